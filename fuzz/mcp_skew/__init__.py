@@ -1,0 +1,1 @@
+"""Fuzzing and differential testing for Model Context Protocol SDKs and servers."""
