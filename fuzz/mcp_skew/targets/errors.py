@@ -1,0 +1,20 @@
+"""The one error that this package raises, and what keeps secrets out of it."""
+
+import re
+
+_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+
+
+class TargetError(Exception):
+    """A target cannot be named, built or started. The message is one paragraph, for the user."""
+
+    def __init__(self, message: str) -> None:
+        printable = "".join(c if c.isprintable() else " " for c in _USERINFO.sub("", message))
+        super().__init__(" ".join(printable.split()))
+
+
+def tail(output: str, limit: int = 900) -> str:
+    """The end of a tool's output, where the cause is."""
+    # Credentials go first, or the cut could leave half of one unrecognisable.
+    text = " ".join(_USERINFO.sub("", output).split())
+    return text if len(text) <= limit else "..." + text[-limit:]

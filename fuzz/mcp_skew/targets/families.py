@@ -1,0 +1,56 @@
+"""The SDK families, read from ``adapters/*/family.toml``."""
+
+import functools
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from mcp_skew.targets.errors import TargetError
+
+ADAPTERS = Path(__file__).resolve().parent.parent / "adapters"
+
+
+@dataclass(frozen=True)
+class Family:
+    """Packages that one reference server runs on."""
+
+    name: str
+    ecosystem: str
+    packages: tuple[str, ...]
+    minimum: Version
+    server: Path
+    preload: tuple[str, ...]
+
+
+def _read(manifest: Path) -> Family:
+    fields = tomllib.loads(manifest.read_text(encoding="utf-8"))
+    return Family(
+        name=manifest.parent.name,
+        ecosystem=fields["ecosystem"],
+        packages=tuple(fields["packages"]),
+        minimum=Version(fields["minimum"]),
+        server=manifest.parent / fields["server"],
+        preload=tuple(fields.get("preload", ())),
+    )
+
+
+@functools.cache
+def python_packages() -> dict[str, Family]:
+    """The family of each Python package that has one, by canonical name."""
+    families = map(_read, sorted(ADAPTERS.glob("*/family.toml")))
+    return {
+        canonicalize_name(package): family
+        for family in families
+        if family.ecosystem == "python"
+        for package in family.packages
+    }
+
+
+def family_of(package: str) -> Family:
+    known = python_packages()
+    if family := known.get(canonicalize_name(package)):
+        return family
+    raise TargetError(f"there is no adapter for the package {package!r}; known SDKs: {', '.join(known)}")

@@ -1,0 +1,44 @@
+"""A target that is ready to start."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcp_skew.targets.errors import TargetError
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    family: str
+    version: str | None
+    release: bool
+    python: Path
+    argv: tuple[str, ...]
+    #: ``argv`` is an interpreter, then a script whose ``main()`` does the serving.
+    forkable: bool
+    #: Ways in which the environment is not what was asked for, to show the user.
+    notes: tuple[str, ...] = ()
+    #: Every dependency, pinned: a constraints file for layering more requirements.
+    frozen: Path | None = None
+    #: The child's whole environment and its folder; None inherits the harness's.
+    env: tuple[tuple[str, str], ...] | None = field(default=None, repr=False)
+    cwd: Path | None = None
+    #: Modules for the fork server to import ahead of time.
+    preload: tuple[str, ...] = ()
+
+
+def command(name: str, argv: Sequence[str]) -> Prepared:
+    """Any program, started as given in the harness's own folder and environment."""
+    if not argv:
+        raise TargetError(f"the command of {name!r} is empty")
+    return Prepared(
+        name=name,
+        family="",
+        version=None,
+        release=False,
+        python=Path(sys.executable),
+        argv=tuple(argv),
+        forkable=False,
+    )

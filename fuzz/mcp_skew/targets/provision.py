@@ -1,0 +1,142 @@
+"""Take a Target to a Prepared, building its environment only if the cache lacks it."""
+
+import os
+from datetime import date
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_version
+from packaging.version import Version
+
+from mcp_skew.targets import cache, checkouts, git, index
+from mcp_skew.targets.cache import Environment
+from mcp_skew.targets.errors import TargetError
+from mcp_skew.targets.families import family_of
+from mcp_skew.targets.install import install
+from mcp_skew.targets.naming import Checkout, GitRef, Release, Target, parse_target
+from mcp_skew.targets.prepared import Prepared
+
+# SDKs read their own settings from the environment, so only what Python needs gets through.
+_INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "LC_ALL": "C.UTF-8"}
+
+
+def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
+    """Find or build the environment in which our reference server runs on ``target``."""
+    match target:
+        case Release():
+            return _release(target, latest_deps)
+        case Checkout():
+            return _checkout(target, latest_deps)
+        case GitRef():
+            return _git_ref(target, latest_deps)
+
+
+def releases(requirement: str) -> list[str]:
+    """Every final, unyanked, supported version in a range, ascending."""
+    target = parse_target(requirement)
+    if not isinstance(target, Release):
+        raise TargetError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    return index.versions(target.package, _supported(target))
+
+
+def _supported(target: Release) -> str:
+    return ",".join(filter(None, [target.specifier, f">={family_of(target.package).minimum}"]))
+
+
+def _dependencies(latest_deps: bool) -> str:
+    # "Latest" goes stale, so it is resolved again each day.
+    return f"latest on {date.today()}" if latest_deps else "dated"
+
+
+def _location(target: Release, version: str, latest_deps: bool) -> Path:
+    label = f"{target.package}-{canonicalize_version(version)}"  # 1.9 and 1.9.0 are one release.
+    return cache.location(label, target.extras, _dependencies(latest_deps))
+
+
+def _release(target: Release, latest_deps: bool) -> Prepared:
+    version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
+    path = _location(target, version, latest_deps)
+    pinned = target.pinned(version)
+
+    def build() -> Environment:
+        uploaded = index.newest(target.package, f"=={version}").uploaded
+        undated = uploaded is None and not latest_deps
+        return install(
+            path,
+            target.package,
+            [pinned],
+            shown=pinned,
+            as_of=None if latest_deps else uploaded,
+            notes=("the index gives no upload times, so the newest dependencies are used",)
+            if undated
+            else (),
+        )
+
+    name = target.text if target.pin else pinned
+    return _prepared(target, name, target.package, cache.ensure(path, build), notes)
+
+
+def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
+    try:
+        return index.newest(target.package, _supported(target)).version, ()
+    except index.Unsatisfiable:
+        raise
+    except TargetError as error:
+        cached = [
+            found.version
+            for found in cache.labelled(f"{target.package}-")
+            if found.path == _location(target, found.version, latest_deps)
+        ]
+        version = max(SpecifierSet(_supported(target)).filter(cached), key=Version, default=None)
+        if version is None:
+            raise
+        return version, (f"using {version}, the newest cached match for {target.text}: {error}",)
+
+
+def _checkout(target: Checkout, latest_deps: bool) -> Prepared:
+    tree = target.path
+    path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), _dependencies(latest_deps))
+    built = cache.ensure(
+        path, lambda: checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
+    )
+    return _prepared(target, target.text, target.package, built, ())
+
+
+def _git_ref(target: GitRef, latest_deps: bool) -> Prepared:
+    mirror = git.mirror_of(target.public_url)
+    commit, notes = git.resolve(mirror, target.url, target.ref)
+    path = cache.location(f"git-{commit.id[:12]}", commit.id, _dependencies(latest_deps))
+    tree = path / "source"
+
+    def build() -> Environment:
+        git.check_out(mirror, commit, tree)
+        return checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
+
+    built = cache.ensure(path, build)
+    return _prepared(target, target.text, checkouts.package_of(tree, shown=target.text), built, notes)
+
+
+def _prepared(
+    target: Target, name: str, package: str, built: Environment, notes: tuple[str, ...]
+) -> Prepared:
+    family = family_of(package)
+    python = cache.python_in(built.path)
+    env = {variable: os.environ[variable] for variable in _INHERITED if variable in os.environ} | _FIXED
+    if isinstance(target, Checkout):
+        # Leave the user's tree untouched; bytecode would also hide a same-size edit within a second.
+        env["PYTHONDONTWRITEBYTECODE"] = "1"
+    return Prepared(
+        name=name,
+        family=family.name,
+        version=built.version,
+        release=isinstance(target, Release),
+        python=python,
+        argv=(str(python), str(family.server)),
+        forkable=True,
+        notes=notes + built.notes,
+        frozen=cache.frozen_in(built.path),
+        env=tuple(env.items()),
+        cwd=built.path,  # Not the user's folder, where an SDK would find a .env file.
+        preload=family.preload,
+    )
