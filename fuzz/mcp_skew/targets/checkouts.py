@@ -92,7 +92,7 @@ def install_tree(path: Path, tree: Path, *, shown: str, latest_deps: bool) -> En
         path,
         package,
         # uv's own cache of built trees does not notice a new commit, and so a new version.
-        ["--refresh", "--editable", str(tree)],
+        ["--reinstall", "--editable", str(tree)],
         shown=shown,
         as_of=as_of,
         notes=("it has no commit or release date, so the newest dependencies are used",) if undated else (),

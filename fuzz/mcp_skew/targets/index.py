@@ -54,7 +54,7 @@ def run_uv(*arguments: str, doing: str, stdin: str = "", env: Mapping[str, str] 
         return done.stdout
     complaint = " ".join(done.stderr.split())
     # uv also finds "no solution" when it is offline or refused, which says nothing about the index.
-    blind = any(sign in complaint for sign in ("network was disabled", "could not be queried"))
+    blind = any(sign in complaint for sign in ("network was disabled", "was not found in the"))
     failure = Unsatisfiable if "No solution found" in complaint and not blind else TargetError
     raise failure(f"could not {doing}: {tail(complaint)}")
 

@@ -1,0 +1,96 @@
+"""A package index on loopback, serving tiny stand-ins for an SDK and its one dependency."""
+
+import io
+import json
+import os
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+# (package, version): upload date
+UPLOADS = {
+    ("mcp", "1.1.0"): "2024-12-01",
+    ("mcp", "1.2.0"): "2025-01-01",
+    ("mcp", "1.9.0"): "2025-02-01",
+    ("mcp", "1.9.1"): "2025-02-10",
+    ("mcp", "1.10.0"): "2025-04-01",
+    ("mcp", "2.0.0rc1"): "2025-05-01",
+    ("dep", "1.0"): "2024-01-01",
+    ("dep", "2.0"): "2025-03-01",
+}
+YANKED = {("mcp", "1.9.1")}
+
+
+def wheel(package, version):
+    requires = "Requires-Dist: dep\n" if package == "mcp" else ""
+    info = f"{package}-{version}.dist-info"
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(f"{package}/__init__.py", "")
+        archive.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n{requires}"
+        )
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return buffer.getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        index = self.server
+        index.requests.append(self.path)
+        _, kind, name, *_ = self.path.split("/")
+        status, content_type = index.status, "application/vnd.pypi.simple.v1+json"
+        if kind == "files":
+            body, content_type = wheel(*name.split("-")[:2]), "application/zip"
+            status = 404 if name in index.missing else status
+        else:
+            files = [
+                {
+                    "filename": f"{package}-{version}-py3-none-any.whl",
+                    "url": f"/files/{package}-{version}-py3-none-any.whl",
+                    "hashes": {},
+                    "yanked": (package, version) in YANKED,
+                    **({"upload-time": f"{day}T00:00:00Z"} if index.dated else {}),
+                }
+                for (package, version), day in index.uploads.items()
+                if package == name
+            ]
+            body = json.dumps({"meta": {"api-version": "1.1"}, "name": name, "files": files}).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_SKEW_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def index(cache, tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.missing, server.uploads = [], set(), dict(UPLOADS)
+        server.status, server.dated = 200, True
+        server.url = f"http://127.0.0.1:{server.server_port}/simple"
+        for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", server.url)
+        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+        monkeypatch.setenv("UV_NO_CONFIG", "1")
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

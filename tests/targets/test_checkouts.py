@@ -1,0 +1,119 @@
+"""A two-package workspace with its own build backend, so that only the fake index is needed."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from mcp_skew.targets import TargetError, parse_target, prepare
+
+BACKEND = """
+import os, tomllib, zipfile
+
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    project = tomllib.load(open("pyproject.toml", "rb"))["project"]
+    stem = project["name"].replace("-", "_") + "-" + project["version"]
+    lines = ["Metadata-Version: 2.1", "Name: " + project["name"], "Version: " + project["version"]]
+    lines += ["Requires-Dist: " + each for each in project["dependencies"]]
+    with zipfile.ZipFile(f"{folder}/{stem}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(stem + ".pth", os.getcwd())
+        wheel.writestr(stem + ".dist-info/METADATA", "\\n".join(lines))
+        wheel.writestr(stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+        wheel.writestr(stem + ".dist-info/RECORD", "")
+    return f"{stem}-py3-none-any.whl"
+"""
+PROJECT = """
+project = {{name = "{}", version = "3.0", dependencies = {}}}
+build-system = {{requires = [], build-backend = "backend", backend-path = ["."]}}
+"""
+WORKSPACE = 'tool.uv = {workspace.members = ["types"], sources.mcp-types.workspace = true}'
+
+
+@pytest.fixture
+def tree(tmp_path, index):
+    tree = tmp_path / "an sdk"
+    (tree / "types").mkdir(parents=True)
+    (tree / "pyproject.toml").write_text(PROJECT.format("mcp", ["dep", "mcp-types"]) + WORKSPACE)
+    (tree / "types/pyproject.toml").write_text(PROJECT.format("mcp-types", []))
+    for folder in (tree, tree / "types"):
+        (folder / "backend.py").write_text(BACKEND)
+    (tree / "types/mcp_types.py").write_text("VALUE = 1")
+    return tree
+
+
+def git(tree, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    env = {**os.environ, "GIT_COMMITTER_DATE": "2025-01-15T00:00:00Z"}
+    return subprocess.check_output(["git", *identity, *arguments], cwd=tree, env=env, text=True).strip()
+
+
+def commit(tree, value):
+    (tree / "types/mcp_types.py").write_text(f"VALUE = {value}")
+    git(tree, "init", "-q", "-b", "main")
+    git(tree, "add", ".")
+    git(tree, "commit", "-qm", "Change the value")
+    return git(tree, "rev-parse", "HEAD")
+
+
+def build(text):
+    return prepare(parse_target(str(text)))
+
+
+def value(prepared):
+    code = "import mcp_types; print(mcp_types.VALUE)"
+    return int(subprocess.check_output([prepared.python, "-c", code], env=dict(prepared.env)))
+
+
+def test_edits_to_a_workspace_member_take_effect(tree):
+    prepared = build(tree)
+    assert (prepared.name, prepared.release, prepared.version, value(prepared)) == (
+        str(tree),
+        False,
+        "3.0",
+        1,
+    )
+    assert "no commit or release date" in prepared.notes[0]
+    (tree / "types/mcp_types.py").write_text("VALUE = 2")
+    assert build(tree) == prepared
+    assert value(prepared) == 2
+    (tree / "types/pyproject.toml").write_text(PROJECT.format("mcp-types", ["dep<2"]))
+    assert "dep==1.0" in build(tree).frozen.read_text()
+
+
+def test_a_checkout_builds_offline_from_uvs_cache(tree, monkeypatch):
+    build(tree)
+    commit(tree, 2)
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    (tree / "pyproject.toml").write_text(PROJECT.format("mcp", ["mcp-types"]) + WORKSPACE)
+    assert value(build(tree)) == 2
+
+
+def test_a_git_target_follows_its_ref_and_is_cached_by_commit(tree):
+    url = f"git+{tree.as_uri()}"
+    first = commit(tree, 1)
+    git(tree, "tag", "-am", "One", "v1")
+    old = build(f"{url}@main")
+    assert (old.name, old.release, old.notes, value(old)) == (f"{url}@main", False, (), 1)
+    assert "dep==1.0" in old.frozen.read_text()
+    git(tree, "update-ref", "refs/pull/1/head", first)
+    commit(tree, 2)
+    assert value(build(f"{url}@main")) == value(build(url)) == 2
+    for ref in ("v1", first, first[:8], "refs/pull/1/head"):
+        assert build(f"{url}@{ref}").python == old.python
+    with pytest.raises(TargetError, match="no branch, tag or commit 'absent'"):
+        build(f"{url}@absent")
+
+    shutil.rmtree(tree)
+    assert "last commit seen for main" in build(f"{url}@main").notes[0]
+    shutil.rmtree(old.cwd)
+    rebuilt = build(f"{url}@{first}")
+    assert (rebuilt.notes, value(rebuilt)) == ((), 1)
+
+
+def test_git_credentials_reach_neither_errors_nor_the_cache(index, cache):
+    index.status = 404
+    with pytest.raises(TargetError, match="git fetch failed") as raised:
+        build(f"git+http://me:s3cret@127.0.0.1:{index.server_port}/simple/sdk@main")
+    assert "s3cret" not in str(raised.value)
+    assert not any(b"s3cret" in file.read_bytes() for file in cache.rglob("*") if file.is_file())

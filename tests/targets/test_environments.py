@@ -1,0 +1,131 @@
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from mcp_skew.targets import TargetError, parse_target, prepare, releases
+
+
+def build(text, **options):
+    return prepare(parse_target(text), **options)
+
+
+def test_releases_are_final_unyanked_supported_and_in_version_order(index):
+    assert releases("mcp") == ["1.2.0", "1.9.0", "1.10.0"]
+    assert releases("mcp>=1.3,<=2.0.0rc1") == ["1.9.0", "1.10.0"]
+    assert releases("mcp==1.9.1") == []
+    assert releases("mcp>5") == []
+
+
+@pytest.mark.parametrize("status", [401, 403, 500])
+def test_a_failing_index_is_not_an_empty_range(index, status):
+    index.status = status
+    with pytest.raises(TargetError, match=str(status)):
+        releases("mcp")
+
+
+def test_dependencies_are_those_of_the_release_day(index):
+    dated = build("mcp<1.10")
+    assert (dated.name, dated.version, dated.release, dated.notes) == ("mcp==1.9.0", "1.9.0", True, ())
+    assert dated.frozen.read_text() == "dep==1.0\nmcp==1.9.0\n"
+    assert list(dated.cwd.glob("venv/lib/*/site-packages/mcp/__pycache__/*.pyc"))
+    assert pickle.loads(pickle.dumps(dated)) == dated
+    assert build("mcp<1.10", latest_deps=True).frozen.read_text() == "dep==2.0\nmcp==1.9.0\n"
+
+
+def test_an_index_without_upload_times_is_noted(index):
+    index.dated = False
+    prepared = build("mcp==1.2.0")
+    assert "dep==2.0" in prepared.frozen.read_text()
+    assert "no upload times" in prepared.notes[0]
+    assert build("mcp==1.2.0").notes == prepared.notes
+
+
+def test_dependencies_newer_than_the_release_are_noted(index):
+    del index.uploads["dep", "1.0"]
+    assert "do not resolve as of 2025-01-02" in build("mcp==1.2.0").notes[0]
+
+
+def test_pips_index_setting_is_honoured(index, monkeypatch):
+    from mcp_skew.targets.index import _settings
+
+    monkeypatch.setenv("PIP_INDEX_URL", index.url + "/other")
+    assert _settings()["UV_DEFAULT_INDEX"] == index.url
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    assert _settings()["UV_DEFAULT_INDEX"] == index.url + "/other"
+
+
+def test_a_cached_pin_asks_nothing_of_the_index(index):
+    first = build("mcp==1.9.0")
+    index.requests.clear()
+    again = build("mcp == 1.9")
+    assert (again.name, again.python, index.requests) == ("mcp == 1.9", first.python, [])
+
+
+@pytest.mark.parametrize("outage", ["server error", "offline"])
+def test_a_range_falls_back_to_the_newest_cached_match(index, monkeypatch, outage):
+    build("mcp==1.2.0"), build("mcp==1.9.0"), build("mcp==1.10.0", latest_deps=True)
+    index.status = 500
+    if outage == "offline":
+        monkeypatch.setenv("UV_OFFLINE", "1")
+        monkeypatch.setenv("UV_NO_CACHE", "1")
+    prepared = build("mcp")
+    assert prepared.name == "mcp==1.9.0"
+    assert "newest cached match" in prepared.notes[0]
+    with pytest.raises(TargetError, match="could not find a release"):
+        build("mcp>1.9.0")
+
+
+def test_failures_name_their_cause_and_cache_nothing(index, cache):
+    with pytest.raises(TargetError, match=r"no version of mcp==1\.77"):
+        build("mcp==1.77")
+    index.missing.add("dep-1.0-py3-none-any.whl")
+    with pytest.raises(TargetError, match=r"could not install mcp==1\.2\.0: .*404"):
+        build("mcp==1.2.0")
+    assert [path for path in (cache / "envs").iterdir() if path.is_dir()] == []
+
+
+def test_an_unusable_cache_names_the_setting(index, cache):
+    cache.write_text("a file")
+    with pytest.raises(TargetError, match="MCP_SKEW_CACHE"):
+        build("mcp==1.2.0")
+
+
+def lose_interpreter(prepared):
+    prepared.python.unlink()
+    prepared.python.symlink_to(prepared.cwd / "gone")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lose_interpreter,
+        lambda prepared: (prepared.cwd / "complete.json").unlink(),
+        lambda prepared: (prepared.cwd / "complete.json").write_text('{"pa'),
+        lambda prepared: shutil.rmtree(next(prepared.cwd.glob("venv/lib/*/site-packages/dep"))),
+    ],
+)
+def test_a_damaged_environment_is_rebuilt(index, damage):
+    prepared = build("mcp==1.2.0")
+    (prepared.cwd / "leftover").touch()
+    damage(prepared)
+    assert build("mcp==1.2.0") == prepared
+    assert prepared.python.exists()
+    assert not (prepared.cwd / "leftover").exists()
+
+
+def test_concurrent_runs_build_once(index):
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(build, ["mcp==1.2.0"] * 4))) == 1
+    crowd = index.requests.count("/simple/dep/")
+    build("mcp==1.9.0")
+    assert crowd == index.requests.count("/simple/dep/") - crowd == 1
+
+
+def test_the_users_settings_do_not_reach_the_server(index, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "/elsewhere")
+    monkeypatch.setenv("FASTMCP_DEBUG", "1")
+    env = dict(build("mcp==1.2.0").env)
+    assert not {"PYTHONPATH", "FASTMCP_DEBUG"} & env.keys()
+    assert env["PYTHONHASHSEED"] == "0"
