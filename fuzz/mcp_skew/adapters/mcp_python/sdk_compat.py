@@ -4,6 +4,7 @@ This module only chooses between spellings of the SDK's high-level API. It repai
 of the release must reach the wire, and a feature that the release lacks is reported as absent.
 """
 
+import base64
 import importlib.util
 import inspect
 import warnings
@@ -24,11 +25,13 @@ else:
     from mcp.server.fastmcp import FastMCP as Server
     from mcp.server.fastmcp.prompts import base as prompts
 
-if TYPE_CHECKING:
-    Context = api.Context[Any, Any]
-else:
+if not TYPE_CHECKING:
     # Early releases inject the context only into a parameter annotated with the bare class.
     Context = api.Context
+elif HAS_MCPSERVER:
+    Context = api.Context[Any, Any]
+else:
+    Context = api.Context[Any, Any, Any]
 
 Image = api.Image
 UserMessage = prompts.UserMessage
@@ -36,7 +39,6 @@ AssistantMessage = prompts.AssistantMessage
 Message = prompts.Message
 
 HAS_AUDIO = hasattr(types, "AudioContent")
-HAS_AUDIO_HELPER = hasattr(api, "Audio")
 HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
 HAS_COMPLETION = hasattr(Server, "completion")
 
@@ -75,3 +77,11 @@ async def log(method: Callable[[str], Awaitable[None] | None], message: str) -> 
     pending = method(message)
     if pending is not None:
         await pending
+
+
+def audio(data: bytes, subtype: str) -> object:
+    """A tool's return value for a sound: the SDK's helper, or the content block in releases without one."""
+    if hasattr(api, "Audio"):
+        return api.Audio(data=data, format=subtype)
+    block = {"type": "audio", "data": base64.b64encode(data).decode(), "mimeType": f"audio/{subtype}"}
+    return types.AudioContent.model_validate(block)

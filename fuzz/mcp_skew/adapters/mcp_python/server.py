@@ -68,10 +68,6 @@ def _clamp(value: int, most: int) -> int:
     return max(0, min(value, most))
 
 
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
 # Content blocks are built from their wire spelling, which every release accepts; attribute names vary.
 def _embed(**resource: str) -> types.EmbeddedResource:
     return types.EmbeddedResource.model_validate({"type": "resource", "resource": resource})
@@ -165,11 +161,7 @@ if sdk.HAS_AUDIO:
     @content_tool
     def audio() -> object:
         """Return a sound."""
-        if sdk.HAS_AUDIO_HELPER:
-            return sdk.api.Audio(data=WAV, format="wav")
-        return types.AudioContent.model_validate(
-            {"type": "audio", "data": _base64(WAV), "mimeType": "audio/wav"}
-        )
+        return sdk.audio(WAV, "wav")
 
 
 if sdk.HAS_RESOURCE_LINK:
@@ -185,9 +177,10 @@ if sdk.HAS_RESOURCE_LINK:
 @content_tool
 def embedded() -> list[types.EmbeddedResource]:
     """Return a text resource and a binary one."""
+    blob = base64.b64encode(LOGO).decode()
     return [
         _embedded_readme(),
-        _embed(uri="memo://logo", mimeType="application/octet-stream", blob=_base64(LOGO)),
+        _embed(uri="memo://logo", mimeType="application/octet-stream", blob=blob),
     ]
 
 
