@@ -1,0 +1,273 @@
+"""The reference server's answers, read by a driver that shares no code with the harness's wire layer."""
+
+import base64
+import json
+import queue
+import subprocess
+import threading
+
+import pytest
+from packaging.version import Version
+
+from mcp_skew.targets import parse_target, prepare
+
+pytestmark = pytest.mark.sdk
+
+RELEASES = ["1.2.0", "1.9.4", "1.12.4", "1.30.0", "2.0.0", "2.4.1"]
+SESSIONS = [(release, "legacy") for release in RELEASES] + [("2.0.0", "modern"), ("2.4.1", "modern")]
+MODERN_META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/logLevel": "debug",
+}
+README = {"uri": "memo://readme", "mimeType": "text/plain", "text": "This is the reference server."}
+LOGO = {"uri": "memo://logo", "mimeType": "application/octet-stream", "blob": "+/+//gA="}
+
+
+class Peer:
+    """One request at a time; `notices` holds the notifications that came before the last reply."""
+
+    def __init__(self, process, release, era, stderr):
+        self.process, self.release, self.stderr = process, Version(release), stderr
+        self.meta = MODERN_META if era == "modern" else {}
+        self.lines = queue.SimpleQueue()
+        self.last_id = 0
+        threading.Thread(target=self._read, daemon=True).start()
+        if era == "modern":
+            self.info = self.result("server/discover")["_meta"]["io.modelcontextprotocol/serverInfo"]
+        else:
+            hello = {
+                "protocolVersion": "2025-11-25",
+                "capabilities": {},
+                "clientInfo": {"name": "t", "version": "0"},
+            }
+            self.info = self.result("initialize", **hello)["serverInfo"]
+            self._send(method="notifications/initialized")
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.put(line)
+        self.lines.put(None)
+
+    def _send(self, **message):
+        # Infinity is not JSON, but 1e999 is, and parses to it.
+        line = json.dumps({"jsonrpc": "2.0", **message}).replace("Infinity", "1e999")
+        self.process.stdin.write(line.encode() + b"\n")
+        self.process.stdin.flush()
+
+    def since(self, release):
+        return self.release >= Version(release)
+
+    def request(self, method, meta=None, **params):
+        self.last_id += 1
+        self.notices = []
+        if meta := self.meta | (meta or {}):
+            params["_meta"] = meta
+        self._send(id=self.last_id, method=method, params=params)
+        for _ in range(20):
+            line = self.lines.get(timeout=60)
+            assert line, f"the server ended: {self.stderr.read_text()}"
+            message = json.loads(line)
+            if message.get("id") == self.last_id:
+                return message
+            self.notices.append(message["params"])
+        raise AssertionError(f"no reply among {self.notices}")
+
+    def result(self, method, **params):
+        return self.request(method, **params)["result"]
+
+    def call(self, tool, meta=None, **arguments):
+        return self.result("tools/call", meta=meta, name=tool, arguments=arguments)
+
+    def text(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert not result.get("isError"), result
+        (block,) = result["content"]
+        return block["text"]
+
+
+@pytest.fixture(scope="module", params=SESSIONS, ids="-".join)
+def peer(request, tmp_path_factory):
+    release, era = request.param
+    argv = prepare(parse_target(f"mcp=={release}")).argv
+    path = tmp_path_factory.mktemp("server") / "stderr"
+    with (
+        path.open("wb") as stderr,
+        subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr) as process,
+    ):
+        try:
+            yield Peer(process, release, era, path)
+        finally:
+            process.kill()
+
+
+def test_identity(peer):
+    assert peer.info["name"] == "reference"
+    assert (peer.info["version"] == "1.0.0") == peer.since("2.0.0")
+
+
+def test_tools_are_those_the_release_can_offer(peer):
+    tools = {tool["name"]: tool for tool in peer.result("tools/list")["tools"]}
+    values = {"echo", "add", "stock", "survey", "fail", "nap", "chatty", "count", "nothing"}
+    content = {"image": "1.2.0", "embedded": "1.2.0", "audio": "1.9.4", "link": "1.10.0"}
+    assert set(tools) == values | {name for name, first in content.items() if peer.since(first)}
+    for name, tool in tools.items():
+        assert tool.get("annotations") == ({"readOnlyHint": True} if peer.since("1.7.0") else None)
+        assert ("outputSchema" in tool) == (name in values and peer.since("1.10.0"))
+    ms = tools["nap"]["inputSchema"]["properties"]["ms"]
+    assert {key: ms[key] for key in ms.keys() - {"title"}} == {"default": 0, "type": "integer"}
+    assert list(tools["count"]["inputSchema"]["properties"]) == ["steps"]
+
+
+@pytest.mark.parametrize("text", ["", "a\n\0\u2028é😀"])
+def test_echo(peer, text):
+    assert peer.text("echo", text=text) == text
+
+
+def test_add_is_exact_until_it_saturates(peer):
+    longest = 10**4300 - 1
+    assert peer.text("add", a=2**70, b=-1) == "1180591620717411303423"
+    assert int(peer.text("add", a=longest, b=longest)) == 10**308
+    assert int(peer.text("add", a=-(10**400), b=1)) == -(10**308)
+
+
+def test_stock_with_a_count(peer):
+    result = peer.call("stock", count=0)
+    expected = {"item": "widget", "count": 0}
+    assert json.loads(result["content"][0]["text"]) == expected
+    assert result.get("structuredContent") == (expected if peer.since("1.10.0") else None)
+
+
+def test_stock_without_a_count_shows_how_the_sdk_treats_optional_keys(peer):
+    result = peer.call("stock")
+    if peer.since("2.1.0"):
+        assert result["structuredContent"] == {"item": "widget"}
+    elif peer.since("2.0.0"):
+        assert result["structuredContent"] == {"item": "widget", "count": None}
+    elif peer.since("1.10.0"):
+        assert result["isError"] is True
+    else:
+        assert json.loads(result["content"][0]["text"]) == {"item": "widget"}
+
+
+def test_survey(peer):
+    answers = {"agree": False, "rating": -1.5, "tags": ["x", ""], "colour": "blue", "comment": "fine"}
+    scores = [{"name": "a", "points": 2}, {"name": "b", "points": 1}]
+    assert json.loads(peer.text("survey", **answers, scores={"b": 1, "a": 2})) == answers | {"scores": scores}
+
+
+def test_survey_never_returns_infinity(peer):
+    result = peer.call("survey", agree=True, rating=float("inf"), tags=[])
+    if peer.since("2.0.0"):
+        defaults = {"colour": "red", "comment": None, "scores": []}
+        assert result["structuredContent"] == {"agree": True, "rating": 0, "tags": []} | defaults
+    else:
+        # 1.x turns the number into null before the handler could see it.
+        assert result["isError"] is True
+
+
+def test_fail_and_nothing(peer):
+    assert peer.call("fail")["isError"] is True
+    result = peer.call("nothing")
+    assert (result["content"], result["isError"]) == ([], False)
+
+
+@pytest.mark.parametrize(("ms", "slept"), [(-1, 0), (7, 7), (10**30, 300)])
+def test_nap_is_clamped(peer, ms, slept):
+    assert peer.text("nap", ms=ms) == f"Slept {slept} ms."
+
+
+def test_chatty_logs_at_four_levels(peer):
+    assert peer.text("chatty") == "Logged 4 messages."
+    # 1.2.0 never awaits its own send.
+    levels = ["debug", "info", "warning", "error"] if peer.since("1.3.0") else []
+    assert peer.notices == [{"level": level, "data": f"{level} message"} for level in levels]
+
+
+@pytest.mark.parametrize(("arguments", "total"), [({}, 3), ({"steps": -1}, 0), ({"steps": 10**30}, 5)])
+def test_count_reports_rising_progress(peer, arguments, total):
+    assert peer.text("count", meta={"progressToken": "t"}, **arguments) == f"Counted to {total}."
+    assert peer.notices == [{"progressToken": "t", "progress": n + 1, "total": total} for n in range(total)]
+
+
+def test_content_types(peer):
+    (image,) = peer.call("image")["content"]
+    assert (image["type"], image["mimeType"]) == ("image", "image/png")
+    assert base64.b64decode(image["data"], validate=True).startswith(b"\x89PNG")
+    assert peer.call("embedded")["content"] == [{"type": "resource", "resource": r} for r in (README, LOGO)]
+    if peer.since("1.9.4"):
+        (audio,) = peer.call("audio")["content"]
+        assert (audio["type"], audio["mimeType"]) == ("audio", "audio/wav")
+        assert base64.b64decode(audio["data"], validate=True).startswith(b"RIFF")
+    if peer.since("1.10.0"):
+        link = {"type": "resource_link", "uri": "memo://readme", "name": "readme", "mimeType": "text/plain"}
+        assert peer.call("link")["content"] == [link]
+
+
+def test_resources_show_the_sdks_own_encoding(peer):
+    def read(uri):
+        (contents,) = peer.result("resources/read", uri=uri)["contents"]
+        return contents
+
+    docs = "https://docs.invalid" if peer.since("2.0.0") else "https://docs.invalid/"
+    assert [r["uri"] for r in peer.result("resources/list")["resources"]] == [
+        "memo://readme",
+        "memo://logo",
+        docs,
+    ]
+    assert read("memo://readme") == README
+    assert read("memo://logo") == (LOGO if peer.since("1.6.0") else LOGO | {"blob": "-_-__gA="})
+    assert read("https://docs.invalid") == {
+        "uri": docs,
+        "mimeType": "text/plain",
+        "text": "These are the docs.",
+    }
+    assert read("memo://notes/todo")["text"] == "Note: todo"
+
+
+def test_templates_are_listed_only_if_the_sdk_does_it(peer):
+    reply = peer.request("resources/templates/list")
+    if peer.since("1.2.1"):
+        assert [t["uriTemplate"] for t in reply["result"]["resourceTemplates"]] == ["memo://notes/{name}"]
+    else:
+        assert reply["error"]["code"] == -32601
+
+
+def test_prompts(peer):
+    def get(name, **arguments):
+        messages = peer.result("prompts/get", name=name, arguments=arguments)["messages"]
+        return [(m["role"], m["content"].get("text", m["content"]["type"])) for m in messages]
+
+    prompts = peer.result("prompts/list")["prompts"]
+    assert {p["name"]: [(a["name"], a["required"]) for a in p["arguments"]] for p in prompts} == {
+        "greet": [("who", True), ("tone", False)],
+        "plain": [],
+        "gallery": [],
+    }
+    assert get("greet", who="Ada") == [("user", "Greet Ada in a friendly tone.")]
+    assert get("greet", who="", tone="warm") == [("user", "Greet  in a warm tone.")]
+    assert get("plain") == [("user", "Say hello.")]
+    assert get("gallery") == [("user", "Describe these."), ("user", "image"), ("assistant", "resource")]
+
+
+@pytest.mark.parametrize(
+    ("ref", "name", "value", "values"),
+    [
+        ({"type": "ref/prompt", "name": "greet"}, "who", "A", ["Ada", "Alan"]),
+        ({"type": "ref/prompt", "name": "greet"}, "tone", "", ["formal", "friendly", "warm"]),
+        ({"type": "ref/resource", "uri": "memo://notes/{name}"}, "name", "i", ["ideas", "inbox"]),
+        ({"type": "ref/prompt", "name": "absent"}, "who", "", []),
+    ],
+)
+def test_completion(peer, ref, name, value, values):
+    reply = peer.request("completion/complete", ref=ref, argument={"name": name, "value": value})
+    if peer.since("1.10.0"):
+        assert reply["result"]["completion"]["values"] == values
+    else:
+        assert reply["error"]["code"] == -32601
+
+
+def test_logging_and_failing_write_nothing_to_stderr(peer):
+    peer.call("chatty")
+    peer.call("fail")
+    assert peer.stderr.read_text() == ""
