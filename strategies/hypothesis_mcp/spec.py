@@ -106,7 +106,9 @@ class Spec:
     @cached_property
     def _files(self) -> dict[str, FilePath]:
         if self.directory is None:
-            return {revision: FilePath(__file__).parent / "schemas" / f"{revision}.json" for revision in REVISIONS}
+            return {
+                revision: FilePath(__file__).parent / "schemas" / f"{revision}.json" for revision in REVISIONS
+            }
         root = self.directory / "schema" if (self.directory / "schema").is_dir() else self.directory
         files = {path.parent.name: path for path in root.glob("*/schema.json")}
         if not files:

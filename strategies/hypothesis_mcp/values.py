@@ -43,7 +43,7 @@ class Mutant:
 
 def number(schema: dict[str, Any], keyword: str) -> Any:
     """A numeric keyword, or None where it is absent or malformed."""
-    value = schema.get(keyword)
+    value: Any = schema.get(keyword)
     return value if type(value) in (int, float) and abs(value) < 1e300 else None
 
 

@@ -172,8 +172,8 @@ def test_fail_and_nothing(peer):
     assert (result["content"], result["isError"]) == ([], False)
 
 
-@pytest.mark.parametrize(("ms", "slept"), [(-1, 0), (7, 7), (10**30, 300)])
-def test_nap_is_clamped(peer, ms, slept):
+@pytest.mark.parametrize(("ms", "slept"), [(-1, 0), (7, 7), (10**30, 0)])
+def test_nap_sleeps_only_within_its_range(peer, ms, slept):
     assert peer.text("nap", ms=ms) == f"Slept {slept} ms."
 
 

@@ -125,8 +125,8 @@ def fail() -> str:
 @tool
 async def nap(ms: int = 0) -> str:
     """Sleep briefly."""
-    # The bounds stay out of the schema, so that large generated values are valid and do sleep.
-    ms = _clamp(ms, MAX_NAP_MS)
+    # Most generated numbers are out of range, and sleeping on each would only slow a run.
+    ms = ms if 0 <= ms <= MAX_NAP_MS else 0
     await anyio.sleep(ms / 1000)
     return f"Slept {ms} ms."
 

@@ -1,0 +1,56 @@
+"""Check a release's own method tables, or the official schemas, against the changelog ledger."""
+
+import argparse
+from itertools import groupby
+from pathlib import Path
+
+from rich.console import Console
+
+from hypothesis_mcp.spec import Spec
+from mcp_skew.cli import common
+from mcp_skew.engines.audit import Discrepancy, audit_release, audit_spec
+from mcp_skew.report.terminal import say
+from mcp_skew.targets import TargetError, parse_target, prepare
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "targets", nargs="*", metavar="TARGET", help="as for run (default: mcp, unless --spec is given)"
+    )
+    parser.add_argument(
+        "--spec", type=Path, metavar="DIR", help="list methods that leave this checkout's schemas unexplained"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    console, statuses = common.console(), [common.CLEAN]
+    targets = [parse_target(text) for text in arguments.targets or ([] if arguments.spec else ["mcp"])]
+    if arguments.spec:
+        statuses.append(_print(console, str(arguments.spec), audit_spec(Spec(arguments.spec))))
+    for target in targets:
+        try:
+            prepared = prepare(target)
+            found = audit_release(prepared)
+        except TargetError as error:
+            for line in f"{target.text}: {error}".splitlines():
+                say(console, line)
+            statuses.append(common.UNUSABLE)
+            continue
+        if found is None:
+            say(console, (prepared.name, "bold"), ": not verified, as it has no method tables; use run")
+        else:
+            statuses.append(_print(console, prepared.name, found))
+    return max(statuses)
+
+
+def _print(console: Console, name: str, found: list[Discrepancy]) -> int:
+    wrong = sum(not one.explained for one in found)
+    say(console, (name, "bold"), f": {wrong} unexplained" if wrong else ": agrees with the ledger")
+    for (revision, method), alike in groupby(found, key=lambda one: (one.revision, one.method)):
+        say(console, f"  {revision}  ", (method, "bold"))
+        together = list(alike)
+        for one in together:
+            say(console, (f"    {one.detail}", "dim" if one.explained else "red"))
+        for cite in dict.fromkeys(one.cite for one in together if one.cite):
+            say(console, (f"    {cite}", "dim"))
+    return common.FINDINGS if wrong else common.CLEAN

@@ -1,0 +1,73 @@
+"""Show a method's life across the revisions, or a rule's clause."""
+
+import argparse
+import difflib
+import re
+from collections.abc import Iterator
+
+from hypothesis_mcp import ledger
+from hypothesis_mcp.clauses import Clause
+from hypothesis_mcp.methods import METHODS, Method
+from hypothesis_mcp.revisions import REVISIONS
+from mcp_skew.cli import common
+from mcp_skew.oracle import compare
+from mcp_skew.oracle.rules import RULES, Rule
+
+_SENT = {
+    "client": "sent by the client",
+    "server": "sent by the server",
+    "embedded": "asked inside an input_required result",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", metavar="METHOD|RULE", help="such as ping, or id-echoed; a finding's id names its rule"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    name = re.sub(r"-[0-9a-f]{8}$", "", arguments.name)
+    if name in METHODS:
+        print("\n".join(_method(METHODS[name])))
+    elif name in RULES:
+        print("\n".join(_rule(RULES[name])))
+    elif name == compare.RULE:
+        print(f"{name} (change)\n  {compare.STATEMENT}")
+    else:
+        close = difflib.get_close_matches(name, [*METHODS, *RULES, compare.RULE], cutoff=0.5)
+        hint = f"; did you mean {' or '.join(close)}?" if close else ""
+        raise common.UsageError(f"{name!r} is neither a method of any revision nor a rule{hint}")
+    return common.CLEAN
+
+
+def _method(method: Method) -> Iterator[str]:
+    yield f"{method.name} ({'request' if method.result else 'notification'})"
+    yield ""
+    for revision in REVISIONS:
+        senders, gate = method.senders(revision), method.gate(revision)
+        state = "sent by either side" if len(senders) == 2 else _SENT[senders[0]] if senders else "absent"
+        if senders and method.capability:
+            state += f"; needs the {gate} capability" if gate else "; optional, with no capability to declare"
+        yield f"  {revision}  {state}"
+        for entry in ledger.history(method.name):
+            if entry.item.revision == revision:
+                side = f" for the {entry.sender}" if entry.sender else ""
+                caveat = f" ({text})" if (text := ledger.COVERAGE[entry.coverage]) else ""
+                yield f"{'':14}{entry.action}{side}: {entry.item}{caveat}: {entry.item.gist}"
+                yield f"{'':14}{entry.item.clause.url}"
+    yield ""
+    if not ledger.history(method.name):
+        yield "  No changelog item adds or removes it."
+    latest = max(revision for revision in REVISIONS if method.senders(revision))
+    yield f"  spec  {Clause.on(latest, method.page).url}"
+
+
+def _rule(rule: Rule) -> Iterator[str]:
+    yield rule.name
+    yield f"  {rule.statement}"
+    yield ""
+    for revision, (verdict, where) in rule.terms.items():
+        yield f"  {revision}  {verdict:<9}  {Clause.on(revision, where).url}"
+    yield ""
+    yield f"  Exercising it needs {rule.needs}."

@@ -1,0 +1,1 @@
+"""Campaigns: where cases come from, and how the work on them is spread."""

@@ -1,0 +1,68 @@
+"""Draw cases from Hypothesis outside a test, the same ones for the same seed."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.internal.conjecture import providers
+from hypothesis.strategies import SearchStrategy
+
+from mcp_skew.targets import cache
+
+T = TypeVar("T")
+
+# Hypothesis remembers all that it draws within one test, so a long search is many short ones.
+_BATCH = 100
+
+
+def draw(strategy: SearchStrategy[T], *seed: object) -> Iterator[T]:
+    """An endless stream of values, fixed by the parts of the seed."""
+    batch = 0
+    while True:
+        digest = hashlib.sha256(repr((*seed, batch)).encode()).digest()
+        # The first value of each batch is the same least one.
+        yield from _batch(strategy, int.from_bytes(digest[:8]))[1:]
+        batch += 1
+
+
+def _batch(strategy: SearchStrategy[T], seed: int) -> list[T]:
+    drawn: list[T] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=_BATCH,
+        phases=[Phase.generate],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def collect(value: T) -> None:
+        drawn.append(value)
+
+    with _without_local_constants():
+        collect()
+    return drawn
+
+
+@contextmanager
+def _without_local_constants() -> Iterator[None]:
+    """Hypothesis also draws literals from whichever source files are imported, which no seed fixes."""
+    original = providers._get_local_constants
+    providers._get_local_constants = providers.Constants  # type: ignore[attr-defined]
+    providers.CONSTANTS_CACHE.cache.clear()
+    try:
+        yield
+    finally:
+        providers._get_local_constants = original
+        providers.CONSTANTS_CACHE.cache.clear()
+
+
+def keep_files_out_of_the_working_folder() -> None:
+    set_hypothesis_home_dir(cache.root() / "hypothesis")

@@ -1,0 +1,139 @@
+"""One unit of search: generate cases once, play them on every target, and keep what looks wrong."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.catalog import merged
+from hypothesis_mcp.strategies import families
+from hypothesis_mcp.systematic import sweep
+from mcp_skew.engines.drawing import draw
+from mcp_skew.engines.workers import bench_for, count_played, stopped
+from mcp_skew.oracle import compare
+from mcp_skew.transcript import Sent
+from mcp_skew.triage.bench import Bench, Subject, Trial
+from mcp_skew.triage.confirm import comparable
+from mcp_skew.triage.suspects import Example, Suspect, Suspects
+
+# Outcomes are held for this many cases at a time.
+_CHUNK = 2_500
+_CHUNK_AGAINST_THE_CLOCK = 200
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Needs nothing from any other unit, so results merge alike however units are spread."""
+
+    subjects: tuple[Subject, ...]
+    revision: str
+    seed: tuple[int, int] | None = None
+    """The run's seed and this shard's number; None for the sweep."""
+    cases: int | None = None
+    deadline: float | None = None
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    messages: int = 0
+    seconds: float = 0.0
+    exercised: set[str] = field(default_factory=set)
+
+    def absorb(self, other: "Tally") -> None:
+        self.cases += other.cases
+        self.messages += other.messages
+        self.seconds += other.seconds
+        self.exercised |= other.exercised
+
+
+@dataclass
+class Haul:
+    suspects: Suspects = field(default_factory=Suspects)
+    tallies: dict[str, Tally] = field(default_factory=dict)
+
+    def absorb(self, other: "Haul") -> None:
+        self.suspects.absorb(other.suspects)
+        for name, tally in other.tallies.items():
+            self.tallies.setdefault(name, Tally()).absorb(tally)
+
+
+def generate(unit: Unit) -> Iterator[Case]:
+    spec = unit.subjects[0].spec
+    # By name, so that the order of targets on the command line changes no case.
+    subjects = sorted(unit.subjects, key=lambda subject: subject.name)
+    catalog = merged(subject.profile.offers[unit.revision].catalog for subject in subjects)
+    if unit.seed is None:
+        return sweep(unit.revision, catalog=catalog, spec=spec)
+    drawn = draw(families(unit.revision, catalog, spec), *unit.seed, unit.revision)
+    return islice(chain.from_iterable(drawn), unit.cases)
+
+
+def same_items(subjects: tuple[Subject, ...]) -> bool:
+    """A reference server lists only what its release can express, so there a missing item is no news."""
+    return not any(subject.prepared.family for subject in subjects)
+
+
+def search(unit: Unit) -> Haul:
+    haul = Haul()
+    cases = generate(unit)
+    length = _CHUNK if unit.deadline is None else _CHUNK_AGAINST_THE_CLOCK
+    while not _is_over(unit) and (chunk := list(islice(cases, length))):
+        outcomes: list[dict[str, compare.Outcome]] = [{} for _ in chunk]
+        for subject in unit.subjects:
+            for found, trial in zip(outcomes, _play(bench_for(subject), chunk, unit, haul), strict=False):
+                if len(unit.subjects) > 1 and (outcome := comparable(trial)):
+                    found[subject.name] = outcome
+        for case, found in zip(chunk, outcomes, strict=True):
+            for one in compare.differences(found, unit.revision, same_items=same_items(unit.subjects)):
+                haul.suspects.add("", Suspect.of(Example(one.sighting, case, groups=one.groups)))
+    return haul
+
+
+def _is_over(unit: Unit) -> bool:
+    return stopped() or (unit.deadline is not None and time.time() > unit.deadline)
+
+
+def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[Trial]:
+    name = bench.subject.name
+    tally = haul.tallies.setdefault(name, Tally())
+    bench.hang_up()
+    for case in cases:
+        if _is_over(unit):
+            return
+        began = time.monotonic()
+        trial = _screen(bench, case, haul.suspects)
+        tally.cases += 1
+        tally.messages += sum(isinstance(event, Sent) for event in trial.transcript.events)
+        tally.seconds += time.monotonic() - began
+        tally.exercised |= trial.judgement.exercised
+        count_played(1)
+        yield trial
+
+
+def _screen(bench: Bench, case: Case, suspects: Suspects) -> Trial:
+    trial = bench.shared(case)
+    if trial.transcript.ended and (history := bench.history) and not _is_known_killer(trial, bench, suspects):
+        # The server may have been dying already, in which case this input has not been tested yet.
+        died = trial
+        trial = bench.shared(case)
+        if not trial.transcript.ended:
+            _file(died, case, history, bench, suspects)
+    if trial.judgement.sightings:
+        _file(trial, case, bench.history, bench, suspects)
+    return trial
+
+
+def _is_known_killer(trial: Trial, bench: Bench, suspects: Suspects) -> bool:
+    """Whether this input's method and faults have brought the target down in the same way before."""
+    known = (suspects.get((bench.subject.name, sighting.cause)) for sighting in trial.judgement.sightings)
+    method = trial.dialogue.exchanges[-1].method if trial.dialogue.exchanges else None
+    return bool(trial.faults) and any(suspect and method in suspect.methods for suspect in known)
+
+
+def _file(trial: Trial, case: Case, history: tuple[Case, ...], bench: Bench, suspects: Suspects) -> None:
+    name = bench.subject.name
+    for sighting in trial.judgement.sightings:
+        hurried = trial.transcript.hurried and not trial.transcript.ended
+        suspects.add(name, Suspect.of(Example(sighting, case, history, hurried, faults=len(trial.faults))))

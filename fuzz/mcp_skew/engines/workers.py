@@ -1,0 +1,115 @@
+"""Worker processes, and what each of them keeps between jobs."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mcp_skew.engines.drawing import keep_files_out_of_the_working_folder
+from mcp_skew.triage.bench import Bench, Subject
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+# Each bench holds a fork server with an SDK in memory.
+_KEPT_BENCHES = 6
+_TICK = 0.2
+
+_benches: OrderedDict[str, Bench] = OrderedDict()
+_shared: Any = None
+_STOP, _PLAYED = range(2)
+
+
+def bench_for(subject: Subject) -> Bench:
+    """This process's bench for a target, kept so that its fork server outlasts a job."""
+    if subject.name not in _benches:
+        _benches[subject.name] = Bench(subject)
+    _benches.move_to_end(subject.name)
+    while len(_benches) > _KEPT_BENCHES:
+        _benches.popitem(last=False)[1].close()
+    _benches[subject.name].subject = subject
+    return _benches[subject.name]
+
+
+def stopped() -> bool:
+    """Whether the user has asked to stop. A job then returns what it has."""
+    return _shared is not None and bool(_shared[_STOP])
+
+
+def count_played(cases: int) -> None:
+    # Unlocked, as a lost update costs only a progress display some accuracy.
+    if _shared is not None:
+        _shared[_PLAYED] += cases
+
+
+def _start_worker(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    keep_files_out_of_the_working_folder()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+@dataclass
+class Workers:
+    executor: Executor
+    count: int
+    shared: Any
+
+    def stop(self) -> None:
+        self.shared[_STOP] = 1
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.shared[_STOP])
+
+    @property
+    def played(self) -> int:
+        return int(self.shared[_PLAYED])
+
+    def each(
+        self, work: Callable[[J], R], jobs: Iterable[J], tick: Callable[[int], None]
+    ) -> Iterator[tuple[J, R]]:
+        """Do the jobs, taking each only when a worker is free, and none after a stop."""
+        running: dict[Future[R], J] = {}
+        waiting, finished = iter(jobs), 0
+        while True:
+            while len(running) < self.count and not self.stopped and (job := next(waiting, None)) is not None:
+                running[self.executor.submit(work, job)] = job
+            tick(finished)
+            if not running:
+                return
+            for future in wait(running, _TICK, FIRST_COMPLETED).done:
+                finished += 1
+                yield running.pop(future), future.result()
+
+
+def default_count() -> int:
+    """One more than the cores, as a worker often waits for a target; at most 8, for memory's sake."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores + 1, 8)
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    context = multiprocessing.get_context("spawn")
+    shared = context.RawArray("q", 2)
+    with ProcessPoolExecutor(count, context, _start_worker, (shared,)) as executor:
+        workers = Workers(executor, count, shared)
+        try:
+            yield workers
+        finally:
+            workers.stop()

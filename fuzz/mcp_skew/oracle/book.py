@@ -1,0 +1,123 @@
+"""What a rule is, and how the book of them is applied to a dialogue."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Final
+
+from hypothesis_mcp.clauses import Clause
+from hypothesis_mcp.jsontext import ABSENT, Json, encode
+from hypothesis_mcp.revisions import REVISIONS, A
+from mcp_skew.finding import Cause, Sighting, Verdict
+from mcp_skew.oracle.dialogue import Dialogue
+
+MUST: Final = Verdict.VIOLATION
+SHOULD: Final = Verdict.WARNING
+
+_SHOWN = 300
+
+
+@dataclass(frozen=True)
+class Breach:
+    method: Json
+    summary: str
+    expected: str
+    observed: str
+    key: str = ""
+    """The class of the outcome. With `traits`, it tells this rule's causes apart."""
+    traits: frozenset[str] = frozenset()
+    clause: Clause | None = None
+    """A closer citation than the rule's own."""
+    echo_of: str | None = None
+
+
+KEPT: Final = None
+"""What a rule yields where it was put to the test and held."""
+
+Checks = Iterator[Breach | None]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    statement: str
+    terms: dict[str, tuple[Verdict, str]]
+    """The strength and the clause on each revision that the rule holds for."""
+    needs: str
+    """What it takes to exercise the rule: the reason given when it is not verified."""
+    check: Callable[[Dialogue], Checks]
+
+    def on(self, revision: str) -> tuple[Verdict, Clause] | None:
+        term = self.terms.get(min(revision, REVISIONS[-1]))
+        return term and (term[0], Clause.on(revision, term[1]))
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(
+    name: str,
+    level: Verdict | dict[str, Verdict],
+    cites: str | dict[str, str],
+    *,
+    needs: str,
+    since: str = A,
+    until: str = REVISIONS[-1],
+) -> Callable[[Callable[[Dialogue], Checks]], Rule]:
+    """Add a rule to the book. In `level` and `cites`, an entry holds from its revision to the next entry."""
+
+    def register(check: Callable[[Dialogue], Checks]) -> Rule:
+        levels = level if isinstance(level, dict) else {A: level}
+        places = cites if isinstance(cites, dict) else {A: cites}
+        terms = {
+            revision: (
+                levels[max(r for r in levels if r <= revision)],
+                places[max(r for r in places if r <= revision)],
+            )
+            for revision in REVISIONS
+            if since <= revision <= until
+        }
+        RULES[name] = Rule(name, " ".join((check.__doc__ or "").split()), terms, needs, check)
+        return RULES[name]
+
+    return register
+
+
+@dataclass(frozen=True)
+class Judgement:
+    sightings: list[Sighting]
+    exercised: set[str]
+    """The names of the rules that were put to the test, whether they held or not."""
+
+
+def apply(dialogue: Dialogue) -> Judgement:
+    sightings: dict[Cause, Sighting] = {}
+    exercised = set()
+    revision = min(dialogue.revision, REVISIONS[-1])
+    for one in RULES.values():
+        if revision not in one.terms:
+            continue
+        for breach in one.check(dialogue):
+            exercised.add(one.name)
+            if breach is not None:
+                verdict, where = one.terms[revision]
+                cause = Cause(one.name, verdict, breach.key, breach.traits)
+                method = breach.method if isinstance(breach.method, str) else None
+                cite = (breach.clause or Clause.on(revision, where)).url
+                sighting = Sighting(
+                    cause, method, breach.summary, breach.expected, breach.observed, cite, breach.echo_of
+                )
+                sightings.setdefault(cause, sighting)
+    return Judgement(list(sightings.values()), exercised)
+
+
+def show(value: Json) -> str:
+    """A value or raw bytes as text, shortened."""
+    if value is ABSENT:
+        return "nothing"
+    data = value if isinstance(value, bytes) else encode(value)
+    text = data[:_SHOWN].decode(errors="backslashreplace")
+    return text if len(data) <= _SHOWN else f"{text}... ({len(data)} bytes)"
+
+
+def listed(traits: frozenset[str], otherwise: str) -> str:
+    return " and ".join(sorted(traits)) or otherwise

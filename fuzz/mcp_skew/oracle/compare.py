@@ -1,0 +1,175 @@
+"""Find where targets differ though no rule condemns either.
+
+Each outcome is normalised without looking at any other, so agreement is transitive and targets can
+be grouped by equality. Rules never see this form: they judge the raw transcript.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from hypothesis_mcp.clauses import Clause
+from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, parse
+from hypothesis_mcp.methods import LISTS, METHODS
+from mcp_skew.finding import Cause, Group, Sighting, Verdict
+from mcp_skew.oracle.book import show
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.inputs import Fault
+
+RULE = "targets-differ"
+STATEMENT = "Targets answer the same input differently, and no rule condemns either."
+
+# A matter of taste, of wording, or bound to differ between releases.
+_IGNORED = {
+    "_meta",
+    "title",
+    "description",
+    "icons",
+    "serverInfo",
+    "instructions",
+    "annotations",
+    "nextCursor",
+}
+_IGNORED |= {"ttlMs", "cacheScope", "supportedVersions", "protocolVersion", "requestState", "task"}
+# Generated from a signature, in a style that is each SDK's own. Only their presence is compared.
+_OPAQUE = {"inputSchema", "outputSchema"}
+# The author's own data, compared as a whole.
+_WHOLE = {"structuredContent", "text"}
+_IDENTITY = {"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate"}
+_ALIKE = {Fault.BAD_META: Fault.INVALID_PARAMS}
+_ABSENT = "absent"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    method: str | None
+    input: str
+    """The class of the input. Targets that list different things may not agree on it."""
+    kind: str
+    """A result, a tool error, an error with its code, or no reply."""
+    members: Mapping[tuple[str, ...], str]
+
+
+def outcome(dialogue: Dialogue) -> Outcome | None:
+    """The outcome of a case of one input with at most one fault. Others mix too many causes to compare."""
+    if len(dialogue.exchanges) != 1 or dialogue.transcript.ended or dialogue.truncated:
+        return None
+    exchange = dialogue.exchanges[0]
+    input = exchange.input
+    if len(input.faults) > 1 or input.only(Fault.MIXED_ERA) or input.kind not in ("request", "invalid"):
+        return None
+    if dialogue.revision != dialogue.transcript.case.revision or (input.faults and exchange.code == -32601):
+        return None
+    if exchange.method == "subscriptions/listen" and not exchange.replies:
+        return None
+    what = str(_ALIKE.get(input.faults[0], input.faults[0])) if input.faults else f"a valid {exchange.method}"
+    if not input.faults and exchange.method in ("tools/call", "prompts/get"):
+        what += f" of {show(input.param('name'))}"
+    if not exchange.replies:
+        return Outcome(exchange.method, what, "no reply", {})
+    if "error" in exchange.reply:
+        return Outcome(exchange.method, what, f"error {show(exchange.code)}", {})
+    # Where the fault is not the tool's to notice, a tool error shows only that it was overlooked.
+    if get(exchange.result, "isError") is True and {*input.faults} <= {
+        Fault.UNKNOWN_TOOL,
+        Fault.BAD_ARGUMENTS,
+    }:
+        return Outcome(exchange.method, what, "a tool error", {})
+    return Outcome(
+        exchange.method, what, "a result", {} if input.faults else dict(_members(exchange.result, ()))
+    )
+
+
+def _members(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    name = path[-1] if path else ""
+    if value is None or value is False or name in _IGNORED:
+        return
+    if name in _OPAQUE:
+        yield path, "present"
+    elif name in _WHOLE:
+        inner = parse(value.encode(errors="replace")) if isinstance(value, str) else ABSENT
+        yield path, show(_sorted(inner if isinstance(inner, dict | list) else value))
+    elif isinstance(value, dict):
+        # An empty capability says that the feature is there; other empty objects say nothing.
+        if len(path) == 2 and path[0] == "capabilities" and name != "experimental":
+            yield path, "declared"
+        for key, member in value.items():
+            yield from _members(member, (*path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            label = get(item, _IDENTITY[name]) if name in _IDENTITY and len(path) == 1 else index
+            yield (*path, f"[{show(label)}]"), "present"
+            yield from _members(item, (*path, f"[{show(label)}]"))
+    else:
+        yield path, show(_sorted(value))
+
+
+def _sorted(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_sorted(item) for item in value]
+    return int(value) if json_type(value) == "integer" else value
+
+
+@dataclass(frozen=True)
+class Difference:
+    sighting: Sighting
+    groups: tuple[Group, ...]
+
+
+def differences(outcomes: Mapping[str, Outcome], revision: str, *, same_items: bool) -> Iterator[Difference]:
+    """Compare one case's outcomes, by target name.
+
+    With `same_items`, the targets are meant to list the same things, so one that is missing counts.
+    """
+    for input in dict.fromkeys(one.input for one in outcomes.values()):
+        alike = {name: one for name, one in outcomes.items() if one.input == input}
+        if len(alike) < 2:
+            continue
+        method = next(iter(alike.values())).method
+        kinds = {name: one.kind for name, one in alike.items()}
+        if len(set(kinds.values())) > 1:
+            # One code in place of another is one habit, whatever the input.
+            refusals = all(kind.startswith("error ") for kind in kinds.values())
+            key = " | ".join(["" if refusals else input, *sorted(set(kinds.values()))])
+            yield _difference(method, revision, key, f"Targets differ on {input}", kinds)
+        served = {name: one.members for name, one in alike.items() if one.kind == "a result"}
+        yield from _member_differences(served, method, revision, same_items)
+
+
+def _member_differences(
+    served: Mapping[str, Mapping[tuple[str, ...], str]], method: str | None, revision: str, same_items: bool
+) -> Iterator[Difference]:
+    explained: list[tuple[str, ...]] = []
+    for path in sorted({path for members in served.values() for path in members}):
+        if any(path[: len(parent)] == parent for parent in explained):
+            continue
+        values = {name: members.get(path, _ABSENT) for name, members in served.items()}
+        if len(set(values.values())) < 2:
+            continue
+        explained.append(path)
+        if method in LISTS and len(path) == 2 and not same_items:
+            continue
+        where = "/" + "/".join("*" if part.startswith("[") else part for part in path)
+        # Both eras declare the same capabilities, through different methods.
+        key = where if path[0] == "capabilities" else f"{method} {where}"
+        if method in LISTS and len(path) > 2:
+            values = {name: f"{value} for {path[1][1:-1]}" for name, value in values.items()}
+        elif method in LISTS:
+            values = {name: f"{path[-1].strip('[]')} is {value}" for name, value in values.items()}
+        yield _difference(method, revision, key, f"Results differ at {where}", values)
+
+
+def _difference(
+    method: str | None, revision: str, key: str, summary: str, did: Mapping[str, str]
+) -> Difference:
+    groups = tuple(
+        Group(tuple(name for name in did if did[name] == what), what) for what in dict.fromkeys(did.values())
+    )
+    observed = "; ".join(f"{', '.join(group.targets)}: {group.outcome}" for group in groups)
+    known = method in METHODS and METHODS[method].senders(revision)
+    cite = Clause.on(revision, METHODS[str(method)].page if known else "basic/index#schema").url
+    cause = Cause(RULE, Verdict.CHANGE, key)
+    return Difference(
+        Sighting(cause, method, summary, "the same outcome on each target", observed, cite), groups
+    )

@@ -1,0 +1,166 @@
+"""What a server writes is JSON-RPC, and each response goes with one request."""
+
+from collections.abc import Iterator
+
+from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
+from hypothesis_mcp.revisions import A, B, C, D, E
+from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.inputs import Fault
+
+RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}
+
+
+@rule(
+    "stdout-only-messages",
+    MUST,
+    {A: "basic/transports#stdio", E: "basic/transports/stdio#receiving-messages"},
+    needs="any output",
+)
+def stdout_only_messages(dialogue: Dialogue) -> Checks:
+    """Each line on standard output is one JSON-RPC message, in UTF-8."""
+    for line in dialogue.lines:
+        parts = line.message if isinstance(line.message, list) and line.message else [line.message]
+        if all(
+            isinstance(part, dict) and part.keys() & {"method", "id", "result", "error"} for part in parts
+        ):
+            yield KEPT
+        elif line.data.strip() and not _beyond_us(line.data):
+            summary = "Standard output holds something that is not a message"
+            yield Breach(None, summary, "one JSON-RPC message on each line", show(line.data))
+
+
+def _beyond_us(data: bytes) -> bool:
+    try:
+        decode(data)
+    except ValueError as error:
+        return isinstance(error, TooBig)
+    return False
+
+
+def envelope_flaws(message: Json) -> Iterator[tuple[str, str]]:
+    """Each flaw as (what is wrong, what should be)."""
+    if message.get("jsonrpc") != "2.0":
+        yield "no jsonrpc version", '"jsonrpc":"2.0"'
+    if "method" in message:
+        if not isinstance(message["method"], str):
+            yield "a method that is not a string", "a string at /method"
+        if not isinstance(message.get("params", {}), dict):
+            yield "params that are not an object", "an object at /params, or no params"
+        if "id" in message and json_type(message["id"]) not in ("string", "integer"):
+            yield (
+                "an id that is neither string nor integer",
+                "a string or integer id, or none on a notification",
+            )
+    elif ("result" in message) == ("error" in message):
+        yield "both result and error, or neither", "either a result or an error"
+    elif "result" in message:
+        if not isinstance(message["result"], dict):
+            yield "a result that is not an object", "an object at /result"
+    elif json_type(get(message, "error", "code")) != "integer":
+        yield "an error code that is not an integer", "an integer at /error/code"
+    elif not isinstance(get(message, "error", "message"), str):
+        yield "an error with no message", "a string at /error/message"
+
+
+@rule("envelope-valid", MUST, {A: "basic/messages#responses", B: "basic/index#messages"}, needs="any message")
+def envelope_valid(dialogue: Dialogue) -> Checks:
+    """Every message is JSON-RPC 2.0: a result or an error but never both, and an integer code."""
+    for heard in (*dialogue.responses, *dialogue.initiated):
+        yield KEPT
+        for flaw, expected in envelope_flaws(heard.message):
+            method = next((x.method for x in dialogue.exchanges if x.reply is heard.message), heard.method)
+            yield Breach(method, f"A message has {flaw}", expected, show(heard.message), flaw)
+
+
+@rule("id-echoed", MUST, RESPONSES | {D: "basic/index#result-responses"}, needs="an answered request")
+def id_echoed(dialogue: Dialogue) -> Checks:
+    """A response carries its request's id, unchanged in type and value; none, if that was unreadable."""
+    for exchange in dialogue.exchanges:
+        input, got = exchange.input, get(exchange.reply, "id")
+        if not exchange.replies or input.kind not in ("request", "invalid"):
+            continue
+        unnamed = got in (None, ABSENT)
+        unreadable = input.kind == "invalid" or exchange.batched or not exchange.is_defined
+        unreadable = unreadable or Fault.BAD_META in input.faults
+        if same(input.id, got) or (unnamed and unreadable and "error" in exchange.reply):
+            yield KEPT
+        elif input.kind == "request" and (unnamed or not unreadable):
+            before, after = json_type(input.id), "absent" if unnamed else json_type(got)
+            change = {before: "with another value", "absent": "empty"}.get(after, f"as {after}")
+            summary = f"A request's {before} id comes back {change}"
+            key = "absent" if unnamed else f"{before} to {after}"
+            yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), key)
+        elif input.id is ABSENT and "error" in exchange.reply and _is_invented(got, exchange.data):
+            summary = "An error for unreadable input carries an invented id"
+            yield Breach(input.method, summary, "id null, or none", show(exchange.reply), "invented")
+
+
+def _is_invented(id: Json, data: bytes) -> bool:
+    """Whether not even a lenient parser could have read this id out of the bytes."""
+    return b"id" not in data.replace(b"\0", b"") or (
+        isinstance(id, str) and id.isascii() and b"\\" not in data and id.encode() not in data
+    )
+
+
+@rule("one-reply", MUST, RESPONSES, needs="an answered request")
+def one_reply(dialogue: Dialogue) -> Checks:
+    """A request gets one response, and no response comes without a request."""
+    # A parser may split broken bytes into several messages, and complain of each.
+    if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in dialogue.exchanges):
+        return
+    for exchange in dialogue.answered():
+        twice = len(exchange.replies) > 1
+        yield (
+            Breach(
+                exchange.method,
+                "A request is answered twice",
+                "one response",
+                show(exchange.replies),
+                "twice",
+            )
+            if twice
+            else KEPT
+        )
+    for heard in dialogue.strays:
+        yield Breach(None, "A response answers no request", "no response", show(heard.message), "unasked")
+
+
+@rule(
+    "notification-unanswered",
+    MUST,
+    {A: "basic/messages#notifications", B: "basic/index#notifications"},
+    needs="a notification",
+)
+def notification_unanswered(dialogue: Dialogue) -> Checks:
+    """A notification gets no response, even if its method is unknown or its params are wrong."""
+    unreadable = {Fault.BAD_ENVELOPE, Fault.DOUBTFUL, Fault.BATCH, Fault.AMBIGUOUS, Fault.BAD_META}
+    for exchange in dialogue.exchanges:
+        if (
+            exchange.input.kind == "notification"
+            and unreadable.isdisjoint(exchange.input.faults)
+            and not exchange.batched
+        ):
+            summary = "A notification is answered"
+            yield (
+                Breach(exchange.method, summary, "no response", show(exchange.reply))
+                if exchange.replies
+                else KEPT
+            )
+
+
+@rule(
+    "no-batches",
+    MUST,
+    {C: "basic/transports#stdio", E: "basic/transports/stdio#receiving-messages"},
+    since=C,
+    needs="any output",
+)
+def no_batches(dialogue: Dialogue) -> Checks:
+    """A server sends no batches. How it answers one is left open."""
+    if dialogue.settled and not any(
+        exchange.data.lstrip()[:1] == b"[" or exchange.batched for exchange in dialogue.exchanges
+    ):
+        for line in dialogue.lines:
+            batch = isinstance(line.message, list) and isinstance(get(line.message, 0), dict)
+            yield Breach(None, "A batch is sent", "one message at a time", show(line.data)) if batch else KEPT

@@ -1,0 +1,126 @@
+"""The server stays up and answers."""
+
+from hypothesis_mcp.jsontext import ABSENT
+from hypothesis_mcp.revisions import A, B, E
+from mcp_skew.finding import Verdict
+from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
+from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.tracebacks import last_exception, site
+
+MESSAGES = {A: "basic/messages#responses", B: "basic/index#messages"}
+
+# One layer of a server deals with each of these groups, so one flaw there shows on all its members.
+_LAYERS = {
+    **dict.fromkeys((Fault.NOT_JSON, Fault.DOUBTFUL), "a line that its JSON parser may refuse"),
+    **dict.fromkeys((Fault.BAD_ENVELOPE, Fault.AMBIGUOUS, Fault.BATCH), str(Fault.BAD_ENVELOPE)),
+    **dict.fromkeys(
+        (Fault.UNKNOWN_METHOD, Fault.OTHER_REVISION, Fault.WRONG_KIND), str(Fault.UNKNOWN_METHOD)
+    ),
+    **dict.fromkeys((Fault.INVALID_PARAMS, Fault.BAD_META, Fault.MISSING_META), str(Fault.INVALID_PARAMS)),
+}
+
+
+def by_layer(exchange: Exchange) -> frozenset[str]:
+    return frozenset(_LAYERS.get(trait, trait) for trait in exchange.traits)  # type: ignore[call-overload]
+
+
+@rule(
+    "server-survives",
+    Verdict.CRASH,
+    {A: "basic/utilities/ping#behavior-requirements", E: "basic/versioning#protocol-version-negotiation"},
+    needs="any input",
+)
+def server_survives(dialogue: Dialogue) -> Checks:
+    """Whatever came before, a server whose pipes are open still answers ping, or `server/discover`."""
+    ended = dialogue.transcript.ended
+    if ended is None:
+        yield KEPT
+        return
+    observed = "; ".join(filter(None, (str(ended), last_exception(ended.stderr))))
+    if not dialogue.exchanges:
+        yield Breach(None, "The server dies during the handshake", "a reply", observed, "handshake")
+        return
+    culprit = dialogue.exchanges[-1]
+    traits = by_layer(culprit)
+    kind = "notification" if culprit.input.kind == "notification" else "request"
+    what = listed(traits, f"a valid {kind}")
+    if traits and kind == "notification":
+        what = f"a notification with {what}"
+    expected = "the server goes on answering"
+    summary = f"The server is brought down by {what}"
+    # Where a traceback shows the place of death, it tells causes apart better than the input does.
+    if ended.status and (place := site(ended.stderr)):
+        yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}")
+    else:
+        yield Breach(culprit.method, summary, expected, observed, kind, traits)
+
+
+def is_owed_reply(exchange: Exchange) -> bool:
+    """Whether silence would break a MUST."""
+    excused = {Fault.WRONG_KIND, Fault.BAD_META, Fault.DOUBTFUL}
+    return (
+        exchange.input.kind == "request" and exchange.is_defined and excused.isdisjoint(exchange.input.faults)
+    )
+
+
+@rule("request-answered", MUST, MESSAGES, needs="a well-formed request")
+def request_answered(dialogue: Dialogue) -> Checks:
+    """Every well-formed request gets a response, as JSON-RPC demands, even if that is an error."""
+    for exchange in dialogue.exchanges:
+        if exchange.batched or not is_owed_reply(exchange) or _stays_open(exchange, dialogue):
+            continue
+        if dialogue.is_silent(exchange):
+            summary = "No reply to " + " with ".join(
+                filter(None, ("a request", listed(by_layer(exchange), "")))
+            )
+            yield Breach(
+                exchange.method, summary, "a result or an error", "no reply", traits=by_layer(exchange)
+            )
+        elif exchange.replies:
+            yield KEPT
+
+
+def _stays_open(exchange: Exchange, dialogue: Dialogue) -> bool:
+    return exchange.method == "subscriptions/listen" and bool(dialogue.initiated)
+
+
+@rule("invalid-input-answered", SHOULD, MESSAGES, needs="input that is not a valid message")
+def invalid_input_answered(dialogue: Dialogue) -> Checks:
+    """Input that is not a valid request gets an error response. Only JSON-RPC asks for this."""
+    for exchange in dialogue.exchanges:
+        input = exchange.input
+        if exchange.batched or not (
+            input.kind == "invalid" or (input.kind == "request" and input.only(Fault.BAD_META))
+        ):
+            continue
+        if len(input.faults) != 1 or input.only(Fault.AMBIGUOUS):
+            continue
+        if input.message is ABSENT and b'"id"' not in exchange.data and b'"method"' in exchange.data:
+            continue  # A lenient parser finds a notification here.
+        if dialogue.is_silent(exchange):
+            fault = {Fault.DOUBTFUL: Fault.NOT_JSON, Fault.BAD_META: Fault.BAD_ENVELOPE}.get(
+                input.faults[0], input.faults[0]
+            )
+            what = _LAYERS.get(fault, str(fault))
+            code = -32700 if fault is Fault.NOT_JSON else -32600
+            yield Breach(input.method, f"No reply to {what}", f"error {code}", "no reply", fault.name)
+        elif exchange.replies:
+            yield KEPT
+
+
+@rule("batch-accepted", MUST, "basic/index#batching", since=B, until=B, needs="a batch on 2025-03-26")
+def batch_accepted(dialogue: Dialogue) -> Checks:
+    """A server that agreed to 2025-03-26 answers each request of a batch."""
+    members = [exchange for exchange in dialogue.exchanges if exchange.batched]
+    if any(exchange.input.faults or exchange.traits - {"a batch"} for exchange in members):
+        return
+    for exchange in members:
+        refused = exchange.code in (-32600, -32700)
+        if exchange.input.kind == "request" and (refused or dialogue.is_silent(exchange)):
+            observed = show(exchange.reply) if refused else "no reply"
+            yield Breach(
+                exchange.method, "A batch is not served", "a response to each request in it", observed
+            )
+        elif exchange.replies:
+            yield KEPT

@@ -1,0 +1,1 @@
+"""Present a report: in the terminal, and in files."""

@@ -1,0 +1,60 @@
+"""The JSON report. Its fields are a contract: add to them, but never change or remove one."""
+
+import json
+from typing import Final
+
+from hypothesis_mcp.jsontext import Json
+from mcp_skew.engines.campaign import Report, TargetReport
+from mcp_skew.finding import Finding
+
+FORMAT: Final = 1
+
+
+def render(report: Report) -> str:
+    document = {
+        "format": FORMAT,
+        "seed": report.seed,
+        "interrupted": report.interrupted,
+        "targets": [_target(target) for target in report.targets],
+        "findings": [finding_json(finding) for finding in report.findings],
+        "flaky": [finding_json(finding) for finding in report.flaky],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _target(target: TargetReport) -> Json:
+    return {
+        "name": target.name,
+        "status": "ok" if target.cause is None else "did-not-start",
+        "cause": target.cause,
+        "revisions": target.revisions,
+        "cases": target.tally.cases,
+        "messages": target.tally.messages,
+        "seconds": round(target.tally.seconds, 2),
+        "notes": target.notes,
+        "verified": sorted(target.tally.exercised),
+        "not_verified": target.not_verified,
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    sighting = finding.sighting
+    return {
+        "id": finding.id,
+        "rule": finding.rule,
+        "verdict": finding.verdict.value,
+        "methods": finding.methods,
+        "revisions": finding.revisions,
+        "transport": sighting.cause.transport,
+        "role": sighting.cause.role,
+        "targets": finding.targets,
+        "summary": sighting.summary,
+        "expected": sighting.expected,
+        "observed": sighting.observed,
+        "cite": sighting.cite,
+        "confirmed": finding.standing == "confirmed",
+        "count": finding.count,
+        "groups": [{"targets": group.targets, "outcome": group.outcome} for group in finding.groups],
+        "case": finding.case.to_json(),
+        "exchanges": finding.exchanges,
+    }

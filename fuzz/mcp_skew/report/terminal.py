@@ -1,0 +1,183 @@
+"""The report as a person reads it in a terminal."""
+
+from rich.console import Console
+from rich.text import Text
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.revisions import REVISIONS
+from mcp_skew.engines.campaign import Report, TargetReport
+from mcp_skew.finding import Finding, Verdict
+from mcp_skew.oracle.book import show
+from mcp_skew.report.text import few, inert, plural, span
+
+STYLES = {
+    Verdict.CRASH: "bold red",
+    Verdict.VIOLATION: "red",
+    Verdict.WARNING: "yellow",
+    Verdict.CHANGE: "cyan",
+    Verdict.INTENDED: "green",
+}
+_STRENGTH = {Verdict.VIOLATION: " (MUST)", Verdict.WARNING: " (SHOULD)"}
+_SHOWN_STEPS = 12
+_LINE_DETAIL = 150
+
+
+def say(console: Console, *parts: str | tuple[str, str]) -> None:
+    """Print one line, never wrapped, so that it can be copied. No part is read as markup."""
+    cleaned = [(inert(part), "") if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts]
+    console.print(Text.assemble(*cleaned), soft_wrap=True)
+
+
+def print_report(console: Console, report: Report, *, verbose: bool) -> None:
+    started = [target for target in report.targets if target.cause is None]
+    for finding in report.findings:
+        if verbose or finding.verdict.rank <= Verdict.VIOLATION.rank:
+            _in_full(console, finding, started)
+    brief = [
+        finding
+        for finding in report.findings
+        if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank
+    ]
+    for finding in brief:
+        _in_a_line(console, finding, finding.verdict.value)
+    for finding in report.flaky:
+        _in_a_line(console, finding, "flaky")
+    if brief or report.flaky:
+        say(console)
+    if report.findings:
+        _matrix(console, report.findings, started)
+    for target in report.targets:
+        _target(console, target, verbose)
+    _totals(console, report, hint=bool(brief))
+
+
+def _where(finding: Finding) -> str:
+    return " @ ".join(filter(None, (few(finding.methods), span(finding.revisions, REVISIONS))))
+
+
+def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) -> None:
+    def field(name: str, text: str) -> None:
+        if text:
+            say(console, (f"  {name:<10}", "dim"), text)
+
+    sighting, verdict = finding.sighting, finding.verdict
+    say(
+        console,
+        (f"{verdict.upper()} {finding.id}", STYLES[verdict]),
+        _STRENGTH.get(verdict, ""),
+        f"  {_where(finding)}",
+    )
+    say(console, ("  " + sighting.summary, "bold"))
+    say(console)
+    for index, line in enumerate(steps_of(finding.case)):
+        field("" if index else "sent", line)
+    if finding.groups:
+        for group in finding.groups:
+            field("got", f"{group.outcome}  ({', '.join(group.targets)})")
+    else:
+        field("expected", sighting.expected)
+        field("got", sighting.observed)
+        say(console)
+        marks = {target.name: mark(finding, target) for target in targets}
+        field("fails" if verdict.condemns else "seen on", ", ".join(finding.targets))
+        field("passes", ", ".join(name for name in marks if marks[name] == "." and verdict.condemns))
+        field("not run", ", ".join(name for name in marks if marks[name] == "-"))
+    say(console)
+    field("spec", sighting.cite)
+    if finding.standing == "unconfirmed":
+        say(console, "  Not confirmed: the run was interrupted.")
+    if finding.count > 1:
+        say(console, f"  {plural(finding.count - 1, 'more case')} went the same way.")
+    say(console)
+
+
+def steps_of(case: Case) -> list[str]:
+    lines = [show(step.data) or "(an empty line)" for step in case.steps[:_SHOWN_STEPS]]
+    if len(case.steps) > _SHOWN_STEPS:
+        lines.append(f"and {plural(len(case.steps) - _SHOWN_STEPS, 'more step')}")
+    return lines if case.handshake else [f"{lines[0]}  (with no handshake)", *lines[1:]]
+
+
+def _in_a_line(console: Console, finding: Finding, label: str) -> None:
+    if finding.groups:
+        detail = " / ".join(group.outcome for group in finding.groups)
+    elif label == "flaky":
+        detail = f"{finding.sighting.observed}, on {', '.join(finding.targets)}, but not again"
+    else:
+        detail = (
+            f"expected {finding.sighting.expected}" if finding.verdict.condemns else finding.sighting.cite
+        )
+    detail = detail if len(detail) <= _LINE_DETAIL else detail[:_LINE_DETAIL] + "..."
+    where = (f"  [{_where(finding)}]", "dim")
+    say(
+        console,
+        (f"{label:<9}", STYLES[finding.verdict]),
+        f"{finding.id}  {finding.sighting.summary}; {detail}",
+        where,
+    )
+
+
+def mark(finding: Finding, target: TargetReport) -> str:
+    """x for a target that shows the finding, a letter for its group, a dot if it passes, else a dash."""
+    for index, group in enumerate(finding.groups):
+        if target.name in group.targets:
+            return chr(ord("A") + index % 26)
+    if target.name in finding.targets:
+        return "x"
+    tested = finding.rule in target.tally.exercised and not set(finding.revisions).isdisjoint(
+        target.revisions
+    )
+    return "." if tested and not finding.groups else "-"
+
+
+def _matrix(console: Console, findings: tuple[Finding, ...], targets: list[TargetReport]) -> None:
+    left = max(len(finding.id) for finding in findings) + 11
+    names = [inert(target.name) for target in targets]
+    if left + sum(len(name) + 2 for name in names) > max(console.width, 100):
+        for number, name in enumerate(names, 1):
+            say(console, (f"{number:>3}  {name}", "dim"))
+        names = [str(number) for number in range(1, len(names) + 1)]
+    say(console, (" " * left + "".join(f"  {name}" for name in names), "bold"))
+    for finding in findings:
+        cells = "".join(
+            f"  {mark(finding, target):^{len(name)}}" for target, name in zip(targets, names, strict=True)
+        )
+        say(
+            console,
+            (f"{finding.verdict:<11}", STYLES[finding.verdict]),
+            f"{finding.id:<{left - 11}}{cells}".rstrip(),
+        )
+    say(
+        console,
+        (
+            "x shows it   . does not   - not run or not compared   A, B did the same as others so marked",
+            "dim",
+        ),
+    )
+    say(console)
+
+
+def _target(console: Console, target: TargetReport, verbose: bool) -> None:
+    if target.cause is not None:
+        first, *rest = target.cause.splitlines()
+        say(console, (f"{target.name} did not start: ", "bold red"), first)
+        for line in rest:
+            say(console, f"  {line}")
+        return
+    verified = f"{plural(len(target.tally.exercised), 'rule')} verified, {len(target.not_verified)} not"
+    tested = f"{plural(target.tally.cases, 'case')} on {span(target.revisions, REVISIONS) or 'no revision'}"
+    say(console, (target.name, "bold"), f": {tested}; {verified}")
+    for note in target.notes:
+        say(console, f"  {note}")
+    for name, reason in target.not_verified.items() if verbose else ():
+        say(console, (f"  not verified: {name} {reason}", "dim"))
+
+
+def _totals(console: Console, report: Report, hint: bool) -> None:
+    if not any(target.cause is None for target in report.targets) and not report.interrupted:
+        return
+    counts = {verdict: sum(finding.verdict is verdict for finding in report.findings) for verdict in Verdict}
+    parts = [f"{number} {verdict}" for verdict, number in counts.items() if number]
+    parts += [f"{len(report.flaky)} flaky"] if report.flaky else []
+    ending = " Interrupted." if report.interrupted else " Use -v to see each in full." if hint else ""
+    say(console, (f"Findings: {', '.join(parts) or 'none'}. Seed {report.seed}.", "bold"), ending)

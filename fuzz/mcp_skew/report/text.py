@@ -1,0 +1,40 @@
+"""Make text from a target or a user safe to show."""
+
+import unicodedata
+
+# Controls, format characters such as bidirectional overrides, surrogates, and line separators.
+_UNSAFE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
+
+
+def inert(text: str, keep: str = "") -> str:
+    """The text with each character that could act on a terminal or a parser written as an escape."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(
+        ascii(character)[1:-1]
+        if unicodedata.category(character) in _UNSAFE and character not in keep
+        else character
+        for character in text
+    )
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(revisions: tuple[str, ...], known: tuple[str, ...]) -> str:
+    """Revisions as a range where they leave no gap."""
+    between = tuple(r for r in known if revisions and revisions[0] <= r <= revisions[-1])
+    return (
+        f"{revisions[0]} to {revisions[-1]}"
+        if len(revisions) > 2 and between == revisions
+        else ", ".join(revisions)
+    )
+
+
+def few(names: tuple[str, ...], most: int = 3) -> str:
+    return (
+        ", ".join(names)
+        if len(names) <= most
+        else f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
+    )

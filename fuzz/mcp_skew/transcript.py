@@ -1,0 +1,71 @@
+"""What passed between the harness and a target while one case was played, in order."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.jsontext import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """One line from a case. The harness's own handshake and barriers are left out."""
+
+    data: bytes
+    message: Json
+    """The bytes as JSON, or ABSENT."""
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    data: bytes
+    message: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Alive:
+    """The target answered a barrier request that followed everything sent so far."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """The harness completed the handshake itself, as a barrier needed one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Truncated:
+    """Output beyond the harness's limits was dropped here, so nothing can be called missing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """The target is gone, or no longer answers."""
+
+    how: Literal["exited", "unresponsive"]
+    status: int | None
+    stderr: str
+
+    def __str__(self) -> str:
+        if self.how == "unresponsive":
+            return "it stopped answering"
+        if self.status is None:
+            return "it closed its output"
+        return (
+            f"it exited with status {self.status}" if self.status >= 0 else f"signal {-self.status} killed it"
+        )
+
+
+Event = Sent | Received | Alive | Opened | Truncated | Ended
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    case: Case
+    events: tuple[Event, ...]
+    hurried: bool = False
+    """A wait was cut short, here or just before, so a reply may be missing or in the wrong case."""
+
+    @property
+    def ended(self) -> Ended | None:
+        last = self.events[-1] if self.events else None
+        return last if isinstance(last, Ended) else None

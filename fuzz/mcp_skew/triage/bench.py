@@ -1,0 +1,167 @@
+"""One target on the bench: play a case on it and judge what happened."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.spec import Spec
+from mcp_skew.finding import Cause, Sighting
+from mcp_skew.oracle import rules
+from mcp_skew.oracle.dialogue import Dialogue, Exchange, alone
+from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
+from mcp_skew.profile import Profile
+from mcp_skew.targets import Launcher, Prepared
+from mcp_skew.transcript import Transcript
+from mcp_skew.wire.pace import Pace
+from mcp_skew.wire.pipes import Pipes
+from mcp_skew.wire.stdio import StdioSession
+
+# The ids that generators give when the id is beside the point.
+_ORDINARY_IDS = range(1, 10)
+_FIRST_SHARED_ID = 100_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """All that it takes to put a target on a bench, in any process."""
+
+    prepared: Prepared
+    spec: Spec
+    timeout: float
+    profile: Profile = field(default_factory=lambda: Profile({}))
+
+    @property
+    def name(self) -> str:
+        return self.prepared.name
+
+
+@dataclass(frozen=True)
+class Trial:
+    dialogue: Dialogue
+    judgement: rules.Judgement
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.dialogue.transcript
+
+    @property
+    def condemned(self) -> bool:
+        return any(sighting.cause.verdict.condemns for sighting in self.judgement.sightings)
+
+    @property
+    def faults(self) -> list[str]:
+        """What is wrong with the input."""
+        exchanges = self.dialogue.exchanges
+        return [str(fault) for x in exchanges for fault in x.input.faults] + [
+            "blank" for x in exchanges if x.input.kind == "blank"
+        ]
+
+    def showing(self, cause: Cause) -> Sighting | None:
+        """The sighting of this cause, or of the same failure with fewer traits."""
+        return next((one for one in self.judgement.sightings if one.cause.explains(cause)), None)
+
+
+class Bench:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._launcher = Launcher(subject.prepared)
+        self._shared: StdioSession | None = None
+        # Kinds of input that have had the full timeout once, in vain, and need not have it again.
+        self._ignored: set[frozenset[str]] = set()
+        self._hung_on: set[frozenset[str]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._shared = None
+        self._launcher.close()
+
+    @property
+    def forks(self) -> bool:
+        """Whether a fresh process is anything less than a cold one."""
+        return self._launcher.forkable
+
+    @property
+    def history(self) -> tuple[Case, ...]:
+        """What the shared connection was sent before its last case."""
+        return tuple(self._shared.history[:-1]) if self._shared else ()
+
+    def hang_up(self) -> None:
+        """Drop the shared connection, so that the next case starts a new one."""
+        if self._shared:
+            self._shared.close()
+            self._shared = None
+
+    def shared(
+        self, case: Case, *, careful: bool = False, patient: bool = False, cold: bool = False
+    ) -> Trial:
+        """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
+        if self._shared and len(case.steps) == 1:
+            numbered = _renumbered(case, _FIRST_SHARED_ID + 10 * len(self._shared.history))
+            if self._shared.accepts(numbered):
+                return self._judge(self._shared.play(numbered, self._pace(case, careful, patient)))
+        self.hang_up()
+        self._shared = self._connect(case.revision, cold)
+        return self._judge(self._shared.play(case, self._pace(case, careful, patient)))
+
+    def fresh(self, case: Case, *, patient: bool = False, cold: bool = False) -> Trial:
+        """Play on a process of its own. `patient` gives every reply that is due the full timeout."""
+        session = self._connect(case.revision, cold)
+        try:
+            return self._judge(session.play(case, self._pace(case, True, patient)))
+        finally:
+            session.close()
+
+    def _connect(self, revision: str, cold: bool) -> StdioSession:
+        offer = self.subject.profile.offers.get(revision)
+        pipes = Pipes(self._launcher.start(cold=cold))
+        return StdioSession(
+            pipes, revision, offer.barrier if offer else None, started=self.forks and not cold
+        )
+
+    def _pace(self, case: Case, careful: bool, patient: bool) -> Pace:
+        def inputs(step: Send) -> list[Exchange]:
+            return alone(step, case, self.subject.profile, self.subject.spec)
+
+        def expects_silence(step: Send) -> bool:
+            if patient:
+                return not any(x.is_defined for x in inputs(step))
+            return all(x.batched or not is_owed_reply(x) or _among(x, self._ignored) for x in inputs(step))
+
+        def expects_hang(step: Send) -> bool:
+            return not patient and any(_among(x, self._hung_on) for x in inputs(step))
+
+        return Pace(self.subject.timeout, careful, expects_silence, expects_hang)
+
+    def _judge(self, transcript: Transcript) -> Trial:
+        dialogue = Dialogue(transcript, self.subject.profile, self.subject.spec)
+        for exchange in dialogue.exchanges:
+            if is_owed_reply(exchange) and not transcript.hurried and dialogue.is_silent(exchange):
+                self._ignored.add(_kind(exchange))
+        if transcript.ended and dialogue.exchanges:
+            self._hung_on.add(_kind(dialogue.exchanges[-1]))
+        return Trial(dialogue, rules.apply(dialogue))
+
+
+def _kind(exchange: Exchange) -> frozenset[str]:
+    return by_layer(exchange) or frozenset([str(exchange.method)])
+
+
+def _among(exchange: Exchange, kinds: set[frozenset[str]]) -> bool:
+    described = by_layer(exchange) | {str(exchange.method)}
+    return any(kind <= described for kind in kinds)
+
+
+def _renumbered(case: Case, base: int) -> Case:
+    """The case with ids that the connection has not seen, as a legacy session forbids reuse."""
+    step = case.steps[0]
+    parts = step.message if isinstance(step.message, list) else [step.message]
+    data = step.data
+    for part in parts:
+        if isinstance(part, dict) and type(id := part.get("id")) is int and id in _ORDINARY_IDS:
+            data = data.replace(b'"id":%d,' % id, b'"id":%d,' % (base + id), 1)
+    return case if data is step.data else replace(case, steps=(replace(step, data=data),))

@@ -1,0 +1,153 @@
+"""Turn a suspect into a proof: reproduced alone, blamed on the right input, and shrunk."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from time import monotonic
+
+from hypothesis_mcp.case import Case
+from mcp_skew.finding import Cause, Line, Sighting, Verdict
+from mcp_skew.oracle import compare
+from mcp_skew.oracle.book import show
+from mcp_skew.transcript import Ended, Received, Sent, Transcript
+from mcp_skew.triage.bench import Bench, Trial
+from mcp_skew.triage.shrink import Enough, shrink
+from mcp_skew.triage.suspects import Example, Suspect
+
+# A failure that depends on timing gets this many chances to show again.
+ATTEMPTS = 3
+# The bounds on shrinking one case.
+MAX_PLAYS = 400
+MAX_SECONDS = 20.0
+_SHOWN_LINES = 24
+
+
+@dataclass(frozen=True)
+class Proof:
+    sighting: Sighting
+    case: Case
+    reproduced: bool = True
+    faults: frozenset[str] = frozenset()
+
+
+def prove(bench: Bench, suspect: Suspect, stopped: Callable[[], bool]) -> list[Proof]:
+    """What a suspect turns out to be: one cause, several with fewer traits, flaky, or nothing."""
+    proofs: dict[Cause, Proof] = {}
+    for example in suspect.examples:
+        if stopped() or suspect.cause in proofs:
+            break
+        if found := _reproduce(bench, example, stopped):
+            proof = _reduce(bench, found, stopped)
+            proofs.setdefault(proof.sighting.cause, proof)
+    # What was only seen in a hurry was never more than a guess.
+    sure = [example for example in suspect.examples if not example.hurried]
+    if not proofs and (sure or stopped()):
+        example = (sure or suspect.examples)[0]
+        return [Proof(example.sighting, example.case, reproduced=False)]
+    return list(proofs.values())
+
+
+def _reproduce(bench: Bench, example: Example, stopped: Callable[[], bool]) -> Proof | None:
+    cause = example.sighting.cause
+    for case in _attempts(example):
+        if stopped():
+            break
+        trial = bench.fresh(case, patient=case is example.case)
+        # A death that was noticed late belongs to whichever earlier input brings it about.
+        if sighting := _death(trial) if cause.verdict is Verdict.CRASH else trial.showing(cause):
+            return Proof(sighting, case, faults=frozenset(trial.faults))
+    return None
+
+
+def _attempts(example: Example) -> Iterator[Case]:
+    yield example.case
+    if example.hurried:
+        return
+    for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
+        earlier = (step for case in example.history[-length:] for step in case.steps)
+        yield replace(example.case, steps=(*earlier, *example.case.steps))
+    yield from [example.case] * (ATTEMPTS - 1)
+
+
+def _death(trial: Trial) -> Sighting | None:
+    return next((one for one in trial.judgement.sightings if one.cause.verdict is Verdict.CRASH), None)
+
+
+def _reduce(bench: Bench, found: Proof, stopped: Callable[[], bool]) -> Proof:
+    best = found
+
+    def fails(case: Case) -> bool:
+        nonlocal best
+        trial = bench.shared(case, careful=True)
+        cause = best.sighting.cause
+        # While steps are being dropped, any death will do: which input causes it is not yet known.
+        blaming = cause.verdict is Verdict.CRASH and len(case.steps) < len(best.case.steps)
+        sighting = _death(trial) if blaming else trial.showing(cause)
+        # A smaller input with a new fault in it would be a worse example, or another bug.
+        if sighting is None or not best.faults.issuperset(trial.faults):
+            return False
+        best = Proof(sighting, case, faults=frozenset(trial.faults))
+        return True
+
+    bench.hang_up()
+    shrink(found.case, bounded(fails, stopped))
+    if best is found:
+        return found
+    # The shared connection may have had a hand in it, and its ids are not the case's own.
+    sighting = bench.fresh(best.case).showing(best.sighting.cause)
+    return replace(best, sighting=sighting) if sighting else found
+
+
+def bounded(fails: Callable[[Case], bool], stopped: Callable[[], bool]) -> Callable[[Case], bool]:
+    plays, deadline = 0, monotonic() + MAX_SECONDS
+
+    def test(case: Case) -> bool:
+        nonlocal plays
+        plays += 1
+        if plays > MAX_PLAYS or monotonic() > deadline or stopped():
+            raise Enough
+        return fails(case)
+
+    return test
+
+
+def holds_cold(bench: Bench, proof: Proof) -> bool:
+    """Whether a process started the ordinary way fails too, given the full timeout."""
+    trials = (bench.fresh(proof.case, cold=True, patient=True) for _ in range(ATTEMPTS))
+    return any(trial.showing(proof.sighting.cause) for trial in trials)
+
+
+def comparable(trial: Trial) -> compare.Outcome | None:
+    return None if trial.condemned else compare.outcome(trial.dialogue)
+
+
+def reduce_difference(
+    benches: Mapping[str, Bench], example: Example, same_items: bool, stopped: Callable[[], bool]
+) -> tuple[Case, dict[str, compare.Outcome]]:
+    """The smallest case on which these targets still differ so, and what each did with it."""
+    latest: dict[str, compare.Outcome] = {}
+
+    def differ(case: Case) -> bool:
+        played = {name: comparable(bench.shared(case)) for name, bench in benches.items()}
+        outcomes = {name: outcome for name, outcome in played.items() if outcome}
+        found = compare.differences(outcomes, case.revision, same_items=same_items)
+        if any(one.sighting.cause == example.sighting.cause for one in found):
+            latest.clear()
+            latest.update(outcomes)
+            return True
+        return False
+
+    return (shrink(example.case, bounded(differ, stopped)) if differ(example.case) else example.case), latest
+
+
+def exchange_of(transcript: Transcript) -> tuple[Line, ...]:
+    """A transcript for reading."""
+    lines: list[Line] = []
+    for event in transcript.events:
+        if isinstance(event, Sent | Received):
+            lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
+        elif isinstance(event, Ended):
+            lines.append(("then", str(event)))
+    if len(lines) > _SHOWN_LINES:
+        half = _SHOWN_LINES // 2
+        lines[half:-half] = [("then", f"{len(lines) - _SHOWN_LINES} more lines")]
+    return tuple(lines)

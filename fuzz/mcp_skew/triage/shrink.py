@@ -1,0 +1,110 @@
+"""Reduce a Case for as long as it still fails the same way.
+
+Every candidate is strictly smaller by `size`, so reduction ends by itself; the caller's test sets
+any tighter bound. Nothing here knows where a case came from or why it fails.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, put, walk
+
+T = TypeVar("T", bound=Sequence[object])
+
+# Byte-wise edits of a long message stop at this many pieces; it is halved again once shorter.
+_MOST_PIECES = 32
+
+
+class Enough(Exception):
+    """Raised by a test to end the reduction with the smallest case so far."""
+
+
+def size(case: Case) -> tuple[int, int, int]:
+    data = b"".join(step.data for step in case.steps)
+    return len(case.steps), len(data), sum(not (32 <= byte < 127) for byte in data[:4096])
+
+
+def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
+    tried = {case}
+    try:
+        while True:
+            for candidate in _candidates(case):
+                if candidate not in tried and size(candidate) < size(case):
+                    tried.add(candidate)
+                    if fails(candidate):
+                        case = candidate
+                        break
+            else:
+                return case
+    except Enough:
+        return case
+
+
+def _candidates(case: Case) -> Iterator[Case]:
+    for steps in _without_pieces(case.steps):
+        if steps:
+            yield replace(case, steps=steps)
+    for index, step in enumerate(case.steps):
+        for data in _simpler_bytes(step):
+            yield replace(
+                case, steps=(*case.steps[:index], replace(step, data=data), *case.steps[index + 1 :])
+            )
+
+
+def _without_pieces(whole: T) -> Iterator[T]:
+    """The sequence less one piece, for ever smaller pieces."""
+    piece = (len(whole) + 1) // 2
+    while piece and len(whole) <= piece * _MOST_PIECES:
+        for start in range(0, len(whole), piece):
+            yield whole[:start] + whole[start + piece :]  # type: ignore[operator]
+        piece = (piece + 1) // 2 if piece > 1 else 0
+
+
+def _simpler_bytes(step: Send) -> Iterator[bytes]:
+    if step.message is not ABSENT:
+        yield from map(encode, _simpler_values(step.message))
+    if not step.is_canonical:
+        if step.message is not ABSENT:
+            yield encode(step.message)
+        yield from _shallower(step.data)
+        yield from _without_pieces(step.data)
+
+
+def _shallower(data: bytes) -> Iterator[bytes]:
+    """Deep nesting only stays JSON if brackets go in pairs."""
+    for opening, closing in ((b"[", b"]"), (b'{"a":', b"}")):
+        count = len(data) // 4
+        while count > 8:
+            if opening * count in data and closing * count in data:
+                yield data.replace(opening * count, b"", 1).replace(closing * count, b"", 1)
+            count //= 2
+
+
+def _simpler_values(message: Json) -> Iterator[Json]:
+    if isinstance(message, list):
+        yield from message
+    places = list(walk(message))
+    for path, _ in places:
+        if path:
+            yield put(message, path, ABSENT)
+    for path, value in places:
+        # A shorter method is another method, or an unknown one that reads like noise.
+        if path[-1:] not in (("jsonrpc",), ("method",)):
+            for simpler in _simpler(value):
+                yield put(message, path, simpler)
+
+
+def _simpler(value: Json) -> Iterator[Json]:
+    if isinstance(value, str):
+        yield from (1, "a", value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 2 else ("a",)
+    elif type(value) in (int, float):
+        yield from (1, 0, 2, 0.5)
+    elif isinstance(value, dict | list) and value:
+        yield type(value)()
+        yield from (
+            item
+            for item in (value.values() if isinstance(value, dict) else value)
+            if type(item) is type(value)
+        )

@@ -1,0 +1,105 @@
+"""Sightings gathered by cause, in bounded memory, whatever the order in which they arrive."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.methods import METHODS
+from mcp_skew.finding import Cause, Group, Sighting
+from mcp_skew.triage.shrink import size
+
+_EXAMPLES = 4
+_PLAIN_METHOD = re.compile(rb'"method":"(ping|initialize|[a-z]+(/[a-zA-Z_]+)+)"')
+
+
+@dataclass(frozen=True)
+class Example:
+    sighting: Sighting
+    case: Case
+    history: tuple[Case, ...] = ()
+    """What the connection was sent before, on which the failure may depend."""
+    hurried: bool = False
+    groups: tuple[Group, ...] = ()
+    faults: int = 0
+    """How much is wrong with its input. A lawful input makes the better example."""
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        return self.faults, *order(self.case)
+
+
+def order(case: Case) -> tuple[object, ...]:
+    """Best first: the fewest steps, the revision that most releases speak, the plainest to read."""
+    odd = sum(not _PLAIN_METHOD.search(step.data[:200]) for step in case.steps)
+    return (
+        len(case.steps),
+        not case.handshake,
+        case.revision,
+        odd,
+        size(case),
+        [step.data for step in case.steps],
+    )
+
+
+@dataclass
+class Suspect:
+    """One cause on one target, not yet reproduced."""
+
+    examples: list[Example]
+    """The best few, each on another method."""
+    methods: set[str] = field(default_factory=set)
+    revisions: set[str] = field(default_factory=set)
+    count: int = 0
+
+    @classmethod
+    def of(cls, example: Example) -> "Suspect":
+        method = example.sighting.method
+        # Invented method names are endless, and the finding's own case shows one.
+        return cls([example], {method} if method in METHODS else set(), {example.case.revision}, 1)
+
+    @property
+    def cause(self) -> Cause:
+        return self.examples[0].sighting.cause
+
+    def absorb(self, other: "Suspect") -> None:
+        best: dict[str | None, Example] = {}
+        for example in sorted(self.examples + other.examples, key=lambda one: one.order):
+            best.setdefault(example.sighting.method, example)
+        self.examples = list(best.values())[:_EXAMPLES]
+        self.methods |= other.methods
+        self.revisions |= other.revisions
+        self.count += other.count
+
+
+class Suspects(dict[tuple[str, Cause], Suspect]):
+    """By target name and cause. A difference between targets is filed under no name."""
+
+    def add(self, target: str, suspect: Suspect) -> None:
+        if (known := self.get((target, suspect.cause))) is None:
+            self[target, suspect.cause] = suspect
+        else:
+            known.absorb(suspect)
+
+    def absorb(self, other: "Suspects") -> None:
+        for (target, _), suspect in other.items():
+            self.add(target, suspect)
+
+    def distinct(self) -> Iterable[tuple[str, Suspect]]:
+        """In a fixed order, without those that only repeat what another suspect says."""
+        methods: dict[tuple[str, str | None], set[str]] = {}
+        for (target, cause), suspect in self.items():
+            methods.setdefault((target, cause.rule), set()).update(suspect.methods)
+        wrong_codes = {(target, f"error {cause.key}") for target, cause in self if cause.verdict.condemns}
+        for (target, _), suspect in sorted(self.items(), key=lambda item: (item[0][0], item[0][1].id)):
+            example = suspect.examples[0]
+            told = methods.get((target, example.sighting.echo_of))
+            if told and suspect.methods <= told:
+                continue
+            # A target that is known to misuse a code would differ on every input that draws it out.
+            refusals = all(group.outcome.startswith("error ") for group in example.groups)
+            misused = (
+                (name, group.outcome) in wrong_codes for group in example.groups for name in group.targets
+            )
+            if not (refusals and any(misused)):
+                yield target, suspect

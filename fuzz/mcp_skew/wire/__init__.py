@@ -1,0 +1,1 @@
+"""Play a Case on a target as raw bytes, and return a Transcript."""

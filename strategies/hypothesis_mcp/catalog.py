@@ -1,0 +1,121 @@
+"""What a server lists, so that generated requests reach its handlers and not only its validators."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from urllib.parse import quote
+
+from hypothesis_mcp.jsontext import Json, get, items
+from hypothesis_mcp.values import Schema
+
+_EXPRESSION = re.compile(r"\{([^{}]*)\}")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The items of the four list results, as they came. Malformed items are passed over."""
+
+    tools: Sequence[Json] = ()
+    prompts: Sequence[Json] = ()
+    resources: Sequence[Json] = ()
+    resource_templates: Sequence[Json] = ()
+    cursors: Sequence[tuple[str, str]] = ()
+    """Each cursor that the server gave out, after the method that gave it."""
+
+    @cached_property
+    def tool_named(self) -> dict[str, Json]:
+        return _index(self.tools, "name")
+
+    @cached_property
+    def prompt_named(self) -> dict[str, Json]:
+        return _index(self.prompts, "name")
+
+    @cached_property
+    def uris(self) -> dict[str, Json]:
+        return _index(self.resources, "uri")
+
+    @cached_property
+    def templates(self) -> dict[str, Json]:
+        return _index(self.resource_templates, "uriTemplate")
+
+    def arguments(self, method: str, name: str) -> Schema:
+        """The schema of a tool's or a prompt's arguments."""
+        return self._argument_schemas[method, name]
+
+    @cached_property
+    def _argument_schemas(self) -> dict[tuple[str, str], Schema]:
+        schemas = {}
+        for name, tool in self.tool_named.items():
+            declared = tool.get("inputSchema")
+            schemas["tools/call", name] = {
+                **(declared if isinstance(declared, dict) else {}),
+                "type": "object",
+            }
+        for name, prompt in self.prompt_named.items():
+            listed = _index(items(prompt, "arguments"), "name")
+            schemas["prompts/get", name] = {
+                "type": "object",
+                "properties": {key: {"type": "string"} for key in listed},
+                "required": [key for key, argument in listed.items() if argument.get("required") is True],
+                "additionalProperties": {"type": "string"},
+            }
+        return schemas
+
+    def handlers(self, method: str) -> list[str]:
+        """The names that `tools/call` or `prompts/get` takes."""
+        return list({"tools/call": self.tool_named, "prompts/get": self.prompt_named}.get(method, ()))
+
+    def completions(self) -> list[Json]:
+        """The `ref` and `argument` of each completion that can be asked for."""
+        prompts = (
+            ({"type": "ref/prompt", "name": name}, self.arguments("prompts/get", name)["properties"])
+            for name in self.prompt_named
+        )
+        templates = (({"type": "ref/resource", "uri": uri}, variables(uri)) for uri in self.templates)
+        return [
+            {"ref": ref, "argument": {"name": name, "value": ""}}
+            for ref, names in (*prompts, *templates)
+            for name in names
+        ]
+
+    def may_hold(self, uri: str) -> bool:
+        """Whether a URI could name something listed, allowing for any normalisation or expansion."""
+        stems = (_EXPRESSION.split(known)[0].lower().rstrip("/") for known in (*self.uris, *self.templates))
+        return any(uri.lower().startswith(stem) for stem in stems)
+
+
+def merged(catalogs: Iterable[Catalog]) -> Catalog:
+    """Everything that any of them lists. Where two list one name, the first is kept."""
+    together = list(catalogs)
+    return Catalog(*([item for one in together for item in getattr(one, f.name)] for f in fields(Catalog)))
+
+
+def _index(listed: Iterable[Json], key: str) -> dict[str, Json]:
+    index: dict[str, Json] = {}
+    for item in listed:
+        if isinstance(name := get(item, key), str):
+            index.setdefault(name, item)
+    return index
+
+
+def own_defs(schema: Schema) -> dict[str, Schema]:
+    """The definitions that a tool's schema carries with it."""
+    found = schema.get("$defs", schema.get("definitions"))
+    return found if isinstance(found, dict) else {}
+
+
+def variables(template: str) -> list[str]:
+    return [name for expression in _EXPRESSION.findall(template) for name in re.findall(r"\w+", expression)]
+
+
+def expand(template: str, value: str) -> str:
+    """An RFC 6570 template with one value for the first variable of each expression."""
+
+    def one(match: re.Match[str]) -> str:
+        operator, text = match[1][:1], quote(value, safe="")
+        if operator in ("?", "&", ";"):
+            return f"{operator}{next(iter(variables(match[0])), 'a')}={text}"
+        return operator + text if operator in ("/", ".", "#") else text
+
+    return _EXPRESSION.sub(one, template)
