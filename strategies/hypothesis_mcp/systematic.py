@@ -201,22 +201,22 @@ class _Sweep:
 
     def _constraints_of(self, method: str, schema: Schema, params: Json, seen: set[object]) -> Iterator[Case]:
         shapes, mutants, novel = self.schema.shapes, [], False
-        shown = {path for path, _ in walk(params)}
         for path, here, value in shapes.positions(schema, params):
             shallow = len(path) <= 1
+            arm = shapes.arm_for(here, value)
             place = (method, path) if shallow else (id(here), is_notification(method))
-            detail = encode(value) if choices(shapes.arm_for(here, value)) else json_type(value)
-            extra = (*path, "extra") in shown and shallow
-            if (look := (place, id(shapes.arm_for(here, value)), detail, extra)) not in seen:
-                seen.add(look)
-                novel = True
+            detail = encode(value) if choices(arm) else json_type(value)
+            look = (place, id(arm), detail, shallow and get(value, "extra") is ABSENT)
+            if look in seen:
+                continue
+            seen.add(look)
+            novel = True
             for index, (where, new, kind) in enumerate(shapes.breaks(here, value)):
                 # Below the top, null and one other type stand for all the wrong ones.
                 if (shallow or index < 2 or "type" not in kind) and (place, where, kind) not in seen:
                     seen.add((place, where, kind))
-                    mutants.append(
-                        (put(params, path + where, new), f"{kind} at {pointer(path + where) or '/'}")
-                    )
+                    label = f"{kind} at {pointer(path + where) or '/'}"
+                    mutants.append((put(params, path + where, new), label))
         if novel:
             yield single(self.revision, envelope(method, params))
         for mutant, label in mutants:

@@ -127,6 +127,8 @@ def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
 def _summary(subject: Subject, plan: Plan, haul: Haul) -> TargetReport:
     tally, revisions = haul.tallies.get(subject.name, Tally()), _tested(subject, plan)
     notes = list(subject.prepared.notes)
+    if tally.skipped:
+        notes.append(f"{tally.skipped:,} more were left out, being like inputs that kept bringing it down")
     if not revisions:
         notes.append(f"nothing was tested: it speaks only {', '.join(subject.profile.revisions)}")
     reasons = {

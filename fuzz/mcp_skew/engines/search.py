@@ -10,6 +10,7 @@ from hypothesis_mcp.catalog import merged
 from hypothesis_mcp.strategies import families
 from hypothesis_mcp.systematic import sweep
 from mcp_skew.engines.drawing import draw
+from mcp_skew.engines.restarts import Restarts
 from mcp_skew.engines.workers import bench_for, count_played, stopped
 from mcp_skew.oracle import compare
 from mcp_skew.transcript import Sent
@@ -38,12 +39,15 @@ class Unit:
 class Tally:
     cases: int = 0
     messages: int = 0
+    skipped: int = 0
+    """Cases left out because their like kept bringing the target down."""
     seconds: float = 0.0
     exercised: set[str] = field(default_factory=set)
 
     def absorb(self, other: "Tally") -> None:
         self.cases += other.cases
         self.messages += other.messages
+        self.skipped += other.skipped
         self.seconds += other.seconds
         self.exercised |= other.exercised
 
@@ -83,7 +87,7 @@ def search(unit: Unit) -> Haul:
         outcomes: list[dict[str, compare.Outcome]] = [{} for _ in chunk]
         for subject in unit.subjects:
             for found, trial in zip(outcomes, _play(bench_for(subject), chunk, unit, haul), strict=False):
-                if len(unit.subjects) > 1 and (outcome := comparable(trial)):
+                if trial and len(unit.subjects) > 1 and (outcome := comparable(trial)):
                     found[subject.name] = outcome
         for case, found in zip(chunk, outcomes, strict=True):
             for one in compare.differences(found, unit.revision, same_items=same_items(unit.subjects)):
@@ -95,15 +99,20 @@ def _is_over(unit: Unit) -> bool:
     return stopped() or (unit.deadline is not None and time.time() > unit.deadline)
 
 
-def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[Trial]:
-    name = bench.subject.name
-    tally = haul.tallies.setdefault(name, Tally())
+def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[Trial | None]:
+    tally = haul.tallies.setdefault(bench.subject.name, Tally())
+    restarts = Restarts(bench)
     bench.hang_up()
     for case in cases:
         if _is_over(unit):
             return
+        if restarts.spare(case):
+            tally.skipped += 1
+            yield None
+            continue
         began = time.monotonic()
         trial = _screen(bench, case, haul.suspects)
+        restarts.note(case, trial)
         tally.cases += 1
         tally.messages += sum(isinstance(event, Sent) for event in trial.transcript.events)
         tally.seconds += time.monotonic() - began

@@ -70,6 +70,10 @@ def _faults(
     for (_, proof), held in workers.each(_cold, leads, stage("Confirming", len(leads))):
         key = (proof.sighting.cause, True)
         findings[key] = replace(findings[key], standing="confirmed" if held else "flaky")
+        if not held and all(
+            example.hurried for _, suspect, _ in evidence[key] for example in suspect.examples
+        ):
+            del findings[key]  # Not silent after all, only slow.
     return list(findings.values())
 
 
@@ -154,7 +158,7 @@ def _witness(job: tuple[Subject, list[Finding]]) -> _Witness:
         if stopped() or finding.case.revision not in subject.profile.offers:
             continue
         if finding.verdict is Verdict.CHANGE:
-            trial = bench.shared(finding.case, patient=True, cold=True)
+            trial = bench.shared(finding.case, patience=1, cold=True)
             if outcome := confirm.comparable(trial):
                 witness.outcomes[finding.id] = outcome
         # A shared connection changes the ids, so what is shown comes from a fresh one where that is cheap.

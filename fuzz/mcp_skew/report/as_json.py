@@ -30,6 +30,7 @@ def _target(target: TargetReport) -> Json:
         "revisions": target.revisions,
         "cases": target.tally.cases,
         "messages": target.tally.messages,
+        "skipped": target.tally.skipped,
         "seconds": round(target.tally.seconds, 2),
         "notes": target.notes,
         "verified": sorted(target.tally.exercised),

@@ -20,6 +20,9 @@ from mcp_skew.wire.stdio import StdioSession
 _ORDINARY_IDS = range(1, 10)
 _FIRST_SHARED_ID = 100_000
 
+GLANCE = 0.1
+"""The share of the timeout that is enough to reproduce a silence, short of confirming it."""
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -96,23 +99,21 @@ class Bench:
             self._shared.close()
             self._shared = None
 
-    def shared(
-        self, case: Case, *, careful: bool = False, patient: bool = False, cold: bool = False
-    ) -> Trial:
+    def shared(self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
         if self._shared and len(case.steps) == 1:
             numbered = _renumbered(case, _FIRST_SHARED_ID + 10 * len(self._shared.history))
             if self._shared.accepts(numbered):
-                return self._judge(self._shared.play(numbered, self._pace(case, careful, patient)))
+                return self._judge(self._shared.play(numbered, self._pace(case, careful, patience)))
         self.hang_up()
         self._shared = self._connect(case.revision, cold)
-        return self._judge(self._shared.play(case, self._pace(case, careful, patient)))
+        return self._judge(self._shared.play(case, self._pace(case, careful, patience)))
 
-    def fresh(self, case: Case, *, patient: bool = False, cold: bool = False) -> Trial:
-        """Play on a process of its own. `patient` gives every reply that is due the full timeout."""
+    def fresh(self, case: Case, *, patience: float = 0, cold: bool = False) -> Trial:
+        """Play on a process of its own. Even a reply that is not expected gets `patience` of the timeout."""
         session = self._connect(case.revision, cold)
         try:
-            return self._judge(session.play(case, self._pace(case, True, patient)))
+            return self._judge(session.play(case, self._pace(case, True, patience)))
         finally:
             session.close()
 
@@ -123,19 +124,20 @@ class Bench:
             pipes, revision, offer.barrier if offer else None, started=self.forks and not cold
         )
 
-    def _pace(self, case: Case, careful: bool, patient: bool) -> Pace:
-        def inputs(step: Send) -> list[Exchange]:
-            return alone(step, case, self.subject.profile, self.subject.spec)
+    def inputs(self, step: Send, case: Case) -> list[Exchange]:
+        return alone(step, case, self.subject.profile, self.subject.spec)
 
-        def expects_silence(step: Send) -> bool:
-            if patient:
-                return not any(x.is_defined for x in inputs(step))
-            return all(x.batched or not is_owed_reply(x) or _among(x, self._ignored) for x in inputs(step))
+    def _pace(self, case: Case, careful: bool, patience: float) -> Pace:
+        def share(step: Send) -> float:
+            inputs = self.inputs(step, case)
+            if any(not x.batched and is_owed_reply(x) and not _among(x, self._ignored) for x in inputs):
+                return 1
+            return patience if any(x.is_defined for x in inputs) else min(patience, GLANCE)
 
         def expects_hang(step: Send) -> bool:
-            return not patient and any(_among(x, self._hung_on) for x in inputs(step))
+            return patience < 1 and any(_among(x, self._hung_on) for x in self.inputs(step, case))
 
-        return Pace(self.subject.timeout, careful, expects_silence, expects_hang)
+        return Pace(self.subject.timeout, careful, share, expects_hang)
 
     def _judge(self, transcript: Transcript) -> Trial:
         dialogue = Dialogue(transcript, self.subject.profile, self.subject.spec)

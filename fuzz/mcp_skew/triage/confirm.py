@@ -9,7 +9,7 @@ from mcp_skew.finding import Cause, Line, Sighting, Verdict
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.book import show
 from mcp_skew.transcript import Ended, Received, Sent, Transcript
-from mcp_skew.triage.bench import Bench, Trial
+from mcp_skew.triage.bench import GLANCE, Bench, Trial
 from mcp_skew.triage.shrink import Enough, shrink
 from mcp_skew.triage.suspects import Example, Suspect
 
@@ -51,7 +51,7 @@ def _reproduce(bench: Bench, example: Example, stopped: Callable[[], bool]) -> P
     for case in _attempts(example):
         if stopped():
             break
-        trial = bench.fresh(case, patient=case is example.case)
+        trial = bench.fresh(case, patience=GLANCE if case is example.case else 0)
         # A death that was noticed late belongs to whichever earlier input brings it about.
         if sighting := _death(trial) if cause.verdict is Verdict.CRASH else trial.showing(cause):
             return Proof(sighting, case, faults=frozenset(trial.faults))
@@ -112,7 +112,7 @@ def bounded(fails: Callable[[Case], bool], stopped: Callable[[], bool]) -> Calla
 
 def holds_cold(bench: Bench, proof: Proof) -> bool:
     """Whether a process started the ordinary way fails too, given the full timeout."""
-    trials = (bench.fresh(proof.case, cold=True, patient=True) for _ in range(ATTEMPTS))
+    trials = (bench.fresh(proof.case, cold=True, patience=1) for _ in range(ATTEMPTS))
     return any(trial.showing(proof.sighting.cause) for trial in trials)
 
 

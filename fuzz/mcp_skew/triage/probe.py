@@ -50,7 +50,7 @@ def probe(bench: Bench) -> Subject:
 
 
 def _ask(bench: Bench, revision: str, message: Json, *, opened: bool = True) -> Trial:
-    return bench.shared(Case(revision, (Send.json(message),), handshake=opened), patient=True)
+    return bench.shared(Case(revision, (Send.json(message),), handshake=opened), patience=1)
 
 
 def _result(trial: Trial) -> Json:

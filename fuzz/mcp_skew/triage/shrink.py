@@ -23,7 +23,12 @@ class Enough(Exception):
 
 def size(case: Case) -> tuple[int, int, int]:
     data = b"".join(step.data for step in case.steps)
-    return len(case.steps), len(data), sum(not (32 <= byte < 127) for byte in data[:4096])
+    # An empty string is a special case of its own, so it counts as longer than "a".
+    return (
+        len(case.steps),
+        len(data) + 2 * data.count(b':""'),
+        sum(not (32 <= byte < 127) for byte in data[:4096]),
+    )
 
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
@@ -98,7 +103,7 @@ def _simpler_values(message: Json) -> Iterator[Json]:
 
 def _simpler(value: Json) -> Iterator[Json]:
     if isinstance(value, str):
-        yield from (1, "a", value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 2 else ("a",)
+        yield from ("a", 1, value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 2 else ("a",)
     elif type(value) in (int, float):
         yield from (1, 0, 2, 0.5)
     elif isinstance(value, dict | list) and value:

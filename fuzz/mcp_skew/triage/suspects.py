@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.methods import METHODS
 from mcp_skew.finding import Cause, Group, Sighting
 from mcp_skew.triage.shrink import size
 
 _EXAMPLES = 4
-_PLAIN_METHOD = re.compile(rb'"method":"(ping|initialize|[a-z]+(/[a-zA-Z_]+)+)"')
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Example:
 
 def order(case: Case) -> tuple[object, ...]:
     """Best first: the fewest steps, the revision that most releases speak, the plainest to read."""
-    odd = sum(not _PLAIN_METHOD.search(step.data[:200]) for step in case.steps)
+    odd = sum(_oddness(get(step.message, "method"), case.revision) for step in case.steps)
     return (
         len(case.steps),
         not case.handshake,
@@ -40,6 +40,14 @@ def order(case: Case) -> tuple[object, ...]:
         size(case),
         [step.data for step in case.steps],
     )
+
+
+def _oddness(method: Json, revision: str) -> int:
+    if not isinstance(method, str):
+        return 0
+    if method in METHODS:
+        return 0 if "client" in METHODS[method].senders(revision) else 2
+    return 1 if re.fullmatch("[a-z]+/[a-z]+", method) else 3
 
 
 @dataclass

@@ -10,16 +10,12 @@ from hypothesis_mcp.case import Send
 START_TIMEOUT: Final = 20.0
 
 
-def _never(step: Send) -> bool:
-    return False
-
-
 @dataclass(frozen=True)
 class Pace:
     timeout: float
-    careful: bool = True
+    careful: bool
     """End with a barrier and a short quiet, so that all that the case causes is in its transcript."""
-    expects_silence: Callable[[Send], bool] = _never
-    """Where true, a reply is given only a short grace once a barrier has overtaken it."""
-    expects_hang: Callable[[Send], bool] = _never
-    """Where true, the barrier too is given up on early."""
+    patience: Callable[[Send], float]
+    """The share of the timeout that a step's reply is given once a barrier has overtaken it."""
+    expects_hang: Callable[[Send], bool]
+    """Where true, the barrier is given up on early."""

@@ -99,8 +99,7 @@ class StdioSession:
             return self._awaited <= 0
 
         def patience() -> float:
-            hurry = pace.expects_silence(step)
-            return self._grace() if hurry else pace.timeout
+            return max(self._grace(), pace.patience(step) * pace.timeout)
 
         if self._phase != "ready":
             # A barrier here would be a handshake, which would change what the next step means.
