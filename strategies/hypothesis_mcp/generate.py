@@ -5,6 +5,7 @@ keyword is ignored, so for a foreign schema a validator has the last word.
 """
 
 import base64
+import math
 from typing import Any
 
 from hypothesis import strategies as st
@@ -60,6 +61,8 @@ class Compiler:
         match arm.get("type"):
             case _ if depth > _MAX_DEPTH:
                 return st.none()
+            case kind if not self._shapes.within_reach(arm):
+                return st.builds(dict if kind == "object" else list)
             case "object":
                 return self._object(arm, depth)
             case "array":
@@ -104,5 +107,5 @@ def _numbers(arm: dict[str, Any]) -> st.SearchStrategy[Json]:
     low = min(-(2**53), high) if low is None else low
     high = max(low, 2**53 if high is None else high)
     if arm["type"] == "integer" or max(-low, high) > 2**53:
-        return st.integers(int(low), int(high))
+        return st.integers(math.ceil(low), max(math.ceil(low), math.floor(high)))
     return st.floats(low, high)

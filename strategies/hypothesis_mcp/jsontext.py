@@ -116,7 +116,7 @@ def get(value: Json, *path: str | int) -> Json:
     for key in path:
         if isinstance(value, dict):
             value = value.get(key, ABSENT)
-        elif isinstance(value, list) and isinstance(key, int) and key < len(value):
+        elif isinstance(value, list) and isinstance(key, int) and 0 <= key < len(value):
             value = value[key]
         else:
             return ABSENT

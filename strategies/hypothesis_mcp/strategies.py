@@ -1,6 +1,7 @@
 """Hypothesis strategies for requests, results and whole cases."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -205,9 +206,9 @@ def _aims(method: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:
     aims: list[st.SearchStrategy[Json]] = []
     for name in catalog.handlers(method):
         arguments = catalog.arguments(method, name)
-        drawn = (
-            Compiler(own_defs(arguments)).strategy(arguments).filter(lambda value: isinstance(value, dict))
-        )
+        anything = Compiler(own_defs(arguments)).strategy(arguments)
+        # A schema may allow no object at all, and its handler is still worth a call.
+        drawn = anything.map(lambda value: value if isinstance(value, dict) else {})
         aims.append(st.fixed_dictionaries({"name": st.just(name), "arguments": drawn}))
     if method in ("resources/read", "resources/subscribe", "resources/unsubscribe"):
         uris = [st.just(uri) for uri in catalog.uris]
@@ -231,7 +232,8 @@ def _labelled(
         assert mutant
         return mutant.value, mutant.label
 
-    return lawful.map(lambda value: (value, None)) if valid else broken()
+    # A copy, because parts of a value are shared with later draws and a test may edit what it gets.
+    return (lawful.map(lambda value: (value, None)) if valid else broken()).map(deepcopy)
 
 
 def _mutant(draw: st.DrawFn, schema: RevisionSchema, shape: Schema, value: Json) -> Mutant | None:

@@ -31,7 +31,10 @@ _EDGES: dict[str, tuple[Json, ...]] = {
 
 def sweep(revision: str, *, catalog: Catalog | None = None, spec: Spec | None = None) -> Iterator[Case]:
     """Every method, optional member, constraint and boundary, as cases for one revision."""
-    one = _Sweep(revision, catalog or Catalog(), spec or VENDORED)
+    return _distinct(_Sweep(revision, catalog or Catalog(), spec or VENDORED))
+
+
+def _distinct(one: "_Sweep") -> Iterator[Case]:
     seen = set()
     for part in (one.methods, one.handlers, one.names, one.openings, one.ids, one.constraints, one.wire):
         for case in part():

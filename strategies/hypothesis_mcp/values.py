@@ -26,6 +26,8 @@ FORMAT_EXAMPLES = {
 # Bounds on following a schema that may be recursive, or ask for enormous values.
 _MAX_NESTING = 12
 _MAX_LENGTH = 256
+_MAX_VALUES = 1000
+_MAX_REFERENCES = 64
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,17 @@ class Shapes:
         self._root = {"$defs": defs, "definitions": defs}
         # Keyed by identity; the entry keeps the schema alive so that the id is not reused.
         self._arms: dict[int, tuple[Schema, list[dict[str, Any]]]] = {}
+        self._sizes: dict[tuple[int, int], tuple[Schema, int]] = {}
+        self._following = 0
 
     def arms(self, schema: Schema) -> list[dict[str, Any]]:
         """The schema as alternatives, each with one type and no $ref, allOf or anyOf on top."""
         if id(schema) not in self._arms:
             self._arms[id(schema)] = (schema, [{}])  # What a cycle of references finds.
-            self._arms[id(schema)] = (schema, self._flatten(schema)[:_MAX_LENGTH] or [{}])
+            if self._following < _MAX_REFERENCES:
+                self._following += 1
+                self._arms[id(schema)] = (schema, self._flatten(schema)[:_MAX_LENGTH] or [{}])
+                self._following -= 1
         return self._arms[id(schema)][1]
 
     def _flatten(self, schema: Schema) -> list[dict[str, Any]]:
@@ -103,18 +110,45 @@ class Shapes:
         return arms
 
     def minimal(self, schema: Schema, depth: int = 0) -> Json:
-        return self._least(self.arms(schema)[0], depth)
+        return self._least(self._first_within_reach(schema, depth), depth)
+
+    def within_reach(self, arm: dict[str, Any], depth: int = 0) -> bool:
+        """Whether the least value is small enough to build. Nested demands multiply, or never end."""
+        return self._size(arm, depth) <= _MAX_VALUES
+
+    def _first_within_reach(self, schema: Schema, depth: int) -> dict[str, Any]:
+        arms = self.arms(schema)
+        return next((arm for arm in arms if self.within_reach(arm, depth)), arms[0])
+
+    def _size(self, arm: dict[str, Any], depth: int) -> int:
+        """How many values the least one holds, itself included."""
+        if choices(arm) or arm.get("type") not in ("object", "array"):
+            return 1
+        if depth > _MAX_NESTING:
+            return _MAX_VALUES + 1
+        if (id(arm), depth) not in self._sizes:
+            if arm["type"] == "object":
+                parts = [(1, properties(arm).get(name)) for name in required(arm)]
+            else:
+                parts = [(length(arm, "minItems"), arm.get("items"))]
+            inside = sum(
+                count * self._size(self._first_within_reach(part, depth + 1), depth + 1)
+                for count, part in parts
+                if count
+            )
+            self._sizes[id(arm), depth] = (arm, 1 + inside)
+        return self._sizes[id(arm), depth][1]
 
     def _least(self, arm: dict[str, Any], depth: int) -> Json:
         if choices(arm):
             return choices(arm)[0]
         match arm.get("type"):
-            case _ if depth > _MAX_NESTING:
-                return None
+            case kind if not self.within_reach(arm, depth):
+                return {} if kind == "object" else []
             case "object":
                 return {name: self.minimal(properties(arm).get(name), depth + 1) for name in required(arm)}
             case "array":
-                return [self.minimal(arm.get("items"), depth + 1)] * length(arm, "minItems")
+                return [self.minimal(arm.get("items"), depth + 1) for _ in range(length(arm, "minItems"))]
             case "integer" | "number":
                 low, high = number(arm, "minimum"), number(arm, "maximum")
                 if (above := number(arm, "exclusiveMinimum")) is not None:
