@@ -1,0 +1,30 @@
+"""The model as a target of the harness."""
+
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis_mcp.spec import VENDORED
+from mcp_skew.engines.workers import bench_for
+from mcp_skew.targets import command
+from mcp_skew.triage.bench import Subject
+from mcp_skew.triage.probe import probe
+
+HERE = Path(__file__).parent
+
+
+def prepared(fault="", variant="dual-era"):
+    env = (("MODEL_FAULT", fault), ("MODEL_VARIANT", variant), ("PYTHONPATH", str(HERE.parent)))
+    name = f"{variant} {fault}".strip()
+    return replace(command(name, [sys.executable, str(HERE / "stdio.py")]), env=env, forkable=True)
+
+
+@contextmanager
+def probed(fault="", variant="dual-era", timeout=2.0):
+    """A subject that is ready for `search` in this process. Its processes end with the block."""
+    bench = bench_for(Subject(prepared(fault, variant), VENDORED, timeout))
+    try:
+        yield probe(bench)
+    finally:
+        bench.close()

@@ -1,0 +1,37 @@
+"""Dialogues built by hand, against a profile of the model that takes no process to learn."""
+
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import encode, parse
+from hypothesis_mcp.methods import LISTS
+from hypothesis_mcp.revisions import REVISIONS
+from hypothesis_mcp.spec import VENDORED
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.profile import Offer, Profile
+from mcp_skew.transcript import Alive, Received, Sent, Transcript
+from model import features
+from model.core import Options
+
+_SHAPE = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+CAPABILITIES = {feature: {} for feature in Options().features}
+LISTED = [
+    [{"name": "measure", "inputSchema": _SHAPE, "outputSchema": {"properties": {"length": {"minimum": 0}}}}],
+    [features.PROMPT],
+    [{"uri": "model://readme"}],
+    [{"uriTemplate": features.NOTES + "{topic}"}],
+]
+
+
+def profile(capabilities=CAPABILITIES, listed=LISTED, revisions=REVISIONS):
+    return Profile(dict.fromkeys(revisions, Offer(capabilities, Catalog(*listed), frozenset(LISTS))))
+
+
+def dialogue(revision, *turns, handshake=True, of=None, end=None):
+    """Each turn is what was sent and then what came back, as JSON or as bytes."""
+    events = []
+    for turn in turns:
+        for index, said in enumerate(turn):
+            data = said if isinstance(said, bytes) else encode(said)
+            events.append((Received if index else Sent)(data, parse(data)))
+    case = Case(revision, tuple(Send(one.data) for one in events if isinstance(one, Sent)), handshake)
+    return Dialogue(Transcript(case, (*events, end or Alive())), of or profile(), VENDORED)

@@ -1,0 +1,74 @@
+import pytest
+
+from hypothesis_mcp.messages import envelope
+from hypothesis_mcp.revisions import D
+from mcp_skew.oracle import compare
+from model.features import text
+from model.protocol import failure, success
+from model.transcripts import dialogue
+
+CALL = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
+
+
+def differences(sent, *replies, same_items=True):
+    outcomes = {
+        name: compare.outcome(dialogue(D, [sent, one])) for name, one in zip("abc", replies, strict=False)
+    }
+    return list(compare.differences(outcomes, D, same_items=same_items))
+
+
+def saying(words, **members):
+    return success(1, {"content": [text(words)], **members})
+
+
+def test_targets_are_grouped_by_what_they_did():
+    (found,) = differences(CALL, failure(1, -32602, "one"), saying("a"), failure(1, -32602, "another"))
+    assert [(g.targets, g.outcome) for g in found.groups] == [
+        (("a", "c"), "error -32602"),
+        (("b",), "a result"),
+    ]
+    assert found.sighting.cause.verdict == "change"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (saying("a"), saying("a")),
+        (saying("a"), saying("a", isError=False, _meta={"a": 1}, structuredContent=None)),
+        (saying('{"a":1,"b":2}'), saying('{"b": 2.0, "a": 1}')),
+        (saying("one", isError=True), saying("another", isError=True)),
+    ],
+)
+def test_spelling_defaults_and_wording_are_no_difference(one, other):
+    assert differences(CALL, one, other) == []
+
+
+def test_a_difference_is_reported_at_its_outermost_place():
+    (found,) = differences(CALL, saying("a"), success(1, {"content": []}))
+    assert found.sighting.summary == "Results differ at /content/*"
+
+
+def test_long_values_are_compared_to_their_end():
+    (found,) = differences(CALL, saying("a" * 500 + "b"), saying("a" * 500 + "c"))
+    assert found.sighting.summary == "Results differ at /content/*/text"
+
+
+def test_a_result_that_is_no_object_is_a_kind_of_its_own():
+    (found,) = differences(CALL, saying("a"), success(1, 7))
+    assert [group.outcome for group in found.groups] == ["a result", "a result that is not an object"]
+
+
+def test_lists_are_matched_by_name_and_a_missing_item_counts_only_on_request():
+    def listing(*names):
+        return success(1, {"tools": [{"name": name} for name in names]})
+
+    sent = envelope("tools/list")
+    assert differences(sent, listing("x", "y"), listing("y", "x")) == []
+    assert differences(sent, listing("x", "y"), listing("x"), same_items=False) == []
+    (found,) = differences(sent, listing("x", "y"), listing("x"))
+    assert [group.outcome for group in found.groups] == ['"y" is present', '"y" is absent']
+
+
+def test_an_input_with_two_faults_is_not_compared():
+    sent = envelope("tools/call", {"name": "absent", "arguments": 7})
+    assert compare.outcome(dialogue(D, [sent, failure(1, -32602)])) is None
