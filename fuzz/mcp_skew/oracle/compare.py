@@ -6,9 +6,10 @@ be grouped by equality. Rules never see this form: they judge the raw transcript
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 
 from hypothesis_mcp.clauses import Clause
-from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, parse
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, json_type, parse
 from hypothesis_mcp.methods import LISTS, METHODS
 from mcp_skew.finding import Cause, Group, Sighting, Verdict
 from mcp_skew.oracle.book import show
@@ -68,6 +69,8 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
         return Outcome(exchange.method, what, "no reply", {})
     if "error" in exchange.reply:
         return Outcome(exchange.method, what, f"error {show(exchange.code)}", {})
+    if not isinstance(exchange.result, dict):
+        return Outcome(exchange.method, what, "a result that is not an object", {})
     # Where the fault is not the tool's to notice, a tool error shows only that it was overlooked.
     if get(exchange.result, "isError") is True and {*input.faults} <= {
         Fault.UNKNOWN_TOOL,
@@ -87,7 +90,7 @@ def _members(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
         yield path, "present"
     elif name in _WHOLE:
         inner = parse(value.encode(errors="replace")) if isinstance(value, str) else ABSENT
-        yield path, show(_sorted(inner if isinstance(inner, dict | list) else value))
+        yield path, _told_apart(inner if isinstance(inner, dict | list) else value)
     elif isinstance(value, dict):
         # An empty capability says that the feature is there; other empty objects say nothing.
         if len(path) == 2 and path[0] == "capabilities" and name != "experimental":
@@ -100,7 +103,14 @@ def _members(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
             yield (*path, f"[{show(label)}]"), "present"
             yield from _members(item, (*path, f"[{show(label)}]"))
     else:
-        yield path, show(_sorted(value))
+        yield path, _told_apart(value)
+
+
+def _told_apart(value: Json) -> str:
+    """A value as short text that no other value has: a digest stands for whatever is cut off."""
+    data = encode(_sorted(value))
+    text = show(data)
+    return text if text.encode() == data else f"{text} sha256:{sha256(data).hexdigest()[:12]}"
 
 
 def _sorted(value: Json) -> Json:

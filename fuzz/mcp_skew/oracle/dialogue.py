@@ -1,5 +1,7 @@
 """Read a transcript as exchanges: each input with the replies that belong to it."""
 
+import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +21,7 @@ _UNDEFINED = {
     Fault.BATCH,
     Fault.AMBIGUOUS,
 }
+_MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]\+?[0-9]{3}|[0-9]{20})")
 
 
 @dataclass(eq=False)
@@ -98,7 +101,8 @@ class Dialogue:
                     self._send(event, at)
                 case Received():
                     self.lines.append(event)
-                    for part in event.message if isinstance(event.message, list) else [event.message]:
+                    message = _finite(event.message) if _MAY_OVERFLOW.search(event.data) else event.message
+                    for part in message if isinstance(message, list) else [message]:
                         self._receive(Heard(part, at))
                 case Alive():
                     self.alive_at = at
@@ -207,6 +211,15 @@ class Dialogue:
             context.schema = self.spec[version]
         else:
             context.settled = False
+
+
+def _finite(value: Json) -> Json:
+    """A number such as 1e999 is JSON, but is read as infinity, which is not and which no validator takes."""
+    if isinstance(value, dict):
+        return {name: _finite(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return max(-sys.float_info.max, min(value, sys.float_info.max)) if isinstance(value, float) else value
 
 
 def opening(case: Case, profile: Profile, spec: Spec) -> Context:
