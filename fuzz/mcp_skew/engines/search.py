@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from hypothesis_mcp.case import Case
@@ -125,10 +125,13 @@ def _screen(bench: Bench, case: Case, suspects: Suspects) -> Trial:
     trial = bench.shared(case)
     if trial.transcript.ended and (history := bench.history) and not _is_known_killer(trial, bench, suspects):
         # The server may have been dying already, in which case this input has not been tested yet.
-        died = trial
-        trial = bench.shared(case)
+        died, trial = trial, bench.shared(case, careful=True)
         if not trial.transcript.ended:
-            _file(died, case, history, bench, suspects)
+            before = bench.fresh(history[-1])
+            if before.transcript.ended:
+                _file(before, history[-1], (), bench, suspects)
+            else:
+                _file(died, case, history, bench, suspects, innocent=True)
     if trial.judgement.sightings:
         _file(trial, case, bench.history, bench, suspects)
     return trial
@@ -141,8 +144,16 @@ def _is_known_killer(trial: Trial, bench: Bench, suspects: Suspects) -> bool:
     return bool(trial.faults) and any(suspect and method in suspect.methods for suspect in known)
 
 
-def _file(trial: Trial, case: Case, history: tuple[Case, ...], bench: Bench, suspects: Suspects) -> None:
+def _file(
+    trial: Trial,
+    case: Case,
+    history: tuple[Case, ...],
+    bench: Bench,
+    suspects: Suspects,
+    innocent: bool = False,
+) -> None:
     name = bench.subject.name
     for sighting in trial.judgement.sightings:
+        sighting = replace(sighting, method=None) if innocent else sighting
         hurried = trial.transcript.hurried and not trial.transcript.ended
         suspects.add(name, Suspect.of(Example(sighting, case, history, hurried, faults=len(trial.faults))))

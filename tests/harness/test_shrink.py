@@ -1,0 +1,55 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hypothesis_mcp import Case, Send
+from hypothesis_mcp.jsontext import deeper_than, items
+from mcp_skew.triage.shrink import Enough, shrink
+from mcp_skew.wire.framing import Lines
+
+
+def case(*steps):
+    return Case("2025-06-18", tuple(Send(s) if isinstance(s, bytes) else Send.json(s) for s in steps))
+
+
+def test_json_shrinks_to_the_members_that_matter():
+    big = {"id": 123456, "method": "a/b", "params": {"keep": ["x" * 900, {"bad": None}], "drop": [1, 2]}}
+
+    def fails(candidate):
+        return any(
+            b'"bad":null' in step.data and items(step.message, "params", "keep") for step in candidate.steps
+        )
+
+    assert shrink(case({"id": 1}, big, b"junk"), fails) == case({"params": {"keep": [{"bad": None}]}})
+
+
+def test_bytes_shrink_to_the_one_that_matters():
+    assert shrink(case(b'{"a":"' + b"b" * 5000 + b'\xff"}'), lambda c: b"\xff" in c.steps[0].data) == case(
+        b"\xff"
+    )
+
+
+def test_nesting_shrinks_in_pairs():
+    def fails(candidate):
+        data = candidate.steps[0].data
+        return deeper_than(data, 300) and data.count(b"[") == data.count(b"]")
+
+    assert len(shrink(case(b"[" * 20000 + b"]" * 20000), fails).steps[0].data) < 640
+
+
+def test_a_bound_keeps_the_smallest_so_far():
+    calls = []
+
+    def fails(candidate):
+        calls.append(candidate)
+        if len(calls) > 1:
+            raise Enough
+        return True
+
+    assert shrink(case(1, 2, 3, 4), fails) == case(3, 4)
+
+
+@given(st.lists(st.binary(max_size=12).map(lambda data: data.replace(b"a", b"\n")) | st.just(b"\n")))
+def test_lines_do_not_depend_on_how_the_stream_is_cut(chunks):
+    lines = Lines(limit=10)
+    got = [line for chunk in chunks for line in lines.feed(chunk)]
+    assert got == [line if len(line) <= 10 else None for line in b"".join(chunks).split(b"\n")[:-1]]
