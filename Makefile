@@ -17,7 +17,7 @@ run: $(READY)
 	$(BIN)/mcp-skew run mcp==1.9.3 mcp==1.30.0 mcp==2.4.1 --fail-on never
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

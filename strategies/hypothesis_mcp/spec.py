@@ -11,7 +11,7 @@ from typing import Any
 import jsonschema_rs
 
 from hypothesis_mcp import errata
-from hypothesis_mcp.jsontext import Json, Path, get, parse
+from hypothesis_mcp.jsontext import Json, Path, get
 from hypothesis_mcp.methods import METHODS, Sender
 from hypothesis_mcp.revisions import REVISIONS
 from hypothesis_mcp.values import Schema, Shapes, properties, required
@@ -45,7 +45,7 @@ def flaws(validator: Any, value: Json) -> list[Flaw]:
         errors = list(validator.iter_errors(value))
     except UnicodeEncodeError:
         # The validator cannot hold a lone surrogate, and which character stands there is no matter.
-        return flaws(validator, parse(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
+        return flaws(validator, json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
     return [
         Flaw(
             (*error.instance_path, *([error.kind.property] if error.kind.name == "required" else [])),

@@ -1,7 +1,8 @@
 """The sweep: each method, member and constraint of a revision in a fixed order, with no randomness."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from typing import TypeVar
 
 from hypothesis_mcp import boundaries, damage
 from hypothesis_mcp.case import Case, Send
@@ -18,6 +19,9 @@ NEVER_ISSUED = "not a cursor at all"
 # Any value is lawful under an unknown `_meta` key, on every method of every revision.
 FREE_PLACE: Path = ("params", "_meta", "extra")
 
+T = TypeVar("T")
+
+_SHARES = 3
 _VARIANTS_PER_HANDLER = 40
 # This many arguments get every boundary value of their type; later ones get a rotating few.
 _THOROUGH_ARGUMENTS = 2
@@ -29,18 +33,14 @@ _EDGES: dict[str, tuple[Json, ...]] = {
 }
 
 
-def sweep(revision: str, *, catalog: Catalog | None = None, spec: Spec | None = None) -> Iterator[Case]:
-    """Every method, optional member, constraint and boundary, as cases for one revision."""
-    return _distinct(_Sweep(revision, catalog or Catalog(), spec or VENDORED))
+def sweep(
+    revision: str, *, catalog: Catalog | None = None, spec: Spec | None = None, thorough: bool = True
+) -> Iterator[Case]:
+    """Every method, optional member, constraint and boundary, as cases for one revision.
 
-
-def _distinct(one: "_Sweep") -> Iterator[Case]:
-    seen = set()
-    for part in (one.methods, one.handlers, one.names, one.openings, one.ids, one.constraints, one.wire):
-        for case in part():
-            if case not in seen:
-                seen.add(case)
-                yield case
+    Boundary values mean the same on every revision. Without `thorough` a revision gets only a share of them.
+    """
+    return _Sweep(revision, catalog or Catalog(), spec or VENDORED, thorough).cases()
 
 
 def home_revision(method: str, revision: str, spec: Spec) -> str | None:
@@ -49,12 +49,34 @@ def home_revision(method: str, revision: str, spec: Spec) -> str | None:
 
 
 class _Sweep:
-    def __init__(self, revision: str, catalog: Catalog, spec: Spec) -> None:
+    def __init__(self, revision: str, catalog: Catalog, spec: Spec, thorough: bool) -> None:
         self.revision = revision
         self.catalog = catalog
         self.spec = spec
         self.schema = spec[revision]
+        self._share = (
+            slice(None) if thorough else slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
+        )
         self._edges_used = dict.fromkeys(_EDGES, 0)
+
+    def cases(self) -> Iterator[Case]:
+        seen = set()
+        for part in (
+            self.methods,
+            self.handlers,
+            self.names,
+            self.openings,
+            self.ids,
+            self.constraints,
+            self.wire,
+        ):
+            for case in part():
+                if case not in seen:
+                    seen.add(case)
+                    yield case
+
+    def share(self, values: Iterable[T]) -> list[T]:
+        return list(values)[self._share]
 
     def case(self, method: str, params: Json = ABSENT, label: str = "") -> Case:
         return single(self.revision, request(self.revision, method, params), label)
@@ -98,7 +120,7 @@ class _Sweep:
         for uri in self.catalog.uris:
             yield self.case("resources/read", {"uri": uri})
         for template in self.catalog.templates:
-            for value in ("a", *self._edges("string")):
+            for value in ("a", *self.share(self._edges("string"))):
                 yield self.case("resources/read", {"uri": expand(template, value)})
         for asked in self.catalog.completions():
             for value in ("", "a", "é"):
@@ -126,7 +148,7 @@ class _Sweep:
         for path, here, value in list(shapes.positions(schema, fullest))[:_VARIANTS_PER_HANDLER]:
             arm = shapes.arm_for(here, value)
             if str(arm.get("type")) in _EDGES and not choices(arm):
-                for edge in self._edges(arm["type"]):
+                for edge in self.share(self._edges(arm["type"])):
                     yield self.case(method, {"name": name, "arguments": put(fullest, path, edge)})
 
     def _edges(self, kind: str) -> tuple[Json, ...]:
@@ -138,7 +160,7 @@ class _Sweep:
 
     def names(self) -> Iterator[Case]:
         """Names, URIs and cursors that the server never gave out."""
-        for name in (ABSENT_NAME, *boundaries.STRINGS):
+        for name in (ABSENT_NAME, *self.share(boundaries.STRINGS)):
             yield self.case("tools/call", {"name": name})
             yield self.case("prompts/get", {"name": name})
         for uri in (*boundaries.URIS, "", "a", "://", "memo://a b", "memo://%", "https://[", "memo://é"):
@@ -170,7 +192,7 @@ class _Sweep:
 
     def ids(self) -> Iterator[Case]:
         """Ids of every kind, on a request that succeeds and on one that fails."""
-        for id in boundaries.LEGAL_IDS:
+        for id in self.share(boundaries.LEGAL_IDS):
             yield single(self.revision, harmless(self.revision, id))
         for id in ("43", "b", 2**53 + 3):
             yield single(
@@ -215,8 +237,12 @@ class _Sweep:
             seen.add(look)
             novel = True
             for index, (where, new, kind) in enumerate(shapes.breaks(here, value)):
-                # Below the top, null and one other type stand for all the wrong ones.
-                if (shallow or index < 2 or "type" not in kind) and (place, where, kind) not in seen:
+                # Below the top, or with only a share, null and one other type stand for all the wrong ones.
+                if (index < 2 or (shallow and self._share.step is None) or "type" not in kind) and (
+                    place,
+                    where,
+                    kind,
+                ) not in seen:
                     seen.add((place, where, kind))
                     label = f"{kind} at {pointer(path + where) or '/'}"
                     mutants.append((put(params, path + where, new), label))
@@ -238,9 +264,9 @@ class _Sweep:
             yield single(self.revision, batch, "a batch")
         for message, label in (
             *damage.broken_envelopes(lawful),
-            *damage.stray_responses(),
-            *damage.broken_bytes(lawful, FREE_PLACE),
-            *damage.extremes(lawful, FREE_PLACE),
+            *self.share(damage.stray_responses()),
+            *self.share(damage.broken_bytes(lawful, FREE_PLACE)),
+            *self.share(damage.extremes(lawful, FREE_PLACE)),
         ):
             yield single(self.revision, message, label)
         # Values that come back in the reply strain the encoder too.

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from hypothesis_mcp.revisions import LEGACY, is_modern
 from hypothesis_mcp.spec import Spec
 from mcp_skew.engines.search import Haul, Tally, Unit, search
 from mcp_skew.engines.verify import Stage, verify
@@ -106,8 +107,14 @@ def _tested(subject: Subject, plan: Plan) -> tuple[str, ...]:
 def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
     revisions = sorted({revision for subject in subjects for revision in _tested(subject, plan)})
     speakers = {r: tuple(subject for subject in subjects if r in subject.profile.offers) for r in revisions}
+    # Each target meets every boundary value once in each era that it is tested in.
+    anchors = {
+        min(filter(era, tested), default="")
+        for era in (is_modern, LEGACY.__contains__)
+        for tested in (_tested(subject, plan) for subject in subjects)
+    }
     for revision in revisions:
-        yield Unit(speakers[revision], revision)
+        yield Unit(speakers[revision], revision, thorough=revision in anchors)
     if plan.seconds is None:
         for index, revision in enumerate(revisions):
             share = (plan.cases + index) // len(revisions)

@@ -33,6 +33,7 @@ class Unit:
     """The run's seed and this shard's number; None for the sweep."""
     cases: int | None = None
     deadline: float | None = None
+    thorough: bool = True
 
 
 @dataclass
@@ -69,7 +70,7 @@ def generate(unit: Unit) -> Iterator[Case]:
     subjects = sorted(unit.subjects, key=lambda subject: subject.name)
     catalog = merged(subject.profile.offers[unit.revision].catalog for subject in subjects)
     if unit.seed is None:
-        return sweep(unit.revision, catalog=catalog, spec=spec)
+        return sweep(unit.revision, catalog=catalog, spec=spec, thorough=unit.thorough)
     drawn = draw(families(unit.revision, catalog, spec), *unit.seed, unit.revision)
     return islice(chain.from_iterable(drawn), unit.cases)
 

@@ -43,6 +43,7 @@ class StdioSession:
         self._used: set[bytes] = set()
         self._abandoned: set[bytes] = set()
         self._hurried = False
+        self._quietened = False
         # The state of the case being played.
         self._events: list[Event] = []
         self._kept_bytes = 0
@@ -139,10 +140,14 @@ class StdioSession:
             pause *= 4
         return False
 
-    def _barrier_request(self) -> Json:
+    def _own_id(self) -> int:
         id = _FIRST_OWN_ID + len(self._used)
         self._used.add(encode(id))
         self._own_ids.add(str(id))
+        return id
+
+    def _barrier_request(self) -> Json:
+        id = self._own_id()
         if self._phase == "unopened" and not is_modern(self.revision):
             return messages.initialize(self.revision, id=id)
         if self._barrier_method:
@@ -199,6 +204,7 @@ class StdioSession:
             return False
         self._awaited -= 1
         method = self._pending.pop(key, None)
+        self._quietened |= method == "logging/setLevel" and "result" in message
         if method == "initialize" and "result" in message:
             self._phase, self._spent = "initializing", True
         elif method not in (None, "initialize") and self._phase == "unopened":
@@ -229,6 +235,10 @@ class StdioSession:
             if not self._spent:
                 self._write(messages.envelope("notifications/cancelled", {"requestId": id}))
         self._listening.clear()
+        if self._quietened and not self._spent:
+            # A log level left over from this case would hide the next one's log messages.
+            self._write(messages.envelope("logging/setLevel", {"level": "debug"}, self._own_id()))
+        self._quietened = False
         self._abandoned.update(self._pending)
         self._pending.clear()
 
