@@ -9,17 +9,35 @@ from hypothesis_mcp.jsontext import Json
 
 @dataclass(frozen=True, slots=True)
 class Sent:
-    """One line from a case. The harness's own handshake and barriers are left out."""
+    """One line from a case, or an answer to the server. The harness's own handshake and barriers are left out."""
 
     data: bytes
     message: Json
     """The bytes as JSON, or ABSENT."""
+    stream: int | None = None
+    """On HTTP, the number of the request that carried it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Received:
     data: bytes
     message: Json
+    stream: int | None = None
+    """On HTTP, the number of the request whose response carried it."""
+
+
+@dataclass(frozen=True, slots=True)
+class HungUp:
+    """The harness closed the server's input, or on HTTP dropped one request's connection."""
+
+    stream: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Left:
+    """What became of a server whose input was closed. Whatever it was, it is no crash."""
+
+    exited: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +73,7 @@ class Ended:
         )
 
 
-Event = Sent | Received | Alive | Opened | Truncated | Ended
+Event = Sent | Received | HungUp | Left | Alive | Opened | Truncated | Ended
 
 
 @dataclass(frozen=True, slots=True)

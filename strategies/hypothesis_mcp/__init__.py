@@ -1,6 +1,6 @@
 """Hypothesis strategies for the Model Context Protocol. Only the names below are public."""
 
-from hypothesis_mcp.case import Case, CaseError, Send
+from hypothesis_mcp.case import Case, CaseError, HangUp, Http, Pause, Send
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.revisions import REVISIONS
 from hypothesis_mcp.spec import Spec, SpecError
@@ -12,6 +12,9 @@ __all__ = [
     "Case",
     "CaseError",
     "Catalog",
+    "HangUp",
+    "Http",
+    "Pause",
     "Request",
     "Result",
     "Send",

@@ -46,3 +46,16 @@ def single(revision: str, message: Json, label: str = "") -> Case:
     opens = not is_modern(revision) and get(message, "method") == "initialize"
     step = Send(message) if isinstance(message, bytes) else Send.json(message)
     return Case(revision, (step,), handshake=not opens, label=label)
+
+
+REFUSAL = {"error": {"code": -32601, "message": "Method not found"}}
+_PLAIN_RESULTS: dict[str, Json] = {
+    "roots/list": {"roots": [{"uri": "file:///absent", "name": "a"}]},
+    "sampling/createMessage": {"role": "assistant", "content": {"type": "text", "text": "a"}, "model": "a"},
+    "elicitation/create": {"action": "decline"},
+}
+
+
+def plain_answer(method: str) -> Json:
+    """A response to a server's request that is lawful on every revision, less `jsonrpc` and `id`."""
+    return {"result": _PLAIN_RESULTS[method]} if method in _PLAIN_RESULTS else REFUSAL

@@ -45,6 +45,8 @@ class Rule:
     needs: str
     """What it takes to exercise the rule: the reason given when it is not verified."""
     check: Callable[[Dialogue], Checks]
+    transport: str | None = None
+    """The only transport that it holds for, if there is one."""
 
     def on(self, revision: str) -> tuple[Verdict, Clause] | None:
         term = self.terms.get(min(revision, REVISIONS[-1]))
@@ -62,6 +64,7 @@ def rule(
     needs: str,
     since: str = A,
     until: str = REVISIONS[-1],
+    transport: str | None = None,
 ) -> Callable[[Callable[[Dialogue], Checks]], Rule]:
     """Add a rule to the book. In `level` and `cites`, an entry holds from its revision to the next entry."""
 
@@ -76,7 +79,7 @@ def rule(
             for revision in REVISIONS
             if since <= revision <= until
         }
-        RULES[name] = Rule(name, " ".join((check.__doc__ or "").split()), terms, needs, check)
+        RULES[name] = Rule(name, " ".join((check.__doc__ or "").split()), terms, needs, check, transport)
         return RULES[name]
 
     return register
@@ -93,14 +96,15 @@ def apply(dialogue: Dialogue) -> Judgement:
     sightings: dict[Cause, Sighting] = {}
     exercised = set()
     revision = min(dialogue.revision, REVISIONS[-1])
+    transport = dialogue.transcript.case.transport
     for one in RULES.values():
-        if revision not in one.terms:
+        if revision not in one.terms or one.transport not in (None, transport):
             continue
         for breach in one.check(dialogue):
             exercised.add(one.name)
             if breach is not None:
                 verdict, where = one.terms[revision]
-                cause = Cause(one.name, verdict, breach.key, breach.traits)
+                cause = Cause(one.name, verdict, breach.key, breach.traits, transport)
                 method = breach.method if isinstance(breach.method, str) else None
                 cite = (breach.clause or Clause.on(revision, where)).url
                 sighting = Sighting(

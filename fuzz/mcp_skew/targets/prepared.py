@@ -27,6 +27,13 @@ class Prepared:
     cwd: Path | None = None
     #: Modules for the fork server to import ahead of time.
     preload: tuple[str, ...] = ()
+    #: The server is the user's own, not a reference server, so its tools may have effects.
+    users: bool = False
+    #: A server that is already running, with the headers for every request; ``argv`` is then empty.
+    url: str | None = field(default=None, repr=False)
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    #: The most requests a second; None for no limit.
+    rate: float | None = None
 
 
 def command(name: str, argv: Sequence[str]) -> Prepared:

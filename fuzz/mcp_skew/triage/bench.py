@@ -9,12 +9,11 @@ from mcp_skew.finding import Cause, Sighting
 from mcp_skew.oracle import rules
 from mcp_skew.oracle.dialogue import Dialogue, Exchange, alone
 from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
-from mcp_skew.profile import Profile
-from mcp_skew.targets import Launcher, Prepared
+from mcp_skew.profile import Offer, Profile
+from mcp_skew.targets import Prepared
 from mcp_skew.transcript import Transcript
+from mcp_skew.wire.connect import Session, connector
 from mcp_skew.wire.pace import Pace
-from mcp_skew.wire.pipes import Pipes
-from mcp_skew.wire.stdio import StdioSession
 
 # The ids that generators give when the id is beside the point.
 _ORDINARY_IDS = range(1, 10)
@@ -32,10 +31,13 @@ class Subject:
     spec: Spec
     timeout: float
     profile: Profile = field(default_factory=lambda: Profile({}))
+    transport: str = "stdio"
+    allowed_tools: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return self.prepared.name
+        """Tells the subjects of one run apart, as a target may take part over both transports."""
+        return self.prepared.name + ("" if self.transport == "stdio" else f" over {self.transport}")
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,8 @@ class Trial:
 class Bench:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self._launcher = Launcher(subject.prepared)
-        self._shared: StdioSession | None = None
+        self._connector = connector(subject.prepared, subject.transport)
+        self._shared: Session | None = None
         # Kinds of input that have had the full timeout once, in vain, and need not have it again.
         self._ignored: set[frozenset[str]] = set()
         self._hung_on: set[frozenset[str]] = set()
@@ -81,12 +83,12 @@ class Bench:
 
     def close(self) -> None:
         self._shared = None
-        self._launcher.close()
+        self._connector.close()
 
     @property
     def forks(self) -> bool:
         """Whether a fresh process is anything less than a cold one."""
-        return self._launcher.forkable
+        return self._connector.forks
 
     @property
     def history(self) -> tuple[Case, ...]:
@@ -106,23 +108,20 @@ class Bench:
             if self._shared.accepts(numbered):
                 return self._judge(self._shared.play(numbered, self._pace(case, careful, patience)))
         self.hang_up()
-        self._shared = self._connect(case.revision, cold)
+        self._shared = self._connect(case, cold, alone=False)
         return self._judge(self._shared.play(case, self._pace(case, careful, patience)))
 
     def fresh(self, case: Case, *, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a process of its own. Even a reply that is not expected gets `patience` of the timeout."""
-        session = self._connect(case.revision, cold)
+        session = self._connect(case, cold, alone=True)
         try:
             return self._judge(session.play(case, self._pace(case, True, patience)))
         finally:
             session.close()
 
-    def _connect(self, revision: str, cold: bool) -> StdioSession:
-        offer = self.subject.profile.offers.get(revision)
-        pipes = Pipes(self._launcher.start(cold=cold))
-        return StdioSession(
-            pipes, revision, offer.barrier if offer else None, started=self.forks and not cold
-        )
+    def _connect(self, case: Case, cold: bool, alone: bool) -> Session:
+        offer = self.subject.profile.offers.get(case.revision) or Offer()
+        return self._connector.open(case, offer, cold=cold, alone=alone)
 
     def inputs(self, step: Send, case: Case) -> list[Exchange]:
         return alone(step, case, self.subject.profile, self.subject.spec)

@@ -28,9 +28,9 @@ _HURRIED_HANG = 0.25
 
 
 class StdioSession:
-    def __init__(self, pipes: Pipes, revision: str, barrier: str | None, *, started: bool) -> None:
+    def __init__(self, pipes: Pipes, first: Case, barrier: str | None, *, started: bool) -> None:
         """`started` says that the process has no interpreter to start or imports to do."""
-        self.revision = revision
+        self.revision = first.revision
         self.history: list[Case] = []
         self._pipes = pipes
         self._barrier_method = barrier

@@ -16,6 +16,7 @@ RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}
     MUST,
     {A: "basic/transports#stdio", E: "basic/transports/stdio#receiving-messages"},
     needs="any output",
+    transport="stdio",
 )
 def stdout_only_messages(dialogue: Dialogue) -> Checks:
     """Each line on standard output is one JSON-RPC message, in UTF-8."""

@@ -1,0 +1,158 @@
+"""The steps of a case, and how each is stored."""
+
+import base64
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Final
+
+from hypothesis_mcp.jsontext import ABSENT, Json, deeper_than, encode, json_type, parse
+
+MAX_PAUSE_MS: Final = 60_000
+# Deeper values are stored as text, so that a file around them stays within any parser's reach.
+_READABLE_DEPTH = 32
+_FORMS = ("send", "send_text", "send_base64")
+_OPTIONS = {"wait", "newline", "answers", "take", "http"}
+
+
+class CaseError(ValueError):
+    """Stored data is not a case that this release can read. The message says why."""
+
+
+@dataclass(frozen=True)
+class Http:
+    """How a step's request departs from the one that a correct HTTP client would make for its body."""
+
+    method: str = "POST"
+    headers: tuple[tuple[str, str | None], ...] = ()
+    """Each name displaces the usual header of that name; None only removes it. A character is a byte."""
+
+
+@dataclass(frozen=True)
+class Send:
+    """Write bytes: a line on stdio, a request's body on HTTP."""
+
+    data: bytes
+    wait: bool = True
+    """Whether to wait for the reply before the next step."""
+    newline: bool = True
+    """On stdio, false leaves the line for the next step to finish."""
+    answers: tuple[bytes, ...] = ()
+    """For the server's next requests, in order: a response less `jsonrpc` and `id`, or null to ignore one."""
+    take: tuple[tuple[str, str], ...] = ()
+    """Pointers into this message, each with one into the latest reply that has it, whose value goes there."""
+    http: Http | None = None
+
+    @classmethod
+    def json(cls, message: Json, **options: Any) -> "Send":
+        return cls(encode(message), **options)
+
+    @cached_property
+    def message(self) -> Json:
+        """The bytes as JSON, or ABSENT. Shared between readers, so never edit it in place."""
+        return parse(self.data)
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether encoding `message` gives the same bytes back."""
+        return self.message is not ABSENT and encode(self.message) == self.data
+
+    def saying(self, message: Json) -> "Send":
+        return replace(self, data=encode(message))
+
+    def to_json(self) -> dict[str, Json]:
+        # A lone surrogate would not survive in a UTF-8 file.
+        if self.is_canonical and not deeper_than(self.data, _READABLE_DEPTH) and b"\\ud" not in self.data:
+            stored = {"send": self.message}
+        else:
+            try:
+                stored = {"send_text": self.data.decode()}
+            except UnicodeDecodeError:
+                stored = {"send_base64": base64.b64encode(self.data).decode()}
+        stored |= {name: False for name in ("wait", "newline") if not getattr(self, name)}
+        if self.answers:
+            stored["answers"] = [parse(answer) for answer in self.answers]
+        if self.take:
+            stored["take"] = dict(self.take)
+        if self.http:
+            stored["http"] = {"method": self.http.method, "headers": [list(h) for h in self.http.headers]}
+        return stored
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Only listen, for a while."""
+
+    ms: int
+
+    def to_json(self) -> dict[str, Json]:
+        return {"pause_ms": self.ms}
+
+
+@dataclass(frozen=True)
+class HangUp:
+    """On stdio, close the server's input. On HTTP, drop the latest connection that is still open."""
+
+    def to_json(self) -> dict[str, Json]:
+        return {"hang_up": True}
+
+
+Step = Send | Pause | HangUp
+
+
+def member(stored: dict[str, Json], name: str, kind: str, default: Any = ABSENT) -> Any:
+    value = stored.get(name, default)
+    if value is ABSENT:
+        raise CaseError(f'"{name}" is missing')
+    if json_type(value) != kind:
+        raise CaseError(f'"{name}" must be of type {kind}, not {json_type(value)}')
+    return value
+
+
+def step_from_json(stored: Json) -> Step:
+    if not isinstance(stored, dict):
+        raise CaseError(f"a step is a JSON object, not {json_type(stored)}")
+    match [name for name in stored if name not in _OPTIONS or not stored.keys() & _FORMS]:
+        case ["send"]:
+            return _send(encode(stored["send"]), stored)
+        case ["send_text"]:
+            return _send(member(stored, "send_text", "string").encode(), stored)
+        case ["send_base64"]:
+            return _send(base64.b64decode(member(stored, "send_base64", "string"), validate=True), stored)
+        case ["pause_ms"]:
+            if not 0 <= (ms := member(stored, "pause_ms", "integer")) <= MAX_PAUSE_MS:
+                raise CaseError(f'"pause_ms" must be from 0 to {MAX_PAUSE_MS}')
+            return Pause(int(ms))
+        case ["hang_up"] if stored["hang_up"] is True:
+            return HangUp()
+    expected = "send, send_text, send_base64, pause_ms or hang_up"
+    raise CaseError(f"expected one of {expected}, not {', '.join(stored) or 'nothing'}")
+
+
+def _send(data: bytes, stored: dict[str, Json]) -> Send:
+    answers = member(stored, "answers", "array", [])
+    if not all(answer is None or isinstance(answer, dict) for answer in answers):
+        raise CaseError('each of "answers" must be an object or null')
+    take = member(stored, "take", "object", {})
+    if not all(isinstance(text, str) and text.startswith("/") for pair in take.items() for text in pair):
+        raise CaseError('"take" must map JSON pointers to JSON pointers')
+    return Send(
+        data,
+        member(stored, "wait", "boolean", True),
+        member(stored, "newline", "boolean", True),
+        tuple(map(encode, answers)),
+        tuple(take.items()),
+        _http(member(stored, "http", "object")) if "http" in stored else None,
+    )
+
+
+def _http(stored: dict[str, Json]) -> Http:
+    method, headers = member(stored, "method", "string", "POST"), member(stored, "headers", "array", [])
+    if not re.fullmatch(r"[A-Za-z]+", method):
+        raise CaseError('an HTTP "method" must be a word')
+    for header in headers:
+        match header:
+            case [str(name), str() | None as value] if max(name + (value or ""), default="") <= "\xff":
+                continue
+        raise CaseError('each of "headers" must be [name, value or null], in characters up to U+00FF')
+    return Http(method, tuple((name, value) for name, value in headers))
