@@ -27,6 +27,8 @@ class Profile:
     """One for each revision that the target speaks."""
     proposed: frozenset[str] = frozenset()
     """The versions that it answered `initialize` with."""
+    loopback: bool = True
+    """Whether it runs on this machine, where no web page has any business calling it."""
 
     @property
     def revisions(self) -> list[str]:

@@ -22,6 +22,12 @@ class Catalog:
     resource_templates: Sequence[Json] = ()
     cursors: Sequence[tuple[str, str]] = ()
     """Each cursor that the server gave out, after the method that gave it."""
+    slow: Sequence[Json] = ()
+    """The params of tool calls that take long enough to be interrupted."""
+    asking: Sequence[tuple[Json, Json]] = ()
+    """The params of tool calls that ask the client for something, each with its requests by key."""
+    announcing: Sequence[Json] = ()
+    """The params of tool calls that set off change notifications."""
 
     @cached_property
     def tool_named(self) -> dict[str, Json]:

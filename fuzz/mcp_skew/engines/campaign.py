@@ -32,7 +32,10 @@ class Plan:
     seconds: float | None = None
     """Bounds the random search in place of `cases`."""
     spec: Spec = field(default_factory=Spec)
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float | None = None
+    """None for the default of each kind of target."""
+    transports: tuple[str, ...] = ("stdio",)
+    allowed_tools: tuple[str, ...] = ()
     latest_deps: bool = False
 
 
@@ -80,7 +83,7 @@ def _enter(job: tuple[int, Plan]) -> Subject | TargetReport:
     try:
         prepared = target if isinstance(target, Prepared) else prepare(target, latest_deps=plan.latest_deps)
         name = prepared.name
-        return probe(bench_for(Subject(prepared, plan.spec, plan.timeout)))
+        return probe(bench_for(Subject(prepared, plan.spec, plan.timeout or DEFAULT_TIMEOUT)))
     except TargetError as error:
         return TargetReport(name, cause=str(error))
 

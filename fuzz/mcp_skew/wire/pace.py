@@ -19,3 +19,5 @@ class Pace:
     """The share of the timeout that a step's reply is given once a barrier has overtaken it."""
     expects_hang: Callable[[Send], bool]
     """Where true, the barrier is given up on early."""
+    linger: float = 0.0
+    """How long a case waits at its end for the requests that no step waited for."""
