@@ -5,6 +5,7 @@ from typing import Literal
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json
+from hypothesis_mcp.steps import Http
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,52 @@ class Received:
     message: Json
     stream: int | None = None
     """On HTTP, the number of the request whose response carried it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Requested:
+    """The head of an HTTP request. Its body follows as a Sent, if it has one."""
+
+    stream: int
+    method: str
+    headers: tuple[tuple[str, str], ...]
+    """As sent, less those that the user gave, which are secret."""
+    http: Http | None
+    """The step's own departure from a correct request."""
+
+
+@dataclass(frozen=True, slots=True)
+class Responded:
+    """The head of an HTTP response."""
+
+    stream: int
+    status: int
+    headers: tuple[tuple[str, str], ...]
+    """Names are in lower case."""
+    session: str | None
+    """The session id that the harness held when it made the request."""
+
+
+@dataclass(frozen=True, slots=True)
+class SseEvent:
+    """One server-sent event. Its data follows as a Received, unless that is empty."""
+
+    stream: int
+    id: str | None
+    event: str | None
+    retry: str | None
+    has_data: bool
+    """Whether its data is not empty."""
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """An HTTP response is complete; or its connection broke, or carried something that is not HTTP."""
+
+    stream: int
+    how: Literal["ended", "broken"]
+    body: bytes
+    """The first kilobyte of a body that is no event stream."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +106,14 @@ class Truncated:
 class Ended:
     """The target is gone, or no longer answers."""
 
-    how: Literal["exited", "unresponsive"]
+    how: Literal["exited", "unresponsive", "unreachable"]
     status: int | None
     stderr: str
+    """The end of it. For a target that is unreachable, the cause."""
 
     def __str__(self) -> str:
+        if self.how == "unreachable":
+            return f"it could not be reached ({self.stderr})"
         if self.how == "unresponsive":
             return "it stopped answering"
         if self.status is None:
@@ -73,7 +123,8 @@ class Ended:
         )
 
 
-Event = Sent | Received | HungUp | Left | Alive | Opened | Truncated | Ended
+HttpEvent = Requested | Responded | SseEvent | Closed
+Event = Sent | Received | HttpEvent | HungUp | Left | Alive | Opened | Truncated | Ended
 
 
 @dataclass(frozen=True, slots=True)
