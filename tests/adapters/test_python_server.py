@@ -5,6 +5,7 @@ import json
 import queue
 import subprocess
 import threading
+from contextlib import contextmanager
 
 import pytest
 from packaging.version import Version
@@ -15,9 +16,15 @@ pytestmark = pytest.mark.sdk
 
 RELEASES = ["1.2.0", "1.9.4", "1.12.4", "1.30.0", "2.0.0", "2.4.1"]
 SESSIONS = [(release, "legacy") for release in RELEASES] + [("2.0.0", "modern"), ("2.4.1", "modern")]
+# Roots are left out, to show what happens to a client that lacks a capability.
+CAPABILITIES = {"sampling": {}, "elicitation": {}}
+ANSWERS = {
+    "sampling/createMessage": {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Hi"}},
+    "elicitation/create": {"action": "accept", "content": {"name": "Ada"}},
+    "roots/list": {"roots": [{"uri": "file:///a"}]},
+}
 MODERN_META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientCapabilities": {},
     "io.modelcontextprotocol/logLevel": "debug",
 }
 README = {"uri": "memo://readme", "mimeType": "text/plain", "text": "This is the reference server."}
@@ -27,9 +34,11 @@ LOGO = {"uri": "memo://logo", "mimeType": "application/octet-stream", "blob": "+
 class Peer:
     """One request at a time; `notices` holds the notifications that came before the last reply."""
 
-    def __init__(self, process, release, era, stderr):
+    def __init__(self, process, release, era, stderr, capabilities=CAPABILITIES):
         self.process, self.release, self.stderr = process, Version(release), stderr
-        self.meta = MODERN_META if era == "modern" else {}
+        self.meta = {}
+        if era == "modern":
+            self.meta = MODERN_META | {"io.modelcontextprotocol/clientCapabilities": capabilities}
         self.lines = queue.SimpleQueue()
         self.last_id = 0
         threading.Thread(target=self._read, daemon=True).start()
@@ -38,7 +47,7 @@ class Peer:
         else:
             hello = {
                 "protocolVersion": "2025-11-25",
-                "capabilities": {},
+                "capabilities": capabilities,
                 "clientInfo": {"name": "t", "version": "0"},
             }
             self.info = self.result("initialize", **hello)["serverInfo"]
@@ -68,9 +77,12 @@ class Peer:
             line = self.lines.get(timeout=60)
             assert line, f"the server ended: {self.stderr.read_text()}"
             message = json.loads(line)
-            if message.get("id") == self.last_id:
+            if "method" not in message:
+                assert message["id"] == self.last_id
                 return message
-            self.notices.append(message["params"])
+            if "id" in message:
+                self._send(id=message["id"], result=ANSWERS[message["method"]])
+            self.notices.append(message.get("params"))
         raise AssertionError(f"no reply among {self.notices}")
 
     def result(self, method, **params):
@@ -82,23 +94,31 @@ class Peer:
     def text(self, tool, **arguments):
         result = self.call(tool, **arguments)
         assert not result.get("isError"), result
+        if result.get("resultType") == "input_required":
+            answers = {key: ANSWERS[asked["method"]] for key, asked in result["inputRequests"].items()}
+            retry = {"inputResponses": answers, "requestState": result["requestState"]}
+            result = self.result("tools/call", name=tool, arguments=arguments, **retry)
         (block,) = result["content"]
         return block["text"]
 
 
-@pytest.fixture(scope="module", params=SESSIONS, ids="-".join)
-def peer(request, tmp_path_factory):
-    release, era = request.param
+@contextmanager
+def serving(release, era, path, capabilities=CAPABILITIES):
     argv = prepare(parse_target(f"mcp=={release}")).argv
-    path = tmp_path_factory.mktemp("server") / "stderr"
     with (
         path.open("wb") as stderr,
         subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr) as process,
     ):
         try:
-            yield Peer(process, release, era, path)
+            yield Peer(process, release, era, path, capabilities)
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="module", params=SESSIONS, ids="-".join)
+def peer(request, tmp_path_factory):
+    with serving(*request.param, tmp_path_factory.mktemp("server") / "stderr") as one:
+        yield one
 
 
 def test_identity(peer):
@@ -109,6 +129,8 @@ def test_identity(peer):
 def test_tools_are_those_the_release_can_offer(peer):
     tools = {tool["name"]: tool for tool in peer.result("tools/list")["tools"]}
     values = {"echo", "add", "stock", "survey", "fail", "nap", "chatty", "count", "nothing"}
+    later = {"ask_user": "1.10.0", "announce": "2.0.0", "route": "2.0.0"}
+    values |= {"ask_model", "ask_roots"} | {name for name, first in later.items() if peer.since(first)}
     content = {"image": "1.2.0", "embedded": "1.2.0", "audio": "1.9.4", "link": "1.10.0"}
     assert set(tools) == values | {name for name, first in content.items() if peer.since(first)}
     for name, tool in tools.items():
@@ -188,6 +210,47 @@ def test_chatty_logs_at_four_levels(peer):
 def test_count_reports_rising_progress(peer, arguments, total):
     assert peer.text("count", meta={"progressToken": "t"}, **arguments) == f"Counted to {total}."
     assert peer.notices == [{"progressToken": "t", "progress": n + 1, "total": total} for n in range(total)]
+
+
+def test_the_model_and_the_user_are_asked(peer):
+    assert peer.text("ask_model") == "The model sent text."
+    if peer.since("1.10.0"):
+        assert peer.text("ask_user") == "The user chose to accept."
+
+
+def test_a_client_without_the_capability_is_not_asked(peer):
+    reply = peer.request("tools/call", name="ask_roots")
+    assert peer.notices == []
+    assert reply["error"]["code"] == -32021 if peer.since("2.0.0") else reply["result"]["isError"]
+
+
+@pytest.mark.parametrize(("release", "era"), [("1.2.0", "legacy"), ("2.4.1", "modern")])
+def test_roots_are_counted(release, era, tmp_path):
+    with serving(release, era, tmp_path / "stderr", {"roots": {}}) as peer:
+        assert peer.text("ask_roots") == "Roots: 1."
+
+
+def test_a_listener_hears_what_is_announced(tmp_path):
+    wanted = {"promptsListChanged": True, "resourceSubscriptions": ["memo://readme"]}
+    with serving("2.4.1", "modern", tmp_path / "stderr") as peer:
+        params = {"_meta": peer.meta, "notifications": wanted}
+        peer._send(id="l", method="subscriptions/listen", params=params)
+        assert json.loads(peer.lines.get(timeout=60))["params"]["notifications"] == wanted
+        peer._send(id=9, method="tools/call", params={"_meta": peer.meta, "name": "announce"})
+        heard = {json.loads(peer.lines.get(timeout=60)).get("method") for _ in range(3)}
+    assert heard == {None, "notifications/prompts/list_changed", "notifications/resources/updated"}
+
+
+def test_one_parameter_travels_in_a_header(peer):
+    marked = [
+        (tool["name"], name, schema["x-mcp-header"])
+        for tool in peer.result("tools/list")["tools"]
+        for name, schema in tool["inputSchema"]["properties"].items()
+        if "x-mcp-header" in schema
+    ]
+    assert marked == ([("route", "region", "Region")] if peer.since("2.0.0") else [])
+    if marked:
+        assert peer.text("route", region="west") == "Routed to west."
 
 
 def test_content_types(peer):

@@ -41,6 +41,7 @@ Message = prompts.Message
 HAS_AUDIO = hasattr(types, "AudioContent")
 HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
 HAS_COMPLETION = hasattr(Server, "completion")
+HAS_ELICITATION = hasattr(api.Context, "elicit")
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -77,6 +78,12 @@ async def log(method: Callable[[str], Awaitable[None] | None], message: str) -> 
     pending = method(message)
     if pending is not None:
         await pending
+
+
+def related(ctx: Context) -> dict[str, Any]:
+    """The option that puts a sampling request on the stream of the call that needs it, if there is one."""
+    known = _takes(ctx.session.create_message, "related_request_id")
+    return {"related_request_id": ctx.request_id} if known else {}
 
 
 def audio(data: bytes, subtype: str) -> object:

@@ -9,12 +9,13 @@ Annotations stay evaluated (no `from __future__ import annotations`): early rele
 
 import base64
 import math
-from typing import Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 import anyio
+import asking
 import sdk_compat as sdk
 from mcp import types
-from sdk_compat import Context
+from sdk_compat import HAS_MCPSERVER, Context
 
 # Before Python 3.12, pydantic refuses the TypedDict of `typing`.
 from typing_extensions import TypedDict
@@ -187,6 +188,29 @@ def embedded() -> list[types.EmbeddedResource]:
 @tool
 def nothing() -> None:
     """Return no value."""
+
+
+for asker in asking.TOOLS:
+    tool(asker)
+
+# FastMCP declares neither list changes nor subscriptions, and knows no revision with parameter headers.
+if HAS_MCPSERVER:
+    # The SDK's way to put a keyword into an input schema.
+    from pydantic import Field
+
+    @tool
+    async def announce(ctx: Context) -> str:
+        """Tell listeners that each list and one resource changed, though none did."""
+        await ctx.notify_tools_changed()
+        await ctx.notify_prompts_changed()
+        await ctx.notify_resources_changed()
+        await ctx.notify_resource_updated("memo://readme")
+        return "Announced 4 changes."
+
+    @tool
+    def route(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})] = "home") -> str:
+        """Name a region, which over HTTP travels in a header too."""
+        return f"Routed to {region}."
 
 
 @server.resource("memo://readme", name="readme", description="A text.", mime_type="text/plain")
