@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 
 from model import protocol as p
-from model.features import FEATURES, Call
-from model.protocol import META, Refusal, failure, is_id, need, notification, success
-
-INFO = {"name": "model", "version": "1"}
+from model import tasks
+from model.features import FEATURES, TASK_SUPPORT, Ask, Call, Sleep, failed
+from model.protocol import INFO, META, Refusal, failure, is_id, need, success
+from model.subscriptions import LISTS, Subscriptions
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,15 @@ class Options:
     legacy: bool = True
     modern: bool = True
     features: tuple = ("tools", "prompts", "resources", "completions", "logging")
+    announces: bool = True
+    tasks: bool = True
 
 
 VARIANTS = {
     "dual-era": Options(),
     "legacy-only": Options(modern=False),
     "modern-only": Options(legacy=False),
-    "tools-only": Options(features=("tools",)),
+    "tools-only": Options(features=("tools",), announces=False, tasks=False),
 }
 
 
@@ -38,34 +40,67 @@ def read(data):
 
 
 class Connection:
-    def __init__(self, send, options=VARIANTS["dual-era"], fault=None):
-        """A fault takes what was received and the right answers, and returns what to send in their place."""
+    def __init__(self, send, options=VARIANTS["dual-era"], fault=None, later=None):
+        """A fault takes what was received and the right answers, and returns what to send in their place.
+
+        `later(seconds, action)` lets slow calls overlap. Without it they take no time.
+        """
         self.send = send
         self.options = options
         self.fault = fault
+        self.later = later
         self.revision = None
+        self.initialized = False
+        self.client = {}
         self.log_level = "info"
+        self.has_extra = False
+        self.sleeping = []
+        self.questions = {}
+        """By the id of our request: the call that waits for it, and what it asked."""
+        self.asked = 0
+        self.tasks = tasks.Tasks(self.answer)
+        announced = [name for name in LISTS if options.announces and name in options.features]
+        self.subscriptions = Subscriptions(announced)
 
     def receive(self, message):
         """Take what `read` returned."""
-        answers = self._batch(message) if isinstance(message, list) else self._answers(message)
+        self.answer(message, self._batch(message) if isinstance(message, list) else self._answers(message))
+
+    def answer(self, message, answers):
         for answer in self.fault(message, answers) if self.fault else answers:
             self.send(answer)
+
+    def close(self):
+        """The client has no more to say. A fault sees this as the ellipsis, which no JSON is read as."""
+        self.answer(..., self.subscriptions.close())
+
+    def cancel(self, id):
+        self.sleeping = [asked for asked in self.sleeping if asked["id"] != id]
+        self.questions = {ours: pair for ours, pair in self.questions.items() if pair[0]["id"] != id}
+        self.subscriptions.listens.pop(id, None)
+        self.tasks.forget(id)
 
     def _batch(self, messages):
         if self.revision != p.B or not messages:
             return [failure(None, p.INVALID_REQUEST)]
-        answers = [answer for message in messages for answer in self._answers(message)]
+        answers = [answer for message in messages for answer in self._answers(message, at_once=True)]
         replies = [answer for answer in answers if "method" not in answer]
         return [answer for answer in answers if "method" in answer] + ([replies] if replies else [])
 
-    def _answers(self, message):
+    def _answers(self, message, at_once=False):
         if not isinstance(message, dict):
             return [failure(None, p.PARSE_ERROR if isinstance(message, bytes) else p.INVALID_REQUEST)]
-        if "method" not in message and message.keys() & {"result", "error"}:
-            return []
         id, method, params = message.get("id"), message.get("method"), message.get("params", {})
+        if "method" not in message and message.keys() & {"result", "error"}:
+            if is_id(id) and id in self.questions:
+                asked, ask = self.questions.pop(id)
+                self.answer(asked, [success(asked["id"], ask.result(message.get("result")))])
+            return []
         if isinstance(method, str) and "id" not in message:
+            self.initialized |= method == "notifications/initialized" and self.revision is not None
+            named = params.get("requestId") if isinstance(params, dict) else None
+            if method == "notifications/cancelled" and is_id(named):
+                self.cancel(named)
             return []
         framed = message.get("jsonrpc") == "2.0" and isinstance(method, str) and isinstance(params, dict)
         if not (framed and is_id(id)):
@@ -73,36 +108,96 @@ class Connection:
         try:
             meta = need(params, "_meta", dict, {})
             modern = self.options.modern and (META + "protocolVersion" in meta or not self.options.legacy)
-            return self._modern(id, method, params, meta) if modern else self._legacy(id, method, params)
+            return (
+                self._modern(message, params, meta, at_once)
+                if modern
+                else self._legacy(message, params, at_once)
+            )
         except Refusal as refusal:
             return [{"jsonrpc": "2.0", "id": id, "error": refusal.error}]
 
-    def _legacy(self, id, method, params):
-        call = Call(self.revision, params, self.log_level if "logging" in self.options.features else None)
+    def _legacy(self, asked, params, at_once):
+        method = asked["method"]
+        logs, has_tasks = "logging" in self.options.features, self.options.tasks and self.revision == p.D
+        call = Call(self.revision, params, self.log_level if logs else None, self)
         if method == "ping":
             result = {}
         elif method == "initialize":
             result = self._initialize(params)
-        elif method == "logging/setLevel" and "logging" in self.options.features:
+        elif method == "logging/setLevel" and logs:
             self.log_level, result = _level(params.get("level")), {}
+        elif method in tasks.METHODS and has_tasks:
+            return self.tasks.serve(asked)
+        elif (
+            method in ("resources/subscribe", "resources/unsubscribe")
+            and "resources" in self.subscriptions.lists
+        ):
+            uris = self.subscriptions.uris
+            (uris.add if method == "resources/subscribe" else uris.discard)(need(params, "uri", str))
+            result = {}
         else:
             handler = self._handler(method)
             if self.revision is None:
                 raise Refusal(p.INVALID_REQUEST, "Not initialized")
             result = handler(call)
-        return [*call.notices, success(id, result)]
+            if method == "tools/call" and has_tasks:
+                result = self._as_task(params, result)
+        if isinstance(result, Ask):
+            if self.initialized and not at_once and result.allowed(self.client):
+                self.asked += 1
+                self.questions[self.asked] = (asked, result)
+                return [
+                    {"jsonrpc": "2.0", "id": self.asked, "method": result.method, "params": result.params}
+                ]
+            result = failed("The client cannot be asked")
+        return call.notices + self._in_time(asked, result, {}, at_once)
+
+    def _as_task(self, params, result):
+        support = TASK_SUPPORT.get(params["name"])
+        if need(params, "task", dict, None) is None:
+            if support == "required":
+                raise Refusal(p.NOT_FOUND, "This tool runs only as a task")
+            return result
+        if support is None:
+            raise Refusal(p.NOT_FOUND, "This tool does not run as a task")
+        work = result if isinstance(result, Sleep) else Sleep(0, result)
+        task = self.tasks.create(work.result)
+        created = {"task": task.shown()}
+        if self.later and work.seconds:
+            self.later(work.seconds, lambda: self.tasks.end(task))
+        else:
+            self.tasks.end(task)
+        return created
+
+    def _in_time(self, asked, result, members, at_once):
+        work = result if isinstance(result, Sleep) else Sleep(0, result)
+        reply = success(asked["id"], members | work.result)
+        if at_once or not (self.later and work.seconds):
+            return [reply]
+
+        def wake():
+            if any(one is asked for one in self.sleeping):
+                self.sleeping = [one for one in self.sleeping if one is not asked]
+                self.answer(asked, [reply])
+
+        self.sleeping.append(asked)
+        self.later(work.seconds, wake)
+        return []
 
     def _initialize(self, params):
         asked = need(params, "protocolVersion", str)
-        need(params, "capabilities", dict)
+        client = need(params, "capabilities", dict)
         need(params, "clientInfo", dict)
         if self.revision:
             raise Refusal(p.INVALID_REQUEST, "Already initialized")
-        self.revision = asked if asked in p.LEGACY else p.LEGACY[-1]
-        return {"protocolVersion": self.revision, "capabilities": self._capabilities(), "serverInfo": INFO}
+        self.revision, self.client = asked if asked in p.LEGACY else p.LEGACY[-1], client
+        capabilities = self._capabilities()
+        if self.options.tasks and self.revision == p.D:
+            capabilities["tasks"] = tasks.CAPABILITY
+        return {"protocolVersion": self.revision, "capabilities": capabilities, "serverInfo": INFO}
 
-    def _modern(self, id, method, params, meta):
-        version = meta.get(META + "protocolVersion")
+    def _modern(self, asked, params, meta, at_once):
+        method, version = asked["method"], meta.get(META + "protocolVersion")
         if method == "initialize":
             raise Refusal(p.NOT_FOUND, f"There is no handshake on {p.E}")
         if isinstance(version, str) and version != p.E:
@@ -110,30 +205,47 @@ class Connection:
         in_core = method in ("server/discover", "subscriptions/listen")
         handler = self._discover if in_core else self._handler(method)
         need(meta, META + "protocolVersion", str)
-        need(meta, META + "clientCapabilities", dict)
+        client = need(meta, META + "clientCapabilities", dict)
         level = _level(meta[META + "logLevel"]) if META + "logLevel" in meta else None
         if method == "subscriptions/listen":
-            # Nothing here ever changes, so none of the filter is taken up.
-            need(params, "notifications", dict)
-            tag = {META + "subscriptionId": id}
-            return [notification("notifications/subscriptions/acknowledged", _meta=tag, notifications={})]
-        call = Call(p.E, params, level if "logging" in self.options.features else None)
-        result = handler(call) | {"resultType": "complete", "_meta": {META + "serverInfo": INFO}}
+            return [self.subscriptions.listen(asked["id"], params)]
+        call = Call(p.E, params, level if "logging" in self.options.features else None, self)
+        result = handler(call)
+        members = {"resultType": "complete", "_meta": {META + "serverInfo": INFO}}
         if method.endswith(("/list", "/read", "/discover")):
-            result |= {"ttlMs": 0, "cacheScope": "public"}
-        return [*call.notices, success(id, result)]
+            members |= {"ttlMs": 0, "cacheScope": "public"}
+        if isinstance(result, Ask):
+            result = _round_trip(result, params, client)
+        return call.notices + self._in_time(asked, result, members, at_once)
 
     def _discover(self, call):
         return {"supportedVersions": [p.E], "capabilities": self._capabilities()}
 
     def _capabilities(self):
-        return {feature: {} for feature in self.options.features}
+        declared = {feature: {} for feature in self.options.features}
+        for name in self.subscriptions.lists:
+            declared[name] = {"listChanged": True} | ({"subscribe": True} if name == "resources" else {})
+        return declared
 
     def _handler(self, method):
         feature, handler = FEATURES.get(method, (None, None))
         if feature not in self.options.features:
             raise Refusal(p.NOT_FOUND, "Method not found")
         return handler
+
+
+def _round_trip(ask, params, client):
+    if not ask.allowed(client):
+        required = {ask.capability: {"form": {}} if ask.capability == "elicitation" else {}}
+        raise Refusal(p.MISSING_CAPABILITY, "Missing capability", {"requiredCapabilities": required})
+    state = f"asked for {ask.capability}"
+    if need(params, "requestState", str, state) != state:
+        raise Refusal(p.INVALID_PARAMS, "Unknown request state")
+    answers = need(params, "inputResponses", dict, {})
+    if "question" in answers:
+        return ask.result(answers["question"])
+    question = {"method": ask.method, "params": ask.params}
+    return {"resultType": "input_required", "inputRequests": {"question": question}, "requestState": state}
 
 
 def _level(level):

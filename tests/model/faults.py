@@ -182,7 +182,7 @@ def offers_its_oldest_version(asked, reply):
 @on_result("initialize")
 def hides_prompts(asked, reply):
     declared = reply["result"]["capabilities"]
-    return edited(reply, capabilities={name: {} for name in declared if name != "prompts"})
+    return edited(reply, capabilities={name: declared[name] for name in declared if name != "prompts"})
 
 
 @on_result("tools/call")

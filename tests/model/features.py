@@ -4,9 +4,23 @@ import base64
 import json
 from dataclasses import dataclass, field
 
-from model.protocol import INVALID_PARAMS, LEVELS, NO_RESOURCE, B, C, E, Refusal, is_id, need, notification
+from model.protocol import (
+    INVALID_PARAMS,
+    LEVELS,
+    NO_RESOURCE,
+    A,
+    B,
+    C,
+    D,
+    E,
+    Refusal,
+    is_id,
+    need,
+    notification,
+)
 
 PAGE_SIZE = 3
+MAX_NAP_MS = 300
 # Its standard Base64 differs from the URL-safe kind.
 BINARY = base64.b64encode(b"\xfb\xff\xfe").decode()
 NOTES = "model://notes/"
@@ -21,11 +35,45 @@ class Call:
     revision: str
     params: dict
     log_level: str | None
+    connection: object
     notices: list = field(default_factory=list)
+
+
+@dataclass
+class Sleep:
+    """A tool's result that is not to be sent yet."""
+
+    seconds: float
+    result: dict
+
+
+@dataclass
+class Ask:
+    """What a tool needs from the client, and the member that an answer must have."""
+
+    capability: str
+    method: str
+    params: dict
+    member: str
+
+    def allowed(self, declared):
+        settings = declared.get(self.capability)
+        if not isinstance(settings, dict):
+            return False
+        return self.capability != "elicitation" or "form" in settings or "url" not in settings
+
+    def result(self, answer):
+        if isinstance(answer, dict) and self.member in answer:
+            return {"content": [text("answered")]}
+        return failed("The client did not answer")
 
 
 def text(words):
     return {"type": "text", "text": words}
+
+
+def failed(words):
+    return {"content": [text(words)], "isError": True}
 
 
 def echo(call, arguments):
@@ -65,7 +113,59 @@ def media(call, arguments):
     return {"content": content}
 
 
-TOOLS = {tool.__name__: tool for tool in (echo, measure, log, progress, media)}
+def nap(call, arguments):
+    ms = arguments.get("ms", 0)
+    if type(ms) not in (int, float) or ms % 1:
+        raise Refusal(INVALID_PARAMS, "ms must be an integer")
+    return Sleep(ms / 1000 if 0 <= ms <= MAX_NAP_MS else 0, {"content": [text("rested")]})
+
+
+def job(call, arguments):
+    return Sleep(0.02, {"content": [text("worked")]})
+
+
+def ask_model(call, arguments):
+    params = {"messages": [{"role": "user", "content": text("Hello.")}], "maxTokens": 8}
+    return Ask("sampling", "sampling/createMessage", params, "content")
+
+
+def ask_user(call, arguments):
+    params = {"message": "Who are you?", "requestedSchema": _object(name="string")}
+    return Ask("elicitation", "elicitation/create", params, "action")
+
+
+def ask_roots(call, arguments):
+    return Ask("roots", "roots/list", {}, "roots")
+
+
+def announce(call, arguments):
+    subscriptions = call.connection.subscriptions
+    tell = subscriptions.for_listeners if call.revision >= E else subscriptions.for_session
+    call.notices += tell("model://readme")
+    return {"content": [text("announced")]}
+
+
+def toggle(call, arguments):
+    call.connection.has_extra = not call.connection.has_extra
+    call.notices.append(notification("notifications/tools/list_changed"))
+    return {"content": [text("toggled")]}
+
+
+def extra(call, arguments):
+    return {"content": [text("extra")]}
+
+
+TASK_SUPPORT = {"nap": "optional", "job": "required"}
+
+
+def offered(call):
+    """The tools by name. On 2026-07-28 they may not depend on the connection."""
+    connection, revision = call.connection, call.revision or A
+    tools = [echo, measure, log, progress, media, nap, ask_model, ask_roots]
+    tools += [ask_user] * (revision >= C) + [job] * (revision == D and connection.options.tasks)
+    if connection.options.announces:
+        tools += [announce] + ([toggle] + [extra] * connection.has_extra) * (revision < E)
+    return {tool.__name__: tool for tool in tools}
 
 
 def _object(**types):
@@ -74,7 +174,8 @@ def _object(**types):
 
 
 def _page(call, member, entries):
-    starts = {f"from-{start}": start for start in range(PAGE_SIZE, len(entries), PAGE_SIZE)}
+    # One past the end too, so that a cursor outlives the tool that comes and goes.
+    starts = {f"from-{start}": start for start in range(PAGE_SIZE, len(entries) + 1, PAGE_SIZE)}
     cursor = need(call.params, "cursor", str, None)
     if cursor is not None and cursor not in starts:
         raise Refusal(INVALID_PARAMS, "Invalid cursor")
@@ -85,11 +186,15 @@ def _page(call, member, entries):
 
 def list_tools(call):
     tools = []
-    for name, tool in TOOLS.items():
+    for name, tool in offered(call).items():
         entry = {
             "name": name,
             "inputSchema": _object(text="string") if tool in (echo, measure) else _object(),
         }
+        if tool is nap:
+            entry["inputSchema"] = _object(ms="integer") | {"required": []}
+        if call.revision == D and call.connection.options.tasks and name in TASK_SUPPORT:
+            entry["execution"] = {"taskSupport": TASK_SUPPORT[name]}
         if call.revision >= B:
             entry["annotations"] = {"readOnlyHint": True}
         if call.revision >= C and tool is measure:
@@ -100,12 +205,12 @@ def list_tools(call):
 
 def call_tool(call):
     name, arguments = need(call.params, "name", str), need(call.params, "arguments", dict, {})
-    if name not in TOOLS:
+    if name not in (tools := offered(call)):
         raise Refusal(INVALID_PARAMS, "Unknown tool")
     try:
-        return TOOLS[name](call, arguments)
+        return tools[name](call, arguments)
     except Refusal as refusal:
-        return {"content": [text(refusal.error["message"])], "isError": True}
+        return failed(refusal.error["message"])
 
 
 def get_prompt(call):

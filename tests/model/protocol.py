@@ -3,10 +3,11 @@
 A, B, C, D, E = "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"
 LEGACY = (A, B, C, D)
 META = "io.modelcontextprotocol/"
+INFO = {"name": "model", "version": "1"}
 LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 PARSE_ERROR, INVALID_REQUEST, NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
-NO_RESOURCE, UNSUPPORTED_VERSION = -32002, -32022
+NO_RESOURCE, MISSING_CAPABILITY, UNSUPPORTED_VERSION = -32002, -32021, -32022
 
 
 class Refusal(Exception):

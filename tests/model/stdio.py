@@ -2,6 +2,8 @@
 
 import json
 import os
+import sched
+import select
 import sys
 
 from model.core import VARIANTS, Connection, read
@@ -16,9 +18,23 @@ def write(message):
 def main():
     fault = os.environ.get("MODEL_FAULT")
     options = VARIANTS[os.environ.get("MODEL_VARIANT", "dual-era")]
-    connection = Connection(write, options, FAULTS[fault] if fault else None)
-    for line in sys.stdin.buffer:
-        if line.strip():
+    timers = sched.scheduler()
+    connection = Connection(
+        write,
+        options,
+        FAULTS[fault] if fault else None,
+        lambda seconds, action: timers.enter(seconds, 0, action),
+    )
+    if rewire := getattr(connection.fault, "rewire", None):
+        rewire(connection)
+    unfinished = b""
+    while True:
+        if not select.select([0], [], [], timers.run(blocking=False))[0]:
+            continue
+        if not (chunk := os.read(0, 1 << 20)):
+            return connection.close()
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in filter(bytes.strip, lines):
             connection.receive(read(line))
 
 
