@@ -1,20 +1,25 @@
 """Name a target, build its environment, start it: text → Target → Prepared → Process."""
 
-from mcp_skew.targets.errors import TargetError
+from mcp_skew.targets.errors import DidNotStart, TargetError
 from mcp_skew.targets.launcher import Launcher
-from mcp_skew.targets.naming import Target, parse_target
+from mcp_skew.targets.naming import Script, Target, parse_target
 from mcp_skew.targets.prepared import Prepared, command
 from mcp_skew.targets.process import Process
 from mcp_skew.targets.provision import prepare, releases
+from mcp_skew.targets.requirements import read_requirements, sdk_requirement
 
 __all__ = [
+    "DidNotStart",
     "Launcher",
     "Prepared",
     "Process",
+    "Script",
     "Target",
     "TargetError",
     "command",
     "parse_target",
     "prepare",
+    "read_requirements",
     "releases",
+    "sdk_requirement",
 ]

@@ -79,15 +79,20 @@ def _date(tree: Path, package: str) -> datetime | None:
     return head.committed if head else None
 
 
+def build_settings(tree: Path) -> dict[str, str]:
+    """The variables that uv needs to build ``tree``."""
+    env = {"UV_NO_SOURCES": "false"}
+    # Without history, a build that takes its version from git tags has to be told one.
+    if (version := _sdist_version(tree)) or git.head(tree) is None:
+        env["UV_DYNAMIC_VERSIONING_BYPASS"] = str(version or "0.0.0")
+    return env
+
+
 def install_tree(path: Path, tree: Path, *, shown: str, latest_deps: bool) -> Environment:
     """Install ``tree`` as editable. uv takes workspace members from the same tree."""
     package = package_of(tree, shown=shown)
     as_of = None if latest_deps else _date(tree, package)
     undated = as_of is None and not latest_deps
-    env = {"UV_NO_SOURCES": "false"}
-    # Without history, a build that takes its version from git tags has to be told one.
-    if (version := _sdist_version(tree)) or git.head(tree) is None:
-        env["UV_DYNAMIC_VERSIONING_BYPASS"] = str(version or "0.0.0")
     return install(
         path,
         package,
@@ -96,5 +101,5 @@ def install_tree(path: Path, tree: Path, *, shown: str, latest_deps: bool) -> En
         shown=shown,
         as_of=as_of,
         notes=("it has no commit or release date, so the newest dependencies are used",) if undated else (),
-        env=env,
+        env=build_settings(tree),
     )

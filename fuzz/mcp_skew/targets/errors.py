@@ -1,4 +1,4 @@
-"""The one error that this package raises, and what keeps secrets out of it."""
+"""The errors that this package raises, and what keeps secrets out of them."""
 
 import re
 
@@ -11,6 +11,17 @@ class TargetError(Exception):
     def __init__(self, message: str) -> None:
         printable = "".join(c if c.isprintable() else " " for c in _USERINFO.sub("", message))
         super().__init__(" ".join(printable.split()))
+
+
+class NoSuchTransport(TargetError):
+    """The target may be sound, but cannot be served over the transport that was asked for."""
+
+
+class DidNotStart(TargetError):
+    """A diagnosis, which keeps its lines: a traceback and a command to paste depend on them."""
+
+    def __init__(self, diagnosis: str) -> None:
+        Exception.__init__(self, _USERINFO.sub("", diagnosis))
 
 
 def tail(output: str, limit: int = 900) -> str:

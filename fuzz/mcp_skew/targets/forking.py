@@ -59,7 +59,7 @@ class ForkedProcess(Process):
 
 class ForkServer:
     def __init__(self, prepared: Prepared) -> None:
-        python, *script = prepared.argv
+        python, *script = prepared.fork_argv or prepared.argv
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_REPLY_SECONDS)
         with contextlib.ExitStack() as on_failure:

@@ -14,6 +14,7 @@ from packaging.version import InvalidVersion, Version
 from mcp_skew.targets.checkouts import package_of
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import family_of, python_packages
+from mcp_skew.targets.requirements import Requirements
 
 _FORMS = "use a release (mcp==1.9.3), a range ('mcp<2'), the path of an SDK checkout, or git+URL@ref"
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
@@ -51,10 +52,29 @@ class GitRef:
     url: str = field(repr=False)
 
 
-Target = Release | Checkout | GitRef
+Sdk = Release | Checkout | GitRef
 
 
-def parse_target(text: str) -> Target:
+@dataclass(frozen=True)
+class Script:
+    """A user's server, run on an SDK in place of the reference server. It goes by the SDK's name."""
+
+    sdk: Sdk
+    file: str
+    requirements: Requirements | None = None
+    env: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Set on top of the harness's own variables."""
+    rate: float | None = None
+
+    @property
+    def text(self) -> str:
+        return self.sdk.text
+
+
+Target = Sdk | Script
+
+
+def parse_target(text: str) -> Sdk:
     text = text.strip()
     if not text:
         raise TargetError(f"the target is empty; {_FORMS}")

@@ -34,6 +34,11 @@ class Prepared:
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     #: The most requests a second; None for no limit.
     rate: float | None = None
+    #: What the fork server loads, where that is not ``argv``.
+    fork_argv: tuple[str, ...] = ()
+    #: The user's script and requirements file, as typed.
+    script: str | None = None
+    requirements: str | None = None
 
 
 def command(name: str, argv: Sequence[str]) -> Prepared:

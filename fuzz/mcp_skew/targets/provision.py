@@ -8,12 +8,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_version
 from packaging.version import Version
 
-from mcp_skew.targets import cache, checkouts, git, index
+from mcp_skew.targets import cache, checkouts, git, index, scripts
 from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import family_of
 from mcp_skew.targets.install import install
-from mcp_skew.targets.naming import Checkout, GitRef, Release, Target, parse_target
+from mcp_skew.targets.naming import Checkout, GitRef, Release, Script, Target, parse_target
 from mcp_skew.targets.prepared import Prepared
 
 # SDKs read their own settings from the environment, so only what Python needs gets through.
@@ -22,7 +22,7 @@ _FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "LC_ALL": "C.UTF-8"}
 
 
 def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
-    """Find or build the environment in which our reference server runs on ``target``."""
+    """Find or build the environment in which our reference server, or a script, runs on ``target``."""
     match target:
         case Release():
             return _release(target, latest_deps)
@@ -30,6 +30,8 @@ def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
             return _checkout(target, latest_deps)
         case GitRef():
             return _git_ref(target, latest_deps)
+        case Script():
+            return scripts.on(prepare(target.sdk, latest_deps=latest_deps), target)
 
 
 def releases(requirement: str) -> list[str]:

@@ -1,0 +1,41 @@
+"""Find a release of an SDK on which an import works, by trying it on a few that lie far apart."""
+
+import subprocess
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from mcp_skew.targets.errors import TargetError
+from mcp_skew.targets.families import family_of
+from mcp_skew.targets.naming import parse_target
+from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.provision import prepare
+
+_IMPORT_SECONDS = 20
+_TRY = "import sys; m, n = sys.argv[1:]; found = __import__(m, fromlist=[n or '_']); n and getattr(found, n)"
+
+
+def landmarks(package: str) -> Iterator[Prepared]:
+    """The last release of each major version, newest first, then the oldest that is supported."""
+    minimum = family_of(package).minimum
+    try:
+        below = ""
+        while True:
+            yield (found := prepare(parse_target(package + below)))
+            major = Version(str(found.version)).major
+            if major <= minimum.major:
+                break
+            below = f"<{major}"
+        yield prepare(parse_target(f"{package}=={minimum}"))
+    except TargetError:
+        return  # Offline, only what is cached can be tried.
+
+
+def can_import(prepared: Prepared, module: str, name: str = "") -> bool:
+    """Whether it works in that environment, away from any folder or variable that could shadow it."""
+    argv = [str(prepared.python), "-I", "-B", "-c", _TRY, module, name]
+    try:
+        done = subprocess.run(argv, input=b"", capture_output=True, cwd="/", timeout=_IMPORT_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0
