@@ -11,6 +11,7 @@ from mcp_skew.cli import audit, explain, run
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
 from mcp_skew.report.text import inert
 from mcp_skew.targets import TargetError
+from mcp_skew.textfiles import UnreadableFile
 
 _EXIT_STATUS = """\
 exit status:
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
         return int(arguments.execute(arguments))
-    except (UsageError, TargetError, SpecError) as error:
+    except (UsageError, TargetError, SpecError, UnreadableFile) as error:
         print("mcp-skew: " + inert(str(error), keep="\n"), file=sys.stderr)
         return UNUSABLE
     except KeyboardInterrupt:

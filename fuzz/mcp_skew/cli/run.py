@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from hypothesis_mcp.spec import Spec
-from mcp_skew.cli import common
+from mcp_skew.cli import common, targeting
 from mcp_skew.engines import campaign
 from mcp_skew.engines.workers import default_count
 from mcp_skew.finding import Verdict
 from mcp_skew.report.files import RENDERERS, write_report
+from mcp_skew.report.redact import redacted
 from mcp_skew.report.terminal import print_report
-from mcp_skew.targets import parse_target
 
 FAIL_ON = ("crash", "violation", "warning", "change", "never")
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="mcp (the default), mcp==1.9.3, 'mcp<2', a checkout, or git+URL@ref",
     )
     add("--revision", action="append", default=[], metavar="R", help="test only this revision (repeatable)")
-    add("--transport", choices=["stdio"], default="stdio")
+    targeting.configure(parser)
     add("--role", choices=["server"], default="server")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same cases (default: 0)")
     bound = parser.add_mutually_exclusive_group().add_argument
@@ -42,18 +42,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=default_count(),
         metavar="N",
         help="processes (default here: %(default)s)",
-    )
-    add(
-        "--timeout",
-        type=common.seconds,
-        default=campaign.DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help="how long a reply may take (default: %(default)s)",
-    )
-    add(
-        "--latest-deps",
-        action="store_true",
-        help="install today's dependencies, not those of each release's day",
     )
     add("--spec", type=Path, metavar="DIR", help="use the schemas in a checkout of the specification")
     add(
@@ -77,18 +65,21 @@ def execute(arguments: argparse.Namespace) -> int:
     spec = Spec(arguments.spec)
     for revision in (*spec.revisions, *arguments.revision):
         spec[revision]  # Fails now, with the cause, and not in a worker.
+    chosen = targeting.interpret(arguments, arguments.targets)
     plan = campaign.Plan(
-        tuple(parse_target(text) for text in arguments.targets or ["mcp"]),
-        tuple(arguments.revision),
-        arguments.seed,
-        arguments.cases,
-        arguments.time,
-        spec,
-        arguments.timeout,
-        arguments.latest_deps,
+        chosen.targets,
+        revisions=tuple(arguments.revision),
+        seed=arguments.seed,
+        cases=arguments.cases,
+        seconds=arguments.time,
+        spec=spec,
+        timeout=chosen.timeout,
+        transports=chosen.transports,
+        allowed_tools=chosen.allowed_tools,
+        latest_deps=chosen.latest_deps,
     )
     with common.working(arguments.workers) as (workers, stage):
-        report = campaign.run(plan, workers, stage)
+        report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
     unwritten = []
     for path in arguments.report:
         try:

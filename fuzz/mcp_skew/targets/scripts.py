@@ -112,7 +112,7 @@ def _layer(base: Prepared, sdk: Sdk, package: str, tree: Path | None, wanted: Re
             return attempt(limits + pins)
         except Unsatisfiable:
             shutil.rmtree(path / "venv")
-            note = "the requirements conflict with the dependencies of the SDK's day, so all were resolved afresh"
+            note = "the requirements conflict with the SDK's dated dependencies, so all were resolved afresh"
             return replace(attempt(limits), notes=(note,))
 
     return cache.ensure(path, build)

@@ -9,12 +9,14 @@ from packaging.version import Version
 from mcp_skew.oracle.book import show
 from mcp_skew.oracle.tracebacks import last_exception
 from mcp_skew.targets import Prepared
-from mcp_skew.targets.families import python_packages
+from mcp_skew.targets.families import ADAPTERS, python_packages
 from mcp_skew.targets.landmarks import can_import, landmarks
 from mcp_skew.triage.bench import Trial
 
 _STDERR_LINES = 12
 _LINE = 300
+# A forked script runs under frames that `python FILE` would not show.
+_OUR_FRAME = re.compile(rf'^  File "{re.escape(str(ADAPTERS / "runtime"))}.*\n(?:    .*\n)*', re.MULTILINE)
 _NO_MODULE = re.compile(r"No module named '([\w.]+)'")
 _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
 _IMPORT = re.compile(r"^[ |]+(?:from ([\w.]+) import |import ([\w.]+))", re.MULTILINE)
@@ -35,7 +37,7 @@ def diagnose(first: Trial, proposed: Iterable[str], prepared: Prepared) -> str:
     lines = [cause]
     if first.dialogue.lines:
         lines.append(f"Its output began: {show(first.dialogue.lines[0].data)}")
-    if len(tail := ended.stderr.strip().splitlines()[-_STDERR_LINES:]) > 1:
+    if len(tail := _OUR_FRAME.sub("", ended.stderr).strip().splitlines()[-_STDERR_LINES:]) > 1:
         lines.append("The end of its stderr:")
         lines += [f"  {line}" if len(line) <= _LINE else f"  {line[:_LINE]}..." for line in tail]
     return "\n".join(lines + hint(ended.stderr, prepared))

@@ -1,0 +1,155 @@
+"""The flags that say what to test, for every command that starts a server.
+
+No message here repeats a value of --env or --header, as it may be a secret.
+"""
+
+import argparse
+import math
+import os
+import re
+from dataclasses import dataclass, field
+
+from hypothesis_mcp.case import TRANSPORTS
+from mcp_skew.cli import common
+from mcp_skew.cli.common import UsageError
+from mcp_skew.targets import Prepared, Script, Target, parse_target, read_requirements
+from mcp_skew.targets.addresses import REMOTE_RATE, from_command, from_url
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# A fixed value would contradict the request that it is sent with.
+_FRAMING = ("content-length", "transfer-encoding", "mcp-session-id", "mcp-protocol-version")
+
+
+@dataclass(frozen=True)
+class Targeting:
+    targets: tuple[Target | Prepared, ...]
+    transports: tuple[str, ...]
+    allowed_tools: tuple[str, ...]
+    timeout: float | None
+    latest_deps: bool
+    secrets: tuple[str, ...] = field(repr=False)
+    """For `report.redact`."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add every flag but the SDK targets, which each command takes in its own way."""
+    group = parser.add_argument_group("what to test")
+    add = group.add_argument
+
+    def repeatable(flag: str, metavar: str, about: str) -> None:
+        add(flag, action="append", default=[], metavar=metavar, help=f"{about} (repeatable)")
+
+    repeatable("--cmd", "COMMAND", "a stdio server, in any language; no shell is used")
+    repeatable("--url", "URL", "a running Streamable HTTP server")
+    add(
+        "--server",
+        metavar="FILE",
+        help="a Python script to run on each SDK, in place of the reference server",
+    )
+    add("--requirements", metavar="FILE", help="what --server needs; the target decides the SDK's version")
+    repeatable("--env", "NAME[=VALUE]", "a variable for --cmd or --server, hidden in reports")
+    repeatable("--header", "'NAME: VALUE'", "a header for --url, hidden in reports")
+    repeatable("--allow-tool", "NAME", "call this tool though it is not marked read-only; '*' for all")
+    add(
+        "--transport",
+        action="append",
+        default=[],
+        choices=TRANSPORTS,
+        help="how to reach the reference server (repeatable; default: stdio)",
+    )
+    add("--timeout", type=common.seconds, metavar="SECONDS", help="how long a reply may take")
+    add(
+        "--rate",
+        type=_rate,
+        metavar="N",
+        help=f"requests a second to your own server (default: {REMOTE_RATE:g} off loopback, else no limit)",
+    )
+    add(
+        "--latest-deps",
+        action="store_true",
+        help="install today's dependencies, not those of a release's day",
+    )
+
+
+def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
+    """`sdks` are the SDK targets, as typed."""
+    if not sdks and (arguments.server is not None or not (arguments.cmd or arguments.url)):
+        sdks = ["mcp"]
+    _check(arguments, sdks)
+    env = tuple(map(_variable, arguments.env))
+    headers = tuple(map(_header, arguments.header))
+    parsed = [parse_target(text) for text in sdks]
+    targets: list[Target | Prepared] = list(parsed)
+    if arguments.server is not None:
+        wanted = None if arguments.requirements is None else read_requirements(arguments.requirements)
+        targets = [Script(sdk, arguments.server, wanted, env, arguments.rate) for sdk in parsed]
+    secrets = [value for _, value in env + headers]
+    for prepared, hidden in (
+        *(from_command(text, env, arguments.rate) for text in arguments.cmd),
+        *(from_url(text, headers, arguments.rate) for text in arguments.url),
+    ):
+        targets.append(prepared)
+        secrets += hidden
+    return Targeting(
+        tuple(targets),
+        tuple(dict.fromkeys(arguments.transport or ["stdio"])),
+        tuple(arguments.allow_tool),
+        arguments.timeout,
+        arguments.latest_deps,
+        tuple(secrets),
+    )
+
+
+def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:
+    script = arguments.server is not None
+    started, transports = script or bool(arguments.cmd), set(arguments.transport)
+    own = started or bool(arguments.url)
+    use_url = "start the server yourself and give its address with --url"
+    for wrong, message in (
+        (arguments.requirements is not None and not script, "--requirements needs --server"),
+        (started and transports == {"http"}, f"--cmd and --server speak stdio; for HTTP, {use_url}"),
+        (transports == {"stdio"} and not (sdks or started), "--url speaks HTTP; for stdio use --cmd"),
+        (arguments.env and not started, "--env needs --cmd or --server"),
+        (arguments.header and not arguments.url, "--header needs --url"),
+        (arguments.allow_tool and not own, "--allow-tool needs --cmd, --url or --server"),
+        (arguments.rate and not own, "--rate needs --cmd, --url or --server"),
+        (
+            arguments.latest_deps and not sdks,
+            "--latest-deps needs an SDK target, as nothing else is installed",
+        ),
+    ):
+        if wrong:
+            raise UsageError(message)
+    if script and not os.path.isfile(arguments.server):
+        problem = "is not a file" if os.path.exists(arguments.server) else "does not exist"
+        raise UsageError(f"--server {arguments.server!r} {problem}; for a whole command use --cmd")
+
+
+def _rate(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0.01 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of requests a second, of 0.01 or more")
+    return value
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not re.fullmatch(r"[A-Za-z_][\w.-]*", name):
+        raise UsageError("--env takes NAME=VALUE, or the NAME of a variable that is set here")
+    if not equals and name not in os.environ:
+        raise UsageError(f"--env {name}: no such variable is set here; give it as {name}=VALUE")
+    return name, value if equals else os.environ[name]
+
+
+def _header(text: str) -> tuple[str, str]:
+    name, colon, value = (part.strip() for part in text.partition(":"))
+    if not colon or not _HEADER_NAME.fullmatch(name):
+        raise UsageError("--header takes 'Name: value', in quotes")
+    if not re.fullmatch(r"[\t -~]*", value):
+        raise UsageError(f"the value of --header {name} must be printable ASCII, on one line")
+    if name.lower() in _FRAMING:
+        raise UsageError(f"--header cannot set {name}, which each request sets for itself")
+    return name, value
