@@ -15,8 +15,19 @@ _IMPORT_SECONDS = 20
 _TRY = "import sys; m, n = sys.argv[1:]; found = __import__(m, fromlist=[n or '_']); n and getattr(found, n)"
 
 
-def landmarks(package: str) -> Iterator[Prepared]:
-    """The last release of each major version, newest first, then the oldest that is supported."""
+def landmarks(package: str, unlike: str | None = None) -> Iterator[Prepared]:
+    """Those of the same major version as ``unlike`` come last, being the least likely to differ from it."""
+    alike = []
+    for release in _newest_first(package):
+        if unlike and Version(str(release.version)).major == Version(unlike).major:
+            alike.append(release)
+        else:
+            yield release
+    yield from alike
+
+
+def _newest_first(package: str) -> Iterator[Prepared]:
+    """The last release of each major version, then the oldest that is supported."""
     minimum = family_of(package).minimum
     try:
         below = ""

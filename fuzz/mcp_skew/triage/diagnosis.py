@@ -69,7 +69,7 @@ def hint(stderr: str, prepared: Prepared) -> list[str]:
         return []  # The SDK has it, and something of the user's is in the way.
     # A command's own SDK is unknown, so a release that lacks it has to be found too.
     lacks, has = prepared.version, None
-    for release in landmarks(package):
+    for release in landmarks(package, unlike=lacks):
         if release.version != prepared.version and can_import(release, module, name):
             has = has or release.version
         else:

@@ -1,0 +1,71 @@
+import pytest
+
+from mcp_skew.cli import main, parser, targeting
+
+URL = "http://127.0.0.1:9/mcp"
+
+
+def chosen(*argv):
+    arguments = parser().parse_args(["run", *argv])
+    return targeting.interpret(arguments, arguments.targets)
+
+
+def test_mcp_is_the_default_unless_a_server_is_named():
+    assert [target.text for target in chosen().targets] == ["mcp"]
+    (script,) = chosen("--server", __file__, "--rate", "3").targets
+    assert (script.text, script.file, script.rate) == ("mcp", __file__, 3)
+
+
+def test_a_command_is_split_with_no_shell_and_named_without_secrets(monkeypatch):
+    monkeypatch.setenv("PASSED", "from-outside")
+    text = "srv '$A b' '|' --api-key hunter22 db://me:swordfish@db.invalid/x"
+    found = chosen("--cmd", text, "--env", "PASSED", "--env", "B=c=d")
+    (target,) = found.targets
+    assert target.argv[:5] == ("srv", "$A b", "|", "--api-key", "hunter22")
+    assert target.name == "srv '$A b' '|' --api-key '***' db://db.invalid/x"
+    assert (dict(target.env)["B"], target.users, target.rate) == ("c=d", True, None)
+    assert set(found.secrets) == {"from-outside", "c=d", "hunter22", "swordfish"}
+
+
+def test_a_urls_credentials_become_a_header_and_leave_its_name():
+    found = chosen("--url", "http://me:p%40ss@127.0.0.1:9/mcp?key=abc&bare#x", "--header", "X-A:  b: c ")
+    (target,) = found.targets
+    assert (target.name, target.url) == (f"{URL}?key=***&***", f"{URL}?key=abc&bare")
+    assert target.headers == (("X-A", "b: c"), ("Authorization", "Basic bWU6cEBzcw=="))
+    assert {"p@ss", "abc", "bWU6cEBzcw=="} <= set(found.secrets)
+
+
+@pytest.mark.parametrize(
+    ("host", "rate"), [("localhost", None), ("[::1]", None), ("127.0.0.1", None), ("127.0.0.1.invalid", 10)]
+)
+def test_only_loopback_has_no_rate_limit(host, rate):
+    assert chosen("--url", f"http://{host}/mcp").targets[0].rate == rate
+
+
+@pytest.mark.parametrize(
+    ("argv", "cause"),
+    [
+        (["--cmd", "srv", "--transport", "http"], "with --url"),
+        (["--server", __file__, "--transport", "http"], "with --url"),
+        (["--url", URL, "--transport", "stdio"], "use --cmd"),
+        (["--requirements", "r.txt"], "needs --server"),
+        (["--server", "absent.py"], "does not exist"),
+        (["--cmd", "srv 'a"], "no closing quotation"),
+        (["--cmd", " "], "empty"),
+        (["--cmd", "cd x && srv"], "no shell"),
+        (["--cmd", "KEY=hunter22 srv"], "set KEY with --env"),
+        (["--env", "A=hunter22"], "needs --cmd"),
+        (["--cmd", "srv", "--env", "NOT_SET_ANYWHERE"], "no such variable"),
+        (["--cmd", "srv", "--header", "A: hunter22"], "needs --url"),
+        (["--url", URL, "--header", "Bearer hunter22"], "'Name: value'"),
+        (["--url", URL, "--header", "A: hunter22\r\nB: c"], "one line"),
+        (["--url", "http://me:hunter22/x@127.0.0.1"], "percent-encode"),
+        (["--url", "127.0.0.1:9"], "must look like"),
+        (["--cmd", "no-such-command-anywhere"], "was not found"),
+    ],
+)
+def test_wrong_usage_names_the_cause_and_no_secret(capsys, argv, cause):
+    assert main(["run", "--workers", "1", *argv]) == 2
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert cause in said
+    assert "hunter22" not in said
