@@ -23,6 +23,9 @@ class Family:
     minimum: Version
     server: Path
     preload: tuple[str, ...]
+    #: The script that serves Streamable HTTP, and what more to import ahead of time for it.
+    http: Path | None
+    http_preload: tuple[str, ...]
 
 
 def _read(manifest: Path) -> Family:
@@ -34,6 +37,8 @@ def _read(manifest: Path) -> Family:
         minimum=Version(fields["minimum"]),
         server=manifest.parent / fields["server"],
         preload=tuple(fields.get("preload", ())),
+        http=manifest.parent / fields["http"] if "http" in fields else None,
+        http_preload=tuple(fields.get("http_preload", ())),
     )
 
 

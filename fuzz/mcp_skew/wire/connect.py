@@ -6,6 +6,9 @@ from hypothesis_mcp.case import Case
 from mcp_skew.profile import Offer
 from mcp_skew.targets import Launcher, Prepared
 from mcp_skew.transcript import Transcript
+from mcp_skew.wire.endpoint import Endpoint
+from mcp_skew.wire.host import Host, over_http
+from mcp_skew.wire.http_session import HttpSession, Stillborn
 from mcp_skew.wire.pace import Pace
 from mcp_skew.wire.pipes import Pipes
 from mcp_skew.wire.stdio import StdioSession
@@ -29,7 +32,7 @@ class Connector(Protocol):
         """Whether a new session is cheap, and so anything less than a cold start."""
 
     def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
-        """A session for the case. With `alone`, on a process that nothing else has used, if there can be one."""
+        """A session for the case. With `alone`, on an unused process, if there can be one."""
 
     def close(self) -> None: ...
 
@@ -50,5 +53,66 @@ class StdioConnector:
         self._launcher.close()
 
 
+class HttpConnector:
+    """Starts the reference server. One process serves the shared sessions, until something is amiss."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._launcher = Launcher(over_http(prepared))
+        self._shared: Host | None = None
+        self._sessions: list[HttpSession] = []
+
+    @property
+    def forks(self) -> bool:
+        return self._launcher.forkable
+
+    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+        if own := cold or alone:
+            host = self._start(cold)
+        elif self._shared and self._shared.fit:
+            host = self._shared
+        else:
+            if self._shared:
+                self._shared.close()
+            host = self._shared = self._start(cold)
+        if host.endpoint is None:
+            return Stillborn(host)
+        session = HttpSession(host.endpoint, case, offer, host, owns_host=own)
+        self._sessions = [*(other for other in self._sessions if not other.closed), session]
+        return session
+
+    def _start(self, cold: bool) -> Host:
+        return Host(self._launcher.start(cold=cold), self._launcher.prepared.name)
+
+    def close(self) -> None:
+        if self._shared:
+            self._shared.close()
+            self._shared = None
+        while self._sessions:
+            self._sessions.pop().close()
+        self._launcher.close()
+
+
+class UrlConnector:
+    """A server that is already running, so that a new session is as fresh as anything gets."""
+
+    forks = False
+
+    def __init__(self, url: str, prepared: Prepared) -> None:
+        self._endpoint = Endpoint(url, prepared.headers, prepared.rate)
+        self._sessions: list[HttpSession] = []
+
+    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+        session = HttpSession(self._endpoint, case, offer)
+        self._sessions = [*(other for other in self._sessions if not other.closed), session]
+        return session
+
+    def close(self) -> None:
+        while self._sessions:
+            self._sessions.pop().close()
+
+
 def connector(prepared: Prepared, transport: str) -> Connector:
-    return StdioConnector(prepared)
+    """Raises NoSuchTransport, as `open` may, if the target cannot be served over this transport."""
+    if prepared.url is not None:
+        return UrlConnector(prepared.url, prepared)
+    return HttpConnector(prepared) if transport == "http" else StdioConnector(prepared)

@@ -1,0 +1,34 @@
+"""The reference server on the release's own Streamable HTTP stack, with its default settings.
+
+The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
+As with server.py, importing starts nothing.
+"""
+
+import socket
+
+from server import server
+
+
+def main() -> None:
+    """Serve on a free port of 127.0.0.1 until killed."""
+    if not hasattr(server, "streamable_http_app"):
+        print("unsupported", flush=True)
+        return
+    # The first releases do not depend on it.
+    import uvicorn
+
+    class Announcing(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
+
+    config = uvicorn.Config(server.streamable_http_app(), log_level="error", access_log=False)
+    # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.bind(("127.0.0.1", 0))
+    Announcing(config).run([listener])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""Small HTTP servers that do as a test tells them, and ways to play cases on them."""
+
+import json
+import socketserver
+import threading
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from hypothesis_mcp import messages
+from hypothesis_mcp.case import Case, Http, Send
+from hypothesis_mcp.revisions import D
+from mcp_skew.profile import Offer
+from mcp_skew.targets import command
+from mcp_skew.wire.connect import connector
+from mcp_skew.wire.pace import Pace
+
+SSE_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
+
+
+@dataclass
+class Call:
+    verb: str
+    target: str
+    headers: dict
+    message: dict
+    peer: "Peer"
+
+    @property
+    def method(self):
+        return self.message.get("method")
+
+    def write(self, data):
+        self.peer.wfile.write(data)
+
+    def respond(self, status, body=b"", **headers):
+        lines = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
+        self.write(f"HTTP/1.1 {status} X\r\nContent-Length: {len(body)}\r\n{lines}\r\n".encode() + body)
+
+    def result(self, result):
+        return json.dumps({"jsonrpc": "2.0", "id": self.message["id"], "result": result}).encode()
+
+    def hang(self):
+        """Until the client goes."""
+        self.peer.rfile.read()
+
+    def lawfully(self):
+        if self.method == "initialize":
+            version = self.message["params"]["protocolVersion"]
+            session = f"s{sum(call.method == 'initialize' for call in self.peer.server.calls)}"
+            body = self.result({"protocolVersion": version})
+            self.respond(200, body, Content_Type="application/json", Mcp_Session_Id=session)
+        elif self.method and "id" in self.message:
+            self.respond(200, self.result({}), Content_Type="application/json")
+        else:
+            self.respond(202 if self.verb == "POST" else 200)
+
+
+class Peer(socketserver.StreamRequestHandler):
+    timeout = 10
+
+    def handle(self):
+        self.server.connections += 1
+        with suppress(OSError):
+            while line := self.rfile.readline():
+                verb, target, _ = line.decode().split()
+                headers = {}
+                while line := self.rfile.readline().rstrip(b"\r\n"):
+                    name, _, value = line.decode("latin-1").partition(": ")
+                    headers[name.lower()] = value
+                body = self.rfile.read(int(headers.get("content-length", 0)))
+                call = Call(verb, target, headers, json.loads(body or "{}"), self)
+                self.server.calls.append(call)
+                match self.server.behave(call):
+                    case "close":
+                        return
+                    case None:
+                        call.lawfully()
+
+
+@contextmanager
+def serving(behave=lambda call: None):
+    """`behave` returns None for the lawful response, "close" to end the connection, or else "done"."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Peer) as server:
+        server.daemon_threads = True
+        server.behave, server.calls, server.connections = behave, [], 0
+        server.url = f"http://127.0.0.1:{server.server_address[1]}/mcp"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def reaching(url, **options):
+    return closing(connector(replace(command("url", ["unused"]), argv=(), url=url, **options), "http"))
+
+
+def pace(timeout=5.0, careful=False, patience=1.0, linger=0.0):
+    return Pace(timeout, careful, lambda step: patience, lambda step: False, linger)
+
+
+def case(*steps, revision=D, **options):
+    return Case(revision, steps, transport="http", **options)
+
+
+def ask(method, params=None, id=1, revision=D, **options):
+    return Send.json(messages.request(revision, method, params or {}, id), **options)
+
+
+def bodiless(verb, *headers):
+    return Send(b"", http=Http(verb, headers))
+
+
+def play(link, played, alone=True, **options):
+    with closing(link.open(played, Offer(), cold=False, alone=alone)) as session:
+        return session.play(played, pace(**options))
+
+
+def events(transcript, kind):
+    return [event for event in transcript.events if isinstance(event, kind)]
+
+
+def kinds(transcript):
+    return " ".join(type(event).__name__ for event in transcript.events)
