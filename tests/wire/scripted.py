@@ -77,13 +77,19 @@ class Peer(socketserver.StreamRequestHandler):
                         call.lawfully()
 
 
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+
 @contextmanager
-def serving(behave=lambda call: None):
+def serving(behave=lambda call: None, tls=None):
     """`behave` returns None for the lawful response, "close" to end the connection, or else "done"."""
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Peer) as server:
-        server.daemon_threads = True
+    with Server(("127.0.0.1", 0), Peer) as server:
         server.behave, server.calls, server.connections = behave, [], 0
-        server.url = f"http://127.0.0.1:{server.server_address[1]}/mcp"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_address[1]}/mcp"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -1,0 +1,227 @@
+"""Sessions against scripted servers: what is sent, what is recorded, and what counts as dead."""
+
+import json
+
+import pytest
+
+from hypothesis_mcp import messages
+from hypothesis_mcp.case import HangUp, Http, Send
+from hypothesis_mcp.revisions import B, D, E
+from mcp_skew.profile import Offer
+from mcp_skew.transcript import (
+    Alive,
+    Closed,
+    Ended,
+    HungUp,
+    Received,
+    Requested,
+    Responded,
+    Sent,
+    SseEvent,
+    Truncated,
+)
+from mcp_skew.wire.http_client import MAX_ANSWERS
+from mcp_skew.wire.streams import MAX_EVENTS
+from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, pace, play, reaching, serving
+
+LIST = ask("tools/list")
+UNRESPONSIVE = Ended("unresponsive", None, "")
+
+
+def on_list(action, then="close"):
+    def behave(call):
+        if call.method == "tools/list":
+            action(call)
+            return then
+        return None
+
+    return behave
+
+
+def outcome(behave, *steps, revision=D, handshake=True, **options):
+    with serving(behave) as server, reaching(server.url) as link:
+        return play(link, case(*steps, revision=revision, handshake=handshake), **options), server.calls
+
+
+def lawful(call):
+    return None
+
+
+def without_barriers(transcript):
+    """A busy machine may add one at any point."""
+    return kinds(transcript).replace(" Alive", "")
+
+
+@pytest.mark.parametrize(("revision", "version"), [(B, None), (D, D)])
+def test_the_handshake_is_made_off_the_record_and_its_session_is_deleted(revision, version):
+    transcript, calls = outcome(lawful, LIST, revision=revision)
+    assert without_barriers(transcript) == "Requested Sent Responded Received Closed"
+    assert events(transcript, Responded)[0].session == "s1"
+    seen = [
+        (call.method or call.verb, *map(call.headers.get, ["mcp-session-id", "mcp-protocol-version"]))
+        for call in calls
+        if call.method != "ping"
+    ]
+    later = ["notifications/initialized", "tools/list", "DELETE"]
+    assert seen == [("initialize", None, None), *((name, "s1", version) for name in later)]
+
+
+def test_a_modern_case_needs_no_handshake():
+    _, calls = outcome(lawful, ask("tools/list", revision=E), revision=E)
+    assert calls[0].headers["mcp-method"] == "tools/list"
+    assert {call.method for call in calls} <= {"tools/list", "server/discover"}
+
+
+def test_each_initialize_of_a_case_starts_a_session_that_is_adopted():
+    hello, ready = (
+        Send.json(messages.initialize(D)),
+        Send.json(messages.envelope("notifications/initialized")),
+    )
+    transcript, calls = outcome(lawful, hello, ready, LIST, hello, ready, LIST, handshake=False)
+    given = [dict(event.headers).get("mcp-session-id") for event in events(transcript, Responded)]
+    sent = [dict(event.headers).get("Mcp-Session-Id") for event in events(transcript, Requested)]
+    assert given[0] != given[3]
+    assert sent == [None, given[0], given[0], None, given[3], given[3]]
+    assert {given[0], given[3]} <= {call.headers["mcp-session-id"] for call in calls if call.verb == "DELETE"}
+
+
+def test_a_step_displaces_removes_and_fills_headers():
+    departure = (("accept", None), ("MCP-SESSION-ID", "$SESSION!"), ("X-Odd", "\0\xff"))
+    skipped = bodiless("GET", ("Last-Event-ID", "$LAST_EVENT"))
+    transcript, calls = outcome(lawful, skipped, ask("tools/list", http=Http(headers=departure)))
+    (headers,) = [call.headers for call in calls if call.method == "tools/list"]
+    assert (headers.get("accept"), headers["mcp-session-id"], headers["x-odd"]) == (None, "s1!", "\0\xff")
+    assert [event.http for event in events(transcript, Requested)] == [Http(headers=departure)]
+
+
+@pytest.mark.parametrize("closes", [False, True])
+def test_cases_share_a_session_whether_or_not_the_connection_lasts(closes):
+    behave = on_list(lambda call: call.lawfully(), "close" if closes else "done")
+    with serving(behave) as server, reaching(server.url) as link:
+        session = link.open(case(LIST), Offer(), cold=False, alone=False)
+        for id in range(1, 21):
+            assert session.accepts(one := case(ask("tools/list", id=id)))
+            assert events(session.play(one, pace()), Received)[0].message["id"] == id
+        assert not session.accepts(one)
+        assert (server.connections >= 20) == closes
+
+
+def test_a_servers_request_is_answered_on_a_stream_of_its_own():
+    def asks(call):
+        call.write(SSE_HEAD + b'id: e1\ndata: {"jsonrpc":"2.0","id":"q","method":"roots/list"}\n\n')
+        call.write(b"data: " + call.result({}) + b"\n\n")
+
+    step = ask("tools/list", answers=(b'{"result":{"roots":[]}}',))
+    transcript, calls = outcome(on_list(asks), step, bodiless("GET", ("Last-Event-ID", "$LAST_EVENT")))
+    answer = events(transcript, Sent)[1]
+    assert (answer.stream, answer.message) == (2, {"jsonrpc": "2.0", "id": "q", "result": {"roots": []}})
+    assert answer.message in [call.message for call in calls]
+    assert [call.headers["last-event-id"] for call in calls if call.verb == "GET"] == ["e1"]
+
+
+@pytest.mark.parametrize(("revision", "replies"), [(D, 1), (B, 0)])
+def test_a_primed_stream_is_resumed_where_the_revision_allows_an_early_close(revision, replies):
+    def behave(call):
+        if call.headers.get("last-event-id") == "e1":
+            call.write(SSE_HEAD + b'id: e2\ndata: {"jsonrpc":"2.0","id":1,"result":{}}\n\n')
+            return "close"
+        return on_list(lambda call: call.write(SSE_HEAD + b"id: e1\nretry: 10\ndata:\n\n"))(call)
+
+    transcript, _ = outcome(behave, LIST, revision=revision, careful=True, linger=1)
+    assert events(transcript, SseEvent)[0] == SseEvent(1, "e1", None, "10", False)
+    assert [event.stream for event in events(transcript, Received)] == [1] * replies
+    assert events(transcript, Closed) == [Closed(1, "ended", b"")]
+
+
+@pytest.mark.parametrize("retry", [b"0", b"9" * 400])
+def test_resumption_is_bounded_and_proves_no_silence(retry):
+    def behave(call):
+        if call.method == "tools/list" or call.verb == "GET":
+            call.write(SSE_HEAD + b"id: e\nretry: " + retry + b"\n\n")
+            return "close"
+        return None
+
+    transcript, _ = outcome(behave, LIST, timeout=0.5)
+    assert events(transcript, Truncated) == [Truncated()]
+
+
+def test_a_stream_left_open_after_its_response_has_no_end():
+    def stays(call):
+        call.write(SSE_HEAD + b"data: " + call.result({}) + b"\n\n")
+        call.hang()
+
+    transcript, _ = outcome(on_list(stays), LIST, careful=True)
+    assert without_barriers(transcript) == "Requested Sent Responded SseEvent Received"
+
+
+@pytest.mark.parametrize(("patience", "hurried"), [(1, False), (0, True)])
+def test_silence_is_followed_by_a_barrier(patience, hurried):
+    transcript, _ = outcome(on_list(lambda call: call.hang()), LIST, timeout=0.6, patience=patience)
+    assert (kinds(transcript), transcript.hurried) == ("Requested Sent Alive", hurried)
+
+
+def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awaited():
+    first, second = (ask("tools/list", id=id, wait=False) for id in (1, 2))
+    cancel = Send.json(messages.envelope("notifications/cancelled", {"requestId": 1}))
+    transcript, _ = outcome(on_list(lambda call: call.hang()), first, second, HangUp(), cancel, linger=1)
+    assert events(transcript, HungUp) == [HungUp(2)]
+    assert not transcript.hurried
+
+
+@pytest.mark.parametrize(
+    ("response", "closed"),
+    [
+        (b"\0garbage\r\n\r\n", Closed(1, "broken", b"")),
+        (b"", Closed(1, "broken", b"")),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}", Closed(1, "broken", b"{}")),
+        (b"HTTP/1.1 500 Oops\r\n\r\n" + b"a" * 5000, Closed(1, "ended", b"a" * 1024)),
+        (SSE_HEAD, Closed(1, "ended", b"")),
+    ],
+    ids=["garbage", "nothing", "cut short", "text", "empty stream"],
+)
+def test_a_response_with_no_message_is_closed_and_then_the_server_is_checked(response, closed):
+    transcript, _ = outcome(on_list(lambda call: call.write(response)), LIST)
+    assert events(transcript, Closed | Received) == [closed]
+    assert transcript.events[-1] == Alive()
+
+
+@pytest.mark.parametrize(
+    ("head", "unit"),
+    [
+        (SSE_HEAD, b"data: {}\n\n" * 1000),
+        (SSE_HEAD, b"a" * 2**20),
+        (b"HTTP/1.1 200 OK\r\n\r\n", b"a" * 2**20),
+        (SSE_HEAD, b"data: %s\n\n" % json.dumps(messages.envelope("ping")).encode() * 100),
+    ],
+    ids=["events", "one line", "body", "requests"],
+)
+def test_a_flood_is_truncated(head, unit):
+    def floods(call):
+        call.write(head)
+        for _ in range(64):
+            call.write(unit)
+
+    transcript, _ = outcome(on_list(floods), LIST)
+    assert Truncated() in transcript.events
+    assert len(transcript.events) < 1.1 * MAX_EVENTS
+    assert len(events(transcript, Sent)) <= 1 + MAX_ANSWERS
+
+
+@pytest.mark.parametrize(
+    ("first", "status", "last"),
+    [
+        (LIST, 404, Alive()),
+        (LIST, 500, UNRESPONSIVE),
+        (LIST, None, UNRESPONSIVE),
+        (bodiless("DELETE"), 500, Alive()),
+    ],
+)
+def test_a_dead_session_is_lawful_only_if_it_says_404_or_was_deleted(first, status, last):
+    def behave(call):
+        if call.method != "ping":
+            return None
+        call.respond(status) if status else call.hang()
+        return "close"
+
+    transcript, _ = outcome(behave, first, careful=True, timeout=0.5)
+    assert transcript.events[-1] == last

@@ -1,0 +1,121 @@
+"""Reaching a server by its URL: redirects, refusals, secrets and the rate limit."""
+
+import socket
+import ssl
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from hypothesis_mcp.case import Http
+from hypothesis_mcp.revisions import E
+from mcp_skew.targets import TargetError, command
+from mcp_skew.targets.errors import NoSuchTransport
+from mcp_skew.transcript import Received, Responded
+from mcp_skew.wire import endpoint
+from mcp_skew.wire.connect import connector
+from wire.scripted import ask, case, events, play, reaching, serving
+
+LIST = case(ask("tools/list"))
+
+
+def always(status, **headers):
+    return lambda call: call.respond(status, **headers) or "done"
+
+
+def test_a_redirect_within_the_origin_is_followed_and_remembered():
+    moved = always(307, Location="/mcp/")
+    with serving(lambda call: moved(call) if call.target == "/mcp" else None) as server:
+        with reaching(server.url) as link:
+            statuses = [events(play(link, LIST), Responded)[0].status for _ in range(2)]
+        assert statuses == [200, 200]
+        assert [call.target for call in server.calls].count("/mcp") == 1
+
+
+def test_a_redirect_to_another_origin_is_not_followed():
+    with serving() as other, serving(always(307, Location=f"{other.url}?key=hush")) as server:
+        with reaching(server.url) as link, pytest.raises(TargetError, match="another origin") as raised:
+            play(link, LIST)
+        assert other.connections == 0
+        assert "hush" not in str(raised.value)
+
+
+def test_a_redirect_loop_ends():
+    with (
+        serving(always(308, Location="/mcp")) as server,
+        reaching(server.url) as link,
+        pytest.raises(TargetError, match="loops"),
+    ):
+        play(link, LIST)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refusal_is_an_error_at_first_and_an_ending_later(status):
+    with serving(always(status)) as server, reaching(f"{server.url}?key=hush") as link:
+        with pytest.raises(TargetError, match=f"HTTP {status}.*--header") as raised:
+            play(link, LIST)
+        ended = play(link, LIST).ended
+    assert (ended.how, ended.stderr) == ("unreachable", str(raised.value))
+    assert "hush" not in ended.stderr
+
+
+def test_a_403_that_the_first_step_invites_is_only_recorded():
+    step = ask("tools/list", revision=E, http=Http(headers=(("Origin", "http://elsewhere.invalid"),)))
+    forbid = always(403)
+    with (
+        serving(lambda call: forbid(call) if "origin" in call.headers else None) as server,
+        reaching(server.url) as link,
+    ):
+        transcript = play(link, case(step, revision=E))
+    assert (events(transcript, Responded)[0].status, transcript.ended) == (403, None)
+
+
+def test_a_closed_port_is_named():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        with reaching(f"http://127.0.0.1:{held.getsockname()[1]}/mcp") as link:
+            with pytest.raises(TargetError, match="connection refused"):
+                play(link, LIST)
+            assert play(link, LIST).ended.how == "unreachable"
+
+
+def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, timeout=30)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with serving(tls=context) as server:
+        with reaching(server.url) as link, pytest.raises(TargetError, match=r"TLS failed.*self.signed"):
+            play(link, LIST)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with reaching(server.url) as link:
+            large = case(ask("tools/list", {"cursor": "a" * 2**23}))
+            assert events(play(link, large), Received)[0].message["result"] == {}
+
+
+def test_the_users_headers_are_sent_and_never_recorded():
+    with serving() as server, reaching(server.url, headers=(("Authorization", "Bearer hush"),)) as link:
+        transcript = play(link, LIST)
+    assert {call.headers["authorization"] for call in server.calls} == {"Bearer hush"}
+    assert "hush" not in repr(transcript)
+
+
+def test_the_rate_limit_spaces_requests_and_stops_the_clock(monkeypatch):
+    naps = []
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=lambda: 9 + sum(naps), sleep=naps.append))
+    limited = endpoint.Endpoint("http://127.0.0.1/mcp", rate=4)
+    for _ in range(3):
+        limited.take_turn()
+    assert (naps, limited.clock()) == ([0.25, 0.25], 9)
+
+
+@pytest.mark.parametrize("url", ["ftp://127.0.0.1/", "http://", "http://127.0.0.1:port/"])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(TargetError, match="the URL must be"):
+        reaching(url)
+
+
+def test_a_command_cannot_be_served_over_http():
+    with pytest.raises(NoSuchTransport, match="--url"):
+        connector(command("mine", ["true"]), "http")
