@@ -26,7 +26,7 @@ _PREFIX, _SUFFIX = "=?base64?", "?="
 
 
 def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tuple[str, str]]:
-    """For a POST of any body, or of ABSENT for one that is not JSON. The session is the connection's affair."""
+    """For a POST of any body, or of ABSENT for one that is not JSON. The session id is not among them."""
     headers = [("Content-Type", JSON), ("Accept", f"{JSON}, {SSE}")]
     method, version = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
     if not is_modern(revision) and not isinstance(version, str):

@@ -1,7 +1,22 @@
 """The rule book. Importing a module adds its rules."""
 
 from mcp_skew.oracle.book import RULES, Judgement, Rule, apply
-from mcp_skew.oracle.rules import capabilities, errors, messages, negotiation, shapes, survival
+from mcp_skew.oracle.rules import (
+    capabilities,
+    conversations,
+    errors,
+    http_headers,
+    http_replies,
+    http_streams,
+    lists,
+    messages,
+    negotiation,
+    round_trips,
+    shapes,
+    subscriptions,
+    survival,
+    tasks,
+)
 
 __all__ = [
     "RULES",
@@ -9,9 +24,17 @@ __all__ = [
     "Rule",
     "apply",
     "capabilities",
+    "conversations",
     "errors",
+    "http_headers",
+    "http_replies",
+    "http_streams",
+    "lists",
     "messages",
     "negotiation",
+    "round_trips",
     "shapes",
+    "subscriptions",
     "survival",
+    "tasks",
 ]

@@ -1,0 +1,288 @@
+"""Serve the model over Streamable HTTP on 127.0.0.1. Each decision is a method, for a fault to override."""
+
+import base64
+import itertools
+import json
+import queue
+import re
+import select
+import threading
+import uuid
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from model import protocol as p
+from model.core import VARIANTS, Connection, read
+from model.protocol import failure, is_id
+
+MISMATCH = -32020
+STATUSES = {p.NOT_FOUND: 404, p.UNSUPPORTED_VERSION: 400, p.MISSING_CAPABILITY: 400}
+NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_POLL = 0.01
+_POLLS = 3000
+
+
+class Refused(Exception):
+    def __init__(self, status, body=None):
+        self.status, self.body = status, body
+
+
+def member(value, *path):
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def is_reply(message):
+    return isinstance(message, list) or (isinstance(message, dict) and "method" not in message)
+
+
+@dataclass(eq=False)
+class Channel:
+    """What is due on one request's stream. It outlives its connection, so that it can be resumed."""
+
+    asked: object
+    due: queue.SimpleQueue = field(default_factory=queue.SimpleQueue)
+    written: list = field(default_factory=list)
+
+
+class Session:
+    def __init__(self, front):
+        self.id = None
+        self.channels = []
+        self.event_numbers = itertools.count()
+        self.front = front
+        self.connection = Connection(None, front.options, self._route, front.later)
+
+    def _route(self, asked, answers):
+        for answer in answers:
+            for tool in member(answer, "result", "tools") or ():
+                if tool["name"] == "echo":
+                    tool["inputSchema"]["properties"]["text"]["x-mcp-header"] = "Text"
+            own = next((channel for channel in self.channels if channel.asked is asked), None)
+            if own:
+                self.front.deliver(self, own, answer)
+        return []
+
+
+class Front:
+    def __init__(self, variant="dual-era", *, sse=True, stateful=True):
+        self.options, self.sse, self.stateful = VARIANTS[variant], sse, stateful
+        self.sessions = {}
+        self.lock = threading.RLock()
+        self.stopped = False
+
+    def later(self, seconds, action):
+        def locked():
+            with self.lock:
+                action()
+
+        threading.Timer(seconds, locked).start()
+
+    def serve(self, http):
+        body = http.rfile.read(int(http.headers.get("Content-Length", 0)))
+        try:
+            self.check_origin(http)
+            if http.command == "POST":
+                self.post(http, read(body))
+            elif http.command in ("GET", "DELETE") and self.options.legacy and self.stateful:
+                getattr(self, http.command.lower())(http, self.session(http))
+            else:
+                raise Refused(405)
+        except Refused as refusal:
+            self.respond(http, refusal.status, refusal.body)
+
+    def check_origin(self, http):
+        if "Origin" in http.headers:
+            raise Refused(403)
+
+    def session(self, http):
+        if (id := http.headers.get("Mcp-Session-Id")) is None:
+            raise Refused(400)
+        if id not in self.sessions:
+            raise Refused(404)
+        return self.sessions[id]
+
+    def new_session_id(self):
+        return uuid.uuid4().hex
+
+    def delete(self, http, session):
+        self.sessions.pop(session.id, None)
+        self.respond(http, 204)
+
+    def get(self, http, session):
+        if (last := http.headers.get("Last-Event-ID")) is None:
+            session.channels.append(channel := Channel(None))
+            return self.stream(http, session, channel)
+        for channel in session.channels:
+            if last in (ids := [id for id, _ in channel.written]):
+                missed = self.missed(session, channel, ids.index(last))
+                return self.stream(http, session, channel, missed)
+        raise Refused(400)
+
+    def missed(self, session, channel, index):
+        return channel.written[index + 1 :]
+
+    def post(self, http, message):
+        version = member(message, "params", "_meta", p.META + "protocolVersion")
+        modern = self.options.modern and (version is not None or not self.options.legacy)
+        if modern:
+            if isinstance(member(message, "method"), str) and is_id(message.get("id")):
+                self.check_mirrors(http, message, version)
+            session = Session(self)
+        else:
+            session = self.legacy_session(http, message)
+        channel = Channel(message)
+        with self.lock:
+            session.channels.append(channel)
+            session.connection.receive(message)
+        parts = message if isinstance(message, list) else [message]
+        if channel.due.empty() and not any(member(part, "method") and "id" in part for part in parts):
+            return self.accept(http)
+        if not modern and self.stateful and not session.id and session.connection.revision:
+            session.id = http.new_session = self.new_session_id()
+            self.sessions[session.id] = session
+        return self.answer(http, session, channel, modern)
+
+    def legacy_session(self, http, message):
+        if member(message, "method") == "initialize" and "Mcp-Session-Id" not in http.headers:
+            return Session(self)
+        revision = self.version(http)
+        if self.stateful:
+            return self.session(http)
+        session = Session(self)
+        session.connection.revision = None if member(message, "method") == "initialize" else revision
+        return session
+
+    def version(self, http):
+        if (version := http.headers.get("MCP-Protocol-Version", p.B).strip()) not in p.LEGACY:
+            raise Refused(400)
+        return version
+
+    def check_mirrors(self, http, message, version):
+        method, params = message["method"], message.get("params")
+        wanted = {"MCP-Protocol-Version": version, "Mcp-Method": method}
+        wanted["Mcp-Name"] = member(params, NAMED_BY.get(method))
+        if (method, wanted["Mcp-Name"]) == ("tools/call", "echo"):
+            wanted["Mcp-Param-Text"] = member(params, "arguments", "text")
+        for name, value in wanted.items():
+            if isinstance(value, str) and self.header(http, name) != value:
+                raise Refused(400, failure(message["id"], MISMATCH))
+
+    def header(self, http, name):
+        if name not in http.headers:
+            return None
+        value = http.headers[name].strip(" \t")
+        wrapping = re.fullmatch(r"=\?base64\?(.*)\?=", value)
+        if not (wrapping and name.startswith(("Mcp-Name", "Mcp-Param"))):
+            return value
+        with suppress(ValueError):
+            return base64.b64decode(wrapping[1], validate=True).decode(errors="surrogatepass")
+
+    def accept(self, http):
+        self.respond(http, 202)
+
+    def deliver(self, session, channel, message):
+        channel.due.put(message)
+
+    def status(self, asked, reply):
+        code = member(reply, "error", "code")
+        needed = (p.META + "protocolVersion", p.META + "clientCapabilities")
+        if code and any(member(asked, "params", "_meta", key) is None for key in needed):
+            return 400
+        return STATUSES.get(code, 200)
+
+    def answer(self, http, session, channel, modern):
+        waits = not self.sse or not channel.due.empty()
+        first = list(itertools.islice(self.drain(http, channel), 1)) if waits else []
+        status = self.status(channel.asked, first[0]) if modern and first else 200
+        if first and is_reply(first[0]) and (status != 200 or not self.sse):
+            return self.respond(http, status, first[0])
+        opening = [] if modern else self.priming(session)
+        events = [self.number(session, channel, message, modern) for message in (*opening, *first)]
+        return self.stream(http, session, channel, events, modern)
+
+    def priming(self, session):
+        return [b""] if session.connection.revision == p.D else []
+
+    def number(self, session, channel, message, modern=False):
+        channel.written.append((None if modern else self.event_id(session), message))
+        return channel.written[-1]
+
+    def event_id(self, session):
+        return f"{id(session)}-{next(session.event_numbers)}-{uuid.uuid4().hex[:6]}"
+
+    def drain(self, http, channel):
+        """Each message as it falls due, until the client leaves."""
+        for _ in range(_POLLS):
+            if self.stopped or select.select([http.connection], [], [], 0)[0]:
+                return self.dropped(channel)
+            with suppress(queue.Empty):
+                yield channel.due.get(timeout=_POLL)
+
+    def dropped(self, channel):
+        """A modern request has a session of its own, so all that is due for it goes nowhere."""
+
+    def stream_headers(self):
+        return {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+
+    def stream(self, http, session, channel, events=(), modern=False):
+        self.head(http, 200, self.stream_headers() | {"Connection": "close"})
+        http.wfile.write(b": comments are lawful\n\n")
+        later = (self.number(session, channel, message, modern) for message in self.drain(http, channel))
+        for id, message in itertools.chain(events, later):
+            data = message if isinstance(message, bytes) else json.dumps(message).encode()
+            http.wfile.write((f"id: {id}\n".encode() if id else b"") + b"data: " + data + b"\n\n")
+            if self.is_last(channel, message):
+                return
+
+    def is_last(self, channel, message):
+        return is_reply(message)
+
+    def respond(self, http, status, message=None, kind="application/json"):
+        body = b"" if message is None else json.dumps(message).encode()
+        self.head(http, status, {"Content-Length": len(body)} | ({"Content-Type": kind} if body else {}))
+        http.wfile.write(body)
+
+    def head(self, http, status, headers):
+        http.send_response(status)
+        for name, value in (
+            headers | ({"Mcp-Session-Id": http.new_session} if http.new_session else {})
+        ).items():
+            http.send_header(name, value)
+        http.end_headers()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    timeout = 30
+
+    def serve(self):
+        self.new_session = None
+        if self.headers.defects or self.headers.get_payload():
+            return self.send_error(400)
+        return self.server.front.serve(self)
+
+    do_POST = do_GET = do_DELETE = serve
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *args):
+        """Keep the output of tests clean."""
+
+
+@contextmanager
+def serving(front):
+    """The URL of a front, for as long as the block lasts."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.front = front
+        threading.Thread(target=server.serve_forever, args=(_POLL,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/mcp"
+        finally:
+            front.stopped = True
+            server.shutdown()

@@ -1,0 +1,19 @@
+"""The model's HTTP front as a target of the harness."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hypothesis_mcp.spec import VENDORED
+from mcp_skew.targets import command
+from mcp_skew.triage.bench import Bench, Subject
+from mcp_skew.triage.probe import probe
+from model.http_front import serving
+
+
+@contextmanager
+def benched(front):
+    with serving(front) as url:
+        prepared = replace(command("model", ["unused"]), argv=(), url=url)
+        with Bench(Subject(prepared, VENDORED, 0.5, transport="http")) as bench:
+            probe(bench)
+            yield bench

@@ -1,0 +1,86 @@
+"""The headers of a correct client, and the cases that depart from them."""
+
+from itertools import islice
+
+import pytest
+
+from hypothesis_mcp.case import Case, HangUp, Send
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.headers import decoded, encoded, standard_headers
+from hypothesis_mcp.jsontext import ABSENT
+from hypothesis_mcp.messages import harmless, initialize, request, single
+from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
+from hypothesis_mcp.revisions import A, B, C, D, E
+from mcp_skew.engines.drawing import draw
+
+MEMBERS = {
+    "text": {"type": "string", "x-mcp-header": "Text"},
+    "inner": {"properties": {"n": {"type": "integer", "x-mcp-header": "N"}}},
+    "flag": {"type": "boolean", "x-mcp-header": "Flag"},
+    "bad": {"type": "string", "x-mcp-header": "a\r\nb"},
+}
+CATALOG = Catalog([{"name": "é", "inputSchema": {"properties": MEMBERS}}], slow=[{"name": "é"}])
+
+
+def beyond_the_usual(revision, message):
+    return standard_headers(revision, message, CATALOG)[2:]
+
+
+def test_a_modern_call_mirrors_its_body():
+    arguments = {"text": " a", "inner": {"n": 42.0}, "flag": None, "bad": "a"}
+    assert beyond_the_usual(E, request(E, "tools/call", {"name": "é", "arguments": arguments})) == [
+        ("MCP-Protocol-Version", E),
+        ("Mcp-Method", "tools/call"),
+        ("Mcp-Name", "=?base64?w6k=?="),
+        ("Mcp-Param-Text", "=?base64?IGE=?="),
+        ("Mcp-Param-N", "42"),
+    ]
+
+
+@pytest.mark.parametrize("body", [ABSENT, None, 7, [], {"method": []}, {"method": "tools/call", "params": 1}])
+def test_the_version_goes_with_any_body_from_2025_06_18(body):
+    assert beyond_the_usual(B, body) == beyond_the_usual(C, initialize(C)) == []
+    assert [beyond_the_usual(r, body)[0][1] for r in (C, E)] == [C, E]
+
+
+@pytest.mark.parametrize("text", ["", "a b", "a\n", "\t", "世界", "=?base64?YQ==?="])
+def test_any_text_survives_as_a_header(text):
+    value = encoded(text)
+    assert (decoded(value), value.isascii(), value.isprintable(), value.strip()) == (text, True, True, value)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        single(A, harmless(A)),
+        Case(D, (Send(b"{", newline=False), Send(b"}"))),
+        Case(D, (Send(b"{}\n{}"),)),
+        Case(D, (HangUp(),)),
+        single(E, request(E, "é")),
+        single(E, request(E, "prompts/get", {"name": "a" * 9000})),
+    ],
+)
+def test_some_cases_have_no_meaning_over_http(case):
+    assert carried(case) is None
+
+
+@pytest.mark.parametrize(
+    ("revision", "wait", "drops"), [(E, False, True), (E, True, False), (D, False, False)]
+)
+def test_cancelling_a_running_modern_request_drops_its_connection(revision, wait, drops):
+    cancel = Send.json(request(revision, "notifications/cancelled", {"requestId": 1}))
+    first = Send.json(harmless(revision), wait=wait)
+    expected = Case(revision, (first, HangUp() if drops else cancel), transport="http")
+    assert carried(Case(revision, (first, cancel))) == expected
+
+
+@pytest.mark.parametrize("revision", [D, E])
+def test_each_step_is_one_request_that_can_be_stored(revision):
+    plain = single(revision, harmless(revision))
+    mutants = list(islice(draw(header_mutations(plain), 0), 90))
+    assert all(case.steps[0].http.headers for case in mutants)
+    for case in (*sweep_http(revision, CATALOG), *mutants):
+        assert Case.from_json(case.to_json()) == case
+        for name, value in (header for step in case.sends if step.http for header in step.http.headers):
+            assert name.lower() not in ("content-length", "transfer-encoding", "host")
+            assert not {"\r", "\n"} & set(name + (value or ""))
