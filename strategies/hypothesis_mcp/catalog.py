@@ -94,7 +94,8 @@ class Catalog:
 def merged(catalogs: Iterable[Catalog]) -> Catalog:
     """Everything that any of them lists. Where two list one name, the first is kept."""
     together = list(catalogs)
-    return Catalog(*([item for one in together for item in getattr(one, f.name)] for f in fields(Catalog)))
+    lists = ((item for one in together for item in getattr(one, f.name)) for f in fields(Catalog))
+    return Catalog(*(list({repr(item): item for item in listed}.values()) for listed in lists))
 
 
 def _index(listed: Iterable[Json], key: str) -> dict[str, Json]:

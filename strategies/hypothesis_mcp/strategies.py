@@ -13,11 +13,13 @@ from hypothesis.errors import InvalidArgument
 from hypothesis_mcp import boundaries, damage
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.catalog import Catalog, expand, own_defs
+from hypothesis_mcp.conversations import conversations
 from hypothesis_mcp.generate import ANY_JSON, TEXT, Compiler
 from hypothesis_mcp.jsontext import Json, encode, pointer, put, walk
 from hypothesis_mcp.messages import envelope, harmless, single, stamped
 from hypothesis_mcp.methods import LISTS, METHODS, Sender, is_notification
 from hypothesis_mcp.revisions import VERSION_KEY, is_modern
+from hypothesis_mcp.scenes import Scenes
 from hypothesis_mcp.spec import VENDORED, RevisionSchema, Spec, SpecError
 from hypothesis_mcp.systematic import FREE_PLACE, home_revision
 from hypothesis_mcp.values import Mutant, Schema
@@ -138,7 +140,8 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
                 drawn.append(single(revision, message | {"params": mutant.value}, mutant.label))
         return [*drawn, single(revision, *_damaged(draw, revision, message))]
 
-    return family()
+    talk = conversations(Scenes(schema, catalog), compiler(schema)).map(lambda case: [case])
+    return st.integers(0, 4).flatmap(lambda number: talk if number == 4 else family())
 
 
 def _damaged(draw: st.DrawFn, revision: str, message: Json) -> tuple[Json, str]:

@@ -7,10 +7,12 @@ from typing import TypeVar
 from hypothesis_mcp import boundaries, damage
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.catalog import Catalog, expand, own_defs
+from hypothesis_mcp.conversations import scripted
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, pointer, put, walk
 from hypothesis_mcp.messages import envelope, harmless, initialize, request, single, stamped
 from hypothesis_mcp.methods import LISTS, METHODS, is_notification
 from hypothesis_mcp.revisions import LOG_LEVEL_KEY, REVISIONS, VERSION_KEY, is_modern
+from hypothesis_mcp.scenes import Scenes
 from hypothesis_mcp.spec import VENDORED, Spec
 from hypothesis_mcp.values import Schema, Shapes, choices
 
@@ -69,6 +71,7 @@ class _Sweep:
             self.ids,
             self.constraints,
             self.wire,
+            self.conversations,
         ):
             for case in part():
                 if case not in seen:
@@ -251,6 +254,9 @@ class _Sweep:
         for mutant, label in mutants:
             if isinstance(mutant, dict) and self.schema.flaws(schema, mutant):
                 yield single(self.revision, envelope(method, mutant), label)
+
+    def conversations(self) -> Iterator[Case]:
+        return scripted(Scenes(self.schema, self.catalog), self._share)
 
     def wire(self) -> Iterator[Case]:
         """Envelopes, batches, bytes, sizes and nesting."""

@@ -14,8 +14,7 @@ from typing import Final
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from mcp_skew.engines.verify import Stage
-from mcp_skew.engines.workers import Workers, local_workers
+from mcp_skew.engines.workers import Stage, Workers, local_workers
 from mcp_skew.report.files import RENDERERS
 
 CLEAN: Final = 0

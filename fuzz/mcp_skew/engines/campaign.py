@@ -1,106 +1,47 @@
-"""A whole run: prepare and probe the targets, search, and verify."""
+"""A whole run: enter the targets, search, verify, and sum up."""
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count
 
 from hypothesis_mcp.revisions import LEGACY, is_modern
-from hypothesis_mcp.spec import Spec
+from mcp_skew.engines.entry import Entrant, enter
+from mcp_skew.engines.plan import DEFAULT_CASES, DEFAULT_TIMEOUT, Plan, Report, TargetReport
 from mcp_skew.engines.search import Haul, Tally, Unit, search
-from mcp_skew.engines.verify import Stage, verify
-from mcp_skew.engines.workers import Workers, bench_for
-from mcp_skew.finding import Finding
-from mcp_skew.oracle.rules import RULES
-from mcp_skew.targets import Prepared, Target, TargetError, prepare
+from mcp_skew.engines.verify import verify
+from mcp_skew.engines.workers import Stage, Workers
+from mcp_skew.finding import Finding, Group
+from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.triage.bench import Subject
-from mcp_skew.triage.probe import probe
+from mcp_skew.triage.contrast import is_across
 
-DEFAULT_CASES = 1_000
-DEFAULT_TIMEOUT = 2.0
+__all__ = ["DEFAULT_CASES", "DEFAULT_TIMEOUT", "Plan", "Report", "TargetReport", "conclude", "run"]
+
 # The most cases in one unit of the random search.
 _SHARD = 2_000
 
 
-@dataclass(frozen=True)
-class Plan:
-    targets: tuple[Target | Prepared, ...]
-    revisions: tuple[str, ...] = ()
-    """Empty for all that a target speaks."""
-    seed: int = 0
-    cases: int = DEFAULT_CASES
-    seconds: float | None = None
-    """Bounds the random search in place of `cases`."""
-    spec: Spec = field(default_factory=Spec)
-    timeout: float | None = None
-    """None for the default of each kind of target."""
-    transports: tuple[str, ...] = ("stdio",)
-    allowed_tools: tuple[str, ...] = ()
-    latest_deps: bool = False
-
-
-@dataclass(frozen=True)
-class TargetReport:
-    name: str
-    cause: str | None = None
-    """Why it did not start."""
-    revisions: tuple[str, ...] = ()
-    tally: Tally = field(default_factory=Tally)
-    notes: tuple[str, ...] = ()
-    not_verified: dict[str, str] = field(default_factory=dict)
-    """Each rule that was not exercised, with the reason."""
-
-
-@dataclass(frozen=True)
-class Report:
-    seed: int
-    targets: tuple[TargetReport, ...]
-    findings: tuple[Finding, ...]
-    flaky: tuple[Finding, ...] = ()
-    interrupted: bool = False
-
-
 def run(plan: Plan, workers: Workers, stage: Stage) -> Report:
     entrants = enter(plan, workers, stage)
-    subjects = [entrant for entrant in entrants if isinstance(entrant, Subject)]
+    subjects = [subject for entrant in entrants for subject in entrant.subjects]
     haul = Haul()
     for _, found in workers.each(search, _units(plan, subjects), stage("Searching", None)):
         haul.absorb(found)
-    findings = verify(haul.suspects, subjects, workers, stage)
+    return conclude(plan, entrants, haul, workers, stage)
+
+
+def conclude(plan: Plan, entrants: Sequence[Entrant], haul: Haul, workers: Workers, stage: Stage) -> Report:
+    """Verify what a search suspects, and report it."""
+    subjects = [subject for entrant in entrants for subject in entrant.subjects]
+    findings = [_by_target(one, subjects) for one in verify(haul.suspects, subjects, workers, stage)]
     return Report(
         plan.seed,
-        tuple(_summary(one, plan, haul) if isinstance(one, Subject) else one for one in entrants),
+        tuple(_summary(entrant, plan, haul) for entrant in entrants),
         tuple(finding for finding in findings if finding.standing != "flaky"),
         tuple(finding for finding in findings if finding.standing == "flaky"),
         workers.stopped,
     )
-
-
-def _enter(job: tuple[int, Plan]) -> Subject | TargetReport:
-    index, plan = job
-    target = plan.targets[index]
-    name = target.name if isinstance(target, Prepared) else target.text
-    try:
-        prepared = target if isinstance(target, Prepared) else prepare(target, latest_deps=plan.latest_deps)
-        name = prepared.name
-        return probe(bench_for(Subject(prepared, plan.spec, plan.timeout or DEFAULT_TIMEOUT)))
-    except TargetError as error:
-        return TargetReport(name, cause=str(error))
-
-
-def enter(plan: Plan, workers: Workers, stage: Stage) -> list[Subject | TargetReport]:
-    """Each target, ready and probed, or the reason why it is not. A repeated name gets a number."""
-    jobs = [(index, plan) for index in range(len(plan.targets))]
-    done = {job[0]: entrant for job, entrant in workers.each(_enter, jobs, stage("Starting", len(jobs)))}
-    entrants: dict[str, Subject | TargetReport] = {}
-    for _, entrant in sorted(done.items()):
-        names = (entrant.name if number == 1 else f"{entrant.name} ({number})" for number in count(1))
-        name = next(name for name in names if name not in entrants)
-        if isinstance(entrant, Subject):
-            entrants[name] = replace(entrant, prepared=replace(entrant.prepared, name=name))
-        else:
-            entrants[name] = replace(entrant, name=name)
-    return list(entrants.values())
 
 
 def _tested(subject: Subject, plan: Plan) -> tuple[str, ...]:
@@ -134,18 +75,50 @@ def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
             yield Unit(speakers[revision], revision, (plan.seed, shard), length, deadline)
 
 
-def _summary(subject: Subject, plan: Plan, haul: Haul) -> TargetReport:
-    tally, revisions = haul.tallies.get(subject.name, Tally()), _tested(subject, plan)
-    notes = list(subject.prepared.notes)
+def _by_target(finding: Finding, subjects: Sequence[Subject]) -> Finding:
+    """Name targets where the search named subjects. The finding says which transport is meant."""
+    named = {subject.name: subject for subject in subjects}
+    across = is_across(finding.sighting.cause.key)
+
+    def targets(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(named[name].prepared.name for name in names))
+
+    groups = tuple(
+        Group(
+            targets(g.targets), f"{g.outcome} over {named[g.targets[0]].transport}" if across else g.outcome
+        )
+        for g in finding.groups
+    )
+    exchanges = {
+        name if across else named[name].prepared.name: lines for name, lines in finding.exchanges.items()
+    }
+    return replace(finding, targets=targets(finding.targets), groups=groups, exchanges=exchanges)
+
+
+def _summary(entrant: Entrant, plan: Plan, haul: Haul) -> TargetReport:
+    if entrant.cause is not None:
+        return TargetReport(entrant.name, entrant.cause)
+    tally, notes = Tally(), list(entrant.notes)
+    for subject in entrant.subjects:
+        tally.absorb(haul.tallies.get(subject.name, Tally()))
+    revisions = tuple(sorted({r for subject in entrant.subjects for r in _tested(subject, plan)}))
+    left_alone = tuple(sorted({name for subject in entrant.subjects for name in subject.gate.left_alone}))
     if tally.skipped:
         notes.append(f"{tally.skipped:,} more were left out, being like inputs that kept bringing it down")
-    if not revisions:
-        notes.append(f"nothing was tested: it speaks only {', '.join(subject.profile.revisions)}")
+    if left_alone:
+        notes.append(f"tools left alone, as not marked read-only (see --allow-tool): {', '.join(left_alone)}")
+    if entrant.subjects and not revisions:
+        notes.append(f"nothing was tested: it speaks only {', '.join(entrant.subjects[0].profile.revisions)}")
+    transports = {subject.transport for subject in entrant.subjects}
     reasons = {
-        name: f"needs {rule.needs}"
-        if any(map(rule.on, revisions))
-        else f"holds only on {', '.join(rule.terms)}"
+        name: _why_not(rule, revisions, transports)
         for name, rule in RULES.items()
         if name not in tally.exercised and any(level.condemns for level, _ in rule.terms.values())
     }
-    return TargetReport(subject.name, None, revisions, tally, tuple(notes), reasons)
+    return TargetReport(entrant.name, None, revisions, tally, tuple(notes), reasons, left_alone)
+
+
+def _why_not(rule: Rule, revisions: Sequence[str], transports: set[str]) -> str:
+    if rule.transport and rule.transport not in transports:
+        return f"holds only over {rule.transport}"
+    return f"needs {rule.needs}" if any(map(rule.on, revisions)) else f"holds only on {', '.join(rule.terms)}"

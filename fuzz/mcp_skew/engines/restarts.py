@@ -36,7 +36,7 @@ class Restarts:
             self._deaths.pop(self._kind(case), None)
 
     def _kind(self, case: Case) -> object:
-        inputs = [exchange.input for step in case.steps for exchange in self._bench.inputs(step, case)]
+        inputs = [exchange.input for step in case.sends for exchange in self._bench.inputs(step, case)]
         return tuple(
             (
                 input.method if input.method in METHODS else None,

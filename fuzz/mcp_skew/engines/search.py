@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
+from hypothesis.strategies import SearchStrategy, just
+
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.catalog import merged
+from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
 from hypothesis_mcp.strategies import families
 from hypothesis_mcp.systematic import sweep
 from mcp_skew.engines.drawing import draw
 from mcp_skew.engines.restarts import Restarts
 from mcp_skew.engines.workers import bench_for, count_played, stopped
-from mcp_skew.oracle import compare
 from mcp_skew.transcript import Sent
 from mcp_skew.triage.bench import Bench, Subject, Trial
-from mcp_skew.triage.confirm import comparable
+from mcp_skew.triage.contrast import Outcomes, comparable, contrast, is_across
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 # Outcomes are held for this many cases at a time.
@@ -65,19 +67,23 @@ class Haul:
 
 
 def generate(unit: Unit) -> Iterator[Case]:
+    """Cases for stdio, which HTTP subjects adapt, and where there are such subjects, cases for HTTP alone."""
     spec = unit.subjects[0].spec
     # By name, so that the order of targets on the command line changes no case.
     subjects = sorted(unit.subjects, key=lambda subject: subject.name)
-    catalog = merged(subject.profile.offers[unit.revision].catalog for subject in subjects)
+    catalog = merged(s.gate.narrowed(s.profile.offers[unit.revision].catalog) for s in subjects)
+    over_http = any(subject.transport == "http" for subject in subjects)
     if unit.seed is None:
-        return sweep(unit.revision, catalog=catalog, spec=spec, thorough=unit.thorough)
-    drawn = draw(families(unit.revision, catalog, spec), *unit.seed, unit.revision)
+        swept = sweep(unit.revision, catalog=catalog, spec=spec, thorough=unit.thorough)
+        return chain(swept, sweep_http(unit.revision, catalog) if over_http else ())
+    strategy = families(unit.revision, catalog, spec)
+    drawn = draw(strategy.flatmap(_with_bad_headers) if over_http else strategy, *unit.seed, unit.revision)
     return islice(chain.from_iterable(drawn), unit.cases)
 
 
-def same_items(subjects: tuple[Subject, ...]) -> bool:
-    """A reference server lists only what its release can express, so there a missing item is no news."""
-    return not any(subject.prepared.family for subject in subjects)
+def _with_bad_headers(family: list[Case]) -> SearchStrategy[list[Case]]:
+    case = carried(family[0])
+    return just(family) if case is None else header_mutations(case).map(lambda one: [*family, one])
 
 
 def search(unit: Unit) -> Haul:
@@ -85,14 +91,16 @@ def search(unit: Unit) -> Haul:
     cases = generate(unit)
     length = _CHUNK if unit.deadline is None else _CHUNK_AGAINST_THE_CLOCK
     while not _is_over(unit) and (chunk := list(islice(cases, length))):
-        outcomes: list[dict[str, compare.Outcome]] = [{} for _ in chunk]
+        outcomes: list[Outcomes] = [{} for _ in chunk]
         for subject in unit.subjects:
             for found, trial in zip(outcomes, _play(bench_for(subject), chunk, unit, haul), strict=False):
-                if trial and len(unit.subjects) > 1 and (outcome := comparable(trial)):
+                if len(unit.subjects) > 1 and (outcome := comparable(trial)):
                     found[subject.name] = outcome
         for case, found in zip(chunk, outcomes, strict=True):
-            for one in compare.differences(found, unit.revision, same_items=same_items(unit.subjects)):
-                haul.suspects.add("", Suspect.of(Example(one.sighting, case, groups=one.groups)))
+            for one in contrast(unit.subjects, found, unit.revision) if len(found) > 1 else ():
+                cause = one.sighting.cause
+                played = case if cause.transport == case.transport or is_across(cause.key) else carried(case)
+                haul.suspects.add("", Suspect.of(Example(one.sighting, played or case, groups=one.groups)))
     return haul
 
 
@@ -104,9 +112,12 @@ def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[T
     tally = haul.tallies.setdefault(bench.subject.name, Tally())
     restarts = Restarts(bench)
     bench.hang_up()
-    for case in cases:
+    for case in map(bench.adapted, cases):
         if _is_over(unit):
             return
+        if case is None or not bench.permits(case):
+            yield None
+            continue
         if restarts.spare(case):
             tally.skipped += 1
             yield None

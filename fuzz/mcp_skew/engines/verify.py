@@ -1,20 +1,17 @@
 """Spread triage over the workers, and fold what it proves into one finding for each cause."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from hypothesis_mcp.case import Case
-from mcp_skew.engines.search import same_items
-from mcp_skew.engines.workers import Workers, bench_for, stopped
+from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.finding import Cause, Finding, Line, Verdict
-from mcp_skew.oracle import compare
 from mcp_skew.triage import confirm
 from mcp_skew.triage.bench import Subject
 from mcp_skew.triage.confirm import Proof
+from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
+from mcp_skew.triage.readable import exchange_of
 from mcp_skew.triage.suspects import Example, Suspect, Suspects, order
-
-Stage = Callable[[str, int | None], Callable[[int], None]]
-"""Announces a stage and its number of jobs, and returns what to call with the number finished."""
 
 Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
 """By cause and by whether it was reproduced: each target's name, suspect and proof."""
@@ -106,13 +103,9 @@ def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], names: Iterable[str
     )
 
 
-Outcomes = dict[str, compare.Outcome]
-
-
 def _reduce(job: tuple[tuple[Subject, ...], Example]) -> tuple[Case, Outcomes]:
     subjects, example = job
-    benches = {subject.name: bench_for(subject) for subject in subjects}
-    return confirm.reduce_difference(benches, example, same_items(subjects), stopped)
+    return confirm.reduce_difference([bench_for(subject) for subject in subjects], example, stopped)
 
 
 def _changes(
@@ -155,16 +148,15 @@ def _witness(job: tuple[Subject, list[Finding]]) -> _Witness:
     bench, witness = bench_for(subject), _Witness()
     bench.hang_up()
     for finding in sorted(findings, key=lambda one: (one.case.revision, not one.case.handshake)):
-        if stopped() or finding.case.revision not in subject.profile.offers:
+        cause, case = finding.sighting.cause, bench.adapted(finding.case)
+        concerned = cause.transport == subject.transport or is_across(cause.key)
+        if stopped() or case is None or not concerned or case.revision not in subject.profile.offers:
             continue
-        if finding.verdict is Verdict.CHANGE:
-            trial = bench.shared(finding.case, patience=1, cold=True)
-            if outcome := confirm.comparable(trial):
-                witness.outcomes[finding.id] = outcome
+        if finding.verdict is Verdict.CHANGE and (outcome := outcome_on(bench, case, patience=1, cold=True)):
+            witness.outcomes[finding.id] = outcome
         # A shared connection changes the ids, so what is shown comes from a fresh one where that is cheap.
-        if finding.verdict is not Verdict.CHANGE or bench.forks:
-            trial = bench.fresh(finding.case)
-        witness.exchanges[finding.id] = confirm.exchange_of(trial.transcript)
+        trial = bench.fresh(case) if bench.forks else bench.shared(case, careful=True)
+        witness.exchanges[finding.id] = exchange_of(trial.transcript)
     bench.hang_up()
     return witness
 
@@ -195,9 +187,7 @@ def _cross_play(
         # A target that differs from itself, as with a clock or a random value, shows no change.
         if any(outcomes.get(name) != outcome for name, outcome in before[finding.id].items()):
             continue
-        for one in compare.differences(
-            outcomes, finding.case.revision, same_items=same_items(tuple(named.values()))
-        ):
+        for one in contrast(list(named.values()), outcomes, finding.case.revision):
             if one.sighting.cause == finding.sighting.cause:
                 compared = tuple(name for name in named if any(name in group.targets for group in one.groups))
                 yield replace(

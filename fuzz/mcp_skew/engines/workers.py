@@ -17,24 +17,29 @@ from mcp_skew.triage.bench import Bench, Subject
 J = TypeVar("J")
 R = TypeVar("R")
 
+Stage = Callable[[str, int | None], Callable[[int], None]]
+"""Announces a stage and its number of jobs, and returns what to call with the number finished."""
+
 # Each bench holds a fork server with an SDK in memory.
 _KEPT_BENCHES = 6
 _TICK = 0.2
 
-_benches: OrderedDict[str, Bench] = OrderedDict()
+_benches: OrderedDict[object, Bench] = OrderedDict()
 _shared: Any = None
 _STOP, _PLAYED = range(2)
 
 
 def bench_for(subject: Subject) -> Bench:
     """This process's bench for a target, kept so that its fork server outlasts a job."""
-    if subject.name not in _benches:
-        _benches[subject.name] = Bench(subject)
-    _benches.move_to_end(subject.name)
+    # Two targets may have one name, and a user's own may differ only in what must not be shown.
+    key = (subject.prepared, subject.transport)
+    if key not in _benches:
+        _benches[key] = Bench(subject)
+    _benches.move_to_end(key)
     while len(_benches) > _KEPT_BENCHES:
         _benches.popitem(last=False)[1].close()
-    _benches[subject.name].subject = subject
-    return _benches[subject.name]
+    _benches[key].subject = subject
+    return _benches[key]
 
 
 def stopped() -> bool:

@@ -52,7 +52,13 @@ class Outcome:
 
 def outcome(dialogue: Dialogue) -> Outcome | None:
     """The outcome of a case of one input with at most one fault. Others mix too many causes to compare."""
-    if len(dialogue.exchanges) != 1 or dialogue.transcript.ended or dialogue.truncated:
+    if (
+        len(dialogue.exchanges) != 1
+        or dialogue.transcript.ended
+        or dialogue.truncated
+        or dialogue.departed
+        or dialogue.left
+    ):
         return None
     exchange = dialogue.exchanges[0]
     input = exchange.input
@@ -66,7 +72,9 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
     if not input.faults and exchange.method in ("tools/call", "prompts/get"):
         what += f" of {show(input.param('name'))}"
     if not exchange.replies:
-        return Outcome(exchange.method, what, "no reply", {})
+        return Outcome(
+            exchange.method, what, f"HTTP {exchange.status}" if exchange.refused else "no reply", {}
+        )
     if "error" in exchange.reply:
         return Outcome(exchange.method, what, f"error {show(exchange.code)}", {})
     if not isinstance(exchange.result, dict):

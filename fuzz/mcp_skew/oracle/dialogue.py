@@ -5,13 +5,24 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, same
-from hypothesis_mcp.revisions import B, is_modern
+from hypothesis_mcp.case import Case, Http, Send
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
+from hypothesis_mcp.revisions import CAPABILITIES_KEY, B, is_modern
 from hypothesis_mcp.spec import RevisionSchema, Spec
-from mcp_skew.oracle.inputs import Context, Fault, Input, classify, is_doubtful, oddities
+from mcp_skew.oracle.inputs import Context, Fault, Input, classify, is_doubtful, is_lawful_answer, oddities
 from mcp_skew.profile import Offer, Profile
-from mcp_skew.transcript import Alive, Opened, Received, Sent, Transcript, Truncated
+from mcp_skew.transcript import (
+    Alive,
+    HungUp,
+    Left,
+    Opened,
+    Received,
+    Requested,
+    Responded,
+    Sent,
+    Transcript,
+    Truncated,
+)
 
 _UNDEFINED = {
     Fault.MIXED_ERA,
@@ -20,7 +31,11 @@ _UNDEFINED = {
     Fault.REUSED_ID,
     Fault.BATCH,
     Fault.AMBIGUOUS,
+    Fault.HTTP,
 }
+CANCELS_RUNNING = "the cancellation of a running request"
+STRAY_CANCEL = "a cancellation that names no running request"
+CONCURRENT = "another request in flight"
 _MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]\+?[0-9]{3}|[0-9]{20})")
 
 
@@ -33,6 +48,15 @@ class Exchange:
     batched: bool = False
     replies: list[Json] = field(default_factory=list)
     answered_at: int | None = None
+    stream: int | None = None
+    status: int | None = None
+    """On HTTP, of the response."""
+    cancelled_at: int | None = None
+    """When it was cancelled or its connection dropped, if it was still unanswered then."""
+    circumstances: set[str] = field(default_factory=set)
+    """What else was going on, worded like a `Fault`."""
+    declared: Json = None
+    """The client's capabilities as they stood for this input."""
 
     @property
     def method(self) -> str | None:
@@ -51,6 +75,19 @@ class Exchange:
         return get(self.reply, "error", "code")
 
     @property
+    def refused(self) -> bool:
+        """Whether HTTP turned it away, in which case no JSON-RPC response need name it."""
+        return self.status is not None and self.status >= 300
+
+    def is_open(self, at: int) -> bool:
+        """Whether it is a request that had been sent, and not yet answered, at an event."""
+        return (
+            self.input.kind == "request"
+            and self.at < at
+            and (self.answered_at is None or at < self.answered_at)
+        )
+
+    @property
     def is_lawful(self) -> bool:
         return self.input.kind == "request" and not self.input.faults
 
@@ -62,7 +99,14 @@ class Exchange:
     @property
     def traits(self) -> frozenset[str]:
         batch = ["a batch"] if self.batched and Fault.BATCH not in self.input.faults else []
-        return frozenset([*map(str, self.input.faults), *oddities(self.data, self.input.message), *batch])
+        return frozenset(
+            [
+                *map(str, self.input.faults),
+                *oddities(self.data, self.input.message),
+                *batch,
+                *self.circumstances,
+            ]
+        )
 
 
 @dataclass(frozen=True)
@@ -71,6 +115,7 @@ class Heard:
 
     message: Json
     at: int
+    stream: int | None = None
 
     @property
     def method(self) -> Json:
@@ -92,7 +137,14 @@ class Dialogue:
         """Responses that belong to no input."""
         self.initiated: list[Heard] = []
         """The target's own requests and notifications."""
+        self.unanswered: list[Heard] = []
+        """Its requests that got no lawful answer, so that it may still be waiting."""
+        self.left: Left | None = None
+        self.declared = parse(transcript.case.capabilities) if transcript.case.capabilities != b"{}" else {}
+        self.ready_at: int | None = -1 if transcript.case.handshake else None
+        """When the handshake ended."""
         self.alive_at = -1
+        self._departures: set[int] = set()
         self.truncated = False
         self._context = opening(transcript.case, profile, spec)
         for at, event in enumerate(transcript.events):
@@ -103,11 +155,22 @@ class Dialogue:
                     self.lines.append(event)
                     message = _finite(event.message) if _MAY_OVERFLOW.search(event.data) else event.message
                     for part in message if isinstance(message, list) else [message]:
-                        self._receive(Heard(part, at))
+                        self._receive(Heard(part, at, event.stream))
                 case Alive():
                     self.alive_at = at
                 case Opened():
-                    self._context.phase = "ready"
+                    self._open(at)
+                case Requested() if event.http not in (None, Http()):
+                    self._departures.add(event.stream)
+                case Responded():
+                    for exchange in self._on(event.stream):
+                        exchange.status = event.status
+                case HungUp():
+                    for exchange in self._on(event.stream):
+                        if exchange.is_open(at):
+                            exchange.cancelled_at = exchange.cancelled_at or at
+                case Left():
+                    self.left = event
                 case Truncated():
                     self.truncated = True
 
@@ -151,25 +214,99 @@ class Dialogue:
         """Whether an input went unanswered by a target that was shown to be alive after it."""
         if exchange.replies or self.truncated or self.transcript.ended or self.alive_at < exchange.at:
             return False
+        if exchange.refused or exchange.cancelled_at or self.left or self.unanswered or self.crossed:
+            return False
         # A line that is not JSON may have been the reply, and has a rule of its own.
         return not any(line.message is ABSENT and b'"id"' in line.data for line in self.lines)
+
+    @property
+    def crossed(self) -> list[Exchange]:
+        """The requests whose HTTP response carried the reply to another."""
+        return [
+            exchange
+            for exchange in self.exchanges
+            if exchange.stream is not None
+            for reply in exchange.replies
+            if not same(get(reply, "id"), exchange.input.id)
+            and any(
+                x.input.kind == "request"
+                and x.stream != exchange.stream
+                and same(x.input.id, get(reply, "id"))
+                for x in self.exchanges
+            )
+        ]
+
+    @property
+    def departed(self) -> bool:
+        """Whether any HTTP request was not a correct client's, after which the session may be gone."""
+        return bool(self._departures)
+
+    def running(self, heard: Heard) -> list[Exchange]:
+        """The requests that a message from the target may concern."""
+        return [x for x in self.exchanges if x.is_open(heard.at) and heard.stream in (None, x.stream)]
+
+    def _on(self, stream: int | None) -> list[Exchange]:
+        return [exchange for exchange in self.exchanges if exchange.stream == stream]
+
+    def _open(self, at: int) -> None:
+        self._context.phase, self.ready_at = "ready", self.ready_at or at
 
     def _send(self, event: Sent, at: int) -> None:
         context = self._context
         batch = isinstance(event.message, list) and bool(event.message)
         for message in event.message if batch else [event.message]:
             data = encode(message) if batch else event.data
-            input = classify(data, message, context)
+            input = self._answer(message) or classify(data, message, context)
             extra = [Fault.BATCH] if batch and context.schema.revision != B else []
             if batch and Fault.DOUBTFUL not in input.faults and is_doubtful(event.data, event.message):
                 extra.append(Fault.DOUBTFUL)
             if input.kind == "request" and any(self._holds(x, input.id) for x in self.exchanges):
                 extra.append(Fault.REUSED_ID)
+            if event.stream in self._departures:
+                extra.append(Fault.HTTP)
             if extra:
                 input = replace(input, faults=(*input.faults, *extra))
-            self.exchanges.append(Exchange(input, data, at, batch))
+            if input.method == "initialize" and context.phase == "unopened":
+                self.declared = input.param("capabilities")
+            modern = is_modern(context.schema.revision)
+            declared = input.param("_meta", CAPABILITIES_KEY) if modern else self.declared
+            exchange = Exchange(input, data, at, batch, stream=event.stream, declared=declared)
+            self._relate(exchange)
+            self.exchanges.append(exchange)
             if input.method == "notifications/initialized" and context.phase == "initializing":
-                context.phase = "ready"
+                self._open(at)
+
+    def _answer(self, message: Json) -> Input | None:
+        """The message as an answer to one of the target's own requests, if it is one."""
+        if not self.unanswered or not isinstance(message, dict) or "method" in message:
+            return None
+        asked = next((one for one in self.unanswered if same(one.message["id"], get(message, "id"))), None)
+        if asked is None:
+            return None
+        if not is_lawful_answer(self.schema, str(asked.method), message):
+            return Input("response", message, (Fault.BAD_ANSWER,))
+        self.unanswered.remove(asked)
+        return Input("response", message)
+
+    def _relate(self, new: Exchange) -> None:
+        """Note what an input means for the requests that are still running."""
+        running = [x for x in self.exchanges if x.is_open(new.at) and not x.cancelled_at and not x.refused]
+        if new.input.kind == "request":
+            # A request may overtake, inside the server, a cancellation that was sent before it.
+            cancels = (x for x in self.exchanges if x.method == "notifications/cancelled")
+            if any(same(x.input.param("requestId"), new.input.id) for x in cancels):
+                new.cancelled_at = new.at
+            for exchange in (x for x in running if x.method != "subscriptions/listen"):
+                exchange.circumstances.add(CONCURRENT)
+                new.circumstances.add(CONCURRENT)
+        elif new.method == "notifications/cancelled":
+            named = new.input.param("requestId")
+            for exchange in running:
+                if same(exchange.input.id, named):
+                    exchange.cancelled_at = new.at
+                    new.circumstances.add(CANCELS_RUNNING)
+                elif not any(same(x.input.id, named) for x in running):
+                    exchange.circumstances.add(STRAY_CANCEL)
 
     def _holds(self, exchange: Exchange, id: Json) -> bool:
         """Whether an earlier input keeps an id taken: for good, or in the modern era until its reply."""
@@ -181,22 +318,34 @@ class Dialogue:
             return
         if "method" in message:
             self.initiated.append(heard)
+            if "id" in message:
+                self.unanswered.append(heard)
         elif message.keys() & {"id", "result", "error"}:
             self.responses.append(heard)
-            if (owner := self._owner(message.get("id", ABSENT))) is None:
+            if (owner := self._owner(message.get("id", ABSENT), heard.stream)) is None:
                 self.strays.append(heard)
                 return
             owner.replies.append(message)
             owner.answered_at = owner.answered_at or heard.at
+            self._context.issued.update(_issued(owner.method, message.get("result")))
             if owner.method == "initialize" and "result" in message:
                 self._negotiate(get(message, "result", "protocolVersion"))
 
-    def _owner(self, id: Json) -> Exchange | None:
+    def _owner(self, id: Json, stream: int | None) -> Exchange | None:
         """The input that a response belongs to: the one with its id, else the last that has had none."""
-        same_id = [x for x in self.exchanges if id is not ABSENT and same(x.input.id, id)]
-        if same_id:
-            return next((x for x in same_id if not x.replies), same_id[-1])
-        waiting = [x for x in reversed(self.exchanges) if not x.replies]
+        # A stream that carried no message is a GET, on which a response may be resumed.
+        candidates = self._on(stream) or [x for x in self.exchanges if same(x.input.id, id)]
+        same_id = [
+            x for x in candidates if id is not ABSENT and x.input.kind != "response" and same(x.input.id, id)
+        ]
+        waiting = [x for x in reversed(candidates) if not x.replies]
+        alike = (x for x in waiting if x.input.kind == "request" and str(x.input.id) == str(id))
+        if (
+            owner := next((x for x in same_id if not x.replies), None)
+            or next(alike, None)
+            or next(reversed(same_id), None)
+        ):
+            return owner
         order = ["invalid", "request"] if id in (None, ABSENT) else ["request", "invalid"]
         for kind in (*order, "blank", "response", "notification"):
             if owner := next((x for x in waiting if x.input.kind == kind), None):
@@ -211,6 +360,15 @@ class Dialogue:
             context.schema = self.spec[version]
         else:
             context.settled = False
+
+
+def _issued(method: str | None, result: Json) -> Iterator[tuple[str, str]]:
+    if not isinstance(result, dict):
+        return
+    given = [("cursor", result.get("nextCursor")), ("requestState", result.get("requestState"))]
+    given += [("taskId", get(task, "taskId")) for task in (result.get("task"), *items(result, "tasks"))]
+    given += [("inputResponses", method)] if "inputRequests" in result else []
+    yield from ((member, value) for member, value in given if isinstance(value, str))
 
 
 def _finite(value: Json) -> Json:
@@ -228,4 +386,7 @@ def opening(case: Case, profile: Profile, spec: Spec) -> Context:
 
 def alone(step: Send, case: Case, profile: Profile, spec: Spec) -> list[Exchange]:
     """A step's inputs, read as if it came first in its case."""
-    return Dialogue(Transcript(case, (Sent(step.data, step.message),)), profile, spec).exchanges
+    if step.http in (None, Http()):
+        return Dialogue(Transcript(case, (Sent(step.data, step.message),)), profile, spec).exchanges
+    events = (Requested(0, "POST", (), step.http), Sent(step.data, step.message, 0))
+    return Dialogue(Transcript(case, events), profile, spec).exchanges

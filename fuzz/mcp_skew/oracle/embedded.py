@@ -1,5 +1,6 @@
 """Validate against the schemas that a target embeds in its tools, which may be anything at all."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,9 @@ import jsonschema_rs
 from hypothesis_mcp.jsontext import Json, decode, encode
 from hypothesis_mcp.spec import Flaw, flaws
 from hypothesis_mcp.values import Schema
+
+_DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_KNOWN_DIALECT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/(2019-09|2020-12))/schema#?")
 
 
 @lru_cache(maxsize=512)
@@ -28,3 +32,22 @@ def flaws_under(schema: Schema, value: Json) -> list[Flaw] | None:
 def fits(schema: Schema, value: Json) -> bool | None:
     found = flaws_under(schema, value)
     return None if found is None else not found
+
+
+def dialect_flaw(schema: Schema) -> str | None:
+    """Why a schema is invalid in its dialect. None also where the dialect is not a known one."""
+    return _dialect_flaw(encode(schema))
+
+
+@lru_cache(maxsize=512)
+def _dialect_flaw(text: bytes) -> str | None:
+    schema = decode(text)
+    if not _KNOWN_DIALECT.fullmatch(str(schema.get("$schema", _DEFAULT_DIALECT))):
+        return None
+    try:
+        jsonschema_rs.meta.validate(schema)
+    except jsonschema_rs.ValidationError as error:
+        return str(error.message[:200])
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return None
+    return None

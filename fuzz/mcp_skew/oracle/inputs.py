@@ -6,7 +6,7 @@ A generator's own label would be lost as soon as a case is shrunk, mutated or ed
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -61,6 +61,8 @@ class Fault(StrEnum):
     UNKNOWN_REFERENCE = "a completion for something unlisted"
     UNKNOWN_CURSOR = "a cursor that was never issued"
     UNKNOWN_TASK = "an unknown task"
+    BAD_ANSWER = "an invalid answer to its own request"
+    HTTP = "an HTTP request that a correct client would not make"
     UNASKED_INPUT = "input that was never asked for"
 
 
@@ -97,6 +99,8 @@ class Context:
     phase: Literal["unopened", "initializing", "ready"]
     settled: bool = True
     """False once both eras have been used, after which the specification does not say which holds."""
+    issued: set[tuple[str, str]] = field(default_factory=set)
+    """The cursors, task ids and request states that replies gave out, each after the parameter that takes it."""
 
     @property
     def offer(self) -> Offer:
@@ -144,7 +148,8 @@ def _unparsed(data: bytes) -> Input:
 
 def is_doubtful(data: bytes, message: Json) -> bool:
     """Whether RFC 8259 lets a parser refuse this JSON, or read it in more than one way."""
-    if len(data) > SAFE_SIZE or deeper_than(data, SAFE_DEPTH):
+    # Some line readers end a line at a bare carriage return.
+    if len(data) > SAFE_SIZE or b"\r" in data.rstrip() or deeper_than(data, SAFE_DEPTH):
         return True
     if _SUSPICIOUS.search(data) and any(_is_extreme(path, value) for path, value in walk(message)):
         return True
@@ -223,15 +228,20 @@ def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Inpu
     if len(in_meta) < len(flaws):
         faults.append(Fault.INVALID_PARAMS)
     if kind == "request" and Fault.UNDECLARED not in faults:
-        faults += _unlisted(method, params, offer)
+        faults += _unlisted(method, params, context)
     return Input(kind, message, tuple(faults), method, flaws)
 
 
-def _unlisted(method: str, params: Json, offer: Offer) -> Iterator[Fault]:
+def _unlisted(method: str, params: Json, context: Context) -> Iterator[Fault]:
     """Faults against what this target lists, where the params are readable enough to tell."""
-    catalog = offer.catalog
+    catalog = context.offer.catalog
+
+    def is_unknown(member: str) -> bool:
+        return isinstance(params.get(member), str) and (member, params[member]) not in context.issued
+
     name, uri, arguments = params.get("name"), params.get("uri"), params.get("arguments", {})
-    if method in SUBJECTS and ("requestState" in params or "inputResponses" in params):
+    unasked = "inputResponses" in params and ("inputResponses", method) not in context.issued
+    if method in SUBJECTS and (unasked or is_unknown("requestState")):
         yield Fault.UNASKED_INPUT
     if method == "tools/call" and isinstance(name, str):
         if name not in catalog.tool_named:
@@ -261,10 +271,18 @@ def _unlisted(method: str, params: Json, offer: Offer) -> Iterator[Fault]:
         elif isinstance(ref_uri, str) and ref_uri not in catalog.templates:
             yield Fault.UNKNOWN_REFERENCE
     elif method in LISTS or method == "tasks/list":
-        if isinstance(params.get("cursor"), str) and (method, params["cursor"]) not in catalog.cursors:
+        if is_unknown("cursor") and (method, params["cursor"]) not in catalog.cursors:
             yield Fault.UNKNOWN_CURSOR
-    elif method.startswith("tasks/") and isinstance(params.get("taskId"), str):
+    elif method.startswith("tasks/") and is_unknown("taskId"):
         yield Fault.UNKNOWN_TASK
+
+
+def is_lawful_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
+    if not isinstance(answer, dict) or ("result" in answer) == ("error" in answer):
+        return False
+    if "result" in answer:
+        return not schema.flaws(schema.result(method), answer["result"])
+    return type(get(answer, "error", "code")) is int and isinstance(get(answer, "error", "message"), str)
 
 
 def oddities(data: bytes, message: Json) -> Iterator[str]:

@@ -33,6 +33,7 @@ def _target(target: TargetReport) -> Json:
         "skipped": target.tally.skipped,
         "seconds": round(target.tally.seconds, 2),
         "notes": target.notes,
+        "tools_left_alone": target.tools_left_alone,
         "verified": sorted(target.tally.exercised),
         "not_verified": target.not_verified,
     }

@@ -3,12 +3,11 @@
 from rich.console import Console
 from rich.text import Text
 
-from hypothesis_mcp.case import Case
 from hypothesis_mcp.revisions import REVISIONS
 from mcp_skew.engines.campaign import Report, TargetReport
 from mcp_skew.finding import Finding, Verdict
-from mcp_skew.oracle.book import show
 from mcp_skew.report.text import few, inert, plural, span
+from mcp_skew.triage.readable import steps_of
 
 STYLES = {
     Verdict.CRASH: "bold red",
@@ -18,7 +17,6 @@ STYLES = {
     Verdict.INTENDED: "green",
 }
 _STRENGTH = {Verdict.VIOLATION: " (MUST)", Verdict.WARNING: " (SHOULD)"}
-_SHOWN_STEPS = 12
 _LINE_DETAIL = 150
 
 
@@ -52,7 +50,8 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
 
 
 def _where(finding: Finding) -> str:
-    return " @ ".join(filter(None, (few(finding.methods), span(finding.revisions, REVISIONS))))
+    where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions, REVISIONS))))
+    return where + (" over HTTP" if finding.sighting.cause.transport == "http" else "")
 
 
 def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) -> None:
@@ -89,13 +88,6 @@ def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) ->
     if finding.count > 1:
         say(console, f"  {plural(finding.count - 1, 'more case')} went the same way.")
     say(console)
-
-
-def steps_of(case: Case) -> list[str]:
-    lines = [show(step.data) or "(an empty line)" for step in case.steps[:_SHOWN_STEPS]]
-    if len(case.steps) > _SHOWN_STEPS:
-        lines.append(f"and {plural(len(case.steps) - _SHOWN_STEPS, 'more step')}")
-    return lines if case.handshake else [f"{lines[0]}  (with no handshake)", *lines[1:]]
 
 
 def _in_a_line(console: Console, finding: Finding, label: str) -> None:

@@ -62,13 +62,13 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
         token = base64.b64encode(unquote_to_bytes(os.fsencode(f"{user}:{password}"))).decode()
         headers = [*headers, ("Authorization", f"Basic {token}")]
         secrets += [token, unquote(password or user)]
-    if rate is None and not _is_loopback(parts.hostname):
+    if rate is None and not is_loopback(parts.hostname):
         rate = REMOTE_RATE
     named = command(_public(url, secrets), [url])
     return replace(named, argv=(), users=True, url=url, headers=tuple(headers), rate=rate), secrets
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -1,9 +1,12 @@
 """One target on the bench: play a case on it and judge what happened."""
 
+import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.over_http import carried
 from hypothesis_mcp.spec import Spec
 from mcp_skew.finding import Cause, Sighting
 from mcp_skew.oracle import rules
@@ -12,12 +15,18 @@ from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
 from mcp_skew.profile import Offer, Profile
 from mcp_skew.targets import Prepared
 from mcp_skew.transcript import Transcript
+from mcp_skew.triage.gate import Gate
 from mcp_skew.wire.connect import Session, connector
 from mcp_skew.wire.pace import Pace
 
 # The ids that generators give when the id is beside the point.
-_ORDINARY_IDS = range(1, 10)
+_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":)()([1-9])(?=,)')
+_ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
 _FIRST_SHARED_ID = 100_000
+
+# Shares of the timeout: for a call that has had its answer, and for those running when a case ends.
+_BRIEF = 0.02
+_LINGER = 0.125
 
 GLANCE = 0.1
 """The share of the timeout that is enough to reproduce a silence, short of confirming it."""
@@ -38,6 +47,10 @@ class Subject:
     def name(self) -> str:
         """Tells the subjects of one run apart, as a target may take part over both transports."""
         return self.prepared.name + ("" if self.transport == "stdio" else f" over {self.transport}")
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(self.profile, self.allowed_tools if self.prepared.users else ("*",))
 
 
 @dataclass(frozen=True)
@@ -103,8 +116,10 @@ class Bench:
 
     def shared(self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
-        if self._shared and len(case.steps) == 1:
-            numbered = _renumbered(case, _FIRST_SHARED_ID + 10 * len(self._shared.history))
+        if not self.permits(case):
+            return self._judge(Transcript(case, ()))
+        if self._shared:
+            numbered = _renumbered(case, _FIRST_SHARED_ID + 100 * len(self._shared.history))
             if self._shared.accepts(numbered):
                 return self._judge(self._shared.play(numbered, self._pace(case, careful, patience)))
         self.hang_up()
@@ -113,11 +128,23 @@ class Bench:
 
     def fresh(self, case: Case, *, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a process of its own. Even a reply that is not expected gets `patience` of the timeout."""
+        if not self.permits(case):
+            return self._judge(Transcript(case, ()))
         session = self._connect(case, cold, alone=True)
         try:
             return self._judge(session.play(case, self._pace(case, True, patience)))
         finally:
             session.close()
+
+    def adapted(self, case: Case) -> Case | None:
+        """The case for this bench's transport, if it makes sense there."""
+        if case.transport == self.subject.transport:
+            return case
+        return carried(case) if case.transport == "stdio" else None
+
+    def permits(self, case: Case) -> bool:
+        """Whether the case is safe to play. One that is not is never sent, and its trial is empty."""
+        return not self.subject.prepared.users or self.subject.gate.permits(case)
 
     def _connect(self, case: Case, cold: bool, alone: bool) -> Session:
         offer = self.subject.profile.offers.get(case.revision) or Offer()
@@ -129,6 +156,9 @@ class Bench:
     def _pace(self, case: Case, careful: bool, patience: float) -> Pace:
         def share(step: Send) -> float:
             inputs = self.inputs(step, case)
+            if step.answers:
+                # After an unlawful answer the server may rightly wait for a better one.
+                return max(patience, _BRIEF)
             if any(not x.batched and is_owed_reply(x) and not _among(x, self._ignored) for x in inputs):
                 return 1
             return patience if any(x.is_defined for x in inputs) else min(patience, GLANCE)
@@ -136,16 +166,23 @@ class Bench:
         def expects_hang(step: Send) -> bool:
             return patience < 1 and any(_among(x, self._hung_on) for x in self.inputs(step, case))
 
-        return Pace(self.subject.timeout, careful, share, expects_hang)
+        return Pace(
+            self.subject.timeout, careful, share, expects_hang, self.subject.timeout * max(patience, _LINGER)
+        )
 
     def _judge(self, transcript: Transcript) -> Trial:
         dialogue = Dialogue(transcript, self.subject.profile, self.subject.spec)
         for exchange in dialogue.exchanges:
-            if is_owed_reply(exchange) and not transcript.hurried and dialogue.is_silent(exchange):
+            if (
+                is_owed_reply(exchange)
+                and not exchange.circumstances
+                and not transcript.hurried
+                and dialogue.is_silent(exchange)
+            ):
                 self._ignored.add(_kind(exchange))
-        if transcript.ended and dialogue.exchanges:
+        if transcript.ended and len(dialogue.exchanges) == 1:
             self._hung_on.add(_kind(dialogue.exchanges[-1]))
-        return Trial(dialogue, rules.apply(dialogue))
+        return Trial(dialogue, rules.apply(dialogue) if transcript.events else rules.Judgement([], set()))
 
 
 def _kind(exchange: Exchange) -> frozenset[str]:
@@ -159,10 +196,11 @@ def _among(exchange: Exchange, kinds: set[frozenset[str]]) -> bool:
 
 def _renumbered(case: Case, base: int) -> Case:
     """The case with ids that the connection has not seen, as a legacy session forbids reuse."""
-    step = case.steps[0]
-    parts = step.message if isinstance(step.message, list) else [step.message]
-    data = step.data
-    for part in parts:
-        if isinstance(part, dict) and type(id := part.get("id")) is int and id in _ORDINARY_IDS:
-            data = data.replace(b'"id":%d,' % id, b'"id":%d,' % (base + id), 1)
-    return case if data is step.data else replace(case, steps=(replace(step, data=data),))
+
+    def shifted(match: re.Match[bytes]) -> bytes:
+        return b"%b%b%d%b" % (match[1], match[2], base + int(match[3]), match[2])
+
+    # A lone string id is there to be tested, where one in a conversation is the twin of a number.
+    pattern = _ORDINARY_ID if len(case.steps) == 1 else _ID_OR_TWIN
+    steps = (replace(s, data=pattern.sub(shifted, s.data)) if isinstance(s, Send) else s for s in case.steps)
+    return replace(case, steps=tuple(steps))

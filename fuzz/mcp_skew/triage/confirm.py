@@ -1,15 +1,13 @@
 """Turn a suspect into a proof: reproduced alone, blamed on the right input, and shrunk."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 
-from hypothesis_mcp.case import Case
-from mcp_skew.finding import Cause, Line, Sighting, Verdict
-from mcp_skew.oracle import compare
-from mcp_skew.oracle.book import show
-from mcp_skew.transcript import Ended, Received, Sent, Transcript
+from hypothesis_mcp.case import Case, Pause
+from mcp_skew.finding import Cause, Sighting, Verdict
 from mcp_skew.triage.bench import GLANCE, Bench, Trial
+from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
 from mcp_skew.triage.shrink import Enough, shrink
 from mcp_skew.triage.suspects import Example, Suspect
 
@@ -18,7 +16,6 @@ ATTEMPTS = 3
 # The bounds on shrinking one case.
 MAX_PLAYS = 400
 MAX_SECONDS = 20.0
-_SHOWN_LINES = 24
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,9 @@ def _attempts(example: Example) -> Iterator[Case]:
     if example.hurried:
         return
     for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
-        earlier = (step for case in example.history[-length:] for step in case.steps)
+        earlier = (
+            step for case in example.history[-length:] for step in case.steps if not isinstance(step, Pause)
+        )
         yield replace(example.case, steps=(*earlier, *example.case.steps))
     yield from [example.case] * (ATTEMPTS - 1)
 
@@ -116,20 +115,15 @@ def holds_cold(bench: Bench, proof: Proof) -> bool:
     return any(trial.showing(proof.sighting.cause) for trial in trials)
 
 
-def comparable(trial: Trial) -> compare.Outcome | None:
-    return None if trial.condemned else compare.outcome(trial.dialogue)
-
-
 def reduce_difference(
-    benches: Mapping[str, Bench], example: Example, same_items: bool, stopped: Callable[[], bool]
-) -> tuple[Case, dict[str, compare.Outcome]]:
+    benches: Sequence[Bench], example: Example, stopped: Callable[[], bool]
+) -> tuple[Case, Outcomes]:
     """The smallest case on which these targets still differ so, and what each did with it."""
-    latest: dict[str, compare.Outcome] = {}
+    latest: Outcomes = {}
 
     def differ(case: Case) -> bool:
-        played = {name: comparable(bench.shared(case)) for name, bench in benches.items()}
-        outcomes = {name: outcome for name, outcome in played.items() if outcome}
-        found = compare.differences(outcomes, case.revision, same_items=same_items)
+        outcomes = {bench.subject.name: one for bench in benches if (one := outcome_on(bench, case))}
+        found = contrast([bench.subject for bench in benches], outcomes, case.revision)
         if any(one.sighting.cause == example.sighting.cause for one in found):
             latest.clear()
             latest.update(outcomes)
@@ -137,17 +131,3 @@ def reduce_difference(
         return False
 
     return (shrink(example.case, bounded(differ, stopped)) if differ(example.case) else example.case), latest
-
-
-def exchange_of(transcript: Transcript) -> tuple[Line, ...]:
-    """A transcript for reading."""
-    lines: list[Line] = []
-    for event in transcript.events:
-        if isinstance(event, Sent | Received):
-            lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
-        elif isinstance(event, Ended):
-            lines.append(("then", str(event)))
-    if len(lines) > _SHOWN_LINES:
-        half = _SHOWN_LINES // 2
-        lines[half:-half] = [("then", f"{len(lines) - _SHOWN_LINES} more lines")]
-    return tuple(lines)

@@ -1,38 +1,41 @@
 """Learn what a target speaks and lists, or why it does not start."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from hypothesis_mcp import messages
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.methods import LISTS, METHODS, declares
-from hypothesis_mcp.revisions import LEGACY, is_modern
-from mcp_skew.oracle.book import show
-from mcp_skew.oracle.tracebacks import last_exception
+from hypothesis_mcp.revisions import LEGACY, E, is_modern
 from mcp_skew.profile import Offer, Profile
-from mcp_skew.targets import TargetError
-from mcp_skew.transcript import Ended
+from mcp_skew.targets import DidNotStart
+from mcp_skew.targets.addresses import is_loopback
 from mcp_skew.triage.bench import Bench, Subject, Trial
+from mcp_skew.triage.diagnosis import diagnose
+from mcp_skew.triage.habits import observe
 
 MAX_PAGES = 50
 MAX_ITEMS = 500
-_STDERR_LINES = 12
 
 
 def probe(bench: Bench) -> Subject:
     """Fill in the bench's profile, and return its subject. Raises TargetError if nothing is spoken."""
+    subject = bench.subject
     offers: dict[str, Offer] = {}
     proposed = set()
     first = None
-    for revision in sorted(bench.subject.spec.revisions, key=lambda r: (r != LEGACY[-1], r)):
+    # The first revision has another HTTP transport, which is not supported.
+    revisions = [r for r in subject.spec.revisions if subject.transport == "stdio" or r != LEGACY[0]]
+    for revision in sorted(revisions, key=lambda r: (r != LEGACY[-1], r)):
         if is_modern(revision):
-            capabilities = _discover(bench, revision, legacy=bool(offers))
+            capabilities = _discover(bench, revision, legacy=bool(offers) and subject.transport == "stdio")
         else:
             trial = _ask(bench, revision, messages.initialize(revision), opened=False)
             first = first or trial
-            if (ended := first.transcript.ended) and ended.how == "exited" and not first.dialogue.lines:
+            # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
+            if first.transcript.ended and not first.dialogue.responses:
                 break
             version = get(_result(trial), "protocolVersion")
             proposed.update([version] if isinstance(version, str) else [])
@@ -40,17 +43,28 @@ def probe(bench: Bench) -> Subject:
             capabilities = None if version == revision and capabilities is ABSENT else capabilities
         if capabilities is not ABSENT:
             offers[revision] = Offer(capabilities)
-            bench.subject = replace(bench.subject, profile=Profile(offers))
+            bench.subject = replace(subject, profile=Profile(offers))
             offers[revision] = _explore(bench, revision, capabilities)
-    bench.hang_up()
     if not offers:
-        raise TargetError(_diagnosis(first, proposed))
-    bench.subject = replace(bench.subject, profile=Profile(offers, frozenset(proposed)))
+        bench.hang_up()
+        assert first is not None
+        raise DidNotStart(diagnose(first, proposed, subject.prepared))
+    url = subject.prepared.url
+    bench.subject = replace(
+        subject,
+        profile=Profile(offers, frozenset(proposed), not url or is_loopback(urlsplit(url).hostname or "")),
+    )
+    slow = None
+    for revision, offer in offers.items():
+        offers[revision] = replace(offer, catalog=observe(bench, revision, slow))
+        slow = list(offers[revision].catalog.slow)
+    bench.hang_up()
     return bench.subject
 
 
 def _ask(bench: Bench, revision: str, message: Json, *, opened: bool = True) -> Trial:
-    return bench.shared(Case(revision, (Send.json(message),), handshake=opened), patience=1)
+    case = Case(revision, (Send.json(message),), opened, transport=bench.subject.transport)
+    return bench.shared(case, patience=1)
 
 
 def _result(trial: Trial) -> Json:
@@ -68,10 +82,7 @@ def _discover(bench: Bench, revision: str, legacy: bool) -> Json:
         if method == "server/discover" and isinstance(result, dict) and result:
             versions = items(result, "supportedVersions")
             return result.get("capabilities") if revision in versions or not versions else ABSENT
-        if (
-            get(result, "resultType") == "complete"
-            and not revision > bench.subject.spec.revisions[len(LEGACY)]
-        ):
+        if get(result, "resultType") == "complete" and revision == E:
             return None
         if trial.transcript.ended:
             break
@@ -107,25 +118,4 @@ def _explore(bench: Bench, revision: str, capabilities: Json) -> Offer:
     tools, prompts, resources, templates = found.values()
     return replace(
         offer, catalog=Catalog(tools, prompts, resources, templates, cursors), listed=frozenset(listed)
-    )
-
-
-def _diagnosis(first: Trial | None, proposed: Iterable[str]) -> str:
-    if versions := sorted(proposed):
-        return f"it speaks no revision that is known here; it offered {show(versions)}"
-    assert first is not None
-    ended: Ended | None = first.transcript.ended
-    if ended is None:
-        reply = first.dialogue.exchanges[0].reply
-        return f"it accepts neither initialize nor server/discover; initialize got {show(reply)}"
-    cause = f"{ended} before its first reply" if ended.how == "exited" else "it started but never answered"
-    if exception := last_exception(ended.stderr):
-        cause += f": {exception}"
-    if first.dialogue.lines:
-        cause += f"\nIts output began: {show(first.dialogue.lines[0].data)}"
-    tail = ended.stderr.strip().splitlines()[-_STDERR_LINES:]
-    return (
-        "\n".join([cause, "The end of its stderr:", *(f"  {line[:300]}" for line in tail)])
-        if len(tail) > 1
-        else cause
     )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, put, walk
+from hypothesis_mcp.case import Case, Pause, Send
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, parse, put, walk
 
 T = TypeVar("T", bound=Sequence[object])
 
@@ -22,13 +22,19 @@ class Enough(Exception):
 
 
 def size(case: Case) -> tuple[int, int, int]:
-    data = b"".join(step.data for step in case.steps)
-    # An empty string is a special case of its own, so it counts as longer than "a".
-    return (
-        len(case.steps),
-        len(data) + 2 * data.count(b':""'),
-        sum(not (32 <= byte < 127) for byte in data[:4096]),
+    data = b"".join(step.data + b"".join(step.answers) for step in case.sends) + case.capabilities
+    options = sum(
+        (not step.wait)
+        + (not step.newline)
+        + len(step.answers)
+        + len(step.take)
+        + (step.http is not None)
+        + sum(1 + len(value or "") for _, value in (step.http.headers if step.http else ()))
+        for step in case.sends
     )
+    # An empty string is a special case of its own, so it counts as longer than "a".
+    length = len(data) + 2 * data.count(b':""') + options
+    return len(case.steps), length, sum(not (32 <= byte < 127) for byte in data[:4096])
 
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
@@ -49,13 +55,29 @@ def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
 
 def _candidates(case: Case) -> Iterator[Case]:
     for steps in _without_pieces(case.steps):
-        if steps:
+        if any(not isinstance(step, Pause) for step in steps):
             yield replace(case, steps=steps)
+    for capabilities in _simpler_values(parse(case.capabilities)):
+        if isinstance(capabilities, dict):
+            yield replace(case, capabilities=encode(capabilities))
     for index, step in enumerate(case.steps):
-        for data in _simpler_bytes(step):
-            yield replace(
-                case, steps=(*case.steps[:index], replace(step, data=data), *case.steps[index + 1 :])
-            )
+        for simpler in _simpler_steps(step) if isinstance(step, Send) else ():
+            yield replace(case, steps=(*case.steps[:index], simpler, *case.steps[index + 1 :]))
+
+
+def _simpler_steps(step: Send) -> Iterator[Send]:
+    yield from (replace(step, wait=True), replace(step, newline=True), replace(step, take=()))
+    yield from (replace(step, answers=fewer) for fewer in _without_pieces(step.answers))
+    if step.http:
+        yield replace(step, http=None)
+        yield from (
+            replace(step, http=replace(step.http, headers=fewer))
+            for fewer in _without_pieces(step.http.headers)
+        )
+    yield from (replace(step, data=data) for data in _simpler_bytes(step))
+    for index, answer in enumerate(step.answers):
+        for simpler in filter(lambda value: isinstance(value, dict), _simpler_values(parse(answer))):
+            yield replace(step, answers=(*step.answers[:index], encode(simpler), *step.answers[index + 1 :]))
 
 
 def _without_pieces(whole: T) -> Iterator[T]:

@@ -31,14 +31,14 @@ class Example:
 
 def order(case: Case) -> tuple[object, ...]:
     """Best first: the fewest steps, the revision that most releases speak, the plainest to read."""
-    odd = sum(_oddness(get(step.message, "method"), case.revision) for step in case.steps)
+    odd = sum(_oddness(get(step.message, "method"), case.revision) for step in case.sends)
     return (
         len(case.steps),
         not case.handshake,
         case.revision,
         odd,
         size(case),
-        [step.data for step in case.steps],
+        repr(case.steps),
     )
 
 

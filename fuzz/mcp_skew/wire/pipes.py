@@ -2,6 +2,7 @@
 
 import os
 import select
+import time
 
 from mcp_skew.targets import Process
 from mcp_skew.transcript import Ended
@@ -15,7 +16,9 @@ _EXIT_WAIT = 0.5
 
 
 class Pipes:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, rate: float | None = None) -> None:
+        self._interval = 1 / rate if rate else 0
+        self._next_write = 0.0
         self._process = process
         self._lines = Lines()
         self._unwritten = bytearray()
@@ -29,6 +32,9 @@ class Pipes:
 
     def write(self, data: bytes) -> None:
         """Write what fits now; `read` writes the rest as the child makes room."""
+        if self._interval:
+            time.sleep(max(0, self._next_write - time.monotonic()))
+            self._next_write = time.monotonic() + self._interval
         self._unwritten += data
         self._flush()
 
@@ -61,6 +67,13 @@ class Pipes:
                 self._stderr += chunk
                 del self._stderr[:-_STDERR_TAIL]
         return lines
+
+    def close_input(self) -> None:
+        if self._blocked:
+            self._poll.unregister(self._process.stdin)
+        self._unwritten.clear()
+        self._blocked = False
+        self._process.close_stdin()
 
     def ending(self) -> Ended:
         """How things stand with a child that has failed to answer."""

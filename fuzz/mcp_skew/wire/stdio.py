@@ -5,16 +5,29 @@ own. If that is answered, the server is alive and has read everything before it.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 from typing import Literal
 
 from hypothesis_mcp import messages
-from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case import Case, HangUp, Pause, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, is_modern
-from mcp_skew.transcript import Alive, Ended, Event, Opened, Received, Sent, Transcript, Truncated
+from mcp_skew.transcript import (
+    Alive,
+    Ended,
+    Event,
+    HungUp,
+    Left,
+    Opened,
+    Received,
+    Sent,
+    Transcript,
+    Truncated,
+)
 from mcp_skew.wire.pace import START_TIMEOUT, Pace
 from mcp_skew.wire.pipes import Pipes
+from mcp_skew.wire.script import Script, requests_in
 
 # Per case. Past either limit output is still read, to find the barrier's reply, but not kept.
 MAX_MESSAGES = 2_000
@@ -25,6 +38,10 @@ MAX_CASES = 2_000
 _FIRST_OWN_ID = 2_000_000_000
 _SETTLE = 0.01
 _HURRIED_HANG = 0.25
+# A server that does one thing at a time should ask its question before it meets a barrier.
+_TIME_TO_ASK = 0.05
+# Stands among the awaited ids for the reply to something that has no usable id.
+_ANY = b""
 
 
 class StdioSession:
@@ -33,6 +50,7 @@ class StdioSession:
         self.revision = first.revision
         self.history: list[Case] = []
         self._pipes = pipes
+        self._capabilities = first.capabilities
         self._barrier_method = barrier
         self._phase: Literal["unopened", "initializing", "ready"] = "unopened"
         self._spent = False
@@ -43,35 +61,42 @@ class StdioSession:
         self._used: set[bytes] = set()
         self._abandoned: set[bytes] = set()
         self._hurried = False
-        self._quietened = False
         # The state of the case being played.
+        self._script = Script(first)
         self._events: list[Event] = []
         self._kept_bytes = 0
+        self._unfinished = b""
         self._pending: dict[bytes, str] = {}
-        self._awaited = 0
+        self._unwaited: set[bytes] = set()
+        self._awaited: set[bytes] = set()
         self._listening: list[Json] = []
+        self._quietened = False
+        self._hung_up = False
 
     def accepts(self, case: Case) -> bool:
-        """Whether the case would fare here as it would on a connection of its own."""
         return (
             not self._spent
-            and case.revision == self.revision
+            and (case.revision, case.capabilities) == (self.revision, self._capabilities)
             and case.handshake == (self._phase == "ready")
             and len(self.history) < MAX_CASES
-            and not any(id in self._used for step in case.steps for id in _requests(step.message))
+            and not any(id in self._used for step in case.sends for id in requests_in(step.message))
         )
 
     def play(self, case: Case, pace: Pace) -> Transcript:
-        self._events, self._kept_bytes = [], 0
+        self._script, self._events, self._kept_bytes = Script(case), [], 0
         after_hurry, self._hurried = self._hurried, False
         alive = not case.handshake or self._phase == "ready" or self._open(pace)
         self._events = [event for event in self._events if not isinstance(event, Opened | Alive)]
         for index, step in enumerate(case.steps, 1):
-            alive = alive and self._send(step, pace, last=index == len(case.steps))
-        if alive and pace.careful:
-            self._wait(lambda: False, _SETTLE)
-            alive = self._barrier(pace.timeout)
-        if not alive:
+            if not alive or self._hung_up:
+                break
+            if isinstance(step, Pause):
+                self._wait(lambda: False, step.ms / 1000)
+            elif isinstance(step, HangUp):
+                alive = self._hang_up(pace)
+            elif ready := self._script.begin(step):
+                alive = self._send(ready, pace, last=index == len(case.steps))
+        if not (alive and (self._hung_up or self._finish(case, pace))):
             self._events.append(self._pipes.ending())
         transcript = Transcript(case, tuple(self._events), self._hurried or after_hurry)
         self._tidy(transcript)
@@ -84,34 +109,80 @@ class StdioSession:
         """The standard handshake. It ends with a barrier, so its own failure is not blamed on a case."""
         return self._barrier(pace.timeout) and (self._phase == "ready" or self._barrier(pace.timeout))
 
+    def _finish(self, case: Case, pace: Pace) -> bool:
+        if self._unfinished and not self._send(Send(b""), pace, last=True):
+            return False
+        unwaited = self._unwaited & self._pending.keys()
+        if unwaited and not self._wait(lambda: unwaited.isdisjoint(self._pending), pace.linger):
+            self._hurried |= pace.linger < pace.timeout
+        if pace.careful:
+            self._wait(lambda: False, _SETTLE)
+        return not (pace.careful or unwaited or len(case.steps) > 1) or self._barrier(pace.timeout)
+
+    def _hang_up(self, pace: Pace) -> bool:
+        # A server that was already dead must not pass for one that left when asked.
+        if not self._unfinished and not self._barrier(pace.timeout):
+            return False
+        self._hung_up = True
+        self._events.append(HungUp())
+        self._pipes.close_input()
+        self._wait(lambda: False, pace.linger)
+        self._hurried |= not self._pipes.closed and pace.linger < pace.timeout
+        self._events.append(Left(self._pipes.closed))
+        return True
+
     def _send(self, step: Send, pace: Pace, last: bool) -> bool:
         """Play one step, and say whether the server is still there as far as can be told."""
-        requests = _requests(step.message)
+        data = step.data + b"\n" * step.newline
+        *finished, self._unfinished = (self._unfinished + data).split(b"\n")
+        lines = [step if line == step.data else replace(step, data=line) for line in finished]
+        self._awaited = set()
+        for line in lines:
+            self._note_sent(line)
+        began = monotonic()
+        self._pipes.write(data)
+        if not step.wait or self._unfinished or not lines:
+            self._unwaited |= self._awaited - {_ANY}
+            self._awaited = set()
+            return not self._pipes.closed
+        return self._await(lines, pace, last, began)
+
+    def _note_sent(self, line: Send) -> None:
+        requests = requests_in(line.message)
         self._used.update(requests)
         self._pending.update(requests)
-        self._awaited = len(requests) or int(_invites_error(step))
-        self._events.append(Sent(step.data, step.message))
-        began = monotonic()
-        self._pipes.write(step.data + b"\n")
-        if self._phase == "initializing" and get(step.message, "method") == "notifications/initialized":
+        self._awaited.update(requests or [_ANY] * _invites_error(line))
+        self._events.append(Sent(line.data, line.message))
+        method = get(line.message, "method")
+        if method == "notifications/initialized" and self._phase == "initializing":
             self._phase = "ready"
+        elif (
+            method == "notifications/cancelled"
+            and (id := get(line.message, "params", "requestId")) is not ABSENT
+        ):
+            self._unwaited.discard(encode(id))
 
+    def _await(self, lines: list[Send], pace: Pace, last: bool, began: float) -> bool:
         def answered() -> bool:
-            return self._awaited <= 0
+            return not self._awaited
 
         def patience() -> float:
-            return max(self._grace(), pace.patience(step) * pace.timeout)
+            return max(self._grace(), max(map(pace.patience, lines)) * pace.timeout)
 
+        def expects_hang() -> bool:
+            return any(map(pace.expects_hang, lines))
+
+        asked = bool(self._awaited - {_ANY})
         if self._phase != "ready":
             # A barrier here would be a handshake, which would change what the next step means.
-            if not self._wait(answered, 4 * self._grace()) and requests and not pace.expects_hang(step):
+            if not self._wait(answered, 4 * self._grace()) and asked and not expects_hang():
                 self._wait(answered, patience())
-            if not last or (answered() and requests):
+            if not last or (answered() and asked):
                 return not self._pipes.closed
-        elif requests and self._wait(answered, 2 * self._grace()):
+        elif asked and self._wait(answered, 2 * self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}")):
             self._latency += (min(monotonic() - began, 0.05) - self._latency) / 16
             return True
-        if not self._barrier(min(pace.timeout, _HURRIED_HANG) if pace.expects_hang(step) else pace.timeout):
+        if not self._barrier(min(pace.timeout, _HURRIED_HANG) if expects_hang() else pace.timeout):
             return False
         if not answered() and not self._wait(answered, wait := patience()):
             self._hurried |= wait < pace.timeout
@@ -149,7 +220,7 @@ class StdioSession:
     def _barrier_request(self) -> Json:
         id = self._own_id()
         if self._phase == "unopened" and not is_modern(self.revision):
-            return messages.initialize(self.revision, id=id)
+            return messages.initialize(self.revision, parse(self._capabilities), id)
         if self._barrier_method:
             return messages.request(self.revision, self._barrier_method, id=id)
         return messages.harmless(self.revision, id)
@@ -168,13 +239,16 @@ class StdioSession:
 
     def _hear(self, line: bytes | None) -> None:
         if line is None:
-            self._awaited = 0
+            self._awaited.clear()
             self._events.append(Truncated())
             return
         message = parse(line)
         parts = message if isinstance(message, list) else [message]
         if [part for part in parts if self._note(part)] or not parts:
             self._keep(Received(line, message))
+        for part in parts:
+            if isinstance(part, dict) and "method" in part and "id" in part:
+                self._answer(part)
 
     def _keep(self, event: Received) -> None:
         self._kept_bytes += len(event.data)
@@ -184,26 +258,32 @@ class StdioSession:
             self._events.append(Truncated())
 
     def _note(self, message: Json) -> bool:
-        """Act on one message, and say whether it belongs in this case's transcript."""
+        """Take in one message, and say whether it belongs in this case's transcript."""
         if not isinstance(message, dict):
             return True
-        id = message.get("id", ABSENT)
         if "method" in message:
-            self._react(message, id)
-            return True
+            return self._note_notification(message)
         if not message.keys() & {"id", "result", "error"}:
             return True
         self._started = True
+        id = message.get("id", ABSENT)
         if str(id) in self._own_ids:
             self._own_answered = True
             if self._phase == "unopened":
                 self._phase = "ready" if is_modern(self.revision) else "initializing"
             return False
-        key = b"" if id is ABSENT else encode(id)
+        key = _ANY if id is ABSENT else encode(id)
         if key not in self._pending and (key in self._abandoned or str(id).encode() in self._abandoned):
             return False
-        self._awaited -= 1
+        self._script.note(message)
         method = self._pending.pop(key, None)
+        if key in self._awaited:
+            self._awaited.remove(key)
+        elif method is None and self._awaited:
+            # An id that is missing or changed: the rules will have their say, but the wait is over.
+            self._awaited.remove(min(self._awaited))
+        elif method is None and self._unwaited & self._pending.keys():
+            del self._pending[min(self._unwaited & self._pending.keys())]
         self._quietened |= method == "logging/setLevel" and "result" in message
         if method == "initialize" and "result" in message:
             self._phase, self._spent = "initializing", True
@@ -211,53 +291,56 @@ class StdioSession:
             self._phase, self._spent = "ready" if is_modern(self.revision) else "unopened", True
         return True
 
-    def _react(self, message: Json, id: Json) -> None:
-        if id is not ABSENT:
-            refusal = {"error": {"code": -32601, "message": "Method not found"}}
-            if len(self._events) < MAX_MESSAGES:
-                self._write(
-                    {"jsonrpc": "2.0", "id": id}
-                    | ({"result": {}} if message["method"] == "ping" else refusal)
-                )
-        elif message["method"] == "notifications/subscriptions/acknowledged":
+    def _note_notification(self, message: Json) -> bool:
+        subscription = get(message, "params", "_meta", SUBSCRIPTION_KEY)
+        if message["method"] == "notifications/cancelled":
+            subscription = get(message, "params", "requestId")
+        key = _ANY if subscription is ABSENT else encode(subscription)
+        if message["method"] == "notifications/subscriptions/acknowledged" and key not in self._abandoned:
             # A listen is answered only when it ends; this is its sign of life.
-            self._awaited -= 1
-            self._listening.append(get(message, "params", "_meta", SUBSCRIPTION_KEY))
+            listens = [id for id, method in self._pending.items() if method == "subscriptions/listen"]
+            self._awaited.difference_update(listens)
+            self._unwaited.difference_update(listens)
+            self._listening.append(subscription)
+        return key not in self._abandoned
+
+    def _answer(self, request: Json) -> None:
+        if self._hung_up or self._unfinished or len(self._events) >= MAX_MESSAGES:
+            return
+        if (answer := self._script.answer(request)) is not None:
+            self._events.append(Sent(encode(answer), answer))
+            self._write(answer)
 
     def _tidy(self, transcript: Transcript) -> None:
         """Leave the connection fit for the next case, or mark it spent."""
         case = transcript.case
         self.history.append(case)
-        self._spent |= len(case.steps) > 1 or (not case.handshake and self._phase != "unopened")
+        self._spent |= self._hung_up or (not case.handshake and self._phase != "unopened")
         self._spent |= any(isinstance(event, Ended | Truncated) for event in transcript.events)
+        # A call that is still running could write into the next case.
+        self._spent |= "tools/call" in self._pending.values() and (
+            len(case.steps) > 1 or bool(case.sends[0].answers)
+        )
+        self._spent |= any(
+            get(e.message, "result", "task") is not ABSENT
+            for e in transcript.events
+            if isinstance(e, Received)
+        )
         for id in self._listening:
             self._spent |= id is ABSENT
             if not self._spent:
                 self._write(messages.envelope("notifications/cancelled", {"requestId": id}))
-        self._listening.clear()
         if self._quietened and not self._spent:
             # A log level left over from this case would hide the next one's log messages.
             self._write(messages.envelope("logging/setLevel", {"level": "debug"}, self._own_id()))
-        self._quietened = False
         self._abandoned.update(self._pending)
-        self._pending.clear()
+        self._listening, self._pending, self._unwaited, self._quietened = [], {}, set(), False
 
 
-def _requests(message: Json) -> dict[bytes, str]:
-    """The methods of the requests in a message or batch, by encoded id."""
-    return {
-        encode(part["id"]): part["method"]
-        for part in (message if isinstance(message, list) else [message])
-        if isinstance(part, dict)
-        and isinstance(part.get("method"), str)
-        and type(part.get("id")) in (str, int)
-    }
-
-
-def _invites_error(step: Send) -> bool:
+def _invites_error(line: Send) -> bool:
     """Whether something that is no request might still be answered: not a notification or a response."""
-    parts = step.message if isinstance(step.message, list) and step.message else [step.message]
-    return bool(step.data.strip()) and not all(
+    parts = line.message if isinstance(line.message, list) and line.message else [line.message]
+    return bool(line.data.strip()) and not all(
         isinstance(part, dict)
         and (
             "id" not in part and isinstance(part["method"], str)

@@ -133,6 +133,15 @@ def within_negotiated(dialogue: Dialogue) -> Checks:
             yield Breach(
                 method.name, summary, f"only messages of {revision}", show(heard.message), method.name
             )
+        elif method.result and not declares(dialogue.declared, method.gate(revision)):
+            summary = "A request is sent that needs a capability which the client did not declare"
+            yield Breach(
+                method.name,
+                summary,
+                f"no {method.name} without {method.capability}",
+                show(heard.message),
+                "client",
+            )
         elif method.name.endswith("list_changed") and not declares(
             dialogue.offer.capabilities, method.capability
         ):

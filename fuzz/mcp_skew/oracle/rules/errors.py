@@ -11,6 +11,8 @@ from mcp_skew.oracle.dialogue import Dialogue, Exchange
 from mcp_skew.oracle.inputs import Fault
 
 JSON_RPC = {A: "basic/messages#responses", B: "basic/index#messages", E: "basic/index#error-codes"}
+# HTTP statuses that speak of credentials, limits or load, and not of the message.
+_BESIDE_THE_POINT = (401, 403, 413, 414, 429, 431, 502, 503, 504)
 
 
 def coded(exchanges: Iterable[Exchange], what: str, *codes: int, refuse: bool = False) -> Checks:
@@ -38,6 +40,9 @@ def having(dialogue: Dialogue, fault: Fault, *methods: str) -> list[Exchange]:
         and exchange.input.faults == (fault,)
         and exchange.input.kind != "notification"
         and not exchange.batched
+        and not exchange.cancelled_at
+        and exchange.status not in _BESIDE_THE_POINT
+        and not (exchange.refused and dialogue.departed)
         and (not methods or exchange.method in methods)
     ]
 

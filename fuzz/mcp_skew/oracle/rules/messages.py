@@ -81,26 +81,37 @@ def id_echoed(dialogue: Dialogue) -> Checks:
         input, got = exchange.input, get(exchange.reply, "id")
         if not exchange.replies or input.kind not in ("request", "invalid"):
             continue
-        unnamed = got in (None, ABSENT)
-        unreadable = input.kind == "invalid" or exchange.batched or not exchange.is_defined
+        unnamed, failed = got in (None, ABSENT), "error" in exchange.reply
+        unreadable = (
+            input.kind == "invalid" or exchange.batched or exchange.refused or not exchange.is_defined
+        )
         unreadable = unreadable or Fault.BAD_META in input.faults
-        if same(input.id, got) or (unnamed and unreadable and "error" in exchange.reply):
+        if same(input.id, got) or (unnamed and unreadable and failed):
             yield KEPT
+        elif exchange in dialogue.crossed:
+            summary = "A response comes on the stream of another request"
+            yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), "crossed")
+        elif failed and unreadable and _is_invented(got, exchange.data):
+            summary = "An error for a refused input carries an invented id"
+            yield Breach(
+                input.method, summary, "the request's id, null, or none", show(exchange.reply), "invented"
+            )
         elif input.kind == "request" and (unnamed or not unreadable):
             before, after = json_type(input.id), "absent" if unnamed else json_type(got)
             change = {before: "with another value", "absent": "empty"}.get(after, f"as {after}")
             summary = f"A request's {before} id comes back {change}"
             key = "absent" if unnamed else f"{before} to {after}"
             yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), key)
-        elif input.id is ABSENT and "error" in exchange.reply and _is_invented(got, exchange.data):
-            summary = "An error for unreadable input carries an invented id"
-            yield Breach(input.method, summary, "id null, or none", show(exchange.reply), "invented")
 
 
 def _is_invented(id: Json, data: bytes) -> bool:
     """Whether not even a lenient parser could have read this id out of the bytes."""
     return b"id" not in data.replace(b"\0", b"") or (
-        isinstance(id, str) and id.isascii() and b"\\" not in data and id.encode() not in data
+        isinstance(id, str)
+        and id.isascii()
+        and not id.isdigit()
+        and b"\\" not in data
+        and id.encode() not in data
     )
 
 
@@ -109,6 +120,8 @@ def one_reply(dialogue: Dialogue) -> Checks:
     """A request gets one response, and no response comes without a request."""
     # A parser may split broken bytes into several messages, and complain of each.
     if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in dialogue.exchanges):
+        return
+    if dialogue.crossed:
         return
     for exchange in dialogue.answered():
         twice = len(exchange.replies) > 1
@@ -141,6 +154,7 @@ def notification_unanswered(dialogue: Dialogue) -> Checks:
             exchange.input.kind == "notification"
             and unreadable.isdisjoint(exchange.input.faults)
             and not exchange.batched
+            and not exchange.refused
         ):
             summary = "A notification is answered"
             yield (

@@ -162,7 +162,13 @@ def ping_empty(dialogue: Dialogue) -> Checks:
     """A ping is answered with an empty result."""
     for exchange in dialogue.answered("ping"):
         # -32601 has a rule of its own, and so has a result that is no object.
-        if exchange.is_lawful and not exchange.traits and exchange.code != -32601:
+        if (
+            exchange.is_lawful
+            and not exchange.traits
+            and not exchange.refused
+            and not exchange.cancelled_at
+            and exchange.code != -32601
+        ):
             wrong = "error" in exchange.reply or (
                 isinstance(exchange.result, dict) and exchange.result.keys() - {"_meta"}
             )

@@ -1,10 +1,10 @@
 """The server stays up and answers."""
 
-from hypothesis_mcp.jsontext import ABSENT
+from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.revisions import A, B, E
 from mcp_skew.finding import Verdict
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.tracebacks import last_exception, site
 
@@ -39,13 +39,14 @@ def server_survives(dialogue: Dialogue) -> Checks:
         return
     observed = "; ".join(filter(None, (str(ended), last_exception(ended.stderr))))
     if not dialogue.exchanges:
-        yield Breach(None, "The server dies during the handshake", "a reply", observed, "handshake")
+        when = "a bodiless HTTP request" if dialogue.departed else "the handshake"
+        yield Breach(None, f"The server is brought down by {when}", "a reply", observed, when)
         return
     culprit = dialogue.exchanges[-1]
     traits = by_layer(culprit)
-    kind = "notification" if culprit.input.kind == "notification" else "request"
+    kind = culprit.input.kind if culprit.input.kind in ("notification", "response") else "request"
     what = listed(traits, f"a valid {kind}")
-    if traits and kind == "notification":
+    if traits and kind == "notification" and culprit.input.faults:
         what = f"a notification with {what}"
     expected = "the server goes on answering"
     summary = f"The server is brought down by {what}"
@@ -70,7 +71,15 @@ def request_answered(dialogue: Dialogue) -> Checks:
     for exchange in dialogue.exchanges:
         if exchange.batched or not is_owed_reply(exchange) or _stays_open(exchange, dialogue):
             continue
-        if dialogue.is_silent(exchange):
+        if STRAY_CANCEL in exchange.circumstances:
+            continue  # Taking one id for another has a rule of its own.
+        if _is_turned_away(exchange, dialogue):
+            observed = f"HTTP {exchange.status}: {show(exchange.reply)}"
+            summary = f"HTTP turns away {listed(by_layer(exchange), 'a valid request')}"
+            yield Breach(
+                exchange.method, summary, "a response with its id", observed, "refused", by_layer(exchange)
+            )
+        elif dialogue.is_silent(exchange):
             summary = "No reply to " + " with ".join(
                 filter(None, ("a request", listed(by_layer(exchange), "")))
             )
@@ -79,6 +88,12 @@ def request_answered(dialogue: Dialogue) -> Checks:
             )
         elif exchange.replies:
             yield KEPT
+
+
+def _is_turned_away(exchange: Exchange, dialogue: Dialogue) -> bool:
+    """Other statuses speak of limits, credentials or a session that the server is free to end."""
+    unnamed = not same(get(exchange.reply, "id"), exchange.input.id)
+    return exchange.status in (400, 500) and unnamed and exchange.is_lawful and not dialogue.departed
 
 
 def _stays_open(exchange: Exchange, dialogue: Dialogue) -> bool:
@@ -116,9 +131,15 @@ def batch_accepted(dialogue: Dialogue) -> Checks:
     if any(exchange.input.faults or exchange.traits - {"a batch"} for exchange in members):
         return
     for exchange in members:
-        refused = exchange.code in (-32600, -32700)
+        refused = exchange.code in (-32600, -32700) or exchange.status == 400
         if exchange.input.kind == "request" and (refused or dialogue.is_silent(exchange)):
-            observed = show(exchange.reply) if refused else "no reply"
+            observed = (
+                show(exchange.reply)
+                if exchange.replies
+                else f"HTTP {exchange.status}"
+                if refused
+                else "no reply"
+            )
             yield Breach(
                 exchange.method, "A batch is not served", "a response to each request in it", observed
             )

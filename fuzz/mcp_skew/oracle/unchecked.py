@@ -1,0 +1,58 @@
+"""What the specification asks of a server that no rule checks, and why not."""
+
+from typing import NamedTuple
+
+from hypothesis_mcp.clauses import Clause
+from hypothesis_mcp.revisions import A, D, E
+
+
+class Unchecked(NamedTuple):
+    requirement: str
+    reason: str
+    clause: Clause
+
+
+UNCHECKED = (
+    Unchecked(
+        "Nothing further is sent for a cancelled request.",
+        "A server may ignore a cancellation, and a late message may have raced it. Only an error response, "
+        "which shows that the cancellation was acted on, is judged (`cancelled-unanswered`).",
+        Clause(E, "basic/transports/stdio#cancellation"),
+    ),
+    Unchecked(
+        "Lists do not vary by connection.",
+        "They may change at any time, so two different readings prove nothing.",
+        Clause(E, "server/tools#capabilities"),
+    ),
+    Unchecked(
+        "A server that ends a listen itself sends a result.",
+        "A client cannot make it do so. A result that does come is held to the schema.",
+        Clause(E, "basic/patterns/subscriptions#graceful-closure"),
+    ),
+    Unchecked(
+        "A request that needs an undeclared client capability gets -32021.",
+        "Only the server knows whether it can do without. Asking regardless is judged (`input-required-valid`).",
+        Clause(E, "basic/index#meta"),
+    ),
+    Unchecked(
+        "-32042 is sent when URL elicitation is needed, and only then.",
+        "Only the server knows when it is needed. On 2026-07-28 the code is banned (`reserved-codes`).",
+        Clause(D, "client/elicitation#error-handling"),
+    ),
+    Unchecked(
+        "`tasks/result` gives exactly what the plain call would have.",
+        "A tool need not return the same twice.",
+        Clause(D, "basic/utilities/tasks#result-retrieval"),
+    ),
+    Unchecked(
+        "Bad tool arguments are reported as a tool error, or as -32602.",
+        "The prose and the schema differ and neither has a keyword, so a difference is only a `change`.",
+        Clause(E, "server/tools#error-handling"),
+    ),
+    Unchecked(
+        "The HTTP+SSE transport announces its endpoint.",
+        "That transport is not supported.",
+        Clause(A, "basic/transports#http-with-sse"),
+    ),
+    Unchecked("Authorization.", "It is out of scope.", Clause(D, "basic/index#auth")),
+)

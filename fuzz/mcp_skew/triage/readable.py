@@ -1,0 +1,57 @@
+"""Cases and transcripts as lines for people to read."""
+
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
+from mcp_skew.finding import Line
+from mcp_skew.oracle.book import show
+from mcp_skew.transcript import Ended, HungUp, Received, Requested, Responded, Sent, Transcript
+
+_SHOWN_LINES = 24
+
+
+def describe_http(http: Http) -> str:
+    headers = (f"no {name}" if value is None else f"{name}: {value[:100]}" for name, value in http.headers)
+    return " with ".join(filter(None, (http.method, ", ".join(headers))))
+
+
+def _describe(step: Step, transport: str) -> str:
+    if isinstance(step, Pause):
+        return f"(a pause of {step.ms} ms)"
+    if isinstance(step, HangUp):
+        return "(input is closed)" if transport == "stdio" else "(the connection is dropped)"
+    remarks = [describe_http(step.http)] if step.http else []
+    remarks += ["not waiting"] * (not step.wait) + ["no newline"] * (not step.newline)
+    remarks += [f"{place} from {source}" for place, source in step.take]
+    remarks += [f"answering {show(answer)}" for answer in step.answers]
+    body = show(step.data) or ("" if step.http else "(nothing)")
+    return "  ".join(filter(None, (body, f"({'; '.join(remarks)})" if remarks else "")))
+
+
+def steps_of(case: Case) -> list[str]:
+    lines = [_describe(step, case.transport) for step in case.steps[:_SHOWN_LINES]]
+    if len(case.steps) > _SHOWN_LINES:
+        lines.append(f"and {len(case.steps) - _SHOWN_LINES} more steps")
+    if case.capabilities != b"{}":
+        lines.insert(0, f"(a handshake that declares {show(case.capabilities)})")
+    return lines if case.handshake else ["(no handshake)", *lines]
+
+
+def exchange_of(transcript: Transcript) -> tuple[Line, ...]:
+    """A transcript for reading."""
+    lines: list[Line] = []
+    for event in transcript.events:
+        if isinstance(event, Sent | Received):
+            lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
+        elif isinstance(event, Requested) and (event.http or event.method != "POST"):
+            lines.append(("sent", describe_http(event.http or Http(event.method))))
+        elif isinstance(event, Responded):
+            lines.append(
+                ("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())
+            )
+        elif isinstance(event, HungUp):
+            lines.append(("then", "the client hung up"))
+        elif isinstance(event, Ended):
+            lines.append(("then", str(event)))
+    if len(lines) > _SHOWN_LINES:
+        half = _SHOWN_LINES // 2
+        lines[half:-half] = [("then", f"{len(lines) - _SHOWN_LINES} more lines")]
+    return tuple(lines)
