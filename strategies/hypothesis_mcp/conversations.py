@@ -102,7 +102,8 @@ def _concurrency(s: Scenes) -> Iterator[Case]:
     for slow in s.catalog.slow[:1]:
         calls = (s.call(slow, id, {"progressToken": id}, wait=False) for id in (7, "7"))
         yield s.case(*calls, s.harmless(8))
-        yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.harmless(7))
+        # Two replies with one id cannot be told apart, so the calls are alike and no case follows them.
+        yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.call(slow, 7), HangUp())
 
 
 def _cancellation(s: Scenes) -> Iterator[Case]:
