@@ -64,7 +64,9 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
     input = exchange.input
     if len(input.faults) > 1 or input.only(Fault.MIXED_ERA) or input.kind not in ("request", "invalid"):
         return None
-    if dialogue.revision != dialogue.transcript.case.revision or (input.faults and exchange.code == -32601):
+    if dialogue.revision != dialogue.transcript.case.revision or (
+        input.faults and exchange.code in (-32601, -32021)
+    ):
         return None
     if exchange.method == "subscriptions/listen" and not exchange.replies:
         return None
@@ -147,8 +149,8 @@ def differences(outcomes: Mapping[str, Outcome], revision: str, *, same_items: b
         method = next(iter(alike.values())).method
         kinds = {name: one.kind for name, one in alike.items()}
         if len(set(kinds.values())) > 1:
-            # One code in place of another is one habit, whatever the input.
-            refusals = all(kind.startswith("error ") for kind in kinds.values())
+            # One way of refusing in place of another is one habit, whatever the input.
+            refusals = all("error" in kind for kind in kinds.values())
             key = " | ".join(["" if refusals else input, *sorted(set(kinds.values()))])
             yield _difference(method, revision, key, f"Targets differ on {input}", kinds)
         served = {name: one.members for name, one in alike.items() if one.kind == "a result"}

@@ -241,6 +241,15 @@ class Dialogue:
         """Whether any HTTP request was not a correct client's, after which the session may be gone."""
         return bool(self._departures)
 
+    def relays(self, exchange: Exchange) -> bool:
+        """Whether an error may be the client's own answer to a request of the server, passed back."""
+        answers = (
+            x.input.message for x in self.exchanges if x.input.kind == "response" and x.at > exchange.at
+        )
+        return exchange.code is not ABSENT and any(
+            same(get(a, "error", "code"), exchange.code) for a in answers
+        )
+
     def running(self, heard: Heard) -> list[Exchange]:
         """The requests that a message from the target may concern."""
         return [x for x in self.exchanges if x.is_open(heard.at) and heard.stream in (None, x.stream)]
@@ -262,6 +271,9 @@ class Dialogue:
                 extra.append(Fault.DOUBTFUL)
             if input.kind == "request" and any(self._holds(x, input.id) for x in self.exchanges):
                 extra.append(Fault.REUSED_ID)
+                # There is no telling which of two running requests a reply with their id is for.
+                for twin in (x for x in self.exchanges if x.is_open(at) and same(x.input.id, input.id)):
+                    twin.input = replace(twin.input, faults=(*twin.input.faults, Fault.REUSED_ID))
             if event.stream in self._departures:
                 extra.append(Fault.HTTP)
             if extra:

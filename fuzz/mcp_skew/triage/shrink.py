@@ -6,10 +6,11 @@ any tighter bound. Nothing here knows where a case came from or why it fails.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TypeVar
 
-from hypothesis_mcp.case import Case, Pause, Send
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, parse, put, walk
+from hypothesis_mcp.case import Case, Pause, Send, Step
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, put, same, walk
 
 T = TypeVar("T", bound=Sequence[object])
 
@@ -34,7 +35,7 @@ def size(case: Case) -> tuple[int, int, int]:
     )
     # An empty string is a special case of its own, so it counts as longer than "a".
     length = len(data) + 2 * data.count(b':""') + options
-    return len(case.steps), length, sum(not (32 <= byte < 127) for byte in data[:4096])
+    return len(case.steps), length, sum(not (32 < byte < 127) for byte in data[:4096])
 
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
@@ -55,7 +56,9 @@ def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
 
 def _candidates(case: Case) -> Iterator[Case]:
     for steps in _without_pieces(case.steps):
-        if any(not isinstance(step, Pause) for step in steps):
+        if any(not isinstance(step, Pause) for step in steps) and _pauses(case.steps) & {*steps} <= _pauses(
+            steps
+        ):
             yield replace(case, steps=steps)
     for capabilities in _simpler_values(parse(case.capabilities)):
         if isinstance(capabilities, dict):
@@ -63,6 +66,15 @@ def _candidates(case: Case) -> Iterator[Case]:
     for index, step in enumerate(case.steps):
         for simpler in _simpler_steps(step) if isinstance(step, Send) else ():
             yield replace(case, steps=(*case.steps[:index], simpler, *case.steps[index + 1 :]))
+
+
+def _pauses(steps: Sequence[Step]) -> set[Step]:
+    """The steps that a pause gives time to get under way. Without it, a smaller case would be a race."""
+    return {
+        step
+        for step, then in pairwise(steps)
+        if isinstance(step, Send) and not step.wait and isinstance(then, Pause)
+    }
 
 
 def _simpler_steps(step: Send) -> Iterator[Send]:
@@ -74,10 +86,13 @@ def _simpler_steps(step: Send) -> Iterator[Send]:
             replace(step, http=replace(step.http, headers=fewer))
             for fewer in _without_pieces(step.http.headers)
         )
-    yield from (replace(step, data=data) for data in _simpler_bytes(step))
+    for simpler in (replace(step, data=data) for data in _simpler_bytes(step)):
+        # The arguments of a call that is left running are what keeps it running.
+        if step.wait or same(*(get(one.message, "params", "arguments") for one in (step, simpler))):
+            yield simpler
     for index, answer in enumerate(step.answers):
-        for simpler in filter(lambda value: isinstance(value, dict), _simpler_values(parse(answer))):
-            yield replace(step, answers=(*step.answers[:index], encode(simpler), *step.answers[index + 1 :]))
+        for less in filter(lambda value: isinstance(value, dict), _simpler_values(parse(answer))):
+            yield replace(step, answers=(*step.answers[:index], encode(less), *step.answers[index + 1 :]))
 
 
 def _without_pieces(whole: T) -> Iterator[T]:

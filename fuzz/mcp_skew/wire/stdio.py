@@ -149,6 +149,8 @@ class StdioSession:
 
     def _note_sent(self, line: Send) -> None:
         requests = requests_in(line.message)
+        # Of two running requests with one id, one reply would come late.
+        self._spent |= not self._pending.keys().isdisjoint(requests)
         self._used.update(requests)
         self._pending.update(requests)
         self._awaited.update(requests or [_ANY] * _invites_error(line))

@@ -36,7 +36,7 @@ def method_served(dialogue: Dialogue) -> Checks:
             or _about_tasks(exchange, dialogue)
         ):
             continue
-        if exchange.code != -32601:
+        if exchange.code != -32601 or dialogue.relays(exchange):
             yield KEPT
             continue
         summary = f"{exchange.method} is not found, though no changelog removed it"
