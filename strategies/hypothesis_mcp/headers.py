@@ -19,7 +19,7 @@ NAME: Final = "Mcp-Name"
 PARAM: Final = "Mcp-Param-"
 LAST_EVENT: Final = "Last-Event-ID"
 
-_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+NAMED_BY: Final = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _PLAIN = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 _PREFIX, _SUFFIX = "=?base64?", "?="
@@ -37,7 +37,7 @@ def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tup
     headers.append((VERSION, encoded(version) if isinstance(version, str) else revision))
     if isinstance(method, str):
         headers.append((METHOD, encoded(method)))
-        if isinstance(name := get(message, "params", _NAMED_BY.get(method, 0)), str):
+        if isinstance(name := get(message, "params", NAMED_BY.get(method, 0)), str):
             headers.append((NAME, encoded(name)))
             if method == "tools/call":
                 headers += _params(catalog.tool_named.get(name), get(message, "params", "arguments"))

@@ -16,6 +16,7 @@ from hypothesis_mcp.headers import (
     LAST_EVENT,
     METHOD,
     NAME,
+    NAMED_BY,
     PARAM,
     SESSION,
     SSE,
@@ -70,7 +71,9 @@ def carried(case: Case) -> Case | None:
         return case
     if case.revision < B:
         return None
-    steps: list[Step] = []
+    # A legacy server may put its own requests on the stream of a GET, and then wait for their answers.
+    listens = case.handshake and case.capabilities != b"{}" and not is_modern(case.revision)
+    steps: list[Step] = [_bare("GET")] if listens else []
     running: list[Send] = []
     for step in case.steps:
         if isinstance(step, HangUp) or (isinstance(step, Send) and not _fits(step, case.revision)):
@@ -83,6 +86,9 @@ def carried(case: Case) -> Case | None:
                     return None
                 steps.append(HangUp())
                 continue
+            if _lacks_name(step.message):
+                # Its header is then missing too, and the server may complain of either.
+                step = replace(step, http=Http(headers=((NAME, None),)))
             if _stays_open(step):
                 running.append(step)
         steps.append(step)
@@ -97,6 +103,11 @@ def _fits(step: Send, revision: str) -> bool:
         len(value) <= _LONGEST_VALUE and (name not in (METHOD, VERSION) or (value and not is_wrapped(value)))
         for name, value in standard_headers(revision, step.message, Catalog())
     )
+
+
+def _lacks_name(message: Json) -> bool:
+    member = NAMED_BY.get(str(get(message, "method")))
+    return member is not None and not isinstance(get(message, "params", member), str)
 
 
 def _stays_open(step: Send) -> bool:

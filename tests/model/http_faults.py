@@ -110,6 +110,9 @@ class LeavesStreamsOpen(Front):
 
 
 class ClosesStreamsEarly(Front):
+    def priming(self, session):
+        return [b""]
+
     def is_last(self, channel, message):
         return is_reply(message) or member(channel.asked, "method") == "prompts/get"
 
@@ -160,10 +163,11 @@ class ReportsDroppedCallsElsewhere(Front):
     abandoned = None
 
     def dropped(self, channel):
-        self.abandoned = member(channel.asked, "params", "_meta", "progressToken")
+        self.abandoned = channel
 
     def deliver(self, session, channel, message):
-        token, self.abandoned = self.abandoned, None
-        if token:
+        token = self.abandoned and member(self.abandoned.asked, "params", "_meta", "progressToken")
+        if token and token != member(channel.asked, "params", "_meta", "progressToken"):
+            self.abandoned = None
             channel.due.put(notification("notifications/progress", progressToken=token, progress=1))
         super().deliver(session, channel, message)

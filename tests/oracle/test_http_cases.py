@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from hypothesis_mcp.case import Case, HangUp, Send
+from hypothesis_mcp.case import Case, HangUp, Http, Send
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.headers import decoded, encoded, standard_headers
 from hypothesis_mcp.jsontext import ABSENT
@@ -72,6 +72,17 @@ def test_cancelling_a_running_modern_request_drops_its_connection(revision, wait
     first = Send.json(harmless(revision), wait=wait)
     expected = Case(revision, (first, HangUp() if drops else cancel), transport="http")
     assert carried(Case(revision, (first, cancel))) == expected
+
+
+def test_a_legacy_client_that_can_be_asked_listens_first():
+    ping = Send.json(harmless(D))
+    case = carried(Case(D, (ping,), capabilities=b'{"roots":{}}'))
+    assert case.steps == (Send(b"", http=Http("GET")), ping)
+
+
+def test_a_modern_request_without_its_name_lacks_a_header_too():
+    (step,) = carried(single(E, request(E, "prompts/get", {"name": 7}))).steps
+    assert step.http == Http(headers=(("Mcp-Name", None),))
 
 
 @pytest.mark.parametrize("revision", [D, E])

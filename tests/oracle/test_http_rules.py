@@ -36,7 +36,7 @@ PLANTED = [
     (faults.DecodesNoBase64, E, "http-header-match", "violation"),
     (faults.EchoesSessionIds, E, "http-no-legacy", "warning"),
     (faults.LeavesStreamsOpen, E, "http-stream-ends", "warning"),
-    (faults.ClosesStreamsEarly, D, "http-stream-completes", "warning"),
+    (faults.ClosesStreamsEarly, C, "http-stream-completes", "warning"),
     (faults.PrimesNothing, D, "http-stream-primed", "warning"),
     (faults.AllowsBuffering, E, "http-stream-unbuffered", "warning"),
     (faults.RespondsOnGet, B, "http-get-no-responses", "violation"),

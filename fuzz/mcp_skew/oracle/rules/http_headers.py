@@ -1,6 +1,7 @@
 """A server checks the origin, session, version and mirrored headers of a request."""
 
 import re
+from dataclasses import replace
 
 from hypothesis_mcp.headers import LAST_EVENT, METHOD, NAME, PARAM, SESSION, VERSION, is_wrapped
 from hypothesis_mcp.jsontext import ABSENT
@@ -46,7 +47,8 @@ def origin(dialogue: Dialogue) -> Checks:
         if visit.only("Origin") is How.ADDED and _FOREIGN.fullmatch(stream.sent("Origin")[0]):
             # Another verb may be refused for what it is, before anything looks at its origin.
             if stream.succeeded or (dialogue.revision >= D and stream.verb == "POST"):
-                yield _refused(visit, "A request from a foreign origin", 403)
+                breach = _refused(visit, "A request from a foreign origin", 403)
+                yield breach if dialogue.revision >= D else breach and replace(breach, expected="a refusal")
             elif stream.verb == "POST":
                 yield KEPT
 
