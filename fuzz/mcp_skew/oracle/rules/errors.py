@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hypothesis_mcp.jsontext import ABSENT, get, json_type
 from hypothesis_mcp.methods import LISTS, METHODS, SUBJECTS
-from hypothesis_mcp.revisions import LOG_LEVEL_KEY, A, B, E, is_modern
+from hypothesis_mcp.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
 from hypothesis_mcp.values import required
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.dialogue import Dialogue, Exchange
@@ -64,6 +64,9 @@ def invalid_input_code(dialogue: Dialogue) -> Checks:
 def unknown_method_code(dialogue: Dialogue) -> Checks:
     """A method that the server does not have gets -32601. Any code may refuse an era probe."""
     for exchange in having(dialogue, Fault.UNKNOWN_METHOD):
+        # A request without its capabilities has a second fault, and either may be named.
+        if is_modern(dialogue.revision) and exchange.input.param("_meta", CAPABILITIES_KEY) is ABSENT:
+            continue
         # An empty name is as much an invalid request, and a server may serve another revision's method.
         codes = (-32601,) if exchange.method else (-32601, -32600)
         yield from coded([exchange], "An unknown method", *codes, refuse=exchange.method not in METHODS)

@@ -88,6 +88,8 @@ def id_echoed(dialogue: Dialogue) -> Checks:
         unreadable = unreadable or Fault.BAD_META in input.faults
         if same(input.id, got) or (unnamed and unreadable and failed):
             yield KEPT
+        elif failed and _answered_badly(dialogue):
+            continue
         elif exchange in dialogue.crossed:
             summary = "A response comes on the stream of another request"
             yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), "crossed")
@@ -102,6 +104,11 @@ def id_echoed(dialogue: Dialogue) -> Checks:
             summary = f"A request's {before} id comes back {change}"
             key = "absent" if unnamed else f"{before} to {after}"
             yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), key)
+
+
+def _answered_badly(dialogue: Dialogue) -> bool:
+    """Whether an error may be the server's complaint about an answer to it, and no reply to a request."""
+    return any(Fault.BAD_ANSWER in exchange.input.faults for exchange in dialogue.exchanges)
 
 
 def _is_invented(id: Json, data: bytes) -> bool:
@@ -121,7 +128,7 @@ def one_reply(dialogue: Dialogue) -> Checks:
     # A parser may split broken bytes into several messages, and complain of each.
     if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in dialogue.exchanges):
         return
-    if dialogue.crossed:
+    if dialogue.crossed or _answered_badly(dialogue):
         return
     for exchange in dialogue.answered():
         twice = len(exchange.replies) > 1
