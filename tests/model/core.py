@@ -17,11 +17,12 @@ class Options:
     features: tuple = ("tools", "prompts", "resources", "completions", "logging")
     announces: bool = True
     tasks: bool = True
+    page_size: int = 3
 
 
 VARIANTS = {
     "dual-era": Options(),
-    "legacy-only": Options(modern=False),
+    "legacy-only": Options(modern=False, page_size=50),
     "modern-only": Options(legacy=False),
     "tools-only": Options(features=("tools",), announces=False, tasks=False),
 }

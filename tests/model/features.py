@@ -19,7 +19,6 @@ from model.protocol import (
     notification,
 )
 
-PAGE_SIZE = 3
 MAX_NAP_MS = 300
 # Its standard Base64 differs from the URL-safe kind.
 BINARY = base64.b64encode(b"\xfb\xff\xfe").decode()
@@ -174,13 +173,14 @@ def _object(**types):
 
 
 def _page(call, member, entries):
+    size = call.connection.options.page_size
     # One past the end too, so that a cursor outlives the tool that comes and goes.
-    starts = {f"from-{start}": start for start in range(PAGE_SIZE, len(entries) + 1, PAGE_SIZE)}
+    starts = {f"from-{start}": start for start in range(size, len(entries) + 1, size)}
     cursor = need(call.params, "cursor", str, None)
     if cursor is not None and cursor not in starts:
         raise Refusal(INVALID_PARAMS, "Invalid cursor")
     start = starts.get(cursor, 0)
-    end = start + PAGE_SIZE
+    end = start + size
     return {member: entries[start:end]} | ({"nextCursor": f"from-{end}"} if end < len(entries) else {})
 
 

@@ -6,8 +6,8 @@ import sched
 import select
 import sys
 
+from model.conversation_faults import FAULTS
 from model.core import VARIANTS, Connection, read
-from model.faults import FAULTS
 
 
 def write(message):

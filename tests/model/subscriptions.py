@@ -42,4 +42,7 @@ class Subscriptions:
     def close(self):
         ended, self.listens = self.listens, {}
         signed = {META + "serverInfo": INFO}
-        return [success(id, {"resultType": "complete", "_meta": signed | {TAG: id}}) for id in ended]
+        notices = [notification("notifications/cancelled", _meta={TAG: id}, requestId=id) for id in ended]
+        return notices + [
+            success(id, {"resultType": "complete", "_meta": signed | {TAG: id}}) for id in ended
+        ]

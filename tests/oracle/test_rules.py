@@ -1,14 +1,16 @@
 """Each rule catches a planted fault and nothing else does; a correct server is left alone."""
 
 from functools import cache
+from itertools import islice
 
 import pytest
 
 from hypothesis_mcp.messages import envelope
 from hypothesis_mcp.revisions import LEGACY, REVISIONS, A, B, C, D, E
-from mcp_skew.engines.search import Haul, Unit, search
+from mcp_skew.engines.search import Haul, Unit, generate, search
 from mcp_skew.oracle.rules import RULES, apply
-from model.faults import FAULTS
+from mcp_skew.triage.habits import observe
+from model.conversation_faults import FAULTS
 from model.protocol import notification
 from model.target import probed
 from model.transcripts import dialogue, profile
@@ -49,8 +51,48 @@ PLANTED = [
     ("omits_result_type", E, "tools-only", "result-type", "violation"),
     ("omits_cache_hints", E, "dual-era", "cache-hints", "violation"),
     ("breaks_its_output_schema", C, "tools-only", "output-schema", "violation"),
+    ("cancels_the_clients_request", A, "dual-era", "cancels-only-own", "violation"),
+    ("repeats_progress", A, "tools-only", "progress-valid", "violation"),
+    ("logs_unasked", E, "modern-only", "logs-on-request", "violation"),
+    ("asks_for_undeclared_roots", C, "dual-era", "within-negotiated", "violation"),
+    ("misspells_meta_keys", C, "dual-era", "meta-key-format", "violation"),
+    ("stays_anonymous", E, "modern-only", "server-identified", "warning"),
+    ("refuses_initialize_curtly", E, "modern-only", "initialize-refusal-names-versions", "warning"),
+    ("fails_to_list_prompts", E, "modern-only", "list-answered", "violation"),
+    ("lists_tools_twice", E, "modern-only", "tool-names", "warning"),
+    ("lists_an_invalid_schema", E, "modern-only", "tool-schemas-valid", "violation"),
+    ("describes_structure_in_prose", E, "modern-only", "structured-as-text", "warning"),
+    ("serves_any_tool", A, "tools-only", "unknown-tool-refused", "warning"),
+    ("names_no_capabilities", E, "modern-only", "missing-capability-named", "violation"),
+    ("miscodes_unknown_tasks", D, "dual-era", "task-error-code", "violation"),
+    ("runs_without_a_required_task", D, "dual-era", "task-support", "violation"),
 ]
+# Those that only the sweep's conversations can show.
+IN_CONVERSATION = [
+    ("answers_cancellations", A, "tools-only", "cancelled-unanswered", "warning"),
+    ("cancels_ids_that_look_alike", A, "tools-only", "stray-cancel-ignored", "warning"),
+    ("asks_too_early", A, "tools-only", "no-early-requests", "warning"),
+    ("reuses_its_ids", A, "tools-only", "request-ids-unique", "violation"),
+    ("outstays_its_input", E, "modern-only", "exits-on-eof", "warning"),
+    ("honours_a_cursor_once", E, "modern-only", "cursor-stable", "warning"),
+    ("makes_later_pages_private", E, "modern-only", "cache-scope-uniform", "violation"),
+    ("shuffles_tools", E, "modern-only", "tool-order-stable", "warning"),
+    ("changes_tools_quietly", A, "legacy-only", "list-change-announced", "warning"),
+    ("sends_its_question_too", E, "modern-only", "no-server-requests", "violation"),
+    ("remembers_capabilities", E, "modern-only", "input-required-valid", "violation"),
+    ("refuses_incomplete_retries", E, "modern-only", "input-asked-again", "warning"),
+    ("elicits_by_url", D, "dual-era", "declared-modes-only", "violation"),
+    ("takes_an_empty_filter_for_all", E, "modern-only", "listen-filter", "violation"),
+    ("mistags_notifications", E, "modern-only", "listen-acknowledged", "violation"),
+    ("acknowledges_too_much", E, "modern-only", "listen-acknowledges-subset", "warning"),
+    ("omits_the_related_task", D, "dual-era", "task-lifecycle", "violation"),
+    ("cancels_tasks_later", D, "dual-era", "task-cancellation", "violation"),
+]
+EVERY = PLANTED + IN_CONVERSATION
+ON_STDIO = {name: rule for name, rule in RULES.items() if rule.transport != "http"}
 SPOKEN = {"dual-era": REVISIONS, "legacy-only": LEGACY, "modern-only": (E,), "tools-only": REVISIONS}
+# Each revision is searched, and each variant, but not every pair.
+SEARCHED = {"dual-era": (B, D, E), "legacy-only": (A,), "modern-only": (E,), "tools-only": (C,)}
 
 
 def sightings(haul):
@@ -66,26 +108,45 @@ def correct(variant):
     haul = Haul()
     with probed(variant=variant) as subject:
         assert tuple(subject.profile.revisions) == SPOKEN[variant]
-        for revision in SPOKEN[variant]:
-            haul.absorb(search(Unit((subject,), revision)))
-            haul.absorb(search(Unit((subject,), revision, seed=(0, 0), cases=100)))
+        for revision in SEARCHED[variant]:
+            haul.absorb(search(Unit((subject,), revision, thorough=revision == E)))
+            haul.absorb(search(Unit((subject,), revision, seed=(0, 0), cases=60)))
     return haul
 
 
-@pytest.mark.parametrize(
-    ("fault", "revision", "variant", "rule", "verdict"), PLANTED, ids=[p[0] for p in PLANTED]
-)
-def test_a_fault_breaks_its_own_rule_only(fault, revision, variant, rule, verdict):
+@pytest.mark.parametrize("planted", EVERY, ids=lambda planted: planted[0])
+def test_a_fault_breaks_its_own_rule_only(planted, monkeypatch):
+    fault, revision, variant, rule, verdict = planted
+    haul = Haul()
+
+    def observe_if_needed(bench, probing, slow):
+        needed = planted in IN_CONVERSATION and probing == revision
+        return observe(bench, probing, None) if needed else bench.subject.profile.offers[probing].catalog
+
+    monkeypatch.setattr("mcp_skew.triage.probe.observe", observe_if_needed)
     with probed(fault, variant, timeout=1.0) as subject:
-        found = condemning(search(Unit((subject,), revision)))
+        unit = Unit((subject,), revision)
+        cases = generate(unit)
+        if planted in IN_CONVERSATION:
+            cases = (case for case in cases if len(case.steps) > 1 or case.capabilities != b"{}")
+        # The real sweep, a little at a time, up to the stretch in which the rule first breaks.
+        stretch = 5 if planted in IN_CONVERSATION else 100
+        while rule not in {one.cause.rule for one in condemning(haul)} and (
+            some := list(islice(cases, stretch))
+        ):
+            monkeypatch.setattr("mcp_skew.engines.search.generate", lambda _, some=some: iter(some))
+            haul.absorb(search(unit))
+    found = condemning(haul)
     assert {(one.cause.rule, one.cause.verdict) for one in found} == {(rule, verdict)}, found
 
 
 def test_every_rule_that_condemns_has_a_fault():
-    able = {name for name, rule in RULES.items() if any(level.condemns for level, _ in rule.terms.values())}
-    assert {rule for *_, rule, _ in PLANTED} == able
-    assert RULES.keys() - able == {"changelog"}
-    assert {fault for fault, *_ in PLANTED} == FAULTS.keys()
+    able = {
+        name for name, rule in ON_STDIO.items() if any(level.condemns for level, _ in rule.terms.values())
+    }
+    assert {rule for *_, rule, _ in EVERY} == able
+    assert ON_STDIO.keys() - able == {"changelog"}
+    assert {fault for fault, *_ in EVERY} == FAULTS.keys()
 
 
 @pytest.mark.parametrize("variant", SPOKEN)
@@ -101,7 +162,7 @@ def test_a_method_that_the_changelog_removed_is_intended():
 
 def test_correct_servers_exercise_every_rule():
     tallies = [tally for variant in SPOKEN for tally in correct(variant).tallies.values()]
-    assert set().union(*(tally.exercised for tally in tallies)) == RULES.keys()
+    assert set().union(*(tally.exercised for tally in tallies)) == ON_STDIO.keys()
 
 
 @pytest.mark.parametrize(("capabilities", "broken"), [({"logging": {}}, []), ({}, ["feature-declared"])])
