@@ -50,6 +50,21 @@ UNCHECKED = (
         Clause(E, "server/tools#error-handling"),
     ),
     Unchecked(
+        "A change to a list of several pages is announced.",
+        "Pages may overlap or skip, so only a list that fits one page shows a change (`list-change-announced`).",
+        Clause(E, "server/tools#list-changed-notification"),
+    ),
+    Unchecked(
+        "The progress tokens of a server's own requests are unique while active.",
+        "Each such request is answered at once or never, so a client cannot tell that two are active together.",
+        Clause(D, "basic/utilities/progress#progress-flow"),
+    ),
+    Unchecked(
+        "JSON Schema 2020-12 is supported.",
+        "A client gives a server no schema to read. Those that it lists are judged (`tool-schemas-valid`).",
+        Clause(D, "basic/index#json-schema-usage"),
+    ),
+    Unchecked(
         "The HTTP+SSE transport announces its endpoint.",
         "That transport is not supported.",
         Clause(A, "basic/transports#http-with-sse"),

@@ -1,0 +1,27 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from mcp_skew.oracle.rules import RULES
+
+SCRIPT = Path(__file__).parents[2] / "scripts" / "write_rules_doc.py"
+
+
+def run(*arguments):
+    return subprocess.run([sys.executable, SCRIPT, *arguments], capture_output=True, text=True, timeout=60)
+
+
+def test_the_page_is_current():
+    done = run("--check")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_stale_page_is_reported_and_then_rewritten(tmp_path):
+    page = tmp_path / "rules.md"
+    page.write_text("old")
+    assert (run("--check", "--out", page).returncode, page.read_text()) == (1, "old")
+    assert run("--out", page).returncode == 0
+    rows = {line.split("`")[1]: line for line in page.read_text().splitlines() if line.startswith("| `")}
+    assert rows.keys() == RULES.keys()
+    assert "warning: [2024-11-05 to 2025-11-25](" in rows["resource-not-found"]
+    assert "/2026-07-28/server/resources#error-handling)" in rows["resource-not-found"]
