@@ -167,7 +167,7 @@ class ReportsDroppedCallsElsewhere(Front):
 
     def deliver(self, session, channel, message):
         token = self.abandoned and member(self.abandoned.asked, "params", "_meta", "progressToken")
-        if token and token != member(channel.asked, "params", "_meta", "progressToken"):
+        if token and member(channel.asked, "params", "_meta", "progressToken") not in (None, token):
             self.abandoned = None
             channel.due.put(notification("notifications/progress", progressToken=token, progress=1))
         super().deliver(session, channel, message)

@@ -60,7 +60,7 @@ CORRECT = [
 
 def swept(bench, revision):
     listed = bench.subject.profile.offers[revision].catalog
-    return list(sweep_http(revision, replace(listed, slow=[{"name": "nap", "arguments": {"ms": 60}}])))
+    return list(sweep_http(revision, replace(listed, slow=[{"name": "nap", "arguments": {"ms": 150}}])))
 
 
 def condemning(judgements):

@@ -147,7 +147,7 @@ def event_ids(dialogue: Dialogue) -> Checks:
     """No two events of a session have the same id."""
     seen = set()
     for stream in _live(dialogue):
-        session = (stream.sent(SESSION) or [stream.header(SESSION)])[0]
+        session = (stream.sent(SESSION) or [stream.header(SESSION) or ""])[0]
         for id in (event.id for event in stream.events if event.id):
             breach = Breach(stream.method, "An event id is used twice", "a new id", show(id))
             yield breach if (session, id) in seen else KEPT
