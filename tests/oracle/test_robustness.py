@@ -109,7 +109,8 @@ def test_a_handshake_may_be_answered_with_any_version():
 
 
 def test_a_number_too_large_for_a_float_is_still_a_number():
-    reply = wire(success(1, {"content": [], "structuredContent": {"length": HUGE}}))
+    content = [{"type": "text", "text": '{"length": 1e999}'}]
+    reply = wire(success(1, {"content": content, "structuredContent": {"length": HUGE}}))
     listed = put(LISTED, (0, 0, "outputSchema"), {"properties": {"length": {"type": "number"}}})
     call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
     judgement = rules.apply(dialogue(D, [call, reply], of=profile(listed=listed)))
