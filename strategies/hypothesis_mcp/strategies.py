@@ -120,7 +120,12 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
     schema = spec[revision]
     # `initialize` costs a process each time, and handlers are where the code is.
     own = [name for name in schema.senders if schema.has(name, "client")]
-    weighted = [*own * 3, *["tools/call"] * 16, *["prompts/get", "resources/read"] * 5, *METHODS]
+    weighted = [
+        *[name for name in own if name != "initialize"] * 3,
+        *["tools/call"] * 16,
+        *["prompts/get", "resources/read"] * 5,
+        *METHODS,
+    ]
     homes = {name: spec[home] for name in weighted if (home := home_revision(name, revision, spec))}
     lawful = {name: _params(name, home, catalog) for name, home in homes.items()}
 
@@ -135,6 +140,8 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
         if not schema.has(method, "client"):
             return [single(revision, message, "not a client's method on this revision")]
         drawn = [single(revision, message)]
+        # An unusual id cannot be renumbered, so each further use of it would cost a new connection.
+        message = message | {"id": 1} if "id" in message else message
         for _ in range(_MUTANTS_PER_DRAW):
             if mutant := _mutant(draw, schema, schema.params(method), params):
                 drawn.append(single(revision, message | {"params": mutant.value}, mutant.label))

@@ -179,7 +179,9 @@ class _Sweep:
 
     def openings(self) -> Iterator[Case]:
         """Version negotiation, and requests that come before any."""
-        for version in dict.fromkeys((self.revision, *REVISIONS, *boundaries.VERSIONS)):
+        for version in dict.fromkeys(
+            (self.revision, *REVISIONS, boundaries.VERSIONS[0], *self.share(boundaries.VERSIONS))
+        ):
             if is_modern(self.revision):
                 for method in ("server/discover", "tools/list"):
                     message = put(request(self.revision, method), ("params", "_meta", VERSION_KEY), version)
@@ -251,6 +253,10 @@ class _Sweep:
                     mutants.append((put(params, path + where, new), label))
         if novel:
             yield single(self.revision, envelope(method, params))
+        if method == "initialize":
+            # One that is let through costs a process too, so below the top they are shared out.
+            top = [pair for pair in mutants if pair[1].count("/") == 1]
+            mutants = [*top, *self.share(pair for pair in mutants if pair not in top)]
         for mutant, label in mutants:
             if isinstance(mutant, dict) and self.schema.flaws(schema, mutant):
                 yield single(self.revision, envelope(method, mutant), label)

@@ -12,6 +12,7 @@ from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.ledger import LEDGER
 from hypothesis_mcp.methods import METHODS, is_notification
 from mcp_skew.oracle.rules import RULES
+from mcp_skew.oracle.unchecked import UNCHECKED
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,7 @@ def test_ledger_items_resolve(unresolved):
 def test_rule_citations_resolve(unresolved):
     cited = [(rule.name, Clause.on(r, term[1])) for rule in RULES.values() for r, term in rule.terms.items()]
     assert cited
+    cited += [(one.requirement, one.clause) for one in UNCHECKED]
     assert unresolved(cited) == []
 
 

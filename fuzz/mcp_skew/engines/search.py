@@ -91,6 +91,8 @@ def search(unit: Unit) -> Haul:
     cases = generate(unit)
     length = _CHUNK if unit.deadline is None else _CHUNK_AGAINST_THE_CLOCK
     while not _is_over(unit) and (chunk := list(islice(cases, length))):
+        # Cases that can share a connection go together.
+        chunk.sort(key=lambda case: (not case.handshake, case.capabilities))
         outcomes: list[Outcomes] = [{} for _ in chunk]
         for subject in unit.subjects:
             for found, trial in zip(outcomes, _play(bench_for(subject), chunk, unit, haul), strict=False):

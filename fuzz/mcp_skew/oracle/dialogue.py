@@ -335,7 +335,9 @@ class Dialogue:
         elif message.keys() & {"id", "result", "error"}:
             self.responses.append(heard)
             if (owner := self._owner(message.get("id", ABSENT), heard.stream)) is None:
-                self.strays.append(heard)
+                # An HTTP request with no body may well be answered with an error.
+                if heard.stream is None or self._on(heard.stream):
+                    self.strays.append(heard)
                 return
             owner.replies.append(message)
             owner.answered_at = owner.answered_at or heard.at

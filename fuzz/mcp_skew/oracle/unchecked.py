@@ -69,5 +69,20 @@ UNCHECKED = (
         "That transport is not supported.",
         Clause(A, "basic/transports#http-with-sse"),
     ),
+    Unchecked(
+        "A dropped connection does not cancel its request before 2026-07-28, and does from then on.",
+        "Whether work goes on cannot be seen, and replaying the response is optional.",
+        Clause(D, "basic/transports#sending-messages-to-the-server"),
+    ),
+    Unchecked(
+        "A notification goes out on one stream only.",
+        "Two equal notifications may be two messages. Responses, requests and progress are judged.",
+        Clause(D, "basic/transports#multiple-connections"),
+    ),
+    Unchecked(
+        "A server on another host validates Origin; a local one binds only to localhost.",
+        "A remote server may allow any origin, and what a server binds to cannot be seen from one connection.",
+        Clause(D, "basic/transports#security-warning"),
+    ),
     Unchecked("Authorization.", "It is out of scope.", Clause(D, "basic/index#auth")),
 )

@@ -36,6 +36,8 @@ def method_served(dialogue: Dialogue) -> Checks:
             or _about_tasks(exchange, dialogue)
         ):
             continue
+        if exchange.method == "subscriptions/listen" and not _has_news(dialogue):
+            continue
         if exchange.code != -32601 or dialogue.relays(exchange):
             yield KEPT
             continue
@@ -47,6 +49,12 @@ def method_served(dialogue: Dialogue) -> Checks:
         yield Breach(
             exchange.method, summary, expected, show(exchange.reply), str(exchange.method), clause=clause
         )
+
+
+def _has_news(dialogue: Dialogue) -> bool:
+    """A listen has no capability of its own, but a server declares it by having something to deliver."""
+    paths = ("tools.listChanged", "prompts.listChanged", "resources.listChanged", "resources.subscribe")
+    return any(declares(dialogue.offer.capabilities, path) for path in paths)
 
 
 def _about_tasks(exchange: Exchange, dialogue: Dialogue) -> bool:
