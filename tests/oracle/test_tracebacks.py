@@ -12,10 +12,10 @@ SCRIPT = "TypeError: x is null\n    at async Server.handle (a.js:1:2)\n    at ru
 @pytest.mark.parametrize(
     ("stderr", "line", "place"),
     [
-        (PYTHON + "KeyError: 'a'\n", "KeyError: 'a'", "KeyError in load"),
-        (PYTHON + "KeyError: 'a'\n" + PYTHON + "OSError\nbye\n", "OSError", "OSError in load"),
-        (GROUP, "a.b.BadError: no", "BadError in loop"),
-        (SCRIPT, "TypeError: x is null", "TypeError in handle"),
+        (PYTHON + "KeyError: 'a'\n", "KeyError: 'a'", "KeyError in b.py"),
+        (PYTHON + "KeyError: 'a'\n" + PYTHON + "OSError\nbye\n", "OSError", "OSError in b.py"),
+        (GROUP, "a.b.BadError: no", "BadError in a.py"),
+        (SCRIPT, "TypeError: x is null", "TypeError in a.js"),
         ("starting\nout of memory\n", "out of memory", None),
         ("Error: no frames\n", "Error: no frames", None),
         ("", "", None),

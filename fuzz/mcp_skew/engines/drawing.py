@@ -16,7 +16,7 @@ from mcp_skew.targets import cache
 T = TypeVar("T")
 
 # Hypothesis remembers all that it draws within one test, so a long search is many short ones.
-_BATCH = 100
+_BATCH = 50
 
 
 def draw(strategy: SearchStrategy[T], *seed: object) -> Iterator[T]:

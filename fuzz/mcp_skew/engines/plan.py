@@ -7,7 +7,7 @@ from mcp_skew.engines.search import Tally
 from mcp_skew.finding import Finding
 from mcp_skew.targets import Prepared, Target
 
-DEFAULT_CASES = 1_000
+DEFAULT_CASES = 500
 DEFAULT_TIMEOUT = 2.0
 # A user's handlers do real work.
 USERS_TIMEOUT = 5.0

@@ -10,7 +10,7 @@ from mcp_skew.triage.bench import Bench, Trial
 
 _FREE_DEATHS = 3
 # The most cases that are left out between two that are played: after a fork, and after a cold start.
-_LONGEST_GAP = {True: 8, False: 64}
+_LONGEST_GAP = {True: 16, False: 64}
 
 
 class Restarts:

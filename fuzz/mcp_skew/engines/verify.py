@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from hypothesis_mcp.case import Case
 from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.finding import Cause, Finding, Line, Verdict
 from mcp_skew.triage import confirm
-from mcp_skew.triage.bench import Subject
+from mcp_skew.triage.bench import Bench, Subject
 from mcp_skew.triage.confirm import Proof
 from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
 from mcp_skew.triage.readable import exchange_of
@@ -18,14 +19,27 @@ Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
 
 # The most targets that take part in shrinking one difference.
 _REPRESENTATIVES = 4
+_ABSENCES = ("no reply", "it kept running", "it is still open")
 
 
 def verify(suspects: Suspects, subjects: Sequence[Subject], workers: Workers, stage: Stage) -> list[Finding]:
     named = {subject.name: subject for subject in subjects}
     distinct = list(suspects.distinct())
-    faults = _faults([(named[name], suspect) for name, suspect in distinct if name], named, workers, stage)
+    faults, leads = _faults(
+        [(named[name], suspect) for name, suspect in distinct if name], named, workers, stage
+    )
     changes, before = _changes([suspect for name, suspect in distinct if not name], named, workers, stage)
-    findings = _cross_play([*faults, *changes], before, named, workers, stage)
+    # Confirming a silence is all waiting, so it shares a stage with work that is all computing.
+    jobs: list[_Lead | _Call] = [*(_Call(s, [*faults, *changes]) for s in subjects), *leads]
+    witnesses, standing = {}, {}
+    for job, result in workers.each(_confirm, jobs, stage("Confirming", len(jobs))):
+        if isinstance(job, _Lead):
+            standing[job.proof.sighting.cause] = "confirmed" if result else None if job.hurried else "flaky"
+        elif isinstance(result, _Witness):
+            witnesses[job.subject.name] = result
+    judged = [_standing(finding, standing) for finding in faults]
+    in_order = {name: witnesses[name] for name in named if name in witnesses}
+    findings = _cross_check([*filter(None, judged), *changes], before, named, in_order, workers.stopped)
     return sorted(findings, key=lambda one: (one.verdict.rank, one.rule, one.id))
 
 
@@ -33,13 +47,38 @@ def _prove(job: tuple[Subject, Suspect]) -> list[Proof]:
     return confirm.prove(bench_for(job[0]), job[1], stopped)
 
 
-def _cold(job: tuple[Subject, Proof]) -> bool:
-    return confirm.holds_cold(bench_for(job[0]), job[1])
+@dataclass(frozen=True)
+class _Lead:
+    """The best proof of a cause, to be confirmed on a cold start."""
+
+    subject: Subject
+    proof: Proof
+    hurried: bool
+    """It is a silence that has not had the full timeout yet: if it is not confirmed, it was only slowness."""
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A target that is to play every finding's case."""
+
+    subject: Subject
+    findings: list[Finding]
+
+
+def _confirm(job: _Lead | _Call) -> "bool | _Witness":
+    bench = bench_for(job.subject)
+    return confirm.holds_cold(bench, job.proof) if isinstance(job, _Lead) else _witness(bench, job.findings)
+
+
+def _standing(finding: Finding, standing: dict[Cause, Any]) -> Finding | None:
+    if finding.standing == "flaky" or finding.sighting.cause not in standing:
+        return finding
+    return standing[finding.sighting.cause] and replace(finding, standing=standing[finding.sighting.cause])
 
 
 def _faults(
     jobs: list[tuple[Subject, Suspect]], named: dict[str, Subject], workers: Workers, stage: Stage
-) -> list[Finding]:
+) -> tuple[list[Finding], list[_Lead]]:
     tick = stage("Shrinking", len(jobs))
     proved = {(job[0].name, job[1].cause): proofs for job, proofs in workers.each(_prove, jobs, tick)}
     evidence: Evidence = {}
@@ -63,15 +102,9 @@ def _faults(
         standing = "unconfirmed" if reproduced or workers.stopped else "flaky"
         findings[cause, reproduced] = replace(finding, standing=standing)  # type: ignore[arg-type]
         if reproduced:
-            leads.append((named[name], proof))
-    for (_, proof), held in workers.each(_cold, leads, stage("Confirming", len(leads))):
-        key = (proof.sighting.cause, True)
-        findings[key] = replace(findings[key], standing="confirmed" if held else "flaky")
-        if not held and all(
-            example.hurried for _, suspect, _ in evidence[key] for example in suspect.examples
-        ):
-            del findings[key]  # Not silent after all, only slow.
-    return list(findings.values())
+            hurried = all(example.hurried for _, suspect, _ in pieces for example in suspect.examples)
+            leads.append(_Lead(named[name], proof, hurried and proof.sighting.observed in _ABSENCES))
+    return list(findings.values()), leads
 
 
 def _fold_needless_traits(evidence: Evidence) -> None:
@@ -143,9 +176,8 @@ class _Witness:
     outcomes: Outcomes = field(default_factory=dict)
 
 
-def _witness(job: tuple[Subject, list[Finding]]) -> _Witness:
-    subject, findings = job
-    bench, witness = bench_for(subject), _Witness()
+def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
+    subject, witness = bench.subject, _Witness()
     bench.hang_up()
     for finding in sorted(findings, key=lambda one: (one.case.revision, not one.case.handshake)):
         cause, case = finding.sighting.cause, bench.adapted(finding.case)
@@ -161,26 +193,20 @@ def _witness(job: tuple[Subject, list[Finding]]) -> _Witness:
     return witness
 
 
-def _cross_play(
+def _cross_check(
     findings: list[Finding],
     before: dict[str, Outcomes],
     named: dict[str, Subject],
-    workers: Workers,
-    stage: Stage,
+    witnesses: dict[str, _Witness],
+    interrupted: bool,
 ) -> Iterable[Finding]:
-    """Play each case on every target: to show them side by side, and to confirm differences cold."""
-    jobs = [(subject, findings) for subject in named.values()]
-    done = {
-        job[0].name: witness
-        for job, witness in workers.each(_witness, jobs, stage("Cross-checking", len(jobs)))
-    }
-    witnesses = {name: done[name] for name in named if name in done}
+    """Set each target's exchange beside the others, and keep the differences that a cold start showed too."""
     for finding in findings:
         exchanges = {
             name: w.exchanges[finding.id] for name, w in witnesses.items() if finding.id in w.exchanges
         }
         finding = replace(finding, exchanges=exchanges)
-        if finding.verdict is not Verdict.CHANGE or workers.stopped:
+        if finding.verdict is not Verdict.CHANGE or interrupted:
             yield finding
             continue
         outcomes = {name: w.outcomes[finding.id] for name, w in witnesses.items() if finding.id in w.outcomes}

@@ -250,6 +250,12 @@ class Dialogue:
             same(get(a, "error", "code"), exchange.code) for a in answers
         )
 
+    def has_twin(self, exchange: Exchange) -> bool:
+        """Whether another request has the same id but for its type, as "7" has 7's."""
+        id = exchange.input.id
+        others = (x.input.id for x in self.exchanges if x.input.kind == "request")
+        return any(str(other) == str(id) and not same(other, id) for other in others)
+
     def running(self, heard: Heard) -> list[Exchange]:
         """The requests that a message from the target may concern."""
         return [x for x in self.exchanges if x.is_open(heard.at) and heard.stream in (None, x.stream)]

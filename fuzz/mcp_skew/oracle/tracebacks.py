@@ -3,8 +3,8 @@
 import re
 
 _EXCEPTION = re.compile(r"^[ |]*(?:\w+\.)*(\w*(?:Error|Exception))(?::.*| \[.*)?$", re.MULTILINE)
-_PYTHON_FRAME = re.compile(r'File "[^"\n]*", line \d+, in (\S+)')
-_SCRIPT_FRAME = re.compile(r"^ +at (?:async )?(?:\w+\.)*([\w<>$]+) \(", re.MULTILINE)
+_PYTHON_FRAME = re.compile(r'File "(?:[^"\n]*/)?([^"/\n]*)", line \d+')
+_SCRIPT_FRAME = re.compile(r"^ +at .*?([\w.-]+):\d+:\d+\)?$", re.MULTILINE)
 
 
 def last_exception(stderr: str) -> str:
@@ -14,12 +14,12 @@ def last_exception(stderr: str) -> str:
 
 
 def site(stderr: str) -> str | None:
-    """The exception's type and the function that raised it. Its message and line number vary too much."""
+    """The exception's type and the file that raised it. Its message, function and line vary too much."""
     matches = list(_EXCEPTION.finditer(stderr))
     if not matches:
         return None
     last = matches[-1]
-    functions = (
+    files = (
         _SCRIPT_FRAME.findall(stderr, last.end())[:1] or _PYTHON_FRAME.findall(stderr, 0, last.start())[-1:]
     )
-    return f"{last[1]} in {functions[0]}" if functions else None
+    return f"{last[1]} in {files[0]}" if files else None

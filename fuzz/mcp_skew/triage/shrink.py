@@ -63,9 +63,18 @@ def _candidates(case: Case) -> Iterator[Case]:
     for capabilities in _simpler_values(parse(case.capabilities)):
         if isinstance(capabilities, dict):
             yield replace(case, capabilities=encode(capabilities))
+    if len(case.steps) == 1 and case.sends:
+        yield replace(case, steps=(replace(case.sends[0], wait=True),))
     for index, step in enumerate(case.steps):
         for simpler in _simpler_steps(step) if isinstance(step, Send) else ():
             yield replace(case, steps=(*case.steps[:index], simpler, *case.steps[index + 1 :]))
+
+
+def races(case: Case) -> int:
+    """How many steps go ahead with neither a reply nor a pause, so that timing may decide the outcome."""
+    return sum(isinstance(step, Send) and not step.wait for step in case.steps[:-1]) - len(
+        _pauses(case.steps)
+    )
 
 
 def _pauses(steps: Sequence[Step]) -> set[Step]:
@@ -78,7 +87,8 @@ def _pauses(steps: Sequence[Step]) -> set[Step]:
 
 
 def _simpler_steps(step: Send) -> Iterator[Send]:
-    yield from (replace(step, wait=True), replace(step, newline=True), replace(step, take=()))
+    # `wait` stays as it is: a fault of overlapping requests may survive without it, but only as a race.
+    yield from (replace(step, newline=True), replace(step, take=()))
     yield from (replace(step, answers=fewer) for fewer in _without_pieces(step.answers))
     if step.http:
         yield replace(step, http=None)

@@ -8,7 +8,7 @@ from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.methods import METHODS
 from mcp_skew.finding import Cause, Group, Sighting
-from mcp_skew.triage.shrink import size
+from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4
 
@@ -30,9 +30,10 @@ class Example:
 
 
 def order(case: Case) -> tuple[object, ...]:
-    """Best first: the fewest steps, the revision that most releases speak, the plainest to read."""
+    """Best first: no race, the fewest steps, the revision that most releases speak, the plainest to read."""
     odd = sum(_oddness(get(step.message, "method"), case.revision) for step in case.sends)
     return (
+        races(case),
         len(case.steps),
         not case.handshake,
         case.revision,

@@ -25,9 +25,18 @@ def all_readable(dialogue: Dialogue) -> bool:
     return not any(x.input.kind == "invalid" or Fault.BAD_META in x.input.faults for x in dialogue.exchanges)
 
 
-@rule("cancelled-unanswered", SHOULD, _CANCELLATION, needs="a tool that takes long enough to be cancelled")
+@rule(
+    "cancelled-unanswered",
+    SHOULD,
+    _CANCELLATION,
+    needs="a tool that takes long enough to be cancelled",
+    transport="stdio",
+)
 def cancelled_unanswered(dialogue: Dialogue) -> Checks:
-    """A server that stops a cancelled request sends no response. One that lets it finish may."""
+    """A server that stops a cancelled request sends no response. One that lets it finish may.
+
+    Over HTTP another clause asks for a response on every request's stream, so either will do there.
+    """
     for exchange in dialogue.exchanges:
         if exchange.cancelled_at is None or exchange.cancelled_at == exchange.at or dialogue.left:
             continue

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
 from hypothesis_mcp.revisions import A, B, C, D, E
 from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue
 from mcp_skew.oracle.inputs import Fault
 
+_CONFUSED = "Two requests in flight are taken for each other"
 RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}
 
 
@@ -79,6 +80,16 @@ def id_echoed(dialogue: Dialogue) -> Checks:
     """A response carries its request's id, unchanged in type and value; none, if that was unreadable."""
     for exchange in dialogue.exchanges:
         input, got = exchange.input, get(exchange.reply, "id")
+        owed = exchange.is_lawful and exchange.method != "subscriptions/listen"
+        if (
+            owed
+            and dialogue.is_silent(exchange)
+            and dialogue.has_twin(exchange)
+            and STRAY_CANCEL not in exchange.circumstances
+        ):
+            yield Breach(
+                input.method, _CONFUSED, f"a response with id {show(input.id)}", "no reply", "crossed"
+            )
         if not exchange.replies or input.kind not in ("request", "invalid"):
             continue
         unnamed, failed = got in (None, ABSENT), "error" in exchange.reply
@@ -91,8 +102,13 @@ def id_echoed(dialogue: Dialogue) -> Checks:
         elif failed and _answered_badly(dialogue):
             continue
         elif exchange in dialogue.crossed:
-            summary = "A response comes on the stream of another request"
-            yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), "crossed")
+            yield Breach(
+                input.method,
+                _CONFUSED,
+                f"id {show(input.id)} on this request's stream",
+                show(exchange.reply),
+                "crossed",
+            )
         elif failed and unreadable and _is_invented(got, exchange.data):
             summary = "An error for a refused input carries an invented id"
             yield Breach(

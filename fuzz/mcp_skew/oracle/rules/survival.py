@@ -71,7 +71,7 @@ def request_answered(dialogue: Dialogue) -> Checks:
     for exchange in dialogue.exchanges:
         if exchange.batched or not is_owed_reply(exchange) or _stays_open(exchange, dialogue):
             continue
-        if STRAY_CANCEL in exchange.circumstances:
+        if STRAY_CANCEL in exchange.circumstances or dialogue.has_twin(exchange):
             continue  # Taking one id for another has a rule of its own.
         if _is_turned_away(exchange, dialogue):
             observed = f"HTTP {exchange.status}: {show(exchange.reply)}"
