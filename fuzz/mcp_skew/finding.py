@@ -89,6 +89,13 @@ class Finding:
     groups: tuple[Group, ...] = ()
     exchanges: dict[str, tuple[Line, ...]] = field(default_factory=dict)
     """The wire exchange of `case`, for the targets that played it."""
+    fails_on: tuple[str, ...] = ()
+    passes_on: tuple[str, ...] = ()
+    """What `case` itself does, by the names that targets have in a saved case."""
+    tools: tuple[str, ...] = ()
+    """The listed tools that `case` calls."""
+    replay: str = ""
+    """A shell command."""
 
     @property
     def id(self) -> str:

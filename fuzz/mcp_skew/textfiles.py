@@ -1,7 +1,8 @@
-"""Read a user's text file, however an editor or a shell saved it."""
+"""Read a user's text file, however an editor or a shell saved it, and write one whole."""
 
 import codecs
 import os
+from pathlib import Path
 from typing import Final
 
 MAX_BYTES: Final = 16 * 2**20
@@ -46,3 +47,14 @@ def _encoding(data: bytes) -> str:
     if data[:2].count(0) == 1:
         return "utf-16-le" if data[0] else "utf-16-be"
     return "utf-8"
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

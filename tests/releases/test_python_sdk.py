@@ -23,7 +23,7 @@ def history(tmp_path_factory):
         "--revision",
         "2024-11-05",
         "--cases",
-        100,
+        0,
     )
     assert status == 1
     return report

@@ -14,7 +14,7 @@ from typing import Final
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from mcp_skew.engines.workers import Stage, Workers, local_workers
+from mcp_skew.engines.workers import Stage, Workers, default_count, local_workers
 from mcp_skew.report.files import RENDERERS
 
 CLEAN: Final = 0
@@ -92,3 +92,8 @@ def working(count: int) -> Iterator[tuple[Workers, Stage]]:
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    about = "processes (default here: %(default)s)"
+    parser.add_argument("--workers", type=at_least(1), default=default_count(), metavar="N", help=about)

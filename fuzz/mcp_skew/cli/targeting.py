@@ -7,11 +7,14 @@ import argparse
 import math
 import os
 import re
+import shlex
 from dataclasses import dataclass, field
+from typing import Any
 
 from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common
 from mcp_skew.cli.common import UsageError
+from mcp_skew.engines.plan import Plan
 from mcp_skew.targets import Prepared, Script, Target, parse_target, read_requirements
 from mcp_skew.targets.addresses import REMOTE_RATE, from_command, from_url
 
@@ -30,8 +33,18 @@ class Targeting:
     secrets: tuple[str, ...] = field(repr=False)
     """For `report.redact`."""
 
+    def plan(self, **settings: Any) -> Plan:
+        return Plan(
+            self.targets,
+            timeout=self.timeout,
+            transports=self.transports,
+            allowed_tools=self.allowed_tools,
+            latest_deps=self.latest_deps,
+            **settings,
+        )
 
-def configure(parser: argparse.ArgumentParser) -> None:
+
+def configure(parser: argparse.ArgumentParser, *, transport: bool = True) -> None:
     """Add every flag but the SDK targets, which each command takes in its own way."""
     group = parser.add_argument_group("what to test")
     add = group.add_argument
@@ -50,13 +63,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     repeatable("--env", "NAME[=VALUE]", "a variable for --cmd or --server, hidden in reports")
     repeatable("--header", "'NAME: VALUE'", "a header for --url, hidden in reports")
     repeatable("--allow-tool", "NAME", "call this tool though it is not marked read-only; '*' for all")
-    add(
-        "--transport",
-        action="append",
-        default=[],
-        choices=TRANSPORTS,
-        help="how to reach the reference server (repeatable; default: stdio)",
-    )
+    if transport:
+        about = "how to reach the reference server (repeatable; default: stdio)"
+        add("--transport", action="append", default=[], choices=TRANSPORTS, help=about)
+    else:
+        parser.set_defaults(transport=[])
     add("--timeout", type=common.seconds, metavar="SECONDS", help="how long a reply may take")
     add(
         "--rate",
@@ -98,6 +109,45 @@ def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
         arguments.latest_deps,
         tuple(secrets),
     )
+
+
+def flags_by_name(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:
+    """The flags that name each target again, quoted for a shell. `names` are in the order of `interpret`.
+
+    A secret is never among them: it is left to a variable that the user has to set.
+    """
+
+    def flags(flag: str, *values: object) -> list[str]:
+        return [f"{flag} {shlex.quote(str(value))}" for value in values if value is not None]
+
+    own = [*flags("--allow-tool", *arguments.allow_tool), *flags("--rate", arguments.rate)]
+    started = [*flags("--env", *(text.partition("=")[0] for text in arguments.env)), *own]
+    script = [
+        *flags("--server", arguments.server),
+        *flags("--requirements", arguments.requirements),
+        *started,
+    ]
+    headers = [name for name, _ in map(_header, arguments.header)]
+    variables = [
+        f'--header {shlex.quote(name + ": ")}"${re.sub(r"[^A-Z0-9]", "_", name.upper())}"' for name in headers
+    ]
+    sdks = len(names) - len(arguments.cmd) - len(arguments.url)
+    found = {}
+    for index, name in enumerate(names):
+        # The name is the target as typed, less its secrets and the number that tells a repeat apart.
+        typed = re.sub(r" \(\d+\)$", "", name)
+        if index < sdks:
+            found[name] = [
+                *flags("--target", typed),
+                *(script if arguments.server else []),
+                *["--latest-deps"] * arguments.latest_deps,
+            ]
+        elif index < sdks + len(arguments.cmd):
+            found[name] = [*flags("--cmd", typed), *started]
+        else:
+            found[name] = [*flags("--url", typed), *variables, *own]
+        found[name] += flags("--timeout", arguments.timeout)
+    return found
 
 
 def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:

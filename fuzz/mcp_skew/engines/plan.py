@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from hypothesis_mcp.spec import Spec
 from mcp_skew.engines.search import Tally
 from mcp_skew.finding import Finding
+from mcp_skew.record import Record
 from mcp_skew.targets import Prepared, Target
+from mcp_skew.triage.check import Observation
 
 DEFAULT_CASES = 500
 DEFAULT_TIMEOUT = 2.0
@@ -44,9 +46,27 @@ class TargetReport:
 
 
 @dataclass(frozen=True)
+class Replayed:
+    """One saved case on one target."""
+
+    target: str
+    path: str
+    record: Record
+    seen: Observation
+    status: str
+    """One of: still fails, passes, fixed, regressed, not applicable."""
+    failed: bool
+    """It regressed, or contradicts what is recorded of this very release."""
+
+
+@dataclass(frozen=True)
 class Report:
     seed: int
     targets: tuple[TargetReport, ...]
     findings: tuple[Finding, ...]
     flaky: tuple[Finding, ...] = ()
     interrupted: bool = False
+    replays: tuple[Replayed, ...] | None = None
+    """Set by `replay`, which has no findings."""
+    problems: tuple[str, ...] = ()
+    """Files that could not be read or written."""

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.jsontext import get
 from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.finding import Cause, Finding, Line, Verdict
+from mcp_skew.record import Record
 from mcp_skew.triage import confirm
 from mcp_skew.triage.bench import Bench, Subject
+from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.confirm import Proof
 from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
-from mcp_skew.triage.readable import exchange_of
 from mcp_skew.triage.suspects import Example, Suspect, Suspects, order
 
 Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
@@ -123,13 +125,25 @@ def _fold_needless_traits(evidence: Evidence) -> None:
             del evidence[cause, True]
 
 
-def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], names: Iterable[str]) -> Finding:
+def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], named: dict[str, Subject]) -> Finding:
     showing = {name for name, _ in suspects}
     methods = {method for _, suspect in suspects for method in suspect.methods}
+    called = {
+        str(get(step.message, "params", "name"))
+        for step in proof.case.sends
+        if get(step.message, "method") == "tools/call"
+    }
+    listed = {
+        tool
+        for name in showing
+        for offer in named[name].profile.offers.values()
+        for tool in offer.catalog.tool_named
+    }
     return Finding(
         proof.sighting,
         proof.case,
-        targets=tuple(name for name in names if name in showing),
+        targets=tuple(name for name in named if name in showing),
+        tools=tuple(sorted(called & listed)),
         methods=tuple(sorted(methods | {proof.sighting.method or ""} - {""})),
         revisions=tuple(sorted({revision for _, suspect in suspects for revision in suspect.revisions})),
         count=max(sum(suspect.count for name, suspect in suspects if name == one) for one in showing),
@@ -174,6 +188,7 @@ class _Witness:
 
     exchanges: dict[str, tuple[Line, ...]] = field(default_factory=dict)
     outcomes: Outcomes = field(default_factory=dict)
+    states: dict[str, str] = field(default_factory=dict)
 
 
 def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
@@ -188,7 +203,13 @@ def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
             witness.outcomes[finding.id] = outcome
         # A shared connection changes the ids, so what is shown comes from a fresh one where that is cheap.
         trial = bench.fresh(case) if bench.forks else bench.shared(case, careful=True)
-        witness.exchanges[finding.id] = exchange_of(trial.transcript)
+        record = Record.of(finding)
+        seen = observe(trial, record)
+        witness.exchanges[finding.id] = seen.exchange
+        # One quick play is enough to record only what the search has found too.
+        showing = subject.name in finding.targets and finding.verdict.condemns
+        if not inapplicable(bench, record) and (seen.state == "fails") == showing:
+            witness.states[finding.id] = seen.state
     bench.hang_up()
     return witness
 
@@ -205,7 +226,15 @@ def _cross_check(
         exchanges = {
             name: w.exchanges[finding.id] for name, w in witnesses.items() if finding.id in w.exchanges
         }
-        finding = replace(finding, exchanges=exchanges)
+        states = {
+            named[name].prepared.recorded_name: w.states.get(finding.id)
+            for name, w in witnesses.items()
+            if finding.id in w.states
+        }
+        fails_on, passes_on = (
+            tuple(name for name in states if states[name] == what) for what in ("fails", "passes")
+        )
+        finding = replace(finding, exchanges=exchanges, fails_on=fails_on, passes_on=passes_on)
         if finding.verdict is not Verdict.CHANGE or interrupted:
             yield finding
             continue

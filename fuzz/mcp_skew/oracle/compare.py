@@ -131,6 +131,19 @@ def _sorted(value: Json) -> Json:
     return int(value) if json_type(value) == "integer" else value
 
 
+def _general(path: tuple[str, ...]) -> str:
+    return "/" + "/".join("*" if part.startswith("[") else part for part in path)
+
+
+def describe(one: Outcome, key: str) -> str:
+    """An outcome, with its values at the place that a difference's key names, if it names one."""
+    where = key.rpartition(" ")[2]
+    if one.kind != "a result" or not where.startswith("/"):
+        return one.kind
+    values = dict.fromkeys(value for path, value in one.members.items() if _general(path) == where)
+    return f"{where} is {' and '.join(values) or _ABSENT}"
+
+
 @dataclass(frozen=True)
 class Difference:
     sighting: Sighting
@@ -170,7 +183,7 @@ def _member_differences(
         explained.append(path)
         if method in LISTS and len(path) == 2 and not same_items:
             continue
-        where = "/" + "/".join("*" if part.startswith("[") else part for part in path)
+        where = _general(path)
         # Both eras declare the same capabilities, through different methods.
         key = where if path[0] == "capabilities" else f"{method} {where}"
         if method in LISTS and len(path) > 2:

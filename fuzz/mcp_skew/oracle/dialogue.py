@@ -251,9 +251,9 @@ class Dialogue:
         )
 
     def has_twin(self, exchange: Exchange) -> bool:
-        """Whether another request has the same id but for its type, as "7" has 7's."""
+        """Whether a request that was answered has the same id but for its type, as "7" has 7's."""
         id = exchange.input.id
-        others = (x.input.id for x in self.exchanges if x.input.kind == "request")
+        others = (x.input.id for x in self.exchanges if x.input.kind == "request" and x.replies)
         return any(str(other) == str(id) and not same(other, id) for other in others)
 
     def running(self, heard: Heard) -> list[Exchange]:
@@ -366,8 +366,9 @@ class Dialogue:
             or next(reversed(same_id), None)
         ):
             return owner
-        order = ["invalid", "request"] if id in (None, ABSENT) else ["request", "invalid"]
-        for kind in (*order, "blank", "response", "notification"):
+        # Anything that may have drawn a complaint has a better claim to one than a well-formed request.
+        order = ["invalid", "blank", "request"] if id in (None, ABSENT) else ["request", "invalid", "blank"]
+        for kind in (*order, "response", "notification"):
             if owner := next((x for x in waiting if x.input.kind == kind), None):
                 return owner
         return None

@@ -4,8 +4,9 @@ import json
 from typing import Final
 
 from hypothesis_mcp.jsontext import Json
-from mcp_skew.engines.campaign import Report, TargetReport
+from mcp_skew.engines.plan import Replayed, Report, TargetReport
 from mcp_skew.finding import Finding
+from mcp_skew.record import Record
 
 FORMAT: Final = 1
 
@@ -15,10 +16,13 @@ def render(report: Report) -> str:
         "format": FORMAT,
         "seed": report.seed,
         "interrupted": report.interrupted,
+        "problems": report.problems,
         "targets": [_target(target) for target in report.targets],
         "findings": [finding_json(finding) for finding in report.findings],
         "flaky": [finding_json(finding) for finding in report.flaky],
     }
+    if report.replays is not None:
+        document["replays"] = [_replayed(one) for one in report.replays]
     return json.dumps(document, indent=2) + "\n"
 
 
@@ -36,6 +40,16 @@ def _target(target: TargetReport) -> Json:
         "tools_left_alone": target.tools_left_alone,
         "verified": sorted(target.tally.exercised),
         "not_verified": target.not_verified,
+    }
+
+
+def _replayed(one: Replayed) -> Json:
+    about = {"target": one.target, "path": one.path, "id": one.record.id, "rule": one.record.rule}
+    return about | {
+        "status": one.status,
+        "failed": one.failed,
+        "detail": one.seen.detail,
+        "exchange": one.seen.exchange,
     }
 
 
@@ -57,6 +71,8 @@ def finding_json(finding: Finding) -> Json:
         "confirmed": finding.standing == "confirmed",
         "count": finding.count,
         "groups": [{"targets": group.targets, "outcome": group.outcome} for group in finding.groups],
-        "case": finding.case.to_json(),
+        # Saved on its own, this is a file for `replay` and `bisect`.
+        "case": Record.of(finding).to_json(),
+        "replay": finding.replay,
         "exchanges": finding.exchanges,
     }

@@ -17,7 +17,7 @@ STYLES = {
     Verdict.INTENDED: "green",
 }
 _STRENGTH = {Verdict.VIOLATION: " (MUST)", Verdict.WARNING: " (SHOULD)"}
-_LINE_DETAIL = 150
+_LINE_DETAIL = 80
 
 
 def say(console: Console, *parts: str | tuple[str, str]) -> None:
@@ -45,7 +45,8 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     if report.findings:
         _matrix(console, report.findings, started)
     for target in report.targets:
-        _target(console, target, verbose)
+        print_target(console, target, verbose)
+    print_problems(console, report)
     _totals(console, report, hint=bool(brief))
 
 
@@ -87,6 +88,7 @@ def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) ->
         say(console, "  Not confirmed: the run was interrupted.")
     if finding.count > 1:
         say(console, f"  {plural(finding.count - 1, 'more case')} went the same way.")
+    field("replay", finding.replay)
     say(console)
 
 
@@ -100,7 +102,7 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
             f"expected {finding.sighting.expected}" if finding.verdict.condemns else finding.sighting.cite
         )
     detail = detail if len(detail) <= _LINE_DETAIL else detail[:_LINE_DETAIL] + "..."
-    where = (f"  [{_where(finding)}]", "dim")
+    where = (f"  [{_where(finding)}]  {finding.replay}".rstrip(), "dim")
     say(
         console,
         (f"{label:<9}", STYLES[finding.verdict]),
@@ -149,7 +151,7 @@ def _matrix(console: Console, findings: tuple[Finding, ...], targets: list[Targe
     say(console)
 
 
-def _target(console: Console, target: TargetReport, verbose: bool) -> None:
+def print_target(console: Console, target: TargetReport, verbose: bool) -> None:
     if target.cause is not None:
         first, *rest = target.cause.splitlines()
         say(console, (f"{target.name} did not start: ", "bold red"), first)
@@ -163,6 +165,11 @@ def _target(console: Console, target: TargetReport, verbose: bool) -> None:
         say(console, f"  {note}")
     for name, reason in target.not_verified.items() if verbose else ():
         say(console, (f"  not verified: {name} {reason}", "dim"))
+
+
+def print_problems(console: Console, report: Report) -> None:
+    for problem in report.problems:
+        say(console, (problem, "red"))
 
 
 def _totals(console: Console, report: Report, hint: bool) -> None:

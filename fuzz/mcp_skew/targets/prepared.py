@@ -39,6 +39,13 @@ class Prepared:
     #: The user's script and requirements file, as typed.
     script: str | None = None
     requirements: str | None = None
+    #: The SDK's package, as the names of its releases begin.
+    package: str | None = None
+
+    @property
+    def recorded_name(self) -> str:
+        """What it goes by in a saved case: a script is the same server on whichever SDK it runs."""
+        return self.script or self.name
 
 
 def command(name: str, argv: Sequence[str]) -> Prepared:

@@ -136,6 +136,7 @@ def _prepared(
         python=python,
         argv=(str(python), str(family.server)),
         forkable=True,
+        package=package,
         notes=notes + built.notes,
         frozen=cache.frozen_in(built.path),
         env=tuple(env.items()),

@@ -10,7 +10,7 @@ from hypothesis_mcp.over_http import carried
 from hypothesis_mcp.spec import Spec
 from mcp_skew.finding import Cause, Sighting
 from mcp_skew.oracle import rules
-from mcp_skew.oracle.dialogue import Dialogue, Exchange, alone
+from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange, alone
 from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
 from mcp_skew.profile import Offer, Profile
 from mcp_skew.targets import Prepared
@@ -70,9 +70,9 @@ class Trial:
     def faults(self) -> list[str]:
         """What is wrong with the input."""
         exchanges = self.dialogue.exchanges
-        return [str(fault) for x in exchanges for fault in x.input.faults] + [
-            "blank" for x in exchanges if x.input.kind == "blank"
-        ]
+        found = [str(fault) for x in exchanges for fault in x.input.faults]
+        found += [x.input.kind for x in exchanges if x.input.kind in ("blank", "invalid")]
+        return found + [STRAY_CANCEL for x in exchanges if STRAY_CANCEL in x.circumstances]
 
     def showing(self, cause: Cause) -> Sighting | None:
         """The sighting of this cause, or of the same failure with fewer traits."""

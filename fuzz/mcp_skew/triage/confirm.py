@@ -37,6 +37,14 @@ def prove(bench: Bench, suspect: Suspect, stopped: Callable[[], bool]) -> list[P
             proofs.setdefault(proof.sighting.cause, proof)
     # What was only seen in a hurry was never more than a guess.
     sure = [example for example in suspect.examples if not example.hurried]
+    # What a target does on its way down may vary, and its crash is a finding already.
+    if (
+        not proofs
+        and sure
+        and suspect.cause.verdict is not Verdict.CRASH
+        and _death(bench.fresh(sure[0].case))
+    ):
+        return []
     if not proofs and (sure or stopped()):
         example = (sure or suspect.examples)[0]
         return [Proof(example.sighting, example.case, reproduced=False)]
@@ -71,12 +79,12 @@ def _death(trial: Trial) -> Sighting | None:
     return next((one for one in trial.judgement.sightings if one.cause.verdict is Verdict.CRASH), None)
 
 
-def _reduce(bench: Bench, found: Proof, stopped: Callable[[], bool]) -> Proof:
+def _reduce(bench: Bench, found: Proof, stopped: Callable[[], bool], *, alone: bool = False) -> Proof:
     best = found
 
     def fails(case: Case) -> bool:
         nonlocal best
-        trial = bench.shared(case, careful=True)
+        trial = bench.fresh(case) if alone else bench.shared(case, careful=True)
         cause = best.sighting.cause
         # While steps are being dropped, any death will do: which input causes it is not yet known.
         blaming = cause.verdict is Verdict.CRASH and len(case.steps) < len(best.case.steps)
@@ -93,7 +101,9 @@ def _reduce(bench: Bench, found: Proof, stopped: Callable[[], bool]) -> Proof:
         return found
     # The shared connection may have had a hand in it, and its ids are not the case's own.
     sighting = bench.fresh(best.case).showing(best.sighting.cause)
-    return replace(best, sighting=sighting) if sighting else found
+    if sighting:
+        return replace(best, sighting=sighting)
+    return found if alone else _reduce(bench, found, stopped, alone=True)
 
 
 def bounded(fails: Callable[[Case], bool], stopped: Callable[[], bool]) -> Callable[[Case], bool]:

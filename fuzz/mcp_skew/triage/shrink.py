@@ -33,8 +33,8 @@ def size(case: Case) -> tuple[int, int, int]:
         + sum(1 + len(value or "") for _, value in (step.http.headers if step.http else ()))
         for step in case.sends
     )
-    # An empty string is a special case of its own, so it counts as longer than "a".
-    length = len(data) + 2 * data.count(b':""') + options
+    # An empty string and id 0 are special cases of their own, so they count as longer than "a" and 1.
+    length = len(data) + 2 * data.count(b':""') + data.count(b'"id":0') + options
     return len(case.steps), length, sum(not (32 < byte < 127) for byte in data[:4096])
 
 
@@ -120,6 +120,7 @@ def _simpler_bytes(step: Send) -> Iterator[bytes]:
     if not step.is_canonical:
         if step.message is not ABSENT:
             yield encode(step.message)
+        yield from map(b"\n".join, _without_pieces(step.data.split(b"\n")))
         yield from _shallower(step.data)
         yield from _without_pieces(step.data)
 

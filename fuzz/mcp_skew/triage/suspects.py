@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.methods import METHODS
-from mcp_skew.finding import Cause, Group, Sighting
+from mcp_skew.finding import Cause, Group, Sighting, Verdict
 from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4
@@ -63,7 +63,9 @@ class Suspect:
 
     @classmethod
     def of(cls, example: Example) -> "Suspect":
-        method = example.sighting.method
+        # Which step of a conversation brought a target down is not known until it has been shrunk.
+        unblamed = example.sighting.cause.verdict is Verdict.CRASH and len(example.case.steps) > 1
+        method = None if unblamed else example.sighting.method
         # Invented method names are endless, and the finding's own case shows one.
         return cls([example], {method} if method in METHODS else set(), {example.case.revision}, 1)
 

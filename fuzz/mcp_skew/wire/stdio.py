@@ -72,6 +72,7 @@ class StdioSession:
         self._listening: list[Json] = []
         self._quietened = False
         self._hung_up = False
+        self._blank = False
 
     def accepts(self, case: Case) -> bool:
         return (
@@ -137,6 +138,8 @@ class StdioSession:
         *finished, self._unfinished = (self._unfinished + data).split(b"\n")
         lines = [step if line == step.data else replace(step, data=line) for line in finished]
         self._awaited = set()
+        # A server may complain of a blank line, which is then no reply to a request beside it.
+        self._blank = any(not line.data.strip() for line in lines)
         for line in lines:
             self._note_sent(line)
         began = monotonic()
@@ -181,7 +184,11 @@ class StdioSession:
                 self._wait(answered, patience())
             if not last or (answered() and asked):
                 return not self._pipes.closed
-        elif asked and self._wait(answered, 2 * self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}")):
+        elif (
+            asked
+            and len(lines) == 1
+            and self._wait(answered, 2 * self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}"))
+        ):
             self._latency += (min(monotonic() - began, 0.05) - self._latency) / 16
             return True
         if not self._barrier(min(pace.timeout, _HURRIED_HANG) if expects_hang() else pace.timeout):
@@ -281,7 +288,7 @@ class StdioSession:
         method = self._pending.pop(key, None)
         if key in self._awaited:
             self._awaited.remove(key)
-        elif method is None and self._awaited:
+        elif method is None and self._awaited and not (id in (None, ABSENT) and self._blank):
             # An id that is missing or changed: the rules will have their say, but the wait is over.
             self._awaited.remove(min(self._awaited))
         elif method is None and self._unwaited & self._pending.keys():

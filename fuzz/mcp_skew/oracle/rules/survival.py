@@ -44,6 +44,8 @@ def server_survives(dialogue: Dialogue) -> Checks:
         return
     culprit = dialogue.exchanges[-1]
     traits = by_layer(culprit)
+    if dialogue.unanswered and ended.how == "unresponsive":
+        culprit, traits = dialogue.exchanges[0], frozenset(["a request of its own that gets no valid answer"])
     kind = culprit.input.kind if culprit.input.kind in ("notification", "response") else "request"
     what = listed(traits, f"a valid {kind}")
     if traits and kind == "notification" and culprit.input.faults:
@@ -119,7 +121,8 @@ def invalid_input_answered(dialogue: Dialogue) -> Checks:
             )
             what = _LAYERS.get(fault, str(fault))
             code = -32700 if fault is Fault.NOT_JSON else -32600
-            yield Breach(input.method, f"No reply to {what}", f"error {code}", "no reply", fault.name)
+            # The method had no part in it, and would only make the finding's list vary with the seed.
+            yield Breach(None, f"No reply to {what}", f"error {code}", "no reply", fault.name)
         elif exchange.replies:
             yield KEPT
 

@@ -1,0 +1,69 @@
+"""Play saved cases on targets, and check that each does what its file records."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from mcp_skew.cli import common, output, targeting
+from mcp_skew.engines import corpus
+from mcp_skew.engines.plan import Replayed
+from mcp_skew.engines.replay import replay
+from mcp_skew.report.redact import redacted
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="case files, folders of them, or ids that a run printed (default: the shipped corpus)",
+    )
+    add(
+        "--target",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="TARGET",
+        help="an SDK, as for run (repeatable)",
+    )
+    targeting.configure(parser, transport=False)
+    add("--record", action="store_true", help="write what happens into each file's fails_on and passes_on")
+    common.add_workers(parser)
+    output.configure(parser, verbose="also print each exchange")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.record and not arguments.paths:
+        raise common.UsageError("--record needs the files or folders to rewrite")
+    chosen = targeting.interpret(arguments, arguments.target)
+    found = list(
+        corpus.gather(map(corpus.locate, arguments.paths) if arguments.paths else [corpus.shipped()])
+    )
+    cases = [one for one in found if isinstance(one, corpus.Saved)]
+    problems = tuple(str(one) for one in found if not isinstance(one, corpus.Saved))
+    if not cases:
+        raise common.UsageError("\n".join(problems))
+    with common.working(arguments.workers) as (workers, stage):
+        report = replay(chosen.plan(), cases, workers, stage, trusting=not arguments.record)
+    report = redacted(replace(report, problems=problems), chosen.secrets)
+    if arguments.record:
+        _record(report.replays or (), arguments.server)
+    output.deliver(report, arguments)
+    if report.interrupted:
+        return common.INTERRUPTED
+    if problems or any(target.cause for target in report.targets):
+        return common.UNUSABLE
+    return common.FINDINGS if any(one.failed for one in report.replays) else common.CLEAN
+
+
+def _record(replays: tuple[Replayed, ...], script: str | None) -> None:
+    for path in dict.fromkeys(one.path for one in replays):
+        before = after = corpus.load(Path(path))
+        for one in (one for one in replays if one.path == path):
+            state = one.seen.state
+            after = after.noting(
+                "fails" if state == "fails" else "passes" if state == "passes" else None, script or one.target
+            )
+        if after != before:
+            corpus.rewrite(Path(path), after)

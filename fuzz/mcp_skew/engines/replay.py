@@ -1,0 +1,93 @@
+"""Play saved cases on targets, and hold what happens against what each case records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mcp_skew.engines.corpus import Saved
+from mcp_skew.engines.entry import Entrant, enter
+from mcp_skew.engines.plan import Plan, Replayed, Report, TargetReport
+from mcp_skew.engines.search import Tally
+from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
+from mcp_skew.record import Expectation, Record
+from mcp_skew.targets import Prepared
+from mcp_skew.triage.bench import Bench, Subject
+from mcp_skew.triage.check import Observation, check
+
+# Few enough to spread one target over the workers, and enough to be worth a fork server each.
+_CASES_PER_JOB = 12
+
+
+def replay(
+    plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, *, trusting: bool = True
+) -> Report:
+    """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
+    transports = tuple(sorted({saved.record.case.transport for saved in cases}, reverse=True))
+    entrants = enter(replace(plan, transports=transports), workers, stage)
+    jobs = [(subject, chunk, trusting) for entrant in entrants for subject, chunk in _shares(entrant, cases)]
+    done = {
+        (one.target, one.path): one
+        for _, results in workers.each(_replay, jobs, stage("Replaying", len(jobs)))
+        for one in results
+    }
+    replays = []
+    for entrant in (entrant for entrant in entrants if entrant.cause is None):
+        for saved in cases:
+            transport = saved.record.case.transport
+            if all(subject.transport != transport for subject in entrant.subjects):
+                seen = Observation("not applicable", f"it is not reached over {transport}")
+                replays.append(
+                    Replayed(entrant.name, str(saved.path), saved.record, seen, "not applicable", False)
+                )
+            elif one := done.get((entrant.name, str(saved.path))):
+                replays.append(one)
+    targets = tuple(_summary(entrant, replays) for entrant in entrants)
+    return Report(plan.seed, targets, (), interrupted=workers.stopped, replays=tuple(replays))
+
+
+def _shares(entrant: Entrant, cases: Sequence[Saved]) -> Iterator[tuple[Subject, list[Saved]]]:
+    for subject in entrant.subjects:
+        own = [saved for saved in cases if saved.record.case.transport == subject.transport]
+        for start in range(0, len(own), _CASES_PER_JOB):
+            yield subject, own[start : start + _CASES_PER_JOB]
+
+
+def _replay(job: tuple[Subject, list[Saved], bool]) -> list[Replayed]:
+    subject, cases, trusting = job
+    return [replay_one(bench_for(subject), saved, trusting=trusting) for saved in cases if not stopped()]
+
+
+def replay_one(bench: Bench, saved: Saved, *, trusting: bool = True) -> Replayed:
+    prepared = bench.subject.prepared
+    expected, exact = (trusting and _expectation(saved.record, prepared)) or (None, False)
+    seen = check(bench, saved.record, expected)
+    status, failed = _status(seen, expected, exact)
+    return Replayed(prepared.name, str(saved.path), saved.record, seen, status, failed)
+
+
+def _expectation(record: Record, prepared: Prepared) -> tuple[Expectation, bool] | None:
+    if prepared.users:
+        # What is recorded of the reference server on a release does not hold for a user's script on it.
+        return record.expectation(prepared.recorded_name, None, None)
+    return record.expectation(prepared.name, prepared.package, prepared.version if prepared.release else None)
+
+
+def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tuple[str, bool]:
+    """What to say, and whether it fails the replay."""
+    match seen.state, expected:
+        case ("fails" | "blocked", "passes"):
+            return "regressed", True
+        case ("fails", _):
+            return "still fails", False
+        case ("passes", "fails"):
+            return "fixed", exact
+        case ("passes", _):
+            return "passes", False
+    return "not applicable", exact
+
+
+def _summary(entrant: Entrant, replays: list[Replayed]) -> TargetReport:
+    played = sum(one.target == entrant.name and one.seen.state != "not applicable" for one in replays)
+    revisions = tuple(
+        sorted({revision for subject in entrant.subjects for revision in subject.profile.offers})
+    )
+    return TargetReport(entrant.name, entrant.cause, revisions, Tally(cases=played), entrant.notes)

@@ -1,0 +1,65 @@
+import pytest
+
+from hypothesis_mcp import Case, Catalog, Send, sweep
+from hypothesis_mcp.messages import envelope
+from mcp_skew.profile import Offer, Profile
+from mcp_skew.triage.gate import Gate
+
+REVISION = "2025-06-18"
+CATALOG = Catalog(
+    tools=[{"name": "look", "annotations": {"readOnlyHint": True}}, {"name": "wipe"}, {"name": "7"}]
+)
+
+
+def gate(*allowed, listed=("tools/list",)):
+    return Gate(Profile({REVISION: Offer({"tools": {}}, CATALOG, frozenset(listed))}), allowed)
+
+
+def call(name):
+    return Send.json(envelope("tools/call", {"name": name}))
+
+
+def permits(one, *steps):
+    return one.permits(Case(REVISION, steps))
+
+
+WIPE = call("wipe").data
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [call("wipe")],
+        [call(" Wipe ")],
+        [call(["wipe"])],
+        [call(7)],
+        [Send.json([call("look").message, call("wipe").message])],
+        [Send(call("look").data + b"\n" + WIPE)],
+        [Send(WIPE[:40], newline=False), Send(WIPE[40:])],
+        [Send(WIPE + b"}")],
+        [Send(WIPE.replace(b"wipe", b"\\u0077ipe") + b"}")],
+        [Send(WIPE.replace(b'"wipe"', b'"wipe","name":"look"'))],
+        [Send(WIPE.decode().encode("utf-16"))],
+        [Send(call("look").data, take=(("/params/name", "/result/tools/1/name"),))],
+    ],
+)
+def test_no_spelling_reaches_a_tool_with_effects(steps):
+    assert not permits(gate(), *steps)
+    assert permits(gate("*"), *steps)
+
+
+def test_read_only_allowed_and_unknown_tools_are_called():
+    assert permits(gate(), call("look"), call("absent"))
+    assert permits(gate("wipe"), call("wipe"))
+    assert (gate().left_alone, gate("wipe").left_alone, gate("*").left_alone) == (("7", "wipe"), ("7",), ())
+
+
+def test_an_unknown_name_is_not_risked_when_the_list_is_incomplete():
+    assert not permits(gate(listed=()), call("absent"))
+
+
+def test_the_sweep_is_aimed_only_at_permitted_tools():
+    sent = b"".join(
+        step.data for case in sweep(REVISION, catalog=gate().narrowed(CATALOG)) for step in case.sends
+    )
+    assert b'"look"' in sent and b"wipe" not in sent
