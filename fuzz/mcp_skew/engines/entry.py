@@ -51,7 +51,7 @@ def enter_one(plan: Plan) -> Entrant:
                 prepared, plan.spec, timeout, transport=transport, allowed_tools=plan.allowed_tools
             )
             try:
-                subjects.append(probe(bench_for(subject)))
+                subjects.append(probe(bench_for(subject), generating=plan.generating))
             except NoSuchTransport as error:
                 notes.append(str(error))
         return Entrant(name, tuple(subjects), notes=tuple(notes))

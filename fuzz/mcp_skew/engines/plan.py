@@ -30,6 +30,8 @@ class Plan:
     transports: tuple[str, ...] = ("stdio",)
     allowed_tools: tuple[str, ...] = ()
     latest_deps: bool = False
+    generating: bool = True
+    """False where cases are only replayed, so the probe need not learn what a generator would."""
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,20 @@ from mcp_skew.targets import Prepared
 from mcp_skew.triage.bench import Bench, Subject
 from mcp_skew.triage.check import Observation, check
 
-# Few enough to spread one target over the workers, and enough to be worth a fork server each.
-_CASES_PER_JOB = 12
-
 
 def replay(
     plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, *, trusting: bool = True
 ) -> Report:
     """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
     transports = tuple(sorted({saved.record.case.transport for saved in cases}, reverse=True))
-    entrants = enter(replace(plan, transports=transports), workers, stage)
-    jobs = [(subject, chunk, trusting) for entrant in entrants for subject, chunk in _shares(entrant, cases)]
+    entrants = enter(replace(plan, transports=transports, generating=False), workers, stage)
+    # Each share costs a fork server, so a target is split only as far as there are idle workers.
+    parts = max(1, workers.count // max(1, sum(len(entrant.subjects) for entrant in entrants)))
+    jobs = [
+        (subject, chunk, trusting)
+        for entrant in entrants
+        for subject, chunk in _shares(entrant, cases, parts)
+    ]
     done = {
         (one.target, one.path): one
         for _, results in workers.each(_replay, jobs, stage("Replaying", len(jobs)))
@@ -44,11 +47,10 @@ def replay(
     return Report(plan.seed, targets, (), interrupted=workers.stopped, replays=tuple(replays))
 
 
-def _shares(entrant: Entrant, cases: Sequence[Saved]) -> Iterator[tuple[Subject, list[Saved]]]:
+def _shares(entrant: Entrant, cases: Sequence[Saved], parts: int) -> Iterator[tuple[Subject, list[Saved]]]:
     for subject in entrant.subjects:
         own = [saved for saved in cases if saved.record.case.transport == subject.transport]
-        for start in range(0, len(own), _CASES_PER_JOB):
-            yield subject, own[start : start + _CASES_PER_JOB]
+        yield from ((subject, own[part::parts]) for part in range(min(parts, len(own))))
 
 
 def _replay(job: tuple[Subject, list[Saved], bool]) -> list[Replayed]:

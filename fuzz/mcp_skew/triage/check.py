@@ -63,10 +63,11 @@ def observe(trial: Trial, record: Record) -> Observation:
     )
     # A control, a change or a bare case is about no fault in particular.
     about = record.rule if record.verdict is None or record.verdict.condemns else ""
+    # What a dying server manages to say first is a matter of timing.
+    if about and faults and faults[0].cause.verdict is Verdict.CRASH and faults[0].cause.rule != about:
+        return Observation("blocked", f"it crashed: {faults[0].observed}", faults[0], exchange)
     # By rule, not by id: a bug that has only changed its error code or its traceback is not fixed.
     if found := next((one for one in faults if one.cause.rule == about or not about), None):
         return Observation("fails", f"{found.summary}: {found.observed}", found, exchange)
-    if faults and faults[0].cause.verdict is Verdict.CRASH:
-        return Observation("blocked", f"it crashed: {faults[0].observed}", faults[0], exchange)
     outcome = compare.outcome(trial.dialogue)
     return Observation("passes", compare.describe(outcome, record.key) if outcome else "", None, exchange)

@@ -21,7 +21,7 @@ _DURATIONS = (0.1, 1, 100)
 _MOST_NUMBERS = 12
 
 
-def observe(bench: Bench, revision: str, slow: list[Json] | None) -> Catalog:
+def observe(bench: Bench, revision: str, slow: list[Json] | None, generating: bool) -> Catalog:
     """The revision's catalog with its tools' habits. `slow` is known already if another revision was tried."""
     subject = bench.subject
     catalog = subject.profile.offers[revision].catalog
@@ -38,7 +38,7 @@ def observe(bench: Bench, revision: str, slow: list[Json] | None) -> Catalog:
     # A server that dies of an unsupported subscription must not hide the rest.
     if any(not subject.profile.serves(str(get(step.message, "method"))) for step in watching):
         watching = []
-    for params in scenes.calls:
+    for params in scenes.calls if generating else ():
         steps: list[Step] = [*watching, scenes.call(params), *([Pause(3)] if watching else [])]
         dialogue = play(scenes.case(*steps, declaring=scenes.capable)).dialogue
         result = next((x.result for x in dialogue.exchanges if x.method == "tools/call"), ABSENT)

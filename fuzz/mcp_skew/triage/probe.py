@@ -20,7 +20,7 @@ MAX_PAGES = 50
 MAX_ITEMS = 500
 
 
-def probe(bench: Bench) -> Subject:
+def probe(bench: Bench, *, generating: bool = True) -> Subject:
     """Fill in the bench's profile, and return its subject. Raises TargetError if nothing is spoken."""
     subject = bench.subject
     offers: dict[str, Offer] = {}
@@ -56,7 +56,7 @@ def probe(bench: Bench) -> Subject:
     )
     slow = None
     for revision, offer in offers.items():
-        offers[revision] = replace(offer, catalog=observe(bench, revision, slow))
+        offers[revision] = replace(offer, catalog=observe(bench, revision, slow, generating))
         slow = list(offers[revision].catalog.slow)
     bench.hang_up()
     return bench.subject
