@@ -4,12 +4,9 @@ import argparse
 from pathlib import Path
 
 from hypothesis_mcp.spec import Spec
-from mcp_skew.cli import common, output, saving, targeting
+from mcp_skew.cli import common, judging, output, saving, targeting
 from mcp_skew.engines import campaign
-from mcp_skew.finding import Verdict
 from mcp_skew.report.redact import redacted
-
-FAIL_ON = ("crash", "violation", "warning", "change", "never")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     bound("--time", type=common.seconds, metavar="SECONDS", help="search at random for this long instead")
     common.add_workers(parser)
     add("--spec", type=Path, metavar="DIR", help="use the schemas in a checkout of the specification")
-    add(
-        "--fail-on",
-        choices=FAIL_ON,
-        default="violation",
-        help="exit 1 at this verdict or worse (default: violation)",
-    )
+    judging.configure(parser)
     saving.configure(parser)
     output.configure(parser, verbose="print every finding in full, and what was not verified")
 
@@ -50,6 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
     for revision in (*spec.revisions, *arguments.revision):
         spec[revision]  # Fails now, with the cause, and not in a worker.
     chosen = targeting.interpret(arguments, arguments.targets)
+    known = judging.prepare(arguments)
     plan = chosen.plan(
         revisions=tuple(arguments.revision),
         seed=arguments.seed,
@@ -59,20 +52,6 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     with common.working(arguments.workers) as (workers, stage):
         report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
-    report = saving.saved(report, arguments)
+    report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)
-    return status(report, arguments.fail_on)
-
-
-def status(report: campaign.Report, fail_on: str) -> int:
-    if report.interrupted:
-        return common.INTERRUPTED
-    # A run that tested nothing must not look clean.
-    if (
-        report.problems
-        or any(target.cause for target in report.targets)
-        or not any(target.revisions for target in report.targets)
-    ):
-        return common.UNUSABLE
-    failing = fail_on != "never" and any(one.verdict.rank <= Verdict(fail_on).rank for one in report.findings)
-    return common.FINDINGS if failing else common.CLEAN
+    return judging.status(report)

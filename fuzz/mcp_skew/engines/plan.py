@@ -1,10 +1,11 @@
 """What a run is asked to do, and what it reports."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from hypothesis_mcp.spec import Spec
 from mcp_skew.engines.search import Tally
-from mcp_skew.finding import Finding
+from mcp_skew.finding import Finding, Verdict
 from mcp_skew.record import Record
 from mcp_skew.targets import Prepared, Target
 from mcp_skew.triage.check import Observation
@@ -62,6 +63,46 @@ class Replayed:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """An entry of a baseline. Only the id decides what it accepts."""
+
+    id: str
+    summary: str = ""
+    verdict: str = ""
+    transport: str = "stdio"
+    role: str = "server"
+    revisions: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    reason: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Baselined:
+    """How a run stands against a baseline."""
+
+    path: str
+    accepted: dict[str, Accepted]
+    stale: tuple[Accepted, ...] = ()
+    """Entries that the run could have seen, and did not."""
+    spread: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By id, the methods that the entry does not list."""
+    added: tuple[str, ...] | None = None
+    """Set if the file was updated, which also dropped the stale entries."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a target that is not a reference server was started from. It holds no secret."""
+
+    kind: Literal["script", "cmd", "url"]
+    text: str
+    requirements: str | None = None
+    needs: tuple[str, ...] = ()
+    """The names of its variables or headers."""
+
+
+@dataclass(frozen=True)
 class Report:
     seed: int
     targets: tuple[TargetReport, ...]
@@ -72,3 +113,16 @@ class Report:
     """Set by `replay`, which has no findings."""
     problems: tuple[str, ...] = ()
     """Files that could not be read or written."""
+    fail_on: str = "violation"
+    baseline: Baselined | None = None
+    origins: dict[str, Origin] = field(default_factory=dict)
+    """By the target's name."""
+
+    def accepted(self, finding: Finding) -> Accepted | None:
+        return self.baseline.accepted.get(finding.id) if self.baseline else None
+
+    @property
+    def failing(self) -> tuple[Finding, ...]:
+        """The findings that fail the run."""
+        worst = -1 if self.fail_on == "never" else Verdict(self.fail_on).rank
+        return tuple(one for one in self.findings if one.verdict.rank <= worst and not self.accepted(one))

@@ -18,12 +18,21 @@ def render(report: Report) -> str:
         "interrupted": report.interrupted,
         "problems": report.problems,
         "targets": [_target(target) for target in report.targets],
-        "findings": [finding_json(finding) for finding in report.findings],
-        "flaky": [finding_json(finding) for finding in report.flaky],
+        "findings": [_marked(finding, report) for finding in report.findings],
+        "flaky": [_marked(finding, report) for finding in report.flaky],
     }
+    if standing := report.baseline:
+        stale = [entry.id for entry in standing.stale]
+        document["baseline"] = {"path": standing.path, "stale": stale, "spread": standing.spread}
     if report.replays is not None:
         document["replays"] = [_replayed(one) for one in report.replays]
     return json.dumps(document, indent=2) + "\n"
+
+
+def _marked(finding: Finding, report: Report) -> Json:
+    entry = report.accepted(finding)
+    why = {"reason": entry.reason, "link": entry.link} if entry else {}
+    return finding_json(finding) | {"baselined": entry is not None} | why
 
 
 def _target(target: TargetReport) -> Json:

@@ -1,5 +1,7 @@
 """The report as a person reads it in a terminal."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 from rich.text import Text
 
@@ -28,26 +30,56 @@ def say(console: Console, *parts: str | tuple[str, str]) -> None:
 
 def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     started = [target for target in report.targets if target.cause is None]
-    for finding in report.findings:
+    new = tuple(finding for finding in report.findings if not report.accepted(finding))
+    for finding in report.findings if verbose else new:
         if verbose or finding.verdict.rank <= Verdict.VIOLATION.rank:
             _in_full(console, finding, started)
-    brief = [
-        finding
-        for finding in report.findings
-        if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank
-    ]
+    brief = [finding for finding in new if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank]
     for finding in brief:
         _in_a_line(console, finding, finding.verdict.value)
     for finding in report.flaky:
         _in_a_line(console, finding, "flaky")
-    if brief or report.flaky:
+    for finding in report.findings:
+        if entry := report.accepted(finding):
+            about = "  ".join(filter(None, (entry.reason or finding.sighting.summary, entry.link)))
+            say(console, (f"{'accepted':<9}{finding.id}  {about}", "dim"))
+    if brief or report.flaky or len(new) < len(report.findings):
         say(console)
-    if report.findings:
-        _matrix(console, report.findings, started)
+    if new:
+        _matrix(console, new, started)
     for target in report.targets:
         print_target(console, target, verbose)
     print_problems(console, report)
     _totals(console, report, hint=bool(brief))
+    for line in baseline_lines(report):
+        say(console, line)
+
+
+def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
+    """How the run stands against its baseline, with a style for each line. What fails it comes last."""
+    if (standing := report.baseline) is None:
+        return
+    word = "stale" if standing.added is None else "dropped"
+    for entry in standing.stale:
+        about = "  ".join(filter(None, (entry.id, entry.reason or entry.summary, entry.link)))
+        yield f"{word:<9}{about}  (not seen in this run)", "yellow"
+    for id, methods in standing.spread.items():
+        yield f"{'spread':<9}{id}  now also on {', '.join(methods)}", "yellow"
+    accepted = sum(report.accepted(finding) is not None for finding in report.findings)
+    if standing.added is not None:
+        changes = f"{len(standing.added)} added, {len(standing.stale)} dropped"
+        yield f"Updated {standing.path}: {accepted} accepted, {changes}.", "bold"
+    else:
+        yield f"Baseline {standing.path}: {accepted} accepted, {len(standing.stale)} stale.", "bold"
+    if failing := report.failing:
+        count = plural(len(failing), "new finding")
+        yield f"Failed: {count} at or above {report.fail_on}, not in the baseline:", "bold red"
+        for one in failing:
+            yield f"  {one.verdict} {one.id}  {one.sighting.summary}  ({few(one.targets)})", "red"
+        yield "To accept what is new, run again with --update-baseline.", ""
+    for target in report.targets:
+        if target.cause is not None:
+            yield f"Failed: {target.name} did not start: {target.cause.partition(chr(10))[0]}", "bold red"
 
 
 def _where(finding: Finding) -> str:

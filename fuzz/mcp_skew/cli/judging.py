@@ -1,0 +1,63 @@
+"""What makes a search fail: --fail-on, and the baseline of accepted findings."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from mcp_skew.cli import common
+from mcp_skew.engines import baseline
+from mcp_skew.engines.plan import Report
+from mcp_skew.textfiles import UnreadableFile
+
+FAIL_ON = ("crash", "violation", "warning", "change", "never")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    about = "exit 1 at this verdict or worse (default: violation)"
+    add("--fail-on", choices=FAIL_ON, default="violation", help=about)
+    add("--baseline", type=Path, metavar="FILE", help="a TOML file of findings that do not fail the run")
+    add("--update-baseline", action="store_true", help="accept this run's findings, and drop stale entries")
+
+
+def prepare(arguments: argparse.Namespace) -> baseline.Baseline | None:
+    """Call it before the run, so that a bad file costs no time."""
+    if arguments.baseline is None:
+        if arguments.update_baseline:
+            raise common.UsageError("--update-baseline needs --baseline FILE")
+        return None
+    if arguments.update_baseline and not _writable(arguments.baseline):
+        raise common.UsageError(f"the baseline {arguments.baseline} cannot be written as a file")
+    return baseline.load(arguments.baseline, missing_ok=arguments.update_baseline)
+
+
+def judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
+    """`report` must be redacted already, as its summaries go into the file."""
+    report, role = replace(report, fail_on=arguments.fail_on), getattr(arguments, "role", "server")
+    if known is None:
+        return report
+    if arguments.update_baseline:
+        try:
+            return baseline.update(known, report, role)
+        except (OSError, UnreadableFile) as error:
+            report = replace(report, problems=(*report.problems, f"could not update {known.path}: {error}"))
+    return baseline.applied(known, report, role)
+
+
+def status(report: Report) -> int:
+    if report.interrupted:
+        return common.INTERRUPTED
+    # A run that tested nothing must not look clean.
+    if (
+        report.problems
+        or any(target.cause for target in report.targets)
+        or not any(target.revisions for target in report.targets)
+    ):
+        return common.UNUSABLE
+    return common.FINDINGS if report.failing else common.CLEAN
+
+
+def _writable(path: Path) -> bool:
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    return not path.is_dir() and folder.is_dir() and os.access(folder, os.W_OK)

@@ -1,0 +1,26 @@
+"""Reports built by hand."""
+
+from hypothesis_mcp import messages
+from mcp_skew.engines.plan import Report, TargetReport
+from mcp_skew.engines.search import Tally
+from mcp_skew.finding import Cause, Finding, Sighting, Verdict
+
+REVISION = "2025-06-18"
+NAME = "mcp==1.9.3"
+
+
+def finding(
+    key, verdict=Verdict.VIOLATION, methods=("ping",), transport="stdio", text="Wrong", rule="id-echoed"
+):
+    cause = Cause(rule, verdict, key, transport=transport)
+    sighting = Sighting(cause, methods[0], text, text, text, "https://spec.invalid/basic#ids")
+    case = messages.single(REVISION, messages.envelope("ping", id=text))
+    return Finding(sighting, case, (NAME,), methods, (REVISION,), 1, exchanges={NAME: (("got", text),)})
+
+
+def target(name=NAME, revisions=(REVISION,), exercised=("id-echoed", "server-survives"), **more):
+    return TargetReport(name, revisions=revisions, tally=Tally(exercised=set(exercised)), **more)
+
+
+def report(*findings, targets=None, **more):
+    return Report(0, targets or (target(),), findings, **more)

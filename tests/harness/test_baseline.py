@@ -1,0 +1,114 @@
+import json
+import shlex
+import sys
+from dataclasses import replace
+
+import pytest
+
+from harness.reports import finding, report, target
+from mcp_skew.cli import main
+from mcp_skew.engines import baseline
+from mcp_skew.finding import Verdict
+from mcp_skew.report import as_json
+from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.textfiles import UnreadableFile
+from model.target import HERE
+
+A, B, C = sorted(map(finding, "abc"), key=lambda one: one.id)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "baseline.toml"
+
+
+def update(path, run):
+    baseline.update(baseline.load(path, missing_ok=True), run)
+    return baseline.load(path)
+
+
+def test_only_new_findings_fail_and_the_last_lines_name_them(path):
+    run = baseline.applied(update(path, report(A, B)), report(replace(A, methods=("ping", "tools/list")), C))
+    assert run.failing == (C,)
+    stored = json.loads(as_json.render(run))
+    assert [one["baselined"] for one in stored["findings"]] == [True, False]
+    assert stored["baseline"] == {"path": str(path), "stale": [B.id], "spread": {A.id: ["tools/list"]}}
+    assert C.id in list(baseline_lines(run))[-2][0]
+
+
+def test_updating_keeps_what_the_user_wrote(path):
+    path.write_text(
+        f"# top\nformat = 1\n\n# about a\n[findings.{A.id}]\n\n"
+        f'# about b\n[findings.{B.id}]\nreason = "upstream"  # beside\nlink = "l"\nmethods = ["x"]\n'
+    )
+    known = update(path, report(B, C))
+    assert list(known.entries) == [B.id, C.id]
+    entry = known.entries[B.id]
+    assert (entry.reason, entry.link, entry.methods) == ("upstream", "l", ("x", "ping"))
+    assert known.text.startswith(f"# top\nformat = 1\n\n# about b\n[findings.{B.id}]\n")
+    assert "# beside" in known.text
+    assert update(path, report(B, C)).text == known.text
+
+
+@pytest.mark.parametrize(
+    "body", ["findings = {{ {} = {{}} }}", "[findings]\n{} = {{}}", 'findings.{}.link = "l"']
+)
+@pytest.mark.parametrize("kept", [(), (A,)])
+def test_updating_other_spellings_of_a_table(path, body, kept):
+    path.write_text("format = 1\n" + body.format(A.id))
+    assert set(update(path, report(*kept, B)).entries) == {one.id for one in (*kept, B)}
+
+
+@pytest.mark.parametrize(
+    ("entry", "run"),
+    [
+        (finding("h", transport="http"), report()),
+        (finding("c", Verdict.CHANGE), report()),
+        (A, report(targets=(target(revisions=("2024-11-05",)),))),
+        (A, report(targets=(target(exercised=()),))),
+        (A, report(targets=(target(exercised=("id-echoed", "http-origin")),))),
+        (A, report(targets=(target(), target("other", cause="died")))),
+        (A, report(flaky=(A,))),
+        (A, report(B, interrupted=True)),
+    ],
+)
+def test_an_entry_out_of_reach_is_neither_stale_nor_dropped(path, entry, run):
+    known = update(path, report(entry))
+    assert baseline.applied(known, run).baseline.stale == ()
+    assert update(path, run) == known
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_as_windows_saves_it(path, encoding):
+    known = update(path, report(finding("a", text='é "\x1b\n')))
+    path.write_bytes(known.text.replace("\n", "\r\n").encode(encoding))
+    assert baseline.load(path) == known
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("format = 2", "format 2 is unknown"),
+        ("", "format = 1"),
+        ("format = 1\n<<<<<<< HEAD", "line 2"),
+        ("format = 1\n[findings.oops]", "finding's id"),
+        (f"format = 1\n[findings.{A.id}]\nreason = 1", "must be a string"),
+    ],
+)
+def test_a_damaged_file_is_named(path, text, cause):
+    path.write_text(text)
+    with pytest.raises(UnreadableFile, match=f"baseline.toml.*{cause}"):
+        baseline.load(path)
+
+
+def test_from_the_command_line(path, capsys, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(HERE.parent))
+    server = shlex.join([sys.executable, str(HERE / "stdio.py")])
+    argv = ["run", "--cmd", server, "--revision", "2024-11-05", "--cases", "0", "--workers", "1"]
+    argv += ["--baseline", str(path)]
+    assert main(argv) == 2
+    assert "create it with --update-baseline" in capsys.readouterr().err
+    path.write_text(f"format = 1\n[findings.{A.id}]\n")
+    assert main([*argv, "--update-baseline"]) == 0
+    assert "0 added, 1 dropped" in capsys.readouterr().out
+    assert baseline.load(path).entries == {}
