@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
         return common.INTERRUPTED
     if problems or any(target.cause for target in report.targets):
         return common.UNUSABLE
-    return common.FINDINGS if any(one.failed for one in report.replays) else common.CLEAN
+    return common.FINDINGS if any(one.failed for one in report.replays or ()) else common.CLEAN
 
 
 def _record(replays: tuple[Replayed, ...], script: str | None) -> None:

@@ -36,7 +36,7 @@ def print_replays(console: Console, report: Report, *, verbose: bool) -> None:
         for one in own:
             _print_one(console, one, in_full=verbose or one.failed or len(own) <= _FEW)
         counts = ", ".join(
-            f"{number} {status}" for status, number in Counter(one.status for one in own).items()
+            f"{status}: {number}" for status, number in Counter(one.status for one in own).items()
         )
         say(console, (f"  {counts or 'nothing was played'}", "bold"))
     print_problems(console, report)

@@ -64,6 +64,8 @@ def stream_completes(dialogue: Dialogue) -> Checks:
     for stream in _answering(dialogue):
         if not stream.closed or dialogue.truncated or dialogue.transcript.ended:
             continue
+        if any(x.stream == stream.request.stream and dialogue.has_twin(x) for x in dialogue.exchanges):
+            continue  # Taking "7" for 7 has a rule of its own.
         polling = dialogue.revision >= D and any(event.id for event in stream.events)
         if stream.replies or (polling and any(event.retry for event in stream.events)):
             yield KEPT

@@ -1,0 +1,126 @@
+import codecs
+import json
+import shlex
+import sys
+
+import pytest
+
+from harness.campaigns import SCRIPT
+from hypothesis_mcp import Case, Send
+from hypothesis_mcp.messages import envelope
+from mcp_skew.cli import main
+from mcp_skew.engines import corpus
+from mcp_skew.engines.replay import _status
+from mcp_skew.record import Record
+from mcp_skew.textfiles import UnreadableFile
+from mcp_skew.triage.check import Observation
+
+CASE = Case("2024-11-05", (Send.json(envelope("prompts/list", {"é": "\u2028"})),))
+RECORD = Record(
+    CASE,
+    "server-survives-00000000",
+    "server-survives",
+    fails_on=("mcp==1.9.4", "mcp==1.12.0"),
+    passes_on=("mcp==1.9.3", "mcp==1.12.1"),
+)
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("1.2.0", None),
+        ("1.9.3", ("passes", True)),
+        ("1.9.4", ("fails", True)),
+        ("1.10.0", ("fails", False)),
+        ("2.0.0", ("passes", False)),
+        (None, ("passes", False)),
+    ],
+)
+def test_an_unrecorded_release_takes_after_the_nearest_earlier_one(version, expected):
+    assert RECORD.expectation("any", "mcp", version) == expected
+    assert RECORD.expectation("any", "fastmcp", version) is None
+
+
+@pytest.mark.parametrize(
+    ("state", "expected", "exact", "status"),
+    [
+        ("fails", "fails", True, ("still fails", False)),
+        ("fails", None, False, ("still fails", False)),
+        ("fails", "passes", False, ("regressed", True)),
+        ("blocked", "passes", False, ("regressed", True)),
+        ("passes", "fails", False, ("fixed", False)),
+        ("passes", "fails", True, ("fixed", True)),
+        ("passes", "passes", True, ("passes", False)),
+        ("not applicable", "passes", False, ("not applicable", False)),
+        ("not applicable", "fails", True, ("not applicable", True)),
+    ],
+)
+def test_what_fails_a_replay(state, expected, exact, status):
+    assert _status(Observation(state), expected, exact) == status
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_case_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    text = json.dumps(RECORD.to_json(), indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    (tmp_path / "a.json").write_bytes(codecs.encode(text, encoding))
+    assert corpus.load(tmp_path / "a.json") == RECORD
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": 1,\n"revision"', "line 2, is not JSON"),
+        ('{"format": 2}', "format 2 is unknown"),
+        ("[" * 5000, "nested deeper"),
+        (json.dumps(RECORD.to_json() | {"rule": "absent"}), "rule 'absent' is unknown"),
+        (json.dumps(RECORD.to_json() | {"passes_on": ["mcp==1.9.4"]}), "in both"),
+        (json.dumps(RECORD.to_json() | {"steps": []}), "no steps"),
+    ],
+)
+def test_a_damaged_case_names_the_file_and_the_cause(tmp_path, text, cause):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(UnreadableFile, match=f"a.json.*{cause}"):
+        corpus.load(tmp_path / "a.json")
+
+
+def test_saving_again_loses_nothing(tmp_path):
+    path = corpus.save(RECORD, tmp_path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"ticket": 7}))
+    corpus.save(Record(CASE, RECORD.id, fails_on=("mcp==1.10.0",)), tmp_path)
+    corpus.save(Record(Case("2024-11-05", (Send(b"a"),)), RECORD.id, fails_on=("mcp==2.0.0",)), tmp_path)
+    assert corpus.load(path).fails_on == ("mcp==1.9.4", "mcp==1.10.0", "mcp==1.12.0")
+    assert (corpus.load(path).case, json.loads(path.read_text())["ticket"]) == (CASE, 7)
+
+
+def test_the_shipped_corpus_reads_and_each_fault_has_a_release_that_shows_it():
+    saved = list(corpus.gather([corpus.shipped()]))
+    assert len(saved) > 30
+    for one in saved:
+        assert one.path.stem == one.record.id
+        assert bool(one.record.fails_on) == one.record.verdict.condemns, one.path
+
+
+def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MCP_SKEW_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HABIT", "garbage")
+    server = ["--cmd", shlex.join([sys.executable, "-S", SCRIPT]), "--timeout", "1", "--workers", "1"]
+    assert main(["run", *server, "--cases", "0", "--save", "my cases"]) == 1
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  replay")]
+    command = shlex.split(line)[2:]
+    for where in (command[1], command[1].split("/")[-1].removesuffix(".json")):
+        assert main([command[0], where, *command[2:]]) == 0
+        assert "still fails" in capsys.readouterr().out
+
+    monkeypatch.setenv("HABIT", "quiet")
+    assert main(command) == 0
+    assert "fixed" in capsys.readouterr().out
+    assert main([*command, "--record"]) == 0
+
+    monkeypatch.setenv("HABIT", "garbage")
+    assert main(command) == 1
+    (tmp_path / "my cases" / "damaged.json").write_text("{")
+    capsys.readouterr()
+    assert main(["replay", "my cases", *server]) == 2
+    out = capsys.readouterr().out
+    assert "regressed" in out and "damaged.json, line 1, is not JSON" in out
