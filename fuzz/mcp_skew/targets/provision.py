@@ -42,6 +42,25 @@ def releases(requirement: str) -> list[str]:
     return index.versions(target.package, _supported(target))
 
 
+def reachable_releases(target: Release, *, latest_deps: bool = False) -> tuple[list[str], tuple[str, ...]]:
+    """As `releases`; but where the index cannot be asked, those in the cache, with a note that says so."""
+    try:
+        return releases(target.text), ()
+    except TargetError as error:
+        if not (cached := sorted(_cached(target, latest_deps), key=Version)):
+            raise
+        return cached, (f"only cached releases are used, so there may be others between them: {error}",)
+
+
+def _cached(target: Release, latest_deps: bool) -> list[str]:
+    found = [
+        one.version
+        for one in cache.labelled(f"{target.package}-")
+        if one.path == _location(target, one.version, latest_deps)
+    ]
+    return list(SpecifierSet(_supported(target)).filter(found))
+
+
 def _supported(target: Release) -> str:
     return ",".join(filter(None, [target.specifier, f">={family_of(target.package).minimum}"]))
 
@@ -85,12 +104,7 @@ def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
     except index.Unsatisfiable:
         raise
     except TargetError as error:
-        cached = [
-            found.version
-            for found in cache.labelled(f"{target.package}-")
-            if found.path == _location(target, found.version, latest_deps)
-        ]
-        version = max(SpecifierSet(_supported(target)).filter(cached), key=Version, default=None)
+        version = max(_cached(target, latest_deps), key=Version, default=None)
         if version is None:
             raise
         return version, (f"using {version}, the newest cached match for {target.text}: {error}",)

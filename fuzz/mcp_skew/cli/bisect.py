@@ -1,0 +1,95 @@
+"""Find the releases that introduced and fixed a finding, or where a script stops starting."""
+
+import argparse
+from dataclasses import replace
+
+from mcp_skew.cli import common, targeting
+from mcp_skew.cli.common import UsageError
+from mcp_skew.engines import corpus
+from mcp_skew.engines.bisect import Bisection, bisect, is_change
+from mcp_skew.record import Record
+from mcp_skew.report import bisection
+from mcp_skew.report.redact import Redactor
+from mcp_skew.report.text import inert
+from mcp_skew.targets import parse_target, sdk_requirement
+from mcp_skew.targets.naming import Release
+from mcp_skew.targets.provision import reachable_releases
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "range",
+        nargs="?",
+        metavar="RANGE",
+        help="such as 'mcp>=1.9,<2' (default: what --requirements asks for, or else mcp)",
+    )
+    add("--case", metavar="FILE", help="a case file, or an id that a run printed")
+    add("--server", metavar="FILE", help="a Python script to run in place of the reference server")
+    add("--requirements", metavar="FILE", help="what --server needs, and where RANGE may come from")
+    add("--all", action="store_true", help="run every release, and infer nothing")
+    for flag, metavar, about in (
+        ("--env", "NAME[=VALUE]", "a variable for --server, hidden in the output"),
+        ("--allow-tool", "NAME", "call this tool of --server though it is not marked read-only"),
+    ):
+        add(flag, action="append", default=[], metavar=metavar, help=f"{about} (repeatable)")
+    add("--timeout", type=common.seconds, metavar="SECONDS", help="how long a reply may take")
+    add("--latest-deps", action="store_true", help="install today's dependencies, not a release's own day's")
+    common.add_workers(parser)
+    # A command or an address has no releases.
+    parser.set_defaults(cmd=[], url=[], header=[], transport=[], rate=None)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.case is None and arguments.server is None:
+        raise UsageError("bisect needs --case (a finding to trace) or --server (a script to start)")
+    if arguments.server is None and (arguments.env or arguments.allow_tool):
+        raise UsageError("--env and --allow-tool need --server")
+    record = None if arguments.case is None else corpus.load(corpus.locate(arguments.case))
+    if record and arguments.server is not None and record.case.transport != "stdio":
+        raise UsageError(f"--server speaks stdio, and the case is for {record.case.transport}")
+    wanted = _range(arguments)
+    if arguments.range is None and arguments.server is None:
+        arguments.requirements = None  # It has given the range, and there is no script to install for.
+    targeting.interpret(arguments, [wanted.text])  # Wrong usage is reported before the index is asked.
+    releases, notes = reachable_releases(wanted, latest_deps=arguments.latest_deps)
+    if not releases:
+        raise UsageError(f"no supported release matches {wanted.text}")
+    chosen = targeting.interpret(arguments, [wanted.pinned(release) for release in releases])
+    with common.working(arguments.workers) as (workers, stage):
+        found = bisect(chosen.plan(), releases, record, workers, stage, everything=arguments.all)
+    subject = arguments.server if record is None else record.id or arguments.case
+    lines = [f"{subject} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
+    lines += [*bisection.table(found), "", bisection.coverage(found), *_answer(found, record, wanted)]
+    redactor, console = Redactor(chosen.secrets), common.console()
+    for line in lines:
+        console.print(inert(redactor.text(line)), soft_wrap=True)
+    if found.interrupted:
+        return common.INTERRUPTED
+    return common.CLEAN if _judged_any(found) else common.UNUSABLE
+
+
+def _range(arguments: argparse.Namespace) -> Release:
+    from_file = arguments.range is None and arguments.requirements is not None
+    text = sdk_requirement(arguments.requirements) if from_file else arguments.range
+    if from_file and text is None:
+        raise UsageError(f"{arguments.requirements} asks for no known SDK; give a RANGE, such as 'mcp>=1.9'")
+    target = parse_target("mcp" if text is None else text)
+    if not isinstance(target, Release):
+        raise UsageError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    # The file's extras are installed with the file, so each release's own environment can be shared.
+    return replace(target, extras=()) if from_file else target
+
+
+def _judged_any(found: Bisection) -> bool:
+    return any(span.state is not None for span in found.spans)
+
+
+def _answer(found: Bisection, record: Record | None, wanted: Release) -> list[str]:
+    if found.interrupted:
+        return []
+    if not _judged_any(found):
+        return ["No release could be judged."]
+    if record is None:
+        return list(bisection.start(found, wanted.package))
+    return list(bisection.change(found) if is_change(record) else bisection.fault(found))
