@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from hypothesis_mcp.spec import SpecError
-from mcp_skew.cli import audit, bisect, explain, replay, run
+from mcp_skew.cli import audit, bisect, explain, replay, run, settings
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
 from mcp_skew.report.text import inert
 from mcp_skew.targets import TargetError
@@ -21,7 +21,7 @@ exit status:
   130  interrupted; reports are still written"""
 
 
-def parser() -> argparse.ArgumentParser:
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     top = argparse.ArgumentParser(
         prog="mcp-skew",
         description="Find where MCP SDKs disagree with the specification, each other and their own past.",
@@ -38,13 +38,31 @@ def parser() -> argparse.ArgumentParser:
             name, help=about.partition("\n")[0], description=about, allow_abbrev=False
         )
         module.configure(command)
-        command.set_defaults(execute=module.execute)
-    return top
+        if module not in (explain, audit):
+            settings.configure(command)
+        command.set_defaults(execute=module.execute, command=name)
+    return top, dict(commands.choices)
+
+
+def parser() -> argparse.ArgumentParser:
+    return _parsers()[0]
+
+
+def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
+    """The command line, over the settings in pyproject.toml."""
+    top, commands = _parsers()
+    arguments = top.parse_args(argv)
+    # Parsed again with no defaults, so that a flag typed with its default value still beats a setting.
+    for action in commands[arguments.command]._actions:
+        action.default = None
+    typed = {name for name, value in vars(top.parse_args(argv)).items() if value not in (None, [])}
+    settings.apply(arguments, typed, commands)
+    return arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
     try:
+        arguments = parse(argv)
         return int(arguments.execute(arguments))
     except (UsageError, TargetError, SpecError, UnreadableFile) as error:
         print("mcp-skew: " + inert(str(error), keep="\n"), file=sys.stderr)

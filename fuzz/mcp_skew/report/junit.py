@@ -1,0 +1,94 @@
+"""The JUnit report: a suite for each target, and a test for each rule or replayed case."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from mcp_skew.engines.plan import Replayed, Report, TargetReport
+from mcp_skew.finding import Finding
+from mcp_skew.report.replays import name_of, why_it_fails
+from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.report.text import inert
+from mcp_skew.triage.readable import steps_of
+
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+_OURS = "mcp-skew"
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name=_OURS)
+    for target in report.targets:
+        suite = SubElement(root, "testsuite", name=inert(target.name), time=f"{target.tally.seconds:.2f}")
+        suite.extend(_tests(report, target))
+    troubles = [*report.problems, *["the run was interrupted"] * report.interrupted]
+    notes = "\n".join(line for line, _ in baseline_lines(report))
+    if troubles or notes:
+        suite = SubElement(root, "testsuite", name=_OURS)
+        if troubles:
+            suite.append(_test(_OURS, "completes", "error", troubles[0], "\n".join(troubles)))
+        SubElement(suite, "system-out").text = inert(notes, keep="\n")
+    for element in (root, *root):
+        element.set("tests", str(len(element.findall(".//testcase"))))
+        for attribute, tag in _COUNTED.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+
+
+def _test(target: str, name: str, outcome: str = "", message: str = "", text: str = "") -> Element:
+    test = Element("testcase", classname=inert(target), name=inert(name))
+    if outcome:
+        SubElement(test, outcome, message=inert(message)).text = inert(text, keep="\n")
+    elif text:
+        SubElement(test, "system-out").text = inert(text, keep="\n")
+    return test
+
+
+def _tests(report: Report, target: TargetReport) -> Iterator[Element]:
+    if target.cause is not None:
+        yield _test(target.name, "starts", "error", target.cause.partition("\n")[0], target.cause)
+    elif report.replays is not None:
+        yield from (_replayed(one) for one in report.replays if one.target == target.name)
+    else:
+        if not any(one.revisions for one in report.targets):
+            yield _test(target.name, "is tested", "error", "nothing was tested", "\n".join(target.notes))
+        yield from _rules(report, target)
+
+
+def _rules(report: Report, target: TargetReport) -> Iterator[Element]:
+    own = [one for one in report.findings + report.flaky if target.name in one.targets]
+    for rule in sorted({*target.tally.exercised, *target.not_verified, *(one.rule for one in own)}):
+        found = [one for one in own if one.rule == rule]
+        text = "\n\n".join(_describe(one, report) for one in found)
+        if failing := [one for one in found if one in report.failing]:
+            message = "; ".join(f"{one.id}: {one.sighting.summary}" for one in failing)
+            yield _test(target.name, rule, "failure", message, text)
+        elif rule in target.not_verified and not found:
+            yield _test(target.name, rule, "skipped", f"not verified: {target.not_verified[rule]}")
+        else:
+            yield _test(target.name, rule, text=text)
+
+
+def _describe(finding: Finding, report: Report) -> str:
+    sighting, entry = finding.sighting, report.accepted(finding)
+    fields = [
+        ("baselined", f"{entry.reason} {entry.link}".strip() or "yes" if entry else ""),
+        *(("sent", line) for line in steps_of(finding.case)),
+        *(("got", f"{group.outcome}  ({', '.join(group.targets)})") for group in finding.groups),
+        ("expected", sighting.expected),
+        ("got", "" if finding.groups else sighting.observed),
+        ("spec", sighting.cite),
+        ("replay", finding.replay),
+    ]
+    title = f"{finding.verdict} {finding.id} ({finding.standing}): {sighting.summary}"
+    return "\n".join([title, *(f"  {name:<10}{text}" for name, text in fields if text)])
+
+
+def _replayed(one: Replayed) -> Element:
+    lines = [f"{one.status}: {one.seen.detail}", *(f"{word:<6}{text}" for word, text in one.seen.exchange)]
+    if one.failed:
+        return _test(
+            one.target, name_of(one), "failure", f"{one.status}: {why_it_fails(one)}", "\n".join(lines)
+        )
+    if one.status == "not applicable":
+        return _test(one.target, name_of(one), "skipped", lines[0])
+    return _test(one.target, name_of(one), text="\n".join(lines))

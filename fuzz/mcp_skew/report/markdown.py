@@ -1,0 +1,164 @@
+"""The Markdown report: a summary, then each finding as a bug report that can be filed as it stands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from hypothesis_mcp.case import Case
+from mcp_skew.engines.plan import Report
+from mcp_skew.finding import Finding, Line, Verdict
+from mcp_skew.report.replays import name_of, why_it_fails
+from mcp_skew.report.reproduction import reproduction
+from mcp_skew.report.terminal import baseline_lines, mark
+from mcp_skew.report.text import inert
+
+
+def render(report: Report) -> str:
+    body = _run(report) if report.replays is None else _replay(report)
+    return "\n\n".join(filter(None, (*_head(report), *body))) + "\n"
+
+
+def text(words: str) -> str:
+    """Words that no renderer takes for markup."""
+    return re.sub(r"[\\`*_\[\]<>|&~#$!@]|:(?=//)|(?<=www)\.", r"\\\g<0>", inert(words))
+
+
+def code(words: str) -> str:
+    """For a target's own words: in a code span, GitHub makes no mention or link of them either."""
+    ticks = _ticks(words, 1)
+    return f"{ticks} {inert(words)} {ticks}" if words.strip() else ""
+
+
+def block(content: str, language: str = "text") -> str:
+    fence, content = _ticks(content, 3), inert(content.rstrip("\n"), keep="\n")
+    return f"{fence}{language}\n{content}\n{fence}"
+
+
+def _ticks(content: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", content))])
+
+
+def _link(address: str) -> str:
+    return f"<{address}>" if re.fullmatch(r"https?://[\w./#?=%:+-]+", address, re.ASCII) else code(address)
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(map(text, row)) + " |" for row in (head, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(head), *lines[1:]])
+
+
+def _facts(facts: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"- **{name}:** {value}" for name, value in facts if value)
+
+
+def _head(report: Report) -> Iterator[str]:
+    yield "# mcp-skew report"
+    if report.interrupted:
+        yield "**Interrupted**, so this is incomplete."
+    rows = (
+        (one.name, "did not start" if one.cause else "ok", ", ".join(one.revisions), f"{one.tally.cases:,}")
+        for one in report.targets
+    )
+    yield _table(("Target", "Status", "Revisions", "Cases"), rows)
+    for target in report.targets:
+        if target.cause is not None:
+            yield f"{code(target.name)} did not start:\n\n{block(target.cause)}"
+        yield "\n".join(f"- {code(target.name)}: {text(note)}" for note in target.notes)
+        if target.not_verified:
+            yield f"Not verified on {code(target.name)}: {text(', '.join(target.not_verified))}."
+    if report.problems:
+        yield block("\n".join(report.problems))
+
+
+def _run(report: Report) -> Iterator[str]:
+    started = [target for target in report.targets if target.cause is None]
+    counts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(f.verdict for f in report.findings).items())
+    if started:
+        yield f"Findings: {counts or 'none'}. Seed {report.seed}."
+    if report.baseline:
+        yield block("\n".join(inert(line) for line, _ in baseline_lines(report)))
+    if report.findings:
+        rows = (
+            (
+                one.id,
+                one.verdict + " (baselined)" * bool(report.accepted(one)),
+                *(mark(one, t) for t in started),
+            )
+            for one in report.findings
+        )
+        yield _table(("Finding", "Verdict", *(target.name for target in started)), rows)
+        yield "`x` shows it, `.` does not, `-` was not run; targets with the same letter did the same."
+    yield "\n".join(f"- Flaky: {code(one.id)} {text(one.sighting.summary)}" for one in report.flaky)
+    for finding in sorted(report.findings, key=lambda one: report.accepted(one) is not None):
+        yield from _finding(finding, report)
+
+
+def _finding(finding: Finding, report: Report) -> Iterator[str]:
+    sighting, entry = finding.sighting, report.accepted(finding)
+    passing = [one.name for one in report.targets if mark(finding, one) == "." and finding.verdict.condemns]
+    yield f"## {text(sighting.summary)}"
+    yield _facts(
+        [
+            ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
+            ("Baselined", f"yes. {text(entry.reason)} {_link(entry.link)}".strip() if entry else ""),
+            ("Affected" if finding.verdict.condemns else "Seen on", ", ".join(map(code, finding.targets))),
+            ("Not affected", ", ".join(map(code, passing))),
+            ("Protocol", text(f"{', '.join(finding.revisions)}, over {sighting.cause.transport}")),
+            ("Methods", ", ".join(map(code, finding.methods))),
+            ("Expected", text(sighting.expected)),
+            ("Observed", "" if finding.groups else code(sighting.observed)),
+            *(
+                ("Observed", f"{code(g.outcome)} on {', '.join(map(code, g.targets))}")
+                for g in finding.groups
+            ),
+            ("Specification", _link(sighting.cite)),
+        ]
+    )
+    shown = [name for name in finding.targets if name in finding.exchanges] or finding.targets
+    # The shrunk case need not fail on every target that shows the cause.
+    name = ([one for one in shown if one in finding.fails_on] or shown)[-1]
+    yield from _exchange(name, finding.exchanges.get(name, ()))
+    # What is intended is no bug to report.
+    if finding.verdict is not Verdict.INTENDED and sighting.cause.role == "server":
+        yield from _reproduce(finding.case, name, report)
+    if finding.replay:
+        yield f"With mcp-skew: {code(finding.replay)}"
+
+
+def _exchange(name: str, lines: Sequence[Line]) -> Iterator[str]:
+    if lines:
+        yield f"On {code(name)}:"
+        yield block("\n".join(f"{word:<6}{inert(line)}" for word, line in lines))
+
+
+def _reproduce(case: Case, name: str, report: Report) -> Iterator[str]:
+    if not (made := reproduction(case, name, report.origins.get(name))):
+        return
+    yield "### Reproduction"
+    for file, content in made.files.items():
+        yield f"`{file}`:\n\n{block(content, 'python')}"
+    yield block(made.command, "sh")
+    yield text(made.note)
+
+
+def _replay(report: Report) -> Iterator[str]:
+    replays = report.replays or ()
+    names = [target.name for target in report.targets if target.cause is None]
+    cells = {(one.path, one.target): one.status + " (fails the replay)" * one.failed for one in replays}
+    cases = {one.path: name_of(one) for one in replays}
+    yield f"Results that contradict what is recorded: {sum(one.failed for one in replays)}."
+    rows = ((case, *(cells.get((path, name), "not run") for name in names)) for path, case in cases.items())
+    yield _table(("Case", *names), rows)
+    for one in (one for one in replays if one.failed):
+        yield f"## {text(one.record.summary or name_of(one))}"
+        yield _facts(
+            [
+                ("Case", f"{code(name_of(one))} ({one.status} on {code(one.target)})"),
+                ("Why it fails", code(why_it_fails(one))),
+                ("Expected", text(one.record.expected)),
+                ("Specification", _link(one.record.cite)),
+            ]
+        )
+        yield from _exchange(one.target, one.seen.exchange)
+        if one.status == "regressed":
+            yield from _reproduce(one.record.case, one.target, report)

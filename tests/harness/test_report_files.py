@@ -1,0 +1,92 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from harness.reports import NAME, finding, report, target
+from mcp_skew.engines import corpus
+from mcp_skew.engines.plan import Accepted, Baselined, Replayed
+from mcp_skew.finding import Verdict
+from mcp_skew.record import Record
+from mcp_skew.report import junit, markdown
+from mcp_skew.report.reproduction import reproduction
+from mcp_skew.targets import parse_target, prepare
+from mcp_skew.triage.check import Observation
+
+CORPUS = Path(__file__).parents[2] / "corpus"
+HOSTILE = "a|b\n```\n# h <script>x</script> [l](http://x.invalid) ]]> \x00\x1b[2J\ud800\uffff `"
+
+
+def outcomes(run):
+    tests = ElementTree.fromstring(junit.render(run).encode()).iter("testcase")
+    return {test.get("name"): [child.tag for child in test] for test in tests}
+
+
+def test_junit_fails_only_what_fails_the_run():
+    known = finding("k", rule="known")
+    run = report(
+        finding("a", text=HOSTILE),
+        known,
+        finding("w", Verdict.WARNING, rule="mild"),
+        targets=(target(not_verified={"unseen": "needs a tool"}), target("dead", cause=HOSTILE)),
+        baseline=Baselined("b.toml", {known.id: Accepted(known.id)}),
+    )
+    assert outcomes(run) == {
+        "id-echoed": ["failure"],
+        "known": ["system-out"],
+        "mild": ["system-out"],
+        "server-survives": [],
+        "unseen": ["skipped"],
+        "starts": ["error"],
+    }
+    assert "violation (baselined)" in markdown.render(run)
+
+
+def test_replays_are_rendered():
+    one = Replayed(
+        NAME, "a.json", Record(finding("a").case), Observation("fails", HOSTILE), "regressed", True
+    )
+    run = report(replays=(one, replace(one, path="b.json", status="not applicable", failed=False)))
+    assert outcomes(run) == {"a": ["failure"], "b": ["skipped"]}
+    assert "| a | regressed (fails the replay) |" in markdown.render(run)
+
+
+def test_hostile_text_stays_text_in_markdown():
+    def tags(words):
+        run = report(finding("a", text=words), targets=(target(words), target(words + "2", cause=words)))
+        return re.findall(r"</?\w+", MarkdownIt().enable("table").render(markdown.render(run)))
+
+    assert tags(HOSTILE) == tags("plain")
+
+
+def test_every_saved_case_gives_valid_python():
+    files = sorted(CORPUS.glob("*.json"))
+    assert files
+    for file in files:
+        for name, source in reproduction(corpus.load(file).case, NAME, None).files.items():
+            assert "mcp_skew" not in source
+            compile(source, name, "exec")
+
+
+@pytest.mark.sdk
+@pytest.mark.parametrize(
+    ("pattern", "release", "fault"),
+    [
+        ("server-survives-12cb6e34", "mcp==1.2.0", "ValidationError"),
+        ("http-session-gone-*", "mcp==1.22.0", r"(?s)HTTP 202.*> DELETE[^\n]*\n< HTTP 400.*HTTP 200"),
+    ],
+)
+def test_a_reproduction_shows_the_fault(tmp_path, pattern, release, fault):
+    run = report(replace(finding("a"), case=corpus.load(next(CORPUS.glob(f"{pattern}.json"))).case))
+    blocks = [token.content for token in MarkdownIt().parse(markdown.render(run)) if token.info == "python"]
+    for name, source in zip(("server.py", "repro.py"), blocks, strict=True):
+        (tmp_path / name).write_text(source)
+    argv = [sys.executable, "-S", "repro.py", prepare(parse_target(release)).python, "server.py"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=90, check=True)
+    assert "serverInfo" in done.stdout
+    assert re.search(fault, done.stdout + done.stderr)
