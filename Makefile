@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test lint
+.PHONY: setup run test lint replay
 
 setup: $(READY)
 
@@ -18,6 +18,9 @@ run: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 3 --dist loadgroup
+
+replay: $(READY)
+	$(BIN)/python scripts/matrix.py replay
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,68 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  tests:
+    runs-on: ubuntu-latest
+    timeout-minutes: 25
+    env:
+      # Pinned, so that an edit to the specification cannot fail an unrelated change.
+      SPEC_COMMIT: b0f60ba
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Check out the specification
+        run: |
+          git clone --filter=blob:none --no-checkout https://github.com/modelcontextprotocol/modelcontextprotocol "$RUNNER_TEMP/spec"
+          git -C "$RUNNER_TEMP/spec" checkout "$SPEC_COMMIT"
+          echo "MCP_SPEC_DIR=$RUNNER_TEMP/spec" >> "$GITHUB_ENV"
+      - run: make test
+
+  environments:
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    outputs:
+      names: ${{ steps.list.outputs.names }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - id: list
+        run: |
+          names=$(python3 scripts/matrix.py list)
+          echo "names=$names" >> "$GITHUB_OUTPUT"
+
+  tox:
+    needs: environments
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        environment: ${{ fromJSON(needs.environments.outputs.names) }}
+    env:
+      TOXENV: ${{ matrix.environment }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install 'tox>=4.28,<5'
+      - run: tox

@@ -1,0 +1,88 @@
+"""The pytest plugin: a corpus as tests, and the `skew` fixture.
+
+pytest imports this in every project that has mcp-skew installed, so the harness is imported only
+once a setting or a test asks for it.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from mcp_skew.pytest_plugin import options
+
+if TYPE_CHECKING:
+    from mcp_skew.pytest_plugin.fixture import Skew
+    from mcp_skew.pytest_plugin.lineup import Contender
+
+_CONTENDERS = pytest.StashKey["list[Contender]"]()
+_FOLDERS = pytest.StashKey[list[Path]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.declare(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "skew: replays a saved case or uses the skew fixture")
+    config.stash[_FOLDERS] = folders = options.corpus_folders(config)
+    if folders and not _contenders(config):
+        raise pytest.UsageError(f"mcp-skew: a corpus needs a target; {options.HOW}")
+    # A bare `pytest` runs the corpus wherever it lies, and `pytest PATH` only what was asked for.
+    if config.getoption("skew_corpus") or config.args_source is not pytest.Config.ArgsSource.ARGS:
+        config.args += [str(folder) for folder in folders if str(folder) not in config.args]
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix.lower() != ".json" or file_path.name.startswith("."):
+        return None
+    if not any(file_path.is_relative_to(folder) for folder in parent.config.stash[_FOLDERS]):
+        return None
+    from mcp_skew.pytest_plugin.replays import CaseFile
+
+    return CaseFile.from_parent(parent, path=file_path, contenders=_contenders(parent.config))
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    # A project's own fixture called `skew` does not ask for this one.
+    if "_skew_contender" in metafunc.fixturenames and (contenders := _contenders(metafunc.config)):
+        values = [pytest.param(one, id=one.name, marks=pytest.mark.skew) for one in contenders]
+        metafunc.parametrize("_skew_contender", values, indirect=True, scope="session")
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    # Not left to the fixture, whose error pytest would repeat for every test.
+    callspec = getattr(item, "callspec", None)
+    if callspec and (contender := callspec.params.get("_skew_contender")):
+        contender.subject("stdio", generating=True)
+
+
+@pytest.fixture(scope="session")
+def _skew_contender(request: pytest.FixtureRequest) -> Contender:
+    if not hasattr(request, "param"):
+        pytest.fail(f"the skew fixture needs a target; {options.HOW}", pytrace=False)
+    contender: Contender = request.param
+    return contender
+
+
+@pytest.fixture(scope="session")
+def skew(_skew_contender: Contender) -> Skew:
+    """Plays MCP cases on each configured target: `skew.check(data.draw(skew.cases()))`."""
+    from mcp_skew.pytest_plugin.fixture import Skew
+
+    return Skew(_skew_contender)
+
+
+def _contenders(config: pytest.Config) -> list[Contender]:
+    if _CONTENDERS not in config.stash:
+        contenders = []
+        if chosen := options.chosen(config):
+            from mcp_skew.pytest_plugin.lineup import line_up
+
+            contenders = line_up(chosen)
+        for contender in contenders:
+            config.add_cleanup(contender.close)
+        config.stash[_CONTENDERS] = contenders
+    return config.stash[_CONTENDERS]

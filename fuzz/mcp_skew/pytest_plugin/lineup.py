@@ -1,0 +1,82 @@
+"""The targets of a pytest session, each started when a test first needs it."""
+
+import argparse
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from mcp_skew.cli import targeting
+from mcp_skew.cli.common import UsageError
+from mcp_skew.engines.entry import Entrant, enter_one
+from mcp_skew.engines.plan import Plan
+from mcp_skew.engines.workers import bench_for
+from mcp_skew.pytest_plugin.options import Chosen
+from mcp_skew.report.redact import Redactor
+from mcp_skew.report.text import inert
+from mcp_skew.targets import Prepared, Script, TargetError
+from mcp_skew.textfiles import UnreadableFile
+from mcp_skew.triage.bench import Subject
+
+
+class Contender:
+    def __init__(self, plan: Plan, redactor: Redactor, folder: Path) -> None:
+        (target,) = plan.targets
+        self.redactor = redactor
+        self.name = self.safe(target.name if isinstance(target, Prepared) else target.text)
+        self._plan, self._folder = plan, folder
+        self._has_one_transport = isinstance(target, Prepared | Script)
+        self._entrants: dict[tuple[str, bool], Entrant] = {}
+        self._diagnosed = False
+
+    def __repr__(self) -> str:
+        return f"<target {self.name}>"
+
+    def safe(self, text: str) -> str:
+        return inert(self.redactor.text(text), keep="\n")
+
+    def subject(self, transport: str, *, generating: bool) -> Subject:
+        """Over `transport` where there is a choice. Of tests on a target that does not start, one fails."""
+        key = ("stdio" if self._has_one_transport else transport, generating)
+        if key not in self._entrants:
+            self._entrants[key] = self._enter(*key)
+        entrant = self._entrants[key]
+        if entrant.cause is not None:
+            if self._diagnosed:
+                pytest.skip(f"{self.name} did not start")
+            self._diagnosed = True
+            pytest.fail(self.safe(f"{self.name} did not start: {entrant.cause}"), pytrace=False)
+        if not entrant.subjects:
+            pytest.skip(f"it is not reached over {transport}")
+        return entrant.subjects[0]
+
+    def _enter(self, transport: str, generating: bool) -> Entrant:
+        with chdir(self._folder):
+            entrant = enter_one(replace(self._plan, transports=(transport,), generating=generating))
+        if not entrant.subjects or entrant.subjects[0].prepared.cwd:
+            return entrant
+        # A test may change folder, and a server is started again and again.
+        (subject,) = entrant.subjects
+        bench_for(subject).close()
+        anchored = replace(subject, prepared=replace(subject.prepared, cwd=self._folder))
+        return replace(entrant, subjects=(anchored,))
+
+    def close(self) -> None:
+        for entrant in self._entrants.values():
+            for subject in entrant.subjects:
+                bench_for(subject).close()
+
+
+def line_up(chosen: Chosen) -> list[Contender]:
+    parser = argparse.ArgumentParser(exit_on_error=False)
+    targeting.configure(parser, transport=False)
+    try:
+        with chdir(chosen.folder):
+            targets = targeting.interpret(parser.parse_args(chosen.flags), chosen.sdks)
+    except (argparse.ArgumentError, UsageError, TargetError, UnreadableFile) as error:
+        raise pytest.UsageError("mcp-skew: " + inert(str(error), keep="\n")) from None
+    redactor = Redactor(targets.secrets)
+    return [
+        Contender(replace(targets.plan(), targets=(one,)), redactor, chosen.folder) for one in targets.targets
+    ]

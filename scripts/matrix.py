@@ -1,0 +1,67 @@
+"""Run mcp-skew on the releases that tox.ini pins. Further flags go to the last mcp-skew command."""
+
+import argparse
+import configparser
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+# The oldest and the newest revision: every release speaks the first, and 2.x the other era too.
+SEARCH = ("--seed", "0", "--cases", "50", "--revision", "2024-11-05", "--revision", "2026-07-28")
+
+
+def environments() -> list[str]:
+    settings = configparser.ConfigParser(interpolation=None)
+    settings.read_string((ROOT / "tox.ini").read_text(encoding="utf-8"))
+    return settings["tox"]["env_list"].split()
+
+
+def pinned() -> list[str]:
+    return [name for name in environments() if name.startswith("mcp-")]
+
+
+def target(environment: str) -> str:
+    return "mcp" if environment == "mcp-latest" else environment.replace("-", "==", 1)
+
+
+def commands(job: str, environment: str | None) -> list[list[str]]:
+    targets = [target(name) for name in pinned()]
+    if job == "replay":
+        return [["replay", "corpus", "--target", *targets]]
+    if job == "diff":
+        # Each release's own environment judges its faults; this one is for reading the differences.
+        return [["run", *targets, *SEARCH, "--fail-on", "never"]]
+    assert environment is not None
+    baseline = f"baselines/{pinned()[-1] if environment == 'mcp-latest' else environment}.toml"
+    return [
+        ["replay", "corpus", "--target", target(environment)],
+        ["run", target(environment), *SEARCH, "--fail-on", "warning", "--baseline", baseline],
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.set_defaults(environment=None)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("list", help="print tox's default environments as JSON")
+    jobs.add_parser("replay", help="replay the corpus on every pinned release")
+    jobs.add_parser("diff", help="compare the pinned releases")
+    check = jobs.add_parser("check", help="replay and search one release")
+    check.add_argument("environment", choices=[*pinned(), "mcp-latest"])
+    arguments, flags = parser.parse_known_args()
+    if arguments.job == "list":
+        print(json.dumps(environments()))
+        return 0
+    *first, last = commands(arguments.job, arguments.environment)
+    worst = 0
+    for command in (*first, [*last, *flags]):
+        print("mcp-skew", shlex.join(command), flush=True)
+        worst = max(worst, abs(subprocess.call([sys.executable, "-m", "mcp_skew", *command], cwd=ROOT)))
+    return worst
+
+
+if __name__ == "__main__":
+    sys.exit(main())
