@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from itertools import pairwise
 
@@ -15,12 +16,21 @@ from mcp_skew.oracle.rules import RULES
 from mcp_skew.oracle.unchecked import UNCHECKED
 
 
+def anchors(page):
+    prose = re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text(encoding="utf-8"))
+    titles = re.findall(r"(?m)^ *#{1,6} +(.+?) *$", prose)
+    return [re.sub(r"[^a-z0-9 -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
 @pytest.fixture(scope="module")
 def unresolved(spec_dir):
-    path = spec_dir / "headings.json"
-    if not path.is_file():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing")
-    headings = json.loads(path.read_text())
+    index, pages = spec_dir / "headings.json", spec_dir / "docs" / "specification"
+    if index.is_file():
+        headings = json.loads(index.read_text())
+    elif pages.is_dir():
+        headings = {page.relative_to(pages).as_posix(): anchors(page) for page in pages.rglob("*.mdx")}
+    else:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{spec_dir} has neither {index} nor {pages}")
 
     def resolves(clause):
         page, _, heading = clause.where.partition("#")
