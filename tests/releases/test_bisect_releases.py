@@ -46,3 +46,8 @@ def test_the_hint_of_a_diagnosis_leads_to_the_pin(tmp_path):
     assert (done.returncode, good, pin) == (0, "last good   1.30.0", "pin         mcp<2")
     assert bad.startswith("first bad   2.0.0")
     assert "No module named 'mcp.server.fastmcp'" in bad
+
+
+def test_an_intended_difference_is_no_fault():
+    done = skew("bisect", "mcp==2.0.0", "--case", "changelog-349b576c")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "It fails on no release that was judged.")

@@ -10,6 +10,7 @@ from hypothesis_mcp.revisions import LEGACY
 from mcp_skew.engines.entry import enter_one
 from mcp_skew.engines.plan import USERS_TIMEOUT, Plan
 from mcp_skew.engines.workers import Stage, Workers, bench_for
+from mcp_skew.finding import Verdict
 from mcp_skew.record import Record, parse_release
 from mcp_skew.targets import Prepared, TargetError, prepare
 from mcp_skew.triage.bench import Bench, Subject
@@ -38,8 +39,8 @@ class Bisection:
 
 
 def is_change(record: Record) -> bool:
-    """Whether the case is about a difference, in which no side is at fault."""
-    return record.verdict is not None and not record.verdict.condemns
+    """Whether the case is about a difference between releases, in which no side is at fault."""
+    return record.verdict is Verdict.CHANGE
 
 
 def bisect(
