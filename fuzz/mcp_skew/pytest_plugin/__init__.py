@@ -6,6 +6,7 @@ once a setting or a test asks for it.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,11 +69,13 @@ def _skew_contender(request: pytest.FixtureRequest) -> Contender:
 
 
 @pytest.fixture(scope="session")
-def skew(_skew_contender: Contender) -> Skew:
+def skew(_skew_contender: Contender) -> Iterator[Skew]:
     """Plays MCP cases on each configured target: `skew.check(data.draw(skew.cases()))`."""
     from mcp_skew.pytest_plugin.fixture import Skew
 
-    return Skew(_skew_contender)
+    fixture = Skew(_skew_contender)
+    yield fixture
+    fixture._close()
 
 
 def _contenders(config: pytest.Config) -> list[Contender]:

@@ -54,6 +54,7 @@ class Skew:
         # Hypothesis plays a failing example again, and calls the test flaky unless it fails alike.
         self._failed: dict[Case, set[Cause]] = {}
         self._strategies: dict[str, st.SearchStrategy[Case]] = {}
+        self._benches: dict[str, Bench] = {}
         self.name = contender.name
         self.revisions = tuple(self._subject.profile.revisions)
 
@@ -93,6 +94,19 @@ class Skew:
         if failures := self._failures(case, matters):
             raise AssertionError(self._contender.safe("\n".join([f"on {self.name}", *map(str, failures)])))
 
+    def _close(self) -> None:
+        for bench in self._benches.values():
+            bench.close()
+
+    def _bench(self, case: Case) -> Bench:
+        """Where a new connection costs a cold start, each revision keeps its own, as draws hop among them."""
+        common = bench_for(self._subject)
+        if common.forks or self._subject.prepared.url or not case.handshake or case.capabilities != b"{}":
+            return common
+        if case.revision not in self._benches:
+            self._benches[case.revision] = Bench(self._subject)
+        return self._benches[case.revision]
+
     def _spoken(self, revision: str | None) -> tuple[str, ...]:
         if revision is not None and revision not in self.revisions:
             pytest.skip(f"{self.name} does not speak {revision}")
@@ -101,8 +115,8 @@ class Skew:
     def _failures(self, given: Case | Request, matters: Callable[[Cause], bool]) -> list[Failure]:
         if not isinstance(given, Case | Request):
             raise TypeError(f"expected a Case or a Request, not {type(given).__name__}")
-        bench = bench_for(self._subject)
         case = given.case() if isinstance(given, Request) else given
+        bench = self._bench(case)
         case = bench.adapted(case) or case
         if reason := inapplicable(bench, Record(case)):
             _pass_over(f"{self.name}: {reason}")
