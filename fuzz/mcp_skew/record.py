@@ -13,10 +13,10 @@ from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.steps import member
 from mcp_skew.finding import Finding, Verdict
 
-Expectation = Literal["fails", "passes"]
+Expectation = Literal["fails", "passes", "blocked"]
 
 _TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite")
-_LISTS = ("tools", "fails_on", "passes_on")
+_LISTS = ("tools", "fails_on", "passes_on", "blocked_on")
 _RELEASE = re.compile(r"(?P<package>[\w.-]+)(?:\[.*\])?==(?P<version>\S+)|(?P<npm>npm:.+)@(?P<tag>[^@/\s]+)")
 
 
@@ -37,6 +37,8 @@ class Record:
     """The tools that a target must list for the case to mean the same there."""
     fails_on: tuple[str, ...] = ()
     passes_on: tuple[str, ...] = ()
+    blocked_on: tuple[str, ...] = ()
+    """Where it crashes the target, though that is not what it is about."""
 
     @classmethod
     def of(cls, finding: Finding) -> "Record":
@@ -46,7 +48,7 @@ class Record:
         return record.noting("fails", *finding.fails_on).noting("passes", *finding.passes_on)
 
     def noting(self, what: Expectation | None, *names: str) -> "Record":
-        """The record with these targets under `what`, and no longer under the other. None forgets them."""
+        """The record with these targets under `what`, and no longer under another. None forgets them."""
 
         def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
             return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=release_order))
@@ -55,6 +57,7 @@ class Record:
             self,
             fails_on=updated(self.fails_on, what == "fails"),
             passes_on=updated(self.passes_on, what == "passes"),
+            blocked_on=updated(self.blocked_on, what == "blocked"),
         )
 
     def expectation(
@@ -66,6 +69,7 @@ class Record:
         """
         known: list[tuple[str, Expectation]] = [(one, "fails") for one in self.fails_on]
         known += [(one, "passes") for one in self.passes_on]
+        known += [(one, "blocked") for one in self.blocked_on]
         own = Version(version) if version else None
         earlier = sorted(
             (release[1], what)
@@ -84,7 +88,11 @@ class Record:
         case = self.case.to_json()
         texts = {name: getattr(self, name) for name in _TEXTS if getattr(self, name)}
         verdict = {"verdict": self.verdict.value} if self.verdict else {}
-        lists = {name: list(getattr(self, name)) for name in _LISTS if getattr(self, name) or name != "tools"}
+        lists = {
+            name: list(getattr(self, name))
+            for name in _LISTS
+            if getattr(self, name) or name in ("fails_on", "passes_on")
+        }
         return {"format": case["format"]} | texts | verdict | case | lists
 
     def text(self, others: dict[str, Json] | None = None) -> str:

@@ -69,8 +69,6 @@ def carried(case: Case) -> Case | None:
     """A case that was made for stdio, as one for HTTP; None if it has no meaning there."""
     if case.transport == "http":
         return case
-    if case.revision < B:
-        return None
     # A legacy server may put its own requests on the stream of a GET, and then wait for their answers.
     listens = case.handshake and case.capabilities != b"{}" and not is_modern(case.revision)
     steps: list[Step] = [_bare("GET")] if listens else []
@@ -122,8 +120,6 @@ def _cancels(message: Json, asked: Json) -> bool:
 
 def sweep_http(revision: str, catalog: Catalog) -> Iterator[Case]:
     """Each verb, header and use of streams, in a fixed order. Nothing before 2025-03-26."""
-    if revision < B:
-        return
     sweep = _Sweep(revision, catalog)
     own = (sweep.mirrors, sweep.errors) if is_modern(revision) else (sweep.sessions, sweep.resumption)
     yield from dict.fromkeys(

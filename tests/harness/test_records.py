@@ -48,6 +48,7 @@ def test_an_unrecorded_release_takes_after_the_nearest_earlier_one(version, expe
         ("fails", None, False, ("still fails", False)),
         ("fails", "passes", False, ("regressed", True)),
         ("blocked", "passes", False, ("regressed", True)),
+        ("blocked", "blocked", True, ("not applicable", False)),
         ("passes", "fails", False, ("fixed", False)),
         ("passes", "fails", True, ("fixed", True)),
         ("passes", "passes", True, ("passes", False)),

@@ -10,7 +10,7 @@ from hypothesis_mcp.headers import decoded, encoded, standard_headers
 from hypothesis_mcp.jsontext import ABSENT
 from hypothesis_mcp.messages import harmless, initialize, request, single
 from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
-from hypothesis_mcp.revisions import A, B, C, D, E
+from hypothesis_mcp.revisions import B, C, D, E
 from mcp_skew.engines.drawing import draw
 
 MEMBERS = {
@@ -52,7 +52,6 @@ def test_any_text_survives_as_a_header(text):
 @pytest.mark.parametrize(
     "case",
     [
-        single(A, harmless(A)),
         Case(D, (Send(b"{", newline=False), Send(b"}"))),
         Case(D, (Send(b"{}\n{}"),)),
         Case(D, (HangUp(),)),

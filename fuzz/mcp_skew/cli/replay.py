@@ -62,8 +62,6 @@ def _record(replays: tuple[Replayed, ...], script: str | None) -> None:
         before = after = corpus.load(Path(path))
         for one in (one for one in replays if one.path == path):
             state = one.seen.state
-            after = after.noting(
-                "fails" if state == "fails" else "passes" if state == "passes" else None, script or one.target
-            )
+            after = after.noting(None if state == "not applicable" else state, script or one.target)
         if after != before:
             corpus.rewrite(Path(path), after)

@@ -84,7 +84,7 @@ def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tup
             return "fixed", exact
         case ("passes", _):
             return "passes", False
-    return "not applicable", exact
+    return "not applicable", exact and expected != "blocked"
 
 
 def _summary(entrant: Entrant, replays: list[Replayed]) -> TargetReport:

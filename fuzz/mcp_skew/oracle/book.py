@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Final
 
 from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, encode
-from hypothesis_mcp.revisions import REVISIONS, A
+from hypothesis_mcp.revisions import REVISIONS, A, B
 from mcp_skew.finding import Cause, Sighting, Verdict
 from mcp_skew.oracle.dialogue import Dialogue
 
@@ -92,14 +93,18 @@ class Judgement:
     """The names of the rules that were put to the test, whether they held or not."""
 
 
+@cache
+def _applicable(revision: str, transport: str, book_size: int) -> list[tuple[Rule, str]]:
+    """Each rule with the revision whose terms hold. Streamable HTTP's own begin with its own revision."""
+    pairs = ((one, max(revision, B) if one.transport == "http" else revision) for one in RULES.values())
+    return [(one, r) for one, r in pairs if r in one.terms and one.transport in (None, transport)]
+
+
 def apply(dialogue: Dialogue) -> Judgement:
     sightings: dict[Cause, Sighting] = {}
     exercised = set()
-    revision = min(dialogue.revision, REVISIONS[-1])
     transport = dialogue.transcript.case.transport
-    for one in RULES.values():
-        if revision not in one.terms or one.transport not in (None, transport):
-            continue
+    for one, revision in _applicable(min(dialogue.revision, REVISIONS[-1]), transport, len(RULES)):
         for breach in one.check(dialogue):
             exercised.add(one.name)
             if breach is not None:

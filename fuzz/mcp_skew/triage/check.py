@@ -29,7 +29,9 @@ def check(bench: Bench, record: Record, expected: Expectation | None = None) -> 
     trial = bench.fresh(record.case, patience=GLANCE)
     seen = observe(trial, record)
     timed = len(record.case.steps) > 1
-    if seen.state == expected or (expected is None and not timed and not trial.transcript.hurried):
+    if expected in (seen.state, "blocked") or (
+        expected is None and not timed and not trial.transcript.hurried
+    ):
         return seen
     for _ in range(ATTEMPTS if expected or timed else 1):
         again = observe(bench.fresh(record.case, patience=1, cold=expected is not None), record)

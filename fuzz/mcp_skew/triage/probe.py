@@ -26,9 +26,12 @@ def probe(bench: Bench, *, generating: bool = True) -> Subject:
     offers: dict[str, Offer] = {}
     proposed = set()
     first = None
-    # The first revision has another HTTP transport, which is not supported.
-    revisions = [r for r in subject.spec.revisions if subject.transport == "stdio" or r != LEGACY[0]]
-    for revision in sorted(revisions, key=lambda r: (r != LEGACY[-1], r)):
+    for revision in sorted(
+        subject.spec.revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r)
+    ):
+        # The first revision has another HTTP transport, yet some servers had this one before a later revision.
+        if revision == LEGACY[0] and subject.transport == "http" and offers:
+            continue
         if is_modern(revision):
             capabilities = _discover(bench, revision, legacy=bool(offers) and subject.transport == "stdio")
         else:
