@@ -42,7 +42,7 @@ def git_url(source):
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_an_install_runs_the_main_job_and_leaves_only_its_report(package, tmp_path):
     source, venv, folder = tmp_path / "source", tmp_path / "venv", tmp_path / "folder"
-    for name in ("strategies", "fuzz"):
+    for name in ("strategies", "corpus", "fuzz"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)

@@ -106,7 +106,7 @@ class Truncated:
 class Ended:
     """The target is gone, or no longer answers."""
 
-    how: Literal["exited", "unresponsive", "unreachable"]
+    how: Literal["exited", "unresponsive", "unreachable", "blew up"]
     status: int | None
     stderr: str
     """The end of it. For a target that is unreachable, the cause."""
@@ -114,6 +114,8 @@ class Ended:
     def __str__(self) -> str:
         if self.how == "unreachable":
             return f"it could not be reached ({self.stderr})"
+        if self.how == "blew up":
+            return "its memory passed the limit"
         if self.how == "unresponsive":
             return "it stopped answering"
         if self.status is None:

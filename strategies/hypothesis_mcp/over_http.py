@@ -93,6 +93,15 @@ def carried(case: Case) -> Case | None:
     return replace(case, steps=tuple(steps), transport="http")
 
 
+def is_sendable(case: Case) -> bool:
+    """Whether a correct client has headers for each message, so that a refusal is not about those."""
+    return all(
+        _fits(step, case.revision)
+        and (step.http or not (is_modern(case.revision) and _lacks_name(step.message)))
+        for step in case.sends
+    )
+
+
 def _fits(step: Send, revision: str) -> bool:
     """Whether a step is one whole line, for which a correct client has headers to send."""
     if not step.newline or (step.message is ABSENT and b"\n" in step.data.strip()):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from hypothesis_mcp.spec import SpecError
-from mcp_skew.cli import audit, bisect, explain, replay, run, settings
+from mcp_skew.cli import audit, bisect, explain, fuzz, replay, run, settings
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
 from mcp_skew.report.text import inert
 from mcp_skew.targets import TargetError
@@ -31,7 +31,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     )
     top.add_argument("--version", action="version", version=f"mcp-skew {version('mcp-skew')}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, replay, bisect, explain, audit):
+    for module in (run, replay, bisect, fuzz, explain, audit):
         name, about = module.__name__.rpartition(".")[2], str(module.__doc__)
         # An abbreviation that works today would be broken by tomorrow's new flag.
         command = commands.add_parser(

@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,10 @@ CLEAN: Final = 0
 FINDINGS: Final = 1
 UNUSABLE: Final = 2
 INTERRUPTED: Final = 130
+
+# With no terminal to redraw, progress is a line now and then.
+_FIRST_LINE = 20
+_BETWEEN_LINES = 60
 
 
 class UsageError(Exception):
@@ -70,12 +75,18 @@ def working(count: int) -> Iterator[tuple[Workers, Stage]]:
     ):
         task = progress.add_task("")
 
-        def stage(name: str, total: int | None) -> Callable[[int], None]:
+        def stage(name: str, total: int | None) -> Callable[[int | str], None]:
+            next_line = time.monotonic() + _FIRST_LINE
             if total != 0 and not errors.is_terminal and not workers.stopped:
                 print(f"{name}...", file=sys.stderr, flush=True)
 
-            def tick(finished: int) -> None:
+            def tick(finished: int | str) -> None:
+                nonlocal next_line
                 done = f"{workers.played:,} cases played" if total is None else f"{finished} of {total}"
+                done = finished if isinstance(finished, str) else done
+                if not errors.is_terminal and time.monotonic() > next_line:
+                    next_line += _BETWEEN_LINES
+                    print(f"{name}: {done}", file=sys.stderr, flush=True)
                 progress.update(task, description="Stopping" if workers.stopped else f"{name}: {done}")
 
             return tick

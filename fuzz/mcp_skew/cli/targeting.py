@@ -82,6 +82,14 @@ def configure(parser: argparse.ArgumentParser, *, transport: bool = True) -> Non
     )
 
 
+def only_sdks(arguments: argparse.Namespace) -> None:
+    """For a command that has none of the flags for a user's own server."""
+    flags = argparse.ArgumentParser()
+    configure(flags)
+    for name, default in vars(flags.parse_args([])).items():
+        vars(arguments).setdefault(name, default)
+
+
 def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
     """`sdks` are the SDK targets, as typed."""
     if not sdks and (arguments.server is not None or not (arguments.cmd or arguments.url)):

@@ -103,6 +103,28 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Fuzzing:
+    """The figures of one `fuzz` job."""
+
+    executions: int
+    edges: int
+    """Summed over targets and transports."""
+    seconds: float
+    corpus: int
+    leads: int
+    seconds_since_new_edge: float
+    background: tuple[dict[str, str], ...]
+    """What background tasks raised: each `exception`, with the file of its `case`."""
+
+    def __str__(self) -> str:
+        rate = self.executions / self.seconds if self.seconds else 0
+        return (
+            f"{self.executions:,} executions ({rate:,.0f}/s), {self.edges:,} edges, {self.corpus:,} inputs kept, "
+            f"{self.leads} suspected findings, last new edge {self.seconds_since_new_edge:.0f} s ago"
+        )
+
+
+@dataclass(frozen=True)
 class Report:
     seed: int
     targets: tuple[TargetReport, ...]
@@ -111,6 +133,7 @@ class Report:
     interrupted: bool = False
     replays: tuple[Replayed, ...] | None = None
     """Set by `replay`, which has no findings."""
+    fuzz: Fuzzing | None = None
     problems: tuple[str, ...] = ()
     """Files that could not be read or written."""
     fail_on: str = "violation"

@@ -61,7 +61,11 @@ def _replay(job: tuple[Subject, list[Saved], bool]) -> list[Replayed]:
 def replay_one(bench: Bench, saved: Saved, *, trusting: bool = True) -> Replayed:
     prepared = bench.subject.prepared
     expected, exact = (trusting and _expectation(saved.record, prepared)) or (None, False)
-    seen = check(bench, saved.record, expected)
+    if exact and expected == "blocked":
+        # Whether it gets a word in before it dies is a race, so playing it would only add noise.
+        seen = Observation("not applicable", "the case is recorded to crash this release")
+    else:
+        seen = check(bench, saved.record, expected)
     status, failed = _status(seen, expected, exact)
     return Replayed(prepared.name, str(saved.path), saved.record, seen, status, failed)
 

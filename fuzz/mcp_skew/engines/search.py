@@ -36,6 +36,8 @@ class Unit:
     cases: int | None = None
     deadline: float | None = None
     thorough: bool = True
+    given: tuple[Case, ...] | None = None
+    """Cases to play in place of generated ones."""
 
 
 @dataclass
@@ -68,6 +70,8 @@ class Haul:
 
 def generate(unit: Unit) -> Iterator[Case]:
     """Cases for stdio, which HTTP subjects adapt, and where there are such subjects, cases for HTTP alone."""
+    if unit.given is not None:
+        return iter(unit.given)
     spec = unit.subjects[0].spec
     # By name, so that the order of targets on the command line changes no case.
     subjects = sorted(unit.subjects, key=lambda subject: subject.name)

@@ -17,8 +17,8 @@ from mcp_skew.triage.bench import Bench, Subject
 J = TypeVar("J")
 R = TypeVar("R")
 
-Stage = Callable[[str, int | None], Callable[[int], None]]
-"""Announces a stage and its number of jobs, and returns what to call with the number finished."""
+Stage = Callable[[str, int | None], Callable[[int | str], None]]
+"""Announces a stage and its number of jobs, and returns what to call with the number finished, or a status."""
 
 # Each bench holds a fork server with an SDK in memory.
 _KEPT_BENCHES = 6
@@ -56,7 +56,9 @@ def count_played(cases: int) -> None:
 def _start_worker(shared: Any) -> None:
     global _shared
     _shared = shared
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The parent winds a run down. A handler, as children would inherit being told to ignore these.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
     keep_files_out_of_the_working_folder()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -102,10 +104,13 @@ class Workers:
                 yield running.pop(future), future.result()
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def default_count() -> int:
     """One more than the cores, as a worker often waits for a target; at most 8, for memory's sake."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores + 1, 8)
+    return min(cores() + 1, 8)
 
 
 @contextmanager

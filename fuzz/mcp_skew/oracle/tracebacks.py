@@ -13,12 +13,12 @@ def last_exception(stderr: str) -> str:
     return (named or stderr.strip().splitlines() or [""])[-1].strip()[:300]
 
 
-def site(stderr: str) -> str | None:
+def site(stderr: str, *, first: bool = False) -> str | None:
     """The exception's type and the file that raised it. Its message, function and line vary too much."""
     matches = list(_EXCEPTION.finditer(stderr))
     if not matches:
         return None
-    last = matches[-1]
+    last = matches[0 if first else -1]
     files = (
         _SCRIPT_FRAME.findall(stderr, last.end())[:1] or _PYTHON_FRAME.findall(stderr, 0, last.start())[-1:]
     )

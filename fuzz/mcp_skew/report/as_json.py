@@ -1,6 +1,7 @@
 """The JSON report. Its fields are a contract: add to them, but never change or remove one."""
 
 import json
+from dataclasses import asdict
 from typing import Final
 
 from hypothesis_mcp.jsontext import Json
@@ -24,6 +25,8 @@ def render(report: Report) -> str:
     if standing := report.baseline:
         stale = [entry.id for entry in standing.stale]
         document["baseline"] = {"path": standing.path, "stale": stale, "spread": standing.spread}
+    if report.fuzz is not None:
+        document["fuzz"] = asdict(report.fuzz)
     if report.replays is not None:
         document["replays"] = [_replayed(one) for one in report.replays]
     return json.dumps(document, indent=2) + "\n"

@@ -49,6 +49,10 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         _matrix(console, new, started)
     for target in report.targets:
         print_target(console, target, verbose)
+    if report.fuzz:
+        say(console, f"Fuzzed for {report.fuzz.seconds:,.0f} s: {report.fuzz}")
+        for one in report.fuzz.background:
+            say(console, ("  a background task raised ", "yellow"), f"{one['exception']}  ({one['case']})")
     print_problems(console, report)
     _totals(console, report, hint=bool(brief))
     for line in baseline_lines(report):

@@ -26,6 +26,9 @@ class Family:
     #: The script that serves Streamable HTTP, and what more to import ahead of time for it.
     http: Path | None
     http_preload: tuple[str, ...]
+    #: For coverage-guided fuzzing: the script that serves in process, and the packages to instrument.
+    in_process: Path | None
+    instrument: tuple[str, ...]
 
 
 def _read(manifest: Path) -> Family:
@@ -36,6 +39,8 @@ def _read(manifest: Path) -> Family:
         packages=tuple(fields["packages"]),
         minimum=Version(fields["minimum"]),
         server=manifest.parent / fields["server"],
+        in_process=manifest.parent / fields["in_process"] if "in_process" in fields else None,
+        instrument=tuple(fields.get("instrument", ())),
         preload=tuple(fields.get("preload", ())),
         http=manifest.parent / fields["http"] if "http" in fields else None,
         http_preload=tuple(fields.get("http_preload", ())),

@@ -1,8 +1,10 @@
 """One target on the bench: play a case on it and judge what happened."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from time import monotonic
 from typing import Self
 
 from hypothesis_mcp.case import Case, Send
@@ -16,7 +18,7 @@ from mcp_skew.profile import Offer, Profile
 from mcp_skew.targets import Prepared
 from mcp_skew.transcript import Transcript
 from mcp_skew.triage.gate import Gate
-from mcp_skew.wire.connect import Session, connector
+from mcp_skew.wire.connect import Connector, Session, connector
 from mcp_skew.wire.pace import Pace
 
 # The ids that generators give when the id is beside the point.
@@ -80,9 +82,10 @@ class Trial:
 
 
 class Bench:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, through: Connector | None = None) -> None:
         self.subject = subject
-        self._connector = connector(subject.prepared, subject.transport)
+        self.clock: Callable[[], float] = getattr(through, "clock", monotonic)
+        self._connector = through or connector(subject.prepared, subject.transport)
         self._shared: Session | None = None
         # Kinds of input that have had the full timeout once, in vain, and need not have it again.
         self._ignored: set[frozenset[str]] = set()

@@ -4,7 +4,6 @@ Conversations need such tools, and no listing says which they are, so each is tr
 """
 
 from dataclasses import replace
-from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause, Step
 from hypothesis_mcp.catalog import Catalog
@@ -66,9 +65,9 @@ def observe(bench: Bench, revision: str, slow: list[Json] | None, generating: bo
             announcing.append(params)
 
     def takes(params: Json) -> float:
-        began = monotonic()
+        began = bench.clock()
         results = [x.result for x in play(scenes.case(scenes.call(params))).dialogue.exchanges]
-        return monotonic() - began if results and get(results[0], "content") is not ABSENT else 0
+        return bench.clock() - began if results and get(results[0], "content") is not ABSENT else 0
 
     def is_slow(params: Json) -> bool | None:
         """None for too slow. Twice, as the first may have had to wait for a new process."""

@@ -46,7 +46,11 @@ class StdioConnector:
         return self._launcher.forkable
 
     def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
-        pipes = Pipes(self._launcher.start(cold=cold), self._launcher.prepared.rate)
+        pipes = Pipes(
+            self._launcher.start(cold=cold),
+            self._launcher.prepared.rate,
+            capped=not self._launcher.prepared.users,
+        )
         return StdioSession(pipes, case, offer.barrier, started=self.forks and not cold)
 
     def close(self) -> None:

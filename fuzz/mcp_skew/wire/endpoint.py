@@ -4,8 +4,10 @@ import socket
 import ssl
 import time
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cached_property
 from string import punctuation
+from typing import Any
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urljoin, urlsplit
 
 from mcp_skew.targets import TargetError
@@ -41,6 +43,8 @@ class Endpoint:
         self._interval = 1 / rate if rate else 0.0
         self._next_turn = 0.0
         self._slept = 0.0
+        self.carrier: Callable[[], Any] | None = None
+        """Makes what stands in for `Sockets`, where the server is not behind one."""
 
     def clock(self) -> float:
         """Seconds, less those spent on the rate limit: our own delay is not the server's silence."""

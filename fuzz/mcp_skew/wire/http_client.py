@@ -42,7 +42,7 @@ class Client:
         self.script = Script(first)
         self.clock = endpoint.clock
         self._endpoint = endpoint
-        self._sockets = Sockets(endpoint, host)
+        self._sockets: Sockets = endpoint.carrier() if endpoint.carrier else Sockets(endpoint, host)
         self._catalog = catalog
         self._live: list[Stream] = []
         self._resume_at: dict[Stream, float] = {}

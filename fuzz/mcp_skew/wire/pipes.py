@@ -3,11 +3,17 @@
 import os
 import select
 import time
+from pathlib import Path
+from typing import Final, Protocol
 
 from mcp_skew.targets import Process
 from mcp_skew.transcript import Ended
 from mcp_skew.wire.framing import Lines
 
+MAX_MEMORY: Final = 2**30
+"""Resident bytes, past which a reference server is ended as having blown up. Only Linux tells."""
+
+_MEMORY_CHECK = 0.1
 _CHUNK = 2**16
 # A validation error can run to many pages after the line that names it.
 _STDERR_TAIL = 2**17
@@ -15,8 +21,29 @@ _STDERR_TAIL = 2**17
 _EXIT_WAIT = 0.5
 
 
+class Ends(Protocol):
+    """Our ends of a server's standard streams."""
+
+    @property
+    def closed(self) -> bool: ...
+
+    def clock(self) -> float: ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, timeout: float) -> list[bytes | None]: ...
+
+    def close_input(self) -> None: ...
+
+    def ending(self) -> Ended: ...
+
+    def close(self) -> None: ...
+
+
 class Pipes:
-    def __init__(self, process: Process, rate: float | None = None) -> None:
+    def __init__(self, process: Process, rate: float | None = None, *, capped: bool = False) -> None:
+        self._next_check = time.monotonic() + _MEMORY_CHECK if capped else float("inf")
+        self._blown_up = False
         self._interval = 1 / rate if rate else 0
         self._next_write = 0.0
         self._process = process
@@ -29,6 +56,9 @@ class Pipes:
         self._blocked = False
         self.closed = False
         """The child's output has ended."""
+
+    def clock(self) -> float:
+        return time.monotonic()
 
     def write(self, data: bytes) -> None:
         """Write what fits now; `read` writes the rest as the child makes room."""
@@ -55,7 +85,12 @@ class Pipes:
     def read(self, timeout: float) -> list[bytes | None]:
         """Wait for one round of activity, and return the lines that it completes."""
         lines: list[bytes | None] = []
-        for fd, _ in self._poll.poll(timeout * 1000):
+        if (now := time.monotonic()) >= self._next_check:
+            self._next_check = now + _MEMORY_CHECK
+            if _peak_memory(self._process.pid) > MAX_MEMORY:
+                self._blown_up = self.closed = True
+                return lines
+        for fd, _ in self._poll.poll(min(timeout, self._next_check - now) * 1000):
             if fd == self._process.stdin:
                 self._flush()
             elif not (chunk := os.read(fd, _CHUNK)):
@@ -77,6 +112,8 @@ class Pipes:
 
     def ending(self) -> Ended:
         """How things stand with a child that has failed to answer."""
+        if self._blown_up:
+            return Ended("blew up", None, "")
         status = self._process.wait(_EXIT_WAIT if self.closed else 0)
         for _ in range(16):
             self.read(0)
@@ -85,3 +122,10 @@ class Pipes:
 
     def close(self) -> None:
         self._process.kill()
+
+
+def _peak_memory(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+    except (OSError, IndexError):
+        return 0

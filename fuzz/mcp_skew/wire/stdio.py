@@ -6,7 +6,6 @@ own. If that is answered, the server is alive and has read everything before it.
 
 from collections.abc import Callable
 from dataclasses import replace
-from time import monotonic
 from typing import Literal
 
 from hypothesis_mcp import messages
@@ -26,7 +25,7 @@ from mcp_skew.transcript import (
     Truncated,
 )
 from mcp_skew.wire.pace import START_TIMEOUT, Pace
-from mcp_skew.wire.pipes import Pipes
+from mcp_skew.wire.pipes import Ends
 from mcp_skew.wire.script import Script, requests_in
 
 # Per case. Past either limit output is still read, to find the barrier's reply, but not kept.
@@ -45,7 +44,7 @@ _ANY = b""
 
 
 class StdioSession:
-    def __init__(self, pipes: Pipes, first: Case, barrier: str | None, *, started: bool) -> None:
+    def __init__(self, pipes: Ends, first: Case, barrier: str | None, *, started: bool) -> None:
         """`started` says that the process has no interpreter to start or imports to do."""
         self.revision = first.revision
         self.history: list[Case] = []
@@ -142,7 +141,7 @@ class StdioSession:
         self._blank = any(not line.data.strip() for line in lines)
         for line in lines:
             self._note_sent(line)
-        began = monotonic()
+        began = self._pipes.clock()
         self._pipes.write(data)
         if not step.wait or self._unfinished or not lines:
             self._unwaited |= self._awaited - {_ANY}
@@ -189,7 +188,7 @@ class StdioSession:
             and len(lines) == 1
             and self._wait(answered, 2 * self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}"))
         ):
-            self._latency += (min(monotonic() - began, 0.05) - self._latency) / 16
+            self._latency += (min(self._pipes.clock() - began, 0.05) - self._latency) / 16
             return True
         if not self._barrier(min(pace.timeout, _HURRIED_HANG) if expects_hang() else pace.timeout):
             return False
@@ -201,7 +200,7 @@ class StdioSession:
         return 0.001 + 2 * self._latency
 
     def _barrier(self, timeout: float) -> bool:
-        deadline = monotonic() + (timeout if self._started else max(timeout, START_TIMEOUT))
+        deadline = self._pipes.clock() + (timeout if self._started else max(timeout, START_TIMEOUT))
         if self._phase == "initializing":
             self._write(messages.envelope("notifications/initialized"))
             self._phase = "ready"
@@ -212,7 +211,7 @@ class StdioSession:
         self._own_answered = False
         # A server whose loop has died may hang on in a blocking read, and exit only at the next line.
         pause = (5 if self._phase == "ready" else 20) * self._grace() if self._started else timeout
-        while not self._pipes.closed and (left := deadline - monotonic()) > 0:
+        while not self._pipes.closed and (left := deadline - self._pipes.clock()) > 0:
             self._write(self._barrier_request())
             if self._wait(lambda: self._own_answered, min(pause, left)):
                 self._events.append(Alive())
@@ -238,9 +237,9 @@ class StdioSession:
         self._pipes.write(encode(message) + b"\n")
 
     def _wait(self, done: Callable[[], bool], seconds: float) -> bool:
-        deadline = monotonic() + seconds
+        deadline = self._pipes.clock() + seconds
         while not done():
-            if self._pipes.closed or (left := deadline - monotonic()) <= 0:
+            if self._pipes.closed or (left := deadline - self._pipes.clock()) <= 0:
                 return False
             for line in self._pipes.read(left):
                 self._hear(line)

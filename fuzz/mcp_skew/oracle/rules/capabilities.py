@@ -136,7 +136,9 @@ def within_negotiated(dialogue: Dialogue) -> Checks:
         method = METHODS.get(heard.method) if isinstance(heard.method, str) else None
         if method is None or method.name == "notifications/message":
             continue
-        if "server" not in method.senders(revision):
+        # A client that declares a later revision's capability has asked for its requests.
+        invited = method.result and method.capability and declares(dialogue.declared, method.capability)
+        if "server" not in method.senders(revision) and not invited:
             summary = f"{method.name} is sent on a revision where no server sends it"
             yield Breach(
                 method.name, summary, f"only messages of {revision}", show(heard.message), method.name

@@ -68,7 +68,8 @@ def stray_cancel_ignored(dialogue: Dialogue) -> Checks:
     for exchange in dialogue.exchanges:
         if STRAY_CANCEL not in exchange.circumstances or exchange.cancelled_at or not is_owed_reply(exchange):
             continue
-        if exchange.method == "subscriptions/listen":
+        # Whatever else is unusual about a request may be why it goes unanswered.
+        if exchange.method == "subscriptions/listen" or exchange.traits - {STRAY_CANCEL}:
             continue
         stopped = exchange.code is not ABSENT and exchange.is_lawful and _would_succeed(exchange, dialogue)
         if dialogue.is_silent(exchange) or (stopped and not dialogue.left and not exchange.refused):

@@ -53,7 +53,9 @@ def server_survives(dialogue: Dialogue) -> Checks:
     expected = "the server goes on answering"
     summary = f"The server is brought down by {what}"
     # Where a traceback shows the place of death, it tells causes apart better than the input does.
-    if ended.status and (place := site(ended.stderr)):
+    # An HTTP server outlives the death of its sessions, and what it logs later is only the aftermath.
+    over_http = dialogue.transcript.case.transport == "http"
+    if (ended.status or over_http) and (place := site(ended.stderr, first=over_http)):
         yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}")
     else:
         yield Breach(culprit.method, summary, expected, observed, kind, traits)

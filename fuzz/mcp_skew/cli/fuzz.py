@@ -1,0 +1,76 @@
+"""Fuzz SDKs in process under atheris, guided by coverage, for as long as you like."""
+
+import argparse
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis_mcp.case import TRANSPORTS
+from mcp_skew.cli import common, judging, output, saving, targeting
+from mcp_skew.engines import fuzz
+from mcp_skew.engines.fuzz_state import State
+from mcp_skew.engines.fuzzers import minimise
+from mcp_skew.engines.plan import Plan
+from mcp_skew.engines.workers import cores
+from mcp_skew.report.redact import redacted
+from mcp_skew.report.text import inert
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("targets", nargs="*", metavar="TARGET", help="mcp releases or checkouts, as for run (default: mcp)")
+    add("--time", type=common.seconds, metavar="SECONDS", help="how long to fuzz; confirming comes on top")
+    add("--state", type=Path, metavar="DIR", help="keep the corpus and findings there, and resume from it")
+    add("--minimise", action="store_true", help="drop inputs from --state that add no coverage, then stop")
+    add("--transport", action="append", default=[], choices=TRANSPORTS, help="(repeatable; default: both)")
+    add("--seed", type=int, default=0, metavar="N", help="for libFuzzer; timing still varies a run")
+    add(
+        "--latest-deps",
+        action="store_true",
+        help="install today's dependencies, not those of a release's day",
+    )
+    add(
+        "--workers",
+        type=common.at_least(1),
+        default=cores(),
+        metavar="N",
+        help="processes (default here: %(default)s)",
+    )
+    judging.configure(parser)
+    saving.configure(parser)
+    output.configure(parser, verbose="print every finding in full, and what was not verified")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.minimise and not (arguments.state and arguments.state.is_dir()):
+        raise common.UsageError("--minimise needs the --state of an earlier job")
+    if arguments.time is None and not arguments.minimise:
+        raise common.UsageError("say how long to fuzz with --time SECONDS")
+    targeting.only_sdks(arguments)
+    chosen = targeting.interpret(arguments, arguments.targets)
+    transports = tuple(dict.fromkeys(arguments.transport or TRANSPORTS))
+    plan = replace(chosen.plan(seed=arguments.seed, seconds=arguments.time), transports=transports)
+    known = judging.prepare(arguments)
+    with ExitStack() as stack:
+        state = State(arguments.state or Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        state.open()
+        if arguments.minimise:
+            return _minimise(plan, state, arguments.workers)
+        with common.working(arguments.workers) as (workers, stage):
+            report = redacted(fuzz.fuzz(plan, state, workers, stage), chosen.secrets)
+    report = judging.judged(saving.saved(report, arguments), known, arguments)
+    output.deliver(report, arguments)
+    return judging.status(report)
+
+
+def _minimise(plan: Plan, state: State, count: int) -> int:
+    with common.working(count) as (workers, stage):
+        entrants, tracks = fuzz.lanes(plan, state, workers, stage)
+    for track in tracks:
+        before, after = minimise(track)
+        print(f"{inert(track.subject.name)}: kept {after:,} of {before:,} inputs")
+    for entrant in (entrant for entrant in entrants if entrant.cause):
+        print(inert(f"{entrant.name} did not start: {entrant.cause}", keep="\n"), file=sys.stderr)
+    return common.UNUSABLE if any(entrant.cause for entrant in entrants) else common.CLEAN

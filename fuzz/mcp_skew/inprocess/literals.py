@@ -1,0 +1,90 @@
+"""Find the words that the code on an input's path might be looking for.
+
+Coverage gives no hint of progress towards a string that is tested with `in`, `startswith` or a
+dictionary. So a new input is traced once, and each word in the SDK functions that it runs is then
+tried in that very input, where it has some chance of mattering.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from types import CodeType, FrameType
+from typing import Any, TypeVar
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.methods import METHODS
+from hypothesis_mcp.mutation import with_word
+
+T = TypeVar("T")
+
+_LONGEST_WORD = 64
+_MOST_IN_A_TABLE = 40
+_MOST_SHAPES = 600
+
+
+class Literals:
+    def __init__(self, packages: tuple[str, ...]) -> None:
+        self._packages = packages
+        self._words: dict[CodeType, tuple[str, ...]] = {}
+        self._shapes: set[object] = set()
+        # First the words of functions that no input has run before, then the same in other company.
+        self._queues: tuple[deque[Iterator[Case]], ...] = (deque(), deque())
+
+    def wants(self, case: Case) -> bool:
+        """Whether this is the first case of its method and handler."""
+        message = case.sends[-1].message if case.sends else None
+        if (method := str(get(message, "method"))) not in METHODS or len(self._shapes) > _MOST_SHAPES:
+            return False
+        params = get(message, "params")
+        names = tuple(sorted(params)) if isinstance(params, dict) else ()
+        shape = (method, str(get(params, "name") if "name" in names else get(params, "uri"))[:12], names)
+        known = shape in self._shapes
+        self._shapes.add(shape)
+        return not known
+
+    def trace(self, case: Case, play: Callable[[], T]) -> T:
+        ran: dict[CodeType, dict[str, Any]] = {}
+
+        def note(frame: FrameType, event: str, argument: Any) -> None:
+            if event == "call":
+                ran[frame.f_code] = frame.f_globals
+
+        sys.setprofile(note)
+        try:
+            return play()
+        finally:
+            sys.setprofile(None)
+            own = {
+                code: names
+                for code, names in ran.items()
+                if str(names.get("__name__")).partition(".")[0] in self._packages
+            }
+            old = [word for code in own for word in self._words.get(code, ())]
+            new = [word for code in own if code not in self._words for word in self._read(code, own[code])]
+            for queue, words in zip(self._queues, (new, old), strict=True):
+                queue.append(edited for word in dict.fromkeys(words) for edited in with_word(case, word))
+
+    def _read(self, code: CodeType, names: dict[str, Any]) -> tuple[str, ...]:
+        found = []
+        value: Any
+        for value in (*code.co_consts, *(names.get(name) for name in code.co_names)):
+            table = type(value) in (tuple, list, set, frozenset, dict)
+            for word in islice(value, _MOST_IN_A_TABLE) if table else [value]:
+                word = word.decode("latin-1") if type(word) is bytes else word
+                # Prose is for people: messages, and documentation.
+                if type(word) is str and 0 < len(word) <= _LONGEST_WORD and word.count(" ") < 3:
+                    found.append(word)
+        self._words[code] = tuple(sorted(set(found)))
+        return self._words[code]
+
+    def take(self, *, fresh_only: bool) -> Case | None:
+        """The next case to try. Inputs take turns, so that one with many words holds up no other."""
+        for queue in self._queues[: 1 if fresh_only else 2]:
+            while queue:
+                if case := next(queue[0], None):
+                    queue.rotate(-1)
+                    return case
+                queue.popleft()
+        return None

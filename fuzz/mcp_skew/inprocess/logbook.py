@@ -1,0 +1,62 @@
+"""Write down what a fuzzing process sees, at once, so that killing it loses nothing."""
+
+import json
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis_mcp.case import Case
+from mcp_skew.engines.fuzz_state import Lane, Lead
+from mcp_skew.finding import Cause
+from mcp_skew.inprocess.loop import Loop
+from mcp_skew.oracle.tracebacks import last_exception, site
+from mcp_skew.textfiles import write_atomically
+from mcp_skew.triage.bench import Bench, Trial
+from mcp_skew.triage.shrink import size
+
+_HISTORY = 50
+# A cause is looked at again this often, in case a better example has come.
+_EXAMPLES = 3
+
+
+class Logbook:
+    def __init__(self, path: Path, bench: Bench, loop: Loop) -> None:
+        self.lane = Lane(path)
+        self._bench, self._loop = bench, loop
+        self._best: dict[Cause, tuple[int, tuple[object, ...]]] = {}
+        self._sites: set[str] = set()
+        self._exercised: set[str] = set()
+        self._executions = 0
+        self._began = time.process_time()
+        self._next_write = 0.0
+
+    def note(self, case: Case, trial: Trial, *, seeded: bool) -> None:
+        self._executions += 1
+        self._exercised |= trial.judgement.exercised
+        for text in self._loop.raised:
+            if (place := site(text) or "unknown") not in self._sites:
+                self._sites.add(place)
+                self.lane.write_background(place, last_exception(text), text, case)
+        for sighting in trial.judgement.sightings:
+            written, best = self._best.get(sighting.cause, (0, ()))
+            rank = (len(trial.faults), size(case))
+            if written < _EXAMPLES and (not written or rank < best):
+                self._best[sighting.cause] = (written + 1, rank)
+                self.lane.write_lead(Lead(sighting, self._self_contained(case, sighting.cause)))
+        if (now := time.monotonic()) > self._next_write:
+            self._next_write = now + 0.5
+            tally = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
+            write_atomically(
+                self.lane.tally(os.getpid()), json.dumps(tally | {"exercised": sorted(self._exercised)})
+            )
+            if seeded:
+                self.lane.seeded.touch()
+
+    def _self_contained(self, case: Case, cause: Cause) -> Case:
+        """The case, after the session's earlier ones if it needs them."""
+        earlier = [step for one in self._bench.history[-_HISTORY:] for step in one.steps]
+        if not earlier or self._bench.fresh(case).showing(cause):
+            return case
+        longer = replace(case, steps=(*earlier, *case.steps))
+        return longer if self._bench.fresh(longer).showing(cause) else case
