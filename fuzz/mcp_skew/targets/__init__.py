@@ -1,5 +1,6 @@
 """Name a target, build its environment, start it: text → Target → Prepared → Process."""
 
+from mcp_skew.targets.clients import as_client
 from mcp_skew.targets.errors import DidNotStart, TargetError
 from mcp_skew.targets.launcher import Launcher
 from mcp_skew.targets.naming import Script, Target, parse_target
@@ -16,6 +17,7 @@ __all__ = [
     "Script",
     "Target",
     "TargetError",
+    "as_client",
     "command",
     "parse_target",
     "prepare",

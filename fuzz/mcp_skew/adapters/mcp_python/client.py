@@ -1,0 +1,165 @@
+"""The reference client on the official Python SDK; docs/reference-client.md gives its behaviour.
+
+It catches an exception only where an ordinary caller would: around connecting, and around one call.
+Features are found by looking, never by version number. Importing starts nothing, so that it can be forked.
+"""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import anyio
+import client_callbacks as callbacks
+import mcp
+from client_control import Orders, emit, emit_error, wire
+from mcp import types
+from mcp.client.stdio import StdioServerParameters, stdio_client
+
+RELAY = Path(__file__).resolve().parents[1] / "runtime" / "relay.py"
+LISTINGS = {
+    "tools/list": "list_tools",
+    "prompts/list": "list_prompts",
+    "resources/list": "list_resources",
+    "resources/templates/list": "list_resource_templates",
+}
+
+
+def _parameters(function: Callable[..., Any]) -> set[str]:
+    return set(inspect.signature(function).parameters)
+
+
+def _http_transport() -> Any:
+    if importlib.util.find_spec("mcp.client.streamable_http") is None:
+        return None
+    module = importlib.import_module("mcp.client.streamable_http")
+    return getattr(module, "streamable_http_client", None) or module.streamablehttp_client
+
+
+# 2.x puts a `Client`, which probes for the server's era, above the session.
+HAS_CLIENT = hasattr(mcp, "Client")
+Client: Any = getattr(mcp, "Client", mcp.ClientSession)
+OPTIONS = _parameters(Client)
+HAS_PROGRESS = "progress_callback" in _parameters(Client.call_tool)
+HTTP_TRANSPORT = _http_transport()
+
+
+def _transport(setup: dict[str, Any]) -> Any:
+    if setup["transport"] == "http":
+        return HTTP_TRANSPORT(setup["url"])
+    arguments = ["-I", "-S", str(RELAY), setup["socket"]]
+    return stdio_client(StdioServerParameters(command=os.environ["MCP_SKEW_PYTHON"], args=arguments))
+
+
+def _options(setup: dict[str, Any]) -> dict[str, Any]:
+    # On 2026-07-28 a server may log only to a client that names a level.
+    wanted: dict[str, Any] = {**callbacks.CALLBACKS, "cache": None, "log_level": "debug"}
+    if (ms := setup.get("timeout_ms")) is not None:
+        wanted["read_timeout_seconds"] = ms / 1000 if HAS_CLIENT else timedelta(milliseconds=ms)
+    return {name: value for name, value in wanted.items() if name in OPTIONS}
+
+
+@asynccontextmanager
+async def _draining(session: Any) -> AsyncIterator[None]:
+    async with anyio.create_task_group() as group:
+        group.start_soon(lambda: callbacks.drain(session, logs="logging_callback" not in OPTIONS))
+        yield
+        group.cancel_scope.cancel()
+
+
+async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> tuple[Any, object]:
+    """The SDK's client, and the revision that it settled on."""
+    if HAS_CLIENT:
+        client = await stack.enter_async_context(Client(_transport(setup), **_options(setup)))
+        return client, client.protocol_version
+    read, write, *_ = await stack.enter_async_context(_transport(setup))
+    session = await stack.enter_async_context(Client(read, write, **_options(setup)))
+    if hasattr(session, "incoming_messages"):
+        await stack.enter_async_context(_draining(session))
+    return session, wire(await session.initialize()).get("protocolVersion")
+
+
+def _listing(method: Any, cursor: str | None) -> Awaitable[Any] | None:
+    if method is None or (cursor is not None and "cursor" not in _parameters(method)):
+        return None
+    pending: Awaitable[Any] = method() if cursor is None else method(cursor=cursor)
+    return pending
+
+
+def _reference(ref: dict[str, Any]) -> object:
+    if ref["type"] == "ref/prompt":
+        return types.PromptReference.model_validate(ref)
+    model = getattr(types, "ResourceTemplateReference", None) or vars(types)["ResourceReference"]
+    return model.model_validate(ref)
+
+
+def call(client: Any, order: dict[str, Any]) -> Any:
+    """The one high-level call that an order asks for, to be awaited; None if the release has no such call."""
+    params = order.get("params") or {}
+    match order["op"]:
+        case "ping":
+            return client.send_ping()
+        case "tools/call":
+            wanted = HAS_PROGRESS and (order.get("progress") or params.get("progress"))
+            options = {"progress_callback": callbacks.progress} if wanted else {}
+            return client.call_tool(params["name"], params.get("arguments"), **options)
+        case "prompts/get":
+            return client.get_prompt(params["name"], params.get("arguments"))
+        case "resources/read":
+            return client.read_resource(params["uri"])
+        case "completion/complete":
+            return client.complete(_reference(params["ref"]), params["argument"])
+        case op if op in LISTINGS:
+            return _listing(getattr(client, LISTINGS[op], None), params.get("cursor"))
+    return None
+
+
+async def perform(client: Any, order: dict[str, Any]) -> None:
+    try:
+        pending = call(client, order)
+        if pending is None:
+            emit("unsupported")
+            return
+        result = await pending
+    except Exception as error:
+        emit_error(error)
+    else:
+        emit("result", value=wire(result))
+
+
+async def converse() -> None:
+    orders = Orders()
+    await orders.open()
+    if (setup := await orders.next()) is None:
+        return
+    if setup["transport"] == "http" and HTTP_TRANSPORT is None:
+        emit("error", error="this release has no Streamable HTTP client", code=None)
+        return
+    async with AsyncExitStack() as stack:
+        try:
+            client, version = await connect(stack, setup)
+        except Exception as error:
+            emit_error(error)
+            return
+        emit("connected", version=version)
+        while (order := await orders.next()) is not None and order["op"] != "close":
+            await perform(client, order)
+    emit("closed")
+
+
+def main() -> None:
+    """Follow orders until told to close."""
+    # Ping and logging are deprecated from 2026-07-28, but earlier revisions have them.
+    warnings.simplefilter("ignore")
+    emit("ready", progress=HAS_PROGRESS, http=HTTP_TRANSPORT is not None)
+    anyio.run(converse)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""The reference client's control channel: JSON lines on its own stdin and stdout."""
+
+import asyncio
+import json
+import sys
+from typing import Any
+
+# An order holds generated arguments, which can be far longer than a stream's default limit.
+MAX_LINE = 2**28
+
+
+def emit(event: str, **members: object) -> None:
+    print(json.dumps({"event": event, **members}), flush=True)
+
+
+def wire(model: Any) -> Any:
+    """One of the SDK's models as its caller got it, under the wire's names and without defaults."""
+    if model is None:
+        return None
+    return model.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(describe, error.exceptions))
+    return f"{type(error).__name__}: {error}"
+
+
+def emit_error(error: BaseException) -> None:
+    cause = error
+    while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
+        cause = cause.exceptions[0]
+    emit("error", error=describe(error), code=getattr(getattr(cause, "error", None), "code", None))
+
+
+class Orders:
+    """Read on the event loop: a thread blocked on stdin would keep a failed client alive."""
+
+    def __init__(self) -> None:
+        self._reader = asyncio.StreamReader(MAX_LINE)
+
+    async def open(self) -> None:
+        protocol = asyncio.StreamReaderProtocol(self._reader)
+        await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
+
+    async def next(self) -> dict[str, Any] | None:
+        """None at the end of input."""
+        line = await self._reader.readline()
+        return json.loads(line) if line else None
