@@ -13,6 +13,7 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import platformdirs
@@ -43,6 +44,20 @@ def site_packages_in(path: Path) -> Path:
     return Path(sysconfig.get_path("purelib", "venv", {"base": str(path / "venv")}))
 
 
+def _installed(path: Path) -> set[str]:
+    if (path / "package.json").exists():
+        modules = path / "node_modules"
+        return {*os.listdir(modules), *(str(one.relative_to(modules)) for one in modules.glob("@*/*"))}
+    python_in(path).stat()  # Follows the link to the base interpreter, which may be gone.
+    return set(os.listdir(site_packages_in(path))) - {"__pycache__"}
+
+
+def dependencies(latest_deps: bool) -> str:
+    """The part of a recipe that says how dependencies are chosen."""
+    # "Latest" goes stale, so it is resolved again each day.
+    return f"latest on {date.today()}" if latest_deps else "dated"
+
+
 def root() -> Path:
     chosen = os.environ.get("MCP_SKEW_CACHE") or platformdirs.user_cache_dir("mcp-skew")
     return Path(os.path.abspath(os.path.expanduser(chosen)))
@@ -64,9 +79,8 @@ def load(path: Path) -> Environment | None:
         marker = json.loads((path / _MARKER).read_bytes())
         intact = (
             marker["path"] == str(path)  # A virtual environment does not survive a move.
-            and python_in(path).exists()  # Follows the link to the base interpreter.
             and frozen_in(path).exists()
-            and set(marker["installed"]) <= set(os.listdir(site_packages_in(path)))
+            and set(marker["installed"]) <= _installed(path)
         )
         return Environment(path, marker["version"], tuple(marker["notes"])) if intact else None
     except (OSError, ValueError, KeyError, TypeError):
@@ -102,7 +116,7 @@ def ensure(path: Path, build: Callable[[], Environment]) -> Environment:
         except TargetError:
             shutil.rmtree(path, ignore_errors=True)
             raise
-        installed = sorted(set(os.listdir(site_packages_in(path))) - {"__pycache__"})
+        installed = sorted(_installed(path))
         marker = {"path": str(path), "version": built.version, "notes": built.notes, "installed": installed}
         # A torn marker is not valid JSON, so it reads as no marker.
         (path / _MARKER).write_text(json.dumps(marker), encoding="utf-8")

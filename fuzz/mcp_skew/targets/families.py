@@ -35,6 +35,16 @@ class Family:
     client_preload: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class NpmPackage:
+    name: str
+    family: Family
+    minimum: Version
+    roles: tuple[str, ...]
+    #: What an author installs beside it, as npm takes them: ``zod@4``.
+    companions: tuple[str, ...]
+
+
 def _read(manifest: Path) -> Family:
     fields = tomllib.loads(manifest.read_text(encoding="utf-8"))
     return Family(
@@ -55,22 +65,55 @@ def _read(manifest: Path) -> Family:
 
 
 @functools.cache
+def families() -> dict[str, Family]:
+    """By the name of the folder."""
+    return {family.name: family for family in map(_read, sorted(ADAPTERS.glob("*/family.toml")))}
+
+
+@functools.cache
+def npm_packages() -> dict[str, NpmPackage]:
+    """By the name that targets use: ``npm:`` and the package."""
+    found = {}
+    for family in families().values():
+        if family.ecosystem != "npm":
+            continue
+        manifest = tomllib.loads((ADAPTERS / family.name / "family.toml").read_text(encoding="utf-8"))
+        for name in family.packages:
+            own = manifest.get("package", {}).get(name, {})
+            found[f"npm:{name}"] = NpmPackage(
+                name=name,
+                family=family,
+                minimum=Version(own["minimum"]) if "minimum" in own else family.minimum,
+                roles=tuple(own.get("roles", ("server", "client"))),
+                companions=tuple(own.get("companions", ())),
+            )
+    return found
+
+
+def npm_package(package: str) -> NpmPackage:
+    if found := npm_packages().get(package):
+        return found
+    raise _unknown(package)
+
+
+@functools.cache
 def python_packages() -> dict[str, Family]:
     """The family of each Python package that has one, by canonical name."""
-    families = map(_read, sorted(ADAPTERS.glob("*/family.toml")))
     return {
         canonicalize_name(package): family
-        for family in families
+        for family in families().values()
         if family.ecosystem == "python"
         for package in family.packages
     }
 
 
 def family_of(package: str) -> Family:
-    known = python_packages()
-    if family := known.get(canonicalize_name(package)):
-        return family
-    raise TargetError(f"there is no adapter for the package {package!r}; known SDKs: {', '.join(known)}")
+    return python_packages().get(canonicalize_name(package)) or npm_package(package).family
+
+
+def _unknown(package: str) -> TargetError:
+    known = ", ".join([*python_packages(), *npm_packages()])
+    return TargetError(f"there is no adapter for the package {package!r}; known SDKs: {known}")
 
 
 def family_named(name: str) -> Family | None:

@@ -13,7 +13,7 @@ from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.index import Unsatisfiable, run_uv
 
 # Packages that are released together reach the index in no fixed order.
-_GRACE = timedelta(days=1)
+GRACE = timedelta(days=1)
 
 
 def install(
@@ -33,7 +33,7 @@ def install(
     if as_of is None:
         run_uv(*pip, doing=doing, env=env)
     else:
-        cutoff = (as_of + _GRACE).astimezone(UTC)
+        cutoff = (as_of + GRACE).astimezone(UTC)
         try:
             run_uv(*pip, f"--exclude-newer={cutoff:%Y-%m-%dT%H:%M:%SZ}", doing=doing, env=env)
         except Unsatisfiable:

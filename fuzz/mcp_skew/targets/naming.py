@@ -13,10 +13,17 @@ from packaging.version import InvalidVersion, Version
 
 from mcp_skew.targets.checkouts import package_of
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import family_of, python_packages
+from mcp_skew.targets.families import family_of, npm_package, python_packages
 from mcp_skew.targets.requirements import Requirements
 
-_FORMS = "use a release (mcp==1.9.3), a range ('mcp<2'), the path of an SDK checkout, or git+URL@ref"
+_FORMS = (
+    "use a release (mcp==1.9.3), a range ('mcp<2'), npm:PACKAGE@VERSION, "
+    "the path of an SDK checkout, or git+URL@ref"
+)
+_NPM = re.compile(r"npm:(?P<name>@?[^@]*)(?:@(?P<range>.*))?")
+_NPM_PIN = re.compile(r"[=v]?((\d+\.\d+\.\d+)(?:-(?:alpha|beta|rc)\.\d+)?)", re.ASCII)
+# npm would also take a path, a URL or an alias here, and install something other than the SDK.
+_NPM_RANGE = re.compile(r"latest|[\d^~<>=*xXv][\d^~<>=*xXv.| -]*", re.ASCII)
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 
 
@@ -33,6 +40,14 @@ class Release:
     def pinned(self, version: str) -> str:
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
         return f"{self.package}{extras}=={version}"
+
+
+@dataclass(frozen=True)
+class NpmRelease(Release):
+    """``package`` begins with ``npm:``, and ``specifier`` is a range as npm writes them."""
+
+    def pinned(self, version: str) -> str:
+        return f"{self.package}@{version}"
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,8 @@ def parse_target(text: str) -> Sdk:
         raise TargetError(f"the target {text!r} holds a control character")
     if text.startswith("git+"):
         return _git_ref(text)
+    if npm := _NPM.fullmatch(text):
+        return _npm_release(text, f"npm:{npm['name']}", npm["range"])
     if re.match(r"[a-z]+:", text) or "://" in text:
         raise TargetError(f"{text!r} is not a supported kind of target; {_FORMS}")
     # A package name wins over a folder that happens to share it; ./mcp names the folder.
@@ -111,6 +128,19 @@ def _release(text: str) -> Release:
     exact = len(clauses) == 1 and clauses[0].operator in ("==", "===") and "*" not in clauses[0].version
     extras = tuple(sorted({canonicalize_name(extra) for extra in requirement.extras}))
     return Release(text, package, extras, str(requirement.specifier), clauses[0].version if exact else None)
+
+
+def _npm_release(text: str, package: str, wanted: str | None) -> NpmRelease:
+    minimum = npm_package(package).minimum
+    if wanted is None:
+        return NpmRelease(text, package, (), "", None)
+    if pin := _NPM_PIN.fullmatch(wanted):
+        if Version(pin[1]) < minimum:
+            raise TargetError(f"{text!r} is too old: the oldest supported release of {package} is {minimum}")
+        return NpmRelease(text, package, (), pin[1], pin[1])
+    if not _NPM_RANGE.fullmatch(wanted):
+        raise TargetError(f"{text!r}: after the @ comes a version ({minimum}) or a range ('>={minimum} <3')")
+    return NpmRelease(text, package, (), wanted, None)
 
 
 def _ends_below(clause: Specifier, minimum: Version) -> bool:

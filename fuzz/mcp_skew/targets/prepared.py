@@ -1,11 +1,19 @@
 """A target that is ready to start."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp_skew.targets.errors import TargetError
+
+# SDKs read their own settings from the environment, so only what a runtime needs gets through.
+_INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+
+
+def reference_env() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"}
 
 
 @dataclass(frozen=True)
@@ -14,6 +22,7 @@ class Prepared:
     family: str
     version: str | None
     release: bool
+    #: The interpreter: Node, for an npm package.
     python: Path
     argv: tuple[str, ...]
     #: ``argv`` is an interpreter, then a script whose ``main()`` does the serving.
@@ -41,6 +50,8 @@ class Prepared:
     requirements: str | None = None
     #: The SDK's package, as the names of its releases begin.
     package: str | None = None
+    #: The sides of the protocol that the package implements.
+    roles: tuple[str, ...] = ("server", "client")
 
     @property
     def recorded_name(self) -> str:

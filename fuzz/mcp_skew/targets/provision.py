@@ -1,35 +1,35 @@
 """Take a Target to a Prepared, building its environment only if the cache lacks it."""
 
-import os
-from datetime import date
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_version
 from packaging.version import Version
 
-from mcp_skew.targets import cache, checkouts, git, index, scripts
+from mcp_skew.targets import cache, checkouts, git, index, npm_releases, scripts
 from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import family_of
 from mcp_skew.targets.install import install
-from mcp_skew.targets.naming import Checkout, GitRef, Release, Script, Target, parse_target
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.naming import Checkout, GitRef, NpmRelease, Release, Script, Target, parse_target
+from mcp_skew.targets.prepared import Prepared, reference_env
 
-# SDKs read their own settings from the environment, so only what Python needs gets through.
-_INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
-_FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "LC_ALL": "C.UTF-8"}
+_FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
     """Find or build the environment in which our reference server, or a script, runs on ``target``."""
     match target:
+        case NpmRelease():
+            return npm_releases.prepare(target, latest_deps)
         case Release():
             return _release(target, latest_deps)
         case Checkout():
             return _checkout(target, latest_deps)
         case GitRef():
             return _git_ref(target, latest_deps)
+        case Script(sdk=NpmRelease()):
+            raise TargetError(f"--server takes a Python script, which cannot run on {target.text}; use --cmd")
         case Script():
             return scripts.on(prepare(target.sdk, latest_deps=latest_deps), target)
 
@@ -39,6 +39,8 @@ def releases(requirement: str) -> list[str]:
     target = parse_target(requirement)
     if not isinstance(target, Release):
         raise TargetError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    if isinstance(target, NpmRelease):
+        return npm_releases.versions(target)
     return index.versions(target.package, _supported(target))
 
 
@@ -53,6 +55,8 @@ def reachable_releases(target: Release, *, latest_deps: bool = False) -> tuple[l
 
 
 def _cached(target: Release, latest_deps: bool) -> list[str]:
+    if isinstance(target, NpmRelease):
+        return npm_releases.cached(target, latest_deps)
     found = [
         one.version
         for one in cache.labelled(f"{target.package}-")
@@ -65,14 +69,9 @@ def _supported(target: Release) -> str:
     return ",".join(filter(None, [target.specifier, f">={family_of(target.package).minimum}"]))
 
 
-def _dependencies(latest_deps: bool) -> str:
-    # "Latest" goes stale, so it is resolved again each day.
-    return f"latest on {date.today()}" if latest_deps else "dated"
-
-
 def _location(target: Release, version: str, latest_deps: bool) -> Path:
     label = f"{target.package}-{canonicalize_version(version)}"  # 1.9 and 1.9.0 are one release.
-    return cache.location(label, target.extras, _dependencies(latest_deps))
+    return cache.location(label, target.extras, cache.dependencies(latest_deps))
 
 
 def _release(target: Release, latest_deps: bool) -> Prepared:
@@ -112,7 +111,7 @@ def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
 
 def _checkout(target: Checkout, latest_deps: bool) -> Prepared:
     tree = target.path
-    path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), _dependencies(latest_deps))
+    path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps))
     built = cache.ensure(
         path, lambda: checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
     )
@@ -122,7 +121,7 @@ def _checkout(target: Checkout, latest_deps: bool) -> Prepared:
 def _git_ref(target: GitRef, latest_deps: bool) -> Prepared:
     mirror = git.mirror_of(target.public_url)
     commit, notes = git.resolve(mirror, target.url, target.ref)
-    path = cache.location(f"git-{commit.id[:12]}", commit.id, _dependencies(latest_deps))
+    path = cache.location(f"git-{commit.id[:12]}", commit.id, cache.dependencies(latest_deps))
     tree = path / "source"
 
     def build() -> Environment:
@@ -138,7 +137,7 @@ def _prepared(
 ) -> Prepared:
     family = family_of(package)
     python = cache.python_in(built.path)
-    env = {variable: os.environ[variable] for variable in _INHERITED if variable in os.environ} | _FIXED
+    env = reference_env() | _FIXED
     if isinstance(target, Checkout):
         # Leave the user's tree untouched; bytecode would also hide a same-size edit within a second.
         env["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -6,7 +6,7 @@ from time import monotonic
 
 from mcp_skew.targets import Prepared, Process
 from mcp_skew.targets.errors import NoSuchTransport
-from mcp_skew.targets.families import python_packages
+from mcp_skew.targets.families import families
 from mcp_skew.targets.process import readable
 from mcp_skew.transcript import Ended
 from mcp_skew.wire.endpoint import Endpoint
@@ -21,7 +21,7 @@ _LAST_WORDS = 0.05
 
 def over_http(prepared: Prepared) -> Prepared:
     """The same SDK, running its family's HTTP script."""
-    family = next((one for one in python_packages().values() if one.name == prepared.family), None)
+    family = families().get(prepared.family)
     if prepared.users or family is None or family.http is None:
         raise NoSuchTransport(
             f"{prepared.name} can be started only on stdio; to test it over HTTP, start it and give --url"

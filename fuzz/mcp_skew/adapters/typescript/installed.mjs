@@ -1,0 +1,14 @@
+// Reach the packages of the environment in which this process was started.
+//
+// Node looks for a package beside the importing file, and these scripts live outside the environment.
+// So each environment holds a module, import.mjs, that imports on their behalf.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+/** Import a package, or one of its subpaths. */
+export const { default: load } = await import(pathToFileURL("import.mjs"));
+
+/** Whether a package, or a file in one, is installed. One that is there but broken must fail in `load`. */
+export const has = (path) => existsSync(join("node_modules", path));
