@@ -49,7 +49,7 @@ class Mutator:
         if case.revision not in self._seeds or not case.sends:
             return random.choice(random.choice(list(self._seeds.values())))
         roll = random.random()
-        if roll < 0.2:
+        if roll < 0.12:
             return self._restructure(case, random)
         index = random.choice([index for index, step in enumerate(case.steps) if isinstance(step, Send)])
         step = case.steps[index]

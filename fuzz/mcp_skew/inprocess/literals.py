@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _LONGEST_WORD = 64
 _MOST_IN_A_TABLE = 40
-_MOST_SHAPES = 600
+_MOST_SHAPES = 1_000
 
 
 class Literals:

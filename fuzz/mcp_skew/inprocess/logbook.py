@@ -21,9 +21,9 @@ _EXAMPLES = 3
 
 
 class Logbook:
-    def __init__(self, path: Path, bench: Bench, loop: Loop) -> None:
+    def __init__(self, path: Path, loop: Loop) -> None:
         self.lane = Lane(path)
-        self._bench, self._loop = bench, loop
+        self._loop = loop
         self._best: dict[Cause, tuple[int, tuple[object, ...]]] = {}
         self._sites: set[str] = set()
         self._exercised: set[str] = set()
@@ -31,7 +31,7 @@ class Logbook:
         self._began = time.process_time()
         self._next_write = 0.0
 
-    def note(self, case: Case, trial: Trial, *, seeded: bool) -> None:
+    def note(self, case: Case, trial: Trial, bench: Bench, *, seeded: bool) -> None:
         self._executions += 1
         self._exercised |= trial.judgement.exercised
         for text in self._loop.raised:
@@ -43,7 +43,7 @@ class Logbook:
             rank = (len(trial.faults), size(case))
             if written < _EXAMPLES and (not written or rank < best):
                 self._best[sighting.cause] = (written + 1, rank)
-                self.lane.write_lead(Lead(sighting, self._self_contained(case, sighting.cause)))
+                self.lane.write_lead(Lead(sighting, _self_contained(bench, case, sighting.cause)))
         if (now := time.monotonic()) > self._next_write:
             self._next_write = now + 0.5
             tally = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
@@ -53,10 +53,11 @@ class Logbook:
             if seeded:
                 self.lane.seeded.touch()
 
-    def _self_contained(self, case: Case, cause: Cause) -> Case:
-        """The case, after the session's earlier ones if it needs them."""
-        earlier = [step for one in self._bench.history[-_HISTORY:] for step in one.steps]
-        if not earlier or self._bench.fresh(case).showing(cause):
-            return case
-        longer = replace(case, steps=(*earlier, *case.steps))
-        return longer if self._bench.fresh(longer).showing(cause) else case
+
+def _self_contained(bench: Bench, case: Case, cause: Cause) -> Case:
+    """The case, after the session's earlier ones if it needs them."""
+    earlier = [step for one in bench.history[-_HISTORY:] for step in one.steps]
+    if not earlier or bench.fresh(case).showing(cause):
+        return case
+    longer = replace(case, steps=(*earlier, *case.steps))
+    return longer if bench.fresh(longer).showing(cause) else case

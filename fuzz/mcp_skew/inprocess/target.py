@@ -1,5 +1,6 @@
 """The fuzz target: bytes in, a case played in process, the rule book applied."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -14,15 +15,15 @@ from mcp_skew.engines.drawing import keep_files_out_of_the_working_folder
 from mcp_skew.engines.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
 from mcp_skew.engines.search import Unit, generate
 from mcp_skew.finding import Verdict
-from mcp_skew.inprocess.bench import in_process_bench, load_fronts
+from mcp_skew.inprocess.bench import InProcess, in_process_bench, load_fronts
 from mcp_skew.inprocess.literals import Literals
 from mcp_skew.inprocess.logbook import Logbook
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.targets.families import family_of
-from mcp_skew.triage.bench import Trial
+from mcp_skew.triage.bench import Bench, Trial
 
 _DRAWN_SEEDS = 60
-_DEFAULTS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2")
+FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
 
 
 class Finding(Exception):
@@ -37,6 +38,9 @@ class Target:
             self.loop = Loop()
             # The probe runs here too, as an SDK imports some of itself only when it serves.
             self.bench = in_process_bench(fronts, transport, self.loop)
+        self._fronts = fronts
+        self._to_trace: Case | None = None
+        self._benches: dict[object, Bench] = {}
         self.revisions = self.bench.subject.profile.revisions
         keep_files_out_of_the_working_folder()
         swept = [self._cases(Unit((self.bench.subject,), revision)) for revision in self.revisions]
@@ -49,7 +53,9 @@ class Target:
         self.mutator = Mutator(
             self.bench.subject.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
         )
-        self.judged: Callable[[Case, Trial], None] = _raise_on_findings
+        self.judged: Callable[[Case, Trial, Bench], None] = _raise_on_findings
+        # What has been built so far stays, and need not be searched for garbage again and again.
+        gc.freeze()
 
     def _cases(self, unit: Unit) -> list[Case]:
         adapted = filter(None, map(self.bench.adapted, generate(unit)))
@@ -62,26 +68,34 @@ class Target:
         case = self.decode(data)
         if not case.sends:
             return
-        if self.literals.wants(case):
-            trial = self.literals.trace(case, lambda: self.bench.shared(case))
-        else:
-            trial = self.bench.shared(case)
-        self.judged(case, trial)
+        # Inputs come in no order, so each kind of session stays open on a bench of its own.
+        kind = (case.revision, case.handshake, case.capabilities == b"{}")
+        if kind not in self._benches:
+            self._benches[kind] = Bench(self.bench.subject, InProcess(self._fronts, self.loop))
+        bench = self._benches[kind]
+        traced, self._to_trace = case == self._to_trace, None
+        trial = self.literals.trace(case, lambda: bench.shared(case)) if traced else bench.shared(case)
+        self.judged(case, trial, bench)
         self.loop.raised.clear()
 
     def mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        random = Random(seed)
-        roll, case = random.random(), None
-        if not self.seeded and roll < 0.7:
-            self.seeded = (case := next(self.unplayed, None)) is None
-        elif roll > 0.75 or (self.seeded and roll < 0.3):
-            case = self.literals.take(fresh_only=roll < 0.9)
-        return self._fitting(case or self.mutator.mutate(self.decode(data), random), data, max_size)
+        if not self.seeded and (case := next(self.unplayed, None)):
+            return self._fitting(case, data, max_size)
+        self.seeded = True
+        random, parent = Random(seed), self.decode(data)
+        if self.literals.wants(parent):
+            self._to_trace = parent
+            return data[:max_size]
+        roll = random.random()
+        case = self.literals.take(fresh_only=roll > 0.1) if roll < 0.35 else None
+        return self._fitting(case or self.mutator.mutate(parent, random), data, max_size)
 
     def cross(self, data: bytes, other: bytes, max_size: int, seed: int) -> bytes:
-        return self._fitting(
-            self.mutator.cross(self.decode(data), self.decode(other), Random(seed)), data, max_size
-        )
+        # libFuzzer crosses every other time, which would make most inputs long conversations.
+        if not self.seeded or seed % 8:
+            return self.mutate(data, max_size, seed)
+        crossed = self.mutator.cross(self.decode(data), self.decode(other), Random(seed))
+        return self._fitting(crossed, data, max_size)
 
     def _fitting(self, case: Case, before: bytes, max_size: int) -> bytes:
         return data if len(data := to_bytes(case)) <= max_size else before[:max_size]
@@ -94,7 +108,7 @@ def _in_turn(lists: list[list[Case]]) -> Iterator[Case]:
         yield from taken
 
 
-def _raise_on_findings(case: Case, trial: Trial) -> None:
+def _raise_on_findings(case: Case, trial: Trial, bench: Bench) -> None:
     floor = Verdict(os.environ.get("MCP_SKEW_FAIL_ON", "crash"))
     known = os.environ.get("MCP_SKEW_IGNORE", "").replace(",", " ").split()
     for one in trial.judgement.sightings:
@@ -108,11 +122,11 @@ def main(package: str, transport: str) -> None:
 
     target = Target(package, transport, atheris)
     if lane := os.environ.get("MCP_SKEW_LANE"):
-        logbook = Logbook(Path(lane), target.bench, target.loop)
+        logbook = Logbook(Path(lane), target.loop)
         target.seeded = logbook.lane.seeded.exists()
-        target.judged = lambda case, trial: logbook.note(case, trial, seeded=target.seeded)
+        target.judged = lambda case, trial, bench: logbook.note(case, trial, bench, seeded=target.seeded)
     # libFuzzer runs its own command again for -merge and -jobs.
-    argv = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *_DEFAULTS, *sys.argv[1:]]
+    argv = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *FLAGS, *sys.argv[1:]]
     atheris.Setup(argv, target.test_one_input, custom_mutator=target.mutate, custom_crossover=target.cross)
     atheris.Fuzz()
 
