@@ -52,6 +52,20 @@ class Lane:
     def tally(self, pid: int) -> Path:
         return self.path / f".tally-{pid}.json"
 
+    def current(self, pid: int) -> Path:
+        """The input that a process is playing, after two bytes of length, in case it dies without a word."""
+        return self.path / f".current-{pid}"
+
+    def write_last_input(self, pid: int) -> None:
+        if self.current(pid).exists():
+            kept = self.current(pid).read_bytes()
+            if data := kept[2 : 2 + int.from_bytes(kept[:2])]:
+                (self.leads / f"exit-{hashlib.sha256(data).hexdigest()[:16]}").write_bytes(data)
+
+    def killers(self) -> set[bytes]:
+        """The inputs on which a process has died."""
+        return {path.read_bytes() for path in self.leads.glob("[!.]*") if path.suffix != ".json"}
+
     def write_lead(self, lead: Lead) -> None:
         """An ordinary case file, with what else it takes to know its cause again."""
         one, cause = lead.sighting, lead.sighting.cause

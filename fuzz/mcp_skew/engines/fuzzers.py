@@ -79,7 +79,11 @@ class Fuzzer:
         died = not self.pipes
         self._process.kill()
         self.count()
-        self.track.lane.tally(self._process.pid).unlink(missing_ok=True)
+        lane, pid = self.track.lane, self._process.pid
+        if died:
+            lane.write_last_input(pid)
+        for path in (lane.tally(pid), lane.current(pid)):
+            path.unlink(missing_ok=True)
         self.track.false_starts = self.track.false_starts + 1 if died and not self._counted[0] else 0
         if self.track.false_starts >= _FALSE_STARTS:
             raise TargetError(

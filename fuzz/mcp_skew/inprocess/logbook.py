@@ -1,12 +1,14 @@
 """Write down what a fuzzing process sees, at once, so that killing it loses nothing."""
 
 import json
+import mmap
 import os
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.case import Case
+from mcp_skew.engines.fuzz_inputs import MAX_BYTES
 from mcp_skew.engines.fuzz_state import Lane, Lead
 from mcp_skew.finding import Cause
 from mcp_skew.inprocess.loop import Loop
@@ -30,6 +32,17 @@ class Logbook:
         self._executions = 0
         self._began = time.process_time()
         self._next_write = 0.0
+        self._killers = self.lane.killers()
+        with self.lane.current(os.getpid()).open("w+b") as file:
+            file.truncate(2 + MAX_BYTES)
+            self._current = mmap.mmap(file.fileno(), 0)
+
+    def begin(self, data: bytes) -> bool:
+        """Whether to play an input. One that has killed a process before is a lead already."""
+        if data in self._killers or len(data) > MAX_BYTES:
+            return False
+        self._current[: 2 + len(data)] = len(data).to_bytes(2) + data
+        return True
 
     def note(self, case: Case, trial: Trial, bench: Bench, *, seeded: bool) -> None:
         self._executions += 1

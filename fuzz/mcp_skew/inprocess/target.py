@@ -53,6 +53,7 @@ class Target:
         self.mutator = Mutator(
             self.bench.subject.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
         )
+        self.admits: Callable[[bytes], bool] = lambda data: True
         self.judged: Callable[[Case, Trial, Bench], None] = _raise_on_findings
         # What has been built so far stays, and need not be searched for garbage again and again.
         gc.freeze()
@@ -66,7 +67,7 @@ class Target:
 
     def test_one_input(self, data: bytes) -> None:
         case = self.decode(data)
-        if not case.sends:
+        if not case.sends or not self.admits(data):
             return
         # Inputs come in no order, so each kind of session stays open on a bench of its own.
         kind = (case.revision, case.handshake, case.capabilities == b"{}")
@@ -123,6 +124,7 @@ def main(package: str, transport: str) -> None:
     target = Target(package, transport, atheris)
     if lane := os.environ.get("MCP_SKEW_LANE"):
         logbook = Logbook(Path(lane), target.loop)
+        target.admits = logbook.begin
         target.seeded = logbook.lane.seeded.exists()
         target.judged = lambda case, trial, bench: logbook.note(case, trial, bench, seeded=target.seeded)
     # libFuzzer runs its own command again for -merge and -jobs.
