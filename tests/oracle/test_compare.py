@@ -72,3 +72,22 @@ def test_lists_are_matched_by_name_and_a_missing_item_counts_only_on_request():
 def test_an_input_with_two_faults_is_not_compared():
     sent = envelope("tools/call", {"name": "absent", "arguments": 7})
     assert compare.outcome(dialogue(D, [sent, failure(1, -32602)])) is None
+
+
+def test_what_an_sdk_adds_at_will_is_a_change_only_within_its_family():
+    def keys(*replies, **families):
+        outcomes = {
+            name: compare.outcome(dialogue(D, [CALL, one])) for name, one in zip("ab", replies, strict=True)
+        }
+        return [
+            one.sighting.cause.key
+            for one in compare.differences(outcomes, D, same_items=False, families=families)
+        ]
+
+    plain, structured = saying("a"), saying("a", structuredContent={"n": 1})
+    assert keys(plain, structured, a="one", b="one") == ["tools/call /structuredContent"]
+    assert keys(plain, structured, a="one", b="two") == []
+    assert keys(saying("a", structuredContent={"n": 2}), structured, a="one", b="two") == [
+        "tools/call /structuredContent"
+    ]
+    assert keys(plain, saying("b"), a="one", b="two") == ["tools/call /content/*/text"]

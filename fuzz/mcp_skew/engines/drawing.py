@@ -54,6 +54,10 @@ def _batch(strategy: SearchStrategy[T], seed: int) -> list[T]:
 @contextmanager
 def _without_local_constants() -> Iterator[None]:
     """Hypothesis also draws literals from whichever source files are imported, which no seed fixes."""
+    if not all(hasattr(providers, name) for name in ("_get_local_constants", "Constants", "CONSTANTS_CACHE")):
+        # There is no public switch. If this one goes, a search is still sound, only less repeatable.
+        yield
+        return
     original = providers._get_local_constants
     providers._get_local_constants = providers.Constants  # type: ignore[attr-defined]
     providers.CONSTANTS_CACHE.cache.clear()

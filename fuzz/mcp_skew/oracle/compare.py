@@ -35,6 +35,8 @@ _IGNORED |= {"ttlMs", "cacheScope", "supportedVersions", "protocolVersion", "req
 _OPAQUE = {"inputSchema", "outputSchema"}
 # The author's own data, compared as a whole.
 _WHOLE = {"structuredContent", "text"}
+# What an SDK derives from a handler, or adds of its own accord, and no peer may count on.
+_OFFERED_AT_WILL = {"outputSchema", "structuredContent", "taskSupport", "mimeType", "total"}
 _IDENTITY = {"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate"}
 _ALIKE = {Fault.BAD_META: Fault.INVALID_PARAMS}
 _ABSENT = "absent"
@@ -150,10 +152,17 @@ class Difference:
     groups: tuple[Group, ...]
 
 
-def differences(outcomes: Mapping[str, Outcome], revision: str, *, same_items: bool) -> Iterator[Difference]:
+def differences(
+    outcomes: Mapping[str, Outcome],
+    revision: str,
+    *,
+    same_items: bool,
+    families: Mapping[str, str] | None = None,
+) -> Iterator[Difference]:
     """Compare one case's outcomes, by target name.
 
     With `same_items`, the targets are meant to list the same things, so one that is missing counts.
+    `families` names each target's SDK family; without it they are all of one.
     """
     for input in dict.fromkeys(one.input for one in outcomes.values()):
         alike = {name: one for name, one in outcomes.items() if one.input == input}
@@ -167,11 +176,15 @@ def differences(outcomes: Mapping[str, Outcome], revision: str, *, same_items: b
             key = " | ".join(["" if refusals else input, *sorted(set(kinds.values()))])
             yield _difference(method, revision, key, f"Targets differ on {input}", kinds)
         served = {name: one.members for name, one in alike.items() if one.kind == "a result"}
-        yield from _member_differences(served, method, revision, same_items)
+        yield from _member_differences(served, method, revision, same_items, families or {})
 
 
 def _member_differences(
-    served: Mapping[str, Mapping[tuple[str, ...], str]], method: str | None, revision: str, same_items: bool
+    served: Mapping[str, Mapping[tuple[str, ...], str]],
+    method: str | None,
+    revision: str,
+    same_items: bool,
+    families: Mapping[str, str],
 ) -> Iterator[Difference]:
     explained: list[tuple[str, ...]] = []
     for path in sorted({path for members in served.values() for path in members}):
@@ -184,6 +197,9 @@ def _member_differences(
         if method in LISTS and len(path) == 2 and not same_items:
             continue
         where = _general(path)
+        kinds = {(families.get(name), value) for name, value in values.items()}
+        if _is_style(path, values) and len(kinds) == len({family for family, _ in kinds}):
+            continue
         # Both eras declare the same capabilities, through different methods.
         key = where if path[0] == "capabilities" else f"{method} {where}"
         if method in LISTS and len(path) > 2:
@@ -191,6 +207,12 @@ def _member_differences(
         elif method in LISTS:
             values = {name: f"{path[-1].strip('[]')} is {value}" for name, value in values.items()}
         yield _difference(method, revision, key, f"Results differ at {where}", values)
+
+
+def _is_style(path: tuple[str, ...], values: Mapping[str, str]) -> bool:
+    """Whether each SDK may do as it likes here. Within one family a peer may have come to rely on it."""
+    optional = path[-1] in _OFFERED_AT_WILL or path[0] == "capabilities" or path[-2:-1] == ("content",)
+    return optional and len(set(values.values()) - {_ABSENT}) == 1
 
 
 def _difference(

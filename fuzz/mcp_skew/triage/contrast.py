@@ -42,10 +42,11 @@ def contrast(
 ) -> Iterator[compare.Difference]:
     # A reference server lists only what its release can express, so there a missing item is no news.
     same_items = all(subject.prepared.users or not subject.prepared.family for subject in subjects)
+    families = {subject.name: subject.prepared.family for subject in subjects}
     present = [subject for subject in subjects if subject.name in outcomes]
     for transport in sorted({subject.transport for subject in present}):
         alike = {s.name: outcomes[s.name] for s in present if s.transport == transport}
-        for one in compare.differences(alike, revision, same_items=same_items):
+        for one in compare.differences(alike, revision, same_items=same_items, families=families):
             yield _with(one, transport=transport)
     for over_http in (subject for subject in present if subject.transport == "http"):
         if over_http.prepared.name in outcomes and outcomes[over_http.name].input not in _FRAMING:
