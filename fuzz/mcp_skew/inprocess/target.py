@@ -43,7 +43,8 @@ class Target:
         self._benches: dict[object, Bench] = {}
         self.revisions = self.bench.subject.profile.revisions
         keep_files_out_of_the_working_folder()
-        swept = [self._cases(Unit((self.bench.subject,), revision)) for revision in self.revisions]
+        ends = (self.revisions[0], self.revisions[-1])
+        swept = [self._cases(Unit((self.bench.subject,), r, thorough=r in ends)) for r in self.revisions]
         drawn = [self._cases(Unit((self.bench.subject,), r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
         self.seeds = list(chain(*swept, *drawn))
         self.unplayed: Iterator[Case] = _in_turn([*swept, *drawn])
