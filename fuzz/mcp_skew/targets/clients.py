@@ -5,19 +5,17 @@ import sys
 from dataclasses import replace
 
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import family_named
+from mcp_skew.targets.families import families
 from mcp_skew.targets.prepared import Prepared
 
 
 def as_client(prepared: Prepared) -> Prepared:
     """The same SDK, running its family's reference client; docs/reference-client.md says how to drive it."""
-    family = None if prepared.users else family_named(prepared.family)
+    family = None if prepared.users else families().get(prepared.family)
     if family is None:
         raise TargetError(f"{prepared.name} is a server; --role client needs an SDK, such as mcp==2.4.1")
-    if family.client is None or prepared.package not in family.client_packages:
-        others = ", ".join(family.client_packages) if family.client else ""
-        advice = f"its family's clients are in {others}" if others else "test it with --role server"
-        raise TargetError(f"{prepared.name} has no reference client; {advice}")
+    if family.client is None or "client" not in prepared.roles:
+        raise TargetError(f"{prepared.name} has no reference client; test it with --role server")
     inherited = os.environ if prepared.env is None else dict(prepared.env)
     env = {name: value for name, value in inherited.items() if not name.lower().endswith("_proxy")}
     # The first for the relay; the second overrides a proxy in the system's settings.

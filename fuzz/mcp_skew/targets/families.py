@@ -29,9 +29,8 @@ class Family:
     #: For coverage-guided fuzzing: the script that serves in process, and the packages to instrument.
     in_process: Path | None
     instrument: tuple[str, ...]
-    #: The reference client's script, the packages that it runs on, and what more to import ahead of time.
+    #: The reference client's script, and what more to import ahead of time.
     client: Path | None
-    client_packages: tuple[str, ...]
     client_preload: tuple[str, ...]
 
 
@@ -59,7 +58,6 @@ def _read(manifest: Path) -> Family:
         http=manifest.parent / fields["http"] if "http" in fields else None,
         http_preload=tuple(fields.get("http_preload", ())),
         client=manifest.parent / fields["client"] if "client" in fields else None,
-        client_packages=tuple(fields.get("client_packages", fields["packages"])),
         client_preload=tuple(fields.get("client_preload", ())),
     )
 
@@ -114,9 +112,3 @@ def family_of(package: str) -> Family:
 def _unknown(package: str) -> TargetError:
     known = ", ".join([*python_packages(), *npm_packages()])
     return TargetError(f"there is no adapter for the package {package!r}; known SDKs: {known}")
-
-
-def family_named(name: str) -> Family | None:
-    """The family whose folder has this name, in any ecosystem."""
-    manifest = ADAPTERS / name / "family.toml"
-    return _read(manifest) if name and manifest.is_file() else None
