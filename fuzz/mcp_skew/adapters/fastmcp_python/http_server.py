@@ -1,0 +1,37 @@
+"""The reference server on the release's own Streamable HTTP stack, with its default settings.
+
+The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
+As with server.py, importing starts nothing.
+"""
+
+import socket
+
+import uvicorn
+from server import server
+
+
+def main() -> None:
+    """Serve on a free port of 127.0.0.1 until killed."""
+    make_app = getattr(server, "http_app", None) or getattr(server, "streamable_http_app", None)
+    if make_app is None:
+        print("unsupported", flush=True)
+        return
+    app = make_app()
+    # Some releases end the default path with a slash, and redirect to it.
+    path = getattr(app.state, "path", "/mcp/")
+
+    class Announcing(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                print(f"http://127.0.0.1:{listener.getsockname()[1]}{path}", flush=True)
+
+    config = uvicorn.Config(app, log_level="error", access_log=False)
+    # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.bind(("127.0.0.1", 0))
+    Announcing(config).run([listener])
+
+
+if __name__ == "__main__":
+    main()
