@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,9 @@ def spec_dir():
     if os.environ.get("CI"):
         pytest.fail("MCP_SPEC_DIR must be set in CI")
     pytest.skip("set MCP_SPEC_DIR to a checkout of the specification")
+
+
+@pytest.fixture(scope="session")
+def node():
+    if not (shutil.which("node") and shutil.which("npm")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node.js and npm must be on PATH")

@@ -26,6 +26,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "20"
       - name: Check out the specification
         run: |
           git clone --filter=blob:none --no-checkout https://github.com/modelcontextprotocol/modelcontextprotocol "$RUNNER_TEMP/spec"
@@ -64,5 +67,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "20"
       - run: python -m pip install 'tox>=4.28,<5'
       - run: tox
