@@ -3,9 +3,10 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 
+from hypothesis_mcp.case import ROLES
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.oracle.unchecked import UNCHECKED
 
@@ -44,8 +45,11 @@ def strengths(rule: Rule) -> str:
 
 def render() -> str:
     lines = [INTRODUCTION]
-    for transport, title in TRANSPORTS.items():
-        rules = [rule for _, rule in sorted(RULES.items()) if rule.transport == transport]
+    for role, (transport, title) in product(ROLES, TRANSPORTS.items()):
+        rules = [
+            rule for _, rule in sorted(RULES.items()) if (rule.role, rule.transport) == (role, transport)
+        ]
+        title = title if role == "server" else f"Clients, o{title[1:]}"
         if rules:
             rows = ((f"`{rule.name}`", rule.statement, strengths(rule), rule.needs) for rule in rules)
             lines += [f"## {title}", "", *table(("Rule", "Statement", "Verdict and clause", "Needs"), rows)]

@@ -125,8 +125,31 @@ class Ended:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """A client under test had connected in the standard way before the case began."""
+
+    capabilities: Json
+    session: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    """A client under test was asked to make a call."""
+
+    call: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    """What a client under test gave its caller: a call's outcome, or a callback."""
+
+    report: Json
+
+
+ClientEvent = Joined | Called | Told
 HttpEvent = Requested | Responded | SseEvent | Closed
-Event = Sent | Received | HttpEvent | HungUp | Left | Alive | Opened | Truncated | Ended
+Event = Sent | Received | HttpEvent | HungUp | Left | Alive | Opened | Truncated | Ended | ClientEvent
 
 
 @dataclass(frozen=True, slots=True)

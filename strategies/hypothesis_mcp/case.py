@@ -10,6 +10,7 @@ __all__ = ["FORMAT", "TRANSPORTS", "Case", "CaseError", "HangUp", "Http", "Pause
 
 FORMAT: Final = 1
 TRANSPORTS: Final = ("stdio", "http")
+ROLES: Final = ("server", "client")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Case:
     capabilities: bytes = b"{}"
     """What the client declares in a standard `initialize`, as JSON."""
     transport: str = "stdio"
+    role: str = "server"
+    """What the target is. For a client, the steps are its calls and the server's bytes."""
 
     @property
     def sends(self) -> list[Send]:
@@ -30,6 +33,8 @@ class Case:
 
     def to_json(self) -> dict[str, Json]:
         stored: dict[str, Json] = {"format": FORMAT, "revision": self.revision}
+        if self.role != "server":
+            stored["role"] = self.role
         if self.transport != "stdio":
             stored["transport"] = self.transport
         if not self.handshake:
@@ -52,10 +57,13 @@ class Case:
                 raise CaseError(f"step {index}: {error}") from None
         if (transport := member(stored, "transport", "string", "stdio")) not in TRANSPORTS:
             raise CaseError(f'"transport" must be {" or ".join(TRANSPORTS)}, not {transport!r}')
+        if (role := member(stored, "role", "string", "server")) not in ROLES:
+            raise CaseError(f'"role" must be {" or ".join(ROLES)}, not {role!r}')
         return cls(
             member(stored, "revision", "string"),
             tuple(steps),
             member(stored, "handshake", "boolean", True),
             capabilities=encode(member(stored, "capabilities", "object", {})),
             transport=transport,
+            role=role,
         )

@@ -15,7 +15,7 @@ from model import http_faults as faults
 from model.http_front import Front
 from model.http_target import benched
 
-HTTP_RULES = {name for name, rule in RULES.items() if rule.transport == "http"}
+HTTP_RULES = {name for name, rule in RULES.items() if (rule.transport, rule.role) == ("http", "server")}
 
 PLANTED = [
     (faults.CallsJsonText, E, "http-reply-type", "violation"),

@@ -89,7 +89,7 @@ IN_CONVERSATION = [
     ("cancels_tasks_later", D, "dual-era", "task-cancellation", "violation"),
 ]
 EVERY = PLANTED + IN_CONVERSATION
-ON_STDIO = {name: rule for name, rule in RULES.items() if rule.transport != "http"}
+ON_STDIO = {name: rule for name, rule in RULES.items() if rule.transport != "http" and rule.role == "server"}
 SPOKEN = {"dual-era": REVISIONS, "legacy-only": LEGACY, "modern-only": (E,), "tools-only": REVISIONS}
 # Each revision is searched, and each variant, but not every pair.
 SEARCHED = {"dual-era": (B, D, E), "legacy-only": (A,), "modern-only": (E,), "tools-only": (C,)}

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from hypothesis_mcp.case import ROLES
 from hypothesis_mcp.spec import Spec
 from mcp_skew.cli import common, judging, output, saving, targeting
 from mcp_skew.engines import campaign
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--revision", action="append", default=[], metavar="R", help="test only this revision (repeatable)")
     targeting.configure(parser)
-    add("--role", choices=["server"], default="server")
+    add("--role", choices=ROLES, default="server", help="which half of an SDK to test (default: server)")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same cases (default: 0)")
     bound = parser.add_mutually_exclusive_group().add_argument
     bound(
@@ -49,6 +50,7 @@ def execute(arguments: argparse.Namespace) -> int:
         cases=arguments.cases,
         seconds=arguments.time,
         spec=spec,
+        role=arguments.role,
     )
     with common.working(arguments.workers) as (workers, stage):
         report = redacted(campaign.run(plan, workers, stage), chosen.secrets)

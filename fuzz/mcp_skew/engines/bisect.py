@@ -55,6 +55,8 @@ def bisect(
     """The plan has a target for each release. With no record, the question is whether it starts."""
     targets = dict(zip(releases, plan.targets, strict=True))
     plan = replace(plan, generating=False, transports=(record.case.transport if record else "stdio",))
+    if record and record.case.role == "client":
+        plan = replace(plan, role="client", revisions=(record.case.revision,))
     results: dict[str, Result] = {}
     rounds = count(1)
 

@@ -113,7 +113,9 @@ def _summary(entrant: Entrant, plan: Plan, haul: Haul) -> TargetReport:
     reasons = {
         name: _why_not(rule, revisions, transports)
         for name, rule in RULES.items()
-        if name not in tally.exercised and any(level.condemns for level, _ in rule.terms.values())
+        if rule.role == plan.role
+        and name not in tally.exercised
+        and any(level.condemns for level, _ in rule.terms.values())
     }
     return TargetReport(entrant.name, None, revisions, tally, tuple(notes), reasons, left_alone)
 

@@ -6,8 +6,10 @@ from itertools import count
 from mcp_skew.engines.plan import DEFAULT_TIMEOUT, USERS_TIMEOUT, Plan
 from mcp_skew.engines.workers import Stage, Workers, bench_for
 from mcp_skew.targets import Prepared, TargetError, prepare
+from mcp_skew.targets.clients import as_client
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.triage.bench import Subject
+from mcp_skew.triage.clients import probe_client
 from mcp_skew.triage.probe import probe
 
 
@@ -45,13 +47,25 @@ def enter_one(plan: Plan) -> Entrant:
     try:
         prepared = target if isinstance(target, Prepared) else prepare(target, latest_deps=plan.latest_deps)
         name, subjects, notes = prepared.name, [], list(prepared.notes)
+        if plan.role not in prepared.roles:
+            raise TargetError(f"{name} has no {plan.role}; test it with --role {prepared.roles[0]}")
+        if plan.role == "client":
+            prepared = as_client(prepared)
         timeout = plan.timeout or (USERS_TIMEOUT if prepared.users else DEFAULT_TIMEOUT)
         for transport in ("http",) if prepared.url else ("stdio",) if prepared.users else plan.transports:
             subject = Subject(
-                prepared, plan.spec, timeout, transport=transport, allowed_tools=plan.allowed_tools
+                prepared,
+                plan.spec,
+                timeout,
+                transport=transport,
+                allowed_tools=plan.allowed_tools,
+                role=plan.role,
             )
             try:
-                subjects.append(probe(bench_for(subject), generating=plan.generating))
+                if plan.role == "client":
+                    subjects.append(probe_client(bench_for(subject), plan.revisions))
+                else:
+                    subjects.append(probe(bench_for(subject), generating=plan.generating))
             except NoSuchTransport as error:
                 notes.append(str(error))
         return Entrant(name, tuple(subjects), notes=tuple(notes))

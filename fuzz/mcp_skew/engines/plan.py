@@ -31,6 +31,7 @@ class Plan:
     transports: tuple[str, ...] = ("stdio",)
     allowed_tools: tuple[str, ...] = ()
     latest_deps: bool = False
+    role: str = "server"
     generating: bool = True
     """False where cases are only replayed, so the probe need not learn what a generator would."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from hypothesis_mcp.case import ROLES
 from mcp_skew.engines.corpus import Saved
 from mcp_skew.engines.entry import Entrant, enter
 from mcp_skew.engines.plan import Plan, Replayed, Report, TargetReport
@@ -18,6 +19,37 @@ def replay(
     plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, *, trusting: bool = True
 ) -> Report:
     """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
+    reports = []
+    for role in [role for role in ROLES if any(one.record.case.role == role for one in cases)] or ["server"]:
+        own = [saved for saved in cases if saved.record.case.role == role]
+        revisions = (
+            tuple({saved.record.case.revision for saved in own}) if role == "client" else plan.revisions
+        )
+        reports.append(_in_role(replace(plan, role=role, revisions=revisions), own, workers, stage, trusting))
+    return reports[0] if len(reports) == 1 else _both(reports[0], reports[1], cases)
+
+
+def _both(servers: Report, clients: Report, cases: Sequence[Saved]) -> Report:
+    """A target that has only one of the halves has started, and the other's cases do not apply to it."""
+    targets, replays = [], [*(servers.replays or ()), *(clients.replays or ())]
+    for halves in zip(servers.targets, clients.targets, strict=False):
+        started = [half for half in halves if half.cause is None]
+        played = Tally(cases=sum(half.tally.cases for half in started))
+        targets.append(replace((started or halves)[0], tally=played))
+        for role, half in zip(ROLES, halves, strict=True):
+            if started and half.cause is not None:
+                seen = Observation("not applicable", half.cause.partition("\n")[0])
+                for saved in (saved for saved in cases if saved.record.case.role == role):
+                    # A half that is recorded to run the case has broken, which must not pass unnoticed.
+                    recorded = half.name in (*saved.record.fails_on, *saved.record.passes_on)
+                    replays.append(
+                        Replayed(half.name, str(saved.path), saved.record, seen, seen.state, recorded)
+                    )
+    targets += servers.targets[len(targets) :]
+    return replace(servers, targets=tuple(targets), replays=tuple(replays), interrupted=clients.interrupted)
+
+
+def _in_role(plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, trusting: bool) -> Report:
     transports = tuple(sorted({saved.record.case.transport for saved in cases}, reverse=True))
     entrants = enter(replace(plan, transports=transports, generating=False), workers, stage)
     # Each share costs a fork server, so a target is split only as far as there are idle workers.

@@ -36,6 +36,8 @@ class Restarts:
             self._deaths.pop(self._kind(case), None)
 
     def _kind(self, case: Case) -> object:
+        if (known := self._bench.kind(case)) is not None:
+            return known
         inputs = [exchange.input for step in case.sends for exchange in self._bench.inputs(step, case)]
         return tuple(
             (

@@ -9,6 +9,7 @@ from hypothesis.strategies import SearchStrategy, just
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.catalog import merged
+from hypothesis_mcp.for_clients import client_cases, sweep_clients
 from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
 from hypothesis_mcp.strategies import families
 from hypothesis_mcp.systematic import sweep
@@ -73,6 +74,8 @@ def generate(unit: Unit) -> Iterator[Case]:
     if unit.given is not None:
         return iter(unit.given)
     spec = unit.subjects[0].spec
+    if unit.subjects[0].role == "client":
+        return _for_clients(unit)
     # By name, so that the order of targets on the command line changes no case.
     subjects = sorted(unit.subjects, key=lambda subject: subject.name)
     catalog = merged(s.gate.narrowed(s.profile.offers[unit.revision].catalog) for s in subjects)
@@ -83,6 +86,13 @@ def generate(unit: Unit) -> Iterator[Case]:
     strategy = families(unit.revision, catalog, spec)
     drawn = draw(strategy.flatmap(_with_bad_headers) if over_http else strategy, *unit.seed, unit.revision)
     return islice(chain.from_iterable(drawn), unit.cases)
+
+
+def _for_clients(unit: Unit) -> Iterator[Case]:
+    spec, http = unit.subjects[0].spec, any(subject.transport == "http" for subject in unit.subjects)
+    if unit.seed is None:
+        return sweep_clients(unit.revision, spec, thorough=unit.thorough, http=http)
+    return islice(draw(client_cases(unit.revision, spec), *unit.seed, unit.revision), unit.cases)
 
 
 def _with_bad_headers(family: list[Case]) -> SearchStrategy[list[Case]]:
@@ -158,6 +168,9 @@ def _screen(bench: Bench, case: Case, suspects: Suspects) -> Trial:
 def _is_known_killer(trial: Trial, bench: Bench, suspects: Suspects) -> bool:
     """Whether this input's method and faults have brought the target down in the same way before."""
     known = (suspects.get((bench.subject.name, sighting.cause)) for sighting in trial.judgement.sightings)
+    if bench.subject.role == "client":
+        # A client's session is shown to be alive after every case, so a death is this case's own.
+        return True
     method = trial.dialogue.exchanges[-1].method if trial.dialogue.exchanges else None
     return bool(trial.faults) and any(suspect and method in suspect.methods for suspect in known)
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from mcp_skew.engines.drawing import keep_files_out_of_the_working_folder
 from mcp_skew.triage.bench import Bench, Subject
+from mcp_skew.triage.clients import ClientBench
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -32,9 +33,9 @@ _STOP, _PLAYED = range(2)
 def bench_for(subject: Subject) -> Bench:
     """This process's bench for a target, kept so that its fork server outlasts a job."""
     # Two targets may have one name, and a user's own may differ only in what must not be shown.
-    key = (subject.prepared, subject.transport)
+    key = (subject.prepared, subject.transport, subject.role)
     if key not in _benches:
-        _benches[key] = Bench(subject)
+        _benches[key] = ClientBench(subject) if subject.role == "client" else Bench(subject)
     _benches.move_to_end(key)
     while len(_benches) > _KEPT_BENCHES:
         _benches.popitem(last=False)[1].close()

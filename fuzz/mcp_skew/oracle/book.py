@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Final
+from typing import Any, Final
 
 from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, encode
 from hypothesis_mcp.revisions import REVISIONS, A, B
 from mcp_skew.finding import Cause, Sighting, Verdict
 from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.visit import Visit
 
 MUST: Final = Verdict.VIOLATION
 SHOULD: Final = Verdict.WARNING
@@ -45,9 +46,11 @@ class Rule:
     """The strength and the clause on each revision that the rule holds for."""
     needs: str
     """What it takes to exercise the rule: the reason given when it is not verified."""
-    check: Callable[[Dialogue], Checks]
+    check: Callable[[Any], Checks]
     transport: str | None = None
     """The only transport that it holds for, if there is one."""
+    role: str = "server"
+    """Whom it binds. A server's rule reads a Dialogue, and a client's a Visit."""
 
     def on(self, revision: str) -> tuple[Verdict, Clause] | None:
         term = self.terms.get(min(revision, REVISIONS[-1]))
@@ -66,10 +69,11 @@ def rule(
     since: str = A,
     until: str = REVISIONS[-1],
     transport: str | None = None,
-) -> Callable[[Callable[[Dialogue], Checks]], Rule]:
+    role: str = "server",
+) -> Callable[[Callable[[Any], Checks]], Rule]:
     """Add a rule to the book. In `level` and `cites`, an entry holds from its revision to the next entry."""
 
-    def register(check: Callable[[Dialogue], Checks]) -> Rule:
+    def register(check: Callable[[Any], Checks]) -> Rule:
         levels = level if isinstance(level, dict) else {A: level}
         places = cites if isinstance(cites, dict) else {A: cites}
         terms = {
@@ -80,7 +84,8 @@ def rule(
             for revision in REVISIONS
             if since <= revision <= until
         }
-        RULES[name] = Rule(name, " ".join((check.__doc__ or "").split()), terms, needs, check, transport)
+        statement = " ".join((check.__doc__ or "").split())
+        RULES[name] = Rule(name, statement, terms, needs, check, transport, role)
         return RULES[name]
 
     return register
@@ -94,22 +99,23 @@ class Judgement:
 
 
 @cache
-def _applicable(revision: str, transport: str, book_size: int) -> list[tuple[Rule, str]]:
+def _applicable(revision: str, transport: str, role: str, book_size: int) -> list[tuple[Rule, str]]:
     """Each rule with the revision whose terms hold. Streamable HTTP's own begin with its own revision."""
-    pairs = ((one, max(revision, B) if one.transport == "http" else revision) for one in RULES.values())
+    own = (one for one in RULES.values() if one.role == role)
+    pairs = ((one, max(revision, B) if one.transport == "http" else revision) for one in own)
     return [(one, r) for one, r in pairs if r in one.terms and one.transport in (None, transport)]
 
 
-def apply(dialogue: Dialogue) -> Judgement:
+def apply(dialogue: Dialogue | Visit) -> Judgement:
     sightings: dict[Cause, Sighting] = {}
     exercised = set()
-    transport = dialogue.transcript.case.transport
-    for one, revision in _applicable(min(dialogue.revision, REVISIONS[-1]), transport, len(RULES)):
+    transport, role = dialogue.transcript.case.transport, dialogue.transcript.case.role
+    for one, revision in _applicable(min(dialogue.revision, REVISIONS[-1]), transport, role, len(RULES)):
         for breach in one.check(dialogue):
             exercised.add(one.name)
             if breach is not None:
                 verdict, where = one.terms[revision]
-                cause = Cause(one.name, verdict, breach.key, breach.traits, transport)
+                cause = Cause(one.name, verdict, breach.key, breach.traits, transport, role)
                 method = breach.method if isinstance(breach.method, str) else None
                 cite = (breach.clause or Clause.on(revision, where)).url
                 sighting = Sighting(

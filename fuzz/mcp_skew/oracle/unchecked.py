@@ -1,4 +1,4 @@
-"""What the specification asks of a server that no rule checks, and why not."""
+"""What the specification asks of a server or a client that no rule checks, and why not."""
 
 from typing import NamedTuple
 
@@ -83,6 +83,51 @@ UNCHECKED = (
         "A server on another host validates Origin; a local one binds only to localhost.",
         "A remote server may allow any origin, and what a server binds to cannot be seen from one connection.",
         Clause(D, "basic/transports#security-warning"),
+    ),
+    Unchecked(
+        "A client closes the server's input before it kills the server.",
+        "The relay that stands in for the server's process shows the two alike.",
+        Clause(E, "basic/transports/stdio#shutdown"),
+    ),
+    Unchecked(
+        "A client announces changes to its roots, and sends no progress but for a live token.",
+        "Its caller decides both, and the reference client does neither.",
+        Clause(D, "client/roots#root-list-changes"),
+    ),
+    Unchecked(
+        "A client obeys each tool's `taskSupport`, and keeps the rules for tasks that it runs.",
+        "The reference client makes only plain calls, and declares no tasks.",
+        Clause(D, "basic/utilities/tasks#tool-level-negotiation"),
+    ),
+    Unchecked(
+        "A client waits out an event stream's `retry` before it reconnects.",
+        "The harness gives events no ids, so there is nothing to resume, and no rule reads a clock.",
+        Clause(D, "basic/transports#sending-messages-to-the-server"),
+    ),
+    Unchecked(
+        "A client sends a request again, under a new id, after its stream breaks.",
+        "That may be left to the caller. A hang is judged (`client-notices-broken-stream`), and so is a reused id.",
+        Clause(E, "changelog#major-changes"),
+    ),
+    Unchecked(
+        "A client falls back to `initialize` when its probe gets no reply.",
+        "How long it waits first is its own choice. Falling back on an error is judged (`client-falls-back`).",
+        Clause(E, "basic/transports/stdio#backward-compatibility"),
+    ),
+    Unchecked(
+        "A client requests nothing before the reply to `initialize`, and keeps progress tokens unique.",
+        "The reference client makes one call at a time, once it is connected.",
+        Clause(D, "basic/lifecycle#initialization"),
+    ),
+    Unchecked(
+        "A client leaves a cancelled request unanswered.",
+        "The reference client's callbacks return at once, so an answer always races the cancellation.",
+        Clause(D, "basic/utilities/cancellation#behavior-requirements"),
+    ),
+    Unchecked(
+        "A client's `_meta` keys obey the grammar, and it supports JSON Schema 2020-12.",
+        "The reference client adds no keys, and only simple output schemas are put to it.",
+        Clause(D, "basic/index#json-schema-usage"),
     ),
     Unchecked("Authorization.", "It is out of scope.", Clause(D, "basic/index#auth")),
 )

@@ -44,6 +44,7 @@ class Subject:
     profile: Profile = field(default_factory=lambda: Profile({}))
     transport: str = "stdio"
     allowed_tools: tuple[str, ...] = ()
+    role: str = "server"
 
     @property
     def name(self) -> str:
@@ -152,6 +153,10 @@ class Bench:
     def _connect(self, case: Case, cold: bool, alone: bool) -> Session:
         offer = self.subject.profile.offers.get(case.revision) or Offer()
         return self._connector.open(case, offer, cold=cold, alone=alone)
+
+    def kind(self, case: Case) -> object:
+        """What a case has in common with others that would bring the target down alike, if known here."""
+        return None
 
     def inputs(self, step: Send, case: Case) -> list[Exchange]:
         return alone(step, case, self.subject.profile, self.subject.spec)

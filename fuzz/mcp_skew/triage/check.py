@@ -43,6 +43,10 @@ def check(bench: Bench, record: Record, expected: Expectation | None = None) -> 
 
 def inapplicable(bench: Bench, record: Record) -> str | None:
     case, subject = record.case, bench.subject
+    if case.role != subject.role:
+        return f"the case is for a {case.role}"
+    if case.role == "client" and not bench.permits(case):
+        return "it does not begin with a call, or holds one that a reference client cannot make"
     if case.transport != subject.transport:
         return f"it is not reached over {case.transport}"
     if case.revision not in subject.profile.offers:

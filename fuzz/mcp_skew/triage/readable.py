@@ -3,7 +3,18 @@
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
 from mcp_skew.finding import Line
 from mcp_skew.oracle.book import show
-from mcp_skew.transcript import Ended, HungUp, Received, Requested, Responded, Sent, Transcript
+from mcp_skew.transcript import (
+    Called,
+    Ended,
+    Event,
+    HungUp,
+    Received,
+    Requested,
+    Responded,
+    Sent,
+    Told,
+    Transcript,
+)
 
 _SHOWN_LINES = 24
 
@@ -13,11 +24,12 @@ def describe_http(http: Http) -> str:
     return " with ".join(filter(None, (http.method, ", ".join(headers))))
 
 
-def _describe(step: Step, transport: str) -> str:
+def _describe(step: Step, case: Case) -> str:
     if isinstance(step, Pause):
         return f"(a pause of {step.ms} ms)"
     if isinstance(step, HangUp):
-        return "(input is closed)" if transport == "stdio" else "(the connection is dropped)"
+        closed = "(input is closed)" if case.role == "server" else "(the server exits)"
+        return closed if case.transport == "stdio" else "(the connection is dropped)"
     remarks = [describe_http(step.http)] if step.http else []
     remarks += ["not waiting"] * (not step.wait) + ["no newline"] * (not step.newline)
     remarks += [f"{place} from {source}" for place, source in step.take]
@@ -27,7 +39,7 @@ def _describe(step: Step, transport: str) -> str:
 
 
 def steps_of(case: Case) -> list[str]:
-    lines = [_describe(step, case.transport) for step in case.steps[:_SHOWN_LINES]]
+    lines = [_describe(step, case) for step in case.steps[:_SHOWN_LINES]]
     if len(case.steps) > _SHOWN_LINES:
         lines.append(f"and {len(case.steps) - _SHOWN_LINES} more steps")
     if case.capabilities != b"{}":
@@ -35,11 +47,32 @@ def steps_of(case: Case) -> list[str]:
     return lines if case.handshake else ["(no handshake)", *lines]
 
 
+def _with_client(event: Event) -> list[Line]:
+    match event:
+        case Sent() | Received():
+            return [("sent" if isinstance(event, Sent) else "got", show(event.data))]
+        case Called():
+            return [("then", f"the caller asks for {show(event.call)}")]
+        case Told():
+            return [("then", f"the caller sees {show(event.report)}")]
+        case Requested() if event.method != "POST":
+            return [("got", event.method)]
+        case Responded() if event.status >= 400:
+            return [("sent", f"HTTP {event.status}")]
+        case HungUp():
+            return [("then", "the server hung up")]
+        case Ended():
+            return [("then", str(event))]
+    return []
+
+
 def exchange_of(transcript: Transcript) -> tuple[Line, ...]:
     """A transcript for reading."""
     lines: list[Line] = []
     for event in transcript.events:
-        if isinstance(event, Sent | Received):
+        if transcript.case.role == "client":
+            lines += _with_client(event)
+        elif isinstance(event, Sent | Received):
             lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
         elif isinstance(event, Requested) and (event.http or event.method != "POST"):
             lines.append(("sent", describe_http(event.http or Http(event.method))))

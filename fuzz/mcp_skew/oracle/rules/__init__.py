@@ -3,6 +3,9 @@
 from mcp_skew.oracle.book import RULES, Judgement, Rule, apply
 from mcp_skew.oracle.rules import (
     capabilities,
+    client_http,
+    client_receiving,
+    client_sending,
     conversations,
     errors,
     http_headers,
@@ -24,6 +27,9 @@ __all__ = [
     "Rule",
     "apply",
     "capabilities",
+    "client_http",
+    "client_receiving",
+    "client_sending",
     "conversations",
     "errors",
     "http_headers",
