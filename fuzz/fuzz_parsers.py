@@ -40,7 +40,7 @@ def case_file(data: bytes, path: Path) -> None:
         return
     steps_of(record.case)
     record.expectation("a", "mcp", "1.0")
-    corpus.rewrite(path, record)
+    path.write_text(record.text())
     assert corpus.load(path) == record
 
 

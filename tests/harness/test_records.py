@@ -125,3 +125,13 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
     assert main(["replay", "my cases", *server]) == 2
     out = capsys.readouterr().out
     assert "regressed" in out and "damaged.json, line 1, is not JSON" in out
+
+
+def test_comments_are_read_past_and_never_lost(tmp_path):
+    record = Record(Case("2024-11-05", (Send.json(["memo://a", "/* b */,]"]),)))
+    text = "// why\n" + record.text().replace("\n}", ", /* a\nb */\n}")
+    (path := tmp_path / "a.json").write_text(text)
+    assert corpus.load(path) == record
+    with pytest.raises(UnreadableFile, match="has comments"):
+        corpus.rewrite(path, record)
+    assert path.read_text() == text

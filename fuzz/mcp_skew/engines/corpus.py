@@ -15,6 +15,9 @@ from mcp_skew.targets import cache
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
+_STRING = r'("(?:[^"\\\n]++|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[\]}])")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def recent() -> Path:
 
 def load(path: Path) -> Record:
     """Raises UnreadableFile, which names the file and the cause."""
-    text = read_text(path)
+    text = _plain(read_text(path))
     try:
         if deeper_than(text.encode(), MAX_DEPTH):
             raise CaseError(f"nested deeper than {MAX_DEPTH} levels")
@@ -50,6 +53,13 @@ def load(path: Path) -> Record:
     if not record.case.steps:
         raise UnreadableFile(f"{path}: it has no steps")
     return record
+
+
+def _plain(text: str) -> str:
+    """JSON less the comments and trailing commas that editors allow, on the same lines as before."""
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return text
 
 
 def _refuse(constant: str) -> None:
@@ -98,4 +108,7 @@ def save(record: Record, folder: Path, *, keep: bool = True) -> Path:
 
 def rewrite(path: Path, record: Record) -> None:
     """Change what a file records, and keep any members that its owner added."""
-    write_atomically(path, record.text(json.loads(read_text(path))))
+    text = read_text(path)
+    if any(not match[1] for match in _COMMENT.finditer(text)):
+        raise UnreadableFile(f"{path} has comments, which rewriting it would lose; move them into a member")
+    write_atomically(path, record.text(json.loads(_plain(text))))

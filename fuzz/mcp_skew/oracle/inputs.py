@@ -26,7 +26,11 @@ _LARGEST_INTEGER = 2**64
 _LONG = 2**16
 
 _SUSPICIOUS = re.compile(rb"\\u[dD][89a-fA-F]|[0-9]{20}|[0-9][eE]\+?[0-9]{3}")
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(//[a-z][a-z0-9.-]*|/|)(/?[A-Za-z0-9_~:-]+(\.[a-z]+)?)+")
+# Plain enough that every parser takes it for a URI. Possessive, or a long name would take for ever to refuse.
+_URI = re.compile(
+    r"[A-Za-z][A-Za-z0-9+.-]*+:(?://(?:[a-z][a-z0-9.-]*+|(?=/))|/?[\w~:-][\w~:.-]*+)(?:/[\w~:-][\w~:.-]*+)*+",
+    re.ASCII,
+)
 _ENVELOPE = {"jsonrpc", "id", "method", "params"}
 
 
