@@ -1,0 +1,190 @@
+"""The reference clients and their relay, against a server of a few lines and the reference server."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+from mcp_skew.targets import Launcher, TargetError, as_client, command, parse_target, prepare
+from mcp_skew.targets.families import ADAPTERS
+from mcp_skew.wire.host import over_http
+
+NPM = "npm:@modelcontextprotocol/"
+CAPABILITIES = {"tools": {}, "resources": {}, "logging": {}}
+RESULTS = {
+    "initialize": {
+        "protocolVersion": "2024-11-05",
+        "capabilities": CAPABILITIES,
+        "serverInfo": {"name": "t", "version": "0"},
+    },
+    "tools/list": {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": "é"}]},
+}
+LOG = {"level": "info", "data": "hi"}
+
+
+@pytest.fixture
+def listener():
+    # Not tmp_path, which can be too long for a socket's address.
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as one:
+        one.bind(f"{folder}/s")
+        one.listen()
+        one.settimeout(60)
+        yield one
+
+
+def answer(request):
+    """Pings go unanswered, and a tool call logs first."""
+    if "id" not in request or request["method"] == "ping":
+        return
+    if request["method"] == "tools/call":
+        yield {"method": "notifications/message", "params": LOG}
+    if request["method"] in RESULTS:
+        yield {"id": request["id"], "result": RESULTS[request["method"]]}
+    else:
+        yield {"id": request["id"], "error": {"code": -32601, "message": "No."}}
+
+
+def converse(target, orders, listener=None):
+    """Every event up to the client's exit."""
+    with ExitStack() as stack:
+        process = stack.enter_context(Launcher(as_client(prepare(parse_target(target))))).start()
+        os.write(
+            process.stdin, "".join(json.dumps(one) + "\n" for one in [*orders, {"op": "close"}]).encode()
+        )
+        output, peers = b"", {}
+        for _ in range(200):
+            sources = [process.stdout, *peers, *filter(None, [listener])]
+            source = select.select(sources, [], [], 60)[0][0]
+            if source is listener:
+                peers[stack.enter_context(listener.accept()[0])] = b""
+            elif source == process.stdout:
+                if not (chunk := os.read(source, 2**16)):
+                    break
+                output += chunk
+            elif chunk := source.recv(2**16):
+                *lines, peers[source] = (peers[source] + chunk).split(b"\n")
+                for reply in (reply for line in lines for reply in answer(json.loads(line))):
+                    source.sendall(json.dumps({"jsonrpc": "2.0", **reply}).encode() + b"\n")
+            else:
+                del peers[source]
+                source.close()
+        assert process.wait(60) == 0
+    return [json.loads(line) for line in output.splitlines()]
+
+
+@pytest.mark.sdk
+@pytest.mark.parametrize("target", ["mcp==1.2.0", "mcp==1.30.0", f"{NPM}sdk@1.4.1", f"{NPM}client@2.6.0"])
+def test_a_caller_sees_results_errors_and_logs_on_stdio(target, listener):
+    orders = [
+        {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": None},
+        {"op": "tools/call", "params": {"name": "t", "arguments": {}}},
+        {"op": "resources/read", "params": {"uri": "memo://absent"}},
+        {"op": "tasks/list"},
+    ]
+    events = converse(target, orders, listener)
+    assert {"event": "log", "value": LOG} in events
+    ready, connected, result, error, unsupported, closed = (one for one in events if one["event"] != "log")
+    assert ready["http"] == (target not in ("mcp==1.2.0", f"{NPM}sdk@1.4.1"))
+    assert connected["version"] == (None if target == f"{NPM}sdk@1.4.1" else "2024-11-05")
+    assert result == {"event": "result", "value": RESULTS["tools/call"]}
+    assert (error["event"], error["code"]) == ("error", -32601)
+    assert (unsupported, closed) == ({"event": "unsupported"}, {"event": "closed"})
+
+
+@pytest.mark.sdk
+def test_silence_ends_in_the_sdks_own_timeout(listener):
+    setup = {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": 1000}
+    errors = [one for one in converse("mcp==1.30.0", [setup, {"op": "ping"}], listener) if "error" in one]
+    assert [one["code"] for one in errors] == [408]
+
+
+@pytest.fixture(scope="module")
+def url():
+    with Launcher(over_http(prepare(parse_target("mcp==2.4.1")))) as launcher:
+        process = launcher.start()
+        assert select.select([process.stdout], [], [], 60)[0]
+        yield os.read(process.stdout, 200).decode().strip()
+
+
+@pytest.mark.sdk
+@pytest.mark.parametrize(
+    ("target", "version"),
+    [
+        ("mcp==1.30.0", "2025-11-25"),
+        ("mcp==2.4.1", "2026-07-28"),
+        (f"{NPM}sdk@1.32.3", "2025-11-25"),
+        (f"{NPM}client@2.6.0", "2026-07-28"),
+    ],
+)
+def test_callbacks_answer_over_http(target, version, url):
+    calls = [{"op": "tools/call", "params": {"name": name}} for name in ("chatty", "ask_model", "ask_user")]
+    calls.append(
+        {"op": "tools/call", "params": {"name": "count", "arguments": {"steps": 1}}, "progress": True}
+    )
+    events = converse(target, [{"transport": "http", "url": url, "timeout_ms": None}, *calls])
+
+    def values(event):
+        return [one["value"] for one in events if one["event"] == event]
+
+    assert events[1] == {"event": "connected", "version": version}
+    texts = [result["content"][0]["text"] for result in values("result")]
+    assert texts == [
+        "Logged 4 messages.",
+        "The model sent text.",
+        "The user chose to decline.",
+        "Counted to 1.",
+    ]
+    assert [asked["method"] for asked in values("asked")] == ["sampling/createMessage", "elicitation/create"]
+    assert [log["level"] for log in values("log")] == ["debug", "info", "warning", "error"]
+    assert values("progress") == [{"progress": 1, "total": 1}]
+
+
+@pytest.fixture
+def relay(listener):
+    argv = [sys.executable, "-I", "-S", ADAPTERS / "runtime" / "relay.py", listener.getsockname()]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            with listener.accept()[0] as peer:
+                peer.settimeout(60)
+                yield process, peer
+        finally:
+            process.kill()
+
+
+def test_the_relay_still_delivers_after_its_input_ends(relay):
+    process, peer = relay
+    process.stdin.write(b"\xff\n")
+    process.stdin.close()
+    assert (peer.recv(9), peer.recv(9)) == (b"\xff\n", b"")
+    peer.sendall(b"late" * 30_000)
+    peer.close()
+    assert (process.stdout.read(), process.wait(60)) == (b"late" * 30_000, 0)
+
+
+def test_the_relay_ends_with_the_socket_though_nobody_reads_it(relay):
+    process, peer = relay
+    peer.sendall(bytes(100_000))
+    peer.close()
+    assert process.wait(60) == 0
+
+
+def test_only_an_sdk_with_a_client_has_the_role():
+    program = command("mine", ["true"])
+    with pytest.raises(TargetError, match="mine is a server"):
+        as_client(program)
+    for family, roles in [("fastmcp_python", program.roles), ("typescript", ("server",))]:
+        with pytest.raises(TargetError, match="mine has no reference client"):
+            as_client(replace(program, family=family, roles=roles))
+
+
+def test_a_client_gets_no_proxy():
+    prepared = replace(command("x", ["python", "server.py"]), family="mcp_python", env=(("http_proxy", "p"),))
+    assert dict(as_client(prepared).env) == {"MCP_SKEW_PYTHON": sys.executable, "NO_PROXY": "*"}

@@ -1,0 +1,87 @@
+"""The reference server on `fastmcp`, read by the same driver as on the official SDK."""
+
+import http.client
+import json
+import os
+import select
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+
+from adapters.test_python_server import ANSWERS, LOGO, README, Peer
+from mcp_skew.targets import Launcher, parse_target, prepare
+from mcp_skew.wire.host import over_http
+
+pytestmark = pytest.mark.sdk
+
+SESSIONS = [("2.0.0", "legacy"), ("2.14.7", "legacy"), ("4.2.10", "legacy"), ("4.2.10", "modern")]
+
+
+@pytest.fixture(scope="module", params=SESSIONS, ids="-".join)
+def peer(request, tmp_path_factory):
+    release, era = request.param
+    argv = prepare(parse_target(f"fastmcp=={release}")).argv
+    path = tmp_path_factory.mktemp("server") / "stderr"
+    with (
+        path.open("wb") as stderr,
+        subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr) as process,
+    ):
+        try:
+            yield Peer(process, release, era, path)
+        finally:
+            process.kill()
+
+
+def test_tools_are_those_the_release_can_offer(peer):
+    names = {"echo", "add", "stock", "survey", "fail", "nap", "chatty", "count", "nothing"}
+    names |= {"image", "embedded", "ask_model", "ask_roots"}
+    names |= {"audio", "link", "ask_user"} if peer.since("2.14.7") else set()
+    names |= {"announce", "route"} if peer.since("4.2.10") else set()
+    tools = peer.result("tools/list")["tools"]
+    assert {tool["name"] for tool in tools} == names
+    assert {"annotations" in tool for tool in tools} == {peer.since("2.14.7")}
+
+
+def test_values(peer):
+    assert peer.text("add", a=2**70, b=-1) == "1180591620717411303423"
+    assert json.loads(peer.text("stock", count=0)) == {"item": "widget", "count": 0}
+    assert peer.text("count", meta={"progressToken": "t"}, steps=9) == "Counted to 5."
+    assert [notice["progress"] for notice in peer.notices] == [1, 2, 3, 4, 5]
+    assert [block["resource"] for block in peer.call("embedded")["content"]] == [README, LOGO]
+    assert peer.result("resources/read", uri="memo://logo")["contents"] == [LOGO]
+    messages = peer.result("prompts/get", name="gallery")["messages"]
+    assert [message["content"]["type"] for message in messages] == ["text", "image", "resource"]
+
+
+def test_the_client_is_asked_only_for_what_it_declared(peer):
+    result = peer.call("ask_model")
+    if peer.meta:
+        answers = {key: ANSWERS[asked["method"]] for key, asked in result["inputRequests"].items()}
+        result = peer.result("tools/call", name="ask_model", inputResponses=answers)
+    assert result["content"][0]["text"] == "The model sent text."
+    reply = peer.request("tools/call", name="ask_roots")
+    assert peer.notices == []
+    assert reply["error"]["code"] == -32021 if peer.meta else reply["result"]["isError"]
+
+
+def test_there_is_no_banner_and_no_log(peer):
+    assert peer.text("chatty") == "Logged 4 messages."
+    assert peer.call("fail")["isError"] is True
+    assert peer.stderr.read_text() == ""
+
+
+@pytest.mark.parametrize("release", ["2.10.6", "4.2.10"])
+def test_the_announced_url_answers_without_a_redirect(release):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    with Launcher(over_http(prepare(parse_target(f"fastmcp=={release}")))) as launcher:
+        process = launcher.start()
+        assert select.select([process.stdout], [], [], 60)[0]
+        url = urlsplit(os.read(process.stdout, 200).decode().strip())
+        connection = http.client.HTTPConnection("127.0.0.1", url.port, timeout=60)
+        connection.request("POST", url.path, body, headers)
+        response = connection.getresponse()
+        assert (response.status, b'"name":"reference"' in response.read()) == (200, True)
+        connection.close()
