@@ -157,3 +157,10 @@ def test_dropping_a_connection_cancels_only_in_the_modern_era(revision, rules):
     late = notification("notifications/progress", progressToken="t", progress=1)
     second = (*asked(revision, harmless(revision, 2), stream=2), opened(2), *event(late, 2))
     assert broken(revision, *asked(revision, call), opened(), HungUp(1), *second) == rules
+
+
+@pytest.mark.parametrize(("verb", "silent"), [("DELETE", False), ("GET", True)])
+def test_a_request_that_was_running_when_its_session_was_deleted_is_owed_nothing(verb, silent):
+    events = (*asked(C, harmless(C)), opened(), *asked(C, ABSENT, verb=verb, stream=2), ENDED, Alive())
+    one = Dialogue(Transcript(Case(C, (), transport="http"), events), profile(), VENDORED)
+    assert one.is_silent(one.exchanges[0]) == silent

@@ -262,3 +262,10 @@ def test_an_empty_filter_asks_for_nothing():
 
 def test_a_cancelled_listen_needs_no_result():
     assert found(E, listen(toolsListChanged=True), [cancel(1)]) == set()
+
+
+@pytest.mark.parametrize(("handshake", "condemned"), [(False, False), (True, True)])
+def test_an_opening_that_names_no_version_may_select_the_older_era(handshake, condemned):
+    bare = [{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 9}}]
+    refused = [request(E, "server/discover", {}, 1), failure(1, -32601)]
+    assert (("method-served", "violation") in found(E, bare, refused, handshake=handshake)) == condemned

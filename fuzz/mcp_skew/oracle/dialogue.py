@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from hypothesis_mcp.case import Case, Http, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
-from hypothesis_mcp.revisions import CAPABILITIES_KEY, B, is_modern
+from hypothesis_mcp.revisions import CAPABILITIES_KEY, VERSION_KEY, B, is_modern
 from hypothesis_mcp.spec import RevisionSchema, Spec
 from mcp_skew.oracle.inputs import Context, Fault, Input, classify, is_doubtful, is_lawful_answer, oddities
 from mcp_skew.profile import Offer, Profile
@@ -145,6 +145,7 @@ class Dialogue:
         """When the handshake ended."""
         self.alive_at = -1
         self._departures: set[int] = set()
+        self._deleted_at = -1
         self.truncated = False
         self._context = opening(transcript.case, profile, spec)
         for at, event in enumerate(transcript.events):
@@ -162,6 +163,8 @@ class Dialogue:
                     self._open(at)
                 case Requested() if event.http not in (None, Http()):
                     self._departures.add(event.stream)
+                    if event.method == "DELETE":
+                        self._deleted_at = at
                 case Responded():
                     for exchange in self._on(event.stream):
                         exchange.status = event.status
@@ -216,6 +219,8 @@ class Dialogue:
             return False
         if exchange.refused or exchange.cancelled_at or self.left or self.unanswered or self.crossed:
             return False
+        if exchange.at < self._deleted_at:
+            return False  # The client ended the session, and with it whatever was running.
         # A line that is not JSON may have been the reply, and has a rule of its own.
         return not any(line.message is ABSENT and b'"id"' in line.data for line in self.lines)
 
@@ -268,6 +273,8 @@ class Dialogue:
 
     def _send(self, event: Sent, at: int) -> None:
         context = self._context
+        if event.stream is None and self._opened_as_legacy():
+            context.settled = False
         batch = isinstance(event.message, list) and bool(event.message)
         for message in event.message if batch else [event.message]:
             data = encode(message) if batch else event.data
@@ -293,6 +300,13 @@ class Dialogue:
             self.exchanges.append(exchange)
             if input.method == "notifications/initialized" and context.phase == "initializing":
                 self._open(at)
+
+    def _opened_as_legacy(self) -> bool:
+        """Whether a server of both eras may have chosen the older, as the first message named no version."""
+        if self.transcript.case.handshake or not (is_modern(self.revision) and self.profile.legacy):
+            return False
+        first = next((x for x in self.exchanges if x.method is not None), None)
+        return first is not None and first.input.param("_meta", VERSION_KEY) is ABSENT
 
     def _answer(self, message: Json) -> Input | None:
         """The message as an answer to one of the target's own requests, if it is one."""

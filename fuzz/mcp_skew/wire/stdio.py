@@ -11,7 +11,7 @@ from typing import Literal
 from hypothesis_mcp import messages
 from hypothesis_mcp.case import Case, HangUp, Pause, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
-from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, is_modern
+from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, VERSION_KEY, is_modern
 from mcp_skew.transcript import (
     Alive,
     Ended,
@@ -157,6 +157,9 @@ class StdioSession:
         self._pending.update(requests)
         self._awaited.update(requests or [_ANY] * _invites_error(line))
         self._events.append(Sent(line.data, line.message))
+        if self._phase == "unopened" and is_modern(self.revision):
+            # A server of both eras may keep to the older after an opening that does not name this revision.
+            self._spent |= get(line.message, "params", "_meta", VERSION_KEY) != self.revision
         method = get(line.message, "method")
         if method == "notifications/initialized" and self._phase == "initializing":
             self._phase = "ready"
