@@ -124,10 +124,6 @@ def modern(revision: str) -> Iterator[Case]:
             revision, "retries", tool, reply(roots | {"requestState": state}), reply(roots), reply(done)
         )
     yield case(revision, "retries", tool, reply({"resultType": "input_required", "requestState": "a"}))
-    kept = reply(plain_result("resources/read", revision) | {"ttlMs": 60_000})
-    read, other = call("resources/read"), call("resources/read", uri="file:///another")
-    yield case(revision, "caching", read, kept, other)
-    yield case(revision, "caching", read, reply(roots), kept, read)
     for code in (-32601, -32602, -32600, -32000):
         yield case(revision, "era probes", _CONNECT, error(code), handshake=False)
     for supported in ([revision], ["2999-01-01"], [LEGACY[-1]]):

@@ -18,12 +18,12 @@ from hypothesis_mcp.revisions import is_modern
 from hypothesis_mcp.spec import RevisionSchema, Spec
 from hypothesis_mcp.strategies import requests, results
 
-# Without `thorough`, one in this many of the broken values is played.
-_THINNING = 8
+# The sweep plays one in this many broken values, by `thorough`. The random search reaches the others.
+_THINNING = {True: 5, False: 25}
 
 
 def sweep_clients(revision: str, spec: Spec, *, thorough: bool = True, http: bool = False) -> Iterator[Case]:
-    """Every variant of every result and server message, a mutant for each constraint, and the scenes."""
+    """Every variant of every result and server message, a share of their mutants, and the scenes."""
     schema = spec[revision]
     for method in _calls(schema):
         for value, lawful in _values(schema, schema.result(method), thorough):
@@ -67,7 +67,7 @@ def _values(schema: RevisionSchema, shape: Json, thorough: bool) -> Iterator[tup
             # One wrong type at each place is enough: a client's parser is generated from the same schema.
             if (place := (mutant.pointer, mutant.kind.partition(" (")[0])) not in seen:
                 seen.add(place)
-                if (thorough or len(seen) % _THINNING == 1) and schema.flaws(shape, mutant.value):
+                if len(seen) % _THINNING[thorough] == 1 and schema.flaws(shape, mutant.value):
                     yield mutant.value, False
 
 

@@ -129,5 +129,10 @@ UNCHECKED = (
         "The reference client adds no keys, and only simple output schemas are put to it.",
         Clause(D, "basic/index#json-schema-usage"),
     ),
+    Unchecked(
+        "A client's cached result serves only the same method and params.",
+        "The reference client turns caches off, so that every case reaches the wire.",
+        Clause(E, "server/utilities/caching#cache-key"),
+    ),
     Unchecked("Authorization.", "It is out of scope.", Clause(D, "basic/index#auth")),
 )

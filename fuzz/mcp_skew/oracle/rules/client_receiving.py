@@ -228,17 +228,6 @@ def _breaks(visit: Visit, shape: Json, content: Json) -> bool:
     return bool(visit.schema.flaws(shape, content))
 
 
-@client_rule("client-cache-key", MUST, "server/utilities/caching#cache-key", needs="a cached result", since=E)
-def cache_key(visit: Visit) -> Checks:
-    """A cached result serves only the same method and params, and none that came from a retry with inputs."""
-    for index, call in enumerate(visit.scripted):
-        earlier = [one for one in visit.scripted[:index] if one.op == call.op == "resources/read"]
-        if earlier and get(call.outcome, "event") == "result":
-            fair = call.requests or any(one.asked == call.asked and len(one.requests) < 2 for one in earlier)
-            summary = "A result is served from the cache of a different request"
-            yield KEPT if fair else Breach(call.method, summary, "a request", show(call.outcome))
-
-
 def _opening(visit: Visit) -> tuple[Call, bool] | None:
     """A scripted connect, and whether it sent `initialize`."""
     call = visit.calls[0]
