@@ -16,7 +16,7 @@ def check(directory):
 
 @pytest.mark.sdk
 def test_an_error_against_one_sdk_fails_the_check(tmp_path):
-    adapter = shutil.copytree(ROOT / "fuzz/mcp_skew/adapters/mcp_python", tmp_path / "adapter")
+    adapter = shutil.copytree(ROOT / "fuzz/mcp_skew/adapters/mcp_python", tmp_path / "mcp_python")
     # Only 2.x spells this attribute in snake case.
     (adapter / "planted.py").write_text(
         "from mcp.types import Tool\n\n\ndef f(t: Tool) -> object:\n    return t.input_schema\n"
