@@ -149,7 +149,8 @@ class Visit:
             shape = self.schema.defs["InputRequiredResult"]
         else:
             shape = self.schema.result(call.method)
-            if self.modern and (result := {"resultType": "complete"} | result)["resultType"] != "complete":
+            # Only a server of an earlier revision may leave it out, so a client may refuse this one's.
+            if self.modern and result.get("resultType") != "complete":
                 return "an invalid result"
         return "an invalid result" if self.schema.flaws(shape, result) else None
 

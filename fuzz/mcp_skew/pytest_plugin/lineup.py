@@ -19,6 +19,9 @@ from mcp_skew.targets import Prepared, Script, TargetError
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.bench import Subject
 
+# How a target says that it lacks one half of an SDK, which is no failure to start.
+_OTHER_ROLE = "test it with --role"
+
 
 class Contender:
     def __init__(self, plan: Plan, redactor: Redactor, folder: Path) -> None:
@@ -27,7 +30,7 @@ class Contender:
         self.name = self.safe(target.name if isinstance(target, Prepared) else target.text)
         self._plan, self._folder = plan, folder
         self._has_one_transport = isinstance(target, Prepared | Script)
-        self._entrants: dict[tuple[str, bool], Entrant] = {}
+        self._entrants: dict[tuple[str, bool, str], Entrant] = {}
         self._diagnosed = False
 
     def __repr__(self) -> str:
@@ -36,13 +39,17 @@ class Contender:
     def safe(self, text: str) -> str:
         return inert(self.redactor.text(text), keep="\n")
 
-    def subject(self, transport: str, *, generating: bool) -> Subject:
+    def subject(self, transport: str, *, generating: bool, role: str = "server") -> Subject:
         """Over `transport` where there is a choice. Of tests on a target that does not start, one fails."""
-        key = ("stdio" if self._has_one_transport else transport, generating)
+        if role == "client" and self._has_one_transport:
+            pytest.skip("the case is for a client")
+        key = ("stdio" if self._has_one_transport else transport, generating, role)
         if key not in self._entrants:
             self._entrants[key] = self._enter(*key)
         entrant = self._entrants[key]
         if entrant.cause is not None:
+            if _OTHER_ROLE in entrant.cause:
+                pytest.skip(self.safe(entrant.cause))
             if self._diagnosed:
                 pytest.skip(f"{self.name} did not start")
             self._diagnosed = True
@@ -51,9 +58,11 @@ class Contender:
             pytest.skip(f"it is not reached over {transport}")
         return entrant.subjects[0]
 
-    def _enter(self, transport: str, generating: bool) -> Entrant:
+    def _enter(self, transport: str, generating: bool, role: str) -> Entrant:
         with chdir(self._folder):
-            entrant = enter_one(replace(self._plan, transports=(transport,), generating=generating))
+            entrant = enter_one(
+                replace(self._plan, transports=(transport,), generating=generating, role=role)
+            )
         if not entrant.subjects or entrant.subjects[0].prepared.cwd:
             return entrant
         # A test may change folder, and a server is started again and again.

@@ -52,7 +52,8 @@ class Replay(_Item):
         self._saved, self._contender = saved, contender
 
     def runtest(self) -> None:
-        subject = self._contender.subject(self._saved.record.case.transport, generating=False)
+        case = self._saved.record.case
+        subject = self._contender.subject(case.transport, generating=False, role=case.role)
         one, safe = replay_one(bench_for(subject), self._saved), self._contender.safe
         if one.failed:
             lines = [f"{one.status}: {why_it_fails(one)}"]

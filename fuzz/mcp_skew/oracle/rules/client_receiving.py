@@ -47,13 +47,10 @@ def survives(visit: Visit) -> Checks:
 
 def _noticed(visit: Visit, summary: str) -> Checks:
     for call in (call for call in visit.calls if call.cut and call.requests):
-        if call.outcome is ABSENT and visit.transcript.ended:
-            ended = visit.transcript.ended
-            yield Breach(
-                call.method, summary, "an error", "no reply" if ended.how != "exited" else str(ended)
-            )
-        else:
-            yield KEPT
+        # An exception that ends the whole program has reached the caller too.
+        ended = visit.transcript.ended
+        hangs = call.outcome is ABSENT and ended and ended.how == "unresponsive"
+        yield Breach(call.method, summary, "an error", "no reply") if hangs else KEPT
 
 
 @client_rule(
@@ -83,7 +80,7 @@ def notices_broken_stream(visit: Visit) -> Checks:
 
 @client_rule("client-accepts-result", MUST, "basic/index#responses", needs="a lawful result")
 def accepts_result(visit: Visit) -> Checks:
-    """A lawful result reaches the caller as a result. From 2026-07-28, so does one with no `resultType`."""
+    """A lawful result reaches the caller as a result. Before 2026-07-28 it has no `resultType`."""
     for call in visit.scripted:
         if (result := visit.lawful_result(call)) is ABSENT or call.outcome is ABSENT:
             continue
@@ -122,13 +119,16 @@ def keeps_data(visit: Visit) -> Checks:
 
 @client_rule("client-matches-replies", MUST, "basic/index#responses", needs="an error or a stray response")
 def matches_replies(visit: Visit) -> Checks:
-    """An error response reaches the caller as an error, and a response to another id is not taken for its own."""
+    """An error response reaches the caller as an error, and on stdio a stray one is not taken."""
     for call in (call for call in visit.scripted if call.op != calls.CONNECT and len(call.requests) == 1):
         got = get(call.outcome, "value", "content")
         if calls.is_response(call.reply) and "error" in call.reply:
             wrong = get(call.outcome, "event") == "result"
             summary = "An error response is reported as a result"
             yield Breach(call.method, summary, "an error", show(call.outcome), "error") if wrong else KEPT
+        # On HTTP the connection says which request is meant, whatever the id.
+        if visit.transcript.case.transport == "http":
+            continue
         own = [get(one, "result", "content") for one in call.replies(call.requests[0])]
         for stray in (one for one in call.said if calls.is_response(one) and "result" in one):
             if not same(stray["id"], call.requests[0]["id"]) and items(stray, "result", "content"):

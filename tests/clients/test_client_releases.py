@@ -1,0 +1,33 @@
+"""The sweep finds the known faults of real clients, and not on the releases that fixed them."""
+
+import pytest
+
+from hypothesis_mcp.for_clients import sweep_clients
+from hypothesis_mcp.revisions import A
+from hypothesis_mcp.spec import VENDORED
+from mcp_skew.targets import as_client, parse_target, prepare
+from mcp_skew.triage.bench import Subject
+from mcp_skew.triage.clients import ClientBench
+
+pytestmark = pytest.mark.sdk
+
+NPM = "npm:@modelcontextprotocol/client"
+
+
+@pytest.mark.parametrize(
+    ("target", "label", "broken"),
+    [
+        ("mcp==1.9.1", "an exit", ["client-notices-exit"]),
+        ("mcp==1.9.2", "an exit", []),
+        (f"{NPM}@2.5.0", "progress with the response", ["client-delivers-progress"]),
+        (f"{NPM}@2.6.0", "progress with the response", []),
+    ],
+)
+def test_a_known_fault_ends_with_its_fix(target, label, broken):
+    (case,) = (one for one in sweep_clients(A, VENDORED) if one.label == label)
+    with ClientBench(
+        Subject(as_client(prepare(parse_target(target))), VENDORED, 2.0, role="client")
+    ) as bench:
+        judgement = bench.fresh(case, patience=1).judgement
+    assert judgement.exercised
+    assert [sighting.cause.rule for sighting in judgement.sightings] == broken
