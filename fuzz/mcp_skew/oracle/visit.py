@@ -53,7 +53,11 @@ class Call:
 
     @cached_property
     def said(self) -> list[Json]:
-        return [event.message for event in self.events if isinstance(event, Sent)]
+        return [
+            event.message
+            for event in self.events
+            if isinstance(event, Sent) and (event.data or not self.statuses)
+        ]
 
     @cached_property
     def requests(self) -> list[Json]:

@@ -13,6 +13,10 @@ from mcp_skew.transcript import Sent, Told
 
 client_rule = partial(rule, role="client")
 
+MESSAGES = {A: "basic/messages#requests", B: "basic/index#messages"}
+REQUESTS = {A: "basic/messages#requests", B: "basic/index#requests"}
+RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}
+
 # An SDK acts on these itself, so its caller need not see them.
 _CONSUMED = ("resultType", "ttlMs", "cacheScope")
 # A client may lack what these ask for, and say so.
@@ -26,7 +30,7 @@ def _circumstances(visit: Visit) -> frozenset[str]:
     return visit.faults or frozenset(lawful)
 
 
-@client_rule("client-survives", Verdict.CRASH, "basic/index#messages", needs="a call after the case")
+@client_rule("client-survives", Verdict.CRASH, MESSAGES, needs="a call after the case")
 def survives(visit: Visit) -> Checks:
     """Whatever a server that is still there has said, the client's calls end and its session stays usable."""
     last, ended = visit.calls[-1], visit.transcript.ended
@@ -78,7 +82,7 @@ def notices_broken_stream(visit: Visit) -> Checks:
     yield from _noticed(visit, "A call hangs when its connection is dropped")
 
 
-@client_rule("client-accepts-result", MUST, "basic/index#responses", needs="a lawful result")
+@client_rule("client-accepts-result", MUST, RESPONSES, needs="a lawful result")
 def accepts_result(visit: Visit) -> Checks:
     """A lawful result reaches the caller as a result. Before 2026-07-28 it has no `resultType`."""
     for call in visit.scripted:
@@ -95,7 +99,7 @@ def accepts_result(visit: Visit) -> Checks:
         )
 
 
-@client_rule("client-keeps-data", SHOULD, "basic/index#responses", needs="a lawful result")
+@client_rule("client-keeps-data", SHOULD, RESPONSES, needs="a lawful result")
 def keeps_data(visit: Visit) -> Checks:
     """Each member of a lawful result that the revision's schema names reaches the caller unchanged."""
     for call in visit.scripted:
@@ -117,7 +121,7 @@ def keeps_data(visit: Visit) -> Checks:
             yield KEPT
 
 
-@client_rule("client-matches-replies", MUST, "basic/index#responses", needs="an error or a stray response")
+@client_rule("client-matches-replies", MUST, RESPONSES, needs="an error or a stray response")
 def matches_replies(visit: Visit) -> Checks:
     """An error response reaches the caller as an error, and on stdio a stray one is not taken."""
     for call in (call for call in visit.scripted if call.op != calls.CONNECT and len(call.requests) == 1):
@@ -159,9 +163,7 @@ def delivers_progress(visit: Visit) -> Checks:
                 yield Breach(call.method, summary, show(params), "no callback") if lost else KEPT
 
 
-@client_rule(
-    "client-answers-requests", MUST, "basic/index#responses", needs="a server's request", until=LEGACY[-1]
-)
+@client_rule("client-answers-requests", MUST, RESPONSES, needs="a server's request", until=LEGACY[-1])
 def answers_requests(visit: Visit) -> Checks:
     """A lawful request gets one response with its id: a result, for ping or a plain use of a declared feature."""
     if visit.transcript.ended or visit.faults or visit.calls[-1].failed or not visit.joined:

@@ -7,7 +7,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer
 from hypothesis_mcp.methods import LISTS, is_notification
 from hypothesis_mcp.revisions import CLIENT_INFO_KEY, VERSION_KEY, A, B, D, E
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, show
-from mcp_skew.oracle.rules.client_receiving import client_rule
+from mcp_skew.oracle.rules.client_receiving import MESSAGES, REQUESTS, client_rule
 from mcp_skew.oracle.visit import Visit
 from mcp_skew.transcript import Received
 
@@ -21,7 +21,7 @@ def _requests(visit: Visit) -> list[Json]:
     return [message for message in visit.heard if calls.is_request(message)]
 
 
-@client_rule("client-message-valid", MUST, "basic/index#messages", needs="any message")
+@client_rule("client-message-valid", MUST, MESSAGES, needs="any message")
 def message_valid(visit: Visit) -> Checks:
     """All that a client sends is a message of the negotiated revision that fits its schema; roots are files."""
     if visit.modern != _is_modern(visit):
@@ -82,7 +82,7 @@ def _is_plainly_asked(request: Json) -> bool:
     return get(request, "params", "task") is ABSENT
 
 
-@client_rule("client-ids-unique", MUST, "basic/index#requests", needs="two requests")
+@client_rule("client-ids-unique", MUST, REQUESTS, needs="two requests")
 def ids_unique(visit: Visit) -> Checks:
     """A client does not reuse a request id in a session, or from 2026-07-28 within one call."""
     for group in [call.heard for call in visit.calls] if visit.modern else [visit.heard]:
