@@ -135,3 +135,10 @@ def test_the_role_is_stored_only_for_a_client():
     assert "role" not in Case(D, ()).to_json()
     with pytest.raises(CaseError, match='"role" must be server or client'):
         Case.from_json({"format": 1, "revision": D, "steps": [], "role": "proxy"})
+
+
+@pytest.mark.parametrize(("result", "lawful"), [({}, True), ({"extra": "a"}, False)])
+def test_only_an_empty_result_of_ping_has_to_be_accepted(result, lawful):
+    with bench_of() as bench:
+        exercised = judged(bench, [case(D, "", call("ping"), reply(result))])[1]
+    assert ("client-accepts-result" in exercised) == lawful

@@ -165,6 +165,9 @@ class Visit:
             return ABSENT
         if result.get("resultType", "complete") != "complete" or self.output_schema(call) is not ABSENT:
             return ABSENT
+        # The schema leaves every result open, but prose wants this one empty.
+        if call.method == "ping" and result.keys() - {"_meta"}:
+            return ABSENT
         return result if is_plain(self.schema, self.schema.result(call.method), result) else ABSENT
 
     def listed(self, call: Call) -> Json:
