@@ -14,7 +14,7 @@ from mcp_skew.targets import TargetError, parse_target, prepare
 
 ADAPTERS = Path(__file__).resolve().parents[1] / "fuzz" / "mcp_skew" / "adapters"
 # For each adapter, the releases to check it on, with the branch that its sdk_compat.py takes there.
-SDKS = {
+SDKS: dict[str, dict[str, list[str]]] = {
     "mcp_python": {
         "mcp==1.30.0": ["--always-false=HAS_MCPSERVER"],
         "mcp==2.4.1": ["--always-true=HAS_MCPSERVER"],

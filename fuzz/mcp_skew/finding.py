@@ -92,6 +92,8 @@ class Finding:
     fails_on: tuple[str, ...] = ()
     passes_on: tuple[str, ...] = ()
     """What `case` itself does, by the names that targets have in a saved case."""
+    unjudged_on: tuple[str, ...] = ()
+    """Targets that `case` says nothing of: they lack its tool, or crashed before they could show it."""
     tools: tuple[str, ...] = ()
     """The listed tools that `case` calls."""
     replay: str = ""

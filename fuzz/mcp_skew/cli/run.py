@@ -1,6 +1,8 @@
 """Generate cases, play them on each target, and report what is wrong or different."""
 
 import argparse
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.case import ROLES
@@ -8,6 +10,10 @@ from hypothesis_mcp.spec import Spec
 from mcp_skew.cli import common, judging, output, saving, targeting
 from mcp_skew.engines import campaign
 from mcp_skew.report.redact import redacted
+from mcp_skew.report.text import inert
+from mcp_skew.targets import parse_target
+from mcp_skew.targets.naming import Release
+from mcp_skew.targets.provision import reachable_releases
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="mcp (the default), mcp==1.9.3, 'mcp<2', a checkout, or git+URL@ref",
     )
+    add("--all-releases", action="store_true", help="test every release in each range, and date the findings")
     add("--revision", action="append", default=[], metavar="R", help="test only this revision (repeatable)")
     targeting.configure(parser)
     add("--role", choices=ROLES, default="server", help="which half of an SDK to test (default: server)")
@@ -43,6 +50,8 @@ def execute(arguments: argparse.Namespace) -> int:
     for revision in (*spec.revisions, *arguments.revision):
         spec[revision]  # Fails now, with the cause, and not in a worker.
     chosen = targeting.interpret(arguments, arguments.targets)
+    if arguments.all_releases:
+        chosen = targeting.interpret(arguments, _every_release(arguments))
     known = judging.prepare(arguments)
     plan = chosen.plan(
         revisions=tuple(arguments.revision),
@@ -54,6 +63,27 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     with common.working(arguments.workers) as (workers, stage):
         report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
+    report = replace(report, all_releases=arguments.all_releases)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)
     return judging.status(report)
+
+
+def _every_release(arguments: argparse.Namespace) -> list[str]:
+    if arguments.cmd or arguments.url:
+        raise common.UsageError("--all-releases takes ranges of an SDK; --cmd and --url have no releases")
+    pins: dict[str, None] = {}
+    for text in arguments.targets or ["mcp"]:
+        wanted = parse_target(text)
+        if not isinstance(wanted, Release):
+            raise common.UsageError(f"{wanted.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+        if any(pin.startswith(wanted.pinned("")) for pin in pins):
+            # Findings would be dated across the gap between the two.
+            raise common.UsageError(f"--all-releases takes one range of {wanted.package}, not two")
+        versions, notes = reachable_releases(wanted, latest_deps=arguments.latest_deps)
+        if not versions:
+            raise common.UsageError(f"no supported release matches {wanted.text}")
+        for note in notes:
+            print(inert(f"note: {note}"), file=sys.stderr)
+        pins |= dict.fromkeys(map(wanted.pinned, versions))
+    return list(pins)

@@ -141,6 +141,8 @@ class Report:
     baseline: Baselined | None = None
     origins: dict[str, Origin] = field(default_factory=dict)
     """By the target's name."""
+    all_releases: bool = False
+    """The targets are every release of their ranges, so findings can be dated."""
 
     def accepted(self, finding: Finding) -> Accepted | None:
         return self.baseline.accepted.get(finding.id) if self.baseline else None

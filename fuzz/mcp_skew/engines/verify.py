@@ -189,6 +189,7 @@ class _Witness:
     exchanges: dict[str, tuple[Line, ...]] = field(default_factory=dict)
     outcomes: Outcomes = field(default_factory=dict)
     states: dict[str, str] = field(default_factory=dict)
+    unjudged: set[str] = field(default_factory=set)
 
 
 def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
@@ -208,7 +209,9 @@ def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
         witness.exchanges[finding.id] = seen.exchange
         # One quick play is enough to record only what the search has found too.
         showing = subject.name in finding.targets and finding.verdict.condemns
-        if not inapplicable(bench, record) and (seen.state == "fails") == showing:
+        if inapplicable(bench, record) or seen.state == "blocked":
+            witness.unjudged.add(finding.id)
+        elif (seen.state == "fails") == showing:
             witness.states[finding.id] = seen.state
     bench.hang_up()
     return witness
@@ -234,7 +237,12 @@ def _cross_check(
         fails_on, passes_on = (
             tuple(name for name in states if states[name] == what) for what in ("fails", "passes")
         )
-        finding = replace(finding, exchanges=exchanges, fails_on=fails_on, passes_on=passes_on)
+        unjudged = tuple(
+            named[name].prepared.name for name, w in witnesses.items() if finding.id in w.unjudged
+        )
+        finding = replace(
+            finding, exchanges=exchanges, fails_on=fails_on, passes_on=passes_on, unjudged_on=unjudged
+        )
         if finding.verdict is not Verdict.CHANGE or interrupted:
             yield finding
             continue

@@ -8,6 +8,7 @@ from hypothesis_mcp.jsontext import Json
 from mcp_skew.engines.plan import Replayed, Report, TargetReport
 from mcp_skew.finding import Finding
 from mcp_skew.record import Record
+from mcp_skew.report.history import stretches
 
 FORMAT: Final = 1
 
@@ -35,7 +36,8 @@ def render(report: Report) -> str:
 def _marked(finding: Finding, report: Report) -> Json:
     entry = report.accepted(finding)
     why = {"reason": entry.reason, "link": entry.link} if entry else {}
-    return finding_json(finding) | {"baselined": entry is not None} | why
+    dated = {"history": [asdict(one) for one in stretches(finding, report)]} if report.all_releases else {}
+    return finding_json(finding) | {"baselined": entry is not None} | why | dated
 
 
 def _target(target: TargetReport) -> Json:

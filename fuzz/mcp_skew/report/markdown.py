@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from hypothesis_mcp.case import Case
 from mcp_skew.engines.plan import Report
 from mcp_skew.finding import Finding, Line, Verdict
+from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.replays import name_of, why_it_fails
 from mcp_skew.report.reproduction import reproduction
-from mcp_skew.report.terminal import baseline_lines, mark
+from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.report.text import inert
 
 
@@ -102,6 +103,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
             ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
             ("Baselined", f"yes. {text(entry.reason)} {_link(entry.link)}".strip() if entry else ""),
             ("Affected" if finding.verdict.condemns else "Seen on", ", ".join(map(code, finding.targets))),
+            ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
             ("Not affected", ", ".join(map(code, passing))),
             ("Protocol", text(f"{', '.join(finding.revisions)}, over {sighting.cause.transport}")),
             ("Methods", ", ".join(map(code, finding.methods))),

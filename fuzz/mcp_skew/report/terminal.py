@@ -8,6 +8,8 @@ from rich.text import Text
 from hypothesis_mcp.revisions import REVISIONS
 from mcp_skew.engines.campaign import Report, TargetReport
 from mcp_skew.finding import Finding, Verdict
+from mcp_skew.record import parse_release
+from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.text import few, inert, plural, span
 from mcp_skew.triage.readable import steps_of
 
@@ -33,10 +35,12 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     new = tuple(finding for finding in report.findings if not report.accepted(finding))
     for finding in report.findings if verbose else new:
         if verbose or finding.verdict.rank <= Verdict.VIOLATION.rank:
-            _in_full(console, finding, started)
+            _in_full(console, finding, report)
     brief = [finding for finding in new if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank]
     for finding in brief:
         _in_a_line(console, finding, finding.verdict.value)
+        for stretch in stretches(finding, report):
+            say(console, f"{'':<9}{stretch}")
     for finding in report.flaky:
         _in_a_line(console, finding, "flaky")
     for finding in report.findings:
@@ -46,9 +50,13 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     if brief or report.flaky or len(new) < len(report.findings):
         say(console)
     if new:
-        _matrix(console, new, started)
+        _matrix(console, new, started, narrow=report.all_releases)
     for target in report.targets:
-        print_target(console, target, verbose)
+        if verbose or target.cause or not report.all_releases:
+            print_target(console, target, verbose)
+    if report.all_releases and not verbose:
+        played = plural(sum(target.tally.cases for target in started), "case")
+        say(console, f"{played} on {plural(len(started), 'release')}; -v says what each verified.")
     if report.fuzz:
         say(console, f"Fuzzed for {report.fuzz.seconds:,.0f} s: {report.fuzz}")
         for one in report.fuzz.background:
@@ -91,7 +99,7 @@ def _where(finding: Finding) -> str:
     return where + (" over HTTP" if finding.sighting.cause.transport == "http" else "")
 
 
-def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) -> None:
+def _in_full(console: Console, finding: Finding, report: Report) -> None:
     def field(name: str, text: str) -> None:
         if text:
             say(console, (f"  {name:<10}", "dim"), text)
@@ -107,17 +115,21 @@ def _in_full(console: Console, finding: Finding, targets: list[TargetReport]) ->
     say(console)
     for index, line in enumerate(steps_of(finding.case)):
         field("" if index else "sent", line)
-    if finding.groups:
-        for group in finding.groups:
-            field("got", f"{group.outcome}  ({', '.join(group.targets)})")
-    else:
+    dated = stretches(finding, report)
+    for group in () if dated else finding.groups:
+        field("got", f"{group.outcome}  ({', '.join(group.targets)})")
+    if not finding.groups:
         field("expected", sighting.expected)
         field("got", sighting.observed)
         say(console)
-        marks = {target.name: mark(finding, target) for target in targets}
-        field("fails" if verdict.condemns else "seen on", ", ".join(finding.targets))
-        field("passes", ", ".join(name for name in marks if marks[name] == "." and verdict.condemns))
-        field("not run", ", ".join(name for name in marks if marks[name] == "-"))
+    label = "got" if finding.groups else "fails" if verdict.condemns else "seen on"
+    for index, stretch in enumerate(dated):
+        field("" if index else label, str(stretch))
+    if not dated and not finding.groups:
+        marks = {target.name: mark(finding, target) for target in report.targets if target.cause is None}
+        field(label, ", ".join(finding.targets))
+        field("passes", ", ".join(name for name in marks if marks[name] == DOES_NOT and verdict.condemns))
+        field("not run", ", ".join(name for name in marks if marks[name] == UNKNOWN))
     say(console)
     field("spec", sighting.cite)
     if finding.standing == "unconfirmed":
@@ -147,35 +159,26 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
     )
 
 
-def mark(finding: Finding, target: TargetReport) -> str:
-    """x for a target that shows the finding, a letter for its group, a dot if it passes, else a dash."""
-    for index, group in enumerate(finding.groups):
-        if target.name in group.targets:
-            return chr(ord("A") + index % 26)
-    if target.name in finding.targets:
-        return "x"
-    tested = finding.rule in target.tally.exercised and not set(finding.revisions).isdisjoint(
-        target.revisions
-    )
-    return "." if tested and not finding.groups else "-"
-
-
-def _matrix(console: Console, findings: tuple[Finding, ...], targets: list[TargetReport]) -> None:
+def _matrix(
+    console: Console, findings: tuple[Finding, ...], targets: list[TargetReport], narrow: bool
+) -> None:
     left = max(len(finding.id) for finding in findings) + 11
     names = [inert(target.name) for target in targets]
-    if left + sum(len(name) + 2 for name in names) > max(console.width, 100):
-        for number, name in enumerate(names, 1):
-            say(console, (f"{number:>3}  {name}", "dim"))
-        names = [str(number) for number in range(1, len(names) + 1)]
-    say(console, (" " * left + "".join(f"  {name}" for name in names), "bold"))
+    if narrow:
+        widths, heads = [1] * len(names), _ruler(names)
+    else:
+        if left + sum(len(name) + 2 for name in names) > max(console.width, 100):
+            for number, name in enumerate(names, 1):
+                say(console, (f"{number:>3}  {name}", "dim"))
+            names = [str(number) for number in range(1, len(names) + 1)]
+        widths, heads = [len(name) + 2 for name in names], "".join(f" {name} " for name in names)
+    say(console, (" " * (left + 1) + heads.rstrip(), "bold"))
     for finding in findings:
-        cells = "".join(
-            f"  {mark(finding, target):^{len(name)}}" for target, name in zip(targets, names, strict=True)
-        )
+        cells = "".join(f"{mark(finding, one):^{width}}" for one, width in zip(targets, widths, strict=True))
         say(
             console,
             (f"{finding.verdict:<11}", STYLES[finding.verdict]),
-            f"{finding.id:<{left - 11}}{cells}".rstrip(),
+            f"{finding.id:<{left - 11}} {cells}".rstrip(),
         )
     say(
         console,
@@ -185,6 +188,15 @@ def _matrix(console: Console, findings: tuple[Finding, ...], targets: list[Targe
         ),
     )
     say(console)
+
+
+def _ruler(names: list[str]) -> str:
+    """A heading for columns one character wide: a bar over a column, and its version, wherever one fits."""
+    ruler = ""
+    for column, name in enumerate(names):
+        if column >= len(ruler) and (release := parse_release(name)):
+            ruler = f"{ruler:<{column}}|{release[1]} "
+    return ruler
 
 
 def print_target(console: Console, target: TargetReport, verbose: bool) -> None:

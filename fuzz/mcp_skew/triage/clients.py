@@ -67,7 +67,8 @@ class ClientBench(Bench):
 
 def probe_client(bench: Bench, wanted: Sequence[str] = ()) -> Subject:
     """Offer each wanted revision in turn, or all. Raises TargetError if the client takes none."""
-    subject, offers, cause = bench.subject, {}, ""
+    subject, cause = bench.subject, ""
+    offers: dict[str, Offer] = {}
     # Whether a client falls back as it should depends on whether it has anything to fall back to.
     needed = {*wanted, *LEGACY[-1:] * any(map(is_modern, wanted))}
     revisions = [r for r in subject.spec.revisions if subject.transport == "stdio" or r != LEGACY[0]]
