@@ -1,0 +1,76 @@
+"""The HTML report: one file that loads nothing, and is complete without its script.
+
+Every value reaches the page through `_shown` and Jinja's autoescaping. Should markup get past both, the
+content security policy admits only the style sheet and the script whose hashes it names.
+"""
+
+import base64
+import hashlib
+import re
+from collections import Counter
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from mcp_skew.engines.plan import Report
+from mcp_skew.report import html_coverage, html_entries, html_grid, html_methods
+from mcp_skew.report.html_lineup import Lineup, shortened
+from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.report.text import few, inert, plural
+
+# No user name, as `https://good.example@bad.example` misleads; nothing that a browser would repair.
+_WEB_ADDRESS = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#@!$&()*+,;=%-]*)?", re.ASCII)
+
+
+def render(report: Report) -> str:
+    lineup = Lineup(report)
+    entries = html_entries.entries(report, lineup)
+    style, script = _asset("report.css"), _asset("report.js")
+    template = _environment().get_template("report.html")
+    return template.render(
+        report=report,
+        lineup=lineup,
+        entries=entries,
+        noun="finding" if report.replays is None else "case",
+        counts=Counter(entry.section for entry in entries),
+        grid=html_grid.grid(entries, lineup),
+        methods=html_methods.table(entries),
+        gaps=html_coverage.gaps(report, lineup),
+        failures=html_coverage.failures(lineup),
+        baseline=[line for line, _ in baseline_lines(report)],
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "base-uri 'none'; form-action 'none'",
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("mcp_skew.report"),
+        autoescape=True,
+        finalize=_shown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(few=few, plural=plural, shortened=shortened)
+    environment.tests.update(web_address=_WEB_ADDRESS.fullmatch)
+    return environment
+
+
+def _shown(value: object) -> str:
+    """Escaping leaves controls, bidirectional overrides and lone surrogates as they are."""
+    return value if isinstance(value, Markup) else inert(str(value))
+
+
+def _asset(name: str) -> str:
+    return (files("mcp_skew.report") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,79 @@
+"""Set wire exchanges side by side, with one column for all the targets that did the same."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp_skew.finding import Line
+from mcp_skew.report.html_lineup import Lineup
+
+MOST_PANES = 9
+"""A clock or a random value in the replies gives every target a column of its own."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one finding or saved case stands on one target."""
+
+    kind: Literal["shows", "clear", "unknown", "group"]
+    words: str
+    letter: str = ""
+    """For a change, the target's group."""
+    alarming: bool = False
+    """It fails a replay."""
+
+
+@dataclass(frozen=True)
+class Play:
+    target: str
+    standing: Standing
+    lines: tuple[Line, ...]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Pane:
+    play: Play
+    targets: str
+    common: frozenset[Line]
+    """The lines that every pane has."""
+    stands_in: bool
+    """The other targets' lines differ from these, in their own version numbers."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    panes: Sequence[Pane]
+    left_out: str
+    """The targets beyond `MOST_PANES`."""
+
+
+def compare(plays: Iterable[Play], lineup: Lineup) -> Comparison:
+    versions = {column.name: column.version for column in lineup.columns}
+    alike: dict[object, list[Play]] = {}
+    for play in plays:
+        # Servers state their SDK's version, which alone would set every release apart.
+        own = f'"version":"{versions.get(play.target, "")}"'
+        lines = tuple((word, text.replace(own, '"version":""')) for word, text in play.lines)
+        alike.setdefault((play.standing, play.remark, lines), []).append(play)
+    groups = list(alike.values())
+    kept = _most_telling(groups)
+    common = frozenset.intersection(*(frozenset(groups[i][0].lines) for i in kept)) if kept else frozenset()
+    panes = [
+        Pane(
+            group[0],
+            lineup.name([play.target for play in group]),
+            common,
+            stands_in=any(play.lines != group[0].lines for play in group),
+        )
+        for group in (groups[index] for index in kept)
+    ]
+    rest = [play.target for index, group in enumerate(groups) if index not in kept for play in group]
+    return Comparison(panes, lineup.name(rest))
+
+
+def _most_telling(groups: Sequence[Sequence[Play]]) -> list[int]:
+    """The indexes, in order, of the newest group of each standing and then of the largest others."""
+    newest = {group[0].standing: index for index, group in enumerate(groups)}.values()
+    ranked = sorted(range(len(groups)), key=lambda index: (index not in newest, -len(groups[index])))
+    return sorted(ranked[:MOST_PANES])

@@ -1,0 +1,56 @@
+"""The targets of a report in the order of the grid's columns, and short ways to name several of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+
+from mcp_skew.engines.plan import Report, TargetReport
+from mcp_skew.report.history import lineages
+
+
+@dataclass(frozen=True)
+class Column:
+    target: TargetReport
+    package: str = ""
+    """Empty, like `version`, for a target that is no release."""
+    version: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.target.name
+
+
+class Lineup:
+    """Each package's releases, oldest first, then the other targets as they were given."""
+
+    def __init__(self, report: Report) -> None:
+        releases = {
+            target.name: Column(target, package, version)
+            for package, line in lineages(report).items()
+            for version, target in line
+        }
+        others = [Column(target) for target in report.targets if target.name not in releases]
+        self.columns = [*releases.values(), *others]
+        self.started = [column for column in self.columns if column.target.cause is None]
+        self.gapless = report.all_releases
+
+    def name(self, names: Collection[str]) -> str:
+        """Releases make a range only if the run left none out, as a range speaks for all within it."""
+        parts, named = [], ""
+        for (package, chosen), alike in groupby(self.columns, lambda one: (one.package, one.name in names)):
+            run = list(alike)
+            if chosen and package and self.gapless:
+                versions = [one.version for one in run]
+                text = f"{versions[0]} to {versions[-1]}" if len(run) > 2 else ", ".join(versions)
+                parts.append(text if package == named else f"{package} {text}")
+                named = package
+            elif chosen:
+                parts += [one.name for one in run]
+        known = {column.name for column in self.columns}
+        return ", ".join([*parts, *(name for name in names if name not in known)])
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, as commands and paths tend to differ at their ends."""
+    head = most // 3
+    return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
