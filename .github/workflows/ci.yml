@@ -34,6 +34,8 @@ jobs:
           git clone --filter=blob:none --no-checkout https://github.com/modelcontextprotocol/modelcontextprotocol "$RUNNER_TEMP/spec"
           git -C "$RUNNER_TEMP/spec" checkout "$SPEC_COMMIT"
           echo "MCP_SPEC_DIR=$RUNNER_TEMP/spec" >> "$GITHUB_ENV"
+      - name: Check that the runner has a browser for the HTML report's tests
+        run: google-chrome --version
       - run: make test
 
   environments:
