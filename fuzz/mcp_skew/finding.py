@@ -94,6 +94,8 @@ class Finding:
     """What `case` itself does, by the names that targets have in a saved case."""
     unjudged_on: tuple[str, ...] = ()
     """Targets that `case` says nothing of: they lack its tool, or crashed before they could show it."""
+    found_after: dict[str, int] = field(default_factory=dict)
+    """By target, how many cases it had been given when it first showed the fault, taking units in their order."""
     tools: tuple[str, ...] = ()
     """The listed tools that `case` calls."""
     replay: str = ""

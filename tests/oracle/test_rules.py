@@ -119,9 +119,10 @@ def test_a_fault_breaks_its_own_rule_only(planted, monkeypatch):
     fault, revision, variant, rule, verdict = planted
     haul = Haul()
 
-    def observe_if_needed(bench, probing, slow):
+    def observe_if_needed(bench, probing, slow, generating):
         needed = planted in IN_CONVERSATION and probing == revision
-        return observe(bench, probing, None) if needed else bench.subject.profile.offers[probing].catalog
+        listed = bench.subject.profile.offers[probing].catalog
+        return observe(bench, probing, None, generating) if needed else listed
 
     monkeypatch.setattr("mcp_skew.triage.probe.observe", observe_if_needed)
     with probed(fault, variant, timeout=1.0) as subject:

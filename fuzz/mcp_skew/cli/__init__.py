@@ -9,6 +9,7 @@ from importlib.metadata import version
 from hypothesis_mcp.spec import SpecError
 from mcp_skew.cli import audit, bisect, explain, fuzz, replay, run, settings
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
+from mcp_skew.engines.cluster import ClusterError
 from mcp_skew.report.text import inert
 from mcp_skew.targets import TargetError
 from mcp_skew.textfiles import UnreadableFile
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(argv)
         return int(arguments.execute(arguments))
-    except (UsageError, TargetError, SpecError, UnreadableFile) as error:
+    except (UsageError, TargetError, SpecError, UnreadableFile, ClusterError) as error:
         print("mcp-skew: " + inert(str(error), keep="\n"), file=sys.stderr)
         return UNUSABLE
     except KeyboardInterrupt:

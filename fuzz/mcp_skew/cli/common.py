@@ -15,6 +15,7 @@ from typing import Final
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from mcp_skew.engines.cluster import cluster_workers
 from mcp_skew.engines.workers import Stage, Workers, default_count, local_workers
 from mcp_skew.report.files import RENDERERS
 
@@ -65,12 +66,12 @@ def report_path(text: str) -> Path:
 
 
 @contextmanager
-def working(count: int) -> Iterator[tuple[Workers, Stage]]:
+def working(count: int, scheduler: str | None = None) -> Iterator[tuple[Workers, Stage]]:
     """Workers, with their progress on stderr. Ctrl-C stops them in good order; a second one does not wait."""
     errors = Console(stderr=True)
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     with (
-        local_workers(count) as workers,
+        local_workers(count) if scheduler is None else cluster_workers(scheduler) as workers,
         Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
         task = progress.add_task("")
@@ -108,3 +109,8 @@ def working(count: int) -> Iterator[tuple[Workers, Stage]]:
 def add_workers(parser: argparse.ArgumentParser) -> None:
     about = "processes (default here: %(default)s)"
     parser.add_argument("--workers", type=at_least(1), default=default_count(), metavar="N", help=about)
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    about = "work on a Dask cluster in place of --workers, as in tcp://HOST:8786"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=about)

@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes (default here: %(default)s)",
     )
+    common.add_scheduler(parser)
     judging.configure(parser)
     saving.configure(parser)
     output.configure(parser, verbose="print every finding in full, and what was not verified")
@@ -58,7 +59,7 @@ def execute(arguments: argparse.Namespace) -> int:
         state.open()
         if arguments.minimise:
             return _minimise(plan, state, arguments.workers)
-        with common.working(arguments.workers) as (workers, stage):
+        with common.working(arguments.workers, arguments.scheduler) as (workers, stage):
             report = redacted(fuzz.fuzz(plan, state, workers, stage), chosen.secrets)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)

@@ -39,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     bound("--time", type=common.seconds, metavar="SECONDS", help="search at random for this long instead")
     common.add_workers(parser)
+    common.add_scheduler(parser)
     add("--spec", type=Path, metavar="DIR", help="use the schemas in a checkout of the specification")
     judging.configure(parser)
     saving.configure(parser)
@@ -61,7 +62,7 @@ def execute(arguments: argparse.Namespace) -> int:
         spec=spec,
         role=arguments.role,
     )
-    with common.working(arguments.workers) as (workers, stage):
+    with common.working(arguments.workers, arguments.scheduler) as (workers, stage):
         report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
     report = replace(report, all_releases=arguments.all_releases)
     report = judging.judged(saving.saved(report, arguments), known, arguments)

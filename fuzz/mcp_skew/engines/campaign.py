@@ -26,7 +26,8 @@ def run(plan: Plan, workers: Workers, stage: Stage) -> Report:
     entrants = enter(plan, workers, stage)
     subjects = [subject for entrant in entrants for subject in entrant.subjects]
     haul = Haul()
-    for _, found in workers.each(search, _units(plan, subjects), stage("Searching", None)):
+    units = (replace(unit, number=number) for number, unit in enumerate(_units(plan, subjects)))
+    for _, found in workers.each(search, units, stage("Searching", None)):
         haul.absorb(found)
     return conclude(plan, entrants, haul, workers, stage)
 
@@ -34,7 +35,7 @@ def run(plan: Plan, workers: Workers, stage: Stage) -> Report:
 def conclude(plan: Plan, entrants: Sequence[Entrant], haul: Haul, workers: Workers, stage: Stage) -> Report:
     """Verify what a search suspects, and report it."""
     subjects = [subject for entrant in entrants for subject in entrant.subjects]
-    findings = [_by_target(one, subjects) for one in verify(haul.suspects, subjects, workers, stage)]
+    findings = [_by_target(one, subjects) for one in verify(haul, subjects, workers, stage)]
     return Report(
         plan.seed,
         tuple(_summary(entrant, plan, haul) for entrant in entrants),
@@ -92,7 +93,10 @@ def _by_target(finding: Finding, subjects: Sequence[Subject]) -> Finding:
     exchanges = {
         name if across else named[name].prepared.name: lines for name, lines in finding.exchanges.items()
     }
-    return replace(finding, targets=targets(finding.targets), groups=groups, exchanges=exchanges)
+    found_after = {named[name].prepared.name: cases for name, cases in finding.found_after.items()}
+    return replace(
+        finding, targets=targets(finding.targets), groups=groups, exchanges=exchanges, found_after=found_after
+    )
 
 
 def _summary(entrant: Entrant, plan: Plan, haul: Haul) -> TargetReport:

@@ -8,6 +8,7 @@ from mcp_skew.engines.workers import Stage, Workers, bench_for
 from mcp_skew.targets import Prepared, TargetError, prepare
 from mcp_skew.targets.clients import as_client
 from mcp_skew.targets.errors import NoSuchTransport
+from mcp_skew.targets.recipes import Recipe
 from mcp_skew.triage.bench import Subject
 from mcp_skew.triage.clients import probe_client
 from mcp_skew.triage.probe import probe
@@ -60,6 +61,9 @@ def enter_one(plan: Plan) -> Entrant:
                 transport=transport,
                 allowed_tools=plan.allowed_tools,
                 role=plan.role,
+                recipe=None
+                if isinstance(target, Prepared)
+                else Recipe.of(target, prepared, plan.latest_deps),
             )
             try:
                 if plan.role == "client":

@@ -1,6 +1,5 @@
 """A fuzzing job: atheris finds inputs in process, and the ordinary pipeline proves what they show."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -12,21 +11,19 @@ from mcp_skew.engines import corpus
 from mcp_skew.engines.campaign import conclude
 from mcp_skew.engines.entry import Entrant, enter
 from mcp_skew.engines.fuzz_inputs import from_bytes
+from mcp_skew.engines.fuzz_shards import spread
 from mcp_skew.engines.fuzz_state import State
-from mcp_skew.engines.fuzzers import Fuzzer, Track
+from mcp_skew.engines.fuzzers import Track, fuzzer_for, supervise
 from mcp_skew.engines.plan import Fuzzing, Plan, Report
 from mcp_skew.engines.search import Haul, Tally, Unit, search
 from mcp_skew.engines.workers import Stage, Workers
 from mcp_skew.finding import Verdict
 from mcp_skew.record import Record
 from mcp_skew.targets import Prepared, TargetError
-from mcp_skew.targets.fuzzing import for_fuzzing
-from mcp_skew.targets.process import readable
 from mcp_skew.textfiles import UnreadableFile
+from mcp_skew.triage.bench import Subject
 from mcp_skew.triage.suspects import Example, Suspect
 
-# With more lanes than workers, each has at most this long before the next has its turn.
-_LONGEST_TURN = 600.0
 # How often a long job stops to confirm and save what it has found.
 _CHECKPOINT = 1800.0
 _CASES_PER_UNIT = 500
@@ -36,19 +33,31 @@ def lanes(plan: Plan, state: State, workers: Workers, stage: Stage) -> tuple[lis
     entrants, tracks = enter(replace(plan, generating=False), workers, stage), []
     if workers.stopped:
         return entrants, []
-    for index, (target, entrant) in enumerate(zip(plan.targets, entrants, strict=True)):
-        if entrant.subjects and not isinstance(target, Prepared):
-            try:
-                fuzzer = for_fuzzing(target, entrant.subjects[0].prepared)
-                tracks += [Track(s, fuzzer, state.lane(entrant.name, s.transport)) for s in entrant.subjects]
-            except TargetError as error:
-                # It can still be compared with one that is fuzzed.
-                entrants[index] = replace(entrant, notes=(*entrant.notes, str(error)))
+    jobs = [
+        (index, one.subjects[0])
+        for index, one in enumerate(entrants)
+        if one.subjects and one.subjects[0].recipe
+    ]
+    built = {job[0]: one for job, one in workers.each(_build, jobs, stage("Adding atheris", len(jobs)))}
+    for index, fuzzer in sorted(built.items()):
+        entrant = entrants[index]
+        if isinstance(fuzzer, str):
+            # It can still be compared with one that is fuzzed.
+            entrants[index] = replace(entrant, notes=(*entrant.notes, fuzzer))
+        else:
+            tracks += [Track(s, fuzzer, state.lane(entrant.name, s.transport)) for s in entrant.subjects]
     if not tracks and (
         reasons := [note for entrant in entrants if entrant.subjects for note in entrant.notes]
     ):
         raise TargetError("; ".join(dict.fromkeys(reasons)))
     return entrants, tracks
+
+
+def _build(job: tuple[int, Subject]) -> Prepared | str:
+    try:
+        return fuzzer_for(job[1])
+    except TargetError as error:
+        return str(error)
 
 
 def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
@@ -58,10 +67,8 @@ def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
     spent, seeds = 0.0, count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
     while True:
         began, length = monotonic(), min(_CHECKPOINT, plan.seconds - spent)
-        tick = stage("Fuzzing", None)
         try:
-            for _ in _supervise(tracks, length, workers, seeds):
-                tick(str(_figures(tracks, spent + monotonic() - began)))
+            _fuzz_for(length, tracks, spent, workers, seeds, stage)
         except TargetError as error:
             problems.append(str(error))
         spent += monotonic() - began
@@ -77,34 +84,19 @@ def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
             return replace(report, fuzz=_figures(tracks, spent), problems=tuple(problems))
 
 
-def _supervise(tracks: list[Track], seconds: float, workers: Workers, seeds: Iterator[int]) -> Iterator[None]:
-    """Keep the workers fuzzing, and yield about once a second. One that dies is replaced."""
-    deadline, waiting = monotonic() + seconds, deque(tracks * max(1, workers.count // max(1, len(tracks))))
-    turn = (
-        min(_LONGEST_TURN, seconds * workers.count / len(waiting))
-        if len(waiting) > workers.count
-        else seconds
-    )
-    running: list[Fuzzer] = []
-    try:
-        while tracks and monotonic() < deadline and not workers.stopped:
-            while waiting and len(running) < workers.count:
-                running.append(Fuzzer(waiting.popleft(), next(seeds)))
-            until = min(deadline, monotonic() + 1)
-            while (left := until - monotonic()) > 0 and all(fuzzer.pipes for fuzzer in running):
-                owners = {pipe: fuzzer for fuzzer in running for pipe in fuzzer.pipes}
-                for pipe in readable(list(owners), left):
-                    owners[pipe].drain(pipe)
-            for fuzzer in list(running):
-                fuzzer.count()
-                if not fuzzer.pipes or (waiting and monotonic() - fuzzer.began > turn):
-                    running.remove(fuzzer)
-                    waiting.append(fuzzer.track)
-                    fuzzer.end()
-            yield
-    finally:
-        for fuzzer in running:
-            fuzzer.end()
+def _fuzz_for(
+    seconds: float, tracks: list[Track], spent: float, workers: Workers, seeds: Iterator[int], stage: Stage
+) -> None:
+    began, tick = monotonic(), stage("Fuzzing", None)
+
+    def show() -> None:
+        tick(str(_figures(tracks, spent + monotonic() - began)))
+
+    if workers.remote:
+        spread(tracks, seconds, workers, seeds, show)
+    else:
+        for _ in supervise(tracks, seconds, workers.count, seeds, lambda: workers.stopped):
+            show()
 
 
 def _units(

@@ -49,6 +49,21 @@ class Lane:
         """Exists once every seed has been played."""
         return self.path / "seeded"
 
+    def made(self) -> "Lane":
+        for folder in (self.corpus, self.leads):
+            folder.mkdir(parents=True, exist_ok=True)
+        return self
+
+    def files(self) -> dict[str, bytes]:
+        """All that a process elsewhere needs to go on from here, by relative path."""
+        paths = (path for path in self.path.rglob("[!.]*") if path.is_file())
+        return {str(path.relative_to(self.path)): path.read_bytes() for path in paths}
+
+    def add(self, files: dict[str, bytes]) -> None:
+        # The mark comes last, as it vouches for the rest.
+        for name in sorted(files, key=lambda name: name == self.seeded.name):
+            write_atomically(self.path / name, files[name])
+
     def tally(self, pid: int) -> Path:
         return self.path / f".tally-{pid}.json"
 
@@ -128,10 +143,7 @@ class State:
         return self.path / "findings"
 
     def lane(self, target: str, transport: str) -> Lane:
-        lane = Lane(self.path.absolute() / _slug(target) / transport)
-        for folder in (lane.corpus, lane.leads):
-            folder.mkdir(parents=True, exist_ok=True)
-        return lane
+        return Lane(self.path.absolute() / _slug(target) / transport).made()
 
 
 def _slug(text: str) -> str:

@@ -5,14 +5,18 @@ import re
 import shlex
 import shutil
 import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
 from hypothesis_mcp.jsontext import get, items, parse
 from mcp_skew.engines.fuzz_state import Lane
+from mcp_skew.engines.workers import on_this_machine
 from mcp_skew.oracle.tracebacks import last_exception
 from mcp_skew.targets import Prepared, TargetError
+from mcp_skew.targets.fuzzing import for_fuzzing
 from mcp_skew.targets.process import ColdProcess, readable
 from mcp_skew.triage.bench import Subject
 from mcp_skew.wire.pipes import MAX_MEMORY
@@ -23,6 +27,8 @@ _OWN_MEMORY = 512 * 2**20
 _TAIL = 2**14
 _COVERAGE = re.compile(rb"^#\d+\s+\w+\s+cov: (\d+)", re.MULTILINE)
 _FALSE_STARTS = 3
+# With more lanes than processes, each has at most this long before the next has its turn.
+_LONGEST_TURN = 600.0
 
 
 @dataclass
@@ -38,6 +44,19 @@ class Track:
     last_new_edge: float = field(default_factory=monotonic)
     exercised: set[str] = field(default_factory=set)
     false_starts: int = 0
+
+    def absorb(self, shard: "Track") -> None:
+        self.executions += shard.executions
+        self.cpu_seconds += shard.cpu_seconds
+        self.exercised |= shard.exercised
+        if shard.edges > self.edges:
+            self.edges, self.last_new_edge = shard.edges, monotonic()
+
+
+def fuzzer_for(subject: Subject) -> Prepared:
+    """Builds the fuzzing environment if need be. Raises TargetError if the subject cannot be fuzzed."""
+    assert subject.recipe is not None
+    return for_fuzzing(subject.recipe.target, on_this_machine(subject).prepared)
 
 
 def _start(track: Track, *arguments: str, **variables: str) -> ColdProcess:
@@ -89,6 +108,34 @@ class Fuzzer:
             raise TargetError(
                 f"its fuzzer did not start: {last_exception(self._output.decode(errors='replace'))}"
             )
+
+
+def supervise(
+    tracks: list[Track], seconds: float, count: int, seeds: Iterator[int], stopped: Callable[[], bool]
+) -> Iterator[None]:
+    """Keep `count` processes fuzzing, and yield about once a second. One that dies is replaced."""
+    deadline, waiting = monotonic() + seconds, deque(tracks * max(1, count // max(1, len(tracks))))
+    turn = min(_LONGEST_TURN, seconds * count / len(waiting)) if len(waiting) > count else seconds
+    running: list[Fuzzer] = []
+    try:
+        while tracks and monotonic() < deadline and not stopped():
+            while waiting and len(running) < count:
+                running.append(Fuzzer(waiting.popleft(), next(seeds)))
+            until = min(deadline, monotonic() + 1)
+            while (left := until - monotonic()) > 0 and all(fuzzer.pipes for fuzzer in running):
+                owners = {pipe: fuzzer for fuzzer in running for pipe in fuzzer.pipes}
+                for pipe in readable(list(owners), left):
+                    owners[pipe].drain(pipe)
+            for fuzzer in list(running):
+                fuzzer.count()
+                if not fuzzer.pipes or (waiting and monotonic() - fuzzer.began > turn):
+                    running.remove(fuzzer)
+                    waiting.append(fuzzer.track)
+                    fuzzer.end()
+            yield
+    finally:
+        for fuzzer in running:
+            fuzzer.end()
 
 
 def minimise(track: Track) -> tuple[int, int]:

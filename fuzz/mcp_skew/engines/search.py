@@ -1,6 +1,7 @@
 """One unit of search: generate cases once, play them on every target, and keep what looks wrong."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -39,6 +40,8 @@ class Unit:
     thorough: bool = True
     given: tuple[Case, ...] | None = None
     """Cases to play in place of generated ones."""
+    number: int = 0
+    """Its place in the campaign."""
 
 
 @dataclass
@@ -49,6 +52,11 @@ class Tally:
     """Cases left out because their like kept bringing the target down."""
     seconds: float = 0.0
     exercised: set[str] = field(default_factory=set)
+    by_unit: Counter[int] = field(default_factory=Counter)
+
+    def position(self, place: tuple[int, int]) -> int:
+        """Of a case in a unit, had the units been played one after another."""
+        return sum(cases for unit, cases in self.by_unit.items() if unit < place[0]) + place[1]
 
     def absorb(self, other: "Tally") -> None:
         self.cases += other.cases
@@ -56,6 +64,7 @@ class Tally:
         self.skipped += other.skipped
         self.seconds += other.seconds
         self.exercised |= other.exercised
+        self.by_unit += other.by_unit
 
 
 @dataclass
@@ -139,7 +148,8 @@ def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[T
             yield None
             continue
         began = time.monotonic()
-        trial = _screen(bench, case, haul.suspects)
+        tally.by_unit[unit.number] += 1
+        trial = _screen(bench, case, haul.suspects, (unit.number, tally.by_unit[unit.number]))
         restarts.note(case, trial)
         tally.cases += 1
         tally.messages += sum(isinstance(event, Sent) for event in trial.transcript.events)
@@ -149,7 +159,14 @@ def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[T
         yield trial
 
 
-def _screen(bench: Bench, case: Case, suspects: Suspects) -> Trial:
+def _screen(bench: Bench, case: Case, suspects: Suspects, place: tuple[int, int]) -> Trial:
+    def file(trial: Trial, case: Case, history: tuple[Case, ...], innocent: bool = False) -> None:
+        hurried = trial.transcript.hurried and not trial.transcript.ended
+        for sighting in trial.judgement.sightings:
+            sighting = replace(sighting, method=None) if innocent else sighting
+            example = Example(sighting, case, history, hurried, faults=len(trial.faults))
+            suspects.add(bench.subject.name, Suspect.of(example, place))
+
     trial = bench.shared(case)
     if trial.transcript.ended and (history := bench.history) and not _is_known_killer(trial, bench, suspects):
         # The server may have been dying already, in which case this input has not been tested yet.
@@ -157,11 +174,11 @@ def _screen(bench: Bench, case: Case, suspects: Suspects) -> Trial:
         if not trial.transcript.ended:
             before = bench.fresh(history[-1])
             if before.transcript.ended:
-                _file(before, history[-1], (), bench, suspects)
+                file(before, history[-1], ())
             else:
-                _file(died, case, history, bench, suspects, innocent=True)
+                file(died, case, history, innocent=True)
     if trial.judgement.sightings:
-        _file(trial, case, bench.history, bench, suspects)
+        file(trial, case, bench.history)
     return trial
 
 
@@ -173,18 +190,3 @@ def _is_known_killer(trial: Trial, bench: Bench, suspects: Suspects) -> bool:
         return True
     method = trial.dialogue.exchanges[-1].method if trial.dialogue.exchanges else None
     return bool(trial.faults) and any(suspect and method in suspect.methods for suspect in known)
-
-
-def _file(
-    trial: Trial,
-    case: Case,
-    history: tuple[Case, ...],
-    bench: Bench,
-    suspects: Suspects,
-    innocent: bool = False,
-) -> None:
-    name = bench.subject.name
-    for sighting in trial.judgement.sightings:
-        sighting = replace(sighting, method=None) if innocent else sighting
-        hurried = trial.transcript.hurried and not trial.transcript.ended
-        suspects.add(name, Suspect.of(Example(sighting, case, history, hurried, faults=len(trial.faults))))

@@ -6,6 +6,7 @@ from typing import Any
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import get
+from mcp_skew.engines.search import Haul
 from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.finding import Cause, Finding, Line, Verdict
 from mcp_skew.record import Record
@@ -14,7 +15,7 @@ from mcp_skew.triage.bench import Bench, Subject
 from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.confirm import Proof
 from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
-from mcp_skew.triage.suspects import Example, Suspect, Suspects, order
+from mcp_skew.triage.suspects import Example, Suspect, order
 
 Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
 """By cause and by whether it was reproduced: each target's name, suspect and proof."""
@@ -24,11 +25,11 @@ _REPRESENTATIVES = 4
 _ABSENCES = ("no reply", "it kept running", "it is still open")
 
 
-def verify(suspects: Suspects, subjects: Sequence[Subject], workers: Workers, stage: Stage) -> list[Finding]:
+def verify(haul: Haul, subjects: Sequence[Subject], workers: Workers, stage: Stage) -> list[Finding]:
     named = {subject.name: subject for subject in subjects}
-    distinct = list(suspects.distinct())
+    distinct = list(haul.suspects.distinct())
     faults, leads = _faults(
-        [(named[name], suspect) for name, suspect in distinct if name], named, workers, stage
+        [(named[name], suspect) for name, suspect in distinct if name], named, haul, workers, stage
     )
     changes, before = _changes([suspect for name, suspect in distinct if not name], named, workers, stage)
     # Confirming a silence is all waiting, so it shares a stage with work that is all computing.
@@ -45,8 +46,29 @@ def verify(suspects: Suspects, subjects: Sequence[Subject], workers: Workers, st
     return sorted(findings, key=lambda one: (one.verdict.rank, one.rule, one.id))
 
 
-def _prove(job: tuple[Subject, Suspect]) -> list[Proof]:
-    return confirm.prove(bench_for(job[0]), job[1], stopped)
+def _prove(job: tuple[Subject, Suspect, Sequence[Proof]]) -> list[Proof]:
+    subject, suspect, known = job
+    bench = bench_for(subject)
+    return confirm.adopt(bench, suspect.cause, known) or confirm.prove(bench, suspect, stopped)
+
+
+def _proofs(
+    jobs: list[tuple[Subject, Suspect]], workers: Workers, stage: Stage
+) -> dict[tuple[str, Cause], list[Proof]]:
+    """Each cause is shrunk on one target first, as the result will do for most others that show it."""
+    tick = stage("Shrinking", len(jobs))
+    leaders: dict[Cause, tuple[Subject, Suspect]] = {}
+    for job in sorted(jobs, key=lambda job: job[1].examples[0].order):
+        leaders.setdefault(job[1].cause, job)
+    first = [(*job, ()) for job in jobs if leaders[job[1].cause] is job]
+    proved = {(job[0].name, job[1].cause): proofs for job, proofs in workers.each(_prove, first, tick)}
+    rest = [
+        (subject, suspect, proved.get((leaders[suspect.cause][0].name, suspect.cause), []))
+        for subject, suspect in jobs
+        if leaders[suspect.cause][0] is not subject
+    ]
+    later = workers.each(_prove, rest, lambda finished: tick(len(first) + finished))
+    return proved | {(job[0].name, job[1].cause): proofs for job, proofs in later}
 
 
 @dataclass(frozen=True)
@@ -79,10 +101,9 @@ def _standing(finding: Finding, standing: dict[Cause, Any]) -> Finding | None:
 
 
 def _faults(
-    jobs: list[tuple[Subject, Suspect]], named: dict[str, Subject], workers: Workers, stage: Stage
+    jobs: list[tuple[Subject, Suspect]], named: dict[str, Subject], haul: Haul, workers: Workers, stage: Stage
 ) -> tuple[list[Finding], list[_Lead]]:
-    tick = stage("Shrinking", len(jobs))
-    proved = {(job[0].name, job[1].cause): proofs for job, proofs in workers.each(_prove, jobs, tick)}
+    proved = _proofs(jobs, workers, stage)
     evidence: Evidence = {}
     for subject, suspect in jobs:
         unproved = [Proof(suspect.examples[0].sighting, suspect.examples[0].case, reproduced=False)]
@@ -102,7 +123,13 @@ def _faults(
         name, _, proof = min(own, key=lambda piece: (len(piece[2].faults), order(piece[2].case), piece[0]))
         finding = _fold(proof, [(name, suspect) for name, suspect, _ in pieces], named)
         standing = "unconfirmed" if reproduced or workers.stopped else "flaky"
-        findings[cause, reproduced] = replace(finding, standing=standing)  # type: ignore[arg-type]
+        earliest_last = sorted(pieces, key=lambda piece: piece[1].first, reverse=True)
+        found_after = {
+            name: haul.tallies[name].position(suspect.first)
+            for name, suspect, _ in earliest_last
+            if name in haul.tallies
+        }
+        findings[cause, reproduced] = replace(finding, standing=standing, found_after=found_after)  # type: ignore[arg-type]
         if reproduced:
             hurried = all(example.hurried for _, suspect, _ in pieces for example in suspect.examples)
             leads.append(_Lead(named[name], proof, hurried and proof.sighting.observed in _ABSENCES))

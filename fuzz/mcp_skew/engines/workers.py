@@ -8,10 +8,12 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from mcp_skew.engines.drawing import keep_files_out_of_the_working_folder
+from mcp_skew.targets import as_client
+from mcp_skew.targets.recipes import follow
 from mcp_skew.triage.bench import Bench, Subject
 from mcp_skew.triage.clients import ClientBench
 
@@ -27,11 +29,26 @@ _TICK = 0.2
 
 _benches: OrderedDict[object, Bench] = OrderedDict()
 _shared: Any = None
-_STOP, _PLAYED = range(2)
+_away = False
+STOP, PLAYED = range(2)
+
+
+def away_from_home() -> None:
+    """Say that this process is on a cluster, where a subject's paths may be another machine's."""
+    global _away
+    _away = True
+
+
+def on_this_machine(subject: Subject) -> Subject:
+    if not _away or subject.recipe is None:
+        return subject
+    prepared = replace(follow(subject.recipe), name=subject.prepared.name)
+    return replace(subject, prepared=as_client(prepared) if subject.role == "client" else prepared)
 
 
 def bench_for(subject: Subject) -> Bench:
     """This process's bench for a target, kept so that its fork server outlasts a job."""
+    subject = on_this_machine(subject)
     # Two targets may have one name, and a user's own may differ only in what must not be shown.
     key = (subject.prepared, subject.transport, subject.role)
     if key not in _benches:
@@ -45,13 +62,13 @@ def bench_for(subject: Subject) -> Bench:
 
 def stopped() -> bool:
     """Whether the user has asked to stop. A job then returns what it has."""
-    return _shared is not None and bool(_shared[_STOP])
+    return _shared is not None and bool(_shared[STOP])
 
 
 def count_played(cases: int) -> None:
     # Unlocked, as a lost update costs only a progress display some accuracy.
     if _shared is not None:
-        _shared[_PLAYED] += cases
+        _shared[PLAYED] += cases
 
 
 def _start_worker(shared: Any) -> None:
@@ -76,17 +93,19 @@ class Workers:
     executor: Executor
     count: int
     shared: Any
+    remote: bool = False
+    """They may share no file with this process."""
 
     def stop(self) -> None:
-        self.shared[_STOP] = 1
+        self.shared[STOP] = 1
 
     @property
     def stopped(self) -> bool:
-        return bool(self.shared[_STOP])
+        return bool(self.shared[STOP])
 
     @property
     def played(self) -> int:
-        return int(self.shared[_PLAYED])
+        return int(self.shared[PLAYED])
 
     def each(
         self, work: Callable[[J], R], jobs: Iterable[J], tick: Callable[[int], None]

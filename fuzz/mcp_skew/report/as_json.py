@@ -84,6 +84,7 @@ def finding_json(finding: Finding) -> Json:
         "cite": sighting.cite,
         "confirmed": finding.standing == "confirmed",
         "count": finding.count,
+        "found_after": finding.found_after,
         "groups": [{"targets": group.targets, "outcome": group.outcome} for group in finding.groups],
         # Saved on its own, this is a file for `replay` and `bisect`.
         "case": Record.of(finding).to_json(),

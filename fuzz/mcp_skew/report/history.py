@@ -43,11 +43,11 @@ class Stretch:
     first: str
     last: str
     last_good: str | None
-    """The nearest earlier release that was judged. None if the finding is as old as anything judged."""
+    next_good: str | None
+    """The nearest releases on either side that were judged, if any was."""
+    introduced: str | None
     fixed: str | None
-    """The nearest later release that was judged."""
-    introduced: bool
-    """`last_good` comes just before `first`, so no release in between can have brought it in."""
+    """Set only where no release that was not judged leaves room for doubt."""
     open: bool
     """`last` is the newest release of the run."""
     outcome: str | None = None
@@ -57,14 +57,10 @@ class Stretch:
         releases = self.first if self.first == self.last else f"{self.first} to {self.last}"
         if self.outcome is not None:
             return f"{self.package} {releases}: {self.outcome}"
-        start = (
-            f"introduced in {self.first}"
-            if self.introduced
-            else f"last good {self.last_good}"
-            if self.last_good
-            else "no earlier release judged"
-        )
-        end = "still open" if self.open else f"fixed in {self.fixed}" if self.fixed else "no later one judged"
+        start = f"last good {self.last_good}" if self.last_good else "no earlier release judged"
+        start = f"introduced in {self.introduced}" if self.introduced else start
+        end = f"fixed by {self.next_good}" if self.next_good else "no later one judged"
+        end = "still open" if self.open else f"fixed in {self.fixed}" if self.fixed else end
         return f"{self.package} {releases} ({start}, {end})"
 
 
@@ -87,8 +83,9 @@ def _along(finding: Finding, package: str, line: Sequence[tuple[str, TargetRepor
             versions[run[0]],
             versions[run[-1]],
             last_good=versions[before[-1]] if before else None,
-            fixed=versions[after[0]] if after else None,
-            introduced=bool(before) and before[-1] == run[0] - 1,
+            next_good=versions[after[0]] if after else None,
+            introduced=versions[run[0]] if run[0] - 1 in before else None,
+            fixed=versions[after[0]] if run[-1] + 1 in after else None,
             open=run[-1] == len(line) - 1,
             outcome=outcomes.get(line[run[0]][1].name),
         )

@@ -16,6 +16,7 @@ from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange, alone
 from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
 from mcp_skew.profile import Offer, Profile
 from mcp_skew.targets import Prepared
+from mcp_skew.targets.recipes import Recipe
 from mcp_skew.transcript import Transcript
 from mcp_skew.triage.gate import Gate
 from mcp_skew.wire.connect import Connector, Session, connector
@@ -45,6 +46,8 @@ class Subject:
     transport: str = "stdio"
     allowed_tools: tuple[str, ...] = ()
     role: str = "server"
+    recipe: Recipe | None = None
+    """None where there is no environment to build."""
 
     @property
     def name(self) -> str:

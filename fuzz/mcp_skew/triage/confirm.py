@@ -51,6 +51,21 @@ def prove(bench: Bench, suspect: Suspect, stopped: Callable[[], bool]) -> list[P
     return list(proofs.values())
 
 
+def adopt(bench: Bench, suspected: Cause, known: Sequence[Proof]) -> list[Proof]:
+    """Another target's proofs of the same suspect, if each of them holds here just as it does there."""
+    proofs = []
+    for proof in known:
+        spoken = proof.case.revision in bench.subject.profile.offers
+        if not (spoken and proof.reproduced and proof.sighting.cause.explains(suspected)):
+            return []
+        trial = bench.fresh(proof.case, patience=GLANCE)
+        sighting = trial.showing(proof.sighting.cause)
+        if sighting is None or sighting.cause != proof.sighting.cause or proof.faults != {*trial.faults}:
+            return []
+        proofs.append(replace(proof, sighting=sighting))
+    return proofs
+
+
 def _reproduce(bench: Bench, example: Example, stopped: Callable[[], bool]) -> Proof | None:
     cause = example.sighting.cause
     for case in _attempts(example):

@@ -60,14 +60,16 @@ class Suspect:
     methods: set[str] = field(default_factory=set)
     revisions: set[str] = field(default_factory=set)
     count: int = 0
+    first: tuple[int, int] = (0, 0)
+    """The unit, and the case in it, that first showed it."""
 
     @classmethod
-    def of(cls, example: Example) -> "Suspect":
+    def of(cls, example: Example, place: tuple[int, int] = (0, 0)) -> "Suspect":
         # Which step of a conversation brought a target down is not known until it has been shrunk.
         unblamed = example.sighting.cause.verdict is Verdict.CRASH and len(example.case.steps) > 1
         method = None if unblamed else example.sighting.method
         # Invented method names are endless, and the finding's own case shows one.
-        return cls([example], {method} if method in METHODS else set(), {example.case.revision}, 1)
+        return cls([example], {method} if method in METHODS else set(), {example.case.revision}, 1, place)
 
     @property
     def cause(self) -> Cause:
@@ -81,6 +83,7 @@ class Suspect:
         self.methods |= other.methods
         self.revisions |= other.revisions
         self.count += other.count
+        self.first = min(self.first, other.first)
 
 
 class Suspects(dict[tuple[str, Cause], Suspect]):

@@ -1,0 +1,85 @@
+"""Run the default search, which never reads the corpus, on a bad and a good release of each known bug."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hypothesis_mcp import messages
+from hypothesis_mcp.revisions import REVISIONS
+
+Entry = dict[str, Any]
+
+KNOWN = tomllib.loads(Path(__file__).with_name("known_bugs.toml").read_text(encoding="utf-8"))
+
+
+def skew(report: Path, *arguments: str | Path) -> Entry:
+    command = [sys.executable, "-m", "mcp_skew", *arguments, "--no-settings", "--report", report]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode not in (0, 1):
+        sys.exit(f"{arguments} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return json.loads(report.read_text(encoding="utf-8"))
+
+
+def setting(bug: Entry) -> tuple[str, str]:
+    return bug.get("role", "server"), bug.get("transport", "stdio")
+
+
+def outcome(bug: Entry, report: Entry) -> int | str:
+    """After how many cases the bug was found, or why it does not count."""
+
+    def is_it(finding: Entry) -> bool:
+        text = f"{finding['summary']} | {finding['observed']} | {' '.join(finding['methods'])}"
+        return finding["rule"] == bug["rule"] and bool(re.search(bug.get("shows", ""), text))
+
+    findings = [one for one in report["findings"] if is_it(one) and one["confirmed"]]
+    if any(bug.get("good") in one["targets"] for one in findings):
+        return "ON GOOD"
+    return min(
+        (one["found_after"][bug["bad"]] for one in findings if bug["bad"] in one["targets"]), default="MISSED"
+    )
+
+
+def control(entry: Entry, scratch: Path) -> str:
+    meta = json.dumps(messages.stamped(REVISIONS[-1], "ping", {}))
+    case = scratch / "control.json"
+    case.write_text(json.dumps({"format": 1} | json.loads(entry["case"].replace("META", meta))))
+    (played,) = skew(scratch / "report.json", "replay", case, "--target", entry["target"])["replays"]
+    return "lawful" if played["status"] == "passes" else f"{played['status'].upper()}: {played['detail']}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the JSON reports there")
+    arguments = parser.parse_args()
+    bugs, found = KNOWN["bug"], 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for role, transport in dict.fromkeys(map(setting, bugs)):
+            here = [bug for bug in bugs if setting(bug) == (role, transport)]
+            targets = sorted({bug[side] for bug in here for side in ("bad", "good") if side in bug})
+            flags = ["run", *targets, "--role", role, "--transport", transport, "--seed"]
+            folder = arguments.keep or Path(scratch)
+            reports = [skew(folder / f"{role}-{transport}-{n}.json", *flags, str(n)) for n in arguments.seeds]
+            print(f"\n{role} on {transport}: cases before the first sighting, by seed")
+            for bug in here:
+                outcomes = [outcome(bug, report) for report in reports]
+                found += all(isinstance(one, int) for one in outcomes) and bool(outcomes)
+                cells = "".join(f"{one:>8}" for one in outcomes)
+                print(f"{cells}  {bug['about']} ({bug['bad'].rpartition('/')[2]})", flush=True)
+        print("\ncontrols")
+        verdicts = [control(entry, Path(scratch)) for entry in KNOWN["control"]]
+        for entry, verdict in zip(KNOWN["control"], verdicts, strict=True):
+            print(f"{verdict:>8}  {entry['about']}")
+    print(f"\n{found} of {len(bugs)} bugs found under every seed")
+    print(f"{verdicts.count('lawful')} of {len(verdicts)} controls not condemned")
+    return int(found < len(bugs) or set(verdicts) != {"lawful"})
+
+
+if __name__ == "__main__":
+    sys.exit(main())

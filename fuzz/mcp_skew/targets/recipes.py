@@ -1,0 +1,30 @@
+"""How to build a target's environment again, on another machine."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+from mcp_skew.targets.naming import Release, Script, Sdk, Target, parse_target
+from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.provision import prepare
+
+
+@dataclass(frozen=True)
+class Recipe:
+    target: Target
+    latest_deps: bool
+
+    @classmethod
+    def of(cls, target: Target, prepared: Prepared, latest_deps: bool) -> "Recipe":
+        """A range is pinned, so that a release that comes out during a run cannot split it."""
+
+        def pinned(sdk: Sdk) -> Sdk:
+            ranged = isinstance(sdk, Release) and not sdk.pin and prepared.version
+            return parse_target(sdk.pinned(str(prepared.version))) if ranged else sdk  # type: ignore[union-attr]
+
+        fixed = replace(target, sdk=pinned(target.sdk)) if isinstance(target, Script) else pinned(target)
+        return cls(fixed, latest_deps)
+
+
+@cache
+def follow(recipe: Recipe) -> Prepared:
+    return prepare(recipe.target, latest_deps=recipe.latest_deps)
