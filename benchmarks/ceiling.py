@@ -1,6 +1,7 @@
 """Playing and judging, against a bare loop that sends the same messages and knows which will be answered.
 
-Both get the random search's lone messages, lawful and broken, drawn beforehand. Those are left out that
+Both get the random search's lone messages, lawful and broken, drawn beforehand, and both follow an
+unanswered one with a barrier, which is not counted. Those are left out that
 a bare loop cannot play: a handshake, a call that asks something back, and what outlasts its reply.
 """
 
@@ -57,6 +58,8 @@ def _rehearse(subject: Subject, revision: str, count: int) -> tuple[list[Case], 
             if len(dialogue.exchanges) == 1 or all(one.batched for one in dialogue.exchanges):
                 cases.append(case)
                 script.append((step, len(dialogue.lines)))
+                # Only a later reply shows that the server has read a message that it does not answer.
+                script += [] if dialogue.lines else [(Send.json(messages.harmless(revision)), 1)]
     return cases, script
 
 

@@ -1,9 +1,10 @@
 """Hypothesis strategies for requests, results and whole cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
+from random import Random
 from typing import Any
 
 from hypothesis import assume
@@ -15,7 +16,7 @@ from hypothesis_mcp.case import Case
 from hypothesis_mcp.catalog import Catalog, expand, own_defs
 from hypothesis_mcp.conversations import conversations
 from hypothesis_mcp.generate import ANY_JSON, TEXT, Compiler
-from hypothesis_mcp.jsontext import Json, encode, pointer, put, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, pointer, put, walk
 from hypothesis_mcp.messages import envelope, harmless, single, stamped
 from hypothesis_mcp.methods import LISTS, METHODS, Sender, is_notification
 from hypothesis_mcp.revisions import VERSION_KEY, is_modern
@@ -24,7 +25,14 @@ from hypothesis_mcp.spec import VENDORED, RevisionSchema, Spec, SpecError
 from hypothesis_mcp.systematic import FREE_PLACE, home_revision
 from hypothesis_mcp.values import Mutant, Schema
 
-_MUTANTS_PER_DRAW = 3
+# What one draw yields besides itself: lawful neighbours, broken constraints, and damage to the whole.
+_NEIGHBOURS, _MUTANTS, _DAMAGED = 5, 6, 3
+_EDGES: dict[type, tuple[Json, ...]] = {
+    str: boundaries.STRINGS,
+    int: boundaries.INTEGERS,
+    float: boundaries.FRACTIONS,
+    bool: (False, True),
+}
 _IDS = st.sampled_from(boundaries.LEGAL_IDS) | st.integers(-(2**63), 2**63) | st.text(max_size=8)
 
 
@@ -116,7 +124,7 @@ def cases(
 
 
 def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[list[Case]]:
-    """One valid draw with several broken cases derived from it, as drawing is the costly part."""
+    """One valid draw with a dozen cases derived from it, as drawing costs ten times what deriving does."""
     schema = spec[revision]
     # `initialize` costs a process each time, and handlers are where the code is.
     own = [name for name in schema.senders if schema.has(name, "client")]
@@ -139,40 +147,60 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
         message = envelope(method, params, draw(_IDS) if draw(st.integers(0, 7)) == 7 else 1)
         if not schema.has(method, "client"):
             return [single(revision, message, "not a client's method on this revision")]
+        random = Random(b"%d%b" % (draw(st.integers(0, 2**32)), encode(message)))
         drawn = [single(revision, message)]
         # An unusual id cannot be renumbered, so each further use of it would cost a new connection.
         message = message | {"id": 1} if "id" in message else message
-        for _ in range(_MUTANTS_PER_DRAW):
-            if mutant := _mutant(draw, schema, schema.params(method), params):
+        shape, text, value = schema.params(method), draw(TEXT), draw(ANY_JSON)
+        # Each `initialize` that is let through costs a process.
+        for _ in range(_NEIGHBOURS * (method != "initialize")):
+            if not schema.flaws(shape, near := _neighbour(random, params)):
+                drawn.append(single(revision, message | {"params": near}))
+        for _ in range(_MUTANTS if method != "initialize" else 2):
+            if mutant := _mutant(random.choice, schema, shape, params):
                 drawn.append(single(revision, message | {"params": mutant.value}, mutant.label))
-        return [*drawn, single(revision, *_damaged(draw, revision, message))]
+        drawn += [
+            single(revision, *_damaged(random, revision, message, text, value)) for _ in range(_DAMAGED)
+        ]
+        return list(dict.fromkeys(drawn))
 
     talk = conversations(Scenes(schema, catalog), compiler(schema)).map(lambda case: [case])
     return st.integers(0, 4).flatmap(lambda number: talk if number == 4 else family())
 
 
-def _damaged(draw: st.DrawFn, revision: str, message: Json) -> tuple[Json, str]:
+def _neighbour(random: Random, params: Json) -> Json:
+    """The params less a member, or with a boundary value in one place. They still name the same handler."""
+    fixed = (("name",), ("_meta",), ("_meta", VERSION_KEY))
+    places = [(path, value) for path, value in walk(params) if path and path not in fixed]
+    if not places:
+        return put(params, FREE_PLACE[1:], random.choice(boundaries.STRINGS))
+    path, value = random.choice(places)
+    edges = _EDGES.get(type(value))
+    return put(params, path, random.choice(edges) if edges and random.random() < 0.8 else ABSENT)
+
+
+def _damaged(random: Random, revision: str, message: Json, text: str, value: Json) -> tuple[Json, str]:
     places = [path for path, _ in walk(message) if path]
-    match draw(st.integers(0, 7)):
+    match random.randrange(8):
         case 0:
-            return message | {"method": draw(TEXT)}, "unknown method"
+            return message | {"method": text}, "unknown method"
         case 1:
-            return draw(st.sampled_from(list(damage.broken_envelopes(message))))
+            return random.choice(list(damage.broken_envelopes(message)))
         case 2:
-            literal = draw(st.sampled_from(boundaries.MALFORMED_LITERALS + boundaries.DOUBTFUL_LITERALS))
-            return damage.with_literal(message, draw(st.sampled_from(places)), literal), "a doubtful literal"
+            literal = random.choice(boundaries.MALFORMED_LITERALS + boundaries.DOUBTFUL_LITERALS)
+            return damage.with_literal(message, random.choice(places), literal), "a doubtful literal"
         case 3:
             data = encode(message)
-            start = draw(st.integers(0, len(data) - 1))
-            patch = draw(st.binary(max_size=2)).replace(b"\n", b"")
-            return data[:start] + patch + data[start + draw(st.integers(1, 3)) :], "edited bytes"
+            start = random.randrange(len(data))
+            patch = random.randbytes(random.randint(0, 2)).replace(b"\n", b"")
+            return data[:start] + patch + data[start + random.randint(1, 3) :], "edited bytes"
         case 4 if message["method"] != "initialize":
             return [message, harmless(revision, 2)], "a batch"
         case 5 if is_modern(revision):
-            version = draw(st.sampled_from(boundaries.VERSIONS) | TEXT)
+            version = random.choice((*boundaries.VERSIONS, text))
             return put(message, ("params", "_meta", VERSION_KEY), version), "unknown version"
-    place = draw(st.sampled_from([path for path in places if len(path) > 1] or [FREE_PLACE]))
-    return put(message, place, draw(ANY_JSON)), f"any value at {pointer(place)}"
+    place = random.choice([path for path in places if len(path) > 1] or [FREE_PLACE])
+    return put(message, place, value), f"any value at {pointer(place)}"
 
 
 @cache
@@ -237,7 +265,7 @@ def _labelled(
 ) -> st.SearchStrategy[tuple[Json, str | None]]:
     @st.composite
     def broken(draw: st.DrawFn) -> tuple[Json, str | None]:
-        mutant = _mutant(draw, schema, shape, draw(lawful))
+        mutant = _mutant(lambda among: draw(st.sampled_from(among)), schema, shape, draw(lawful))
         assume(mutant)
         assert mutant
         return mutant.value, mutant.label
@@ -246,11 +274,13 @@ def _labelled(
     return (lawful.map(lambda value: (value, None)) if valid else broken()).map(deepcopy)
 
 
-def _mutant(draw: st.DrawFn, schema: RevisionSchema, shape: Schema, value: Json) -> Mutant | None:
+def _mutant(
+    choose: Callable[[list[Any]], Any], schema: RevisionSchema, shape: Schema, value: Json
+) -> Mutant | None:
     """One edit that the validator confirms is invalid, where the place drawn has any."""
-    path, here, current = draw(st.sampled_from(list(schema.shapes.positions(shape, value))))
+    path, here, current = choose(list(schema.shapes.positions(shape, value)))
     if not (breaks := list(schema.shapes.breaks(here, current))):
         return None
-    where, new, kind = draw(st.sampled_from(breaks))
+    where, new, kind = choose(breaks)
     mutant = Mutant(put(value, path + where, new), pointer(path + where), kind)
     return mutant if schema.flaws(shape, mutant.value) else None

@@ -2,7 +2,7 @@
 
 from hypothesis_mcp import messages
 from mcp_skew.engines.plan import Report, TargetReport
-from mcp_skew.engines.search import Tally
+from mcp_skew.engines.screening import Tally
 from mcp_skew.finding import Cause, Finding, Sighting, Verdict
 
 REVISION = "2025-06-18"

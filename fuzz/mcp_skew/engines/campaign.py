@@ -8,7 +8,8 @@ from itertools import count
 from hypothesis_mcp.revisions import LEGACY, is_modern
 from mcp_skew.engines.entry import Entrant, enter
 from mcp_skew.engines.plan import DEFAULT_CASES, DEFAULT_TIMEOUT, Plan, Report, TargetReport
-from mcp_skew.engines.search import Haul, Tally, Unit, search
+from mcp_skew.engines.screening import Tally
+from mcp_skew.engines.search import Haul, Unit, search
 from mcp_skew.engines.verify import verify
 from mcp_skew.engines.workers import Stage, Workers
 from mcp_skew.finding import Finding, Group

@@ -15,7 +15,8 @@ from mcp_skew.engines.fuzz_shards import spread
 from mcp_skew.engines.fuzz_state import State
 from mcp_skew.engines.fuzzers import Track, fuzzer_for, supervise
 from mcp_skew.engines.plan import Fuzzing, Plan, Report
-from mcp_skew.engines.search import Haul, Tally, Unit, search
+from mcp_skew.engines.screening import Tally
+from mcp_skew.engines.search import Haul, Unit, search
 from mcp_skew.engines.workers import Stage, Workers
 from mcp_skew.finding import Verdict
 from mcp_skew.record import Record

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hypothesis_mcp.spec import Spec
-from mcp_skew.engines.search import Tally
+from mcp_skew.engines.screening import Tally
 from mcp_skew.finding import Finding, Verdict
 from mcp_skew.record import Record
 from mcp_skew.targets import Prepared, Target
 from mcp_skew.triage.check import Observation
 
-DEFAULT_CASES = 500
+DEFAULT_CASES = 1_000
 DEFAULT_TIMEOUT = 2.0
 # A user's handlers do real work.
 USERS_TIMEOUT = 5.0

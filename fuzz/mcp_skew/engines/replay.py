@@ -7,7 +7,7 @@ from hypothesis_mcp.case import ROLES
 from mcp_skew.engines.corpus import Saved
 from mcp_skew.engines.entry import Entrant, enter
 from mcp_skew.engines.plan import Plan, Replayed, Report, TargetReport
-from mcp_skew.engines.search import Tally
+from mcp_skew.engines.screening import Tally
 from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.record import Expectation, Record
 from mcp_skew.targets import Prepared

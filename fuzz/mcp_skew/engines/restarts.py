@@ -6,7 +6,7 @@ run of deaths goes on. One survival puts that kind back in full, and every other
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.methods import METHODS, SUBJECTS
-from mcp_skew.triage.bench import Bench, Trial
+from mcp_skew.triage.bench import Bench
 
 _FREE_DEATHS = 3
 # The most cases that are left out between two that are played: after a fork, and after a cold start.
@@ -26,8 +26,8 @@ class Restarts:
         self._gaps[kind] -= 1
         return True
 
-    def note(self, case: Case, trial: Trial) -> None:
-        if trial.transcript.ended:
+    def note(self, case: Case, *, died: bool) -> None:
+        if died:
             kind = self._kind(case)
             deaths = self._deaths[kind] = self._deaths.get(kind, 0) + 1
             if deaths >= _FREE_DEATHS:

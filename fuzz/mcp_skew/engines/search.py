@@ -1,9 +1,9 @@
 """One unit of search: generate cases once, play them on every target, and keep what looks wrong."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 
 from hypothesis.strategies import SearchStrategy, just
@@ -15,10 +15,9 @@ from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
 from hypothesis_mcp.strategies import families
 from hypothesis_mcp.systematic import sweep
 from mcp_skew.engines.drawing import draw
-from mcp_skew.engines.restarts import Restarts
-from mcp_skew.engines.workers import bench_for, count_played, stopped
-from mcp_skew.transcript import Sent
-from mcp_skew.triage.bench import Bench, Subject, Trial
+from mcp_skew.engines.screening import Screening, Tally
+from mcp_skew.engines.workers import bench_for, stopped
+from mcp_skew.triage.bench import Subject, Trial
 from mcp_skew.triage.contrast import Outcomes, comparable, contrast, is_across
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
@@ -42,29 +41,6 @@ class Unit:
     """Cases to play in place of generated ones."""
     number: int = 0
     """Its place in the campaign."""
-
-
-@dataclass
-class Tally:
-    cases: int = 0
-    messages: int = 0
-    skipped: int = 0
-    """Cases left out because their like kept bringing the target down."""
-    seconds: float = 0.0
-    exercised: set[str] = field(default_factory=set)
-    by_unit: Counter[int] = field(default_factory=Counter)
-
-    def position(self, place: tuple[int, int]) -> int:
-        """Of a case in a unit, had the units been played one after another."""
-        return sum(cases for unit, cases in self.by_unit.items() if unit < place[0]) + place[1]
-
-    def absorb(self, other: "Tally") -> None:
-        self.cases += other.cases
-        self.messages += other.messages
-        self.skipped += other.skipped
-        self.seconds += other.seconds
-        self.exercised |= other.exercised
-        self.by_unit += other.by_unit
 
 
 @dataclass
@@ -116,12 +92,18 @@ def search(unit: Unit) -> Haul:
     while not _is_over(unit) and (chunk := list(islice(cases, length))):
         # Cases that can share a connection go together.
         chunk.sort(key=lambda case: (not case.handshake, case.capabilities))
-        outcomes: list[Outcomes] = [{} for _ in chunk]
+        outcomes: list[Outcomes] = [{} for _ in chunk] if len(unit.subjects) > 1 else []
         for subject in unit.subjects:
-            for found, trial in zip(outcomes, _play(bench_for(subject), chunk, unit, haul), strict=False):
-                if len(unit.subjects) > 1 and (outcome := comparable(trial)):
-                    found[subject.name] = outcome
-        for case, found in zip(chunk, outcomes, strict=True):
+            if _is_over(unit):
+                break
+            tally, note = (
+                haul.tallies.setdefault(subject.name, Tally()),
+                partial(_note, outcomes, subject.name),
+            )
+            Screening(bench_for(subject), unit.number, tally, haul.suspects, note).play(
+                chunk, lambda: _is_over(unit)
+            )
+        for case, found in zip(chunk, outcomes, strict=False):
             for one in contrast(unit.subjects, found, unit.revision) if len(found) > 1 else ():
                 cause = one.sighting.cause
                 played = case if cause.transport == case.transport or is_across(cause.key) else carried(case)
@@ -133,60 +115,6 @@ def _is_over(unit: Unit) -> bool:
     return stopped() or (unit.deadline is not None and time.time() > unit.deadline)
 
 
-def _play(bench: Bench, cases: list[Case], unit: Unit, haul: Haul) -> Iterator[Trial | None]:
-    tally = haul.tallies.setdefault(bench.subject.name, Tally())
-    restarts = Restarts(bench)
-    bench.hang_up()
-    for case in map(bench.adapted, cases):
-        if _is_over(unit):
-            return
-        if case is None or not bench.permits(case):
-            yield None
-            continue
-        if restarts.spare(case):
-            tally.skipped += 1
-            yield None
-            continue
-        began = time.monotonic()
-        tally.by_unit[unit.number] += 1
-        trial = _screen(bench, case, haul.suspects, (unit.number, tally.by_unit[unit.number]))
-        restarts.note(case, trial)
-        tally.cases += 1
-        tally.messages += sum(isinstance(event, Sent) for event in trial.transcript.events)
-        tally.seconds += time.monotonic() - began
-        tally.exercised |= trial.judgement.exercised
-        count_played(1)
-        yield trial
-
-
-def _screen(bench: Bench, case: Case, suspects: Suspects, place: tuple[int, int]) -> Trial:
-    def file(trial: Trial, case: Case, history: tuple[Case, ...], innocent: bool = False) -> None:
-        hurried = trial.transcript.hurried and not trial.transcript.ended
-        for sighting in trial.judgement.sightings:
-            sighting = replace(sighting, method=None) if innocent else sighting
-            example = Example(sighting, case, history, hurried, faults=len(trial.faults))
-            suspects.add(bench.subject.name, Suspect.of(example, place))
-
-    trial = bench.shared(case)
-    if trial.transcript.ended and (history := bench.history) and not _is_known_killer(trial, bench, suspects):
-        # The server may have been dying already, in which case this input has not been tested yet.
-        died, trial = trial, bench.shared(case, careful=True)
-        if not trial.transcript.ended:
-            before = bench.fresh(history[-1])
-            if before.transcript.ended:
-                file(before, history[-1], ())
-            else:
-                file(died, case, history, innocent=True)
-    if trial.judgement.sightings:
-        file(trial, case, bench.history)
-    return trial
-
-
-def _is_known_killer(trial: Trial, bench: Bench, suspects: Suspects) -> bool:
-    """Whether this input's method and faults have brought the target down in the same way before."""
-    known = (suspects.get((bench.subject.name, sighting.cause)) for sighting in trial.judgement.sightings)
-    if bench.subject.role == "client":
-        # A client's session is shown to be alive after every case, so a death is this case's own.
-        return True
-    method = trial.dialogue.exchanges[-1].method if trial.dialogue.exchanges else None
-    return bool(trial.faults) and any(suspect and method in suspect.methods for suspect in known)
+def _note(outcomes: list[Outcomes], name: str, index: int, trial: Trial) -> None:
+    if outcomes and (outcome := comparable(trial)):
+        outcomes[index][name] = outcome

@@ -23,7 +23,7 @@ from mcp_skew.wire.connect import Connector, Session, connector
 from mcp_skew.wire.pace import Pace
 
 # The ids that generators give when the id is beside the point.
-_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":)()([1-9])(?=,)')
+_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":|^\{(?:"\w*":[^,]*,)?"id":)()([1-9])(?=,)')
 _ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
 _FIRST_SHARED_ID = 100_000
 
@@ -113,7 +113,13 @@ class Bench:
     @property
     def history(self) -> tuple[Case, ...]:
         """What the shared connection was sent before its last case."""
-        return tuple(self._shared.history[:-1]) if self._shared else ()
+        return self.recall()()
+
+    def recall(self) -> Callable[[], tuple[Case, ...]]:
+        """The history as it stands now, for later. Most cases never need the copy."""
+        played = self._shared.history if self._shared else []
+        length = max(0, len(played) - 1)
+        return lambda: tuple(played[:length])
 
     def hang_up(self) -> None:
         """Drop the shared connection, so that the next case starts a new one."""
@@ -123,23 +129,29 @@ class Bench:
 
     def shared(self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
+        return self.judge(self.play_shared(case, careful=careful, patience=patience, cold=cold))
+
+    def play_shared(
+        self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False
+    ) -> Transcript:
         if not self.permits(case):
-            return self._judge(Transcript(case, ()))
+            return Transcript(case, ())
+        pace = self._pace(case, careful, patience)
         if self._shared:
             numbered = _renumbered(case, _FIRST_SHARED_ID + 100 * len(self._shared.history))
             if self._shared.accepts(numbered):
-                return self._judge(self._shared.play(numbered, self._pace(case, careful, patience)))
+                return self._shared.play(numbered, pace)
         self.hang_up()
         self._shared = self._connect(case, cold, alone=False)
-        return self._judge(self._shared.play(case, self._pace(case, careful, patience)))
+        return self._shared.play(case, pace)
 
     def fresh(self, case: Case, *, patience: float = 0, cold: bool = False) -> Trial:
         """Play on a process of its own. Even a reply that is not expected gets `patience` of the timeout."""
         if not self.permits(case):
-            return self._judge(Transcript(case, ()))
+            return self.judge(Transcript(case, ()))
         session = self._connect(case, cold, alone=True)
         try:
-            return self._judge(session.play(case, self._pace(case, True, patience)))
+            return self.judge(session.play(case, self._pace(case, True, patience)))
         finally:
             session.close()
 
@@ -175,13 +187,17 @@ class Bench:
             return patience if any(x.is_defined for x in inputs) else min(patience, GLANCE)
 
         def expects_hang(step: Send) -> bool:
-            return patience < 1 and any(_among(x, self._hung_on) for x in self.inputs(step, case))
+            return (
+                patience < 1
+                and bool(self._hung_on)
+                and any(_among(x, self._hung_on) for x in self.inputs(step, case))
+            )
 
         return Pace(
             self.subject.timeout, careful, share, expects_hang, self.subject.timeout * max(patience, _LINGER)
         )
 
-    def _judge(self, transcript: Transcript) -> Trial:
+    def judge(self, transcript: Transcript) -> Trial:
         dialogue = Dialogue(transcript, self.subject.profile, self.subject.spec)
         for exchange in dialogue.exchanges:
             if (

@@ -56,7 +56,7 @@ class ClientBench(Bench):
         timeout = self.subject.timeout
         return Pace(timeout, careful, lambda _: patience, lambda _: False, timeout * max(patience, _IDLE))
 
-    def _judge(self, transcript: Transcript) -> Trial:
+    def judge(self, transcript: Transcript) -> Trial:
         profile, spec = self.subject.profile, self.subject.spec
         visit = Visit(transcript, profile, spec)
         # A client that never got as far as the case is not judged by it.

@@ -33,8 +33,6 @@ _HEAD_SHARE = 0.1
 _END_WAIT = (0.1, 1.0)
 _FAREWELL = 1.0
 _INITIALIZED = "notifications/initialized"
-# What these do outlasts the case.
-_LASTING = ("initialize", "logging/setLevel")
 
 
 class _Gone(Exception):
@@ -284,7 +282,8 @@ class HttpSession:
         self._spent |= any(
             one.request.method != "POST"
             or (one.status == 404 and one.session is not None)
-            or any(method in _LASTING for method in (get(one.message, "method"), *one.requests.values()))
+            or "initialize" in (methods := (get(one.message, "method"), *one.requests.values()))
+            or ("logging/setLevel" in methods and (len(methods) > 2 or get(one.reply, "error") is ABSENT))
             for one in streams
         )
 

@@ -20,6 +20,8 @@ _CHUNK = 2**16
 # Servers commonly drop an idle connection after two seconds or more.
 _MAX_IDLE = 1.0
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+_STAND_INS = [h11.Request(method=method, target="/", headers=[("Host", "-")]) for method in ("GET", "HEAD")]
+_END = h11.EndOfMessage()
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,8 @@ class _Call:
         self.unwritten = memoryview(request.encode(target))
         # All that h11 needs to know of the request is whether its response has a body.
         self.parser = h11.Connection(h11.CLIENT)
-        method = "HEAD" if request.method == "HEAD" else "GET"
-        self.parser.send(h11.Request(method=method, target="/", headers=[("Host", "-")]))
-        self.parser.send(h11.EndOfMessage())
+        self.parser.send(_STAND_INS[request.method == "HEAD"])
+        self.parser.send(_END)
 
     def flush(self) -> None:
         try:

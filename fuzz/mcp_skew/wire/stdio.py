@@ -37,6 +37,7 @@ MAX_CASES = 2_000
 _FIRST_OWN_ID = 2_000_000_000
 _SETTLE = 0.01
 _HURRIED_HANG = 0.25
+_IN_VAIN = 8
 # A server that does one thing at a time should ask its question before it meets a barrier.
 _TIME_TO_ASK = 0.05
 # Stands among the awaited ids for the reply to something that has no usable id.
@@ -60,6 +61,8 @@ class StdioSession:
         self._used: set[bytes] = set()
         self._abandoned: set[bytes] = set()
         self._hurried = False
+        self._vain = 0
+        """How many waits have followed a barrier since the grace last brought a reply."""
         # The state of the case being played.
         self._script = Script(first)
         self._events: list[Event] = []
@@ -189,13 +192,23 @@ class StdioSession:
         elif (
             asked
             and len(lines) == 1
-            and self._wait(answered, 2 * self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}"))
+            and not (self._vain > _IN_VAIN and isinstance(lines[0].message, list))
+            and self._wait(answered, self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}"))
         ):
             self._latency += (min(self._pipes.clock() - began, 0.05) - self._latency) / 16
             return True
         if not self._barrier(min(pace.timeout, _HURRIED_HANG) if expects_hang() else pace.timeout):
             return False
-        if not answered() and not self._wait(answered, wait := patience()):
+        if answered():
+            return not self._pipes.closed
+        wait = patience()
+        self._vain += 1
+        # A server that keeps leaving such input unanswered gets the grace only now and then.
+        if wait <= self._grace() and not pace.careful and self._vain > _IN_VAIN and self._vain % _IN_VAIN:
+            wait = 0
+        if self._wait(answered, wait):
+            self._vain *= wait > self._grace()
+        else:
             self._hurried |= wait < pace.timeout
         return not self._pipes.closed
 
