@@ -54,7 +54,8 @@ def _rehearse(subject: Subject, revision: str, count: int) -> tuple[list[Case], 
         if not plain or not isinstance(step, Send) or step != Send(step.data) or not step.data:
             continue
         if get(step.message, "method") not in _LASTING:
-            dialogue = bench.shared(case, careful=True).dialogue
+            dialogue = bench.shared(case).dialogue
+            dialogue = dialogue if dialogue.lines else bench.shared(case, careful=True).dialogue
             if len(dialogue.exchanges) == 1 or all(one.batched for one in dialogue.exchanges):
                 cases.append(case)
                 script.append((step, len(dialogue.lines)))

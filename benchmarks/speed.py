@@ -39,8 +39,8 @@ def rate(label: str, log: Path, work: Callable[[], object]) -> float:
 def peer(prepared: Prepared, transport: str, scratch: Path, runs: int) -> None:
     flags = ["--mode", "protocol", "--no-network", "--seed", "0", "--runs-per-type", str(runs)]
     with Launcher(over_http(prepared)) as launcher:
-        if transport == "http":
-            host = Host(launcher.start(cold=True), prepared.name)
+        host = Host(launcher.start(cold=True), prepared.name) if transport == "http" else None
+        if host:
             assert host.endpoint is not None
             flags += [
                 "--protocol",
@@ -52,9 +52,12 @@ def peer(prepared: Prepared, transport: str, scratch: Path, runs: int) -> None:
             command = ["env", *(f"{name}={value}" for name, value in prepared.env or ()), *prepared.argv]
             flags += ["--protocol", "stdio", "--endpoint", shlex.join(command)]
         env = os.environ | {"HOME": str(scratch)}
-        subprocess.run(
-            [scratch / "peer/bin/mcp-fuzzer", *flags], cwd=scratch, env=env, capture_output=True, timeout=900
-        )
+        quiet = subprocess.DEVNULL
+        command = [str(scratch / "peer/bin/mcp-fuzzer"), *flags]
+        with subprocess.Popen(command, cwd=scratch, env=env, stdout=quiet, stderr=quiet) as child:
+            while host and child.poll() is None:
+                host.forget()  # A server whose log is not read would block.
+                time.sleep(0.02)
 
 
 def against_peer(scratch: Path, cases: int) -> None:

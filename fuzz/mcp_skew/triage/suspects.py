@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
@@ -24,7 +25,7 @@ class Example:
     faults: int = 0
     """How much is wrong with its input. A lawful input makes the better example."""
 
-    @property
+    @cached_property
     def order(self) -> tuple[object, ...]:
         return self.faults, *order(self.case)
 
