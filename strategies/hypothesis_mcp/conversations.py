@@ -138,7 +138,10 @@ def _openings(s: Scenes) -> Iterator[Case]:
         Send.json(messages.request(revision, "tools/list", id=id)) for id, revision in ((3, legacy), (4, E))
     )
     orders: list[tuple[Step, ...]] = [(new, hello, done, old), (hello, done, new, old)]
-    if not s.modern:
+    if s.modern:
+        # A notification names no version, and must not make a server choose the older era.
+        orders += [(s.harmless(1), s.cancel(1), UNDER_WAY, s.harmless(2))]
+    else:
         orders += [(hello, UNDER_WAY, done, old), (hello, old), (old, hello, done), (done, hello, done, old)]
         orders += [(hello, done, again, done, old), (replace(hello, wait=False), s.cancel(1), UNDER_WAY)]
     for steps in orders:

@@ -36,6 +36,11 @@ def harmless(revision: str, id: Json = 1) -> Json:
     return request(revision, "server/discover" if is_modern(revision) else "ping", id=id)
 
 
+def commitment(revision: str, id: Json = 1) -> Json:
+    """What follows `server/discover`, which is only a probe and leaves a server free to choose its era."""
+    return request(revision, "tools/list", id=id)
+
+
 def initialize(version: str, capabilities: Json = None, id: Json = 1) -> Json:
     params = {"protocolVersion": version, "capabilities": capabilities or {}, "clientInfo": CLIENT_INFO}
     return envelope("initialize", params, id)

@@ -91,3 +91,18 @@ def test_what_an_sdk_adds_at_will_is_a_change_only_within_its_family():
         "tools/call /structuredContent"
     ]
     assert keys(plain, saying("b"), a="one", b="two") == ["tools/call /content/*/text"]
+
+
+def test_the_keys_of_input_requests_are_no_difference_and_their_methods_are():
+    def asking(key, method):
+        return success(1, {"resultType": "input_required", "inputRequests": {key: {"method": method}}})
+
+    assert differences(CALL, asking("one", "roots/list"), asking("other", "roots/list")) == []
+    (found,) = differences(CALL, asking("one", "roots/list"), asking("other", "ping"))
+    assert found.sighting.summary == "Results differ at /inputRequests/*/method"
+
+
+def test_an_undeclared_argument_is_one_kind_of_input():
+    call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a", "extra": 1}})
+    (found,) = differences(call, failure(1, -32603, "no"), saying("a"))
+    assert found.sighting.summary == "Targets differ on a tools/call with an undeclared argument"

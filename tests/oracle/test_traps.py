@@ -269,3 +269,19 @@ def test_an_opening_that_names_no_version_may_select_the_older_era(handshake, co
     bare = [{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 9}}]
     refused = [request(E, "server/discover", {}, 1), failure(1, -32601)]
     assert (("method-served", "violation") in found(E, bare, refused, handshake=handshake)) == condemned
+
+
+def test_after_a_probe_only_a_lawful_message_binds_a_server_to_the_modern_era():
+    discovered = done(E, supportedVersions=[E], capabilities=ABLE, **HINTS)
+    probe, lost = [request(E, "server/discover"), discovered], [request(E, "server/discover", id=3)]
+    lost.append(failure(3, -32601, "not found"))
+    cancel = [envelope("notifications/cancelled", {"requestId": 1})]
+    versionless = [envelope("tools/list", id=2), success(2, {"tools": []})]
+    assert found(E, probe, cancel, lost, handshake=False) == {("method-served", "violation")}
+    assert found(E, probe, versionless, lost, handshake=False) == set()
+
+
+def test_a_broken_meta_excuses_silence_whatever_else_is_wrong():
+    foreign = put(request(E, "tools/list"), ("params", "_meta", VERSION_KEY), "1999-01-01")
+    assert found(E, [foreign]) == {("request-answered", "violation")}
+    assert found(E, [put(foreign, ("params", "_meta", "progressToken"), 0.5)]) == set()

@@ -1,5 +1,6 @@
 """Spread triage over the workers, and fold what it proves into one finding for each cause."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -120,7 +121,12 @@ def _faults(
             if not (pieces := [piece for piece in pieces if piece[0] not in sure]):
                 continue
         own = [piece for piece in pieces if piece[2].sighting.cause == cause]
-        name, _, proof = min(own, key=lambda piece: (len(piece[2].faults), order(piece[2].case), piece[0]))
+        # The case that fails on the most targets speaks best for all of them.
+        shares = Counter(piece[2].case for piece in own)
+        name, _, proof = min(
+            own,
+            key=lambda piece: (len(piece[2].faults), -shares[piece[2].case], order(piece[2].case), piece[0]),
+        )
         finding = _fold(proof, [(name, suspect) for name, suspect, _ in pieces], named)
         standing = "unconfirmed" if reproduced or workers.stopped else "flaky"
         earliest_last = sorted(pieces, key=lambda piece: piece[1].first, reverse=True)

@@ -11,10 +11,11 @@ from hashlib import sha256
 from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, json_type, parse
 from hypothesis_mcp.methods import LISTS, METHODS
+from hypothesis_mcp.values import properties
 from mcp_skew.finding import Cause, Group, Sighting, Verdict
 from mcp_skew.oracle.book import show
 from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.inputs import Fault, Input
 
 RULE = "targets-differ"
 STATEMENT = "Targets answer the same input differently, and no rule condemns either."
@@ -32,7 +33,7 @@ _IGNORED = {
 }
 _IGNORED |= {"ttlMs", "cacheScope", "supportedVersions", "protocolVersion", "requestState", "task"}
 # Generated from a signature, in a style that is each SDK's own. Only their presence is compared.
-_OPAQUE = {"inputSchema", "outputSchema"}
+_OPAQUE = {"inputSchema", "outputSchema", "requestedSchema"}
 # The author's own data, compared as a whole.
 _WHOLE = {"structuredContent", "text"}
 # What an SDK derives from a handler, or adds of its own accord, and no peer may count on.
@@ -74,7 +75,7 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
         return None
     what = str(_ALIKE.get(input.faults[0], input.faults[0])) if input.faults else f"a valid {exchange.method}"
     if not input.faults and exchange.method in ("tools/call", "prompts/get"):
-        what += f" of {show(input.param('name'))}"
+        what = _call(input, dialogue)
     if not exchange.replies:
         return Outcome(
             exchange.method, what, f"HTTP {exchange.status}" if exchange.refused else "no reply", {}
@@ -94,6 +95,15 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
     )
 
 
+def _call(input: Input, dialogue: Dialogue) -> str:
+    """What is done with an undeclared argument is a habit of the SDK, whichever handler is named."""
+    name, arguments = input.param("name"), input.param("arguments")
+    declared = properties(dialogue.offer.catalog.arguments(str(input.method), name))
+    if isinstance(arguments, dict) and arguments.keys() - declared.keys():
+        return f"a {input.method} with an undeclared argument"
+    return f"a valid {input.method} of {show(name)}"
+
+
 def _members(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
     name = path[-1] if path else ""
     if value is None or value is False or name in _IGNORED:
@@ -103,6 +113,9 @@ def _members(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
     elif name in _WHOLE:
         inner = parse(value.encode(errors="replace")) if isinstance(value, str) else ABSENT
         yield path, _told_apart(inner if isinstance(inner, dict | list) else value)
+    elif path == ("inputRequests",) and isinstance(value, dict):
+        # Their keys are the server's own, and opaque to the client.
+        yield from _members(sorted(value.values(), key=lambda one: str(get(one, "method"))), path)
     elif isinstance(value, dict):
         # An empty capability says that the feature is there; other empty objects say nothing.
         if len(path) == 2 and path[0] == "capabilities" and name != "experimental":

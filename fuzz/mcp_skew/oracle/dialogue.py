@@ -302,11 +302,17 @@ class Dialogue:
                 self._open(at)
 
     def _opened_as_legacy(self) -> bool:
-        """Whether a server of both eras may have chosen the older, as the first message named no version."""
+        """Whether a server of both eras may have chosen the older, as the opening named no version."""
         if self.transcript.case.handshake or not (is_modern(self.revision) and self.profile.legacy):
             return False
-        first = next((x for x in self.exchanges if x.method is not None), None)
-        return first is not None and first.input.param("_meta", VERSION_KEY) is ABSENT
+        said = [x for x in self.exchanges if x.method is not None]
+        if said and said[0].input.param("_meta", VERSION_KEY) is ABSENT:
+            return True
+        # `server/discover` is only a probe, so the first message to choose an era may come after it.
+        cancels = (x for x in said if x.method == "notifications/cancelled" and not x.input.faults)
+        probes = {*cancels, *(x for x in said if x.method == "server/discover" and not x.input.faults)}
+        chooser = next((x for x in said if x not in probes), None)
+        return chooser is not None and chooser.input.param("_meta", VERSION_KEY) is ABSENT
 
     def _answer(self, message: Json) -> Input | None:
         """The message as an answer to one of the target's own requests, if it is one."""

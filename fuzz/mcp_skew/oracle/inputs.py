@@ -134,7 +134,7 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
     if broken:
         return Input("invalid" if kind == "request" else kind, message, broken, method)
     if faults := tuple(_misplaced(kind, method, message, context)):
-        return Input(kind, message, faults, method)
+        return Input(kind, message, faults + (Fault.BAD_META,) * _has_broken_meta(kind, message), method)
     return _by_params(kind, method, message, context)
 
 
@@ -204,6 +204,13 @@ def _is_extension(method: str, context: Context) -> bool:
     return isinstance(extensions, dict) and any(name.endswith(family) for name in extensions)
 
 
+def _has_broken_meta(kind: Kind, message: Json) -> bool:
+    """Older schemas say this much of every request, but do not repeat it for each method."""
+    meta = message.get("params", {}).get("_meta", {})
+    token = get(meta, "progressToken") if kind == "request" else ABSENT
+    return not isinstance(meta, dict) or not (token is ABSENT or type(token) in (str, int))
+
+
 def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Input:
     schema, offer = context.schema, context.offer
     faults = []
@@ -216,18 +223,12 @@ def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Inpu
     params = message.get("params", {})
     flaws = tuple(schema.flaws(schema.params(method), params))
     in_meta = [flaw for flaw in flaws if flaw.path[:1] == ("_meta",)]
-    token = get(params, "_meta", "progressToken") if kind == "request" else ABSENT
     if any(
         flaw.keyword == "required" and flaw.path[1:] in ((), (VERSION_KEY,), (CAPABILITIES_KEY,))
         for flaw in in_meta
     ):
         faults.append(Fault.MISSING_META)
-    elif (
-        in_meta
-        or not isinstance(params.get("_meta", {}), dict)
-        or not (token is ABSENT or type(token) in (str, int))
-    ):
-        # Older schemas say this of every request, but do not repeat it for each method.
+    elif in_meta or _has_broken_meta(kind, message):
         faults.append(Fault.BAD_META)
     if len(in_meta) < len(flaws):
         faults.append(Fault.INVALID_PARAMS)

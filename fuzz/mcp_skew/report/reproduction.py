@@ -131,8 +131,8 @@ def _steps(case: Case) -> Iterator[str]:
     if case.handshake and (stdio or not modern):
         hello = messages.initialize(case.revision, parse(case.capabilities), _OWN_ID)
         yield from _step(Send.json(messages.harmless(case.revision, _OWN_ID) if modern else hello), case, 30)
-        if not modern:
-            yield from _step(Send.json(messages.envelope("notifications/initialized")), case)
+        done = messages.envelope("notifications/initialized")
+        yield from _step(Send.json(messages.commitment(case.revision, _OWN_ID + 2) if modern else done), case)
     elif stdio:
         yield "time.sleep(3)  # Let it start."
     yield "# The case."

@@ -11,7 +11,7 @@ from typing import Literal
 from hypothesis_mcp import messages
 from hypothesis_mcp.case import Case, HangUp, Pause, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
-from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, VERSION_KEY, is_modern
+from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, is_modern
 from mcp_skew.transcript import (
     Alive,
     Ended,
@@ -110,7 +110,11 @@ class StdioSession:
 
     def _open(self, pace: Pace) -> bool:
         """The standard handshake. It ends with a barrier, so its own failure is not blamed on a case."""
-        return self._barrier(pace.timeout) and (self._phase == "ready" or self._barrier(pace.timeout))
+        if not self._barrier(pace.timeout):
+            return False
+        if is_modern(self.revision):
+            self._write(messages.commitment(self.revision, self._own_id()))
+        return self._barrier(pace.timeout)
 
     def _finish(self, case: Case, pace: Pace) -> bool:
         if self._unfinished and not self._send(Send(b""), pace, last=True):
@@ -160,9 +164,8 @@ class StdioSession:
         self._pending.update(requests)
         self._awaited.update(requests or [_ANY] * _invites_error(line))
         self._events.append(Sent(line.data, line.message))
-        if self._phase == "unopened" and is_modern(self.revision):
-            # A server of both eras may keep to the older after an opening that does not name this revision.
-            self._spent |= get(line.message, "params", "_meta", VERSION_KEY) != self.revision
+        # A server of both eras may keep to the older after an opening that is not the standard one.
+        self._spent |= self._phase == "unopened" and is_modern(self.revision)
         method = get(line.message, "method")
         if method == "notifications/initialized" and self._phase == "initializing":
             self._phase = "ready"
