@@ -144,6 +144,9 @@ def _openings(s: Scenes) -> Iterator[Case]:
     else:
         orders += [(hello, UNDER_WAY, done, old), (hello, old), (old, hello, done), (done, hello, done, old)]
         orders += [(hello, done, again, done, old), (replace(hello, wait=False), s.cancel(1), UNDER_WAY)]
+    # Whatever comes first must not keep the real opening from working.
+    opening = (new,) if s.modern else (hello, done, old)
+    orders += [(first, *opening) for first in (Send(b"{"), s.send("notifications/roots/list_changed"))]
     for steps in orders:
         yield s.case(*steps, handshake=False)
 
@@ -155,6 +158,10 @@ def _endings(s: Scenes) -> Iterator[Case]:
         yield s.case(s.listen(FILTERS), HangUp())
     for slow in s.catalog.slow[:1]:
         yield s.case(s.call(slow, wait=False), UNDER_WAY, HangUp())
+    for params, _ in s.catalog.asking[:1] if not s.modern else ():
+        unanswered = s.call(params, wait=False, answers=(b"null",))
+        yield s.case(unanswered, UNDER_WAY, HangUp(), declaring=s.capable)
+        yield s.case(unanswered, UNDER_WAY, s.cancel(1), UNDER_WAY, s.harmless(2), declaring=s.capable)
 
 
 def _asking(s: Scenes, every: slice) -> Iterator[Case]:
@@ -168,6 +175,10 @@ def _asking(s: Scenes, every: slice) -> Iterator[Case]:
             retries = (*s.answered(params, asked, plain, 1), *s.answered(params, asked, extra, 3))
             yield s.case(*retries, *s.answered(params, asked, {}, 5), declaring=s.capable)
             yield s.case(*s.case(s.call(params, 1), declaring=s.capable).steps, s.call(params, 2))
+            # A state and answers that were given for one call, offered to the next.
+            for other, _ in [pair for pair in s.catalog.asking if pair[0] != params][:1]:
+                retry = s.answered(other, asked, plain, 1)[1]
+                yield s.case(s.call(params, 1), retry, declaring=s.capable)
         for key, method in list(questions(asked).items())[:1]:
             for answer in list(s.odd_answers(method))[every]:
                 yield s.case(*s.answered(params, asked, plain | {key: answer}, 1), declaring=s.capable)

@@ -1,6 +1,7 @@
 """What can be said over Streamable HTTP: other cases carried over, a sweep of its own, and odd headers.
 
-No value holds CR or LF, and the headers that frame a request are left alone: one step is always one request.
+No value holds CR or LF, and no step understates its length: one step is always one request. Host is left
+alone, as another value could take a request past a proxy to someone else's server.
 """
 
 from collections.abc import Iterator
@@ -36,6 +37,8 @@ Header = tuple[str, str | None]
 NEVER_ISSUED: Final = "0123456789abcdef0123456789abcdef"
 # Servers limit the size of a request's head, commonly to 8 KiB, and may refuse a longer one unread.
 _LONGEST_VALUE = 4096
+# Bodies are commonly limited to 4 MiB.
+_BEYOND_BODY_LIMITS = 5 * 2**20
 # Long enough for a request to be under way, and then for a slow call to have finished.
 _UNDER_WAY, _FINISHED = Pause(30), Pause(200)
 
@@ -132,7 +135,9 @@ def sweep_http(revision: str, catalog: Catalog) -> Iterator[Case]:
     sweep = _Sweep(revision, catalog)
     own = (sweep.mirrors, sweep.errors) if is_modern(revision) else (sweep.sessions, sweep.resumption)
     yield from dict.fromkeys(
-        case for part in (sweep.verbs, sweep.headers, *own, sweep.concurrency) for case in part()
+        case
+        for part in (sweep.verbs, sweep.headers, sweep.bodies, *own, sweep.concurrency)
+        for case in part()
     )
 
 
@@ -213,6 +218,13 @@ class _Sweep:
             for header in (("Origin", _ORIGINS[0]), (SESSION, NEVER_ISSUED), (VERSION, "latest")):
                 yield self.case(f"an odd {header[0]}", _post(opening, header), handshake=False)
 
+    def bodies(self) -> Iterator[Case]:
+        second = _post(harmless(self.revision, 2))
+        cut = _post(self.plain, ("Content-Length", str(len(second.data) + 10)), wait=False)
+        yield self.case("a body that is cut short", cut, _UNDER_WAY, HangUp(), second)
+        large = put(self.plain, ("params", "_meta", "extra"), "a" * _BEYOND_BODY_LIMITS)
+        yield self.case("a body too large", _post(large), second)
+
     def sessions(self) -> Iterator[Case]:
         misnamed = _post(self.plain, (SESSION, None), ("X-Session-ID", "$SESSION"))
         yield self.case("a session id under another name", misnamed, _post(harmless(self.revision, 2)))
@@ -242,6 +254,11 @@ class _Sweep:
                 yield from self._respelled(request(self.revision, method, self.least(name, method)), NAME)
         for uri in list(self.catalog.uris)[:1]:
             yield from self._respelled(request(self.revision, "resources/read", {"uri": uri}), NAME)
+        notice = request(self.revision, "notifications/cancelled", {"requestId": 987654})
+        for value in (None, "other"):
+            yield self.case(f"an odd {METHOD}", _post(notice, (METHOD, value)))
+        listen = request(self.revision, "subscriptions/listen", {"notifications": {}})
+        yield self.case("a stream that is not accepted", _post(listen, ("Accept", JSON)))
         for header in ((NAME, "a"), (f"{PARAM}Absent", "a")):
             yield self.case("a header that mirrors nothing", _post(self.plain, header))
         for name, tool in self.catalog.tool_named.items():

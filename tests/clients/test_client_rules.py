@@ -142,3 +142,11 @@ def test_only_an_empty_result_of_ping_has_to_be_accepted(result, lawful):
     with bench_of() as bench:
         exercised = judged(bench, [case(D, "", call("ping"), reply(result))])[1]
     assert ("client-accepts-result" in exercised) == lawful
+
+
+def test_an_argument_of_no_primitive_type_need_not_be_mirrored():
+    (case,) = [one for one in swept(E) if one.label == "mirrored arguments"][:1]
+    untyped = tuple(replace(step, data=step.data.replace(b'"type":"string",', b"")) for step in case.steps)
+    assert untyped != case.steps
+    with bench_of("mirrors_nothing", "http") as bench:
+        assert judged(bench, [replace(case, steps=untyped)])[0] == set()

@@ -91,6 +91,7 @@ def test_each_step_is_one_request_that_can_be_stored(revision):
     assert all(case.steps[0].http.headers for case in mutants)
     for case in (*sweep_http(revision, CATALOG), *mutants):
         assert Case.from_json(case.to_json()) == case
-        for name, value in (header for step in case.sends if step.http for header in step.http.headers):
-            assert name.lower() not in ("content-length", "transfer-encoding", "host")
+        for step, name, value in ((s, *header) for s in case.sends if s.http for header in s.http.headers):
+            assert name.lower() not in ("transfer-encoding", "host")
+            assert name.lower() != "content-length" or int(value) >= len(step.data)
             assert not {"\r", "\n"} & set(name + (value or ""))

@@ -164,3 +164,13 @@ def test_a_request_that_was_running_when_its_session_was_deleted_is_owed_nothing
     events = (*asked(C, harmless(C)), opened(), *asked(C, ABSENT, verb=verb, stream=2), ENDED, Alive())
     one = Dialogue(Transcript(Case(C, (), transport="http"), events), profile(), VENDORED)
     assert one.is_silent(one.exchanges[0]) == silent
+
+
+def test_a_refusal_that_names_no_request_says_nothing_of_its_params():
+    def rules(id):
+        events = (*asked(D, request(D, "prompts/get")), *answered(400, failure(id, -32700, "no")))
+        case = Case(D, (Send(events[1].data),), transport="http")
+        judgement = apply(Dialogue(Transcript(case, (*events, Alive())), profile(), VENDORED))
+        return [one.cause.rule for one in judgement.sightings]
+
+    assert (rules(None), rules(1)) == ([], ["invalid-params-code"])

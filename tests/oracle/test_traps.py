@@ -6,6 +6,7 @@ from hypothesis_mcp.jsontext import ABSENT, put
 from hypothesis_mcp.messages import envelope, initialize, request
 from hypothesis_mcp.revisions import CAPABILITIES_KEY, VERSION_KEY, A, B, C, D, E
 from mcp_skew.oracle.rules import apply
+from mcp_skew.transcript import Ended
 from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success
@@ -285,3 +286,13 @@ def test_a_broken_meta_excuses_silence_whatever_else_is_wrong():
     foreign = put(request(E, "tools/list"), ("params", "_meta", VERSION_KEY), "1999-01-01")
     assert found(E, [foreign]) == {("request-answered", "violation")}
     assert found(E, [put(foreign, ("params", "_meta", "progressToken"), 0.5)]) == set()
+
+
+def test_a_death_by_cancellation_is_one_cause_however_the_request_was_named_or_engaged():
+    def cause(id, *heard):
+        call = [envelope("tools/call", {"name": "a"}, id), *heard]
+        turns = (call, [envelope("notifications/cancelled", {"requestId": 7})])
+        played = dialogue(B, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+        return next(one.cause for one in apply(played).sightings if one.cause.rule == "server-survives")
+
+    assert cause(7) == cause("7") == cause(7, envelope("ping", id=0)) != cause(8)

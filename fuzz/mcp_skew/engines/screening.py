@@ -120,7 +120,9 @@ class Screening:
         self.judged(index, trial)
 
     def _file(self, trial: Trial, case: Case, history: tuple[Case, ...], innocent: bool = False) -> None:
-        hurried = trial.transcript.hurried and not trial.transcript.ended
+        # A server's death is certain however it was noticed. A client that seems to hang may be backing off.
+        certain = trial.transcript.ended and self.bench.subject.role == "server"
+        hurried = trial.transcript.hurried and not certain
         place = self.unit, self.tally.by_unit[self.unit] + 1
         for sighting in trial.judgement.sightings:
             sighting = replace(sighting, method=None) if innocent else sighting

@@ -345,6 +345,9 @@ class Dialogue:
                     new.circumstances.add(CANCELS_RUNNING)
                 elif not any(same(x.input.id, named) for x in running):
                     exchange.circumstances.add(STRAY_CANCEL)
+                    # A server that takes "7" for 7 dies of this just as it does of a true cancellation.
+                    if str(exchange.input.id) == str(named):
+                        new.circumstances.add(CANCELS_RUNNING)
 
     def _holds(self, exchange: Exchange, id: Json) -> bool:
         """Whether an earlier input keeps an id taken: for good, or in the modern era until its reply."""

@@ -71,7 +71,8 @@ async function perform(client, order, timeout) {
   const { progress = order.progress, ...params } = order.params ?? {};
   // On 2026-07-28 a server may log only to a client that names a level.
   if (client.getProtocolEra?.() === "modern") params._meta = { [sdk.logLevelKey]: "debug" };
-  const options = { timeout, cacheMode: "bypass" };
+  // Always ask, but remember: the SDK checks a tool's output and headers against the last list.
+  const options = { timeout, cacheMode: "refresh" };
   if (progress) {
     options.onprogress = ({ progress, total, message }) => emit("progress", { value: { progress, total, message } });
   }
@@ -102,6 +103,8 @@ async function converse() {
   for (let order = await next(); order && order.op !== "close"; order = await next()) {
     await perform(client, order, timeout);
   }
+  // The SDK leaves it to the caller to end an HTTP session.
+  await transport.terminateSession?.().catch(() => {});
   await client.close();
   emit("closed");
 }

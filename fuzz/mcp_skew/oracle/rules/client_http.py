@@ -4,7 +4,7 @@ from functools import partial
 
 from hypothesis_mcp import calls, headers
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.jsontext import ABSENT, get, items, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items, walk
 from hypothesis_mcp.revisions import VERSION_KEY, B, C, D, E
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.visit import Visit
@@ -89,7 +89,7 @@ def version_header(visit: Visit) -> Checks:
 def mirrors_headers(visit: Visit) -> Checks:
     """`Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` match the body, in Base64 where plain text would not do."""
     tools = [tool for call in visit.scripted if (tool := visit.listed(call)) is not ABSENT]
-    catalog = Catalog(tools[-1:] if not visit.faults else [])
+    catalog = Catalog([tool for tool in tools[-1:] if not visit.faults and _may_be_mirrored(tool)])
     for sent, message in visit.posts():
         if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
             continue
@@ -99,6 +99,12 @@ def mirrors_headers(visit: Visit) -> Checks:
                 fine = got is not None and headers.decoded(got) == headers.decoded(value)
                 summary = f"{name} does not match the body"
                 yield KEPT if fine else Breach(message["method"], summary, value, show(got or ABSENT), kind)
+
+
+def _may_be_mirrored(tool: Json) -> bool:
+    """A client is to drop a tool that marks anything but a string, an integer or a boolean."""
+    marked = (part for _, part in walk(get(tool, "inputSchema")) if get(part, "x-mcp-header") is not ABSENT)
+    return all(get(part, "type") in ("string", "integer", "boolean") for part in marked)
 
 
 @http_rule("client-drops-bad-tools", MUST, f"{_MODERN}#schema-extension", needs="a bad x-mcp-header", since=E)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hypothesis_mcp.jsontext import ABSENT, get, json_type
+from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
 from hypothesis_mcp.methods import LISTS, METHODS, SUBJECTS
 from hypothesis_mcp.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
 from hypothesis_mcp.values import required
@@ -77,6 +77,8 @@ def invalid_params_code(dialogue: Dialogue) -> Checks:
     """Params that break the schema get -32602, if the server refuses them."""
     schema = dialogue.schema
     for exchange in having(dialogue, Fault.INVALID_PARAMS):
+        if exchange.refused and not same(get(exchange.reply, "id"), exchange.input.id):
+            continue  # HTTP turned it away unread, for a reason of its own.
         method = str(exchange.method)
         essential = {name for arm in schema.shapes.arms(schema.params(method)) for name in required(arm)}
         # A server may overlook a bad optional member, and its handler then fail on other grounds.

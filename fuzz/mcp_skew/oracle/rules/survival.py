@@ -4,7 +4,7 @@ from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.revisions import A, B, E
 from mcp_skew.finding import Verdict
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
-from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange
+from mcp_skew.oracle.dialogue import CANCELS_RUNNING, STRAY_CANCEL, Dialogue, Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.tracebacks import last_exception, site
 
@@ -44,7 +44,7 @@ def server_survives(dialogue: Dialogue) -> Checks:
         return
     culprit = dialogue.exchanges[-1]
     traits = by_layer(culprit)
-    if dialogue.unanswered and ended.how == "unresponsive":
+    if dialogue.unanswered and ended.how == "unresponsive" and CANCELS_RUNNING not in traits:
         culprit, traits = dialogue.exchanges[0], frozenset(["a request of its own that gets no valid answer"])
     kind = culprit.input.kind if culprit.input.kind in ("notification", "response") else "request"
     what = listed(traits, f"a valid {kind}")
