@@ -19,35 +19,33 @@ def environments() -> list[str]:
     return settings["tox"]["env_list"].split()
 
 
+def releases() -> list[str]:
+    return [name for name in environments() if name[-1].isdigit()]
+
+
 def pinned() -> list[str]:
-    return [name for name in environments() if name.startswith("mcp-")]
-
-
-def replayed() -> list[str]:
-    """Releases that are held to the corpus alone, having no baseline."""
-    return [name for name in environments() if name.startswith(("fastmcp-", "npm-"))]
+    """The servers of the official Python SDK."""
+    return [name for name in releases() if name.startswith("mcp-")]
 
 
 def target(environment: str) -> str:
     if environment.startswith("npm-"):
         return "npm:@modelcontextprotocol/" + environment.removeprefix("npm-").replace("-", "@", 1)
-    return "mcp" if environment == "mcp-latest" else environment.replace("-", "==", 1)
+    return "mcp" if environment == "mcp-latest" else environment.removeprefix("client-").replace("-", "==", 1)
 
 
 def commands(job: str, environment: str | None) -> list[list[str]]:
-    targets = [target(name) for name in pinned()]
     if job == "replay":
-        return [["replay", "corpus", "--target", *targets, *map(target, replayed())]]
+        return [["replay", "corpus", "--target", *dict.fromkeys(map(target, releases()))]]
     if job == "diff":
         # Each release's own environment judges its faults; this one is for reading the differences.
-        return [["run", *targets, *SEARCH, "--fail-on", "never"]]
+        return [["run", *map(target, pinned()), *SEARCH, "--fail-on", "never"]]
     assert environment is not None
-    if environment in replayed():
-        return [["replay", "corpus", "--target", target(environment)]]
     baseline = f"baselines/{pinned()[-1] if environment == 'mcp-latest' else environment}.toml"
+    role = "client" if "client" in environment else "server"
     return [
         ["replay", "corpus", "--target", target(environment)],
-        ["run", target(environment), *SEARCH, "--fail-on", "warning", "--baseline", baseline],
+        ["run", target(environment), "--role", role, *SEARCH, "--fail-on", "warning", "--baseline", baseline],
     ]
 
 
@@ -59,7 +57,7 @@ def main() -> int:
     jobs.add_parser("replay", help="replay the corpus on every pinned release")
     jobs.add_parser("diff", help="compare the pinned releases")
     check = jobs.add_parser("check", help="replay and search one release")
-    check.add_argument("environment", choices=[*pinned(), *replayed(), "mcp-latest"])
+    check.add_argument("environment", choices=[*releases(), "mcp-latest"])
     arguments, flags = parser.parse_known_args()
     if arguments.job == "list":
         print(json.dumps(environments()))

@@ -24,7 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--time", type=common.seconds, metavar="SECONDS", help="how long to fuzz; confirming comes on top")
     add("--state", type=Path, metavar="DIR", help="keep the corpus and findings there, and resume from it")
     add("--minimise", action="store_true", help="drop inputs from --state that add no coverage, then stop")
-    add("--transport", action="append", default=[], choices=TRANSPORTS, help="(repeatable; default: both)")
+    add(
+        "--transport",
+        action="append",
+        default=[],
+        choices=TRANSPORTS,
+        help="what to fuzz (repeatable; default: both)",
+    )
     add("--seed", type=int, default=0, metavar="N", help="for libFuzzer; timing still varies a run")
     add(
         "--latest-deps",

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="TARGET",
-        help="mcp (the default), mcp==1.9.3, 'mcp<2', a checkout, or git+URL@ref",
+        help="mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSION, a checkout, or git+URL@ref",
     )
     add("--all-releases", action="store_true", help="test every release in each range, and date the findings")
     add("--revision", action="append", default=[], metavar="R", help="test only this revision (repeatable)")
