@@ -38,6 +38,8 @@ def test_explain_takes_a_findings_id_for_its_rule(capsys):
         (["run", "requests==2.0"], "requests"),
         (["run", "--report", "out.txt"], "must end in"),
         (["run", "--cases", "-1"], "whole number"),
+        (["run", "--all-releases", "--cmd", "true"], "have no releases"),
+        (["run", "--all-releases", "git+file:///absent"], "not a range of releases"),
         (["run", "--time", "nan"], "number of seconds"),
         (["run", "--cases", "1", "--time", "1"], "not allowed with"),
     ],

@@ -3,12 +3,17 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from harness.campaigns import methods_sent, run, unruly
+from mcp_skew.engines.campaign import Plan, conclude
+from mcp_skew.engines.entry import enter
+from mcp_skew.engines.search import Unit, search
+from mcp_skew.engines.workers import local_workers
 from mcp_skew.report.terminal import print_report
 
 
@@ -49,6 +54,16 @@ def test_a_server_that_dies_at_every_turn_is_tested_to_the_end():
     assert dying.tally.cases + dying.tally.skipped == quiet.tally.cases
     # Broken bytes come last in the sweep.
     assert "invalid-input-code" in dying.tally.exercised
+
+
+def test_a_fault_that_the_search_missed_on_one_target_is_not_taken_for_fixed_there():
+    twins = [replace(unruly("dies-after-both"), name=name) for name in ("searched", "missed")]
+    plan, quiet = Plan((*twins, unruly("quiet")), timeout=1.0), lambda name, total: lambda finished: None
+    with local_workers(1) as pool:
+        entrants = enter(plan, pool, quiet)
+        ((_, haul),) = pool.each(search, [Unit(entrants[0].subjects, "2024-11-05")], quiet("", 1))
+        report = conclude(plan, entrants, haul, pool, quiet)
+    assert only(report.findings).targets == ("searched", "missed")
 
 
 def test_a_failure_that_does_not_come_back_is_flaky(tmp_path):

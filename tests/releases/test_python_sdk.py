@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("python-sdk")]
 
 @pytest.fixture(scope="module")
 def history(tmp_path_factory):
-    versions = ("1.2.0", "1.2.1", "1.9.3", "1.9.4", "1.12.0", "1.30.0", "2.4.1")
+    versions = ("1.9.3", "1.9.4", "1.12.0", "1.30.0", "2.4.1")
     status, report = run(
         tmp_path_factory.mktemp("run"),
         *(f"mcp=={v}" for v in versions),
@@ -40,10 +40,15 @@ def test_bad_params_crash_until_1_9_4(history):
     assert "mcp==1.9.4" not in crash["targets"]
 
 
-def test_templates_vanish_only_in_1_2_0(history):
-    (finding,) = [f for f in history["findings"] if f["rule"] == "method-served"]
+def test_templates_vanish_only_in_1_2_0_and_all_releases_dates_the_fix(tmp_path):
+    _, report = run(tmp_path, "--all-releases", "mcp<=1.2.1", "--cases", 0)
+    assert [target["name"] for target in report["targets"]] == ["mcp==1.2.0", "mcp==1.2.1"]
+    (finding,) = [f for f in report["findings"] if f["rule"] == "method-served"]
     assert (finding["verdict"], finding["methods"]) == ("violation", ["resources/templates/list"])
-    assert finding["targets"] == ["mcp==1.2.0"]
+    assert [(one["last"], one["fixed"], one["open"]) for one in finding["history"]] == [
+        ("1.2.0", "1.2.1", False)
+    ]
+    assert 0 < finding["found_after"]["mcp==1.2.0"] <= report["targets"][0]["cases"]
 
 
 def test_a_digit_string_id_comes_back_as_a_number(history):

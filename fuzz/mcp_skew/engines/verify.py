@@ -12,7 +12,7 @@ from mcp_skew.engines.workers import Stage, Workers, bench_for, stopped
 from mcp_skew.finding import Cause, Finding, Line, Verdict
 from mcp_skew.record import Record
 from mcp_skew.triage import confirm
-from mcp_skew.triage.bench import Bench, Subject
+from mcp_skew.triage.bench import Bench, Subject, Trial
 from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.confirm import Proof
 from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
@@ -223,6 +223,8 @@ class _Witness:
     outcomes: Outcomes = field(default_factory=dict)
     states: dict[str, str] = field(default_factory=dict)
     unjudged: set[str] = field(default_factory=set)
+    also: set[str] = field(default_factory=set)
+    """The faults that it shows too, though the search missed them here."""
 
 
 def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
@@ -240,14 +242,26 @@ def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
         record = Record.of(finding)
         seen = observe(trial, record)
         witness.exchanges[finding.id] = seen.exchange
-        # One quick play is enough to record only what the search has found too.
+        # One quick play is enough to record only what has been proved otherwise.
         showing = subject.name in finding.targets and finding.verdict.condemns
+        if not showing and _shows_too(bench, finding, trial):
+            witness.also.add(finding.id)
+            showing = True
         if inapplicable(bench, record) or seen.state == "blocked":
             witness.unjudged.add(finding.id)
         elif (seen.state == "fails") == showing:
             witness.states[finding.id] = seen.state
     bench.hang_up()
     return witness
+
+
+def _shows_too(bench: Bench, finding: Finding, glimpse: Trial) -> bool:
+    """The search can miss a fault on one target, which would read as a fix. It must then show with the full timeout."""
+    cause = finding.sighting.cause
+    if not cause.verdict.condemns or finding.standing == "flaky" or not glimpse.showing(cause):
+        return False
+    again = bench.fresh(glimpse.transcript.case, patience=1).showing(cause)
+    return again is not None and again.cause == cause
 
 
 def _cross_check(
@@ -276,6 +290,8 @@ def _cross_check(
         finding = replace(
             finding, exchanges=exchanges, fails_on=fails_on, passes_on=passes_on, unjudged_on=unjudged
         )
+        also = {name for name, w in witnesses.items() if finding.id in w.also}
+        finding = replace(finding, targets=tuple(name for name in named if name in {*finding.targets, *also}))
         if finding.verdict is not Verdict.CHANGE or interrupted:
             yield finding
             continue

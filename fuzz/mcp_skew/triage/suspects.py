@@ -57,7 +57,7 @@ class Suspect:
     """One cause on one target, not yet reproduced."""
 
     examples: list[Example]
-    """The best few, each on another method."""
+    """The best few, each on another method; or with another number of faults, as a hurried one may prove false."""
     methods: set[str] = field(default_factory=set)
     revisions: set[str] = field(default_factory=set)
     count: int = 0
@@ -77,9 +77,10 @@ class Suspect:
         return self.examples[0].sighting.cause
 
     def absorb(self, other: "Suspect") -> None:
-        best: dict[str | None, Example] = {}
-        for example in sorted(self.examples + other.examples, key=lambda one: one.order):
-            best.setdefault(example.sighting.method, example)
+        ranked = sorted(self.examples + other.examples, key=lambda one: one.order)
+        best: dict[object, Example] = {}
+        for example in ranked:
+            best.setdefault((example.sighting.method, example.faults if example.hurried else None), example)
         self.examples = list(best.values())[:_EXAMPLES]
         self.methods |= other.methods
         self.revisions |= other.revisions

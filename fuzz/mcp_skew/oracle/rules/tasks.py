@@ -1,5 +1,6 @@
 """The tasks of 2025-11-25."""
 
+from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.methods import declares
 from hypothesis_mcp.revisions import RELATED_TASK_KEY, D
@@ -142,11 +143,10 @@ def task_support(dialogue: Dialogue) -> Checks:
         elif as_task and not with_tasks and any(_is_served_plainly(x, exchange) for x in calls):
             summary = "A request for a task is not ignored, though tasks are not declared"
             ignored = get(exchange.result, "content") is not ABSENT
-            yield (
-                KEPT
-                if ignored
-                else Breach("tools/call", summary, "the tool's result", show(exchange.reply), "ignored")
-            )
+            clause = Clause.on(D, f"{_PAGE}#task-support-and-handling")
+            observed = show(exchange.reply)
+            breach = Breach("tools/call", summary, "the tool's result", observed, "ignored", clause=clause)
+            yield KEPT if ignored else breach
 
 
 def _is_served_plainly(control: Exchange, exchange: Exchange) -> bool:
