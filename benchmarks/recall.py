@@ -57,8 +57,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the JSON reports there")
+    parser.add_argument("--only", default="", metavar="REGEX", help="match 'ROLE TRANSPORT BAD-RELEASE'")
     arguments = parser.parse_args()
-    bugs, found = KNOWN["bug"], 0
+    bugs = [bug for bug in KNOWN["bug"] if re.search(arguments.only, " ".join((*setting(bug), bug["bad"])))]
+    found = 0
     with tempfile.TemporaryDirectory() as scratch:
         for role, transport in dict.fromkeys(map(setting, bugs)):
             here = [bug for bug in bugs if setting(bug) == (role, transport)]

@@ -109,6 +109,12 @@ def _concurrency(s: Scenes) -> Iterator[Case]:
 def _cancellation(s: Scenes) -> Iterator[Case]:
     yield s.case(s.cancel(1), s.harmless(1))
     yield s.case(s.harmless(1), s.cancel(1), s.harmless(2))
+    # Each cancellation meets its request at another point on its way out, behind ever more others.
+    ids, racing = count(1), list[Step]()
+    for ahead in (0, 1, 2, 3):
+        racing += [s.call(params, next(ids), wait=False) for params in s.calls[:ahead]]
+        racing += [s.harmless(last := next(ids), wait=False), s.cancel(last)]
+    yield s.case(*racing)
     for slow in s.catalog.slow[:1]:
         for id, named in ((7, "7"), ("7", 7), (7, 8)):
             yield s.case(s.call(slow, id, wait=False), UNDER_WAY, s.cancel(named))

@@ -1,10 +1,14 @@
 """Behaviour that looks wrong and is lawful, each beside the nearest that is not."""
 
+from dataclasses import replace
+
 import pytest
 
+from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.jsontext import ABSENT, put
 from hypothesis_mcp.messages import envelope, initialize, request
 from hypothesis_mcp.revisions import CAPABILITIES_KEY, VERSION_KEY, A, B, C, D, E
+from mcp_skew.oracle.dialogue import Dialogue
 from mcp_skew.oracle.rules import apply
 from mcp_skew.transcript import Ended
 from model import tasks
@@ -296,3 +300,36 @@ def test_a_death_by_cancellation_is_one_cause_however_the_request_was_named_or_e
         return next(one.cause for one in apply(played).sightings if one.cause.rule == "server-survives")
 
     assert cause(7) == cause("7") == cause(7, envelope("ping", id=0)) != cause(8)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        b'{"jsonrpc":"2.0","id":2,"method":"\xff"}',
+        b'{"":NaN,"id":"2","method":"a"}',
+        b'{"jsonrpc":"2.0","id":1,"method":"a","params":null}',
+    ],
+)
+def test_a_reply_that_may_be_for_a_broken_input_is_blamed_on_no_other(broken):
+    turns = [broken], [request(B, "ping"), failure(1, -32601, "not found")]
+    assert found(B, *turns) == set()
+    assert found(B, *turns, end=Ended("exited", 1, "")) == {("server-survives", "crash")}
+    assert ("method-served", "violation") in found(B, [b"{"], turns[1])
+
+
+def test_an_ignored_batch_is_not_taken_for_a_crossed_id():
+    turns = [request(B, "ping", id="1"), success("1", {})], [[request(B, "ping", id=1)]]
+    assert found(B, *turns) == {("batch-accepted", "violation")}
+
+
+def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
+    turns = (
+        [envelope("tools/call", {"name": "a"}, 7)],
+        [envelope("notifications/cancelled", {"requestId": 7})],
+    )
+    racing = dialogue(B, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+    call, cancel = racing.transcript.case.steps
+    unhurried = replace(racing.transcript, case=Case(B, (call, Pause(25), cancel)))
+    (race,), (plain,) = (apply(one).sightings for one in (racing, Dialogue(unhurried, SERVER, racing.spec)))
+    assert race.cause.id != plain.cause.id
+    assert plain.cause.explains(race.cause)

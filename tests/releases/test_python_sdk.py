@@ -82,8 +82,13 @@ def test_ids_do_not_depend_on_the_seed_or_the_company_and_a_release_agrees_with_
         tmp_path, "mcp==1.30.0", "mcp==1.30.0", "--revision", "2024-11-05", "--seed", 7, "--cases", 200
     )
     assert [target["name"] for target in report["targets"]] == ["mcp==1.30.0", "mcp==1.30.0 (2)"]
-    expected = {f["id"] for f in on(history, "mcp==1.30.0") if f["verdict"] != "change"}
-    assert {finding["id"] for finding in report["findings"]} == expected
+
+    def ids(findings):
+        # A race need not be won in every run.
+        return {f["id"] for f in findings if f["verdict"] != "change" and "races" not in f["summary"]}
+
+    assert ids(report["findings"]) == ids(on(history, "mcp==1.30.0"))
+    assert not [f for f in report["findings"] if f["verdict"] == "change"]
 
 
 def test_ping_on_2026_is_intended_and_nothing_worse(tmp_path):

@@ -110,7 +110,10 @@ def apply(dialogue: Dialogue | Visit) -> Judgement:
     sightings: dict[Cause, Sighting] = {}
     exercised = set()
     transport, role = dialogue.transcript.case.transport, dialogue.transcript.case.role
-    for one, revision in _applicable(min(dialogue.revision, REVISIONS[-1]), transport, role, len(RULES)):
+    book = _applicable(min(dialogue.revision, REVISIONS[-1]), transport, role, len(RULES))
+    if isinstance(dialogue, Dialogue) and dialogue.muddled:
+        book = [(one, revision) for one, revision in book if one.terms[revision][0] is Verdict.CRASH]
+    for one, revision in book:
         for breach in one.check(dialogue):
             exercised.add(one.name)
             if breach is not None:

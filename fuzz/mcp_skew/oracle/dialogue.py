@@ -195,6 +195,19 @@ class Dialogue:
         """Whether it is certain which revision's rules hold for what the target sent."""
         return self._context.settled and not any(Fault.MIXED_ERA in x.input.faults for x in self.exchanges)
 
+    @property
+    def muddled(self) -> bool:
+        """Whether there is no telling which input a reply is for, as a lenient parser may read a broken one."""
+        broken = [x for x in self.exchanges if x.input.kind == "invalid"]
+        if not broken or len(self.exchanges) < 2:
+            return False
+        others = [x for x in self.exchanges if x.input.kind in ("request", "invalid")]
+        return any(
+            (x.input.message is ABSENT and (b"id" in x.data or b"method" in x.data))
+            or any(y is not x and _are_confusable(x, y) for y in others)
+            for x in broken
+        )
+
     def answered(self, *methods: str) -> Iterator[Exchange]:
         """The well-formed requests that got a reply, on these methods or on any."""
         for exchange in self.exchanges:
@@ -404,6 +417,12 @@ class Dialogue:
             context.schema = self.spec[version]
         else:
             context.settled = False
+
+
+def _are_confusable(broken: Exchange, other: Exchange) -> bool:
+    """Whether one reply could be for either: they have one id, or both may be refused with none."""
+    nameless = other.input.kind == "invalid" and other.stream == broken.stream
+    return nameless or (broken.input.id is not ABSENT and str(broken.input.id) == str(other.input.id))
 
 
 def _issued(method: str | None, result: Json) -> Iterator[tuple[str, str]]:

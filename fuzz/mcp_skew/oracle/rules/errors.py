@@ -38,6 +38,7 @@ def having(dialogue: Dialogue, fault: Fault, *methods: str) -> list[Exchange]:
         for exchange in dialogue.exchanges
         if exchange.replies
         and exchange.input.faults == (fault,)
+        and dialogue.settled
         and exchange.input.kind != "notification"
         and not exchange.batched
         and not exchange.cancelled_at

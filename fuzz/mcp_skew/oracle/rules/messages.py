@@ -80,7 +80,7 @@ def id_echoed(dialogue: Dialogue) -> Checks:
     """A response carries its request's id, unchanged in type and value; none, if that was unreadable."""
     for exchange in dialogue.exchanges:
         input, got = exchange.input, get(exchange.reply, "id")
-        owed = exchange.is_lawful and exchange.method != "subscriptions/listen"
+        owed = exchange.is_lawful and not exchange.batched and exchange.method != "subscriptions/listen"
         if (
             owed
             and dialogue.is_silent(exchange)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
+from hypothesis_mcp.messages import plain_answer
 from hypothesis_mcp.methods import METHODS, SUBJECTS, declares
 from hypothesis_mcp.revisions import D, E
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
@@ -83,6 +84,13 @@ def missing_capability_named(dialogue: Dialogue) -> Checks:
             )
 
 
+# Any other extra answer may be malformed in a way that no schema says, and be refused for that.
+_PLAIN_ANSWERS = [
+    plain_answer(method)["result"]
+    for method in ("roots/list", "sampling/createMessage", "elicitation/create")
+]
+
+
 @rule("input-asked-again", SHOULD, "basic/patterns/mrtr#error-handling", since=E, needs=_ASKS)
 def input_asked_again(dialogue: Dialogue) -> Checks:
     """A retry that lacks some input is asked again, not refused, and input that was not asked for is ignored."""
@@ -110,7 +118,7 @@ def input_asked_again(dialogue: Dialogue) -> Checks:
         if retry.code is ABSENT:
             accepted |= not kind
             yield from [KEPT] if kind else []
-        elif kind:
+        elif kind and all(given[key] in _PLAIN_ANSWERS for key in given.keys() - asked.keys()):
             refusals[kind] = retry
     for kind, retry in refusals.items():
         # Extra input is to blame only if the retry does better without it.

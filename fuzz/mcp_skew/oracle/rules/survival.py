@@ -1,5 +1,6 @@
 """The server stays up and answers."""
 
+from hypothesis_mcp.case import Pause
 from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.revisions import A, B, E
 from mcp_skew.finding import Verdict
@@ -19,6 +20,7 @@ _LAYERS = {
     ),
     **dict.fromkeys((Fault.INVALID_PARAMS, Fault.BAD_META, Fault.MISSING_META), str(Fault.INVALID_PARAMS)),
 }
+_RACING = "a cancellation that races the response"
 
 
 def by_layer(exchange: Exchange) -> frozenset[str]:
@@ -50,15 +52,19 @@ def server_survives(dialogue: Dialogue) -> Checks:
     what = listed(traits, f"a valid {kind}")
     if traits and kind == "notification" and culprit.input.faults:
         what = f"a notification with {what}"
+    # Cancelling a request as it is being answered takes other code than cancelling one that is under way.
+    paused = any(isinstance(step, Pause) for step in dialogue.transcript.case.steps)
+    racing = frozenset([_RACING] if CANCELS_RUNNING in traits and not paused else [])
+    what = _RACING if racing else what
     expected = "the server goes on answering"
     summary = f"The server is brought down by {what}"
     # Where a traceback shows the place of death, it tells causes apart better than the input does.
     # An HTTP server outlives the death of its sessions, and what it logs later is only the aftermath.
     over_http = dialogue.transcript.case.transport == "http"
     if (ended.status or over_http) and (place := site(ended.stderr, first=over_http)):
-        yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}")
+        yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}", racing)
     else:
-        yield Breach(culprit.method, summary, expected, observed, kind, traits)
+        yield Breach(culprit.method, summary, expected, observed, kind, traits | racing)
 
 
 def is_owed_reply(exchange: Exchange) -> bool:
