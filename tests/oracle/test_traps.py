@@ -333,3 +333,19 @@ def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
     (race,), (plain,) = (apply(one).sightings for one in (racing, Dialogue(unhurried, SERVER, racing.spec)))
     assert race.cause.id != plain.cause.id
     assert plain.cause.explains(race.cause)
+
+
+def test_a_null_id_is_owed_an_error_unless_the_method_is_a_notifications():
+    def silent(method):
+        return found(B, [{"jsonrpc": "2.0", "id": None, "method": method}])
+
+    assert (silent("ping"), silent("notifications/initialized")) == (
+        {("invalid-input-answered", "warning")},
+        set(),
+    )
+
+
+def test_a_bare_value_that_a_parser_may_refuse_may_get_a_parse_error():
+    refusal = failure(None, -32700, "no")
+    assert found(D, [b'"\\udc00"', refusal]) == found(D, [b"{", refusal])
+    assert ("invalid-input-code", "warning") in found(D, [b'"a"', refusal])

@@ -115,12 +115,12 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
     """Classify one message. `message` is `data` parsed, or ABSENT."""
     if message is ABSENT:
         return _unparsed(data)
+    doubts = (Fault.DOUBTFUL,) if is_doubtful(data, message) else ()
     if not isinstance(message, dict):
-        return Input("invalid", message, (Fault.BAD_ENVELOPE,))
+        return Input("invalid", message, (Fault.BAD_ENVELOPE, *doubts))
     method = message.get("method")
     if "method" not in message and ("result" in message or "error" in message):
         return Input("response", message, (Fault.STRAY_RESPONSE,))
-    doubts = (Fault.DOUBTFUL,) if is_doubtful(data, message) else ()
     if not isinstance(method, str):
         return Input("invalid", message, (Fault.BAD_ENVELOPE, *doubts))
     kind: Kind = "request" if "id" in message else "notification"

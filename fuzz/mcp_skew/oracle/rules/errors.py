@@ -81,6 +81,8 @@ def invalid_params_code(dialogue: Dialogue) -> Checks:
         if exchange.refused and not same(get(exchange.reply, "id"), exchange.input.id):
             continue  # HTTP turned it away unread, for a reason of its own.
         method = str(exchange.method)
+        if exchange.refused and exchange.code == -32020 and method in SUBJECTS:
+            continue  # A name that is no string has no header to match it.
         essential = {name for arm in schema.shapes.arms(schema.params(method)) for name in required(arm)}
         # A server may overlook a bad optional member, and its handler then fail on other grounds.
         handled = method in (*SUBJECTS, "completion/complete")

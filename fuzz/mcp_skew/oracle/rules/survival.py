@@ -2,6 +2,7 @@
 
 from hypothesis_mcp.case import Pause
 from hypothesis_mcp.jsontext import ABSENT, get, same
+from hypothesis_mcp.methods import is_notification
 from hypothesis_mcp.revisions import A, B, E
 from mcp_skew.finding import Verdict
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
@@ -123,6 +124,8 @@ def invalid_input_answered(dialogue: Dialogue) -> Checks:
             continue
         if input.message is ABSENT and b'"id"' not in exchange.data and b'"method"' in exchange.data:
             continue  # A lenient parser finds a notification here.
+        if input.id is None and is_notification(str(input.method)):
+            continue  # It is as much a notification with a member too many.
         if dialogue.is_silent(exchange):
             fault = {Fault.DOUBTFUL: Fault.NOT_JSON, Fault.BAD_META: Fault.BAD_ENVELOPE}.get(
                 input.faults[0], input.faults[0]
