@@ -176,11 +176,16 @@ def test_a_refusal_that_names_no_request_says_nothing_of_its_params():
     assert (rules(None), rules(1)) == ([], ["invalid-params-code"])
 
 
-def test_a_name_that_is_no_string_may_be_refused_for_its_header():
-    events = (
-        *asked(E, request(E, "tools/call", {"name": 1})),
-        *answered(400, failure(1, -32020, "no"), None),
-    )
+@pytest.mark.parametrize(
+    ("method", "params", "broken"),
+    [
+        ("tools/call", {"name": 1}, []),
+        ("tasks/get", {"taskId": "a"}, []),
+        ("no/such", {}, ["unknown-method-code"]),
+    ],
+)
+def test_a_request_whose_name_has_no_header_may_be_refused_for_that(method, params, broken):
+    events = (*asked(E, request(E, method, params)), *answered(400, failure(1, -32020, "no"), None))
     case = Case(E, (Send(events[1].data),), transport="http")
-    judgement = apply(Dialogue(Transcript(case, (*events, Alive())), profile(), VENDORED))
-    assert "invalid-params-code" not in [one.cause.rule for one in judgement.sightings]
+    judgement = apply(Dialogue(Transcript(case, (*events, Alive())), profile(revisions=(E,)), VENDORED))
+    assert [one.cause.rule for one in judgement.sightings if one.cause.rule.endswith("-code")] == broken

@@ -68,6 +68,8 @@ def unknown_method_code(dialogue: Dialogue) -> Checks:
         # A request without its capabilities has a second fault, and either may be named.
         if is_modern(dialogue.revision) and exchange.input.param("_meta", CAPABILITIES_KEY) is ABSENT:
             continue
+        if exchange.refused and exchange.code == -32020 and str(exchange.method).startswith("tasks/"):
+            continue  # The tasks extension asks for a header that a client of the core protocol does not send.
         # An empty name is as much an invalid request, and a server may serve another revision's method.
         codes = (-32601,) if exchange.method else (-32601, -32600)
         yield from coded([exchange], "An unknown method", *codes, refuse=exchange.method not in METHODS)
