@@ -349,3 +349,8 @@ def test_a_bare_value_that_a_parser_may_refuse_may_get_a_parse_error():
     refusal = failure(None, -32700, "no")
     assert found(D, [b'"\\udc00"', refusal]) == found(D, [b"{", refusal])
     assert ("invalid-input-code", "warning") in found(D, [b'"a"', refusal])
+
+
+def test_results_are_not_judged_where_a_changed_id_may_have_swapped_them():
+    first, second = [request(B, "ping")], [request(B, "tools/list", id="1"), success(1, {"tools": []})]
+    assert found(B, first, [*second, success(1, {})]) == {("id-echoed", "violation")}

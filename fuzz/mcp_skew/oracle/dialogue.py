@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from hypothesis_mcp.case import Case, Http, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
@@ -212,8 +213,19 @@ class Dialogue:
         """The well-formed requests that got a reply, on these methods or on any."""
         for exchange in self.exchanges:
             wanted = not methods or exchange.method in methods
-            if wanted and exchange.replies and exchange.input.kind == "request" and exchange.is_defined:
+            sound = (
+                exchange.input.kind == "request" and exchange.is_defined and exchange not in self._swappable
+            )
+            if wanted and exchange.replies and sound:
                 yield exchange
+
+    @cached_property
+    def _swappable(self) -> list[Exchange]:
+        """Requests such as 7 and "7" whose replies came under one id, and may each be the other's."""
+        changed = {
+            str(x.input.id) for x in self.exchanges if x.replies and not same(x.input.id, get(x.reply, "id"))
+        }
+        return [x for x in self.exchanges if str(x.input.id) in changed and self.has_twin(x)]
 
     def results(self, *methods: str) -> Iterator[Exchange]:
         """Those that got an object as their result, for a method and version that this revision has."""
