@@ -1,6 +1,7 @@
 """Each release that tox.ini pins is held to something."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -25,3 +26,14 @@ def test_each_pinned_release_has_a_baseline_and_a_place_in_the_corpus():
     assert "mcp-latest" not in listed
     assert releases == {path.stem for path in (ROOT / "baselines").glob("*.toml")}
     assert releases <= recorded
+
+
+def test_the_page_of_open_findings_links_just_the_cases_that_fail_on_a_latest_release():
+    npm = (f"npm:@modelcontextprotocol/{name}" for name in ("sdk@1.32.3", "server@2.6.0", "client@2.6.0"))
+    latest = {"mcp==2.4.1", "fastmcp==4.2.10", *npm}
+    failing = {
+        path.name
+        for path in (ROOT / "corpus").glob("*.json")
+        if latest & {*json.loads(path.read_text())["fails_on"]}
+    }
+    assert set(re.findall(r"\(\.\./corpus/([^)]+)\)", (ROOT / "docs/findings.md").read_text())) == failing

@@ -4,6 +4,7 @@ The first line of output is the endpoint's URL, or `unsupported` from a release 
 As with server.py, importing starts nothing.
 """
 
+import inspect
 import socket
 
 import uvicorn
@@ -16,21 +17,25 @@ def main() -> None:
     if make_app is None:
         print("unsupported", flush=True)
         return
-    app = make_app()
-    # Some releases end the default path with a slash, and redirect to it.
-    path = getattr(app.state, "path", "/mcp/")
-
-    class Announcing(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:
-                print(f"http://127.0.0.1:{listener.getsockname()[1]}{path}", flush=True)
-
-    config = uvicorn.Config(app, log_level="error", access_log=False)
     # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.bind(("127.0.0.1", 0))
-    Announcing(config).run([listener])
+    port = listener.getsockname()[1]
+
+    class Announcing(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup([listener])
+            if self.started:
+                # Some releases end the default path with a slash, and redirect to it.
+                path = getattr(getattr(self.config.app, "state", None), "path", "/mcp/")
+                print(f"http://127.0.0.1:{port}{path}", flush=True)
+
+    if "host_origin_protection" in inspect.signature(make_app).parameters:
+        # `run` guards a loopback server by default, which the bare app does not.
+        uvicorn.Server = Announcing  # type: ignore[misc]
+        server.run("http", show_banner=False, host="127.0.0.1", port=port, log_level="error")
+    else:
+        Announcing(uvicorn.Config(make_app(), log_level="error", access_log=False)).run()
 
 
 if __name__ == "__main__":
