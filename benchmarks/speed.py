@@ -15,7 +15,7 @@ import ceiling
 import uv
 from spying import run, watched
 
-from mcp_skew.engines.plan import Plan
+from mcp_skew.engines.plan import DEFAULT_TIMEOUT, Plan
 from mcp_skew.engines.workers import default_count
 from mcp_skew.targets import Launcher, Prepared
 from mcp_skew.wire.host import Host, over_http
@@ -38,6 +38,7 @@ def rate(label: str, log: Path, work: Callable[[], object]) -> float:
 
 def peer(prepared: Prepared, transport: str, scratch: Path, runs: int) -> None:
     flags = ["--mode", "protocol", "--no-network", "--seed", "0", "--runs-per-type", str(runs)]
+    flags += ["--timeout", str(DEFAULT_TIMEOUT)]  # Ours. Its own is 30 s, which a few inputs wait out.
     with Launcher(over_http(prepared)) as launcher:
         host = Host(launcher.start(cold=True), prepared.name) if transport == "http" else None
         if host:
@@ -65,18 +66,18 @@ def against_peer(scratch: Path, cases: int) -> None:
         subprocess.run([uv.find_uv_bin(), "--quiet", *step], cwd=scratch, check=True)
     log = scratch / "count"
     prepared = watched(TARGET, SPY_COUNT=log)
-    for transport, runs in zip(TRANSPORTS, (cases // 30, cases // 600), strict=True):
+    for transport, runs in zip(TRANSPORTS, (cases // 60, cases // 2000), strict=True):
         print(f"{transport}, from start to report")
         theirs = rate(PEER, log, lambda: peer(prepared, transport, scratch, runs))  # noqa: B023
         plan = Plan((prepared,), cases=cases, transports=(transport,))
-        for workers in (1, default_count()):
+        for workers in (default_count(), 1):
             ours = rate(f"mcp-skew, --workers {workers}", log, lambda: run(plan, workers))  # noqa: B023
             print(f"  {'':<34}{ours / theirs:.2f} times as many")
 
 
 def against_ceiling(scratch: Path, cases: int) -> None:
     for transport in TRANSPORTS:
-        played, bare = ceiling.compare(TARGET, transport, cases // 10)
+        played, bare = ceiling.compare(TARGET, transport, cases // 20)
         print(
             f"{transport}: playing and judging {played:,.0f}/s, bare loop {bare:,.0f}/s, {played / bare:.0%}"
         )
@@ -104,7 +105,7 @@ def at_scale(scratch: Path, cases: int) -> None:
         return seconds, megabytes
 
     for what, sizes, arguments in (
-        ("cases", (cases // 5, cases * 2), lambda n: (TARGET, "--cases", str(n))),
+        ("cases", (cases // 15, cases // 15 * 10), lambda n: (TARGET, "--cases", str(n))),
         ("targets", (1, 10), lambda n: (TARGET,) * n),
     ):
         small, large = (cost(f"{n:,} {what}", *arguments(n)) for n in sizes)
