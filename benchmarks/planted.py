@@ -50,8 +50,11 @@ def main(seconds: str = "90") -> None:
                 capture_output=True,
                 check=False,
             )
-            crashes = [one for one in json.loads(report.read_text())["findings"] if one["verdict"] == "crash"]
-            print(f"{command[0]}: {[one['case']['steps'] for one in crashes] or 'no crash'}", flush=True)
+            # The release has a crash of its own, which ends with another status.
+            crashes = [
+                one for one in json.loads(report.read_text())["findings"] if "status 9" in one["observed"]
+            ]
+            print(f"{command[0]}: {[one['case']['steps'] for one in crashes] or 'not found'}", flush=True)
             report.unlink()
 
 
