@@ -11,8 +11,8 @@ from mcp_skew.record import Record
 from mcp_skew.report import bisection
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import inert
-from mcp_skew.targets import parse_target, sdk_requirement
-from mcp_skew.targets.naming import Release
+from mcp_skew.targets import sdk_requirement
+from mcp_skew.targets.naming import Release, parse_range
 from mcp_skew.targets.provision import reachable_releases
 
 
@@ -74,9 +74,7 @@ def _range(arguments: argparse.Namespace) -> Release:
     text = sdk_requirement(arguments.requirements) if from_file else arguments.range
     if from_file and text is None:
         raise UsageError(f"{arguments.requirements} asks for no known SDK; give a RANGE, such as 'mcp>=1.9'")
-    target = parse_target("mcp" if text is None else text)
-    if not isinstance(target, Release):
-        raise UsageError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    target = parse_range("mcp" if text is None else text)
     # The file's extras are installed with the file, so each release's own environment can be shared.
     return replace(target, extras=()) if from_file else target
 

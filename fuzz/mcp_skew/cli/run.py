@@ -11,8 +11,7 @@ from mcp_skew.cli import common, judging, output, saving, targeting
 from mcp_skew.engines import campaign
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
-from mcp_skew.targets import parse_target
-from mcp_skew.targets.naming import Release
+from mcp_skew.targets.naming import parse_range
 from mcp_skew.targets.provision import reachable_releases
 
 
@@ -75,9 +74,7 @@ def _every_release(arguments: argparse.Namespace) -> list[str]:
         raise common.UsageError("--all-releases takes ranges of an SDK; --cmd and --url have no releases")
     pins: dict[str, None] = {}
     for text in arguments.targets or ["mcp"]:
-        wanted = parse_target(text)
-        if not isinstance(wanted, Release):
-            raise common.UsageError(f"{wanted.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+        wanted = parse_range(text)
         if any(pin.startswith(wanted.pinned("")) for pin in pins):
             # Findings would be dated across the gap between the two.
             raise common.UsageError(f"--all-releases takes one range of {wanted.package}, not two")

@@ -111,6 +111,13 @@ def parse_target(text: str) -> Sdk:
     return _release(text)
 
 
+def parse_range(text: str) -> Release:
+    target = parse_target(text)
+    if not isinstance(target, Release):
+        raise TargetError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    return target
+
+
 def _release(text: str) -> Release:
     try:
         requirement = Requirement(text)

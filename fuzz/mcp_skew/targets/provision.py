@@ -11,7 +11,15 @@ from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import family_of
 from mcp_skew.targets.install import install
-from mcp_skew.targets.naming import Checkout, GitRef, NpmRelease, Release, Script, Target, parse_target
+from mcp_skew.targets.naming import (
+    Checkout,
+    GitRef,
+    NpmRelease,
+    Release,
+    Script,
+    Target,
+    parse_range,
+)
 from mcp_skew.targets.prepared import Prepared, reference_env
 
 _FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
@@ -36,9 +44,7 @@ def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
 
 def releases(requirement: str) -> list[str]:
     """Every final, unyanked, supported version in a range, ascending."""
-    target = parse_target(requirement)
-    if not isinstance(target, Release):
-        raise TargetError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
+    target = parse_range(requirement)
     if isinstance(target, NpmRelease):
         return npm_releases.versions(target)
     return index.versions(target.package, _supported(target))

@@ -12,7 +12,8 @@ from hypothesis_mcp.over_http import carried
 from hypothesis_mcp.spec import Spec
 from mcp_skew.finding import Cause, Sighting
 from mcp_skew.oracle import rules
-from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange, alone
+from mcp_skew.oracle.dialogue import Dialogue, alone
+from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange
 from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
 from mcp_skew.profile import Offer, Profile
 from mcp_skew.targets import Prepared

@@ -7,7 +7,8 @@ from hypothesis_mcp.methods import LISTS, METHODS, declares
 from hypothesis_mcp.revisions import A, B, C, E, is_modern
 from mcp_skew.finding import Verdict
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.inputs import Fault
 
 _CAPABILITY_PAGES = {

@@ -5,7 +5,8 @@ import re
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
 from hypothesis_mcp.revisions import LOG_LEVEL_KEY, SERVER_INFO_KEY, A, B, C, D, E, is_modern
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue, Exchange, Heard
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Heard
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.rules.survival import is_owed_reply
 

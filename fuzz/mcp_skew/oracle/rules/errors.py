@@ -7,7 +7,8 @@ from hypothesis_mcp.methods import LISTS, METHODS, SUBJECTS
 from hypothesis_mcp.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
 from hypothesis_mcp.values import required
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.inputs import Fault
 
 JSON_RPC = {A: "basic/messages#responses", B: "basic/index#messages", E: "basic/index#error-codes"}

@@ -14,7 +14,8 @@ from hypothesis_mcp.headers import NAME, PARAM, SESSION, decoded, is_wrapped, st
 from hypothesis_mcp.jsontext import get, same
 from hypothesis_mcp.revisions import is_modern
 from mcp_skew.oracle.book import show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.streams import Stream, streams
 

@@ -10,8 +10,9 @@ from hypothesis_mcp.methods import LISTS, METHODS, declares
 from hypothesis_mcp.revisions import A, C, D, E, is_modern
 from hypothesis_mcp.systematic import ABSENT_NAME
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
 from mcp_skew.oracle.embedded import dialect_flaw
+from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.rules.errors import having
 from mcp_skew.oracle.rules.shapes import is_final

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
 from hypothesis_mcp.revisions import A, B, C, D, E
 from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import STRAY_CANCEL, Dialogue
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import STRAY_CANCEL
 from mcp_skew.oracle.inputs import Fault
 
 _CONFUSED = "Two requests in flight are taken for each other"

@@ -8,7 +8,8 @@ from hypothesis_mcp.messages import plain_answer
 from hypothesis_mcp.methods import METHODS, SUBJECTS, declares
 from hypothesis_mcp.revisions import D, E
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import Exchange
 
 _REQUIREMENTS = "basic/patterns/mrtr#server-requirements-basic-workflow"
 _ASKS = "a tool that asks the client for input"

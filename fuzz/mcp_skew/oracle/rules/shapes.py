@@ -9,8 +9,9 @@ from hypothesis_mcp.revisions import A, B, C, D, E, is_modern
 from hypothesis_mcp.spec import Flaw, RevisionSchema
 from hypothesis_mcp.values import Schema
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
 from mcp_skew.oracle.embedded import flaws_under
+from mcp_skew.oracle.exchange import Exchange
 
 # The first revision with each kind of content block that not all of them have.
 _CONTENT_SINCE = {"audio": B, "resource_link": C}

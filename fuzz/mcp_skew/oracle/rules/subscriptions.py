@@ -3,7 +3,8 @@
 from hypothesis_mcp.jsontext import get, items, same
 from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, E
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue, Exchange, Heard
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import Exchange, Heard
 from mcp_skew.oracle.rules.conversations import all_readable, notified
 
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"

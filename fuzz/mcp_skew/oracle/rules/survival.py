@@ -6,7 +6,8 @@ from hypothesis_mcp.methods import is_notification
 from hypothesis_mcp.revisions import A, B, E
 from mcp_skew.finding import Verdict
 from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
-from mcp_skew.oracle.dialogue import CANCELS_RUNNING, STRAY_CANCEL, Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import CANCELS_RUNNING, STRAY_CANCEL, Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.tracebacks import last_exception, site
 

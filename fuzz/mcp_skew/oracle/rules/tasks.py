@@ -5,7 +5,8 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.methods import declares
 from hypothesis_mcp.revisions import RELATED_TASK_KEY, D
 from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import CONCURRENT, Dialogue, Exchange
+from mcp_skew.oracle.dialogue import Dialogue
+from mcp_skew.oracle.exchange import CONCURRENT, Exchange
 from mcp_skew.oracle.inputs import Fault
 from mcp_skew.oracle.rules.errors import coded, having
 

@@ -1,0 +1,105 @@
+"""The parts of a dialogue: an input with its replies, and a message from the target."""
+
+from dataclasses import dataclass, field
+
+from hypothesis_mcp.jsontext import ABSENT, Json, get
+from mcp_skew.oracle.inputs import Fault, Input, oddities
+
+_UNDEFINED = {
+    Fault.MIXED_ERA,
+    Fault.EARLY,
+    Fault.REPEATED_HANDSHAKE,
+    Fault.REUSED_ID,
+    Fault.BATCH,
+    Fault.AMBIGUOUS,
+    Fault.HTTP,
+}
+CANCELS_RUNNING = "the cancellation of a running request"
+STRAY_CANCEL = "a cancellation that names no running request"
+CONCURRENT = "another request in flight"
+
+
+@dataclass(eq=False)
+class Exchange:
+    input: Input
+    data: bytes
+    at: int
+    """The index of the event that sent it."""
+    batched: bool = False
+    replies: list[Json] = field(default_factory=list)
+    answered_at: int | None = None
+    stream: int | None = None
+    status: int | None = None
+    """On HTTP, of the response."""
+    cancelled_at: int | None = None
+    """When it was cancelled or its connection dropped, if it was still unanswered then."""
+    circumstances: set[str] = field(default_factory=set)
+    """What else was going on, worded like a `Fault`."""
+    declared: Json = None
+    """The client's capabilities as they stood for this input."""
+
+    @property
+    def method(self) -> str | None:
+        return self.input.method
+
+    @property
+    def reply(self) -> Json:
+        return self.replies[0] if self.replies else ABSENT
+
+    @property
+    def result(self) -> Json:
+        return get(self.reply, "result")
+
+    @property
+    def code(self) -> Json:
+        return get(self.reply, "error", "code")
+
+    @property
+    def refused(self) -> bool:
+        """Whether HTTP turned it away, in which case no JSON-RPC response need name it."""
+        return self.status is not None and self.status >= 300
+
+    def is_open(self, at: int) -> bool:
+        """Whether it is a request that had been sent, and not yet answered, at an event."""
+        return (
+            self.input.kind == "request"
+            and self.at < at
+            and (self.answered_at is None or at < self.answered_at)
+        )
+
+    @property
+    def is_lawful(self) -> bool:
+        return self.input.kind == "request" and not self.input.faults
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether the specification has anything to say on how this input is answered."""
+        return _UNDEFINED.isdisjoint(self.input.faults)
+
+    @property
+    def traits(self) -> frozenset[str]:
+        batch = ["a batch"] if self.batched and Fault.BATCH not in self.input.faults else []
+        return frozenset(
+            [
+                *map(str, self.input.faults),
+                *oddities(self.data, self.input.message),
+                *batch,
+                *self.circumstances,
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A message from the target."""
+
+    message: Json
+    at: int
+    stream: int | None = None
+
+    @property
+    def method(self) -> Json:
+        return get(self.message, "method")
+
+    def param(self, *path: str | int) -> Json:
+        return get(self.message, "params", *path)
