@@ -1,0 +1,66 @@
+"""Read the recorded traces. In a file, each profile is followed by the traces of its target."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from hypothesis_mcp import Case, Catalog, Http
+from hypothesis_mcp.jsontext import parse
+from mcp_skew import transcript as events
+from mcp_skew.profile import Offer, Profile
+
+FOLDER = Path(__file__).with_name("traces")
+_CLASSES = {
+    "HttpRequest": "Requested",
+    "HttpResponse": "Responded",
+    "HttpResponseEnd": "Closed",
+    "StateAfterEof": "Left",
+    "HandshakeCompleted": "Opened",
+    "ClientConnected": "Joined",
+    "ClientCalled": "Called",
+    "ClientReported": "Told",
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    profile: Profile
+    case: Case
+    events: tuple
+    stored: dict
+
+
+def load(path):
+    for stored in map(json.loads, path.read_text().splitlines()):
+        if "events" not in stored:
+            profile = _profile(stored)
+            continue
+        case = Case.from_json(stored["case"])
+        recorded = tuple(_event(one, case.role) for one in stored["events"] if one["type"] != "Paused")
+        yield Recording(stored["name"], profile, case, recorded, stored)
+
+
+def _profile(stored):
+    def offer(capabilities, listed, catalog):
+        cursors = [tuple(pair) for pair in catalog.get("cursors", ())]
+        return Offer(capabilities, Catalog(**catalog | {"cursors": cursors}), frozenset(listed))
+
+    offers = {revision: offer(**fields) for revision, fields in stored["revisions"].items()}
+    return Profile(offers, frozenset(stored["proposed"]))
+
+
+def _event(stored, role):
+    fields = dict(stored)
+    name = fields.pop("type")
+    for member in fields.keys() & {"data", "body"}:
+        fields[member] = fields[member].encode(errors="surrogateescape")
+    if "headers" in fields:
+        fields["headers"] = tuple(map(tuple, fields["headers"]))
+    if "override" in fields:
+        http = fields.pop("override")
+        fields["http"] = http and Http(http["method"], tuple(map(tuple, http["headers"])))
+    if name == "Message":
+        name = "Received" if fields.pop("sender") == role else "Sent"
+        fields["message"] = parse(fields["data"])
+    return getattr(events, _CLASSES.get(name, name))(**fields)
