@@ -10,18 +10,17 @@ import socket
 import time
 from collections.abc import Sequence
 
-from hypothesis_mcp import messages
-from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.headers import SESSION, standard_headers
+from hypothesis_mcp.case import Case, Send, messages
+from hypothesis_mcp.case.headers import SESSION, standard_headers
 from hypothesis_mcp.jsontext import get
-from hypothesis_mcp.revisions import REVISIONS, is_modern
-from mcp_skew.engines.entry import enter_one
-from mcp_skew.engines.plan import Plan
-from mcp_skew.engines.search import Unit, generate, search
-from mcp_skew.engines.workers import bench_for
+from hypothesis_mcp.spec.revisions import REVISIONS, is_modern
+from mcp_skew.execution.workers import bench_for
+from mcp_skew.model.report import Plan
+from mcp_skew.runner.case_runner import Subject
+from mcp_skew.search.batches import Unit, generate, search
+from mcp_skew.search.startup import enter_one
 from mcp_skew.targets import Launcher, parse_target
-from mcp_skew.triage.bench import Subject
-from mcp_skew.wire.host import Host, over_http
+from mcp_skew.transport.http_server import Host, over_http
 
 Script = Sequence[tuple[Send, int]]
 """Each message, with the number of lines that come back."""

@@ -10,9 +10,9 @@ from pathlib import Path
 import atheris
 
 from hypothesis_mcp.case import Case
-from mcp_skew.engines.fuzz_inputs import MAX_BYTES, to_bytes
-from mcp_skew.engines.search import Unit, generate
 from mcp_skew.inprocess.target import FLAGS, Target
+from mcp_skew.search.batches import Unit, generate
+from mcp_skew.store.fuzz_inputs import MAX_BYTES, to_bytes
 
 
 def main(mode: str, seed: str, seconds: str) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from spying import run, watched
 
-from mcp_skew.engines.plan import Plan
-from mcp_skew.engines.workers import default_count
+from mcp_skew.execution.workers import default_count
+from mcp_skew.model.report import Plan
 from mcp_skew.targets import cache
 
 # What reads, dispatches and answers a peer's messages in 2.x. The rest is API for a server's author.

@@ -10,8 +10,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from hypothesis_mcp import messages
-from hypothesis_mcp.revisions import REVISIONS
+from hypothesis_mcp.case import messages
+from hypothesis_mcp.spec.revisions import REVISIONS
 
 Entry = dict[str, Any]
 

@@ -15,10 +15,10 @@ import ceiling
 import uv
 from spying import run, watched
 
-from mcp_skew.engines.plan import DEFAULT_TIMEOUT, Plan
-from mcp_skew.engines.workers import default_count
+from mcp_skew.execution.workers import default_count
+from mcp_skew.model.report import DEFAULT_TIMEOUT, Plan
 from mcp_skew.targets import Launcher, Prepared
-from mcp_skew.wire.host import Host, over_http
+from mcp_skew.transport.http_server import Host, over_http
 
 TARGET = "mcp==2.4.1"
 PEER = "mcp-fuzzer==0.7.0"

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.engines import campaign
-from mcp_skew.engines.workers import local_workers
+from mcp_skew.execution.workers import local_workers
+from mcp_skew.search import campaign
 from mcp_skew.targets import Prepared, parse_target, prepare
 
 

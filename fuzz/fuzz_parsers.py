@@ -8,11 +8,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["hypothesis_mcp", "mcp_skew"]):
-    from mcp_skew.engines import corpus
+    from mcp_skew.protocol.framing import Lines
+    from mcp_skew.protocol.sse import Blocks
+    from mcp_skew.store import corpus
     from mcp_skew.textfiles import UnreadableFile
     from mcp_skew.triage.readable import steps_of
-    from mcp_skew.wire.framing import Lines
-    from mcp_skew.wire.sse import Blocks
 
 _LIMIT = 20
 

@@ -16,7 +16,7 @@ from derivation.models import definitions
 from mcp_types import _v2025_11_25, _v2026_07_28
 
 SOURCE_VERSION = "2.4.1"
-VENDORED = Path(__file__).resolve().parent.parent / "strategies" / "hypothesis_mcp" / "schemas"
+VENDORED = Path(__file__).resolve().parent.parent / "strategies" / "hypothesis_mcp" / "spec" / "schemas"
 CREDIT = (
     f"Derived by scripts/derive_schemas.py from the wire models of mcp-types {SOURCE_VERSION} "
     "(MIT License, Copyright (c) 2024 Anthropic, PBC), with corrections. Do not edit."

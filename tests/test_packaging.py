@@ -70,5 +70,5 @@ for module in pkgutil.walk_packages(mcp_skew.__path__, "mcp_skew."):
 print(*sys.modules)
 """
     loaded = set(succeed(sys.executable, "-c", script, cwd=tmp_path).split())
-    assert "mcp_skew.engines.campaign" in loaded
+    assert "mcp_skew.search.campaign" in loaded
     assert not loaded & {"mcp", "mcp_types"}

@@ -2,10 +2,10 @@
 
 from hypothesis_mcp.case import Case, CaseError, HangUp, Http, Pause, Send
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.revisions import REVISIONS
-from hypothesis_mcp.spec import Spec, SpecError
-from hypothesis_mcp.strategies import Request, Result, cases, requests, results
-from hypothesis_mcp.systematic import sweep
+from hypothesis_mcp.generate.strategies import Request, Result, cases, requests, results
+from hypothesis_mcp.generate.sweep import sweep
+from hypothesis_mcp.spec.revisions import REVISIONS
+from hypothesis_mcp.spec.schema import Spec, SpecError
 
 __all__ = [
     "REVISIONS",

@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 from hypothesis_mcp.jsontext import Json, get, items
-from hypothesis_mcp.values import Schema
+from hypothesis_mcp.spec.shapes import Schema
 
 _EXPRESSION = re.compile(r"\{([^{}]*)\}")
 

@@ -14,7 +14,7 @@ import pytest
 
 from mcp_skew.targets import Launcher, TargetError, as_client, command, parse_target, prepare
 from mcp_skew.targets.families import ADAPTERS
-from mcp_skew.wire.host import over_http
+from mcp_skew.transport.http_server import over_http
 
 NPM = "npm:@modelcontextprotocol/"
 CAPABILITIES = {"tools": {}, "resources": {}, "logging": {}}

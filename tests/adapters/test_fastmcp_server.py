@@ -11,7 +11,7 @@ import pytest
 
 from adapters.test_python_server import ANSWERS, LOGO, README, Peer
 from mcp_skew.targets import Launcher, parse_target, prepare
-from mcp_skew.wire.host import over_http
+from mcp_skew.transport.http_server import over_http
 
 pytestmark = pytest.mark.sdk
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from hypothesis_mcp.for_clients import sweep_clients
-from hypothesis_mcp.revisions import A
-from hypothesis_mcp.spec import VENDORED
+from hypothesis_mcp.generate.clients import sweep_clients
+from hypothesis_mcp.spec.revisions import A
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.runner.case_runner import Subject
+from mcp_skew.runner.clients import ClientBench
 from mcp_skew.targets import as_client, parse_target, prepare
-from mcp_skew.triage.bench import Subject
-from mcp_skew.triage.clients import ClientBench
 
 pytestmark = pytest.mark.sdk
 

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from hypothesis_mcp.calls import is_playable
 from hypothesis_mcp.case import Case, CaseError
-from hypothesis_mcp.client_scenes import call, case, reply
-from hypothesis_mcp.for_clients import client_cases, sweep_clients
-from hypothesis_mcp.revisions import B, D, E
-from hypothesis_mcp.spec import VENDORED
-from mcp_skew.engines.drawing import draw
+from hypothesis_mcp.case.calls import is_playable
+from hypothesis_mcp.generate.client_scenes import call, case, reply
+from hypothesis_mcp.generate.clients import client_cases, sweep_clients
+from hypothesis_mcp.spec.revisions import B, D, E
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.model.saved_case import Record
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.profile import Offer, Profile
-from mcp_skew.record import Record
+from mcp_skew.runner.case_runner import Subject
+from mcp_skew.runner.clients import ClientBench, probe_client
+from mcp_skew.search.drawing import draw
 from mcp_skew.targets import command
-from mcp_skew.triage.bench import Subject
 from mcp_skew.triage.check import check
-from mcp_skew.triage.clients import ClientBench, probe_client
 from mcp_skew.triage.confirm import prove
 from mcp_skew.triage.suspects import Example, Suspect
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from harness.reports import finding, report
-from mcp_skew.engines import baseline, corpus
-from mcp_skew.engines.fuzz_inputs import from_bytes, to_bytes
-from mcp_skew.engines.fuzz_state import State
-from mcp_skew.record import Record
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report import as_json
+from mcp_skew.store import baseline, corpus
+from mcp_skew.store.fuzz_inputs import from_bytes, to_bytes
+from mcp_skew.store.fuzz_state import State
 
 FOLDER = Path(__file__).with_name("release-0.1.0")
 REPORT = json.loads((FOLDER / "report.json").read_text())

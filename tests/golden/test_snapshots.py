@@ -11,9 +11,9 @@ from rich.console import Console
 import hypothesis_mcp
 from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
-from mcp_skew.engines.plan import Accepted, Baselined, Replayed
-from mcp_skew.finding import Group, Verdict
-from mcp_skew.record import Record
+from mcp_skew.model.finding import Group, Verdict
+from mcp_skew.model.report import Accepted, Baselined, Replayed
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report

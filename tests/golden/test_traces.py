@@ -3,12 +3,12 @@
 import pytest
 
 from golden import traces
-from hypothesis_mcp.spec import VENDORED
-from mcp_skew.engines import corpus
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.trace import Transcript
+from mcp_skew.oracle.client_view import Visit
 from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.oracle.visit import Visit
-from mcp_skew.transcript import Transcript
+from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.store import corpus
 
 FILES = sorted(traces.FOLDER.glob("*.jsonl"))
 RECORDINGS = [(path.stem, one) for path in FILES for one in traces.load(path)]

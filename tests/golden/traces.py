@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hypothesis_mcp import Case, Catalog, Http
 from hypothesis_mcp.jsontext import parse
-from mcp_skew import transcript as events
-from mcp_skew.profile import Offer, Profile
+from mcp_skew.model import trace as events
+from mcp_skew.model.profile import Offer, Profile
 
 FOLDER = Path(__file__).with_name("traces")
 _CLASSES = {

@@ -2,8 +2,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.engines import campaign
-from mcp_skew.engines.workers import local_workers
+from mcp_skew.execution.workers import local_workers
+from mcp_skew.search import campaign
 from mcp_skew.targets import command
 
 SCRIPT = str(Path(__file__).with_name("unruly.py"))

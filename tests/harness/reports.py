@@ -1,9 +1,9 @@
 """Reports built by hand."""
 
-from hypothesis_mcp import messages
-from mcp_skew.engines.plan import Report, TargetReport
-from mcp_skew.engines.screening import Tally
-from mcp_skew.finding import Cause, Finding, Sighting, Verdict
+from hypothesis_mcp.case import messages
+from mcp_skew.model.finding import Cause, Finding, Sighting, Verdict
+from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.search.screening import Tally
 
 REVISION = "2025-06-18"
 NAME = "mcp==1.9.3"

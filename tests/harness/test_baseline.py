@@ -7,10 +7,10 @@ import pytest
 
 from harness.reports import finding, report, target
 from mcp_skew.cli import main
-from mcp_skew.engines import baseline
-from mcp_skew.finding import Verdict
+from mcp_skew.model.finding import Verdict
 from mcp_skew.report import as_json
 from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
 from model.target import HERE
 

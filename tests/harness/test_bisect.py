@@ -5,8 +5,8 @@ import pytest
 from packaging.specifiers import SpecifierSet
 
 from mcp_skew.cli import main
-from mcp_skew.engines.bisect import Bisection, Result
 from mcp_skew.report import bisection
+from mcp_skew.search.bisect import Bisection, Result
 from mcp_skew.triage.bisect import STRIDE, pin, search, spans
 
 RELEASES = [f"1.{minor}.0" for minor in range(50)] + [f"2.{minor}.0" for minor in range(11)]

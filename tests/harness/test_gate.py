@@ -1,9 +1,9 @@
 import pytest
 
 from hypothesis_mcp import Case, Catalog, Send, sweep
-from hypothesis_mcp.messages import envelope
-from mcp_skew.profile import Offer, Profile
-from mcp_skew.triage.gate import Gate
+from hypothesis_mcp.case.messages import envelope
+from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.runner.allowlist import Gate
 
 REVISION = "2025-06-18"
 CATALOG = Catalog(

@@ -11,9 +11,9 @@ import pytest
 
 from harness.browser import Tab, chromium
 from harness.reports import NAME, finding, report, target
-from mcp_skew.engines.plan import Accepted, Baselined, Fuzzing, Origin, Replayed
-from mcp_skew.finding import Group, Verdict
-from mcp_skew.record import Record
+from mcp_skew.model.finding import Group, Verdict
+from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Origin, Replayed
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report.files import write_report
 from mcp_skew.report.html_exchanges import MOST_PANES
 from mcp_skew.triage.check import Observation

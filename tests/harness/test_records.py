@@ -7,11 +7,11 @@ import pytest
 
 from harness.campaigns import SCRIPT
 from hypothesis_mcp import Case, Send
-from hypothesis_mcp.messages import envelope
+from hypothesis_mcp.case.messages import envelope
 from mcp_skew.cli import main
-from mcp_skew.engines import corpus
-from mcp_skew.engines.replay import _status
-from mcp_skew.record import Record
+from mcp_skew.model.saved_case import Record
+from mcp_skew.search.replay import _status
+from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.check import Observation
 

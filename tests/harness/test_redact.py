@@ -4,10 +4,10 @@ from urllib.parse import quote
 import pytest
 
 from hypothesis_mcp.case import Case, Send
-from mcp_skew.engines.campaign import Report, TargetReport
-from mcp_skew.finding import Cause, Finding, Sighting, Verdict
-from mcp_skew.oracle.book import show
+from mcp_skew.model.finding import Cause, Finding, Sighting, Verdict
+from mcp_skew.oracle.registry import show
 from mcp_skew.report.redact import Redactor, redacted
+from mcp_skew.search.campaign import Report, TargetReport
 
 TOKEN = 'Zq9/"é+7f3KxW0'
 

@@ -9,12 +9,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from harness.reports import NAME, finding, report, target
-from mcp_skew.engines import corpus
-from mcp_skew.engines.plan import Accepted, Baselined, Replayed
-from mcp_skew.finding import Verdict
-from mcp_skew.record import Record
+from mcp_skew.model.finding import Verdict
+from mcp_skew.model.report import Accepted, Baselined, Replayed
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report import junit, markdown
 from mcp_skew.report.reproduction import reproduction
+from mcp_skew.store import corpus
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.triage.check import Observation
 

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.jsontext import deeper_than, items
+from mcp_skew.protocol.framing import Lines
 from mcp_skew.triage.shrink import Enough, shrink
-from mcp_skew.wire.framing import Lines
 
 
 def case(*steps):

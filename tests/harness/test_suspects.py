@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from harness import reports
-from hypothesis_mcp import messages
-from mcp_skew.engines.screening import Tally
+from hypothesis_mcp.case import messages
+from mcp_skew.search.screening import Tally
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 SIGHTING = replace(reports.finding("k").sighting, method=None)

@@ -10,11 +10,11 @@ import pytest
 from rich.console import Console
 
 from harness.campaigns import methods_sent, run, unruly
-from mcp_skew.engines.campaign import Plan, conclude
-from mcp_skew.engines.entry import enter
-from mcp_skew.engines.search import Unit, search
-from mcp_skew.engines.workers import local_workers
+from mcp_skew.execution.workers import local_workers
 from mcp_skew.report.terminal import print_report
+from mcp_skew.search.batches import Unit, search
+from mcp_skew.search.campaign import Plan, conclude
+from mcp_skew.search.startup import enter
 
 
 def only(findings):

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hypothesis_mcp.spec import VENDORED
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.runner.case_runner import Bench, Subject
+from mcp_skew.runner.probe import probe
 from mcp_skew.targets import command
-from mcp_skew.triage.bench import Bench, Subject
-from mcp_skew.triage.probe import probe
 from model.http_front import serving
 
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hypothesis_mcp.spec import VENDORED
-from mcp_skew.engines.workers import bench_for
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.execution.workers import bench_for
+from mcp_skew.runner.case_runner import Subject
+from mcp_skew.runner.probe import probe
 from mcp_skew.targets import command
-from mcp_skew.triage.bench import Subject
-from mcp_skew.triage.probe import probe
 
 HERE = Path(__file__).parent
 

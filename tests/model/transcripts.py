@@ -3,12 +3,12 @@
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import encode, parse
-from hypothesis_mcp.methods import LISTS
-from hypothesis_mcp.revisions import REVISIONS
-from hypothesis_mcp.spec import VENDORED
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.profile import Offer, Profile
-from mcp_skew.transcript import Alive, Received, Sent, Transcript
+from hypothesis_mcp.spec.methods import LISTS
+from hypothesis_mcp.spec.revisions import REVISIONS
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.model.trace import Alive, Received, Sent, Transcript
+from mcp_skew.oracle.server_view import Dialogue
 from model import features
 from model.core import Options
 

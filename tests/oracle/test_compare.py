@@ -1,7 +1,7 @@
 import pytest
 
-from hypothesis_mcp.messages import envelope
-from hypothesis_mcp.revisions import D
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.spec.revisions import D
 from mcp_skew.oracle import compare
 from model.features import text
 from model.protocol import failure, success

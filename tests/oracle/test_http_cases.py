@@ -5,13 +5,13 @@ from itertools import islice
 import pytest
 
 from hypothesis_mcp.case import Case, HangUp, Http, Send
+from hypothesis_mcp.case.headers import decoded, encoded, standard_headers
+from hypothesis_mcp.case.messages import harmless, initialize, request, single
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.headers import decoded, encoded, standard_headers
+from hypothesis_mcp.generate.http import carried, header_mutations, sweep_http
 from hypothesis_mcp.jsontext import ABSENT
-from hypothesis_mcp.messages import harmless, initialize, request, single
-from hypothesis_mcp.over_http import carried, header_mutations, sweep_http
-from hypothesis_mcp.revisions import B, C, D, E
-from mcp_skew.engines.drawing import draw
+from hypothesis_mcp.spec.revisions import B, C, D, E
+from mcp_skew.search.drawing import draw
 
 MEMBERS = {
     "text": {"type": "string", "x-mcp-header": "Text"},

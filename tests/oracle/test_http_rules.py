@@ -7,10 +7,10 @@ from itertools import islice
 import pytest
 from hypothesis import strategies as st
 
-from hypothesis_mcp.over_http import header_mutations, sweep_http
-from hypothesis_mcp.revisions import B, C, D, E
-from mcp_skew.engines.drawing import draw
+from hypothesis_mcp.generate.http import header_mutations, sweep_http
+from hypothesis_mcp.spec.revisions import B, C, D, E
 from mcp_skew.oracle.rules import RULES
+from mcp_skew.search.drawing import draw
 from model import http_faults as faults
 from model.http_front import Front
 from model.http_target import benched

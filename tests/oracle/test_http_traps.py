@@ -5,15 +5,13 @@ from dataclasses import replace
 import pytest
 
 from hypothesis_mcp.case import Case, Http, Send
-from hypothesis_mcp.headers import JSON, SESSION, SSE, VERSION, standard_headers
+from hypothesis_mcp.case.headers import JSON, SESSION, SSE, VERSION, standard_headers
+from hypothesis_mcp.case.messages import harmless, request
+from hypothesis_mcp.generate.http import NEVER_ISSUED
 from hypothesis_mcp.jsontext import ABSENT, encode
-from hypothesis_mcp.messages import harmless, request
-from hypothesis_mcp.over_http import NEVER_ISSUED
-from hypothesis_mcp.revisions import B, C, D, E
-from hypothesis_mcp.spec import VENDORED
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.transcript import (
+from hypothesis_mcp.spec.revisions import B, C, D, E
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.trace import (
     Alive,
     Closed,
     HungUp,
@@ -24,6 +22,8 @@ from mcp_skew.transcript import (
     SseEvent,
     Transcript,
 )
+from mcp_skew.oracle.rules import RULES, apply
+from mcp_skew.oracle.server_view import Dialogue
 from model.protocol import failure, notification, success
 from model.transcripts import profile
 

@@ -1,8 +1,8 @@
 import pytest
 
-from hypothesis_mcp.messages import envelope, initialize, request
-from hypothesis_mcp.revisions import VERSION_KEY, B, D, E
-from mcp_skew.oracle.inputs import Fault as F
+from hypothesis_mcp.case.messages import envelope, initialize, request
+from hypothesis_mcp.spec.revisions import VERSION_KEY, B, D, E
+from mcp_skew.oracle.classify import Fault as F
 from model.transcripts import dialogue, profile
 
 PING = envelope("ping")

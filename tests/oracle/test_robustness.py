@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hypothesis_mcp.case.messages import envelope, initialize
 from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.generate.sweep import sweep
 from hypothesis_mcp.jsontext import ABSENT, encode, put, walk
-from hypothesis_mcp.messages import envelope, initialize
-from hypothesis_mcp.revisions import REVISIONS, D
-from hypothesis_mcp.systematic import sweep
+from hypothesis_mcp.spec.revisions import REVISIONS, D
+from mcp_skew.model.trace import Ended
 from mcp_skew.oracle import compare, rules
-from mcp_skew.transcript import Ended
 from model.core import Connection
 from model.protocol import success
 from model.transcripts import CAPABILITIES, LISTED, dialogue, profile

@@ -5,11 +5,11 @@ from itertools import islice
 
 import pytest
 
-from hypothesis_mcp.messages import envelope
-from hypothesis_mcp.revisions import LEGACY, REVISIONS, A, B, C, D, E
-from mcp_skew.engines.search import Haul, Unit, generate, search
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.spec.revisions import LEGACY, REVISIONS, A, B, C, D, E
 from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.triage.habits import observe
+from mcp_skew.runner.tool_probe import observe
+from mcp_skew.search.batches import Haul, Unit, generate, search
 from model.conversation_faults import FAULTS
 from model.protocol import notification
 from model.target import probed
@@ -124,7 +124,7 @@ def test_a_fault_breaks_its_own_rule_only(planted, monkeypatch):
         listed = bench.subject.profile.offers[probing].catalog
         return observe(bench, probing, None, generating) if needed else listed
 
-    monkeypatch.setattr("mcp_skew.triage.probe.observe", observe_if_needed)
+    monkeypatch.setattr("mcp_skew.runner.probe.observe", observe_if_needed)
     with probed(fault, variant, timeout=1.0) as subject:
         unit = Unit((subject,), revision)
         cases = generate(unit)
@@ -135,7 +135,7 @@ def test_a_fault_breaks_its_own_rule_only(planted, monkeypatch):
         while rule not in {one.cause.rule for one in condemning(haul)} and (
             some := list(islice(cases, stretch))
         ):
-            monkeypatch.setattr("mcp_skew.engines.search.generate", lambda _, some=some: iter(some))
+            monkeypatch.setattr("mcp_skew.search.batches.generate", lambda _, some=some: iter(some))
             haul.absorb(search(unit))
     found = condemning(haul)
     assert {(one.cause.rule, one.cause.verdict) for one in found} == {(rule, verdict)}, found

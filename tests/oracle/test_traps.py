@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from hypothesis_mcp.case import Case, Pause
+from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.jsontext import ABSENT, put
-from hypothesis_mcp.messages import envelope, initialize, request
-from hypothesis_mcp.revisions import CAPABILITIES_KEY, VERSION_KEY, A, B, C, D, E
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, VERSION_KEY, A, B, C, D, E
+from mcp_skew.model.trace import Ended
 from mcp_skew.oracle.rules import apply
-from mcp_skew.transcript import Ended
+from mcp_skew.oracle.server_view import Dialogue
 from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success

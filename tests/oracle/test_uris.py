@@ -1,8 +1,8 @@
 import pytest
 
-from hypothesis_mcp.messages import envelope
-from hypothesis_mcp.revisions import D
-from mcp_skew.oracle.inputs import Fault
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.spec.revisions import D
+from mcp_skew.oracle.classify import Fault
 from model.transcripts import dialogue
 
 

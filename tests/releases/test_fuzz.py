@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mcp_skew.engines import corpus
-from mcp_skew.engines.fuzz_state import State
+from mcp_skew.store import corpus
+from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
 from mcp_skew.targets.fuzzing import for_fuzzing
 from mcp_skew.textfiles import UnreadableFile

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from mcp_skew.runner.diagnosis import hint, missing_import
 from mcp_skew.targets import Script, command, parse_target, prepare
-from mcp_skew.triage.diagnosis import hint, missing_import
 from releases.running import run
 
 pytestmark = pytest.mark.sdk

@@ -12,7 +12,7 @@ NOT_PAYLOADS = {"JSONRPCError", "Error", "CacheableResult", "PaginatedResult", "
 
 
 def vendored(revision):
-    return json.loads((files("hypothesis_mcp") / "schemas" / f"{revision}.json").read_bytes())["$defs"]
+    return json.loads((files("hypothesis_mcp.spec") / "schemas" / f"{revision}.json").read_bytes())["$defs"]
 
 
 def official(spec_dir, revision):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
-from hypothesis_mcp.errata import ERRATA, correct
-from hypothesis_mcp.generate import Compiler
-from hypothesis_mcp.values import Shapes
+from hypothesis_mcp.generate.compiler import Compiler
+from hypothesis_mcp.spec.errata import ERRATA, correct
+from hypothesis_mcp.spec.shapes import Shapes
 from spec.schema_pairs import (
     REVISIONS,
     UNIONS,

@@ -9,9 +9,9 @@ from itertools import pairwise
 import pytest
 
 from hypothesis_mcp import REVISIONS, Spec, SpecError
-from hypothesis_mcp.clauses import Clause
-from hypothesis_mcp.ledger import LEDGER
-from hypothesis_mcp.methods import METHODS, is_notification
+from hypothesis_mcp.spec.changelog import LEDGER
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import METHODS, is_notification
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.oracle.unchecked import UNCHECKED
 

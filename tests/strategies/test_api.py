@@ -9,8 +9,8 @@ from hypothesis.errors import InvalidArgument
 import hypothesis_mcp
 from hypothesis_mcp import REVISIONS, Catalog, Spec, SpecError, cases, requests, results, sweep
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, path_of
-from hypothesis_mcp.methods import METHODS
-from hypothesis_mcp.values import ONE_OF_EACH_TYPE, properties, required
+from hypothesis_mcp.spec.methods import METHODS
+from hypothesis_mcp.spec.shapes import ONE_OF_EACH_TYPE, properties, required
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text()
 

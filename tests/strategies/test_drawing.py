@@ -6,7 +6,7 @@ SCRIPT = """
 import itertools, sys
 import local
 from hypothesis_mcp import cases
-from mcp_skew.engines.drawing import draw
+from mcp_skew.search.drawing import draw
 for case in itertools.islice(draw(cases("2026-07-28"), sys.argv[1]), 90):
     print(case.to_json())
 """

@@ -2,13 +2,13 @@ import asyncio
 from random import Random
 
 from hypothesis_mcp import Case, Send, Spec, sweep
+from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.generate.http import sweep_http
+from hypothesis_mcp.generate.mutation import MAX_STEPS, Mutator, with_word
 from hypothesis_mcp.jsontext import get
-from hypothesis_mcp.messages import envelope
-from hypothesis_mcp.mutation import MAX_STEPS, Mutator, with_word
-from hypothesis_mcp.over_http import sweep_http
-from mcp_skew.engines.fuzz_inputs import from_bytes, to_bytes
 from mcp_skew.inprocess import loop as virtual
+from mcp_skew.store.fuzz_inputs import from_bytes, to_bytes
 
 REVISIONS = ["2025-06-18", "2026-07-28"]
 

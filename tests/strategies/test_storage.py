@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hypothesis_mcp import REVISIONS, Case, CaseError, Send, boundaries, jsontext, sweep
+from hypothesis_mcp import REVISIONS, Case, CaseError, Send, jsontext, sweep
+from hypothesis_mcp.generate import boundaries
 from hypothesis_mcp.jsontext import ABSENT, NotJson, TooBig, decode, encode, get, put, same
 
 

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mcp_skew.engines.entry import enter_one
-from mcp_skew.engines.plan import Plan
+from mcp_skew.model.report import Plan
+from mcp_skew.search.startup import enter_one
 from mcp_skew.targets import Script, TargetError, parse_target, prepare, releases
 
 SDK, CLIENT = "@modelcontextprotocol/sdk", "@modelcontextprotocol/client"

@@ -6,13 +6,12 @@ import threading
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from hypothesis_mcp import messages
-from hypothesis_mcp.case import Case, Http, Send
-from hypothesis_mcp.revisions import D
-from mcp_skew.profile import Offer
+from hypothesis_mcp.case import Case, Http, Send, messages
+from hypothesis_mcp.spec.revisions import D
+from mcp_skew.model.profile import Offer
+from mcp_skew.protocol.waiting import Pace
 from mcp_skew.targets import command
-from mcp_skew.wire.connect import connector
-from mcp_skew.wire.pace import Pace
+from mcp_skew.transport.connect import connector
 
 SSE_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
 

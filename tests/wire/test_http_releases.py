@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from hypothesis_mcp.case import HangUp, Http
-from hypothesis_mcp.revisions import B, D, E
-from mcp_skew.profile import Offer
+from hypothesis_mcp.spec.revisions import B, D, E
+from mcp_skew.model.profile import Offer
+from mcp_skew.model.trace import Alive, HungUp, Received, Responded
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.errors import NoSuchTransport
-from mcp_skew.transcript import Alive, HungUp, Received, Responded
-from mcp_skew.wire.connect import connector
+from mcp_skew.transport.connect import connector
 from wire.scripted import ask, bodiless, case, events, kinds, pace, play
 
 pytestmark = pytest.mark.sdk

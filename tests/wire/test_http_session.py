@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from hypothesis_mcp import messages
-from hypothesis_mcp.case import HangUp, Http, Send
-from hypothesis_mcp.revisions import B, D, E
-from mcp_skew.profile import Offer
-from mcp_skew.transcript import (
+from hypothesis_mcp.case import HangUp, Http, Send, messages
+from hypothesis_mcp.spec.revisions import B, D, E
+from mcp_skew.model.profile import Offer
+from mcp_skew.model.trace import (
     Alive,
     Closed,
     Ended,
@@ -20,8 +19,8 @@ from mcp_skew.transcript import (
     SseEvent,
     Truncated,
 )
-from mcp_skew.wire.http_client import MAX_ANSWERS
-from mcp_skew.wire.streams import MAX_EVENTS
+from mcp_skew.protocol.http_client import MAX_ANSWERS
+from mcp_skew.protocol.responses import MAX_EVENTS
 from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, pace, play, reaching, serving
 
 LIST = ask("tools/list")

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 from hypothesis_mcp.case import Http
-from hypothesis_mcp.revisions import E
+from hypothesis_mcp.spec.revisions import E
+from mcp_skew.model.trace import Received, Responded
 from mcp_skew.targets import TargetError, command
 from mcp_skew.targets.errors import NoSuchTransport
-from mcp_skew.transcript import Received, Responded
-from mcp_skew.wire import endpoint
-from mcp_skew.wire.connect import connector
+from mcp_skew.transport import endpoint
+from mcp_skew.transport.connect import connector
 from wire.scripted import ask, case, events, play, reaching, serving
 
 LIST = case(ask("tools/list"))

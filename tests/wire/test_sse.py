@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_skew.wire.sse import Block, Blocks
+from mcp_skew.protocol.sse import Block, Blocks
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from hypothesis_mcp.spec import SpecError
+from hypothesis_mcp.spec.schema import SpecError
 from mcp_skew.cli import audit, bisect, explain, fuzz, replay, run, settings
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
-from mcp_skew.engines.cluster import ClusterError
+from mcp_skew.execution.dask import ClusterError
 from mcp_skew.report.text import inert
 from mcp_skew.targets import TargetError
 from mcp_skew.textfiles import UnreadableFile

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from hypothesis_mcp.spec import Spec
+from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.cli import common
-from mcp_skew.engines.audit import Discrepancy, audit_release, audit_spec
 from mcp_skew.report.terminal import say
+from mcp_skew.search.audit import Discrepancy, audit_release, audit_spec
 from mcp_skew.targets import TargetError, parse_target, prepare
 
 

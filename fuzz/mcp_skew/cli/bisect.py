@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from mcp_skew.cli import common, targeting
 from mcp_skew.cli.common import UsageError
-from mcp_skew.engines import corpus
-from mcp_skew.engines.bisect import Bisection, bisect, is_change
-from mcp_skew.record import Record
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report import bisection
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import inert
+from mcp_skew.search.bisect import Bisection, bisect, is_change
+from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
 from mcp_skew.targets.naming import Release, parse_range
 from mcp_skew.targets.provision import reachable_releases

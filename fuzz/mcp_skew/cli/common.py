@@ -15,8 +15,8 @@ from typing import Final
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from mcp_skew.engines.cluster import cluster_workers
-from mcp_skew.engines.workers import Stage, Workers, default_count, local_workers
+from mcp_skew.execution.dask import cluster_workers
+from mcp_skew.execution.workers import Stage, Workers, default_count, local_workers
 from mcp_skew.report.files import RENDERERS
 
 CLEAN: Final = 0

@@ -5,10 +5,10 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from hypothesis_mcp import ledger
-from hypothesis_mcp.clauses import Clause
-from hypothesis_mcp.methods import METHODS, Method
-from hypothesis_mcp.revisions import REVISIONS
+from hypothesis_mcp.spec import changelog
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import METHODS, Method
+from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.cli import common
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES, Rule
@@ -50,14 +50,14 @@ def _method(method: Method) -> Iterator[str]:
         if senders and method.capability:
             state += f"; needs the {gate} capability" if gate else "; optional, with no capability to declare"
         yield f"  {revision}  {state}"
-        for entry in ledger.history(method.name):
+        for entry in changelog.history(method.name):
             if entry.item.revision == revision:
                 side = f" for the {entry.sender}" if entry.sender else ""
-                caveat = f" ({text})" if (text := ledger.COVERAGE[entry.coverage]) else ""
+                caveat = f" ({text})" if (text := changelog.COVERAGE[entry.coverage]) else ""
                 yield f"{'':14}{entry.action}{side}: {entry.item}{caveat}: {entry.item.gist}"
                 yield f"{'':14}{entry.item.clause.url}"
     yield ""
-    if not ledger.history(method.name):
+    if not changelog.history(method.name):
         yield "  No changelog item adds or removes it."
     latest = max(revision for revision in REVISIONS if method.senders(revision))
     yield f"  spec  {Clause.on(latest, method.page).url}"

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common, judging, output, saving, targeting
-from mcp_skew.engines import fuzz
-from mcp_skew.engines.fuzz_state import State
-from mcp_skew.engines.fuzzers import minimise
-from mcp_skew.engines.plan import Plan
-from mcp_skew.engines.workers import cores
+from mcp_skew.execution.workers import cores
+from mcp_skew.model.report import Plan
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
+from mcp_skew.search.atheris import job
+from mcp_skew.search.atheris.processes import minimise
+from mcp_skew.store.fuzz_state import State
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def execute(arguments: argparse.Namespace) -> int:
         if arguments.minimise:
             return _minimise(plan, state, arguments.workers)
         with common.working(arguments.workers, arguments.scheduler) as (workers, stage):
-            report = redacted(fuzz.fuzz(plan, state, workers, stage), chosen.secrets)
+            report = redacted(job.fuzz(plan, state, workers, stage), chosen.secrets)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)
     return judging.status(report)
@@ -74,7 +74,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _minimise(plan: Plan, state: State, count: int) -> int:
     with common.working(count) as (workers, stage):
-        entrants, tracks = fuzz.lanes(plan, state, workers, stage)
+        entrants, tracks = job.lanes(plan, state, workers, stage)
     for track in tracks:
         before, after = minimise(track)
         print(f"{inert(track.subject.name)}: kept {after:,} of {before:,} inputs")

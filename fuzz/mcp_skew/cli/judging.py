@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcp_skew.cli import common
-from mcp_skew.engines import baseline
-from mcp_skew.engines.plan import Report
+from mcp_skew.model.report import Report
+from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
 
 FAIL_ON = ("crash", "violation", "warning", "change", "never")

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from mcp_skew.cli import common
-from mcp_skew.engines.plan import Origin, Report
+from mcp_skew.model.report import Origin, Report
 from mcp_skew.report.files import RENDERERS, write_report
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcp_skew.cli import common, output, targeting
-from mcp_skew.engines import corpus
-from mcp_skew.engines.plan import Replayed
-from mcp_skew.engines.replay import replay
+from mcp_skew.model.report import Replayed
 from mcp_skew.report.redact import redacted
+from mcp_skew.search.replay import replay
+from mcp_skew.store import corpus
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.case import ROLES
-from hypothesis_mcp.spec import Spec
+from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.cli import common, judging, output, saving, targeting
-from mcp_skew.engines import campaign
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
+from mcp_skew.search import campaign
 from mcp_skew.targets.naming import parse_range
 from mcp_skew.targets.provision import reachable_releases
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcp_skew.cli import targeting
-from mcp_skew.engines import corpus
-from mcp_skew.engines.plan import Report
-from mcp_skew.finding import Finding
-from mcp_skew.record import Record
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Report
+from mcp_skew.model.saved_case import Record
+from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 
 _MOST_TARGETS = 3

@@ -14,7 +14,7 @@ from typing import Any
 from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common
 from mcp_skew.cli.common import UsageError
-from mcp_skew.engines.plan import Plan
+from mcp_skew.model.report import Plan
 from mcp_skew.targets import Prepared, Script, Target, parse_target, read_requirements
 from mcp_skew.targets.addresses import REMOTE_RATE, from_command, from_url
 

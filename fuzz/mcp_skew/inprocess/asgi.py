@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.wire.endpoint import Endpoint
-from mcp_skew.wire.sockets import Reader, Request, header
+from mcp_skew.transport.endpoint import Endpoint
+from mcp_skew.transport.streamable_http import Reader, Request, header
 
 Message = dict[str, Any]
 # What an HTTP server refuses in a header before any app sees it.

@@ -13,9 +13,9 @@ from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.generate.mutation import with_word
 from hypothesis_mcp.jsontext import get
-from hypothesis_mcp.methods import METHODS
-from hypothesis_mcp.mutation import with_word
+from hypothesis_mcp.spec.methods import METHODS
 
 T = TypeVar("T")
 

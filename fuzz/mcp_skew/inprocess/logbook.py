@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.case import Case
-from mcp_skew.engines.fuzz_inputs import MAX_BYTES
-from mcp_skew.engines.fuzz_state import Lane, Lead
-from mcp_skew.finding import Cause
 from mcp_skew.inprocess.loop import Loop
+from mcp_skew.model.finding import Cause
 from mcp_skew.oracle.tracebacks import last_exception, site
+from mcp_skew.runner.case_runner import Bench, Trial
+from mcp_skew.store.fuzz_inputs import MAX_BYTES
+from mcp_skew.store.fuzz_state import Lane, Lead
 from mcp_skew.textfiles import write_atomically
-from mcp_skew.triage.bench import Bench, Trial
 from mcp_skew.triage.shrink import size
 
 _HISTORY = 50

@@ -14,8 +14,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.transcript import Ended
-from mcp_skew.wire.framing import Lines
+from mcp_skew.model.trace import Ended
+from mcp_skew.protocol.framing import Lines
 
 
 class _Inlet(io.BufferedIOBase):

@@ -10,17 +10,17 @@ from random import Random
 from typing import Any
 
 from hypothesis_mcp.case import Case
-from hypothesis_mcp.mutation import Mutator
-from mcp_skew.engines.drawing import keep_files_out_of_the_working_folder
-from mcp_skew.engines.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
-from mcp_skew.engines.search import Unit, generate
-from mcp_skew.finding import Verdict
-from mcp_skew.inprocess.bench import InProcess, in_process_bench, load_fronts
+from hypothesis_mcp.generate.mutation import Mutator
+from mcp_skew.inprocess.connect import InProcess, in_process_bench, load_fronts
 from mcp_skew.inprocess.literals import Literals
 from mcp_skew.inprocess.logbook import Logbook
 from mcp_skew.inprocess.loop import Loop
+from mcp_skew.model.finding import Verdict
+from mcp_skew.runner.case_runner import Bench, Trial
+from mcp_skew.search.batches import Unit, generate
+from mcp_skew.search.drawing import keep_files_out_of_the_working_folder
+from mcp_skew.store.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
 from mcp_skew.targets.families import family_of
-from mcp_skew.triage.bench import Bench, Trial
 
 _DRAWN_SEEDS = 60
 FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")

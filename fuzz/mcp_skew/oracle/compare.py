@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 
-from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, json_type, parse
-from hypothesis_mcp.methods import LISTS, METHODS
-from hypothesis_mcp.values import properties
-from mcp_skew.finding import Cause, Group, Sighting, Verdict
-from mcp_skew.oracle.book import show
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.inputs import Fault, Input
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import LISTS, METHODS
+from hypothesis_mcp.spec.shapes import properties
+from mcp_skew.model.finding import Cause, Group, Sighting, Verdict
+from mcp_skew.oracle.classify import Fault, Input
+from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.server_view import Dialogue
 
 RULE = "targets-differ"
 STATEMENT = "Targets answer the same input differently, and no rule condemns either."

@@ -7,8 +7,8 @@ from typing import Any
 import jsonschema_rs
 
 from hypothesis_mcp.jsontext import Json, decode, encode
-from hypothesis_mcp.spec import Flaw, flaws
-from hypothesis_mcp.values import Schema
+from hypothesis_mcp.spec.schema import Flaw, flaws
+from hypothesis_mcp.spec.shapes import Schema
 
 _DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _KNOWN_DIALECT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/(2019-09|2020-12))/schema#?")

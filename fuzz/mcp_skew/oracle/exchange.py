@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get
-from mcp_skew.oracle.inputs import Fault, Input, oddities
+from mcp_skew.oracle.classify import Fault, Input, oddities
 
 _UNDEFINED = {
     Fault.MIXED_ERA,

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from hypothesis_mcp.headers import SSE
+from hypothesis_mcp.case.headers import SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, get
-from mcp_skew.transcript import Closed, HungUp, Received, Requested, Responded, Sent, SseEvent, Transcript
+from mcp_skew.model.trace import Closed, HungUp, Received, Requested, Responded, Sent, SseEvent, Transcript
 
 
 @dataclass(eq=False)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hypothesis_mcp.clauses import Clause
-from hypothesis_mcp.revisions import A, D, E
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.revisions import A, D, E
 
 
 class Unchecked(NamedTuple):

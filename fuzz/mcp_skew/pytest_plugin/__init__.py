@@ -16,7 +16,7 @@ from mcp_skew.pytest_plugin import options
 
 if TYPE_CHECKING:
     from mcp_skew.pytest_plugin.fixture import Skew
-    from mcp_skew.pytest_plugin.lineup import Contender
+    from mcp_skew.pytest_plugin.targets import Contender
 
 _CONTENDERS = pytest.StashKey["list[Contender]"]()
 _FOLDERS = pytest.StashKey[list[Path]]()
@@ -82,7 +82,7 @@ def _contenders(config: pytest.Config) -> list[Contender]:
     if _CONTENDERS not in config.stash:
         contenders = []
         if chosen := options.chosen(config):
-            from mcp_skew.pytest_plugin.lineup import line_up
+            from mcp_skew.pytest_plugin.targets import line_up
 
             contenders = line_up(chosen)
         for contender in contenders:

@@ -13,12 +13,12 @@ import pytest
 from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Catalog, Request, cases
-from mcp_skew.engines.workers import bench_for
-from mcp_skew.finding import Cause, Line, Verdict
+from mcp_skew.execution.workers import bench_for
+from mcp_skew.model.finding import Cause, Line, Verdict
+from mcp_skew.model.saved_case import Record
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.pytest_plugin.lineup import Contender
-from mcp_skew.record import Record
-from mcp_skew.triage.bench import GLANCE, Bench, Trial
+from mcp_skew.pytest_plugin.targets import Contender
+from mcp_skew.runner.case_runner import GLANCE, Bench, Trial
 from mcp_skew.triage.check import inapplicable
 from mcp_skew.triage.confirm import Proof, holds_cold, prove
 from mcp_skew.triage.readable import exchange_of

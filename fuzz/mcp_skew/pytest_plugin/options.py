@@ -62,7 +62,7 @@ def corpus_folders(config: pytest.Config) -> list[Path]:
     for text in flagged or _ini(config, "corpus"):
         folder = Path(os.path.abspath(_folder(config, bool(flagged)) / text))
         if text == SHIPPED:
-            from mcp_skew.engines.corpus import shipped
+            from mcp_skew.store.corpus import shipped
 
             folder = shipped()
         if not folder.is_dir():

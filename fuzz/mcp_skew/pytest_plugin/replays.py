@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from mcp_skew.engines import corpus
-from mcp_skew.engines.replay import replay_one
-from mcp_skew.engines.workers import bench_for
-from mcp_skew.pytest_plugin.lineup import Contender
+from mcp_skew.execution.workers import bench_for
+from mcp_skew.pytest_plugin.targets import Contender
 from mcp_skew.report.replays import why_it_fails
 from mcp_skew.report.text import inert
+from mcp_skew.search.replay import replay_one
+from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Final
 
 from hypothesis_mcp.jsontext import Json
-from mcp_skew.engines.plan import Replayed, Report, TargetReport
-from mcp_skew.finding import Finding
-from mcp_skew.record import Record
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Replayed, Report, TargetReport
+from mcp_skew.model.saved_case import Record
 from mcp_skew.report.history import stretches
 
 FORMAT: Final = 1

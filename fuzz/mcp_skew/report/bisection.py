@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from mcp_skew.engines.bisect import DOES_NOT_START, FAILS, STARTS, Bisection
 from mcp_skew.report.text import plural
+from mcp_skew.search.bisect import DOES_NOT_START, FAILS, STARTS, Bisection
 from mcp_skew.triage.bisect import STRIDE, Span, pin
 
 

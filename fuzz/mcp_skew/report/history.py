@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from mcp_skew.engines.plan import Report, TargetReport
-from mcp_skew.finding import Finding
-from mcp_skew.record import parse_release
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.model.saved_case import parse_release
 
 SHOWS, DOES_NOT, UNKNOWN = "x", ".", "-"
 

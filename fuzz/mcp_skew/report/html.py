@@ -14,7 +14,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from mcp_skew.engines.plan import Report
+from mcp_skew.model.report import Report
 from mcp_skew.report import html_coverage, html_entries, html_grid, html_methods
 from mcp_skew.report.html_lineup import Lineup, shortened
 from mcp_skew.report.terminal import baseline_lines

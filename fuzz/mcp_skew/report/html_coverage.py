@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcp_skew.engines.plan import Report
+from mcp_skew.model.report import Report
 from mcp_skew.report.html_lineup import Lineup
 from mcp_skew.report.replays import name_of
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.revisions import REVISIONS
-from mcp_skew.engines.plan import Accepted, Origin, Replayed, Report, TargetReport
-from mcp_skew.finding import Finding, Verdict
+from hypothesis_mcp.spec.revisions import REVISIONS
+from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.report import Accepted, Origin, Replayed, Report, TargetReport
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
 from mcp_skew.report.html_lineup import Lineup

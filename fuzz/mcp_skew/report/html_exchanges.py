@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mcp_skew.finding import Line
+from mcp_skew.model.finding import Line
 from mcp_skew.report.html_lineup import Lineup
 
 MOST_PANES = 9

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
-from mcp_skew.engines.plan import Report, TargetReport
+from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report.history import lineages
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mode
 
-from hypothesis_mcp import ledger
-from hypothesis_mcp.methods import METHODS, Method
-from hypothesis_mcp.revisions import REVISIONS
+from hypothesis_mcp.spec import changelog
+from hypothesis_mcp.spec.methods import METHODS, Method
+from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.report.html_entries import Entry
 
 _SENDERS = {"client": "client", "server": "server", "embedded": "inside a result"}
@@ -16,7 +16,7 @@ _SENDERS = {"client": "client", "server": "server", "embedded": "inside a result
 class Cell:
     senders: str
     absent: bool
-    changes: Sequence[tuple[ledger.Entry, str]]
+    changes: Sequence[tuple[changelog.Entry, str]]
     """Each with a caveat, if the item does not name the method."""
     entries: Sequence[Entry]
 
@@ -37,16 +37,16 @@ def table(entries: Sequence[Entry]) -> Table:
     on = {revision: [entry for entry in entries if revision in entry.revisions] for revision in revisions}
     rows = {name: [_cell(method, r, on[r]) for r in revisions] for name, method in METHODS.items()}
     others = [[entry for entry in on[r] if METHODS.keys().isdisjoint(entry.methods)] for r in revisions]
-    eventful = mode(one.item.revision for one in ledger.LEDGER)
+    eventful = mode(one.item.revision for one in changelog.LEDGER)
     return Table(revisions, eventful, rows, others)
 
 
 def _cell(method: Method, revision: str, entries: Sequence[Entry]) -> Cell:
     senders = method.senders(revision)
-    changes = (one for one in ledger.history(method.name) if one.item.revision == revision)
+    changes = (one for one in changelog.history(method.name) if one.item.revision == revision)
     return Cell(
         "either side" if len(senders) == 2 else _SENDERS[senders[0]] if senders else "absent",
         not senders,
-        [(one, ledger.COVERAGE[one.coverage]) for one in changes],
+        [(one, changelog.COVERAGE[one.coverage]) for one in changes],
         [entry for entry in entries if method.name in entry.methods],
     )

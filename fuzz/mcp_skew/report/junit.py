@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mcp_skew.engines.plan import Replayed, Report, TargetReport
-from mcp_skew.finding import Finding
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Replayed, Report, TargetReport
 from mcp_skew.report.replays import name_of, why_it_fails
 from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.report.text import inert

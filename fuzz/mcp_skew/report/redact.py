@@ -14,12 +14,12 @@ from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
 from hypothesis_mcp.case import TRANSPORTS
-from hypothesis_mcp.methods import METHODS
-from hypothesis_mcp.revisions import REVISIONS
-from mcp_skew.engines.campaign import Report
-from mcp_skew.finding import Cause, Verdict
+from hypothesis_mcp.spec.methods import METHODS
+from hypothesis_mcp.spec.revisions import REVISIONS
+from mcp_skew.model.finding import Cause, Verdict
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
+from mcp_skew.search.campaign import Report
 from mcp_skew.targets.addresses import HIDDEN
 
 SHORTEST: Final = 6

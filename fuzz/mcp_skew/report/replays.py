@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from mcp_skew.engines.plan import Replayed, Report
+from mcp_skew.model.report import Replayed, Report
 from mcp_skew.report.terminal import print_problems, print_target, say
 
 _STYLES = {"still fails": "yellow", "passes": "green", "fixed": "green", "not applicable": "dim"}

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 
-from hypothesis_mcp import headers, messages
-from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, get, parse, path_of
-from hypothesis_mcp.methods import METHODS, declares
-from hypothesis_mcp.revisions import is_modern
-from mcp_skew.engines.plan import Origin
-from mcp_skew.record import parse_release
+from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.model.report import Origin
+from mcp_skew.model.saved_case import parse_release
 from mcp_skew.report.minimal import minimal_server
 
 _TEMPLATES = Path(__file__).parent / "templates"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from hypothesis_mcp.revisions import REVISIONS
-from mcp_skew.engines.campaign import Report, TargetReport
-from mcp_skew.finding import Finding, Verdict
-from mcp_skew.record import parse_release
+from hypothesis_mcp.spec.revisions import REVISIONS
+from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.saved_case import parse_release
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.text import few, inert, plural, span
+from mcp_skew.search.campaign import Report, TargetReport
 from mcp_skew.triage.readable import steps_of
 
 STYLES = {

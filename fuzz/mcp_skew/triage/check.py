@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mcp_skew.finding import Line, Sighting, Verdict
+from mcp_skew.model.finding import Line, Sighting, Verdict
+from mcp_skew.model.saved_case import Expectation, Record
 from mcp_skew.oracle import compare
-from mcp_skew.oracle.book import show
-from mcp_skew.record import Expectation, Record
-from mcp_skew.triage.bench import GLANCE, Bench, Trial
+from mcp_skew.oracle.registry import show
+from mcp_skew.runner.case_runner import GLANCE, Bench, Trial
 from mcp_skew.triage.confirm import ATTEMPTS
 from mcp_skew.triage.readable import exchange_of
 

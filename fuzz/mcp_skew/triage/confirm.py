@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause
-from mcp_skew.finding import Cause, Sighting, Verdict
-from mcp_skew.triage.bench import GLANCE, Bench, Trial
+from mcp_skew.model.finding import Cause, Sighting, Verdict
+from mcp_skew.runner.case_runner import GLANCE, Bench, Trial
 from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
 from mcp_skew.triage.shrink import Enough, shrink
 from mcp_skew.triage.suspects import Example, Suspect

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from hypothesis_mcp.case import Case
 from mcp_skew.oracle import compare
-from mcp_skew.oracle.inputs import Fault
-from mcp_skew.triage.bench import Bench, Subject, Trial
+from mcp_skew.oracle.classify import Fault
+from mcp_skew.runner.case_runner import Bench, Subject, Trial
 
 Outcomes = dict[str, compare.Outcome]
 """By subject name."""

@@ -1,9 +1,8 @@
 """Cases and transcripts as lines for people to read."""
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
-from mcp_skew.finding import Line
-from mcp_skew.oracle.book import show
-from mcp_skew.transcript import (
+from mcp_skew.model.finding import Line
+from mcp_skew.model.trace import (
     Called,
     Ended,
     Event,
@@ -15,6 +14,7 @@ from mcp_skew.transcript import (
     Told,
     Transcript,
 )
+from mcp_skew.oracle.registry import show
 
 _SHOWN_LINES = 24
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
-from hypothesis_mcp.methods import METHODS
-from mcp_skew.finding import Cause, Group, Sighting, Verdict
+from hypothesis_mcp.spec.methods import METHODS
+from mcp_skew.model.finding import Cause, Group, Sighting, Verdict
 from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4

@@ -1,6 +1,6 @@
 """The rule book. Importing a module adds its rules."""
 
-from mcp_skew.oracle.book import RULES, Judgement, Rule, apply
+from mcp_skew.oracle.registry import RULES, Judgement, Rule, apply
 from mcp_skew.oracle.rules import (
     capabilities,
     client_http,

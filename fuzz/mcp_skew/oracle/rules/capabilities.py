@@ -1,15 +1,15 @@
 """A server serves what it declares and declares what it serves; only a changelog removes a method."""
 
-from hypothesis_mcp import ledger
-from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, get, items
-from hypothesis_mcp.methods import LISTS, METHODS, declares
-from hypothesis_mcp.revisions import A, B, C, E, is_modern
-from mcp_skew.finding import Verdict
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec import changelog
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
+from hypothesis_mcp.spec.revisions import A, B, C, E, is_modern
+from mcp_skew.model.finding import Verdict
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 
 _CAPABILITY_PAGES = {
     "tools": "server/tools#capabilities",
@@ -73,11 +73,11 @@ def _about_tasks(exchange: Exchange, dialogue: Dialogue) -> bool:
     since=B,
     needs="a method that a revision added or removed",
 )
-def changelog(dialogue: Dialogue) -> Checks:
+def removed_by_changelog(dialogue: Dialogue) -> Checks:
     """A method is refused on a revision after the changelog removed it. The server is right."""
     for exchange in dialogue.exchanges:
         input, method = exchange.input, str(exchange.method)
-        entry = ledger.why_absent(method, dialogue.revision)
+        entry = changelog.why_absent(method, dialogue.revision)
         if entry is None or entry.action != "removed" or input.kind != "request" or exchange.code != -32601:
             continue
         # A server that never offered the method shows no difference between revisions.

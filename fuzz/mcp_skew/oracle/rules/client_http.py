@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from hypothesis_mcp import calls, headers
+from hypothesis_mcp.case import calls, headers
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, walk
-from hypothesis_mcp.revisions import VERSION_KEY, B, C, D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.visit import Visit
-from mcp_skew.transcript import Requested
+from hypothesis_mcp.spec.revisions import VERSION_KEY, B, C, D, E
+from mcp_skew.model.trace import Requested
+from mcp_skew.oracle.client_view import Visit
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 
 http_rule = partial(rule, role="client", transport="http", since=B)
 

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from hypothesis_mcp import calls
+from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, pointer, same
-from hypothesis_mcp.methods import METHODS, declares
-from hypothesis_mcp.revisions import LEGACY, A, B, C, D, E
-from mcp_skew.finding import Verdict
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
-from mcp_skew.oracle.visit import Call, Visit, is_plain, known_leaves
-from mcp_skew.transcript import Sent, Told
+from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.revisions import LEGACY, A, B, C, D, E
+from mcp_skew.model.finding import Verdict
+from mcp_skew.model.trace import Sent, Told
+from mcp_skew.oracle.client_view import Call, Visit, is_plain, known_leaves
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
 
 client_rule = partial(rule, role="client")
 

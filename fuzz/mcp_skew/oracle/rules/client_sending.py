@@ -2,14 +2,14 @@
 
 from itertools import pairwise
 
-from hypothesis_mcp import calls
+from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer, same
-from hypothesis_mcp.methods import LISTS, is_notification
-from hypothesis_mcp.revisions import CLIENT_INFO_KEY, VERSION_KEY, A, B, D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, show
+from hypothesis_mcp.spec.methods import LISTS, is_notification
+from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, VERSION_KEY, A, B, D, E
+from mcp_skew.model.trace import Received
+from mcp_skew.oracle.client_view import Visit
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, show
 from mcp_skew.oracle.rules.client_receiving import MESSAGES, REQUESTS, client_rule
-from mcp_skew.oracle.visit import Visit
-from mcp_skew.transcript import Received
 
 
 def _is_modern(visit: Visit) -> bool:

@@ -3,12 +3,12 @@
 import re
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
-from hypothesis_mcp.revisions import LOG_LEVEL_KEY, SERVER_INFO_KEY, A, B, C, D, E, is_modern
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, SERVER_INFO_KEY, A, B, C, D, E, is_modern
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Heard
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.survival import is_owed_reply
+from mcp_skew.oracle.server_view import Dialogue
 
 _CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
 _LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
-from hypothesis_mcp.methods import LISTS, METHODS, SUBJECTS
-from hypothesis_mcp.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
-from hypothesis_mcp.values import required
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
+from hypothesis_mcp.spec.shapes import required
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 
 JSON_RPC = {A: "basic/messages#responses", B: "basic/index#messages", E: "basic/index#error-codes"}
 # HTTP statuses that speak of credentials, limits or load, and not of the message.

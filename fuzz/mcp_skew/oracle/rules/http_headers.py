@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from hypothesis_mcp.headers import LAST_EVENT, METHOD, NAME, PARAM, SESSION, VERSION, is_wrapped
+from hypothesis_mcp.case.headers import LAST_EVENT, METHOD, NAME, PARAM, SESSION, VERSION, is_wrapped
 from hypothesis_mcp.jsontext import ABSENT
-from hypothesis_mcp.revisions import B, C, D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import B, C, D, E
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.http_requests import LEGACY_PAGE, MODERN_PAGE, How, Visit, visits
+from mcp_skew.oracle.server_view import Dialogue
 
 SESSIONS = LEGACY_PAGE + "session-management"
 VERSIONS = LEGACY_PAGE + "protocol-version-header"

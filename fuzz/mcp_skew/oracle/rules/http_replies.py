@@ -1,14 +1,14 @@
 """Each HTTP request gets the kind of response, and the status, that the transport gives it."""
 
-from hypothesis_mcp.clauses import Clause
-from hypothesis_mcp.headers import JSON, SSE
+from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, TooBig, decode
-from hypothesis_mcp.methods import METHODS
-from hypothesis_mcp.revisions import B, D, E
-from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.inputs import Fault
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import METHODS
+from hypothesis_mcp.spec.revisions import B, D, E
+from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.http_requests import LEGACY_PAGE, MODERN_PAGE, is_cancelled, visits
+from mcp_skew.oracle.server_view import Dialogue
 
 SENDING = {B: LEGACY_PAGE + "sending-messages-to-the-server", E: MODERN_PAGE + "sending-messages"}
 

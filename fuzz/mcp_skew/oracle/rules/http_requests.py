@@ -10,13 +10,13 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Final
 
-from hypothesis_mcp.headers import NAME, PARAM, SESSION, decoded, is_wrapped, standard_headers
+from hypothesis_mcp.case.headers import NAME, PARAM, SESSION, decoded, is_wrapped, standard_headers
 from hypothesis_mcp.jsontext import get, same
-from hypothesis_mcp.revisions import is_modern
-from mcp_skew.oracle.book import show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.server_view import Dialogue
 from mcp_skew.oracle.streams import Stream, streams
 
 LEGACY_PAGE: Final = "basic/transports#"

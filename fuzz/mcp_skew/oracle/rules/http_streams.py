@@ -1,12 +1,12 @@
 """Event streams open and end as they should, and each message keeps to its own."""
 
-from hypothesis_mcp.headers import LAST_EVENT, SESSION
+from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, same
-from hypothesis_mcp.revisions import B, D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.inputs import Fault
+from hypothesis_mcp.spec.revisions import B, D, E
+from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.http_requests import LEGACY_PAGE, MODERN_PAGE, is_cancelled, visits
+from mcp_skew.oracle.server_view import Dialogue
 from mcp_skew.oracle.streams import Stream, streams
 
 SENDING = LEGACY_PAGE + "sending-messages-to-the-server"

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hypothesis_mcp.generate.sweep import ABSENT_NAME
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, parse, same
-from hypothesis_mcp.methods import LISTS, METHODS, declares
-from hypothesis_mcp.revisions import A, C, D, E, is_modern
-from hypothesis_mcp.systematic import ABSENT_NAME
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
+from hypothesis_mcp.spec.revisions import A, C, D, E, is_modern
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.embedded import dialect_flaw
 from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.errors import having
 from mcp_skew.oracle.rules.shapes import is_final
+from mcp_skew.oracle.server_view import Dialogue
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 

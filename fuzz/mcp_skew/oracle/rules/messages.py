@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
-from hypothesis_mcp.revisions import A, B, C, D, E
-from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import A, B, C, D, E
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import STRAY_CANCEL
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 
 _CONFUSED = "Two requests in flight are taken for each other"
 RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}

@@ -1,11 +1,11 @@
 """Agreeing on a protocol version, in both eras."""
 
 from hypothesis_mcp.jsontext import ABSENT, get, items
-from hypothesis_mcp.revisions import VERSION_KEY, D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
-from mcp_skew.oracle.inputs import Fault
+from hypothesis_mcp.spec.revisions import VERSION_KEY, D, E
+from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.errors import coded, having
+from mcp_skew.oracle.server_view import Dialogue
 
 _NEGOTIATION = "basic/lifecycle#version-negotiation"
 # Published before the first revision that has a schema, and still accepted by some SDKs.

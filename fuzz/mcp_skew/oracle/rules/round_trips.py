@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hypothesis_mcp.case.messages import plain_answer
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
-from hypothesis_mcp.messages import plain_answer
-from hypothesis_mcp.methods import METHODS, SUBJECTS, declares
-from hypothesis_mcp.revisions import D, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.methods import METHODS, SUBJECTS, declares
+from hypothesis_mcp.spec.revisions import D, E
 from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 
 _REQUIREMENTS = "basic/patterns/mrtr#server-requirements-basic-workflow"
 _ASKS = "a tool that asks the client for input"

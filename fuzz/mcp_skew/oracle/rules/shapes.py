@@ -5,13 +5,13 @@ import binascii
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, pointer, put
-from hypothesis_mcp.revisions import A, B, C, D, E, is_modern
-from hypothesis_mcp.spec import Flaw, RevisionSchema
-from hypothesis_mcp.values import Schema
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import A, B, C, D, E, is_modern
+from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
+from hypothesis_mcp.spec.shapes import Schema
 from mcp_skew.oracle.embedded import flaws_under
 from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 
 # The first revision with each kind of content block that not all of them have.
 _CONTENT_SINCE = {"audio": B, "resource_link": C}

@@ -1,11 +1,11 @@
 """`subscriptions/listen`: acknowledged first, tagged throughout, and only what was asked for."""
 
 from hypothesis_mcp.jsontext import get, items, same
-from hypothesis_mcp.revisions import SUBSCRIPTION_KEY, E
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, E
 from mcp_skew.oracle.exchange import Exchange, Heard
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.conversations import all_readable, notified
+from mcp_skew.oracle.server_view import Dialogue
 
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _FILTERS = {

@@ -2,13 +2,13 @@
 
 from hypothesis_mcp.case import Pause
 from hypothesis_mcp.jsontext import ABSENT, get, same
-from hypothesis_mcp.methods import is_notification
-from hypothesis_mcp.revisions import A, B, E
-from mcp_skew.finding import Verdict
-from mcp_skew.oracle.book import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.methods import is_notification
+from hypothesis_mcp.spec.revisions import A, B, E
+from mcp_skew.model.finding import Verdict
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import CANCELS_RUNNING, STRAY_CANCEL, Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
+from mcp_skew.oracle.server_view import Dialogue
 from mcp_skew.oracle.tracebacks import last_exception, site
 
 MESSAGES = {A: "basic/messages#responses", B: "basic/index#messages"}

@@ -1,14 +1,14 @@
 """The tasks of 2025-11-25."""
 
-from hypothesis_mcp.clauses import Clause
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
-from hypothesis_mcp.methods import declares
-from hypothesis_mcp.revisions import RELATED_TASK_KEY, D
-from mcp_skew.oracle.book import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.dialogue import Dialogue
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import declares
+from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, D
+from mcp_skew.oracle.classify import Fault
 from mcp_skew.oracle.exchange import CONCURRENT, Exchange
-from mcp_skew.oracle.inputs import Fault
+from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.errors import coded, having
+from mcp_skew.oracle.server_view import Dialogue
 
 _PAGE = "basic/utilities/tasks"
 _TERMINAL = ("completed", "failed", "cancelled")

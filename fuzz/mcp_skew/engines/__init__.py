@@ -1,1 +1,0 @@
-"""Campaigns: where cases come from, and how the work on them is spread."""

@@ -1,0 +1,1 @@
+"""Run jobs in worker processes, on this machine or on a Dask cluster."""

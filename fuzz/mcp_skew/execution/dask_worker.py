@@ -1,0 +1,101 @@
+"""What runs on a Dask worker: it hands each job to a process of our own, which lasts for the run.
+
+A job times its target's replies and keeps fork servers between jobs, so it cannot share an
+interpreter with Dask's event loop or with the worker's other threads.
+"""
+
+import multiprocessing
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from mcp_skew.execution.workers import Workers, away_from_home, local_workers
+
+# A run that has not been heard from for this long was killed, and its processes are ended.
+_ABANDONED_SECONDS = 120.0
+
+
+class Parcel:
+    """A job, sealed: Dask looks inside arguments and logs them, and a target may hold a secret."""
+
+    def __init__(self, folder: str, work: Callable[..., object], *arguments: object) -> None:
+        self._folder = folder
+        self._sealed = pickle.dumps((work, arguments))
+
+    def __call__(self) -> Any:
+        away_from_home()
+        # Where the user's folder is shared with the workers, relative paths mean the same there.
+        with suppress(OSError):
+            os.chdir(self._folder)
+        work, arguments = pickle.loads(self._sealed)
+        return work(*arguments)
+
+
+@dataclass
+class _Stay:
+    """One run's processes on this worker."""
+
+    stack: ExitStack = field(default_factory=ExitStack)
+    every: list[Workers] = field(default_factory=list)
+    idle: list[Workers] = field(default_factory=list)
+    heard: float = field(default_factory=time.monotonic)
+    stopped: bool = False
+
+
+_stays: dict[str, _Stay] = {}
+_lock = threading.Lock()
+
+
+def versions() -> str:
+    """Of what decides the cases and the verdicts."""
+    return ", ".join(f"{name} {version(name)}" for name in ("mcp-skew", "hypothesis"))
+
+
+def do(run: str, parcel: Parcel) -> Any:
+    with _lock:
+        if run not in _stays:
+            _stays[run] = _Stay()
+            threading.Thread(target=_leave_if_abandoned, args=(run,), daemon=True).start()
+        stay = _stays[run]
+        if not stay.idle:
+            # A daemon may have no children, lest they outlive it. Ours exit with their parent.
+            multiprocessing.current_process().daemon = False
+            stay.every.append(stay.stack.enter_context(local_workers(1)))
+            stay.idle.append(stay.every[-1])
+        own = stay.idle.pop()
+        if stay.stopped:
+            own.stop()
+    future = own.executor.submit(parcel)
+    if not isinstance(future.exception(), BrokenExecutor):
+        stay.idle.append(own)
+    return future.result()
+
+
+def beat(run: str, stopped: bool) -> int:
+    """Note that the run goes on, or is to stop, and return how many cases it has played here."""
+    if (stay := _stays.get(run)) is None:
+        return 0
+    stay.heard, stay.stopped = time.monotonic(), stopped
+    for own in stay.every if stopped else ():
+        own.stop()
+    return sum(own.played for own in stay.every)
+
+
+def leave(run: str) -> None:
+    beat(run, stopped=True)
+    if stay := _stays.pop(run, None):
+        # Dask calls this on its event loop, which must not wait for a job to wind down.
+        threading.Thread(target=stay.stack.close).start()
+
+
+def _leave_if_abandoned(run: str) -> None:
+    while (stay := _stays.get(run)) and time.monotonic() - stay.heard < _ABANDONED_SECONDS:
+        time.sleep(1)
+    leave(run)

@@ -1,0 +1,49 @@
+"""What a target said of itself when probed: the background against which its replies are judged."""
+
+from dataclasses import dataclass, field
+
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import Json
+from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.revisions import is_modern
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a target offers on one revision."""
+
+    capabilities: Json = None
+    """None where it would not say."""
+    catalog: Catalog = field(default_factory=Catalog)
+    listed: frozenset[str] = frozenset()
+    """The list methods that were read to their last page: only there does absence mean anything."""
+    barrier: str | None = None
+    """The method that shows it is alive, where the usual one gets no reply."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    offers: dict[str, Offer]
+    """One for each revision that the target speaks."""
+    proposed: frozenset[str] = frozenset()
+    """The versions that it answered `initialize` with."""
+    loopback: bool = True
+    """Whether it runs on this machine, where no web page has any business calling it."""
+
+    @property
+    def revisions(self) -> list[str]:
+        return sorted(self.offers)
+
+    @property
+    def legacy(self) -> list[str]:
+        return [revision for revision in self.revisions if not is_modern(revision)]
+
+    def serves(self, method: str) -> list[str]:
+        """The revisions on which the target has undertaken to serve a method."""
+        return [
+            revision
+            for revision, offer in sorted(self.offers.items())
+            if method in METHODS
+            and "client" in METHODS[method].senders(revision)
+            and declares(offer.capabilities, METHODS[method].gate(revision))
+        ]

@@ -1,0 +1,136 @@
+"""A saved case: the input, what it once showed, and on which releases."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from packaging.version import InvalidVersion, Version
+
+from hypothesis_mcp.case import Case, CaseError
+from hypothesis_mcp.case.steps import member
+from hypothesis_mcp.jsontext import Json
+from mcp_skew.model.finding import Finding, Verdict
+
+Expectation = Literal["fails", "passes", "blocked"]
+
+_TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite")
+_LISTS = ("tools", "fails_on", "passes_on", "blocked_on")
+_RELEASE = re.compile(r"(?P<package>[\w.-]+)(?:\[.*\])?==(?P<version>\S+)|(?P<npm>npm:.+)@(?P<tag>[^@/\s]+)")
+
+
+@dataclass(frozen=True)
+class Record:
+    """Only `case` is needed. With no `rule`, it fails on whatever any rule condemns."""
+
+    case: Case
+    id: str = ""
+    rule: str = ""
+    verdict: Verdict | None = None
+    key: str = ""
+    summary: str = ""
+    expected: str = ""
+    observed: str = ""
+    cite: str = ""
+    tools: tuple[str, ...] = ()
+    """The tools that a target must list for the case to mean the same there."""
+    fails_on: tuple[str, ...] = ()
+    passes_on: tuple[str, ...] = ()
+    blocked_on: tuple[str, ...] = ()
+    """Where it crashes the target, though that is not what it is about."""
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Record":
+        sighting = finding.sighting
+        texts = (sighting.cause.key, sighting.summary, sighting.expected, sighting.observed, sighting.cite)
+        record = cls(finding.case, finding.id, finding.rule, finding.verdict, *texts, finding.tools)
+        return record.noting("fails", *finding.fails_on).noting("passes", *finding.passes_on)
+
+    def noting(self, what: Expectation | None, *names: str) -> "Record":
+        """The record with these targets under `what`, and no longer under another. None forgets them."""
+
+        def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
+            return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=release_order))
+
+        return replace(
+            self,
+            fails_on=updated(self.fails_on, what == "fails"),
+            passes_on=updated(self.passes_on, what == "passes"),
+            blocked_on=updated(self.blocked_on, what == "blocked"),
+        )
+
+    def expectation(
+        self, name: str, package: str | None, version: str | None
+    ) -> tuple[Expectation, bool] | None:
+        """What is recorded of a target, with True; else of the nearest earlier release, with False.
+
+        No version stands for a checkout, which is newer than every release.
+        """
+        known: list[tuple[str, Expectation]] = [(one, "fails") for one in self.fails_on]
+        known += [(one, "passes") for one in self.passes_on]
+        known += [(one, "blocked") for one in self.blocked_on]
+        own = Version(version) if version else None
+        earlier = sorted(
+            (release[1], what)
+            for one, what in known
+            if (release := parse_release(one))
+            and release[0] == package
+            and (own is None or release[1] <= own)
+        )
+        if earlier and earlier[-1][0] == own:
+            return earlier[-1][1], True
+        # A name that is no release's stands for something that changes, so fixing it is never a contradiction.
+        named = [what for one, what in known if one == name and not parse_release(one)]
+        return (named[0], False) if named else (earlier[-1][1], False) if earlier else None
+
+    def to_json(self) -> dict[str, Json]:
+        case = self.case.to_json()
+        texts = {name: getattr(self, name) for name in _TEXTS if getattr(self, name)}
+        verdict = {"verdict": self.verdict.value} if self.verdict else {}
+        lists = {
+            name: list(getattr(self, name))
+            for name in _LISTS
+            if getattr(self, name) or name in ("fails_on", "passes_on")
+        }
+        return {"format": case["format"]} | texts | verdict | case | lists
+
+    def text(self, others: dict[str, Json] | None = None) -> str:
+        """The file's content: a member to a line, and a step to a line."""
+        return "{\n" + ",\n".join(_lines((others or {}) | self.to_json())) + "\n}\n"
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Record":
+        case = Case.from_json(stored)
+        texts = {name: member(stored, name, "string", "") for name in _TEXTS}
+        lists: dict[str, Any] = {name: tuple(member(stored, name, "array", [])) for name in _LISTS}
+        for name, values in lists.items():
+            if not all(isinstance(value, str) for value in values):
+                raise CaseError(f'"{name}" must hold strings')
+        if both := {*lists["fails_on"]} & {*lists["passes_on"]}:
+            raise CaseError(f'{min(both)} is in both "fails_on" and "passes_on"')
+        if (verdict := member(stored, "verdict", "string", "")) not in ("", *Verdict):
+            raise CaseError(f'"verdict" must be one of {", ".join(Verdict)}, not {verdict!r}')
+        return cls(case, verdict=Verdict(verdict) if verdict else None, **texts, **lists)
+
+
+def _lines(stored: dict[str, Json]) -> Iterator[str]:
+    for name, value in stored.items():
+        if name == "steps" and value:
+            yield '  "steps": [\n' + ",\n".join(f"    {json.dumps(step)}" for step in value) + "\n  ]"
+        else:
+            yield f"  {json.dumps(name)}: {json.dumps(value)}"
+
+
+def parse_release(name: str) -> tuple[str, Version] | None:
+    """The package and version in a name such as `mcp==1.9.3`."""
+    if not (match := _RELEASE.fullmatch(name)):
+        return None
+    try:
+        return match["package"] or match["npm"], Version(match["version"] or match["tag"])
+    except InvalidVersion:
+        return None
+
+
+def release_order(name: str) -> tuple[str, Version]:
+    return parse_release(name) or (name, Version("0"))

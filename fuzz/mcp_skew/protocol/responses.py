@@ -1,0 +1,181 @@
+"""Turn one HTTP response into messages and transcript events. No I/O."""
+
+from collections.abc import Callable
+from typing import Final
+
+from hypothesis_mcp.case.headers import JSON, SSE
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
+from mcp_skew.model.trace import Closed, Event, Received, Responded, SseEvent, Truncated
+from mcp_skew.protocol.answers import requests_in
+from mcp_skew.protocol.framing import MAX_LINE
+from mcp_skew.protocol.sse import Block, Blocks
+from mcp_skew.transport.endpoint import Headers, as_header
+from mcp_skew.transport.streamable_http import Request, header
+
+# Per case. A stream that goes past either limit is dropped.
+MAX_EVENTS: Final = 6_000
+MAX_BYTES: Final = 32 * 2**20
+MAX_RESUMPTIONS: Final = 20
+_BODY_KEPT = 1024
+_DEFAULT_RETRY = 0.05
+
+
+class Tape:
+    """The events of one case, within bounds."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.bytes = 0
+
+    @property
+    def full(self) -> bool:
+        return len(self.events) >= MAX_EVENTS or self.bytes > MAX_BYTES
+
+
+class Stream:
+    """A request, and its response so far. Resumed on another connection, it is still one stream."""
+
+    def __init__(
+        self,
+        number: int,
+        request: Request,
+        message: Json,
+        session: str | None,
+        tape: Tape,
+        hear: Callable[["Stream", Json], None],
+        *,
+        resumable: bool,
+    ) -> None:
+        self.number, self.session, self.tape = number, session, tape
+        self.request, self.message = request, message
+        self.requests = requests_in(message)
+        self.status: int | None = None
+        self.headers: Headers = ()
+        self.is_sse = False
+        self.replies = 0
+        self.reply: Json = ABSENT
+        """The latest response that it carried."""
+        self.last_event: str | None = None
+        self.open = True
+        self.complete = False
+        self.awaited = False
+        """A step has already given it all the time that it is due."""
+        self.retry_after: float | None = None
+        """Set when the connection has gone and the stream is to be resumed, to the seconds until then."""
+        self._hear = hear
+        self._resumable = resumable
+        self._resumptions = 0
+        self._retry = _DEFAULT_RETRY
+        self._acknowledged = False
+        self._body = bytearray()
+        self._blocks = Blocks()
+
+    @property
+    def replied(self) -> bool:
+        return self.replies >= max(1, len(self.requests))
+
+    @property
+    def listening(self) -> bool:
+        """It has done all that is asked of it by staying open."""
+        return self.is_sse and (self._acknowledged or self.request.method == "GET")
+
+    @property
+    def answered(self) -> bool:
+        """Nothing more is to be waited for."""
+        return not self.open or self.replied or self.listening
+
+    @property
+    def shows_life(self) -> bool:
+        """Even a refusal shows that the server is at work, where a 5xx or an empty stream does not."""
+        if self.status is None or self.status >= 500:
+            return False
+        return self.replied or self.listening or (self.complete and not self.is_sse)
+
+    def head(self, status: int, headers: Headers) -> None:
+        is_sse = _media_type(headers) == SSE
+        if self.status is None:
+            self.status, self.headers, self.is_sse = status, headers, is_sse
+            self.tape.bytes += sum(len(name) + len(value) for name, value in headers)
+            self.tape.events.append(Responded(self.number, status, headers, self.session))
+        elif status != 200 or not is_sse:
+            self._close(self.complete)
+
+    def data(self, chunk: bytes) -> None:
+        if not self.open:
+            return
+        self.tape.bytes += len(chunk)
+        if self.is_sse:
+            for block in self._blocks.feed(chunk):
+                if block is None or self.tape.full:
+                    self.truncate()
+                    return
+                self._event(block)
+        else:
+            self._body += chunk
+        if self.tape.full or len(self._body) > MAX_LINE:
+            self.truncate()
+
+    def end(self, *, complete: bool) -> None:
+        if not self.open:
+            return
+        if self._resumable and self.status == 200 and self.last_event and self.requests and not self.answered:
+            self.complete, self._blocks = complete, Blocks()
+            self._resumptions += 1
+            if self._resumptions > MAX_RESUMPTIONS:
+                self.truncate()
+            else:
+                self.retry_after = self._retry
+            return
+        if complete and (body := bytes(self._body)):
+            message = parse(body)
+            # A message under the wrong type is one fault, and not a missing reply as well.
+            if _media_type(self.headers) == JSON or get(message, "jsonrpc") is not ABSENT:
+                self._receive(body, message)
+        self._close(complete)
+
+    def truncate(self) -> None:
+        self.open = False
+        self._body.clear()
+        self.tape.events.append(Truncated())
+
+    def _close(self, complete: bool) -> None:
+        self.open, self.complete = False, complete
+        body = bytes(self._body[:_BODY_KEPT])
+        self._body.clear()
+        self.tape.events.append(Closed(self.number, "ended" if complete else "broken", body))
+
+    def _event(self, block: Block) -> None:
+        self.tape.events.append(SseEvent(self.number, block.id, block.event, block.retry, bool(block.data)))
+        if block.id is not None:
+            self.last_event = as_header(block.id)
+        if block.retry and block.retry.isascii() and block.retry.isdigit():
+            self._retry = float(block.retry) / 1000
+        if block.data:
+            self._receive(block.data, parse(block.data))
+
+    def _receive(self, data: bytes, message: Json) -> None:
+        self.tape.events.append(Received(data, message, self.number))
+        for part in message if isinstance(message, list) else [message]:
+            if not isinstance(part, dict):
+                continue
+            if "method" in part:
+                self._acknowledged |= (
+                    part["method"] == "notifications/subscriptions/acknowledged"
+                    and "subscriptions/listen" in self.requests.values()
+                )
+            elif part.keys() & {"id", "result", "error"}:
+                self.replies += 1
+                self.reply = part
+            else:
+                continue
+            self._hear(self, part)
+
+    def is_cancelled_by(self, other: "Stream") -> bool:
+        if get(other.message, "method") != "notifications/cancelled":
+            return False
+        id = get(other.message, "params", "requestId")
+        return id is not ABSENT and self.requests.keys() == {encode(id)}
+
+
+def _media_type(headers: Headers) -> str:
+    return (header(headers, "content-type") or "").partition(";")[0].strip().lower()

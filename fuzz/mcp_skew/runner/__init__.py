@@ -1,0 +1,1 @@
+"""Probe one variant of a target, play cases on it, and judge them."""

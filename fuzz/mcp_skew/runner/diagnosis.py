@@ -1,0 +1,92 @@
+"""Say, once, why a target did not start."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from packaging.version import Version
+
+from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.tracebacks import last_exception
+from mcp_skew.runner.case_runner import Trial
+from mcp_skew.targets import Prepared
+from mcp_skew.targets.families import ADAPTERS, python_packages
+from mcp_skew.targets.sample_releases import can_import, landmarks
+
+_STDERR_LINES = 12
+_LINE = 300
+# A forked script runs under frames that `python FILE` would not show.
+_OUR_FRAME = re.compile(rf'^  File "{re.escape(str(ADAPTERS / "runtime"))}.*\n(?:    .*\n)*', re.MULTILINE)
+_NO_MODULE = re.compile(r"No module named '([\w.]+)'")
+_NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
+_IMPORT = re.compile(r"^[ |]+(?:from ([\w.]+) import |import ([\w.]+))", re.MULTILINE)
+
+
+def diagnose(first: Trial, proposed: Iterable[str], prepared: Prepared) -> str:
+    """`first` is the first `initialize`, and `proposed` the revisions that the target answered with."""
+    if versions := sorted(proposed):
+        return f"it speaks no revision that is known here; it offered {show(versions)}"
+    ended = first.transcript.ended
+    if ended is None:
+        exchanges = first.dialogue.exchanges
+        got = show(exchanges[0].reply) if exchanges else "nothing"
+        return f"it accepts neither initialize nor server/discover; initialize got {got}"
+    cause = f"{ended} before its first reply" if ended.how == "exited" else "it started but never answered"
+    if exception := last_exception(ended.stderr):
+        cause += f": {exception}"
+    lines = [cause]
+    if first.dialogue.lines:
+        lines.append(f"Its output began: {show(first.dialogue.lines[0].data)}")
+    if len(tail := _OUR_FRAME.sub("", ended.stderr).strip().splitlines()[-_STDERR_LINES:]) > 1:
+        lines.append("The end of its stderr:")
+        lines += [f"  {line}" if len(line) <= _LINE else f"  {line[:_LINE]}..." for line in tail]
+    return "\n".join(lines + hint(ended.stderr, prepared))
+
+
+def missing_import(stderr: str) -> tuple[str, str] | None:
+    """The module, and the name in it if any, that a Python process died for want of."""
+    exception = last_exception(stderr)
+    if not exception.startswith(("ModuleNotFoundError", "ImportError")):
+        return None
+    if match := _NO_NAME.search(exception):
+        return match[2], match[1]
+    if match := _NO_MODULE.search(exception):
+        return match[1], ""
+    # A stub that is left in a module's place raises in its own words, so read the import that reached it.
+    statements = _IMPORT.findall(stderr)
+    return ("".join(statements[-1]), "") if statements else None
+
+
+def hint(stderr: str, prepared: Prepared) -> list[str]:
+    """How to find the release that broke an import, if one release has it and another does not."""
+    if not prepared.users or not (missing := missing_import(stderr)):
+        return []
+    module, name = missing
+    package = module.partition(".")[0].replace("_", "-")
+    if package not in python_packages() or "__main__" in module:
+        return []
+    if prepared.version and can_import(prepared, module, name):
+        return []  # The SDK has it, and something of the user's is in the way.
+    # A command's own SDK is unknown, so a release that lacks it has to be found too.
+    lacks, has = prepared.version, None
+    for release in landmarks(package, unlike=lacks):
+        if release.version != prepared.version and can_import(release, module, name):
+            has = has or release.version
+        else:
+            lacks = lacks or release.version
+        if has and lacks:
+            break
+    else:
+        return []
+    low, high = sorted([has, lacks], key=Version)
+    script = prepared.script or next((word for word in prepared.argv if word.endswith(".py")), "FILE")
+    # A checkout's version need not be on the index, so it bounds nothing.
+    span = f"{package}>={low},<={high}" if prepared.release or not prepared.version else package
+    words = ["mcp-skew", "bisect", span, *_option("--server", script)]
+    words += _option("--requirements", prepared.requirements) if prepared.requirements else []
+    what = f"{module}.{name}" if name else module
+    return [f"{package} {has} has {what}. To find the release where that changes:", f"  {shlex.join(words)}"]
+
+
+def _option(flag: str, value: str) -> list[str]:
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

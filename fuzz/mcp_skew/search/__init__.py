@@ -1,0 +1,1 @@
+"""What each command does, as jobs for the workers."""

@@ -1,0 +1,177 @@
+"""A fuzzing job: atheris finds inputs in process, and the ordinary pipeline proves what they show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from time import monotonic
+
+from hypothesis_mcp.case import Case
+from mcp_skew.execution.workers import Stage, Workers
+from mcp_skew.model.finding import Verdict
+from mcp_skew.model.report import Fuzzing, Plan, Report
+from mcp_skew.model.saved_case import Record
+from mcp_skew.runner.case_runner import Subject
+from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
+from mcp_skew.search.atheris.shards import spread
+from mcp_skew.search.batches import Haul, Unit, search
+from mcp_skew.search.campaign import conclude
+from mcp_skew.search.screening import Tally
+from mcp_skew.search.startup import Entrant, enter
+from mcp_skew.store import corpus
+from mcp_skew.store.fuzz_inputs import from_bytes
+from mcp_skew.store.fuzz_state import State
+from mcp_skew.targets import Prepared, TargetError
+from mcp_skew.textfiles import UnreadableFile
+from mcp_skew.triage.suspects import Example, Suspect
+
+# How often a long job stops to confirm and save what it has found.
+_CHECKPOINT = 1800.0
+_CASES_PER_UNIT = 500
+
+
+def lanes(plan: Plan, state: State, workers: Workers, stage: Stage) -> tuple[list[Entrant], list[Track]]:
+    entrants, tracks = enter(replace(plan, generating=False), workers, stage), []
+    if workers.stopped:
+        return entrants, []
+    jobs = [
+        (index, one.subjects[0])
+        for index, one in enumerate(entrants)
+        if one.subjects and one.subjects[0].recipe
+    ]
+    built = {job[0]: one for job, one in workers.each(_build, jobs, stage("Adding atheris", len(jobs)))}
+    for index, fuzzer in sorted(built.items()):
+        entrant = entrants[index]
+        if isinstance(fuzzer, str):
+            # It can still be compared with one that is fuzzed.
+            entrants[index] = replace(entrant, notes=(*entrant.notes, fuzzer))
+        else:
+            tracks += [Track(s, fuzzer, state.lane(entrant.name, s.transport)) for s in entrant.subjects]
+    if not tracks and (
+        reasons := [note for entrant in entrants if entrant.subjects for note in entrant.notes]
+    ):
+        raise TargetError("; ".join(dict.fromkeys(reasons)))
+    return entrants, tracks
+
+
+def _build(job: tuple[int, Subject]) -> Prepared | str:
+    try:
+        return fuzzer_for(job[1])
+    except TargetError as error:
+        return str(error)
+
+
+def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
+    assert plan.seconds is not None
+    entrants, tracks = lanes(plan, state, workers, stage)
+    haul, seen, problems = Haul(), set[tuple[Path, int]](), []
+    spent, seeds = 0.0, count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
+    while True:
+        began, length = monotonic(), min(_CHECKPOINT, plan.seconds - spent)
+        try:
+            _fuzz_for(length, tracks, spent, workers, seeds, stage)
+        except TargetError as error:
+            problems.append(str(error))
+        spent += monotonic() - began
+        for _, found in workers.each(
+            search, _units(tracks, entrants, haul, seen, problems), stage("Replaying", None)
+        ):
+            haul.absorb(found)
+        report = conclude(plan, entrants, _with_executions(haul, tracks), workers, stage)
+        for finding in report.findings:
+            if finding.standing == "confirmed":
+                corpus.save(Record.of(finding), state.findings)
+        if spent >= plan.seconds or workers.stopped or problems or not tracks:
+            return replace(report, fuzz=_figures(tracks, spent), problems=tuple(problems))
+
+
+def _fuzz_for(
+    seconds: float, tracks: list[Track], spent: float, workers: Workers, seeds: Iterator[int], stage: Stage
+) -> None:
+    began, tick = monotonic(), stage("Fuzzing", None)
+
+    def show() -> None:
+        tick(str(_figures(tracks, spent + monotonic() - began)))
+
+    if workers.remote:
+        spread(tracks, seconds, workers, seeds, show)
+    else:
+        for _ in supervise(tracks, seconds, workers.count, seeds, lambda: workers.stopped):
+            show()
+
+
+def _units(
+    tracks: list[Track],
+    entrants: Sequence[Entrant],
+    haul: Haul,
+    seen: set[tuple[Path, int]],
+    problems: list[str],
+) -> list[Unit]:
+    """Every lead, and with several targets every input of new coverage, to be played for real on all."""
+    cases: dict[tuple[str, str], dict[Case, None]] = {}
+    compared = sum(bool(entrant.subjects) for entrant in entrants) > 1
+    for track in tracks:
+        subject, lane = track.subject, track.lane
+        for path in sorted([*lane.leads.glob("[!.]*"), *(lane.corpus.iterdir() if compared else ())]):
+            try:
+                if (stamp := (path, path.stat().st_mtime_ns)) in seen:
+                    continue
+                seen.add(stamp)
+                if path.suffix == ".json":
+                    lead = lane.read_lead(path)
+                    # On virtual time, anything short of a death is a guess until a real process shows it.
+                    guess = lead.sighting.cause.verdict is not Verdict.CRASH
+                    haul.suspects.add(
+                        subject.name,
+                        Suspect.of(Example(lead.sighting, case := lead.case, hurried=guess, faults=9)),
+                    )
+                else:
+                    case = from_bytes(path.read_bytes(), subject.profile.revisions, subject.transport)
+            except FileNotFoundError:
+                continue  # Another job has replaced it with a smaller one.
+            except (ValueError, UnreadableFile) as error:
+                problems.append(f"{path}: {error}")
+                continue
+            if case.sends:
+                cases.setdefault((case.transport, case.revision), {})[case] = None
+    units = []
+    for (transport, revision), found in sorted(cases.items()):
+        subjects = tuple(
+            s
+            for e in entrants
+            for s in e.subjects
+            if s.transport == transport and revision in s.profile.offers
+        )
+        listed = list(found)
+        for start in range(0, len(listed), _CASES_PER_UNIT):
+            units.append(Unit(subjects, revision, given=tuple(listed[start : start + _CASES_PER_UNIT])))
+    return units
+
+
+def _with_executions(haul: Haul, tracks: list[Track]) -> Haul:
+    whole = Haul(haul.suspects)
+    whole.absorb(Haul(tallies=haul.tallies))
+    for track in tracks:
+        tally = Tally(
+            track.executions, track.executions, seconds=track.cpu_seconds, exercised=track.exercised
+        )
+        whole.absorb(Haul(tallies={track.subject.name: tally}))
+    return whole
+
+
+def _corpus_size(track: Track) -> int:
+    return sum(1 for _ in track.lane.corpus.iterdir())
+
+
+def _figures(tracks: list[Track], seconds: float) -> Fuzzing:
+    return Fuzzing(
+        executions=sum(track.executions for track in tracks),
+        edges=sum(track.edges for track in tracks),
+        seconds=round(seconds, 1),
+        corpus=sum(map(_corpus_size, tracks)),
+        leads=len({path.name for track in tracks for path in track.lane.leads.glob("[!.]*")}),
+        seconds_since_new_edge=round(
+            monotonic() - max((track.last_new_edge for track in tracks), default=monotonic()), 1
+        ),
+        background=tuple(one for track in tracks for one in track.lane.background()),
+    )

@@ -1,0 +1,96 @@
+"""Hold method tables against ours with no server running: a release's own, and the official schemas'."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from hypothesis_mcp.spec import changelog
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import METHODS
+from hypothesis_mcp.spec.revisions import REVISIONS
+from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.targets import Prepared, TargetError
+
+_TIMEOUT = 60
+
+
+@dataclass(frozen=True, order=True)
+class Discrepancy:
+    revision: str
+    method: str
+    detail: str
+    cite: str = ""
+    explained: bool = False
+    """The ledger accounts for it, though no changelog item names the method."""
+
+
+def audit_release(prepared: Prepared) -> list[Discrepancy] | None:
+    """None where the release keeps no tables."""
+    script = Path(prepared.argv[-1]).with_name("tables.py")
+    if not script.is_file():
+        return None
+    env = None if prepared.env is None else dict(prepared.env)
+    try:
+        done = subprocess.run(
+            [prepared.python, script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
+        )
+        tables = json.loads(done.stdout)
+    except subprocess.CalledProcessError as error:
+        raise TargetError(
+            f"its tables could not be read: {error.stderr.decode(errors='replace')[-800:]}"
+        ) from None
+    except (subprocess.TimeoutExpired, ValueError) as error:
+        raise TargetError(f"its tables could not be read: {error}") from None
+    if not tables["revisions"]:
+        return None
+    rows, results = (
+        {(r["method"], r["revision"], r["sender"]) for r in tables[name]} for name in ("rows", "results")
+    )
+    return sorted(_against_ours(tables["revisions"], rows, results))
+
+
+def _against_ours(
+    revisions: list[str], rows: set[tuple[str, str, str]], results: set[tuple[str, str, str]]
+) -> Iterator[Discrepancy]:
+    # Embedded requests never travel as messages, so a dispatch table has no place for them.
+    ours: set[tuple[str, str, str]] = {
+        (name, revision, sender)
+        for name, method in METHODS.items()
+        for revision in set(REVISIONS) & set(revisions)
+        for sender in method.senders(revision)
+        if sender != "embedded"
+    }
+    for name, revision, sender in ours:
+        cite = Clause.on(revision, METHODS[name].page).url
+        if (name, revision, sender) not in rows:
+            yield Discrepancy(
+                revision, name, f"no row for the {sender}, though no changelog removed it", cite
+            )
+        elif METHODS[name].result and (name, revision, sender) not in results:
+            yield Discrepancy(revision, name, f"no result for the {sender}'s request", cite)
+    for name, revision, sender in rows - ours:
+        if revision in REVISIONS:
+            entry = changelog.why_absent(name, revision)
+            detail = f"a row for the {sender}, which the revision lacks"
+            yield Discrepancy(revision, name, detail, entry.item.clause.url if entry else "")
+
+
+def audit_spec(spec: Spec) -> list[Discrepancy]:
+    """Each sender that a method loses between two schemas, unless a changelog item names the method."""
+    found = []
+    for before, after in pairwise(spec.revisions):
+        for name, senders in spec[before].senders.items():
+            for sender in set(senders) - set(spec[after].senders.get(name, ())):
+                entries = (
+                    e for e in changelog.history(name) if e.action != "added" and e.item.revision == after
+                )
+                entry = next((e for e in entries if e.sender in (None, sender)), None)
+                if entry is None:
+                    found.append(Discrepancy(after, name, f"the {sender} loses it, with no ledger entry"))
+                elif entry.coverage != "named":
+                    detail = f"the {sender} loses it; {entry.item}: {changelog.COVERAGE[entry.coverage]}"
+                    found.append(Discrepancy(after, name, detail, entry.item.clause.url, explained=True))
+    return sorted(found)

@@ -1,0 +1,112 @@
+"""Run the releases that a bisection asks for: play a case on each, or see whether a script starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from hypothesis_mcp.case import Case, Send, messages
+from hypothesis_mcp.spec.revisions import LEGACY
+from mcp_skew.execution.workers import Stage, Workers, bench_for
+from mcp_skew.model.finding import Verdict
+from mcp_skew.model.report import USERS_TIMEOUT, Plan
+from mcp_skew.model.saved_case import Record, parse_release
+from mcp_skew.runner.case_runner import Bench, Subject
+from mcp_skew.runner.diagnosis import diagnose
+from mcp_skew.search.startup import enter_one
+from mcp_skew.targets import Prepared, TargetError, prepare
+from mcp_skew.triage.bisect import Span, State, search, spans
+from mcp_skew.triage.check import check
+
+FAILS, PASSES = "fails", "passes"
+STARTS, DOES_NOT_START = "starts", "does not start"
+
+
+@dataclass(frozen=True)
+class Result:
+    state: State
+    detail: str = ""
+    """What the release did, or why it was not judged."""
+
+
+@dataclass(frozen=True)
+class Bisection:
+    releases: tuple[str, ...]
+    results: dict[str, Result]
+    """Of the releases that were run."""
+    spans: tuple[Span, ...]
+    interrupted: bool = False
+
+
+def is_change(record: Record) -> bool:
+    """Whether the case is about a difference between releases, in which no side is at fault."""
+    return record.verdict is Verdict.CHANGE
+
+
+def bisect(
+    plan: Plan,
+    releases: Sequence[str],
+    record: Record | None,
+    workers: Workers,
+    stage: Stage,
+    *,
+    everything: bool = False,
+) -> Bisection:
+    """The plan has a target for each release. With no record, the question is whether it starts."""
+    targets = dict(zip(releases, plan.targets, strict=True))
+    plan = replace(plan, generating=False, transports=(record.case.transport if record else "stdio",))
+    if record and record.case.role == "client":
+        plan = replace(plan, role="client", revisions=(record.case.revision,))
+    results: dict[str, Result] = {}
+    rounds = count(1)
+
+    def judge(wanted: list[str]) -> dict[str, State]:
+        jobs = [(release, replace(plan, targets=(targets[release],)), record) for release in wanted]
+        for job, result in workers.each(_run, jobs, stage(f"Round {next(rounds)}", len(jobs))):
+            # Ctrl-C may have reached an installer too, which says nothing of the release.
+            if result.state is not None or not workers.stopped:
+                results[job[0]] = result
+        return {release: result.state for release, result in results.items()}
+
+    recorded = map(parse_release, (*record.fails_on, *record.passes_on) if record else ())
+    known = search(releases, judge, hints=[str(one[1]) for one in recorded if one], everything=everything)
+    return Bisection(tuple(releases), results, tuple(spans(releases, known)), workers.stopped)
+
+
+def _run(job: tuple[str, Plan, Record | None]) -> Result:
+    _, plan, record = job
+    (target,) = plan.targets
+    try:
+        prepared = target if isinstance(target, Prepared) else prepare(target, latest_deps=plan.latest_deps)
+        plan = replace(plan, targets=(prepared,))
+        return _play(plan, record) if record else _start(plan, prepared)
+    except TargetError as error:
+        return Result(None, _first_line(str(error)))
+
+
+def _play(plan: Plan, record: Record) -> Result:
+    entrant = enter_one(plan)
+    if entrant.cause is not None:
+        return Result(None, f"it did not start: {_first_line(entrant.cause)}")
+    if not entrant.subjects:
+        return Result(None, f"it is not reached over {record.case.transport}")
+    seen = check(bench_for(entrant.subjects[0]), record)
+    if seen.state not in (FAILS, PASSES):
+        return Result(None, seen.detail)
+    if not is_change(record):
+        return Result(seen.state, seen.detail)
+    return Result(seen.detail) if seen.detail else Result(None, "it gave no outcome to compare")
+
+
+def _start(plan: Plan, prepared: Prepared) -> Result:
+    """One cold start, as the user's own would be. Any reply will do: even a modern server refuses aloud."""
+    case = Case(LEGACY[-1], (Send.json(messages.initialize(LEGACY[-1])),), False)
+    with Bench(Subject(prepared, plan.spec, plan.timeout or USERS_TIMEOUT)) as bench:
+        trial = bench.fresh(case, patience=1, cold=True)
+    if trial.dialogue.responses:
+        return Result(STARTS)
+    # Not as a user's, whose diagnosis installs other releases in order to suggest this very search.
+    return Result(DOES_NOT_START, _first_line(diagnose(trial, (), replace(prepared, users=False))))
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

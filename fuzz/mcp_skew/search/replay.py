@@ -1,0 +1,131 @@
+"""Play saved cases on targets, and hold what happens against what each case records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hypothesis_mcp.case import ROLES
+from mcp_skew.execution.workers import Stage, Workers, bench_for, stopped
+from mcp_skew.model.report import Plan, Replayed, Report, TargetReport
+from mcp_skew.model.saved_case import Expectation, Record
+from mcp_skew.runner.case_runner import Bench, Subject
+from mcp_skew.search.screening import Tally
+from mcp_skew.search.startup import Entrant, enter
+from mcp_skew.store.corpus import Saved
+from mcp_skew.targets import Prepared
+from mcp_skew.triage.check import Observation, check
+
+
+def replay(
+    plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, *, trusting: bool = True
+) -> Report:
+    """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
+    reports = []
+    for role in [role for role in ROLES if any(one.record.case.role == role for one in cases)] or ["server"]:
+        own = [saved for saved in cases if saved.record.case.role == role]
+        revisions = (
+            tuple({saved.record.case.revision for saved in own}) if role == "client" else plan.revisions
+        )
+        reports.append(_in_role(replace(plan, role=role, revisions=revisions), own, workers, stage, trusting))
+    return reports[0] if len(reports) == 1 else _both(reports[0], reports[1], cases)
+
+
+def _both(servers: Report, clients: Report, cases: Sequence[Saved]) -> Report:
+    """A target that has only one of the halves has started, and the other's cases do not apply to it."""
+    targets, replays = [], [*(servers.replays or ()), *(clients.replays or ())]
+    for halves in zip(servers.targets, clients.targets, strict=False):
+        started = [half for half in halves if half.cause is None]
+        played = Tally(cases=sum(half.tally.cases for half in started))
+        targets.append(replace((started or halves)[0], tally=played))
+        for role, half in zip(ROLES, halves, strict=True):
+            if started and half.cause is not None:
+                seen = Observation("not applicable", half.cause.partition("\n")[0])
+                for saved in (saved for saved in cases if saved.record.case.role == role):
+                    # A half that is recorded to run the case has broken, which must not pass unnoticed.
+                    recorded = half.name in (*saved.record.fails_on, *saved.record.passes_on)
+                    replays.append(
+                        Replayed(half.name, str(saved.path), saved.record, seen, seen.state, recorded)
+                    )
+    targets += servers.targets[len(targets) :]
+    return replace(servers, targets=tuple(targets), replays=tuple(replays), interrupted=clients.interrupted)
+
+
+def _in_role(plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, trusting: bool) -> Report:
+    transports = tuple(sorted({saved.record.case.transport for saved in cases}, reverse=True))
+    entrants = enter(replace(plan, transports=transports, generating=False), workers, stage)
+    # Each share costs a fork server, so a target is split only as far as there are idle workers.
+    parts = max(1, workers.count // max(1, sum(len(entrant.subjects) for entrant in entrants)))
+    jobs = [
+        (subject, chunk, trusting)
+        for entrant in entrants
+        for subject, chunk in _shares(entrant, cases, parts)
+    ]
+    done = {
+        (one.target, one.path): one
+        for _, results in workers.each(_replay, jobs, stage("Replaying", len(jobs)))
+        for one in results
+    }
+    replays = []
+    for entrant in (entrant for entrant in entrants if entrant.cause is None):
+        for saved in cases:
+            transport = saved.record.case.transport
+            if all(subject.transport != transport for subject in entrant.subjects):
+                seen = Observation("not applicable", f"it is not reached over {transport}")
+                replays.append(
+                    Replayed(entrant.name, str(saved.path), saved.record, seen, "not applicable", False)
+                )
+            elif one := done.get((entrant.name, str(saved.path))):
+                replays.append(one)
+    targets = tuple(_summary(entrant, replays) for entrant in entrants)
+    return Report(plan.seed, targets, (), interrupted=workers.stopped, replays=tuple(replays))
+
+
+def _shares(entrant: Entrant, cases: Sequence[Saved], parts: int) -> Iterator[tuple[Subject, list[Saved]]]:
+    for subject in entrant.subjects:
+        own = [saved for saved in cases if saved.record.case.transport == subject.transport]
+        yield from ((subject, own[part::parts]) for part in range(min(parts, len(own))))
+
+
+def _replay(job: tuple[Subject, list[Saved], bool]) -> list[Replayed]:
+    subject, cases, trusting = job
+    return [replay_one(bench_for(subject), saved, trusting=trusting) for saved in cases if not stopped()]
+
+
+def replay_one(bench: Bench, saved: Saved, *, trusting: bool = True) -> Replayed:
+    prepared = bench.subject.prepared
+    expected, exact = (trusting and _expectation(saved.record, prepared)) or (None, False)
+    if exact and expected == "blocked":
+        # Whether it gets a word in before it dies is a race, so playing it would only add noise.
+        seen = Observation("not applicable", "the case is recorded to crash this release")
+    else:
+        seen = check(bench, saved.record, expected)
+    status, failed = _status(seen, expected, exact)
+    return Replayed(prepared.name, str(saved.path), saved.record, seen, status, failed)
+
+
+def _expectation(record: Record, prepared: Prepared) -> tuple[Expectation, bool] | None:
+    if prepared.users:
+        # What is recorded of the reference server on a release does not hold for a user's script on it.
+        return record.expectation(prepared.recorded_name, None, None)
+    return record.expectation(prepared.name, prepared.package, prepared.version if prepared.release else None)
+
+
+def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tuple[str, bool]:
+    """What to say, and whether it fails the replay."""
+    match seen.state, expected:
+        case ("fails" | "blocked", "passes"):
+            return "regressed", True
+        case ("fails", _):
+            return "still fails", False
+        case ("passes", "fails"):
+            return "fixed", exact
+        case ("passes", _):
+            return "passes", False
+    return "not applicable", exact and expected != "blocked"
+
+
+def _summary(entrant: Entrant, replays: list[Replayed]) -> TargetReport:
+    played = sum(one.target == entrant.name and one.seen.state != "not applicable" for one in replays)
+    revisions = tuple(
+        sorted({revision for subject in entrant.subjects for revision in subject.profile.offers})
+    )
+    return TargetReport(entrant.name, entrant.cause, revisions, Tally(cases=played), entrant.notes)

@@ -1,0 +1,1 @@
+"""Read and write cases, baselines and fuzz state."""

@@ -1,0 +1,189 @@
+"""Findings that a project has accepted: the file, and how a report stands against it."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Final
+
+import tomlkit
+
+from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.report import Accepted, Baselined, Report, TargetReport
+from mcp_skew.oracle.rules import RULES
+from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
+
+FORMAT: Final = 1
+
+_EMPTY = f"""\
+# Findings that mcp-skew accepts. Give any of them a `reason` and a `link`;
+# --update-baseline keeps those, and comments.
+format = {FORMAT}
+"""
+_TEXTS = ("summary", "verdict", "transport", "role", "reason", "link")
+_LISTS = ("revisions", "methods")
+_ID = re.compile(r"(?P<rule>[a-z0-9-]+)-[0-9a-f]{8}")
+# A table's header, with the comments that stand right above it.
+_HEADER = re.compile(r"^(?:[ \t]*#.*\n)*[ \t]*\[findings\.[\"']?(?P<id>[\w-]+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: Path
+    text: str
+    entries: dict[str, Accepted]
+
+
+def load(path: Path, *, missing_ok: bool = False) -> Baseline:
+    if not path.exists() and not missing_ok:
+        raise UnreadableFile(f"the baseline {path} does not exist; create it with --update-baseline")
+    text = read_text(path) if path.exists() else ""
+    return parse(path, _EMPTY if missing_ok and not text.strip() else text)
+
+
+def parse(path: Path, text: str) -> Baseline:
+    try:
+        return Baseline(path, text, _entries(tomllib.loads(text)))
+    except tomllib.TOMLDecodeError as error:
+        raise UnreadableFile(f"{path} is not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UnreadableFile(f"{path} is not a usable baseline: {error}") from None
+
+
+def _entries(stored: dict[str, Any]) -> dict[str, Accepted]:
+    if type(number := stored.get("format")) is not int:
+        raise ValueError(f"it must begin with format = {FORMAT}")
+    if number != FORMAT:
+        raise ValueError(f"format {number} is unknown to this release, which reads format {FORMAT}")
+    tables = stored.get("findings", {})
+    if stray := stored.keys() - {"format", "findings"} or (not isinstance(tables, dict) and {"findings"}):
+        raise ValueError(f"{min(stray)!r} is out of place; each entry is a table, [findings.ID]")
+    return {id: _entry(id, table) for id, table in tables.items()}
+
+
+def _entry(id: str, table: Any) -> Accepted:
+    if not _ID.fullmatch(id) or not isinstance(table, dict):
+        raise ValueError(f"findings.{id} must be a table named by a finding's id, as a run prints it")
+    for key, value in table.items():
+        if key not in _TEXTS + _LISTS:
+            raise ValueError(f"{id} has the unknown key {key!r}; known: {', '.join(_TEXTS + _LISTS)}")
+        if key in _TEXTS and not isinstance(value, str):
+            raise ValueError(f"{key} of {id} must be a string")
+        if key in _LISTS and not (isinstance(value, list) and all(isinstance(one, str) for one in value)):
+            raise ValueError(f"{key} of {id} must be a list of strings")
+    fields: dict[str, Any] = {key: tuple(value) if key in _LISTS else value for key, value in table.items()}
+    return Accepted(id, **fields)
+
+
+def applied(baseline: Baseline, report: Report, role: str = "server") -> Report:
+    """The report, with what the baseline accepts, what has spread, and what was not seen again."""
+    entries = baseline.entries
+    seen = {finding.id for finding in report.findings + report.flaky}
+    spread = {
+        finding.id: more
+        for finding in report.findings
+        if (entry := entries.get(finding.id)) and entry.methods
+        if (more := tuple(method for method in finding.methods if method not in entry.methods))
+    }
+    whole = not report.interrupted and not any(target.cause for target in report.targets)
+    stale = tuple(
+        entry
+        for id, entry in entries.items()
+        if whole and id not in seen and entry.role == role and _within_reach(entry, report.targets)
+    )
+    accepted = {id: entry for id, entry in entries.items() if id in seen}
+    return replace(report, baseline=Baselined(str(baseline.path), accepted, stale, spread))
+
+
+def _within_reach(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
+    """Whether the run would have shown the finding, were it still there."""
+    able = [
+        target
+        for target in targets
+        if entry.transport in _transports(target)
+        and set(target.revisions).intersection(entry.revisions or target.revisions)
+    ]
+    rule = entry.id.rpartition("-")[0]
+    if rule in RULES and entry.verdict != Verdict.CHANGE:
+        return any(rule in target.tally.exercised for target in able)
+    # A difference takes two.
+    return len(able) > 1
+
+
+def _transports(target: TargetReport) -> set[str]:
+    """Going by the rules that were exercised, as a target may lack a transport that was asked for."""
+    rules = (RULES[name] for name in target.tally.exercised if name in RULES)
+    return {rule.transport for rule in rules if rule.transport} or {"stdio"}
+
+
+def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
+    """Accept the report's findings and drop stale entries. An interrupted run changes nothing."""
+    before = applied(baseline, report, role)
+    if report.interrupted or not any(target.revisions for target in report.targets):
+        return before
+    # The file may have been edited while the run went on.
+    baseline = load(baseline.path, missing_ok=True)
+    standing = applied(baseline, report, role).baseline
+    assert standing is not None
+    findings = [one for one in report.findings if one.verdict is not Verdict.INTENDED]
+    text = _with(_without(baseline.text, {entry.id for entry in standing.stale}), findings)
+    after = parse(baseline.path, text)
+    if text != baseline.text or not baseline.path.exists() or not read_text(baseline.path).strip():
+        write_atomically(baseline.path.resolve(), text)
+    accepted = {one.id: after.entries[one.id] for one in findings}
+    added = tuple(id for id in accepted if id not in baseline.entries)
+    return replace(report, baseline=Baselined(str(baseline.path), accepted, standing.stale, {}, added))
+
+
+def _without(text: str, ids: set[str]) -> str:
+    """By lines where that works: to a TOML parser, the comment above a table ends the table before it."""
+    headers = list(_HEADER.finditer(text))
+    ends = [*(header.start() for header in headers[1:]), len(text)]
+    cut = text
+    for header, end in reversed(list(zip(headers, ends, strict=False))):
+        if header["id"] in ids:
+            # A comment that stands apart, after the table, is not about it.
+            apart = re.search(r"\n\n((?:[ \t]*#.*\n?)(?:[ \t]*(?:#.*)?\n)*)\Z", text[header.end() : end])
+            cut = cut[: header.start()] + (apart[1] if apart else "") + cut[end:]
+    document = tomlkit.parse(text)
+    for id in ids:
+        del document["findings"][id]
+    try:
+        if _entries(tomllib.loads(cut)) == _entries(document.unwrap()):
+            return cut
+    except ValueError:
+        pass
+    return document.as_string()
+
+
+def _with(text: str, findings: list[Finding]) -> str:
+    document: Any = tomlkit.parse(text)
+    known = document.get("findings", {})
+    new = {}
+    for finding in sorted(findings, key=lambda one: one.id):
+        cause = finding.sighting.cause
+        fields: dict[str, Any] = {
+            "summary": finding.sighting.summary.encode(errors="backslashreplace").decode(),
+            "verdict": finding.verdict.value,
+            "transport": cause.transport,
+            "role": cause.role,
+        }
+        lists = {"revisions": finding.revisions, "methods": finding.methods}
+        if finding.id not in known:
+            new[finding.id] = fields | {key: sorted(values) for key, values in lists.items()}
+            continue
+        table = known[finding.id]
+        # Another seed or another target shows other methods, so the lists only grow.
+        fields = {key: value for key, value in fields.items() if key not in table}
+        for key, values in lists.items():
+            if key not in table:
+                fields[key] = sorted(values)
+            else:
+                table[key].extend(sorted(set(values) - set(table[key])))
+        table.update(fields)
+    if new and isinstance(known, tomlkit.items.InlineTable):
+        known.update(new)
+        new = {}
+    added = tomlkit.dumps({"findings": new}) if new else ""
+    return "\n\n".join(filter(None, (document.as_string().rstrip("\n"), added.rstrip("\n")))) + "\n"

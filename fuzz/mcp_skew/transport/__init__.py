@@ -1,0 +1,1 @@
+"""Move a player's bytes to and from a target."""

@@ -1,1 +1,0 @@
-"""Play a Case on a target as raw bytes, and return a Transcript."""

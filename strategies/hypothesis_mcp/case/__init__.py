@@ -1,0 +1,69 @@
+"""A Case is what to say to a peer, as exact bytes. It holds no expectation: rules judge the bytes."""
+
+from dataclasses import dataclass, field
+from typing import Final
+
+from hypothesis_mcp.case.steps import CaseError, HangUp, Http, Pause, Send, Step, member, step_from_json
+from hypothesis_mcp.jsontext import Json, encode, json_type, parse
+
+__all__ = ["FORMAT", "TRANSPORTS", "Case", "CaseError", "HangUp", "Http", "Pause", "Send", "Step"]
+
+FORMAT: Final = 1
+TRANSPORTS: Final = ("stdio", "http")
+ROLES: Final = ("server", "client")
+
+
+@dataclass(frozen=True)
+class Case:
+    revision: str
+    steps: tuple[Step, ...]
+    handshake: bool = True
+    """Whether the revision's standard opening comes first: `initialize`, or `server/discover`."""
+    label: str = field(default="", compare=False)
+    """What the generator broke, or empty. For people only, and not stored."""
+    capabilities: bytes = b"{}"
+    """What the client declares in a standard `initialize`, as JSON."""
+    transport: str = "stdio"
+    role: str = "server"
+    """What the target is. For a client, the steps are its calls and the server's bytes."""
+
+    @property
+    def sends(self) -> list[Send]:
+        return [step for step in self.steps if isinstance(step, Send)]
+
+    def to_json(self) -> dict[str, Json]:
+        stored: dict[str, Json] = {"format": FORMAT, "revision": self.revision}
+        if self.role != "server":
+            stored["role"] = self.role
+        if self.transport != "stdio":
+            stored["transport"] = self.transport
+        if not self.handshake:
+            stored["handshake"] = False
+        if self.capabilities != b"{}":
+            stored["capabilities"] = parse(self.capabilities)
+        return stored | {"steps": [step.to_json() for step in self.steps]}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Case":
+        if not isinstance(stored, dict):
+            raise CaseError(f"a case is a JSON object, not {json_type(stored)}")
+        if (number := member(stored, "format", "integer")) != FORMAT:
+            raise CaseError(f"format {number} is unknown to this release, which reads format {FORMAT}")
+        steps = []
+        for index, step in enumerate(member(stored, "steps", "array"), 1):
+            try:
+                steps.append(step_from_json(step))
+            except ValueError as error:
+                raise CaseError(f"step {index}: {error}") from None
+        if (transport := member(stored, "transport", "string", "stdio")) not in TRANSPORTS:
+            raise CaseError(f'"transport" must be {" or ".join(TRANSPORTS)}, not {transport!r}')
+        if (role := member(stored, "role", "string", "server")) not in ROLES:
+            raise CaseError(f'"role" must be {" or ".join(ROLES)}, not {role!r}')
+        return cls(
+            member(stored, "revision", "string"),
+            tuple(steps),
+            member(stored, "handshake", "boolean", True),
+            capabilities=encode(member(stored, "capabilities", "object", {})),
+            transport=transport,
+            role=role,
+        )

@@ -1,0 +1,91 @@
+"""The HTTP headers that a correct client sends with a body, and how their values are encoded."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import Json, get, json_type
+from hypothesis_mcp.spec.revisions import VERSION_KEY, C, is_modern
+
+JSON: Final = "application/json"
+SSE: Final = "text/event-stream"
+
+SESSION: Final = "Mcp-Session-Id"
+VERSION: Final = "MCP-Protocol-Version"
+METHOD: Final = "Mcp-Method"
+NAME: Final = "Mcp-Name"
+PARAM: Final = "Mcp-Param-"
+LAST_EVENT: Final = "Last-Event-ID"
+
+NAMED_BY: Final = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_PLAIN = re.compile(r"([!-~]([ -~]*[!-~])?)?")
+_PREFIX, _SUFFIX = "=?base64?", "?="
+
+
+def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tuple[str, str]]:
+    """For a POST of any body, or of ABSENT for one that is not JSON. The session id is not among them."""
+    headers = [("Content-Type", JSON), ("Accept", f"{JSON}, {SSE}")]
+    method, version = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
+    if not is_modern(revision) and not isinstance(version, str):
+        return headers if revision < C or method == "initialize" else [*headers, (VERSION, revision)]
+    if method == "initialize" and not isinstance(version, str):
+        return headers
+    # Neither of these two has a Base64 form in the specification, but nothing else could carry such text.
+    headers.append((VERSION, encoded(version) if isinstance(version, str) else revision))
+    if isinstance(method, str):
+        headers.append((METHOD, encoded(method)))
+        if isinstance(name := get(message, "params", NAMED_BY.get(method, 0)), str):
+            headers.append((NAME, encoded(name)))
+            if method == "tools/call":
+                headers += _params(catalog.tool_named.get(name), get(message, "params", "arguments"))
+    return headers
+
+
+def mirrored(schema: Json, path: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each header that an input schema asks for, with the path to its argument."""
+    members = get(schema, "properties")
+    for key, member in members.items() if isinstance(members, dict) else ():
+        if isinstance(name := get(member, "x-mcp-header"), str) and _TOKEN.fullmatch(name):
+            yield PARAM + name, (*path, key)
+        yield from mirrored(member, (*path, key))
+
+
+def _params(tool: Json, arguments: Json) -> Iterator[tuple[str, str]]:
+    for header, path in mirrored(get(tool, "inputSchema")):
+        match json_type(value := get(arguments, *path)):
+            case "string":
+                yield header, encoded(value)
+            case "integer":
+                yield header, str(int(value))
+            case "boolean" | "number":
+                yield header, str(value).lower()
+
+
+def is_plain(text: str) -> bool:
+    """Whether text can be a header's value as it stands."""
+    return bool(_PLAIN.fullmatch(text)) and not is_wrapped(text)
+
+
+def is_wrapped(value: str) -> bool:
+    return value.startswith(_PREFIX) and value.endswith(_SUFFIX)
+
+
+def wrapped(text: str) -> str:
+    return _PREFIX + base64.b64encode(text.encode(errors="surrogatepass")).decode() + _SUFFIX
+
+
+def encoded(text: str) -> str:
+    return text if is_plain(text) else wrapped(text)
+
+
+def decoded(value: str) -> str | None:
+    """The text that a header's value stands for, or None if it is malformed."""
+    if not is_wrapped(value):
+        return value if re.fullmatch(r"[\t -~]*", value) else None
+    try:
+        return base64.b64decode(value[len(_PREFIX) : -len(_SUFFIX)], validate=True).decode()
+    except ValueError:
+        return None

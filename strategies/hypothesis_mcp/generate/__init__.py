@@ -1,0 +1,1 @@
+"""Generate cases: a fixed sweep, Hypothesis strategies and mutations."""

@@ -1,0 +1,149 @@
+"""What no schema describes of a server's conduct: timing, silence, handshakes, retries and HTTP."""
+
+from collections.abc import Iterator, Sequence
+
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
+from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, put
+from hypothesis_mcp.spec.revisions import LEGACY, B, C
+
+_TIMEOUT_MS = 1000
+_CONNECT = {"op": CONNECT}
+_ODD_TEXTS = ("", " a b ", "é\u2028", "=?base64?YQ==?=", '{"a":1}')
+
+
+def case(revision: str, label: str, *steps: Json, handshake: bool = True) -> Case:
+    return Case(revision, tuple(map(_step, steps)), handshake, label, role="client")
+
+
+def _step(step: Json) -> Step:
+    if isinstance(step, Send | Pause | HangUp):
+        return step
+    return Send(step) if isinstance(step, bytes) else Send.json(step)
+
+
+def call(method: str, *, progress: bool = False, **params: Json) -> Json:
+    return {"op": method, "params": PARAMS[method] | params} | ({"progress": True} if progress else {})
+
+
+def reply(result: Json, id: Json = ID) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "result": result}
+
+
+def error(code: Json, data: Json = ABSENT, id: Json = ID) -> Json:
+    return put({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "a"}}, ("error", "data"), data)
+
+
+def _text(revision: str, text: str) -> Json:
+    return plain_result("tools/call", revision) | {"content": [{"type": "text", "text": text}]}
+
+
+def _listing(revision: str, **tool: Json) -> tuple[Json, Json]:
+    listed = plain_result("tools/list", revision)
+    return call("tools/list"), reply(put(listed, ("tools", 0), listed["tools"][0] | tool))
+
+
+def _joined(message: Json) -> Send:
+    """It goes out in one write with the next step."""
+    return Send.json(message, wait=False)
+
+
+def _whole(status: int, body: Json = b"") -> Send:
+    return Send(
+        body if isinstance(body, bytes) else encode(body), http=Http(headers=((STATUS, str(status)),))
+    )
+
+
+def asking(revision: str, method: str, params: Json, label: str) -> Case:
+    asked = {"resultType": "input_required", "inputRequests": {"a": {"method": method, "params": params}}}
+    return case(revision, label, call("tools/call"), reply(asked))
+
+
+def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterator[Case]:
+    tool, done = call("tools/call"), reply(_text(revision, "done"))
+    for code in (-32700, -32601, -32602, -32603, -32000, 0, 1):
+        yield case(revision, "errors", tool, error(code, {"a": [None]} if code == 1 else ABSENT))
+    yield from (case(revision, "errors", call(method), error(-32603)) for method in methods)
+    for text in (*_ODD_TEXTS, "a" * 200_000):
+        yield case(revision, "odd text", tool, reply(_text(revision, text)))
+    for id in ("nobody's", 987_654_321):
+        yield case(revision, "stray responses", tool, reply(_text(revision, "stray"), id), done)
+        yield case(revision, "stray responses", tool, error(-32603, id=id), done)
+    yield case(revision, "second responses", tool, _joined(done), _joined(reply(_text(revision, "again"))))
+    # None of these can be taken for the reply, so the real one follows.
+    for noise in (b"a", b"{", b"7", b"{}", b"[]", b"", b'"\xff"', error(-32700, id=None)):
+        yield case(revision, "noise", tool, noise)
+    for broken in (reply(7), error("a"), {"jsonrpc": "2.0", "id": ID}, put(done, ("jsonrpc",), ABSENT)):
+        yield case(revision, "malformed responses", tool, broken)
+    yield case(revision, "unknown notifications", tool, envelope("notifications/unheard-of"))
+    yield case(revision, "unknown requests", tool, envelope("unheard-of"))
+    steps = [envelope("notifications/progress", {"progressToken": TOKEN, "progress": n}) for n in (1, 2)]
+    watched = call("tools/call", progress=True)
+    yield case(revision, "progress with the response", watched, _joined(steps[0]), done)
+    yield case(revision, "progress", watched, *steps, Pause(30), done)
+    for cursor in _ODD_TEXTS:
+        yield case(revision, "cursors", call("prompts/list", cursor=cursor))
+        page = plain_result("prompts/list", revision) | {"nextCursor": cursor}
+        yield case(revision, "cursors", call("prompts/list"), reply(page))
+    if revision >= C:
+        shape = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
+        result = _text(revision, "a") | {"structuredContent": {"a": "a"}}
+        yield case(
+            revision, "structured output", *_listing(revision, outputSchema=shape), tool, reply(result)
+        )
+    yield case(revision, "a whole session", _CONNECT, tool, {"op": CLOSE}, handshake=False)
+    if thorough:
+        yield case(revision, "an exit", tool, HangUp())
+        yield case(revision, "silence", _CONNECT | {"timeout_ms": _TIMEOUT_MS}, tool)
+        # The reply comes when the client has given up.
+        impatient = _CONNECT | {"timeout_ms": _TIMEOUT_MS}
+        yield case(revision, "late responses", impatient, tool, Pause(_TIMEOUT_MS + 200), done)
+
+
+def legacy(revision: str) -> Iterator[Case]:
+    tool, opened = call("tools/call"), plain_result("initialize", revision)
+    for id in (0, -1, "", "a", 2**53 - 1):
+        yield case(revision, "ping", tool, envelope("ping", id=id))
+    if revision == B:
+        yield case(revision, "batches", tool, [reply(_text(revision, "batched"))])
+    for answer in (reply(opened | {"protocolVersion": "1999-01-01"}), reply({}), error(-32602)):
+        yield case(revision, "failed handshakes", _CONNECT, answer, handshake=False)
+
+
+def modern(revision: str) -> Iterator[Case]:
+    tool, done = call("tools/call"), _text(revision, "done")
+    yield case(revision, "result types", tool, reply(put(done, ("resultType",), ABSENT)))
+    yield case(revision, "result types", tool, reply(done | {"resultType": "unheard-of"}))
+    yield case(revision, "server requests", tool, envelope("roots/list"), Pause(30))
+    roots = {"resultType": "input_required", "inputRequests": {"a": {"method": "roots/list"}}}
+    for method in ("tools/call", "prompts/get", "resources/read"):
+        yield case(revision, "retries", call(method), reply(roots))
+    for state in _ODD_TEXTS:
+        yield case(
+            revision, "retries", tool, reply(roots | {"requestState": state}), reply(roots), reply(done)
+        )
+    yield case(revision, "retries", tool, reply({"resultType": "input_required", "requestState": "a"}))
+    for code in (-32601, -32602, -32600, -32000):
+        yield case(revision, "era probes", _CONNECT, error(code), handshake=False)
+    for supported in ([revision], ["2999-01-01"], [LEGACY[-1]]):
+        refusal = error(-32022, {"supported": supported, "requested": revision})
+        yield case(revision, "version errors", _CONNECT, refusal, handshake=False)
+
+
+def over_http(revision: str) -> Iterator[Case]:
+    tool = call("tools/call")
+    yield case(revision, "JSON replies", tool, _whole(200, reply(_text(revision, "done"))))
+    yield case(revision, "JSON replies", tool, _whole(200, error(-32603)))
+    yield case(revision, "HTTP 500", tool, _whole(500))
+    yield case(revision, "HTTP 400", tool, _whole(400, error(-32602)))
+    if revision in LEGACY:
+        yield case(revision, "HTTP 404", tool, _whole(404))
+        return
+    yield case(revision, "era probes", _CONNECT, _whole(400), handshake=False)
+    mirrored = {"type": "object", "properties": {"a": {"type": "string", "x-mcp-header": "A"}}}
+    calls = [call("tools/call", arguments={"a": text}) for text in ("a", *_ODD_TEXTS[1:])]
+    yield case(revision, "mirrored arguments", *_listing(revision, inputSchema=mirrored), *calls)
+    misnamed = put(mirrored, ("properties", "a", "x-mcp-header"), "a b")
+    yield case(revision, "mirrored arguments", *_listing(revision, inputSchema=misnamed))
+    yield from (case(revision, "names", call("prompts/get", name=text)) for text in _ODD_TEXTS[1:])

@@ -1,0 +1,92 @@
+"""Cases for a client: what a server may say to it, and what it may not.
+
+A label names a kind of input, so that a client which one kind always brings down is spared most of it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.case.calls import PARAMS, TOKEN
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.generate import client_scenes as scenes
+from hypothesis_mcp.generate.client_scenes import call, case, reply
+from hypothesis_mcp.generate.strategies import requests, results
+from hypothesis_mcp.jsontext import Json, put
+from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.schema import RevisionSchema, Spec
+
+# The sweep plays one in this many broken values, by `thorough`. The random search reaches the others.
+_THINNING = {True: 5, False: 25}
+
+
+def sweep_clients(revision: str, spec: Spec, *, thorough: bool = True, http: bool = False) -> Iterator[Case]:
+    """Every variant of every result and server message, a share of their mutants, and the scenes."""
+    schema = spec[revision]
+    for method in _calls(schema):
+        for value, lawful in _values(schema, schema.result(method), thorough):
+            yield _answering(revision, method, value, lawful)
+    for method in (name for name in schema.senders if schema.has(name, "server") and "tasks/" not in name):
+        for value, lawful in _values(schema, schema.params(method), thorough):
+            yield _telling(revision, method, value, lawful)
+    for method in (name for name in schema.senders if schema.has(name, "embedded")):
+        for value, lawful in _values(schema, schema.params(method), thorough=False):
+            yield scenes.asking(revision, method, value, f"{'' if lawful else 'broken '}input requests")
+    yield from scenes.everywhere(revision, _calls(schema), thorough)
+    yield from scenes.modern(revision) if is_modern(revision) else scenes.legacy(revision)
+    if http:
+        yield from (replace(one, transport="http") for one in scenes.over_http(revision))
+
+
+def client_cases(revision: str, spec: Spec) -> st.SearchStrategy[Case]:
+    """A drawn result or server message, lawful twice as often as not."""
+    schema = spec[revision]
+
+    def of(lawful: bool) -> st.SearchStrategy[Case]:
+        replies = st.one_of([results(name, revision, valid=lawful, spec=spec) for name in _calls(schema)])
+        said = requests(None, revision, valid=lawful, sender="server", spec=spec)
+        return st.one_of(
+            replies.map(lambda one: _answering(revision, one.method, one.result, lawful)),
+            said.map(lambda one: _telling(revision, one.method, one.params, lawful)),
+        )
+
+    return st.sampled_from([of(True), of(True), of(False)]).flatmap(lambda strategy: strategy)
+
+
+def _calls(schema: RevisionSchema) -> list[str]:
+    return [method for method in PARAMS if schema.has(method, "client")]
+
+
+def _values(schema: RevisionSchema, shape: Json, thorough: bool) -> Iterator[tuple[Json, bool]]:
+    seen: set[tuple[str, str]] = set()
+    for value in schema.shapes.variants(shape):
+        yield value, True
+        for mutant in schema.shapes.mutants(shape, value):
+            # One wrong type at each place is enough: a client's parser is generated from the same schema.
+            if (place := (mutant.pointer, mutant.kind.partition(" (")[0])) not in seen:
+                seen.add(place)
+                if len(seen) % _THINNING[thorough] == 1 and schema.flaws(shape, mutant.value):
+                    yield mutant.value, False
+
+
+def _answering(revision: str, method: str, result: Json, lawful: bool) -> Case:
+    if is_modern(revision) and isinstance(result, dict):
+        if isinstance(result.get("resultType"), str):
+            result = result | {"resultType": "complete"}
+        # A client that cached this would keep the next case off the wire.
+        if type(result.get("ttlMs")) is int and result["ttlMs"] > 0:
+            result = result | {"ttlMs": 0}
+    return case(revision, f"{'' if lawful else 'broken '}results of {method}", call(method), reply(result))
+
+
+def _telling(revision: str, method: str, params: Json, lawful: bool) -> Case:
+    label = f"{'' if lawful else 'broken '}{method}"
+    if method == "notifications/progress" and lawful:
+        params = put(params, ("progressToken",), TOKEN)
+        return case(revision, label, call("tools/call", progress=True), envelope(method, params))
+    if method == "notifications/cancelled" and lawful and "requestId" in params:
+        # Any other might be the id of the client's own request.
+        params = put(params, ("requestId",), "nobody's")
+    return case(revision, label, call("tools/call"), envelope(method, params))

@@ -1,0 +1,299 @@
+"""The sweep: each method, member and constraint of a revision in a fixed order, with no randomness."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import TypeVar
+
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case.messages import envelope, harmless, initialize, request, single, stamped
+from hypothesis_mcp.catalog import Catalog, expand, own_defs
+from hypothesis_mcp.generate import boundaries, damage
+from hypothesis_mcp.generate.conversations import scripted
+from hypothesis_mcp.generate.scenes import Scenes
+from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, pointer, put, walk
+from hypothesis_mcp.spec.methods import LISTS, METHODS, is_notification
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, REVISIONS, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.schema import VENDORED, Spec
+from hypothesis_mcp.spec.shapes import Schema, Shapes, choices
+
+ABSENT_NAME = "absent"
+NEVER_ISSUED = "not a cursor at all"
+# Any value is lawful under an unknown `_meta` key, on every method of every revision.
+FREE_PLACE: Path = ("params", "_meta", "extra")
+
+T = TypeVar("T")
+
+_SHARES = 3
+_VARIANTS_PER_HANDLER = 40
+# This many arguments get every boundary value of their type; later ones get a rotating few.
+_THOROUGH_ARGUMENTS = 2
+_EDGES_PER_ARGUMENT = 4
+_EDGES: dict[str, tuple[Json, ...]] = {
+    "string": boundaries.STRINGS,
+    "integer": boundaries.INTEGERS,
+    "number": boundaries.FRACTIONS,
+}
+
+
+def sweep(
+    revision: str, *, catalog: Catalog | None = None, spec: Spec | None = None, thorough: bool = True
+) -> Iterator[Case]:
+    """Every method, optional member, constraint and boundary, as cases for one revision.
+
+    Boundary values mean the same on every revision. Without `thorough` a revision gets only a share of them.
+    """
+    return _Sweep(revision, catalog or Catalog(), spec or VENDORED, thorough).cases()
+
+
+def home_revision(method: str, revision: str, spec: Spec) -> str | None:
+    """The revision whose schema describes a method: this one if it can, else the latest that does."""
+    return next((r for r in (revision, *reversed(spec.revisions)) if method in spec[r].senders), None)
+
+
+class _Sweep:
+    def __init__(self, revision: str, catalog: Catalog, spec: Spec, thorough: bool) -> None:
+        self.revision = revision
+        self.catalog = catalog
+        self.spec = spec
+        self.schema = spec[revision]
+        self._share = (
+            slice(None) if thorough else slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
+        )
+        self._edges_used = dict.fromkeys(_EDGES, 0)
+
+    def cases(self) -> Iterator[Case]:
+        seen = set()
+        for part in (
+            self.methods,
+            self.handlers,
+            self.names,
+            self.openings,
+            self.ids,
+            self.constraints,
+            self.wire,
+            self.conversations,
+        ):
+            for case in part():
+                if case not in seen:
+                    seen.add(case)
+                    yield case
+
+    def share(self, values: Iterable[T]) -> list[T]:
+        return list(values)[self._share]
+
+    def case(self, method: str, params: Json = ABSENT, label: str = "") -> Case:
+        return single(self.revision, request(self.revision, method, params), label)
+
+    def least(self, method: str) -> Json:
+        """The least params of a method, naming something that the server lists if it lists any."""
+        home = self.spec[home_revision(method, self.revision, self.spec) or self.revision]
+        if not home.needs_params(method):
+            return ABSENT
+        # A modern `_meta` belongs only on a modern revision, where `stamped` brings it back.
+        return put(home.shapes.minimal(home.params(method)), ("_meta",), ABSENT) | self.aim(method)
+
+    def aim(self, method: str) -> Json:
+        for name in self.catalog.handlers(method):
+            schema = self.catalog.arguments(method, name)
+            return {"name": name, "arguments": Shapes(own_defs(schema)).minimal(schema)}
+        if method == "completion/complete":
+            return next(iter(self.catalog.completions()), {})
+        if method in ("resources/read", "resources/subscribe", "resources/unsubscribe"):
+            return next(({"uri": uri} for uri in self.catalog.uris), {})
+        return {}
+
+    def methods(self) -> Iterator[Case]:
+        """Every method of any revision, whoever is meant to send it, and some of none."""
+        for method in METHODS | self.schema.senders:
+            label = "" if self.schema.has(method, "client") else "not a client's method on this revision"
+            yield self.case(method, self.least(method), label)
+        for method in (*boundaries.UNKNOWN_METHODS, "notifications/absent", "constructor", "é"):
+            yield self.case(method, label="unknown method")
+        lawful = harmless(self.revision)
+        yield single(self.revision, put(lawful, ("id",), ABSENT), "a request's method with no id")
+        for method in ("notifications/cancelled", "notifications/initialized"):
+            message = request(self.revision, "a", self.least(method)) | {"method": method}
+            yield single(self.revision, message, "a notification's method with an id")
+
+    def handlers(self) -> Iterator[Case]:
+        """Everything listed, with good arguments, bad ones and boundary values."""
+        for method in ("tools/call", "prompts/get"):
+            for name in self.catalog.handlers(method):
+                yield from self._handler(method, name)
+        for uri in self.catalog.uris:
+            yield self.case("resources/read", {"uri": uri})
+        for template in self.catalog.templates:
+            for value in ("a", *self.share(self._edges("string"))):
+                yield self.case("resources/read", {"uri": expand(template, value)})
+        for asked in self.catalog.completions():
+            for value in ("", "a", "é"):
+                yield self.case("completion/complete", put(asked, ("argument", "value"), value))
+        for method, cursor in self.catalog.cursors:
+            yield self.case(method, {"cursor": cursor})
+
+    def _handler(self, method: str, name: str) -> Iterator[Case]:
+        schema = self.catalog.arguments(method, name)
+        shapes = Shapes(own_defs(schema))
+        variants = [v for _, v in zip(range(_VARIANTS_PER_HANDLER), shapes.variants(schema), strict=False)]
+        yield self.case(method, {"name": name})
+        for arguments in variants:
+            yield self.case(method, {"name": name, "arguments": arguments})
+        watched: list[Json] = [{"progressToken": token} for token in (0, "7")]
+        if is_modern(self.revision):
+            watched += [{LOG_LEVEL_KEY: level} for level in ("debug", "error")]
+        for meta in watched:
+            yield self.case(method, {"name": name, "arguments": variants[0], "_meta": meta})
+        fullest = reduce(_overlay, variants)
+        for _, mutant in zip(range(_VARIANTS_PER_HANDLER), shapes.mutants(schema, fullest), strict=False):
+            yield self.case(
+                method, {"name": name, "arguments": mutant.value}, f"{mutant.label} of the arguments"
+            )
+        for path, here, value in list(shapes.positions(schema, fullest))[:_VARIANTS_PER_HANDLER]:
+            arm = shapes.arm_for(here, value)
+            if str(arm.get("type")) in _EDGES and not choices(arm):
+                for edge in self.share(self._edges(arm["type"])):
+                    yield self.case(method, {"name": name, "arguments": put(fullest, path, edge)})
+
+    def _edges(self, kind: str) -> tuple[Json, ...]:
+        edges, used = _EDGES[kind], self._edges_used[kind]
+        self._edges_used[kind] += 1
+        if used < _THOROUGH_ARGUMENTS:
+            return edges
+        return tuple(edges[(used * _EDGES_PER_ARGUMENT + n) % len(edges)] for n in range(_EDGES_PER_ARGUMENT))
+
+    def names(self) -> Iterator[Case]:
+        """Names, URIs and cursors that the server never gave out."""
+        for name in (ABSENT_NAME, *self.share(boundaries.STRINGS)):
+            yield self.case("tools/call", {"name": name})
+            yield self.case("prompts/get", {"name": name})
+        for uri in (*boundaries.URIS, "", "a", "://", "memo://a b", "memo://%", "https://[", "memo://é"):
+            yield self.case("resources/read", {"uri": uri})
+        for ref in (
+            {"type": "ref/prompt", "name": ABSENT_NAME},
+            {"type": "ref/resource", "uri": "memo://{a}"},
+        ):
+            yield self.case("completion/complete", {"ref": ref, "argument": {"name": "a", "value": ""}})
+        for method in (*LISTS, "tasks/list"):
+            for cursor in (NEVER_ISSUED, "", "-1", "9" * 30):
+                yield self.case(method, {"cursor": cursor})
+
+    def openings(self) -> Iterator[Case]:
+        """Version negotiation, and requests that come before any."""
+        for version in dict.fromkeys(
+            (self.revision, *REVISIONS, boundaries.VERSIONS[0], *self.share(boundaries.VERSIONS))
+        ):
+            if is_modern(self.revision):
+                for method in ("server/discover", "tools/list"):
+                    message = put(request(self.revision, method), ("params", "_meta", VERSION_KEY), version)
+                    yield single(self.revision, message)
+                    if version == boundaries.VERSIONS[0]:
+                        yield Case(self.revision, (Send.json(message),), handshake=False)
+            elif version == self.revision or version not in REVISIONS[:-1]:
+                yield single(self.revision, initialize(version))
+        for message in (harmless(self.revision), request(self.revision, "tools/list")):
+            yield Case(self.revision, (Send.json(message),), handshake=False)
+        if is_modern(self.revision):
+            yield Case(self.revision, (Send.json(initialize(REVISIONS[-2])),), handshake=False)
+
+    def ids(self) -> Iterator[Case]:
+        """Ids of every kind, on a request that succeeds and on one that fails."""
+        for id in self.share(boundaries.LEGAL_IDS):
+            yield single(self.revision, harmless(self.revision, id))
+        for id in ("43", "b", 2**53 + 3):
+            yield single(
+                self.revision, request(self.revision, "prompts/get", {}, id), "missing member at /name"
+            )
+        for id in boundaries.ILLEGAL_IDS:
+            yield single(self.revision, harmless(self.revision, id), f"id of type {json_type(id)}")
+        for literal in (b"3.0", b"4e2", b"-0", *boundaries.DOUBTFUL_LITERALS[:4]):
+            data = damage.with_literal(harmless(self.revision), ("id",), literal)
+            yield single(self.revision, data, "an id that parsers disagree on")
+
+    def constraints(self) -> Iterator[Case]:
+        """Each member present, and each constraint broken: near the top per method, below it once."""
+        seen: set[object] = set()
+        for method in self.schema.senders:
+            if not self.schema.has(method, "client"):
+                continue
+            schema = self.schema.params(method)
+            variants = [self._aimed(method, value) for value in self.schema.shapes.variants(schema)]
+            if method == "initialize":
+                # Each one that succeeds costs a process, so one value shows all the members.
+                variants = [reduce(_overlay, variants)]
+            for params in variants:
+                yield from self._constraints_of(method, schema, params, seen)
+            yield single(
+                self.revision, envelope(method), "no params" if self.schema.needs_params(method) else ""
+            )
+
+    def _aimed(self, method: str, params: Json) -> Json:
+        return stamped(self.revision, method, _overlay(params, self.aim(method)))
+
+    def _constraints_of(self, method: str, schema: Schema, params: Json, seen: set[object]) -> Iterator[Case]:
+        shapes, mutants, novel = self.schema.shapes, [], False
+        for path, here, value in shapes.positions(schema, params):
+            shallow = len(path) <= 1
+            arm = shapes.arm_for(here, value)
+            place = (method, path) if shallow else (id(here), is_notification(method))
+            detail = encode(value) if choices(arm) else json_type(value)
+            look = (place, id(arm), detail, shallow and get(value, "extra") is ABSENT)
+            if look in seen:
+                continue
+            seen.add(look)
+            novel = True
+            for index, (where, new, kind) in enumerate(shapes.breaks(here, value)):
+                # Below the top, or with only a share, null and one other type stand for all the wrong ones.
+                if (index < 2 or (shallow and self._share.step is None) or "type" not in kind) and (
+                    place,
+                    where,
+                    kind,
+                ) not in seen:
+                    seen.add((place, where, kind))
+                    label = f"{kind} at {pointer(path + where) or '/'}"
+                    mutants.append((put(params, path + where, new), label))
+        if novel:
+            yield single(self.revision, envelope(method, params))
+        if method == "initialize":
+            # One that is let through costs a process too, so below the top they are shared out.
+            top = [pair for pair in mutants if pair[1].count("/") == 1]
+            mutants = [*top, *self.share(pair for pair in mutants if pair not in top)]
+        for mutant, label in mutants:
+            if isinstance(mutant, dict) and self.schema.flaws(schema, mutant):
+                yield single(self.revision, envelope(method, mutant), label)
+
+    def conversations(self) -> Iterator[Case]:
+        return scripted(Scenes(self.schema, self.catalog), self._share)
+
+    def wire(self) -> Iterator[Case]:
+        """Envelopes, batches, bytes, sizes and nesting."""
+        lawful = harmless(self.revision)
+        notice = request(self.revision, "notifications/cancelled", {"requestId": 987654})
+        for data in damage.respellings(lawful):
+            yield single(self.revision, data)
+        yield single(self.revision, lawful | {"extra": "a"})
+        second = harmless(self.revision, 2)
+        for batch in ([lawful], [lawful, second], [notice], [lawful, notice], [7], [lawful, 7], [[lawful]]):
+            yield single(self.revision, batch, "a batch")
+        for message, label in (
+            *damage.broken_envelopes(lawful),
+            *self.share(damage.stray_responses()),
+            *self.share(damage.broken_bytes(lawful, FREE_PLACE)),
+            *self.share(damage.extremes(lawful, FREE_PLACE)),
+        ):
+            yield single(self.revision, message, label)
+        # Values that come back in the reply strain the encoder too.
+        for method, place in (("tools/call", "name"), ("prompts/get", "name"), ("resources/read", "uri")):
+            message = request(self.revision, method, self.least(method))
+            inner = [path for path, value in walk(message) if "arguments" in path and isinstance(value, str)]
+            for path in (("params", place), *inner[:1]):
+                yield single(self.revision, put(message, path, "a\ud800"), "a lone surrogate")
+                yield single(self.revision, put(message, path, "a" * boundaries.SIZES[0]))
+
+
+def _overlay(under: Json, over: Json) -> Json:
+    """Two values as one, with the members of both."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    if get(over, "type") is not ABSENT and get(under, "type") != get(over, "type"):
+        return over
+    return under | {name: _overlay(under.get(name), value) for name, value in over.items()}

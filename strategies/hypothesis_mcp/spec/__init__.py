@@ -1,0 +1,1 @@
+"""What the specification says: revisions, methods, changelogs and schemas."""

@@ -1,0 +1,31 @@
+"""Places in the specification."""
+
+from dataclasses import dataclass
+
+from hypothesis_mcp.spec.revisions import REVISIONS, is_modern
+
+_SITE = "https://modelcontextprotocol.io/specification"
+_MOVED_WHEN_MODERN = {
+    "basic/utilities/cancellation": "basic/patterns/cancellation",
+    "basic/utilities/progress": "basic/patterns/progress",
+}
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A heading on one revision's page, such as `basic/index#responses`."""
+
+    revision: str
+    where: str
+
+    @classmethod
+    def on(cls, revision: str, where: str) -> "Clause":
+        """Follow a page that moved. A revision that is not out yet is cited by the latest that is."""
+        page, _, heading = where.partition("#")
+        if is_modern(revision):
+            page = _MOVED_WHEN_MODERN.get(page, page)
+        return cls(min(revision, REVISIONS[-1]), f"{page}#{heading}")
+
+    @property
+    def url(self) -> str:
+        return f"{_SITE}/{self.revision}/{self.where.replace('/index#', '#')}"
