@@ -14,11 +14,11 @@ from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.case.headers import SESSION, standard_headers
 from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.revisions import REVISIONS, is_modern
-from mcp_skew.execution.workers import bench_for
+from mcp_skew.execution.workers import runner_for
 from mcp_skew.model.report import Plan
-from mcp_skew.runner.case_runner import Subject
-from mcp_skew.search.batches import Unit, generate, search
-from mcp_skew.search.startup import enter_one
+from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.search.batches import Batch, generate, search
+from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Launcher, parse_target
 from mcp_skew.transport.http_server import Host, over_http
 
@@ -31,30 +31,30 @@ _ROUNDS = 3
 
 def compare(target: str, transport: str, count: int) -> tuple[float, float]:
     """Messages a second for each, over the last legacy revision and the modern one, in alternating rounds."""
-    (subject,) = enter_one(Plan((parse_target(target),), transports=(transport,))).subjects
+    (subject,) = start_target(Plan((parse_target(target),), transports=(transport,))).subjects
     sent, played, bare = 0, 0.0, 0.0
     for revision in REVISIONS[-2:]:
         cases, script = _rehearse(subject, revision, count)
         for _ in range(_ROUNDS):
             began = time.monotonic()
-            search(Unit((subject,), revision, given=tuple(cases)))
+            search(Batch((subject,), revision, given=tuple(cases)))
             played += time.monotonic() - began
             bare += (_bare_http if transport == "http" else _bare_stdio)(subject, revision, script)
             sent += len(cases)
-    bench_for(subject).close()
+    runner_for(subject).close()
     return sent / played, sent / bare
 
 
-def _rehearse(subject: Subject, revision: str, count: int) -> tuple[list[Case], Script]:
-    bench, cases, script = bench_for(subject), [], []
-    for case in filter(None, map(bench.adapted, generate(Unit((subject,), revision, (0, 0), count)))):
+def _rehearse(subject: ProbedTarget, revision: str, count: int) -> tuple[list[Case], Script]:
+    runner, cases, script = runner_for(subject), [], []
+    for case in filter(None, map(runner.adapted, generate(Batch((subject,), revision, (0, 0), count)))):
         step = case.steps[0]
         plain = len(case.steps) == 1 and case.handshake and case.capabilities == b"{}"
         if not plain or not isinstance(step, Send) or step != Send(step.data) or not step.data:
             continue
         if get(step.message, "method") not in _LASTING:
-            dialogue = bench.shared(case).dialogue
-            dialogue = dialogue if dialogue.lines else bench.shared(case, careful=True).dialogue
+            dialogue = runner.shared(case).view
+            dialogue = dialogue if dialogue.lines else runner.shared(case, careful=True).view
             if len(dialogue.exchanges) == 1 or all(one.batched for one in dialogue.exchanges):
                 cases.append(case)
                 script.append((step, len(dialogue.lines)))
@@ -72,7 +72,7 @@ def _opening(revision: str) -> Script:
     ]
 
 
-def _bare_stdio(subject: Subject, revision: str, script: Script) -> float:
+def _bare_stdio(subject: ProbedTarget, revision: str, script: Script) -> float:
     with Launcher(subject.prepared) as launcher:
         process = launcher.start()
         for pipe in (process.stdin, process.stdout):
@@ -90,8 +90,8 @@ def _bare_stdio(subject: Subject, revision: str, script: Script) -> float:
             return time.monotonic() - began
 
 
-def _bare_http(subject: Subject, revision: str, script: Script) -> float:
-    catalog = subject.profile.offers[revision].catalog
+def _bare_http(subject: ProbedTarget, revision: str, script: Script) -> float:
+    catalog = subject.profile.by_revision[revision].catalog
     with Launcher(over_http(subject.prepared)) as launcher:
         endpoint = Host(launcher.start(), subject.name).endpoint
         assert endpoint is not None

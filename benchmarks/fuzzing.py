@@ -23,7 +23,7 @@ def main() -> None:
         guided = 0
         for mode in ("guided", "blind", "bytes"):
             command = [
-                fuzzer.python,
+                fuzzer.executable,
                 Path(__file__).absolute().with_name("fuzz_lane.py"),
                 mode,
                 str(seed),

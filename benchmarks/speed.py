@@ -17,7 +17,7 @@ from spying import run, watched
 
 from mcp_skew.execution.workers import default_count
 from mcp_skew.model.report import DEFAULT_TIMEOUT, Plan
-from mcp_skew.targets import Launcher, Prepared
+from mcp_skew.targets import Launcher, PreparedTarget
 from mcp_skew.transport.http_server import Host, over_http
 
 TARGET = "mcp==2.4.1"
@@ -36,7 +36,7 @@ def rate(label: str, log: Path, work: Callable[[], object]) -> float:
     return messages / seconds
 
 
-def peer(prepared: Prepared, transport: str, scratch: Path, runs: int) -> None:
+def peer(prepared: PreparedTarget, transport: str, scratch: Path, runs: int) -> None:
     flags = ["--mode", "protocol", "--no-network", "--seed", "0", "--runs-per-type", str(runs)]
     flags += ["--timeout", str(DEFAULT_TIMEOUT)]  # Ours. Its own is 30 s, which a few inputs wait out.
     with Launcher(over_http(prepared)) as launcher:

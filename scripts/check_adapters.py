@@ -26,7 +26,7 @@ SDKS: dict[str, dict[str, list[str]]] = {
 def check(adapter: Path, sdk: str, branch: list[str]) -> int:
     """Run strict mypy on the adapter's modules as the top-level modules that they are; give its status."""
     try:
-        python = prepare(parse_target(sdk)).python
+        python = prepare(parse_target(sdk)).executable
     except TargetError as error:
         print(f"cannot install {sdk}: {error}", file=sys.stderr)
         return 2

@@ -14,7 +14,7 @@ MODERN = "2026-07-28"
 
 
 def tables(release):
-    python = prepare(parse_target(f"mcp=={release}")).python
+    python = prepare(parse_target(f"mcp=={release}")).executable
     return json.loads(subprocess.check_output([python, TABLES], timeout=60))
 
 

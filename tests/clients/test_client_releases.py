@@ -3,10 +3,10 @@
 import pytest
 
 from hypothesis_mcp.generate.clients import sweep_clients
-from hypothesis_mcp.spec.revisions import A
+from hypothesis_mcp.spec.revisions import V2024_11_05
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.runner.case_runner import Subject
-from mcp_skew.runner.clients import ClientBench
+from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.runner.clients import ClientRunner
 from mcp_skew.targets import as_client, parse_target, prepare
 
 pytestmark = pytest.mark.sdk
@@ -24,10 +24,10 @@ NPM = "npm:@modelcontextprotocol/client"
     ],
 )
 def test_a_known_fault_ends_with_its_fix(target, label, broken):
-    (case,) = (one for one in sweep_clients(A, VENDORED) if one.label == label)
-    with ClientBench(
-        Subject(as_client(prepare(parse_target(target))), VENDORED, 2.0, role="client")
-    ) as bench:
-        judgement = bench.fresh(case, patience=1).judgement
+    (case,) = (one for one in sweep_clients(V2024_11_05, VENDORED) if one.label == label)
+    with ClientRunner(
+        ProbedTarget(as_client(prepare(parse_target(target))), VENDORED, 2.0, role="client")
+    ) as runner:
+        judgement = runner.fresh(case, timeout_fraction=1).judgement
     assert judgement.exercised
-    assert [sighting.cause.rule for sighting in judgement.sightings] == broken
+    assert [failure.cause.rule for failure in judgement.failures] == broken

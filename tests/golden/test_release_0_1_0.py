@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.reports import finding, report
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import as_json
 from mcp_skew.store import baseline, corpus
 from mcp_skew.store.fuzz_inputs import from_bytes, to_bytes
@@ -25,7 +25,7 @@ def test_a_case_is_read_and_written_back_the_same(path):
 
 def test_the_cases_in_a_report_are_read():
     for one in REPORT["findings"]:
-        assert Record.from_json(one["case"]).to_json() == one["case"]
+        assert SavedCase.from_json(one["case"]).to_json() == one["case"]
 
 
 def test_a_report_has_every_field_that_it_had():
@@ -52,7 +52,7 @@ def test_a_fuzz_state_gives_its_inputs_leads_and_findings(tmp_path):
     revisions = ["2024-11-05", "2025-03-26"]
     assert len(inputs) == 12
     assert [to_bytes(from_bytes(data, revisions, "stdio")) for data in inputs] == inputs
-    leads = {path.stem: lane.read_lead(path).sighting.cause.id for path in lane.leads.iterdir()}
+    leads = {path.stem: lane.read_lead(path).failure.cause.id for path in lane.leads.iterdir()}
     assert len(leads) == 10
     assert list(leads) == list(leads.values())
-    assert [type(one) for one in corpus.gather([state.findings])] == [corpus.Saved] * 10
+    assert [type(one) for one in corpus.gather([state.findings])] == [corpus.CaseFile] * 10

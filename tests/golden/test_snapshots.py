@@ -13,7 +13,7 @@ from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
 from mcp_skew.model.finding import Group, Verdict
 from mcp_skew.model.report import Accepted, Baselined, Replayed
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report
@@ -50,7 +50,7 @@ def search_report():
 
 
 def replay_report():
-    saved = Record.of(finding("b", text="An id is changed"))
+    saved = SavedCase.of(finding("b", text="An id is changed"))
     seen = Observation("fails", "An id is changed: 7", exchange=(("sent", "ping"), ("got", "7")))
     replays = (
         Replayed(NAME, "a.json", saved, seen, "regressed", True),

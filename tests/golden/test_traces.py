@@ -4,10 +4,10 @@ import pytest
 
 from golden import traces
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.trace import Transcript
-from mcp_skew.oracle.client_view import Visit
+from mcp_skew.model.trace import Trace
+from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.store import corpus
 
 FILES = sorted(traces.FOLDER.glob("*.jsonl"))
@@ -15,8 +15,8 @@ RECORDINGS = [(path.stem, one) for path in FILES for one in traces.load(path)]
 
 
 def judged(recording):
-    view = Visit if recording.case.role == "client" else Dialogue
-    return apply(view(Transcript(recording.case, recording.events), recording.profile, VENDORED))
+    view = ClientView if recording.case.role == "client" else ServerView
+    return apply(view(Trace(recording.case, recording.events), recording.profile, VENDORED))
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def judged(recording):
 )
 def test_a_trace_keeps_its_verdicts_and_ids(recording):
     judgement = judged(recording)
-    failures = sorted([one.cause.id, one.cause.verdict] for one in judgement.sightings)
+    failures = sorted([one.cause.id, one.cause.verdict] for one in judgement.failures)
     assert failures == recording.stored["failures"]
     assert sorted(judgement.exercised) == recording.stored["exercised"]
 

@@ -7,19 +7,9 @@ from pathlib import Path
 from hypothesis_mcp import Case, Catalog, Http
 from hypothesis_mcp.jsontext import parse
 from mcp_skew.model import trace as events
-from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.model.profile import Profile, RevisionProfile
 
 FOLDER = Path(__file__).with_name("traces")
-_CLASSES = {
-    "HttpRequest": "Requested",
-    "HttpResponse": "Responded",
-    "HttpResponseEnd": "Closed",
-    "StateAfterEof": "Left",
-    "HandshakeCompleted": "Opened",
-    "ClientConnected": "Joined",
-    "ClientCalled": "Called",
-    "ClientReported": "Told",
-}
 
 
 @dataclass(frozen=True)
@@ -42,12 +32,12 @@ def load(path):
 
 
 def _profile(stored):
-    def offer(capabilities, listed, catalog):
+    def revision_profile(capabilities, listed, catalog):
         cursors = [tuple(pair) for pair in catalog.get("cursors", ())]
-        return Offer(capabilities, Catalog(**catalog | {"cursors": cursors}), frozenset(listed))
+        return RevisionProfile(capabilities, Catalog(**catalog | {"cursors": cursors}), frozenset(listed))
 
-    offers = {revision: offer(**fields) for revision, fields in stored["revisions"].items()}
-    return Profile(offers, frozenset(stored["proposed"]))
+    by_revision = {revision: revision_profile(**fields) for revision, fields in stored["revisions"].items()}
+    return Profile(by_revision, frozenset(stored["proposed"]))
 
 
 def _event(stored, role):
@@ -63,4 +53,4 @@ def _event(stored, role):
     if name == "Message":
         name = "Received" if fields.pop("sender") == role else "Sent"
         fields["message"] = parse(fields["data"])
-    return getattr(events, _CLASSES.get(name, name))(**fields)
+    return getattr(events, name)(**fields)

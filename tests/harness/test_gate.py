@@ -2,8 +2,8 @@ import pytest
 
 from hypothesis_mcp import Case, Catalog, Send, sweep
 from hypothesis_mcp.case.messages import envelope
-from mcp_skew.model.profile import Offer, Profile
-from mcp_skew.runner.allowlist import Gate
+from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.runner.allowlist import ToolAllowlist
 
 REVISION = "2025-06-18"
 CATALOG = Catalog(
@@ -12,7 +12,9 @@ CATALOG = Catalog(
 
 
 def gate(*allowed, listed=("tools/list",)):
-    return Gate(Profile({REVISION: Offer({"tools": {}}, CATALOG, frozenset(listed))}), allowed)
+    return ToolAllowlist(
+        Profile({REVISION: RevisionProfile({"tools": {}}, CATALOG, frozenset(listed))}), allowed
+    )
 
 
 def call(name):

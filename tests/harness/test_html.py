@@ -13,7 +13,7 @@ from harness.browser import Tab, chromium
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.finding import Group, Verdict
 from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Origin, Replayed
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import write_report
 from mcp_skew.report.html_exchanges import MOST_PANES
 from mcp_skew.triage.check import Observation
@@ -229,9 +229,7 @@ def test_the_page_is_complete_without_its_script(show, browser):
 def test_what_is_missing_from_a_run_is_said(show):
     gap = {"not_verified": {"http-origin": "holds only over http", "http-replay": "holds only over http"}}
     shaky = replace(finding("f", text="Shaky"), standing="flaky")
-    shaky = replace(
-        shaky, sighting=replace(shaky.sighting, cause=replace(shaky.sighting.cause, role="client"))
-    )
+    shaky = replace(shaky, failure=replace(shaky.failure, cause=replace(shaky.failure.cause, role="client")))
     run = report(
         replace(finding("a"), standing="unconfirmed"),
         targets=(
@@ -265,11 +263,13 @@ def test_a_clean_run_is_not_mistaken_for_one_that_tested_nothing(show):
 
 def test_a_replay_puts_what_contradicts_the_record_first(show):
     seen = Observation("fails", "it died", exchange=(("then", "it exited"),))
-    broke = Replayed("./mine -x", "a b.json", Record.of(finding("a", text="Broke")), seen, "regressed", True)
+    broke = Replayed(
+        "./mine -x", "a b.json", SavedCase.of(finding("a", text="Broke")), seen, "regressed", True
+    )
     skipped = Replayed(
         NAME,
         "c.json",
-        Record(finding("c").case),
+        SavedCase(finding("c").case),
         Observation("not applicable", "no tool"),
         "not applicable",
         False,
@@ -294,7 +294,7 @@ def saying(words, address, columns):
     found = finding("a", methods=(words,), text=words)
     found = replace(
         found,
-        sighting=replace(found.sighting, cite=address, summary=f"Bad: {words}"),
+        failure=replace(found.failure, cite=address, summary=f"Bad: {words}"),
         targets=names,
         exchanges=dict.fromkeys(names, (("got", words),)),
         replay=words,
@@ -316,7 +316,7 @@ def saying(words, address, columns):
         fuzz=Fuzzing(1, 1, 1, 1, 1, 1, ({"exception": words, "case": words},)),
     )
     seen = Observation("fails", words, exchange=(("got", words),))
-    replays = (Replayed(names[0], words, Record.of(found), seen, "regressed", True),)
+    replays = (Replayed(names[0], words, SavedCase.of(found), seen, "regressed", True),)
     return run, report(targets=run.targets, replays=replays)
 
 
@@ -351,7 +351,7 @@ def test_only_a_plain_web_address_is_a_link(show):
         good + '"x',
     )
     found = [finding(address) for address in (good, *bad)]
-    accepted = {one.id: Accepted(one.id, link=one.sighting.cause.key) for one in found}
+    accepted = {one.id: Accepted(one.id, link=one.failure.cause.key) for one in found}
     page = show(report(*found, baseline=Baselined("b.toml", accepted)))
     links = page.eval_on_selector_all("dd:first-of-type a", "all => all.map(a => a.href)")
     assert links == [good]

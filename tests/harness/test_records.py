@@ -9,14 +9,14 @@ from harness.campaigns import SCRIPT
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case.messages import envelope
 from mcp_skew.cli import main
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.search.replay import _status
 from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.check import Observation
 
 CASE = Case("2024-11-05", (Send.json(envelope("prompts/list", {"é": "\u2028"})),))
-RECORD = Record(
+RECORD = SavedCase(
     CASE,
     "server-survives-00000000",
     "server-survives",
@@ -87,8 +87,8 @@ def test_a_damaged_case_names_the_file_and_the_cause(tmp_path, text, cause):
 def test_saving_again_loses_nothing(tmp_path):
     path = corpus.save(RECORD, tmp_path)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"ticket": 7}))
-    corpus.save(Record(CASE, RECORD.id, fails_on=("mcp==1.10.0",)), tmp_path)
-    corpus.save(Record(Case("2024-11-05", (Send(b"a"),)), RECORD.id, fails_on=("mcp==2.0.0",)), tmp_path)
+    corpus.save(SavedCase(CASE, RECORD.id, fails_on=("mcp==1.10.0",)), tmp_path)
+    corpus.save(SavedCase(Case("2024-11-05", (Send(b"a"),)), RECORD.id, fails_on=("mcp==2.0.0",)), tmp_path)
     assert corpus.load(path).fails_on == ("mcp==1.9.4", "mcp==1.10.0", "mcp==1.12.0")
     assert (corpus.load(path).case, json.loads(path.read_text())["ticket"]) == (CASE, 7)
 
@@ -128,7 +128,7 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
 
 
 def test_comments_are_read_past_and_never_lost(tmp_path):
-    record = Record(Case("2024-11-05", (Send.json(["memo://a", "/* b */,]"]),)))
+    record = SavedCase(Case("2024-11-05", (Send.json(["memo://a", "/* b */,]"]),)))
     text = "// why\n" + record.text().replace("\n}", ", /* a\nb */\n}")
     (path := tmp_path / "a.json").write_text(text)
     assert corpus.load(path) == record

@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 
 from hypothesis_mcp.case import Case, Send
-from mcp_skew.model.finding import Cause, Finding, Sighting, Verdict
+from mcp_skew.model.finding import Cause, Failure, Finding, Verdict
 from mcp_skew.oracle.registry import show
 from mcp_skew.report.redact import Redactor, redacted
 from mcp_skew.search.campaign import Report, TargetReport
@@ -39,7 +39,7 @@ def test_a_report_loses_its_secrets_and_keeps_its_own_words():
     names = ("srv secret-one", "srv secret-two")
     cause = Cause("id-echoed", Verdict.WARNING, "secret-one")
     finding = Finding(
-        Sighting(cause, "tools/list", "a warning", "debug", "saw secret-one", "https://spec.invalid/basic"),
+        Failure(cause, "tools/list", "a warning", "debug", "saw secret-one", "https://spec.invalid/basic"),
         Case("2025-11-25", (Send.json({"cursor": "secret-two"}),)),
         targets=names,
         methods=("tools/list",),
@@ -54,7 +54,7 @@ def test_a_report_loses_its_secrets_and_keeps_its_own_words():
     assert [target.name for target in clean.targets] == list(after.exchanges) == ["srv ***", "srv *** (2)"]
     assert clean.targets[0].notes == ("with ***",)
     assert after.case.to_json()["steps"] == [{"send": {"cursor": "***"}}]
-    assert after.sighting == Sighting(
-        cause, "tools/list", "a warning", "debug", "saw ***", finding.sighting.cite
+    assert after.failure == Failure(
+        cause, "tools/list", "a warning", "debug", "saw ***", finding.failure.cite
     )
     assert (after.id, after.revisions, after.case.revision) == (finding.id, ("2025-11-25",), "2025-11-25")

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.finding import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Replayed
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import junit, markdown
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.store import corpus
@@ -49,7 +49,7 @@ def test_junit_fails_only_what_fails_the_run():
 
 def test_replays_are_rendered():
     one = Replayed(
-        NAME, "a.json", Record(finding("a").case), Observation("fails", HOSTILE), "regressed", True
+        NAME, "a.json", SavedCase(finding("a").case), Observation("fails", HOSTILE), "regressed", True
     )
     run = report(replays=(one, replace(one, path="b.json", status="not applicable", failed=False)))
     assert outcomes(run) == {"a": ["failure"], "b": ["skipped"]}
@@ -86,7 +86,7 @@ def test_a_reproduction_shows_the_fault(tmp_path, pattern, release, fault):
     blocks = [token.content for token in MarkdownIt().parse(markdown.render(run)) if token.info == "python"]
     for name, source in zip(("server.py", "repro.py"), blocks, strict=True):
         (tmp_path / name).write_text(source)
-    argv = [sys.executable, "-S", "repro.py", prepare(parse_target(release)).python, "server.py"]
+    argv = [sys.executable, "-S", "repro.py", prepare(parse_target(release)).executable, "server.py"]
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=90, check=True)
     assert "serverInfo" in done.stdout
     assert re.search(fault, done.stdout + done.stderr)

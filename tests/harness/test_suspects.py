@@ -2,10 +2,10 @@ from dataclasses import replace
 
 from harness import reports
 from hypothesis_mcp.case import messages
-from mcp_skew.search.screening import Tally
+from mcp_skew.search.screening import Counts
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
-SIGHTING = replace(reports.finding("k").sighting, method=None)
+SIGHTING = replace(reports.finding("k").failure, method=None)
 
 
 def gathered(*examples):
@@ -16,8 +16,8 @@ def gathered(*examples):
     return suspect
 
 
-def silence(data, faults):
-    return Example(SIGHTING, messages.single(reports.REVISION, data), hurried=True, faults=faults)
+def silence(data, defects):
+    return Example(SIGHTING, messages.single(reports.REVISION, data), wait_cut_short=True, defects=defects)
 
 
 def test_slow_replies_to_nearly_lawful_input_do_not_crowd_out_a_true_silence():
@@ -28,6 +28,6 @@ def test_slow_replies_to_nearly_lawful_input_do_not_crowd_out_a_true_silence():
 
 def test_the_first_sighting_is_counted_through_the_units_in_their_order():
     suspect = gathered(*(silence(b"7", 2) for _ in range(4)))
-    tally = Tally()
-    tally.by_unit.update({0: 20, 1: 30})
-    assert (suspect.first, tally.position(suspect.first), tally.position((1, 5))) == ((0, 7), 7, 25)
+    counts = Counts()
+    counts.by_unit.update({0: 20, 1: 30})
+    assert (suspect.first, counts.position(suspect.first), counts.position((1, 5))) == ((0, 7), 7, 25)

@@ -23,7 +23,7 @@ def test_a_command_is_split_with_no_shell_and_named_without_secrets(monkeypatch)
     (target,) = found.targets
     assert target.argv[:5] == ("srv", "$A b", "|", "--api-key", "hunter22")
     assert target.name == "srv '$A b' '|' --api-key '***' db://db.invalid/x"
-    assert (dict(target.env)["B"], target.users, target.rate) == ("c=d", True, None)
+    assert (dict(target.env)["B"], target.is_user_server, target.rate) == ("c=d", True, None)
     assert set(found.secrets) == {"from-outside", "c=d", "hunter22", "swordfish"}
 
 

@@ -12,13 +12,13 @@ from rich.console import Console
 from harness.campaigns import methods_sent, run, unruly
 from mcp_skew.execution.workers import local_workers
 from mcp_skew.report.terminal import print_report
-from mcp_skew.search.batches import Unit, search
+from mcp_skew.search.batches import Batch, search
 from mcp_skew.search.campaign import Plan, conclude
-from mcp_skew.search.startup import enter
+from mcp_skew.search.startup import start_targets
 
 
 def only(findings):
-    assert len(findings) == 1, [finding.sighting for finding in findings]
+    assert len(findings) == 1, [finding.failure for finding in findings]
     return findings[0]
 
 
@@ -26,7 +26,7 @@ def only(findings):
 def test_a_lawful_server_gets_no_finding(habit):
     report = run(unruly(habit))
     assert (report.findings, report.flaky) == ((), ())
-    assert report.targets[0].tally.cases > 500
+    assert report.targets[0].counts.cases > 500
 
 
 @pytest.mark.parametrize("habit", ["hangs", "floods", "endless-line"])
@@ -34,14 +34,14 @@ def test_a_server_that_stops_answering_is_one_crash(habit):
     finding = only(run(unruly(habit), timeout=0.4).findings)
     assert (finding.verdict, finding.standing) == ("crash", "confirmed")
     assert methods_sent(finding) == ["prompts/list"]
-    assert "stopped answering" in finding.sighting.observed
+    assert "stopped answering" in finding.failure.observed
 
 
 def test_a_death_after_the_reply_is_blamed_on_that_request_and_not_the_next():
     finding = only(run(unruly("dies-after-replying")).findings)
     assert methods_sent(finding) == ["prompts/list"]
     assert finding.methods == ("prompts/list",)
-    assert "status 3" in finding.sighting.observed
+    assert "status 3" in finding.failure.observed
 
 
 def test_a_death_that_takes_two_requests_is_shrunk_to_those_two():
@@ -51,18 +51,18 @@ def test_a_death_that_takes_two_requests_is_shrunk_to_those_two():
 
 def test_a_server_that_dies_at_every_turn_is_tested_to_the_end():
     dying, quiet = run(unruly("dies-often"), unruly("quiet")).targets
-    assert dying.tally.cases + dying.tally.skipped == quiet.tally.cases
+    assert dying.counts.cases + dying.counts.skipped == quiet.counts.cases
     # Broken bytes come last in the sweep.
-    assert "invalid-input-code" in dying.tally.exercised
+    assert "invalid-input-code" in dying.counts.exercised
 
 
 def test_a_fault_that_the_search_missed_on_one_target_is_not_taken_for_fixed_there():
     twins = [replace(unruly("dies-after-both"), name=name) for name in ("searched", "missed")]
     plan, quiet = Plan((*twins, unruly("quiet")), timeout=1.0), lambda name, total: lambda finished: None
     with local_workers(1) as pool:
-        entrants = enter(plan, pool, quiet)
-        ((_, haul),) = pool.each(search, [Unit(entrants[0].subjects, "2024-11-05")], quiet("", 1))
-        report = conclude(plan, entrants, haul, pool, quiet)
+        starts = start_targets(plan, pool, quiet)
+        ((_, searched),) = pool.each(search, [Batch(starts[0].subjects, "2024-11-05")], quiet("", 1))
+        report = conclude(plan, starts, searched, pool, quiet)
     assert only(report.findings).targets == ("searched", "missed")
 
 
@@ -90,8 +90,8 @@ def test_a_target_that_does_not_start_is_one_diagnosis_and_the_others_run():
     report = run(unruly("import-error"), unruly("quiet"))
     broken, quiet = report.targets
     assert "No module named 'a_module_that_is_absent'" in broken.cause
-    assert (broken.tally.exercised, report.findings) == (set(), ())
-    assert quiet.cause is None and quiet.tally.cases > 0
+    assert (broken.counts.exercised, report.findings) == (set(), ())
+    assert quiet.cause is None and quiet.counts.cases > 0
 
 
 def test_a_real_difference_is_a_change_and_a_random_value_is_not():

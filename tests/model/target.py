@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.execution.workers import bench_for
-from mcp_skew.runner.case_runner import Subject
+from mcp_skew.execution.workers import runner_for
+from mcp_skew.runner.case_runner import ProbedTarget
 from mcp_skew.runner.probe import probe
 from mcp_skew.targets import command
 
@@ -23,8 +23,8 @@ def prepared(fault="", variant="dual-era"):
 @contextmanager
 def probed(fault="", variant="dual-era", timeout=2.0):
     """A subject that is ready for `search` in this process. Its processes end with the block."""
-    bench = bench_for(Subject(prepared(fault, variant), VENDORED, timeout))
+    runner = runner_for(ProbedTarget(prepared(fault, variant), VENDORED, timeout))
     try:
-        yield probe(bench)
+        yield probe(runner)
     finally:
-        bench.close()
+        runner.close()

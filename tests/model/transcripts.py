@@ -6,9 +6,9 @@ from hypothesis_mcp.jsontext import encode, parse
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import REVISIONS
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.profile import Offer, Profile
-from mcp_skew.model.trace import Alive, Received, Sent, Transcript
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.trace import Alive, Received, Sent, Trace
+from mcp_skew.oracle.server_view import ServerView
 from model import features
 from model.core import Options
 
@@ -23,7 +23,9 @@ LISTED = [
 
 
 def profile(capabilities=CAPABILITIES, listed=LISTED, revisions=REVISIONS):
-    return Profile(dict.fromkeys(revisions, Offer(capabilities, Catalog(*listed), frozenset(LISTS))))
+    return Profile(
+        dict.fromkeys(revisions, RevisionProfile(capabilities, Catalog(*listed), frozenset(LISTS)))
+    )
 
 
 def dialogue(revision, *turns, handshake=True, of=None, end=None):
@@ -34,4 +36,4 @@ def dialogue(revision, *turns, handshake=True, of=None, end=None):
             data = said if isinstance(said, bytes) else encode(said)
             events.append((Received if index else Sent)(data, parse(data)))
     case = Case(revision, tuple(Send(one.data) for one in events if isinstance(one, Sent)), handshake)
-    return Dialogue(Transcript(case, (*events, end or Alive())), of or profile(), VENDORED)
+    return ServerView(Trace(case, (*events, end or Alive())), of or profile(), VENDORED)

@@ -1,7 +1,7 @@
 import pytest
 
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.spec.revisions import D
+from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.oracle import compare
 from model.features import text
 from model.protocol import failure, success
@@ -12,9 +12,10 @@ CALL = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
 
 def differences(sent, *replies, same_items=True):
     outcomes = {
-        name: compare.outcome(dialogue(D, [sent, one])) for name, one in zip("abc", replies, strict=False)
+        name: compare.outcome(dialogue(V2025_11_25, [sent, one]))
+        for name, one in zip("abc", replies, strict=False)
     }
-    return list(compare.differences(outcomes, D, same_items=same_items))
+    return list(compare.differences(outcomes, V2025_11_25, same_items=same_items))
 
 
 def saying(words, **members):
@@ -27,7 +28,7 @@ def test_targets_are_grouped_by_what_they_did():
         (("a", "c"), "error -32602"),
         (("b",), "a result"),
     ]
-    assert found.sighting.cause.verdict == "change"
+    assert found.failure.cause.verdict == "change"
 
 
 @pytest.mark.parametrize(
@@ -45,12 +46,12 @@ def test_spelling_defaults_and_wording_are_no_difference(one, other):
 
 def test_a_difference_is_reported_at_its_outermost_place():
     (found,) = differences(CALL, saying("a"), success(1, {"content": []}))
-    assert found.sighting.summary == "Results differ at /content/*"
+    assert found.failure.summary == "Results differ at /content/*"
 
 
 def test_long_values_are_compared_to_their_end():
     (found,) = differences(CALL, saying("a" * 500 + "b"), saying("a" * 500 + "c"))
-    assert found.sighting.summary == "Results differ at /content/*/text"
+    assert found.failure.summary == "Results differ at /content/*/text"
 
 
 def test_a_result_that_is_no_object_is_a_kind_of_its_own():
@@ -71,17 +72,18 @@ def test_lists_are_matched_by_name_and_a_missing_item_counts_only_on_request():
 
 def test_an_input_with_two_faults_is_not_compared():
     sent = envelope("tools/call", {"name": "absent", "arguments": 7})
-    assert compare.outcome(dialogue(D, [sent, failure(1, -32602)])) is None
+    assert compare.outcome(dialogue(V2025_11_25, [sent, failure(1, -32602)])) is None
 
 
 def test_what_an_sdk_adds_at_will_is_a_change_only_within_its_family():
     def keys(*replies, **families):
         outcomes = {
-            name: compare.outcome(dialogue(D, [CALL, one])) for name, one in zip("ab", replies, strict=True)
+            name: compare.outcome(dialogue(V2025_11_25, [CALL, one]))
+            for name, one in zip("ab", replies, strict=True)
         }
         return [
-            one.sighting.cause.key
-            for one in compare.differences(outcomes, D, same_items=False, families=families)
+            one.failure.cause.key
+            for one in compare.differences(outcomes, V2025_11_25, same_items=False, families=families)
         ]
 
     plain, structured = saying("a"), saying("a", structuredContent={"n": 1})
@@ -99,10 +101,10 @@ def test_the_keys_of_input_requests_are_no_difference_and_their_methods_are():
 
     assert differences(CALL, asking("one", "roots/list"), asking("other", "roots/list")) == []
     (found,) = differences(CALL, asking("one", "roots/list"), asking("other", "ping"))
-    assert found.sighting.summary == "Results differ at /inputRequests/*/method"
+    assert found.failure.summary == "Results differ at /inputRequests/*/method"
 
 
 def test_an_undeclared_argument_is_one_kind_of_input():
     call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a", "extra": 1}})
     (found,) = differences(call, failure(1, -32603, "no"), saying("a"))
-    assert found.sighting.summary == "Targets differ on a tools/call with an undeclared argument"
+    assert found.failure.summary == "Targets differ on a tools/call with an undeclared argument"

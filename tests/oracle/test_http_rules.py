@@ -8,81 +8,81 @@ import pytest
 from hypothesis import strategies as st
 
 from hypothesis_mcp.generate.http import header_mutations, sweep_http
-from hypothesis_mcp.spec.revisions import B, C, D, E
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.search.drawing import draw
 from model import http_faults as faults
 from model.http_front import Front
-from model.http_target import benched
+from model.http_target import runner_on
 
 HTTP_RULES = {name for name, rule in RULES.items() if (rule.transport, rule.role) == ("http", "server")}
 
 PLANTED = [
-    (faults.CallsJsonText, E, "http-reply-type", "violation"),
-    (faults.StreamsPlainText, B, "http-only-messages", "violation"),
-    (faults.SaysOkToNotifications, B, "http-notification-status", "violation"),
-    (faults.HasNoRouteForGet, B, "http-get-status", "violation"),
-    (faults.SaysOkToUnknownMethods, E, "http-unknown-method", "violation"),
-    (faults.SaysOkToBadRequests, E, "http-error-status", "violation"),
-    (faults.TrustsAnyOrigin, B, "http-origin", "violation"),
-    (faults.RefusesOriginsWith400, D, "http-origin", "violation"),
-    (faults.PutsASpaceInSessionIds, B, "http-session-id", "violation"),
-    (faults.CallsNoSessionNotFound, B, "http-session-required", "warning"),
-    (faults.CallsUnknownSessionsBad, B, "http-session-gone", "violation"),
-    (faults.KeepsDeletedSessions, B, "http-session-gone", "violation"),
-    (faults.IgnoresTheVersion, C, "http-version-refused", "violation"),
-    (faults.DemandsTheVersion, C, "http-version-assumed", "warning"),
-    (faults.IgnoresMirrors, E, "http-header-mismatch", "violation"),
-    (faults.DecodesNoBase64, E, "http-header-match", "violation"),
-    (faults.EchoesSessionIds, E, "http-no-legacy", "warning"),
-    (faults.LeavesStreamsOpen, E, "http-stream-ends", "warning"),
-    (faults.ClosesStreamsEarly, C, "http-stream-completes", "warning"),
-    (faults.PrimesNothing, D, "http-stream-primed", "warning"),
-    (faults.AllowsBuffering, E, "http-stream-unbuffered", "warning"),
-    (faults.RespondsOnGet, B, "http-get-no-responses", "violation"),
-    (faults.BroadcastsProgress, B, "http-one-stream", "violation"),
-    (faults.NumbersEventsByStream, B, "http-event-ids", "violation"),
-    (faults.ReplaysEverything, B, "http-replay", "violation"),
-    (faults.AnnouncesOnAnyStream, E, "http-stream-related", "violation"),
-    (faults.ReportsDroppedCallsElsewhere, E, "http-drop-cancels", "violation"),
+    (faults.CallsJsonText, V2026_07_28, "http-reply-type", "violation"),
+    (faults.StreamsPlainText, V2025_03_26, "http-only-messages", "violation"),
+    (faults.SaysOkToNotifications, V2025_03_26, "http-notification-status", "violation"),
+    (faults.HasNoRouteForGet, V2025_03_26, "http-get-status", "violation"),
+    (faults.SaysOkToUnknownMethods, V2026_07_28, "http-unknown-method", "violation"),
+    (faults.SaysOkToBadRequests, V2026_07_28, "http-error-status", "violation"),
+    (faults.TrustsAnyOrigin, V2025_03_26, "http-origin", "violation"),
+    (faults.RefusesOriginsWith400, V2025_11_25, "http-origin", "violation"),
+    (faults.PutsASpaceInSessionIds, V2025_03_26, "http-session-id", "violation"),
+    (faults.CallsNoSessionNotFound, V2025_03_26, "http-session-required", "warning"),
+    (faults.CallsUnknownSessionsBad, V2025_03_26, "http-session-gone", "violation"),
+    (faults.KeepsDeletedSessions, V2025_03_26, "http-session-gone", "violation"),
+    (faults.IgnoresTheVersion, V2025_06_18, "http-version-refused", "violation"),
+    (faults.DemandsTheVersion, V2025_06_18, "http-version-assumed", "warning"),
+    (faults.IgnoresMirrors, V2026_07_28, "http-header-mismatch", "violation"),
+    (faults.DecodesNoBase64, V2026_07_28, "http-header-match", "violation"),
+    (faults.EchoesSessionIds, V2026_07_28, "http-no-legacy", "warning"),
+    (faults.LeavesStreamsOpen, V2026_07_28, "http-stream-ends", "warning"),
+    (faults.ClosesStreamsEarly, V2025_06_18, "http-stream-completes", "warning"),
+    (faults.PrimesNothing, V2025_11_25, "http-stream-primed", "warning"),
+    (faults.AllowsBuffering, V2026_07_28, "http-stream-unbuffered", "warning"),
+    (faults.RespondsOnGet, V2025_03_26, "http-get-no-responses", "violation"),
+    (faults.BroadcastsProgress, V2025_03_26, "http-one-stream", "violation"),
+    (faults.NumbersEventsByStream, V2025_03_26, "http-event-ids", "violation"),
+    (faults.ReplaysEverything, V2025_03_26, "http-replay", "violation"),
+    (faults.AnnouncesOnAnyStream, V2026_07_28, "http-stream-related", "violation"),
+    (faults.ReportsDroppedCallsElsewhere, V2026_07_28, "http-drop-cancels", "violation"),
 ]
 # The variant, whether it streams, whether it keeps sessions, and the revision to try.
 CORRECT = [
-    ("dual-era", True, True, B),
-    ("dual-era", True, True, D),
-    ("dual-era", True, True, E),
-    ("legacy-only", False, True, C),
-    ("legacy-only", True, False, D),
-    ("legacy-only", False, False, B),
-    ("modern-only", False, False, E),
+    ("dual-era", True, True, V2025_03_26),
+    ("dual-era", True, True, V2025_11_25),
+    ("dual-era", True, True, V2026_07_28),
+    ("legacy-only", False, True, V2025_06_18),
+    ("legacy-only", True, False, V2025_11_25),
+    ("legacy-only", False, False, V2025_03_26),
+    ("modern-only", False, False, V2026_07_28),
 ]
 
 
-def swept(bench, revision):
-    listed = bench.subject.profile.offers[revision].catalog
+def swept(runner, revision):
+    listed = runner.subject.profile.by_revision[revision].catalog
     return list(sweep_http(revision, replace(listed, slow=[{"name": "nap", "arguments": {"ms": 150}}])))
 
 
 def condemning(judgements):
-    return [one for judgement in judgements for one in judgement.sightings if one.cause.verdict.condemns]
+    return [one for judgement in judgements for one in judgement.failures if one.cause.verdict.condemns]
 
 
 @cache
 def correct(variant, sse, stateful, revision):
-    with benched(Front(variant, sse=sse, stateful=stateful)) as bench:
-        cases = swept(bench, revision)
+    with runner_on(Front(variant, sse=sse, stateful=stateful)) as runner:
+        cases = swept(runner, revision)
         short = [case for case in cases if len(case.steps) == 1]
         cases += islice(draw(st.sampled_from(short).flatmap(header_mutations), revision), 40)
-        return [bench.shared(case).judgement for case in cases]
+        return [runner.shared(case).judgement for case in cases]
 
 
 @pytest.mark.parametrize(
     ("fault", "revision", "rule", "verdict"), PLANTED, ids=[p[0].__name__ for p in PLANTED]
 )
 def test_the_sweep_finds_a_fault_by_its_own_rule(fault, revision, rule, verdict):
-    with benched(fault("modern-only" if revision == E else "legacy-only")) as bench:
-        for case in sorted(swept(bench, revision), key=lambda case: len(case.steps)):
-            causes = [one.cause for one in condemning([bench.shared(case).judgement])]
+    with runner_on(fault("modern-only" if revision == V2026_07_28 else "legacy-only")) as runner:
+        for case in sorted(swept(runner, revision), key=lambda case: len(case.steps)):
+            causes = [one.cause for one in condemning([runner.shared(case).judgement])]
             if found := {(cause.rule, cause.verdict) for cause in causes if cause.rule in HTTP_RULES}:
                 break
     assert found == {(rule, verdict)}

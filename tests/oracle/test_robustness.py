@@ -10,7 +10,7 @@ from hypothesis_mcp.case.messages import envelope, initialize
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.sweep import sweep
 from hypothesis_mcp.jsontext import ABSENT, encode, put, walk
-from hypothesis_mcp.spec.revisions import REVISIONS, D
+from hypothesis_mcp.spec.revisions import REVISIONS, V2025_11_25
 from mcp_skew.model.trace import Ended
 from mcp_skew.oracle import compare, rules
 from model.core import Connection
@@ -56,7 +56,7 @@ def spoiled(draw, value):
 
 def judge(one):
     """Everything that the oracle makes of a dialogue. It must agree with itself."""
-    assert all(seen.cause.rule in rules.RULES and seen.cause.id for seen in rules.apply(one).sightings)
+    assert all(seen.cause.rule in rules.RULES and seen.cause.id for seen in rules.apply(one).failures)
     if outcome := compare.outcome(one):
         assert not list(compare.differences({"a": outcome, "b": outcome}, one.revision, same_items=True))
         bare = compare.Outcome(outcome.method, outcome.input, "a result", {})
@@ -100,12 +100,18 @@ def test_a_tools_schemas_may_be_anything(member):
             listed = put(LISTED, (0, 0, member), {keyword: junk})
             for content in ({"length": 1}, *AWKWARD):
                 reply = wire(success(1, {"content": [], "structuredContent": content}))
-                judge(dialogue(D, [call, reply], of=profile(listed=listed)))
+                judge(dialogue(V2025_11_25, [call, reply], of=profile(listed=listed)))
 
 
 def test_a_handshake_may_be_answered_with_any_version():
     for junk in (*AWKWARD, *REVISIONS):
-        judge(dialogue(D, [initialize(D), wire(success(1, {"protocolVersion": junk}))], handshake=False))
+        judge(
+            dialogue(
+                V2025_11_25,
+                [initialize(V2025_11_25), wire(success(1, {"protocolVersion": junk}))],
+                handshake=False,
+            )
+        )
 
 
 def test_a_number_too_large_for_a_float_is_still_a_number():
@@ -113,6 +119,6 @@ def test_a_number_too_large_for_a_float_is_still_a_number():
     reply = wire(success(1, {"content": content, "structuredContent": {"length": HUGE}}))
     listed = put(LISTED, (0, 0, "outputSchema"), {"properties": {"length": {"type": "number"}}})
     call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
-    judgement = rules.apply(dialogue(D, [call, reply], of=profile(listed=listed)))
+    judgement = rules.apply(dialogue(V2025_11_25, [call, reply], of=profile(listed=listed)))
     assert "output-schema" in judgement.exercised
-    assert judgement.sightings == []
+    assert judgement.failures == []

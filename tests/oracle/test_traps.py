@@ -7,10 +7,18 @@ import pytest
 from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.jsontext import ABSENT, put
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, VERSION_KEY, A, B, C, D, E
+from hypothesis_mcp.spec.revisions import (
+    CAPABILITIES_KEY,
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+    VERSION_KEY,
+)
 from mcp_skew.model.trace import Ended
 from mcp_skew.oracle.rules import apply
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success
@@ -27,8 +35,8 @@ CHANGED = "notifications/tools/list_changed"
 
 
 def found(revision, *turns, of=SERVER, **options):
-    sightings = apply(dialogue(revision, *turns, of=of, **options)).sightings
-    return {(one.cause.rule, str(one.cause.verdict)) for one in sightings if one.cause.verdict.condemns}
+    failures = apply(dialogue(revision, *turns, of=of, **options)).failures
+    return {(one.cause.rule, str(one.cause.verdict)) for one in failures if one.cause.verdict.condemns}
 
 
 def verdicts(*arguments, **options):
@@ -36,13 +44,16 @@ def verdicts(*arguments, **options):
 
 
 def done(revision, id=1, **members):
-    modern = {"resultType": "complete", "_meta": SIGNED} if revision == E else {}
+    modern = {"resultType": "complete", "_meta": SIGNED} if revision == V2026_07_28 else {}
     return success(id, modern | members)
 
 
 def listing(revision, *tools, id=1, cursor=None, **members):
     sent = request(revision, "tools/list", {"cursor": cursor} if cursor else {}, id)
-    return [sent, done(revision, id, tools=list(tools), **(HINTS if revision == E else {}) | members)]
+    return [
+        sent,
+        done(revision, id, tools=list(tools), **(HINTS if revision == V2026_07_28 else {}) | members),
+    ]
 
 
 def call(revision, id=1, **params):
@@ -55,51 +66,60 @@ def cancel(id):
 
 def listen(**wanted):
     agreed = notification("notifications/subscriptions/acknowledged", _meta={TAG: 1}, notifications=wanted)
-    return [request(E, "subscriptions/listen", {"notifications": wanted}), agreed]
+    return [request(V2026_07_28, "subscriptions/listen", {"notifications": wanted}), agreed]
 
 
 def discovery(id=1, **members):
-    result = {"supportedVersions": [E], "capabilities": ABLE} | HINTS | members
-    return [request(E, "server/discover", id=id), done(E, id, **result)]
+    result = {"supportedVersions": [V2026_07_28], "capabilities": ABLE} | HINTS | members
+    return [request(V2026_07_28, "server/discover", id=id), done(V2026_07_28, id, **result)]
 
 
 @pytest.mark.parametrize("replies", [[success(1, {"tools": []})], [failure(1, -32002)], []])
 def test_a_request_before_initialize_may_be_served_refused_or_ignored(replies):
-    assert found(D, [envelope("tools/list"), *replies], handshake=False) == set()
+    assert found(V2025_11_25, [envelope("tools/list"), *replies], handshake=False) == set()
 
 
 def test_a_request_after_initialize_may_not_be_ignored():
-    assert found(D, [envelope("tools/list")]) == {("request-answered", "violation")}
+    assert found(V2025_11_25, [envelope("tools/list")]) == {("request-answered", "violation")}
 
 
-@pytest.mark.parametrize("revision", [D, E])
+@pytest.mark.parametrize("revision", [V2025_11_25, V2026_07_28])
 def test_each_exchange_is_of_its_own_era(revision):
-    assert found(revision, listing(D, TOOL), listing(E, TOOL, id=2)) == set()
+    assert found(revision, listing(V2025_11_25, TOOL), listing(V2026_07_28, TOOL, id=2)) == set()
 
 
 @pytest.mark.parametrize("code", [-32601, -32602, -32600, 7])
 def test_any_code_may_refuse_initialize(code):
-    turn = [initialize(D), failure(1, code, f"Only {E} is spoken here")]
-    assert found(E, turn, handshake=False, of=profile(revisions=[E])) == set()
+    turn = [initialize(V2025_11_25), failure(1, code, f"Only {V2026_07_28} is spoken here")]
+    assert found(V2026_07_28, turn, handshake=False, of=profile(revisions=[V2026_07_28])) == set()
 
 
 @pytest.mark.parametrize("reply", [success(1, {"tools": []}), failure(1, -32602), failure(1, -32600)])
 def test_a_legacy_version_in_meta_has_no_defined_outcome(reply):
-    assert found(E, [put(request(E, "tools/list"), ("params", "_meta", VERSION_KEY), D), reply]) == set()
+    assert (
+        found(
+            V2026_07_28,
+            [put(request(V2026_07_28, "tools/list"), ("params", "_meta", VERSION_KEY), V2025_11_25), reply],
+        )
+        == set()
+    )
 
 
 @pytest.mark.parametrize("replies", [[], [failure(1, -32600)], [success(1, {})]])
 def test_a_reused_id_and_a_batch_have_no_defined_reply(replies):
-    assert found(D, [envelope("ping"), success(1, {})], [envelope("ping"), *replies]) == set()
-    assert found(D, [[envelope("ping")], *replies]) == set()
+    assert found(V2025_11_25, [envelope("ping"), success(1, {})], [envelope("ping"), *replies]) == set()
+    assert found(V2025_11_25, [[envelope("ping")], *replies]) == set()
 
 
 @pytest.mark.parametrize("code", [-32601, -32602])
 def test_of_two_faults_either_may_be_named(code):
-    assert found(E, [envelope("absent", {"_meta": {VERSION_KEY: E}}), failure(1, code)]) == set()
+    assert (
+        found(V2026_07_28, [envelope("absent", {"_meta": {VERSION_KEY: V2026_07_28}}), failure(1, code)])
+        == set()
+    )
 
 
-@pytest.mark.parametrize("revision", [A, D, E])
+@pytest.mark.parametrize("revision", [V2024_11_05, V2025_11_25, V2026_07_28])
 def test_an_unreadable_id_may_come_back_null_or_not_at_all(revision):
     for id in (None, ABSENT):
         assert found(revision, [b"{", put(failure(0, -32700), ("id",), id)]) == set()
@@ -109,42 +129,44 @@ def test_an_unreadable_id_may_come_back_null_or_not_at_all(revision):
 @pytest.mark.parametrize("id", [9, None])
 def test_a_complaint_about_a_broken_answer_is_no_reply_to_the_call(id):
     opening = [
-        initialize(D, {"roots": {}}, 0),
-        done(D, 0, protocolVersion=D, capabilities=ABLE, serverInfo=INFO),
+        initialize(V2025_11_25, {"roots": {}}, 0),
+        done(V2025_11_25, 0, protocolVersion=V2025_11_25, capabilities=ABLE, serverInfo=INFO),
     ]
-    asking = [call(D), envelope("roots/list", id=9)]
+    asking = [call(V2025_11_25), envelope("roots/list", id=9)]
     complaint = [{"jsonrpc": "2.0", "id": 9}, failure(id, -32600)]
     turns = (opening, [envelope("notifications/initialized")], asking, complaint)
-    assert found(D, *turns, handshake=False) == set()
+    assert found(V2025_11_25, *turns, handshake=False) == set()
 
 
 def test_free_json_may_hold_fractions_and_null_but_a_lifetime_may_not():
-    assert found(E, discovery(capabilities={"experimental": {"a": {"b": 0.5, "c": None}}})) == set()
-    assert found(E, discovery(ttlMs=0.5)) == {("cache-hints", "violation")}
+    assert found(V2026_07_28, discovery(capabilities={"experimental": {"a": {"b": 0.5, "c": None}}})) == set()
+    assert found(V2026_07_28, discovery(ttlMs=0.5)) == {("cache-hints", "violation")}
 
 
-@pytest.mark.parametrize("revision", [A, E])
+@pytest.mark.parametrize("revision", [V2024_11_05, V2026_07_28])
 def test_optional_is_not_nullable(revision):
     assert found(revision, listing(revision, TOOL, nextCursor=None)) == {("result-shape", "violation")}
 
 
-@pytest.mark.parametrize("revision", [A, D, E])
+@pytest.mark.parametrize("revision", [V2024_11_05, V2025_11_25, V2026_07_28])
 def test_objects_are_open(revision):
     assert found(revision, listing(revision, TOOL | {"unheard": 1}, unheard=[None])) == set()
 
 
 def test_a_loose_union_excuses_nothing():
-    assert found(E, [call(E), done(E)]) == {("result-shape", "violation")}
+    assert found(V2026_07_28, [call(V2026_07_28), done(V2026_07_28)]) == {("result-shape", "violation")}
     asking = envelope("ping", id=None)
-    assert ("envelope-valid", "violation") in found(D, [envelope("ping"), asking, success(1, {})])
+    assert ("envelope-valid", "violation") in found(V2025_11_25, [envelope("ping"), asking, success(1, {})])
 
 
 def test_formats_are_annotations_but_base64_is_checked():
     def reading(**contents):
-        return [envelope("resources/read", {"uri": "model://readme"}), done(D, contents=[contents])]
+        return [envelope("resources/read", {"uri": "model://readme"}), done(V2025_11_25, contents=[contents])]
 
-    assert found(D, reading(uri="not a URI", blob="+/+/")) == set()
-    assert found(D, reading(uri="model://readme", blob="-_-_")) == {("binary-is-base64", "violation")}
+    assert found(V2025_11_25, reading(uri="not a URI", blob="+/+/")) == set()
+    assert found(V2025_11_25, reading(uri="model://readme", blob="-_-_")) == {
+        ("binary-is-base64", "violation")
+    }
 
 
 def test_a_tools_schema_is_read_in_its_own_dialect():
@@ -153,37 +175,43 @@ def test_a_tools_schema_is_read_in_its_own_dialect():
 
     pair = {"type": "array", "items": [{"type": "string"}]}
     draft7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
-    assert found(C, listing(C, taking(pair))) == set()
-    assert found(D, listing(D, taking(pair, **draft7))) == set()
-    assert verdicts(D, listing(D, taking(pair))) == {"violation"}
-    assert found(E, listing(E, taking(True))) == set()
-    assert found(D, listing(D, taking(True))) == {("result-shape", "violation")}
+    assert found(V2025_06_18, listing(V2025_06_18, taking(pair))) == set()
+    assert found(V2025_11_25, listing(V2025_11_25, taking(pair, **draft7))) == set()
+    assert verdicts(V2025_11_25, listing(V2025_11_25, taking(pair))) == {"violation"}
+    assert found(V2026_07_28, listing(V2026_07_28, taking(True))) == set()
+    assert found(V2025_11_25, listing(V2025_11_25, taking(True))) == {("result-shape", "violation")}
 
 
-@pytest.mark.parametrize("revision", [A, D, E])
+@pytest.mark.parametrize("revision", [V2024_11_05, V2025_11_25, V2026_07_28])
 def test_a_reply_may_cross_a_cancellation_or_never_come(revision):
     assert found(revision, [call(revision)], [cancel(1), done(revision, content=[])]) == set()
     assert found(revision, [call(revision)], [cancel(1)]) == set()
 
 
 def test_cancelling_one_request_excuses_no_other():
-    assert verdicts(D, [call(D)], [cancel("1")]) == {"warning"}
+    assert verdicts(V2025_11_25, [call(V2025_11_25)], [cancel("1")]) == {"warning"}
 
 
 @pytest.mark.parametrize("ways", [[0], [1], [0, 1], [1, 0]])
 def test_a_server_may_end_a_listen_with_a_result_a_cancellation_or_both(ways):
-    endings = [done(E, _meta=SIGNED | {TAG: 1}), put(cancel(1), ("params", "_meta"), {TAG: 1})]
-    assert found(E, [*listen(toolsListChanged=True), *(endings[way] for way in ways)]) == set()
+    endings = [done(V2026_07_28, _meta=SIGNED | {TAG: 1}), put(cancel(1), ("params", "_meta"), {TAG: 1})]
+    assert found(V2026_07_28, [*listen(toolsListChanged=True), *(endings[way] for way in ways)]) == set()
 
 
 def test_progress_and_logs_need_not_come_and_only_legacy_logs_may_come_unasked():
     log = notification("notifications/message", level="info", data="a")
     assert (
-        found(E, [call(E, _meta={"progressToken": 1, META + "logLevel": "debug"}), done(E, content=[])])
+        found(
+            V2026_07_28,
+            [
+                call(V2026_07_28, _meta={"progressToken": 1, META + "logLevel": "debug"}),
+                done(V2026_07_28, content=[]),
+            ],
+        )
         == set()
     )
-    assert found(D, [call(D), log, done(D, content=[])]) == set()
-    assert verdicts(E, [call(E), log, done(E, content=[])]) == {"violation"}
+    assert found(V2025_11_25, [call(V2025_11_25), log, done(V2025_11_25, content=[])]) == set()
+    assert verdicts(V2026_07_28, [call(V2026_07_28), log, done(V2026_07_28, content=[])]) == {"violation"}
 
 
 def test_a_task_may_be_seen_only_once_it_has_ended_and_vanish_when_cancelled():
@@ -193,20 +221,22 @@ def test_a_task_may_be_seen_only_once_it_has_ended_and_vanish_when_cancelled():
     def about(method, id):
         return envelope(method, {"taskId": "t"}, id)
 
-    created = [call(D, task={}), done(D, task=state("working"))]
+    created = [call(V2025_11_25, task={}), done(V2025_11_25, task=state("working"))]
     completed = [about("tasks/get", 2), success(2, state("completed"))]
     cancelled = [about("tasks/cancel", 2), success(2, state("cancelled"))]
-    assert found(D, created, completed) == set()
-    assert found(D, created, cancelled, [about("tasks/get", 3), failure(3, -32602)]) == set()
+    assert found(V2025_11_25, created, completed) == set()
+    assert found(V2025_11_25, created, cancelled, [about("tasks/get", 3), failure(3, -32602)]) == set()
     revived = [about("tasks/get", 3), success(3, state("working"))]
-    assert verdicts(D, created, completed, revived) == {"violation"}
+    assert verdicts(V2025_11_25, created, completed, revived) == {"violation"}
 
 
 def test_the_modern_core_has_no_tasks():
-    assert found(E, [request(E, "tasks/get", {"taskId": "t"}), failure(1, -32601)]) == set()
+    assert (
+        found(V2026_07_28, [request(V2026_07_28, "tasks/get", {"taskId": "t"}), failure(1, -32601)]) == set()
+    )
 
 
-@pytest.mark.parametrize("revision", [D, E])
+@pytest.mark.parametrize("revision", [V2025_11_25, V2026_07_28])
 def test_pages_may_overlap_and_lists_may_change(revision):
     first = listing(revision, TOOL, nextCursor="b")
     assert found(revision, first, listing(revision, TOOL, id=2, cursor="b")) == set()
@@ -215,89 +245,102 @@ def test_pages_may_overlap_and_lists_may_change(revision):
 
 
 def test_an_error_result_is_not_bound_by_the_output_schema():
-    sent = call(D, name="measure", arguments={"text": "a"})
-    assert found(D, [sent, done(D, content=[text("a")], isError=True)]) == set()
-    assert found(D, [sent, done(D, content=[text("a")])]) == {("output-schema", "violation")}
+    sent = call(V2025_11_25, name="measure", arguments={"text": "a"})
+    assert found(V2025_11_25, [sent, done(V2025_11_25, content=[text("a")], isError=True)]) == set()
+    assert found(V2025_11_25, [sent, done(V2025_11_25, content=[text("a")])]) == {
+        ("output-schema", "violation")
+    }
 
 
 def test_a_read_needs_cache_hints_though_an_example_has_none():
     turn = [
-        request(E, "resources/read", {"uri": "model://readme"}),
-        done(E, contents=[{"uri": "a:", "text": ""}]),
+        request(V2026_07_28, "resources/read", {"uri": "model://readme"}),
+        done(V2026_07_28, contents=[{"uri": "a:", "text": ""}]),
     ]
-    assert found(E, turn) == {("cache-hints", "violation")}
+    assert found(V2026_07_28, turn) == {("cache-hints", "violation")}
 
 
 def test_a_request_with_no_version_gets_no_default():
-    sent, only = envelope("tools/list", {"_meta": {CAPABILITIES_KEY: {}}}), profile(revisions=[E])
-    assert found(E, [sent, failure(1, -32602)], of=only) == set()
-    assert found(E, [sent, listing(E)[1]], of=only) == {("required-meta", "violation")}
+    sent, only = envelope("tools/list", {"_meta": {CAPABILITIES_KEY: {}}}), profile(revisions=[V2026_07_28])
+    assert found(V2026_07_28, [sent, failure(1, -32602)], of=only) == set()
+    assert found(V2026_07_28, [sent, listing(V2026_07_28)[1]], of=only) == {("required-meta", "violation")}
 
 
 def test_discovery_may_change_within_its_lifetime():
-    assert found(E, discovery(ttlMs=60_000), discovery(2, ttlMs=60_000, instructions="New.")) == set()
+    assert (
+        found(V2026_07_28, discovery(ttlMs=60_000), discovery(2, ttlMs=60_000, instructions="New.")) == set()
+    )
 
 
 def test_a_result_that_does_not_name_the_server_is_only_a_warning():
-    assert verdicts(E, discovery(_meta={})) == {"warning"}
+    assert verdicts(V2026_07_28, discovery(_meta={})) == {"warning"}
 
 
 def test_an_old_client_may_see_new_fields_but_not_new_content_types():
-    assert found(A, listing(A, TOOL | {"title": "A", "icons": []}, **HINTS)) == set()
+    assert found(V2024_11_05, listing(V2024_11_05, TOOL | {"title": "A", "icons": []}, **HINTS)) == set()
     link = {"type": "resource_link", "uri": "model://readme", "name": "a"}
-    assert found(B, [call(B), done(B, content=[link])]) == {("content-type-negotiated", "warning")}
+    assert found(V2025_03_26, [call(V2025_03_26), done(V2025_03_26, content=[link])]) == {
+        ("content-type-negotiated", "warning")
+    }
 
 
 def test_accepting_a_bad_cursor_is_only_a_warning():
-    assert found(E, listing(E, cursor="not a cursor at all")) == {("invalid-cursor", "warning")}
+    assert found(V2026_07_28, listing(V2026_07_28, cursor="not a cursor at all")) == {
+        ("invalid-cursor", "warning")
+    }
 
 
 def test_a_modern_request_need_not_name_the_client():
-    sent, served = listing(E, TOOL)
+    sent, served = listing(V2026_07_28, TOOL)
     assert META + "clientInfo" not in sent["params"]["_meta"]
-    assert found(E, [sent, served]) == set()
-    assert verdicts(E, [sent, failure(1, -32602)]) == {"violation"}
+    assert found(V2026_07_28, [sent, served]) == set()
+    assert verdicts(V2026_07_28, [sent, failure(1, -32602)]) == {"violation"}
 
 
 def test_an_empty_filter_asks_for_nothing():
     changed = notification(CHANGED, _meta={TAG: 1})
-    assert found(E, [*listen(toolsListChanged=True), changed]) == set()
-    assert verdicts(E, [*listen(), changed]) == {"violation"}
+    assert found(V2026_07_28, [*listen(toolsListChanged=True), changed]) == set()
+    assert verdicts(V2026_07_28, [*listen(), changed]) == {"violation"}
 
 
 def test_a_cancelled_listen_needs_no_result():
-    assert found(E, listen(toolsListChanged=True), [cancel(1)]) == set()
+    assert found(V2026_07_28, listen(toolsListChanged=True), [cancel(1)]) == set()
 
 
 @pytest.mark.parametrize(("handshake", "condemned"), [(False, False), (True, True)])
 def test_an_opening_that_names_no_version_may_select_the_older_era(handshake, condemned):
     bare = [{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 9}}]
-    refused = [request(E, "server/discover", {}, 1), failure(1, -32601)]
-    assert (("method-served", "violation") in found(E, bare, refused, handshake=handshake)) == condemned
+    refused = [request(V2026_07_28, "server/discover", {}, 1), failure(1, -32601)]
+    assert (
+        ("method-served", "violation") in found(V2026_07_28, bare, refused, handshake=handshake)
+    ) == condemned
 
 
 def test_after_a_probe_only_a_lawful_message_binds_a_server_to_the_modern_era():
-    discovered = done(E, supportedVersions=[E], capabilities=ABLE, **HINTS)
-    probe, lost = [request(E, "server/discover"), discovered], [request(E, "server/discover", id=3)]
+    discovered = done(V2026_07_28, supportedVersions=[V2026_07_28], capabilities=ABLE, **HINTS)
+    probe, lost = (
+        [request(V2026_07_28, "server/discover"), discovered],
+        [request(V2026_07_28, "server/discover", id=3)],
+    )
     lost.append(failure(3, -32601, "not found"))
     cancel = [envelope("notifications/cancelled", {"requestId": 1})]
     versionless = [envelope("tools/list", id=2), success(2, {"tools": []})]
-    assert found(E, probe, cancel, lost, handshake=False) == {("method-served", "violation")}
-    assert found(E, probe, versionless, lost, handshake=False) == set()
+    assert found(V2026_07_28, probe, cancel, lost, handshake=False) == {("method-served", "violation")}
+    assert found(V2026_07_28, probe, versionless, lost, handshake=False) == set()
 
 
 def test_a_broken_meta_excuses_silence_whatever_else_is_wrong():
-    foreign = put(request(E, "tools/list"), ("params", "_meta", VERSION_KEY), "1999-01-01")
-    assert found(E, [foreign]) == {("request-answered", "violation")}
-    assert found(E, [put(foreign, ("params", "_meta", "progressToken"), 0.5)]) == set()
+    foreign = put(request(V2026_07_28, "tools/list"), ("params", "_meta", VERSION_KEY), "1999-01-01")
+    assert found(V2026_07_28, [foreign]) == {("request-answered", "violation")}
+    assert found(V2026_07_28, [put(foreign, ("params", "_meta", "progressToken"), 0.5)]) == set()
 
 
 def test_a_death_by_cancellation_is_one_cause_however_the_request_was_named_or_engaged():
     def cause(id, *heard):
         call = [envelope("tools/call", {"name": "a"}, id), *heard]
         turns = (call, [envelope("notifications/cancelled", {"requestId": 7})])
-        played = dialogue(B, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
-        return next(one.cause for one in apply(played).sightings if one.cause.rule == "server-survives")
+        played = dialogue(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+        return next(one.cause for one in apply(played).failures if one.cause.rule == "server-survives")
 
     assert cause(7) == cause("7") == cause(7, envelope("ping", id=0)) != cause(8)
 
@@ -311,15 +354,15 @@ def test_a_death_by_cancellation_is_one_cause_however_the_request_was_named_or_e
     ],
 )
 def test_a_reply_that_may_be_for_a_broken_input_is_blamed_on_no_other(broken):
-    turns = [broken], [request(B, "ping"), failure(1, -32601, "not found")]
-    assert found(B, *turns) == set()
-    assert found(B, *turns, end=Ended("exited", 1, "")) == {("server-survives", "crash")}
-    assert ("method-served", "violation") in found(B, [b"{"], turns[1])
+    turns = [broken], [request(V2025_03_26, "ping"), failure(1, -32601, "not found")]
+    assert found(V2025_03_26, *turns) == set()
+    assert found(V2025_03_26, *turns, end=Ended("exited", 1, "")) == {("server-survives", "crash")}
+    assert ("method-served", "violation") in found(V2025_03_26, [b"{"], turns[1])
 
 
 def test_an_ignored_batch_is_not_taken_for_a_crossed_id():
-    turns = [request(B, "ping", id="1"), success("1", {})], [[request(B, "ping", id=1)]]
-    assert found(B, *turns) == {("batch-accepted", "violation")}
+    turns = [request(V2025_03_26, "ping", id="1"), success("1", {})], [[request(V2025_03_26, "ping", id=1)]]
+    assert found(V2025_03_26, *turns) == {("batch-accepted", "violation")}
 
 
 def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
@@ -327,17 +370,17 @@ def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
         [envelope("tools/call", {"name": "a"}, 7)],
         [envelope("notifications/cancelled", {"requestId": 7})],
     )
-    racing = dialogue(B, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
-    call, cancel = racing.transcript.case.steps
-    unhurried = replace(racing.transcript, case=Case(B, (call, Pause(25), cancel)))
-    (race,), (plain,) = (apply(one).sightings for one in (racing, Dialogue(unhurried, SERVER, racing.spec)))
+    racing = dialogue(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+    call, cancel = racing.trace.case.steps
+    unhurried = replace(racing.trace, case=Case(V2025_03_26, (call, Pause(25), cancel)))
+    (race,), (plain,) = (apply(one).failures for one in (racing, ServerView(unhurried, SERVER, racing.spec)))
     assert race.cause.id != plain.cause.id
     assert plain.cause.explains(race.cause)
 
 
 def test_a_null_id_is_owed_an_error_unless_the_method_is_a_notifications():
     def silent(method):
-        return found(B, [{"jsonrpc": "2.0", "id": None, "method": method}])
+        return found(V2025_03_26, [{"jsonrpc": "2.0", "id": None, "method": method}])
 
     assert (silent("ping"), silent("notifications/initialized")) == (
         {("invalid-input-answered", "warning")},
@@ -347,10 +390,13 @@ def test_a_null_id_is_owed_an_error_unless_the_method_is_a_notifications():
 
 def test_a_bare_value_that_a_parser_may_refuse_may_get_a_parse_error():
     refusal = failure(None, -32700, "no")
-    assert found(D, [b'"\\udc00"', refusal]) == found(D, [b"{", refusal])
-    assert ("invalid-input-code", "warning") in found(D, [b'"a"', refusal])
+    assert found(V2025_11_25, [b'"\\udc00"', refusal]) == found(V2025_11_25, [b"{", refusal])
+    assert ("invalid-input-code", "warning") in found(V2025_11_25, [b'"a"', refusal])
 
 
 def test_results_are_not_judged_where_a_changed_id_may_have_swapped_them():
-    first, second = [request(B, "ping")], [request(B, "tools/list", id="1"), success(1, {"tools": []})]
-    assert found(B, first, [*second, success(1, {})]) == {("id-echoed", "violation")}
+    first, second = (
+        [request(V2025_03_26, "ping")],
+        [request(V2025_03_26, "tools/list", id="1"), success(1, {"tools": []})],
+    )
+    assert found(V2025_03_26, first, [*second, success(1, {})]) == {("id-echoed", "violation")}

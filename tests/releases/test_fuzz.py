@@ -80,7 +80,7 @@ def test_the_plain_script_raises_on_a_crash_over_http_only_where_there_is_one(tm
     outcomes = []
     for release in ("mcp==1.9.3", "mcp==1.9.4"):
         one = fuzzer(release)
-        command = [one.python, ROOT / "fuzz/fuzz_http.py", "input"]
+        command = [one.executable, ROOT / "fuzz/fuzz_http.py", "input"]
         done = subprocess.run(
             command, cwd=tmp_path, env=dict(one.env), capture_output=True, text=True, timeout=300
         )
@@ -92,7 +92,7 @@ def test_the_plain_script_raises_on_a_crash_over_http_only_where_there_is_one(tm
 def test_our_own_parsers_survive_a_short_job(tmp_path):
     one = fuzzer("mcp==1.9.3")
     seeds = shutil.copytree(corpus.shipped(), tmp_path / "seeds")
-    command = [one.python, ROOT / "fuzz/fuzz_parsers.py", seeds, "-runs=3000", "-seed=1"]
+    command = [one.executable, ROOT / "fuzz/fuzz_parsers.py", seeds, "-runs=3000", "-seed=1"]
     done = subprocess.run(
         command,
         cwd=tmp_path,

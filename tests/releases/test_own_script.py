@@ -49,7 +49,7 @@ def test_the_same_script_is_tested_where_the_module_exists(tmp_path, server):
 
 
 def test_a_hint_needs_one_release_that_has_the_module_and_one_that_lacks_it(server):
-    own = replace(command("own", ["python", "app.py"]), users=True)
+    own = replace(command("own", ["python", "app.py"]), is_user_server=True)
     assert hint(GONE, own)[-1].endswith("--server app.py")
     assert hint("ModuleNotFoundError: No module named 'mcp'", own) == []
     assert hint("ModuleNotFoundError: No module named 'mcp.misspelt'", own) == []

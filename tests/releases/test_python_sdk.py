@@ -117,7 +117,7 @@ def test_a_row_deleted_from_the_sdks_table_is_a_violation(tmp_path, method, revi
     report = campaigns.run(
         replace(prepared, argv=(*prepared.argv[:-1], str(script))), revisions=(revision,), timeout=2
     )
-    about = [f for f in report.findings if "-32601" in f.sighting.observed and f.verdict.condemns]
+    about = [f for f in report.findings if "-32601" in f.failure.observed and f.verdict.condemns]
     assert [(f.rule, f.verdict, f.methods) for f in about] == [("method-served", "violation", (method,))]
 
 

@@ -62,7 +62,7 @@ def build(text):
 
 def value(prepared):
     code = "import mcp_types; print(mcp_types.VALUE)"
-    return int(subprocess.check_output([prepared.python, "-c", code], env=dict(prepared.env)))
+    return int(subprocess.check_output([prepared.executable, "-c", code], env=dict(prepared.env)))
 
 
 def test_edits_to_a_workspace_member_take_effect(tree):
@@ -100,7 +100,7 @@ def test_a_git_target_follows_its_ref_and_is_cached_by_commit(tree):
     commit(tree, 2)
     assert value(build(f"{url}@main")) == value(build(url)) == 2
     for ref in ("v1", first, first[:8], "refs/pull/1/head"):
-        assert build(f"{url}@{ref}").python == old.python
+        assert build(f"{url}@{ref}").executable == old.executable
     with pytest.raises(TargetError, match="no branch, tag or commit 'absent'"):
         build(f"{url}@absent")
 

@@ -60,7 +60,7 @@ def test_a_cached_pin_asks_nothing_of_the_index(index):
     first = build("mcp==1.9.0")
     index.requests.clear()
     again = build("mcp == 1.9")
-    assert (again.name, again.python, index.requests) == ("mcp == 1.9", first.python, [])
+    assert (again.name, again.executable, index.requests) == ("mcp == 1.9", first.executable, [])
 
 
 @pytest.mark.parametrize("outage", ["server error", "offline"])
@@ -93,8 +93,8 @@ def test_an_unusable_cache_names_the_setting(index, cache):
 
 
 def lose_interpreter(prepared):
-    prepared.python.unlink()
-    prepared.python.symlink_to(prepared.cwd / "gone")
+    prepared.executable.unlink()
+    prepared.executable.symlink_to(prepared.cwd / "gone")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_damaged_environment_is_rebuilt(index, damage):
     (prepared.cwd / "leftover").touch()
     damage(prepared)
     assert build("mcp==1.2.0") == prepared
-    assert prepared.python.exists()
+    assert prepared.executable.exists()
     assert not (prepared.cwd / "leftover").exists()
 
 

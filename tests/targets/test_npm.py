@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from mcp_skew.model.report import Plan
-from mcp_skew.search.startup import enter_one
+from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Script, TargetError, parse_target, prepare, releases
 
 SDK, CLIENT = "@modelcontextprotocol/sdk", "@modelcontextprotocol/client"
@@ -128,13 +128,13 @@ def test_a_release_that_does_not_exist_leaves_nothing(registry, cache):
 
 
 def test_a_client_package_is_no_server(registry):
-    entrant = enter_one(Plan((parse_target(f"npm:{CLIENT}@2.0.0"),)))
-    assert "has no server" in entrant.cause and "--role client" in entrant.cause
+    started = start_target(Plan((parse_target(f"npm:{CLIENT}@2.0.0"),)))
+    assert "has no server" in started.cause and "--role client" in started.cause
 
 
 def test_without_node_the_target_says_so(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "node is not on PATH" in enter_one(Plan((parse_target(f"npm:{SDK}@1.9.0"),))).cause
+    assert "node is not on PATH" in start_target(Plan((parse_target(f"npm:{SDK}@1.9.0"),))).cause
 
 
 def test_a_python_script_is_refused():

@@ -36,14 +36,14 @@ def test_requirements_are_undated_but_the_target_and_its_day_hold(script, index)
     index.uploads["extra", "3.0"] = "2026-01-01"
     prepared = script("mcp>=1.10\nextra\ndep\n")
     assert prepared.frozen.read_text().split() == ["dep==1.0", "extra==3.0", "mcp==1.9.0"]
-    assert (prepared.name, prepared.users) == ("mcp==1.9.0", True)
+    assert (prepared.name, prepared.is_user_server) == ("mcp==1.9.0", True)
     assert prepared.notes == (
         "runs server.py with r.txt",
         "r.txt asks for mcp>=1.10, but the target decides: 1.9.0 is used",
     )
     assert prepare(parse_target("mcp==1.9.0")).frozen.read_text().split() == ["dep==1.0", "mcp==1.9.0"]
     index.requests.clear()
-    assert script("mcp>=1.10\nextra\ndep\n").python == prepared.python
+    assert script("mcp>=1.10\nextra\ndep\n").executable == prepared.executable
     assert index.requests == []
 
 

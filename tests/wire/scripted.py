@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from hypothesis_mcp.case import Case, Http, Send, messages
-from hypothesis_mcp.spec.revisions import D
-from mcp_skew.model.profile import Offer
-from mcp_skew.protocol.waiting import Pace
+from hypothesis_mcp.spec.revisions import V2025_11_25
+from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.protocol.waiting import WaitPolicy
 from mcp_skew.targets import command
 from mcp_skew.transport.connect import connector
 
@@ -100,15 +100,15 @@ def reaching(url, **options):
     return closing(connector(replace(command("url", ["unused"]), argv=(), url=url, **options), "http"))
 
 
-def pace(timeout=5.0, careful=False, patience=1.0, linger=0.0):
-    return Pace(timeout, careful, lambda step: patience, lambda step: False, linger)
+def waits(timeout=5.0, careful=False, timeout_fraction=1.0, linger=0.0):
+    return WaitPolicy(timeout, careful, lambda step: timeout_fraction, lambda step: False, linger)
 
 
-def case(*steps, revision=D, **options):
+def case(*steps, revision=V2025_11_25, **options):
     return Case(revision, steps, transport="http", **options)
 
 
-def ask(method, params=None, id=1, revision=D, **options):
+def ask(method, params=None, id=1, revision=V2025_11_25, **options):
     return Send.json(messages.request(revision, method, params or {}, id), **options)
 
 
@@ -117,13 +117,13 @@ def bodiless(verb, *headers):
 
 
 def play(link, played, alone=True, **options):
-    with closing(link.open(played, Offer(), cold=False, alone=alone)) as session:
-        return session.play(played, pace(**options))
+    with closing(link.open(played, RevisionProfile(), cold=False, alone=alone)) as session:
+        return session.play(played, waits(**options))
 
 
-def events(transcript, kind):
-    return [event for event in transcript.events if isinstance(event, kind)]
+def events(trace, kind):
+    return [event for event in trace.events if isinstance(event, kind)]
 
 
-def kinds(transcript):
-    return " ".join(type(event).__name__ for event in transcript.events)
+def kinds(trace):
+    return " ".join(type(event).__name__ for event in trace.events)

@@ -5,13 +5,13 @@ from contextlib import closing
 import pytest
 
 from hypothesis_mcp.case import HangUp, Http
-from hypothesis_mcp.spec.revisions import B, D, E
-from mcp_skew.model.profile import Offer
-from mcp_skew.model.trace import Alive, HungUp, Received, Responded
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
+from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.model.trace import Alive, HttpResponse, HungUp, Received
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.transport.connect import connector
-from wire.scripted import ask, bodiless, case, events, kinds, pace, play
+from wire.scripted import ask, bodiless, case, events, kinds, play, waits
 
 pytestmark = pytest.mark.sdk
 
@@ -20,51 +20,54 @@ def release(version):
     return closing(connector(prepare(parse_target(f"mcp=={version}")), "http"))
 
 
-def call(tool, id=1, revision=D, wait=True, **arguments):
+def call(tool, id=1, revision=V2025_11_25, wait=True, **arguments):
     return ask("tools/call", {"name": tool, "arguments": arguments}, id, revision, wait=wait)
 
 
-def texts(transcript):
-    return [event.message["result"]["content"][0]["text"] for event in events(transcript, Received)]
+def texts(trace):
+    return [event.message["result"]["content"][0]["text"] for event in events(trace, Received)]
 
 
-@pytest.mark.parametrize(("version", "revision"), [("1.9.4", B), ("1.30.0", D), ("2.4.1", D), ("2.4.1", E)])
+@pytest.mark.parametrize(
+    ("version", "revision"),
+    [("1.9.4", V2025_03_26), ("1.30.0", V2025_11_25), ("2.4.1", V2025_11_25), ("2.4.1", V2026_07_28)],
+)
 def test_a_release_serves_shared_and_concurrent_requests(version, revision):
     with release(version) as link:
         cases = [case(call("echo", id, revision, text=f"t{id}"), revision=revision) for id in range(1, 6)]
-        session = link.open(cases[0], Offer(), cold=False, alone=False)
+        session = link.open(cases[0], RevisionProfile(), cold=False, alone=False)
         for id, one in enumerate(cases, 1):
             assert session.accepts(one)
-            assert texts(session.play(one, pace())) == [f"t{id}"]
+            assert texts(session.play(one, waits())) == [f"t{id}"]
         session.close()
         slow, quick = call("nap", 1, revision, wait=False, ms=300), call("echo", 2, revision, text="quick")
-        transcript = play(link, case(slow, quick, revision=revision), careful=True, linger=5)
-        assert sorted(texts(transcript)) == ["Slept 300 ms.", "quick"]
-        assert transcript.events[-1] == Alive()
+        trace = play(link, case(slow, quick, revision=revision), careful=True, linger=5)
+        assert sorted(texts(trace)) == ["Slept 300 ms.", "quick"]
+        assert trace.events[-1] == Alive()
         assert link.forks
 
 
 def test_a_session_is_listened_to_dropped_and_deleted():
     with release("1.30.0") as link:
-        transcript = play(link, case(bodiless("GET"), HangUp(), bodiless("DELETE"), ask("ping")))
-    assert [event.status for event in events(transcript, Responded)] == [200, 200, 404]
-    assert events(transcript, HungUp) == [HungUp(1)]
-    assert transcript.events[-1] == Alive()
+        trace = play(link, case(bodiless("GET"), HangUp(), bodiless("DELETE"), ask("ping")))
+    assert [event.status for event in events(trace, HttpResponse)] == [200, 200, 404]
+    assert events(trace, HungUp) == [HungUp(1)]
+    assert trace.events[-1] == Alive()
 
 
 @pytest.mark.parametrize(("version", "status"), [("1.22.0", 200), ("1.23.0", 403)])
 def test_default_settings_decide_what_becomes_of_a_foreign_origin(version, status):
     step = ask("ping", http=Http(headers=(("Origin", "http://elsewhere.invalid"),)))
     with release(version) as link:
-        assert [event.status for event in events(play(link, case(step)), Responded)] == [status]
+        assert [event.status for event in events(play(link, case(step)), HttpResponse)] == [status]
 
 
 def test_a_server_that_one_case_breaks_is_replaced():
     with release("1.9.3") as link:
-        broken = play(link, case(ask("no/such"), revision=B), alone=False, timeout=1, careful=True)
+        broken = play(link, case(ask("no/such"), revision=V2025_03_26), alone=False, timeout=1, careful=True)
         assert broken.ended, kinds(broken)
         assert "ValidationError" in broken.ended.stderr
-        assert texts(play(link, case(call("echo", text="a"), revision=B), alone=False)) == ["a"]
+        assert texts(play(link, case(call("echo", text="a"), revision=V2025_03_26), alone=False)) == ["a"]
 
 
 def test_a_release_without_the_transport_says_so():

@@ -5,23 +5,23 @@ import json
 import pytest
 
 from hypothesis_mcp.case import HangUp, Http, Send, messages
-from hypothesis_mcp.spec.revisions import B, D, E
-from mcp_skew.model.profile import Offer
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
+from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import (
     Alive,
-    Closed,
     Ended,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseEnd,
     HungUp,
     Received,
-    Requested,
-    Responded,
     Sent,
     SseEvent,
     Truncated,
 )
 from mcp_skew.protocol.http_client import MAX_ANSWERS
 from mcp_skew.protocol.responses import MAX_EVENTS
-from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, pace, play, reaching, serving
+from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, play, reaching, serving, waits
 
 LIST = ask("tools/list")
 UNRESPONSIVE = Ended("unresponsive", None, "")
@@ -37,7 +37,7 @@ def on_list(action, then="close"):
     return behave
 
 
-def outcome(behave, *steps, revision=D, handshake=True, **options):
+def outcome(behave, *steps, revision=V2025_11_25, handshake=True, **options):
     with serving(behave) as server, reaching(server.url) as link:
         return play(link, case(*steps, revision=revision, handshake=handshake), **options), server.calls
 
@@ -46,16 +46,16 @@ def lawful(call):
     return None
 
 
-def without_barriers(transcript):
+def without_barriers(trace):
     """A busy machine may add one at any point."""
-    return kinds(transcript).replace(" Alive", "")
+    return kinds(trace).replace(" Alive", "")
 
 
-@pytest.mark.parametrize(("revision", "version"), [(B, None), (D, D)])
+@pytest.mark.parametrize(("revision", "version"), [(V2025_03_26, None), (V2025_11_25, V2025_11_25)])
 def test_the_handshake_is_made_off_the_record_and_its_session_is_deleted(revision, version):
-    transcript, calls = outcome(lawful, LIST, revision=revision)
-    assert without_barriers(transcript) == "Requested Sent Responded Received Closed"
-    assert events(transcript, Responded)[0].session == "s1"
+    trace, calls = outcome(lawful, LIST, revision=revision)
+    assert without_barriers(trace) == "HttpRequest Sent HttpResponse Received HttpResponseEnd"
+    assert events(trace, HttpResponse)[0].session == "s1"
     seen = [
         (call.method or call.verb, *map(call.headers.get, ["mcp-session-id", "mcp-protocol-version"]))
         for call in calls
@@ -66,19 +66,19 @@ def test_the_handshake_is_made_off_the_record_and_its_session_is_deleted(revisio
 
 
 def test_a_modern_case_needs_no_handshake():
-    _, calls = outcome(lawful, ask("tools/list", revision=E), revision=E)
+    _, calls = outcome(lawful, ask("tools/list", revision=V2026_07_28), revision=V2026_07_28)
     assert calls[0].headers["mcp-method"] == "tools/list"
     assert {call.method for call in calls} <= {"tools/list", "server/discover"}
 
 
 def test_each_initialize_of_a_case_starts_a_session_that_is_adopted():
     hello, ready = (
-        Send.json(messages.initialize(D)),
+        Send.json(messages.initialize(V2025_11_25)),
         Send.json(messages.envelope("notifications/initialized")),
     )
-    transcript, calls = outcome(lawful, hello, ready, LIST, hello, ready, LIST, handshake=False)
-    given = [dict(event.headers).get("mcp-session-id") for event in events(transcript, Responded)]
-    sent = [dict(event.headers).get("Mcp-Session-Id") for event in events(transcript, Requested)]
+    trace, calls = outcome(lawful, hello, ready, LIST, hello, ready, LIST, handshake=False)
+    given = [dict(event.headers).get("mcp-session-id") for event in events(trace, HttpResponse)]
+    sent = [dict(event.headers).get("Mcp-Session-Id") for event in events(trace, HttpRequest)]
     assert given[0] != given[3]
     assert sent == [None, given[0], given[0], None, given[3], given[3]]
     assert {given[0], given[3]} <= {call.headers["mcp-session-id"] for call in calls if call.verb == "DELETE"}
@@ -87,20 +87,20 @@ def test_each_initialize_of_a_case_starts_a_session_that_is_adopted():
 def test_a_step_displaces_removes_and_fills_headers():
     departure = (("accept", None), ("MCP-SESSION-ID", "$SESSION!"), ("X-Odd", "\0\xff"))
     skipped = bodiless("GET", ("Last-Event-ID", "$LAST_EVENT"))
-    transcript, calls = outcome(lawful, skipped, ask("tools/list", http=Http(headers=departure)))
+    trace, calls = outcome(lawful, skipped, ask("tools/list", http=Http(headers=departure)))
     (headers,) = [call.headers for call in calls if call.method == "tools/list"]
     assert (headers.get("accept"), headers["mcp-session-id"], headers["x-odd"]) == (None, "s1!", "\0\xff")
-    assert [event.http for event in events(transcript, Requested)] == [Http(headers=departure)]
+    assert [event.http for event in events(trace, HttpRequest)] == [Http(headers=departure)]
 
 
 @pytest.mark.parametrize("closes", [False, True])
 def test_cases_share_a_session_whether_or_not_the_connection_lasts(closes):
     behave = on_list(lambda call: call.lawfully(), "close" if closes else "done")
     with serving(behave) as server, reaching(server.url) as link:
-        session = link.open(case(LIST), Offer(), cold=False, alone=False)
+        session = link.open(case(LIST), RevisionProfile(), cold=False, alone=False)
         for id in range(1, 21):
             assert session.accepts(one := case(ask("tools/list", id=id)))
-            assert events(session.play(one, pace()), Received)[0].message["id"] == id
+            assert events(session.play(one, waits()), Received)[0].message["id"] == id
         assert not session.accepts(one)
         assert (server.connections >= 20) == closes
 
@@ -111,14 +111,14 @@ def test_a_servers_request_is_answered_on_a_stream_of_its_own():
         call.write(b"data: " + call.result({}) + b"\n\n")
 
     step = ask("tools/list", answers=(b'{"result":{"roots":[]}}',))
-    transcript, calls = outcome(on_list(asks), step, bodiless("GET", ("Last-Event-ID", "$LAST_EVENT")))
-    answer = events(transcript, Sent)[1]
+    trace, calls = outcome(on_list(asks), step, bodiless("GET", ("Last-Event-ID", "$LAST_EVENT")))
+    answer = events(trace, Sent)[1]
     assert (answer.stream, answer.message) == (2, {"jsonrpc": "2.0", "id": "q", "result": {"roots": []}})
     assert answer.message in [call.message for call in calls]
     assert [call.headers["last-event-id"] for call in calls if call.verb == "GET"] == ["e1"]
 
 
-@pytest.mark.parametrize(("revision", "replies"), [(D, 1), (B, 0)])
+@pytest.mark.parametrize(("revision", "replies"), [(V2025_11_25, 1), (V2025_03_26, 0)])
 def test_a_primed_stream_is_resumed_where_the_revision_allows_an_early_close(revision, replies):
     def behave(call):
         if call.headers.get("last-event-id") == "e1":
@@ -126,10 +126,10 @@ def test_a_primed_stream_is_resumed_where_the_revision_allows_an_early_close(rev
             return "close"
         return on_list(lambda call: call.write(SSE_HEAD + b"id: e1\nretry: 10\ndata:\n\n"))(call)
 
-    transcript, _ = outcome(behave, LIST, revision=revision, careful=True, linger=1)
-    assert events(transcript, SseEvent)[0] == SseEvent(1, "e1", None, "10", False)
-    assert [event.stream for event in events(transcript, Received)] == [1] * replies
-    assert events(transcript, Closed) == [Closed(1, "ended", b"")]
+    trace, _ = outcome(behave, LIST, revision=revision, careful=True, linger=1)
+    assert events(trace, SseEvent)[0] == SseEvent(1, "e1", None, "10", False)
+    assert [event.stream for event in events(trace, Received)] == [1] * replies
+    assert events(trace, HttpResponseEnd) == [HttpResponseEnd(1, "ended", b"")]
 
 
 @pytest.mark.parametrize("retry", [b"0", b"9" * 400])
@@ -140,8 +140,8 @@ def test_resumption_is_bounded_and_proves_no_silence(retry):
             return "close"
         return None
 
-    transcript, _ = outcome(behave, LIST, timeout=0.5)
-    assert events(transcript, Truncated) == [Truncated()]
+    trace, _ = outcome(behave, LIST, timeout=0.5)
+    assert events(trace, Truncated) == [Truncated()]
 
 
 def test_a_stream_left_open_after_its_response_has_no_end():
@@ -149,39 +149,41 @@ def test_a_stream_left_open_after_its_response_has_no_end():
         call.write(SSE_HEAD + b"data: " + call.result({}) + b"\n\n")
         call.hang()
 
-    transcript, _ = outcome(on_list(stays), LIST, careful=True)
-    assert without_barriers(transcript) == "Requested Sent Responded SseEvent Received"
+    trace, _ = outcome(on_list(stays), LIST, careful=True)
+    assert without_barriers(trace) == "HttpRequest Sent HttpResponse SseEvent Received"
 
 
 @pytest.mark.parametrize(("patience", "hurried"), [(1, False), (0, True)])
-def test_silence_is_followed_by_a_barrier(patience, hurried):
-    transcript, _ = outcome(on_list(lambda call: call.hang()), LIST, timeout=0.6, patience=patience)
-    assert (kinds(transcript), transcript.hurried) == ("Requested Sent Alive", hurried)
+def test_silence_is_followed_by_a_barrier(timeout_fraction, wait_cut_short):
+    trace, _ = outcome(
+        on_list(lambda call: call.hang()), LIST, timeout=0.6, timeout_fraction=timeout_fraction
+    )
+    assert (kinds(trace), trace.wait_cut_short) == ("HttpRequest Sent Alive", wait_cut_short)
 
 
 def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awaited():
     first, second = (ask("tools/list", id=id, wait=False) for id in (1, 2))
     cancel = Send.json(messages.envelope("notifications/cancelled", {"requestId": 1}))
-    transcript, _ = outcome(on_list(lambda call: call.hang()), first, second, HangUp(), cancel, linger=1)
-    assert events(transcript, HungUp) == [HungUp(2)]
-    assert not transcript.hurried
+    trace, _ = outcome(on_list(lambda call: call.hang()), first, second, HangUp(), cancel, linger=1)
+    assert events(trace, HungUp) == [HungUp(2)]
+    assert not trace.wait_cut_short
 
 
 @pytest.mark.parametrize(
     ("response", "closed"),
     [
-        (b"\0garbage\r\n\r\n", Closed(1, "broken", b"")),
-        (b"", Closed(1, "broken", b"")),
-        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}", Closed(1, "broken", b"{}")),
-        (b"HTTP/1.1 500 Oops\r\n\r\n" + b"a" * 5000, Closed(1, "ended", b"a" * 1024)),
-        (SSE_HEAD, Closed(1, "ended", b"")),
+        (b"\0garbage\r\n\r\n", HttpResponseEnd(1, "broken", b"")),
+        (b"", HttpResponseEnd(1, "broken", b"")),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}", HttpResponseEnd(1, "broken", b"{}")),
+        (b"HTTP/1.1 500 Oops\r\n\r\n" + b"a" * 5000, HttpResponseEnd(1, "ended", b"a" * 1024)),
+        (SSE_HEAD, HttpResponseEnd(1, "ended", b"")),
     ],
     ids=["garbage", "nothing", "cut short", "text", "empty stream"],
 )
 def test_a_response_with_no_message_is_closed_and_then_the_server_is_checked(response, closed):
-    transcript, _ = outcome(on_list(lambda call: call.write(response)), LIST)
-    assert events(transcript, Closed | Received) == [closed]
-    assert transcript.events[-1] == Alive()
+    trace, _ = outcome(on_list(lambda call: call.write(response)), LIST)
+    assert events(trace, HttpResponseEnd | Received) == [closed]
+    assert trace.events[-1] == Alive()
 
 
 @pytest.mark.parametrize(
@@ -200,10 +202,10 @@ def test_a_flood_is_truncated(head, unit):
         for _ in range(64):
             call.write(unit)
 
-    transcript, _ = outcome(on_list(floods), LIST)
-    assert Truncated() in transcript.events
-    assert len(transcript.events) < 1.1 * MAX_EVENTS
-    assert len(events(transcript, Sent)) <= 1 + MAX_ANSWERS
+    trace, _ = outcome(on_list(floods), LIST)
+    assert Truncated() in trace.events
+    assert len(trace.events) < 1.1 * MAX_EVENTS
+    assert len(events(trace, Sent)) <= 1 + MAX_ANSWERS
 
 
 @pytest.mark.parametrize(
@@ -222,5 +224,5 @@ def test_a_dead_session_is_lawful_only_if_it_says_404_or_was_deleted(first, stat
         call.respond(status) if status else call.hang()
         return "close"
 
-    transcript, _ = outcome(behave, first, careful=True, timeout=0.5)
-    assert transcript.events[-1] == last
+    trace, _ = outcome(behave, first, careful=True, timeout=0.5)
+    assert trace.events[-1] == last

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from hypothesis_mcp.case import Http
-from hypothesis_mcp.spec.revisions import E
-from mcp_skew.model.trace import Received, Responded
+from hypothesis_mcp.spec.revisions import V2026_07_28
+from mcp_skew.model.trace import HttpResponse, Received
 from mcp_skew.targets import TargetError, command
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.transport import endpoint
@@ -27,7 +27,7 @@ def test_a_redirect_within_the_origin_is_followed_and_remembered():
     moved = always(307, Location="/mcp/")
     with serving(lambda call: moved(call) if call.target == "/mcp" else None) as server:
         with reaching(server.url) as link:
-            statuses = [events(play(link, LIST), Responded)[0].status for _ in range(2)]
+            statuses = [events(play(link, LIST), HttpResponse)[0].status for _ in range(2)]
         assert statuses == [200, 200]
         assert [call.target for call in server.calls].count("/mcp") == 1
 
@@ -60,14 +60,16 @@ def test_a_refusal_is_an_error_at_first_and_an_ending_later(status):
 
 
 def test_a_403_that_the_first_step_invites_is_only_recorded():
-    step = ask("tools/list", revision=E, http=Http(headers=(("Origin", "http://elsewhere.invalid"),)))
+    step = ask(
+        "tools/list", revision=V2026_07_28, http=Http(headers=(("Origin", "http://elsewhere.invalid"),))
+    )
     forbid = always(403)
     with (
         serving(lambda call: forbid(call) if "origin" in call.headers else None) as server,
         reaching(server.url) as link,
     ):
-        transcript = play(link, case(step, revision=E))
-    assert (events(transcript, Responded)[0].status, transcript.ended) == (403, None)
+        trace = play(link, case(step, revision=V2026_07_28))
+    assert (events(trace, HttpResponse)[0].status, trace.ended) == (403, None)
 
 
 def test_a_closed_port_is_named():
@@ -96,9 +98,9 @@ def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
 
 def test_the_users_headers_are_sent_and_never_recorded():
     with serving() as server, reaching(server.url, headers=(("Authorization", "Bearer hush"),)) as link:
-        transcript = play(link, LIST)
+        trace = play(link, LIST)
     assert {call.headers["authorization"] for call in server.calls} == {"Bearer hush"}
-    assert "hush" not in repr(transcript)
+    assert "hush" not in repr(trace)
 
 
 def test_the_rate_limit_spaces_requests_and_stops_the_clock(monkeypatch):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mcp_skew.cli import common, targeting
 from mcp_skew.cli.common import UsageError
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import bisection
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import inert
@@ -83,7 +83,7 @@ def _judged_any(found: Bisection) -> bool:
     return any(span.state is not None for span in found.spans)
 
 
-def _answer(found: Bisection, record: Record | None, wanted: Release) -> list[str]:
+def _answer(found: Bisection, record: SavedCase | None, wanted: Release) -> list[str]:
     if found.interrupted:
         return []
     if not _judged_any(found):

@@ -74,10 +74,10 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _minimise(plan: Plan, state: State, count: int) -> int:
     with common.working(count) as (workers, stage):
-        entrants, tracks = job.lanes(plan, state, workers, stage)
+        starts, tracks = job.lanes(plan, state, workers, stage)
     for track in tracks:
         before, after = minimise(track)
         print(f"{inert(track.subject.name)}: kept {after:,} of {before:,} inputs")
-    for entrant in (entrant for entrant in entrants if entrant.cause):
-        print(inert(f"{entrant.name} did not start: {entrant.cause}", keep="\n"), file=sys.stderr)
-    return common.UNUSABLE if any(entrant.cause for entrant in entrants) else common.CLEAN
+    for started in (started for started in starts if started.cause):
+        print(inert(f"{started.name} did not start: {started.cause}", keep="\n"), file=sys.stderr)
+    return common.UNUSABLE if any(started.cause for started in starts) else common.CLEAN

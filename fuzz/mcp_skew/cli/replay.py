@@ -40,8 +40,8 @@ def execute(arguments: argparse.Namespace) -> int:
     found = list(
         corpus.gather(map(corpus.locate, arguments.paths) if arguments.paths else [corpus.shipped()])
     )
-    cases = [one for one in found if isinstance(one, corpus.Saved)]
-    problems = tuple(str(one) for one in found if not isinstance(one, corpus.Saved))
+    cases = [one for one in found if isinstance(one, corpus.CaseFile)]
+    problems = tuple(str(one) for one in found if not isinstance(one, corpus.CaseFile))
     if not cases:
         raise common.UsageError("\n".join(problems))
     with common.working(arguments.workers) as (workers, stage):

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp_skew.cli import targeting
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Report
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 
@@ -27,7 +27,7 @@ def saved(report: Report, arguments: argparse.Namespace) -> Report:
     flags = targeting.flags_by_name(arguments, [target.name for target in report.targets])
 
     def one(finding: Finding) -> Finding:
-        record, where = Record.of(finding), finding.id
+        record, where = SavedCase.of(finding), finding.id
         try:
             corpus.save(record, corpus.recent(), keep=False)
             if arguments.save and finding.standing == "confirmed":

@@ -15,7 +15,7 @@ from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common
 from mcp_skew.cli.common import UsageError
 from mcp_skew.model.report import Plan
-from mcp_skew.targets import Prepared, Script, Target, parse_target, read_requirements
+from mcp_skew.targets import PreparedTarget, Script, Target, parse_target, read_requirements
 from mcp_skew.targets.addresses import REMOTE_RATE, from_command, from_url
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -25,7 +25,7 @@ _FRAMING = ("content-length", "transfer-encoding", "mcp-session-id", "mcp-protoc
 
 @dataclass(frozen=True)
 class Targeting:
-    targets: tuple[Target | Prepared, ...]
+    targets: tuple[Target | PreparedTarget, ...]
     transports: tuple[str, ...]
     allowed_tools: tuple[str, ...]
     timeout: float | None
@@ -98,7 +98,7 @@ def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
     env = tuple(map(_variable, arguments.env))
     headers = tuple(map(_header, arguments.header))
     parsed = [parse_target(text) for text in sdks]
-    targets: list[Target | Prepared] = list(parsed)
+    targets: list[Target | PreparedTarget] = list(parsed)
     if arguments.server is not None:
         wanted = None if arguments.requirements is None else read_requirements(arguments.requirements)
         targets = [Script(sdk, arguments.server, wanted, env, arguments.rate) for sdk in parsed]

@@ -23,13 +23,13 @@ class ClusterError(Exception):
     """The cluster cannot be used. The message says why."""
 
 
-class _Lodging(Executor):
+class _DaskExecutor(Executor):
     def __init__(self, dask: Executor, run: str) -> None:
         self._dask = dask
         self._run = run
 
     def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
-        return self._dask.submit(dask_worker.do, self._run, dask_worker.Parcel(os.getcwd(), fn, *args))
+        return self._dask.submit(dask_worker.do, self._run, dask_worker.PickledJob(os.getcwd(), fn, *args))
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     """One worker for each thread of the cluster, however many that is at the time."""
     run = uuid.uuid4().hex
     with _connect(address) as client:
-        executor = _Lodging(client.get_executor(pure=False, retries=_RETRIES), run)
+        executor = _DaskExecutor(client.get_executor(pure=False, retries=_RETRIES), run)
         workers, done = Workers(executor, _threads(client), [0, 0], remote=True), threading.Event()
         beating = threading.Thread(target=_beat, args=(client, run, workers, done), daemon=True)
         beating.start()

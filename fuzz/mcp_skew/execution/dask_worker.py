@@ -16,13 +16,13 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from mcp_skew.execution.workers import Workers, away_from_home, local_workers
+from mcp_skew.execution.workers import Workers, local_workers, mark_as_remote
 
 # A run that has not been heard from for this long was killed, and its processes are ended.
 _ABANDONED_SECONDS = 120.0
 
 
-class Parcel:
+class PickledJob:
     """A job, sealed: Dask looks inside arguments and logs them, and a target may hold a secret."""
 
     def __init__(self, folder: str, work: Callable[..., object], *arguments: object) -> None:
@@ -30,7 +30,7 @@ class Parcel:
         self._sealed = pickle.dumps((work, arguments))
 
     def __call__(self) -> Any:
-        away_from_home()
+        mark_as_remote()
         # Where the user's folder is shared with the workers, relative paths mean the same there.
         with suppress(OSError):
             os.chdir(self._folder)
@@ -39,7 +39,7 @@ class Parcel:
 
 
 @dataclass
-class _Stay:
+class _Run:
     """One run's processes on this worker."""
 
     stack: ExitStack = field(default_factory=ExitStack)
@@ -49,7 +49,7 @@ class _Stay:
     stopped: bool = False
 
 
-_stays: dict[str, _Stay] = {}
+_runs: dict[str, _Run] = {}
 _lock = threading.Lock()
 
 
@@ -58,44 +58,44 @@ def versions() -> str:
     return ", ".join(f"{name} {version(name)}" for name in ("mcp-skew", "hypothesis"))
 
 
-def do(run: str, parcel: Parcel) -> Any:
+def do(run: str, job: PickledJob) -> Any:
     with _lock:
-        if run not in _stays:
-            _stays[run] = _Stay()
+        if run not in _runs:
+            _runs[run] = _Run()
             threading.Thread(target=_leave_if_abandoned, args=(run,), daemon=True).start()
-        stay = _stays[run]
-        if not stay.idle:
+        local = _runs[run]
+        if not local.idle:
             # A daemon may have no children, lest they outlive it. Ours exit with their parent.
             multiprocessing.current_process().daemon = False
-            stay.every.append(stay.stack.enter_context(local_workers(1)))
-            stay.idle.append(stay.every[-1])
-        own = stay.idle.pop()
-        if stay.stopped:
+            local.every.append(local.stack.enter_context(local_workers(1)))
+            local.idle.append(local.every[-1])
+        own = local.idle.pop()
+        if local.stopped:
             own.stop()
-    future = own.executor.submit(parcel)
+    future = own.executor.submit(job)
     if not isinstance(future.exception(), BrokenExecutor):
-        stay.idle.append(own)
+        local.idle.append(own)
     return future.result()
 
 
 def beat(run: str, stopped: bool) -> int:
     """Note that the run goes on, or is to stop, and return how many cases it has played here."""
-    if (stay := _stays.get(run)) is None:
+    if (local := _runs.get(run)) is None:
         return 0
-    stay.heard, stay.stopped = time.monotonic(), stopped
-    for own in stay.every if stopped else ():
+    local.heard, local.stopped = time.monotonic(), stopped
+    for own in local.every if stopped else ():
         own.stop()
-    return sum(own.played for own in stay.every)
+    return sum(own.played for own in local.every)
 
 
 def leave(run: str) -> None:
     beat(run, stopped=True)
-    if stay := _stays.pop(run, None):
+    if local := _runs.pop(run, None):
         # Dask calls this on its event loop, which must not wait for a job to wind down.
-        threading.Thread(target=stay.stack.close).start()
+        threading.Thread(target=local.stack.close).start()
 
 
 def _leave_if_abandoned(run: str) -> None:
-    while (stay := _stays.get(run)) and time.monotonic() - stay.heard < _ABANDONED_SECONDS:
+    while (local := _runs.get(run)) and time.monotonic() - local.heard < _ABANDONED_SECONDS:
         time.sleep(1)
     leave(run)

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from mcp_skew.runner.case_runner import Bench, Subject
-from mcp_skew.runner.clients import ClientBench
+from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
+from mcp_skew.runner.clients import ClientRunner
 from mcp_skew.search.drawing import keep_files_out_of_the_working_folder
 from mcp_skew.targets import as_client
 from mcp_skew.targets.recipes import follow
@@ -24,40 +24,40 @@ Stage = Callable[[str, int | None], Callable[[int | str], None]]
 """Announces a stage and its number of jobs, and returns what to call with the number finished, or a status."""
 
 # Each bench holds a fork server with an SDK in memory.
-_KEPT_BENCHES = 6
+_KEPT_RUNNERS = 6
 _TICK = 0.2
 
-_benches: OrderedDict[object, Bench] = OrderedDict()
+_runners: OrderedDict[object, CaseRunner] = OrderedDict()
 _shared: Any = None
-_away = False
+_is_remote = False
 STOP, PLAYED = range(2)
 
 
-def away_from_home() -> None:
+def mark_as_remote() -> None:
     """Say that this process is on a cluster, where a subject's paths may be another machine's."""
-    global _away
-    _away = True
+    global _is_remote
+    _is_remote = True
 
 
-def on_this_machine(subject: Subject) -> Subject:
-    if not _away or subject.recipe is None:
+def on_this_machine(subject: ProbedTarget) -> ProbedTarget:
+    if not _is_remote or subject.recipe is None:
         return subject
     prepared = replace(follow(subject.recipe), name=subject.prepared.name)
     return replace(subject, prepared=as_client(prepared) if subject.role == "client" else prepared)
 
 
-def bench_for(subject: Subject) -> Bench:
+def runner_for(subject: ProbedTarget) -> CaseRunner:
     """This process's bench for a target, kept so that its fork server outlasts a job."""
     subject = on_this_machine(subject)
     # Two targets may have one name, and a user's own may differ only in what must not be shown.
     key = (subject.prepared, subject.transport, subject.role)
-    if key not in _benches:
-        _benches[key] = ClientBench(subject) if subject.role == "client" else Bench(subject)
-    _benches.move_to_end(key)
-    while len(_benches) > _KEPT_BENCHES:
-        _benches.popitem(last=False)[1].close()
-    _benches[key].subject = subject
-    return _benches[key]
+    if key not in _runners:
+        _runners[key] = ClientRunner(subject) if subject.role == "client" else CaseRunner(subject)
+    _runners.move_to_end(key)
+    while len(_runners) > _KEPT_RUNNERS:
+        _runners.popitem(last=False)[1].close()
+    _runners[key].subject = subject
+    return _runners[key]
 
 
 def stopped() -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.transport.endpoint import Endpoint
-from mcp_skew.transport.streamable_http import Reader, Request, header
+from mcp_skew.transport.streamable_http import RawRequest, Reader, header
 
 Message = dict[str, Any]
 # What an HTTP server refuses in a header before any app sees it.
@@ -41,17 +41,17 @@ class Calls:
     def __init__(self, app: App) -> None:
         self.timeout = 1.0
         self._app = app
-        self._open: dict[Reader, tuple[Request, asyncio.Event]] = {}
+        self._open: dict[Reader, tuple[RawRequest, asyncio.Event]] = {}
         self._heard: deque[tuple[Reader, asyncio.Event, Message]] = deque()
 
-    def start(self, request: Request, reader: Reader) -> None:
+    def start(self, request: RawRequest, reader: Reader) -> None:
         gone = asyncio.Event()
         self._open[reader] = (request, gone)
         task = self._app.loop.create_task(self._call(request, reader, gone))
         self._app.tasks.add(task)
         task.add_done_callback(self._app.tasks.discard)
 
-    async def _call(self, request: Request, reader: Reader, gone: asyncio.Event) -> None:
+    async def _call(self, request: RawRequest, reader: Reader, gone: asyncio.Event) -> None:
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
         started = False
 
@@ -79,7 +79,7 @@ class Calls:
             await send({"type": "http.response.body"})
         await send({"type": "broken"})
 
-    def _scope(self, request: Request) -> Message:
+    def _scope(self, request: RawRequest) -> Message:
         return {
             "type": "http",
             "asgi": {"version": "3.0", "spec_version": "2.3"},

@@ -11,10 +11,10 @@ from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.inprocess.asgi import App
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.inprocess.pipes import TaskPipes, do_without_threads
-from mcp_skew.model.profile import Offer
+from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.protocol.http_player import HttpSession
 from mcp_skew.protocol.stdio_player import StdioSession
-from mcp_skew.runner.case_runner import Bench, Subject
+from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
 from mcp_skew.runner.probe import probe
 from mcp_skew.targets import command
 from mcp_skew.targets.errors import NoSuchTransport
@@ -36,10 +36,10 @@ class InProcess:
         self._app: App | None = None
         self._sessions = 0
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
         if case.transport == "stdio":
             return StdioSession(
-                TaskPipes(self._loop, self._fronts.serve_stdio), case, offer.barrier, started=True
+                TaskPipes(self._loop, self._fronts.serve_stdio), case, revision_profile.barrier, started=True
             )
         self._sessions += 1
         if self._app is None or not self._app.fit or self._sessions > _SESSIONS_PER_APP:
@@ -47,7 +47,7 @@ class InProcess:
             if (app := self._fronts.http_app()) is None:
                 raise NoSuchTransport("this release has no Streamable HTTP server")
             self._app, self._sessions = App(self._loop, app), 0
-        return HttpSession(self._app, case, offer)
+        return HttpSession(self._app, case, revision_profile)
 
     def close(self) -> None:
         app, self._app = self._app, None
@@ -62,11 +62,11 @@ def load_fronts(family: Family) -> ModuleType:
     return import_module(family.in_process.stem)
 
 
-def in_process_bench(fronts: ModuleType, transport: str, loop: Loop) -> Bench:
+def in_process_runner(fronts: ModuleType, transport: str, loop: Loop) -> CaseRunner:
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
     do_without_threads()
-    subject = Subject(command("in process", [sys.executable]), Spec(), _TIMEOUT, transport=transport)
-    bench = Bench(subject, InProcess(fronts, loop))
-    probe(bench)
-    return bench
+    subject = ProbedTarget(command("in process", [sys.executable]), Spec(), _TIMEOUT, transport=transport)
+    runner = CaseRunner(subject, InProcess(fronts, loop))
+    probe(runner)
+    return runner

@@ -11,13 +11,13 @@ from typing import Any
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.mutation import Mutator
-from mcp_skew.inprocess.connect import InProcess, in_process_bench, load_fronts
+from mcp_skew.inprocess.connect import InProcess, in_process_runner, load_fronts
 from mcp_skew.inprocess.literals import Literals
-from mcp_skew.inprocess.logbook import Logbook
+from mcp_skew.inprocess.log import FuzzLog
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.finding import Verdict
-from mcp_skew.runner.case_runner import Bench, Trial
-from mcp_skew.search.batches import Unit, generate
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.drawing import keep_files_out_of_the_working_folder
 from mcp_skew.store.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
 from mcp_skew.targets.families import family_of
@@ -26,45 +26,45 @@ _DRAWN_SEEDS = 60
 FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
 
 
-class Finding(Exception):
+class FuzzCrash(Exception):
     """Raised for libFuzzer, which then keeps the input and stops."""
 
 
-class Target:
+class AtherisTarget:
     def __init__(self, package: str, transport: str, atheris: Any) -> None:
         family = family_of(package)
         with atheris.instrument_imports(include=list(family.instrument)):
             fronts = load_fronts(family)
             self.loop = Loop()
             # The probe runs here too, as an SDK imports some of itself only when it serves.
-            self.bench = in_process_bench(fronts, transport, self.loop)
+            self.runner = in_process_runner(fronts, transport, self.loop)
         self._fronts = fronts
         self._to_trace: Case | None = None
-        self._benches: dict[object, Bench] = {}
-        self.revisions = self.bench.subject.profile.revisions
+        self._runners: dict[object, CaseRunner] = {}
+        self.revisions = self.runner.subject.profile.revisions
         keep_files_out_of_the_working_folder()
         ends = (self.revisions[0], self.revisions[-1])
-        swept = [self._cases(Unit((self.bench.subject,), r, thorough=r in ends)) for r in self.revisions]
-        drawn = [self._cases(Unit((self.bench.subject,), r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
+        swept = [self._cases(Batch((self.runner.subject,), r, thorough=r in ends)) for r in self.revisions]
+        drawn = [self._cases(Batch((self.runner.subject,), r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
         self.seeds = list(chain(*swept, *drawn))
         self.unplayed: Iterator[Case] = _in_turn([*swept, *drawn])
         """The seeds go in as mutations, so that libFuzzer keeps just those that reach something."""
         self.seeded = False
         self.literals = Literals(family.instrument)
         self.mutator = Mutator(
-            self.bench.subject.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
+            self.runner.subject.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
         )
         self.admits: Callable[[bytes], bool] = lambda data: True
-        self.judged: Callable[[Case, Trial, Bench], None] = _raise_on_findings
+        self.judged: Callable[[Case, CaseResult, CaseRunner], None] = _raise_on_findings
         # What has been built so far stays, and need not be searched for garbage again and again.
         gc.freeze()
 
-    def _cases(self, unit: Unit) -> list[Case]:
-        adapted = filter(None, map(self.bench.adapted, generate(unit)))
+    def _cases(self, unit: Batch) -> list[Case]:
+        adapted = filter(None, map(self.runner.adapted, generate(unit)))
         return [case for case in adapted if len(to_bytes(case)) <= MAX_BYTES]
 
     def decode(self, data: bytes) -> Case:
-        return from_bytes(data, self.revisions, self.bench.subject.transport)
+        return from_bytes(data, self.revisions, self.runner.subject.transport)
 
     def test_one_input(self, data: bytes) -> None:
         case = self.decode(data)
@@ -72,12 +72,12 @@ class Target:
             return
         # Inputs come in no order, so each kind of session stays open on a bench of its own.
         kind = (case.revision, case.handshake, case.capabilities == b"{}")
-        if kind not in self._benches:
-            self._benches[kind] = Bench(self.bench.subject, InProcess(self._fronts, self.loop))
-        bench = self._benches[kind]
+        if kind not in self._runners:
+            self._runners[kind] = CaseRunner(self.runner.subject, InProcess(self._fronts, self.loop))
+        runner = self._runners[kind]
         traced, self._to_trace = case == self._to_trace, None
-        trial = self.literals.trace(case, lambda: bench.shared(case)) if traced else bench.shared(case)
-        self.judged(case, trial, bench)
+        played = self.literals.trace(case, lambda: runner.shared(case)) if traced else runner.shared(case)
+        self.judged(case, played, runner)
         self.loop.raised.clear()
 
     def mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
@@ -110,24 +110,24 @@ def _in_turn(lists: list[list[Case]]) -> Iterator[Case]:
         yield from taken
 
 
-def _raise_on_findings(case: Case, trial: Trial, bench: Bench) -> None:
+def _raise_on_findings(case: Case, played: CaseResult, runner: CaseRunner) -> None:
     floor = Verdict(os.environ.get("MCP_SKEW_FAIL_ON", "crash"))
     known = os.environ.get("MCP_SKEW_IGNORE", "").replace(",", " ").split()
-    for one in trial.judgement.sightings:
+    for one in played.judgement.failures:
         if one.cause.verdict.rank <= floor.rank and one.cause.id not in known and one.cause.rule not in known:
-            raise Finding(f"{one.cause.id}: {one.summary}: {one.observed!a} ({one.cite})")
+            raise FuzzCrash(f"{one.cause.id}: {one.summary}: {one.observed!a} ({one.cite})")
 
 
 def main(package: str, transport: str) -> None:
     """Fuzz under libFuzzer's flags. With $MCP_SKEW_LANE, findings are written there and fuzzing goes on."""
     import atheris
 
-    target = Target(package, transport, atheris)
+    target = AtherisTarget(package, transport, atheris)
     if lane := os.environ.get("MCP_SKEW_LANE"):
-        logbook = Logbook(Path(lane), target.loop)
-        target.admits = logbook.begin
-        target.seeded = logbook.lane.seeded.exists()
-        target.judged = lambda case, trial, bench: logbook.note(case, trial, bench, seeded=target.seeded)
+        log = FuzzLog(Path(lane), target.loop)
+        target.admits = log.begin
+        target.seeded = log.lane.seeded.exists()
+        target.judged = lambda case, played, runner: log.note(case, played, runner, seeded=target.seeded)
     # libFuzzer runs its own command again for -merge and -jobs.
     argv = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *FLAGS, *sys.argv[1:]]
     atheris.Setup(argv, target.test_one_input, custom_mutator=target.mutate, custom_crossover=target.cross)

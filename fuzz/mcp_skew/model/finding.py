@@ -51,7 +51,7 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Failure:
     """One cause, seen in one case."""
 
     cause: Cause
@@ -60,7 +60,7 @@ class Sighting:
     expected: str
     observed: str
     cite: str
-    echo_of: str | None = None
+    hidden_by: str | None = None
     """A rule whose finding on the same method would leave this one nothing to add."""
 
 
@@ -78,7 +78,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Finding:
-    sighting: Sighting
+    failure: Failure
     case: Case
     targets: tuple[str, ...]
     methods: tuple[str, ...]
@@ -103,12 +103,12 @@ class Finding:
 
     @property
     def id(self) -> str:
-        return self.sighting.cause.id
+        return self.failure.cause.id
 
     @property
     def rule(self) -> str:
-        return self.sighting.cause.rule
+        return self.failure.cause.rule
 
     @property
     def verdict(self) -> Verdict:
-        return self.sighting.cause.verdict
+        return self.failure.cause.verdict

@@ -9,7 +9,7 @@ from hypothesis_mcp.spec.revisions import is_modern
 
 
 @dataclass(frozen=True)
-class Offer:
+class RevisionProfile:
     """What a target offers on one revision."""
 
     capabilities: Json = None
@@ -23,7 +23,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Profile:
-    offers: dict[str, Offer]
+    by_revision: dict[str, RevisionProfile]
     """One for each revision that the target speaks."""
     proposed: frozenset[str] = frozenset()
     """The versions that it answered `initialize` with."""
@@ -32,7 +32,7 @@ class Profile:
 
     @property
     def revisions(self) -> list[str]:
-        return sorted(self.offers)
+        return sorted(self.by_revision)
 
     @property
     def legacy(self) -> list[str]:
@@ -42,8 +42,8 @@ class Profile:
         """The revisions on which the target has undertaken to serve a method."""
         return [
             revision
-            for revision, offer in sorted(self.offers.items())
+            for revision, revision_profile in sorted(self.by_revision.items())
             if method in METHODS
             and "client" in METHODS[method].senders(revision)
-            and declares(offer.capabilities, METHODS[method].gate(revision))
+            and declares(revision_profile.capabilities, METHODS[method].gate(revision))
         ]

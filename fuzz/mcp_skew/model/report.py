@@ -5,9 +5,9 @@ from typing import Literal
 
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model.finding import Finding, Verdict
-from mcp_skew.model.saved_case import Record
-from mcp_skew.search.screening import Tally
-from mcp_skew.targets import Prepared, Target
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.search.screening import Counts
+from mcp_skew.targets import PreparedTarget, Target
 from mcp_skew.triage.check import Observation
 
 DEFAULT_CASES = 1_000
@@ -18,7 +18,7 @@ USERS_TIMEOUT = 5.0
 
 @dataclass(frozen=True)
 class Plan:
-    targets: tuple[Target | Prepared, ...]
+    targets: tuple[Target | PreparedTarget, ...]
     revisions: tuple[str, ...] = ()
     """Empty for all that a target speaks."""
     seed: int = 0
@@ -42,7 +42,7 @@ class TargetReport:
     cause: str | None = None
     """Why it did not start."""
     revisions: tuple[str, ...] = ()
-    tally: Tally = field(default_factory=Tally)
+    counts: Counts = field(default_factory=Counts)
     notes: tuple[str, ...] = ()
     not_verified: dict[str, str] = field(default_factory=dict)
     """Each rule that was not exercised, with the reason."""
@@ -55,7 +55,7 @@ class Replayed:
 
     target: str
     path: str
-    record: Record
+    record: SavedCase
     seen: Observation
     status: str
     """One of: still fails, passes, fixed, regressed, not applicable."""

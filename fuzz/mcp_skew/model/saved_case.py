@@ -21,7 +21,7 @@ _RELEASE = re.compile(r"(?P<package>[\w.-]+)(?:\[.*\])?==(?P<version>\S+)|(?P<np
 
 
 @dataclass(frozen=True)
-class Record:
+class SavedCase:
     """Only `case` is needed. With no `rule`, it fails on whatever any rule condemns."""
 
     case: Case
@@ -41,13 +41,13 @@ class Record:
     """Where it crashes the target, though that is not what it is about."""
 
     @classmethod
-    def of(cls, finding: Finding) -> "Record":
-        sighting = finding.sighting
-        texts = (sighting.cause.key, sighting.summary, sighting.expected, sighting.observed, sighting.cite)
+    def of(cls, finding: Finding) -> "SavedCase":
+        failure = finding.failure
+        texts = (failure.cause.key, failure.summary, failure.expected, failure.observed, failure.cite)
         record = cls(finding.case, finding.id, finding.rule, finding.verdict, *texts, finding.tools)
         return record.noting("fails", *finding.fails_on).noting("passes", *finding.passes_on)
 
-    def noting(self, what: Expectation | None, *names: str) -> "Record":
+    def noting(self, what: Expectation | None, *names: str) -> "SavedCase":
         """The record with these targets under `what`, and no longer under another. None forgets them."""
 
         def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ class Record:
         return "{\n" + ",\n".join(_lines((others or {}) | self.to_json())) + "\n}\n"
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Record":
+    def from_json(cls, stored: Json) -> "SavedCase":
         case = Case.from_json(stored)
         texts = {name: member(stored, name, "string", "") for name in _TEXTS}
         lists: dict[str, Any] = {name: tuple(member(stored, name, "array", [])) for name in _LISTS}

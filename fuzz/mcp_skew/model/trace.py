@@ -28,7 +28,7 @@ class Received:
 
 
 @dataclass(frozen=True, slots=True)
-class Requested:
+class HttpRequest:
     """The head of an HTTP request. Its body follows as a Sent, if it has one."""
 
     stream: int
@@ -40,7 +40,7 @@ class Requested:
 
 
 @dataclass(frozen=True, slots=True)
-class Responded:
+class HttpResponse:
     """The head of an HTTP response."""
 
     stream: int
@@ -64,7 +64,7 @@ class SseEvent:
 
 
 @dataclass(frozen=True, slots=True)
-class Closed:
+class HttpResponseEnd:
     """An HTTP response is complete; or its connection broke, or carried something that is not HTTP."""
 
     stream: int
@@ -81,7 +81,7 @@ class HungUp:
 
 
 @dataclass(frozen=True, slots=True)
-class Left:
+class StateAfterEof:
     """What became of a server whose input was closed. Whatever it was, it is no crash."""
 
     exited: bool
@@ -93,7 +93,7 @@ class Alive:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class HandshakeCompleted:
     """The harness completed the handshake itself, as a barrier needed one."""
 
 
@@ -126,7 +126,7 @@ class Ended:
 
 
 @dataclass(frozen=True, slots=True)
-class Joined:
+class ClientConnected:
     """A client under test had connected in the standard way before the case began."""
 
     capabilities: Json
@@ -134,29 +134,40 @@ class Joined:
 
 
 @dataclass(frozen=True, slots=True)
-class Called:
+class ClientCalled:
     """A client under test was asked to make a call."""
 
     call: Json
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
+class ClientReported:
     """What a client under test gave its caller: a call's outcome, or a callback."""
 
     report: Json
 
 
-ClientEvent = Joined | Called | Told
-HttpEvent = Requested | Responded | SseEvent | Closed
-Event = Sent | Received | HttpEvent | HungUp | Left | Alive | Opened | Truncated | Ended | ClientEvent
+ClientEvent = ClientConnected | ClientCalled | ClientReported
+HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd
+Event = (
+    Sent
+    | Received
+    | HttpEvent
+    | HungUp
+    | StateAfterEof
+    | Alive
+    | HandshakeCompleted
+    | Truncated
+    | Ended
+    | ClientEvent
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Transcript:
+class Trace:
     case: Case
     events: tuple[Event, ...]
-    hurried: bool = False
+    wait_cut_short: bool = False
     """A wait was cut short, here or just before, so a reply may be missing or in the wrong case."""
 
     @property

@@ -15,7 +15,7 @@ from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, declares, is_n
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import required
-from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.oracle.embedded import fits
 
 # RFC 8259 lets a parser set limits. Within these, a refusal cannot be put down to them.
@@ -34,7 +34,7 @@ _URI = re.compile(
 _ENVELOPE = {"jsonrpc", "id", "method", "params"}
 
 
-class Fault(StrEnum):
+class InputDefect(StrEnum):
     """Each value reads as what the server was sent."""
 
     NOT_JSON = "bytes that are not JSON"
@@ -77,7 +77,7 @@ Kind = Literal["request", "notification", "response", "invalid", "blank"]
 class Input:
     kind: Kind
     message: Json
-    faults: tuple[Fault, ...] = ()
+    defects: tuple[InputDefect, ...] = ()
     method: str | None = None
     flaws: tuple[Flaw, ...] = ()
     """Where its params break the schema."""
@@ -89,9 +89,9 @@ class Input:
     def param(self, *path: str | int) -> Json:
         return get(self.message, "params", *path)
 
-    def only(self, *faults: Fault) -> bool:
+    def only(self, *defects: InputDefect) -> bool:
         """Whether it has one fault, among these. With several, no error has priority."""
-        return len(self.faults) == 1 and self.faults[0] in faults
+        return len(self.defects) == 1 and self.defects[0] in defects
 
 
 @dataclass
@@ -101,40 +101,42 @@ class Context:
     schema: RevisionSchema
     profile: Profile
     phase: Literal["unopened", "initializing", "ready"]
-    settled: bool = True
+    revision_known: bool = True
     """False once both eras have been used, after which the specification does not say which holds."""
     issued: set[tuple[str, str]] = field(default_factory=set)
     """The cursors, task ids and request states that replies gave out, each after the parameter that takes it."""
 
     @property
-    def offer(self) -> Offer:
-        return self.profile.offers.get(self.schema.revision) or Offer()
+    def revision_profile(self) -> RevisionProfile:
+        return self.profile.by_revision.get(self.schema.revision) or RevisionProfile()
 
 
 def classify(data: bytes, message: Json, context: Context) -> Input:
     """Classify one message. `message` is `data` parsed, or ABSENT."""
     if message is ABSENT:
         return _unparsed(data)
-    doubts = (Fault.DOUBTFUL,) if is_doubtful(data, message) else ()
+    doubts = (InputDefect.DOUBTFUL,) if is_doubtful(data, message) else ()
     if not isinstance(message, dict):
-        return Input("invalid", message, (Fault.BAD_ENVELOPE, *doubts))
+        return Input("invalid", message, (InputDefect.BAD_ENVELOPE, *doubts))
     method = message.get("method")
     if "method" not in message and ("result" in message or "error" in message):
-        return Input("response", message, (Fault.STRAY_RESPONSE,))
+        return Input("response", message, (InputDefect.STRAY_RESPONSE,))
     if not isinstance(method, str):
-        return Input("invalid", message, (Fault.BAD_ENVELOPE, *doubts))
+        return Input("invalid", message, (InputDefect.BAD_ENVELOPE, *doubts))
     kind: Kind = "request" if "id" in message else "notification"
-    broken: tuple[Fault, ...] = doubts
+    broken: tuple[InputDefect, ...] = doubts
     if message.get("jsonrpc") != "2.0" or not isinstance(message.get("params", {}), dict):
-        broken += (Fault.BAD_ENVELOPE,)
+        broken += (InputDefect.BAD_ENVELOPE,)
     if kind == "request" and type(message["id"]) not in (str, int):
-        broken += (Fault.BAD_ID,)
+        broken += (InputDefect.BAD_ID,)
     if "result" in message or "error" in message:
-        broken += (Fault.AMBIGUOUS,)
+        broken += (InputDefect.AMBIGUOUS,)
     if broken:
         return Input("invalid" if kind == "request" else kind, message, broken, method)
-    if faults := tuple(_misplaced(kind, method, message, context)):
-        return Input(kind, message, faults + (Fault.BAD_META,) * _has_broken_meta(kind, message), method)
+    if defects := tuple(_misplaced(kind, method, message, context)):
+        return Input(
+            kind, message, defects + (InputDefect.BAD_META,) * _has_broken_meta(kind, message), method
+        )
     return _by_params(kind, method, message, context)
 
 
@@ -144,10 +146,10 @@ def _unparsed(data: bytes) -> Input:
     try:
         decode(data)
     except TooBig:
-        return Input("invalid", ABSENT, (Fault.DOUBTFUL,))
+        return Input("invalid", ABSENT, (InputDefect.DOUBTFUL,))
     except ValueError:
         pass
-    return Input("invalid", ABSENT, (Fault.NOT_JSON,))
+    return Input("invalid", ABSENT, (InputDefect.NOT_JSON,))
 
 
 def is_doubtful(data: bytes, message: Json) -> bool:
@@ -169,37 +171,37 @@ def _is_extreme(path: tuple[str | int, ...], value: Json) -> bool:
     return any("\ud800" <= character <= "\udfff" for text in texts for character in text)
 
 
-def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iterator[Fault]:
+def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iterator[InputDefect]:
     """Faults that leave the params beside the point: the wrong moment, era, version or method."""
     schema, profile = context.schema, context.profile
     version = get(message, "params", "_meta", VERSION_KEY)
-    if not context.settled:
-        yield Fault.MIXED_ERA
+    if not context.revision_known:
+        yield InputDefect.MIXED_ERA
     elif not is_modern(schema.revision):
         if version is not ABSENT or method == "server/discover":
-            yield Fault.MIXED_ERA
+            yield InputDefect.MIXED_ERA
         elif method in ("initialize", "notifications/initialized"):
             if context.phase != ("unopened" if method == "initialize" else "initializing"):
-                yield Fault.EARLY if context.phase == "unopened" else Fault.REPEATED_HANDSHAKE
+                yield InputDefect.EARLY if context.phase == "unopened" else InputDefect.REPEATED_HANDSHAKE
         elif context.phase != "ready":
-            yield Fault.EARLY
+            yield InputDefect.EARLY
     elif kind == "request":
         # With no version a request looks legacy, and a server that knows that era may take it so.
         if method == "initialize" or version in LEGACY or (not isinstance(version, str) and profile.legacy):
-            yield Fault.MIXED_ERA
+            yield InputDefect.MIXED_ERA
         elif isinstance(version, str) and version != schema.revision:
-            yield Fault.MIXED_ERA if version in profile.offers else Fault.UNSUPPORTED_VERSION
+            yield InputDefect.MIXED_ERA if version in profile.by_revision else InputDefect.UNSUPPORTED_VERSION
     if kind == "request" and is_notification(method):
-        yield Fault.WRONG_KIND
+        yield InputDefect.WRONG_KIND
     elif not schema.has(method, "client") or (kind == "notification" and not is_notification(method)):
         # A server that has the method on another revision may well serve it here too.
         elsewhere = kind == "request" and (profile.serves(method) or _is_extension(method, context))
-        yield Fault.OTHER_REVISION if elsewhere else Fault.UNKNOWN_METHOD
+        yield InputDefect.OTHER_REVISION if elsewhere else InputDefect.UNKNOWN_METHOD
 
 
 def _is_extension(method: str, context: Context) -> bool:
     """Whether the server declares an extension named after the method's family, as tasks are."""
-    extensions = get(context.offer.capabilities, "extensions")
+    extensions = get(context.revision_profile.capabilities, "extensions")
     family = "/" + method.partition("/")[0]
     return isinstance(extensions, dict) and any(name.endswith(family) for name in extensions)
 
@@ -212,14 +214,14 @@ def _has_broken_meta(kind: Kind, message: Json) -> bool:
 
 
 def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Input:
-    schema, offer = context.schema, context.offer
-    faults = []
+    schema, revision_profile = context.schema, context.revision_profile
+    defects = []
     if (
         kind == "request"
         and method in METHODS
-        and not declares(offer.capabilities, METHODS[method].gate(schema.revision))
+        and not declares(revision_profile.capabilities, METHODS[method].gate(schema.revision))
     ):
-        faults.append(Fault.UNDECLARED)
+        defects.append(InputDefect.UNDECLARED)
     params = message.get("params", {})
     flaws = tuple(schema.flaws(schema.params(method), params))
     in_meta = [flaw for flaw in flaws if flaw.path[:1] == ("_meta",)]
@@ -227,19 +229,19 @@ def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Inpu
         flaw.keyword == "required" and flaw.path[1:] in ((), (VERSION_KEY,), (CAPABILITIES_KEY,))
         for flaw in in_meta
     ):
-        faults.append(Fault.MISSING_META)
+        defects.append(InputDefect.MISSING_META)
     elif in_meta or _has_broken_meta(kind, message):
-        faults.append(Fault.BAD_META)
+        defects.append(InputDefect.BAD_META)
     if len(in_meta) < len(flaws):
-        faults.append(Fault.INVALID_PARAMS)
-    if kind == "request" and Fault.UNDECLARED not in faults:
-        faults += _unlisted(method, params, context)
-    return Input(kind, message, tuple(faults), method, flaws)
+        defects.append(InputDefect.INVALID_PARAMS)
+    if kind == "request" and InputDefect.UNDECLARED not in defects:
+        defects += _unlisted(method, params, context)
+    return Input(kind, message, tuple(defects), method, flaws)
 
 
-def _unlisted(method: str, params: Json, context: Context) -> Iterator[Fault]:
+def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefect]:
     """Faults against what this target lists, where the params are readable enough to tell."""
-    catalog = context.offer.catalog
+    catalog = context.revision_profile.catalog
 
     def is_unknown(member: str) -> bool:
         return isinstance(params.get(member), str) and (member, params[member]) not in context.issued
@@ -247,17 +249,17 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[Fault]:
     name, uri, arguments = params.get("name"), params.get("uri"), params.get("arguments", {})
     unasked = "inputResponses" in params and ("inputResponses", method) not in context.issued
     if method in SUBJECTS and (unasked or is_unknown("requestState")):
-        yield Fault.UNASKED_INPUT
+        yield InputDefect.UNASKED_INPUT
     if method == "tools/call" and isinstance(name, str):
         if name not in catalog.tool_named:
-            yield Fault.UNKNOWN_TOOL
+            yield InputDefect.UNKNOWN_TOOL
         elif isinstance(arguments, dict) and fits(catalog.arguments(method, name), arguments) is False:
-            yield Fault.BAD_ARGUMENTS
+            yield InputDefect.BAD_ARGUMENTS
     elif method == "prompts/get" and isinstance(name, str):
         if name not in catalog.prompt_named:
-            yield Fault.UNKNOWN_PROMPT
+            yield InputDefect.UNKNOWN_PROMPT
         elif isinstance(arguments, dict) and {*required(catalog.arguments(method, name))} - arguments.keys():
-            yield Fault.MISSING_ARGUMENT
+            yield InputDefect.MISSING_ARGUMENT
     elif (
         method.startswith("resources/")
         and method not in LISTS
@@ -265,21 +267,21 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[Fault]:
         and uri not in catalog.uris
     ):
         if not _URI.fullmatch(uri[:200]):
-            yield Fault.ODD_URI
+            yield InputDefect.ODD_URI
         elif not catalog.may_hold(uri):
-            yield Fault.UNKNOWN_RESOURCE
+            yield InputDefect.UNKNOWN_RESOURCE
     elif method == "completion/complete":
         ref_name, ref_uri = get(params, "ref", "name"), get(params, "ref", "uri")
         if get(params, "ref", "type") == "ref/prompt":
             if isinstance(ref_name, str) and ref_name not in catalog.prompt_named:
-                yield Fault.UNKNOWN_PROMPT
+                yield InputDefect.UNKNOWN_PROMPT
         elif isinstance(ref_uri, str) and ref_uri not in catalog.templates:
-            yield Fault.UNKNOWN_REFERENCE
+            yield InputDefect.UNKNOWN_REFERENCE
     elif method in LISTS or method == "tasks/list":
         if is_unknown("cursor") and (method, params["cursor"]) not in catalog.cursors:
-            yield Fault.UNKNOWN_CURSOR
+            yield InputDefect.UNKNOWN_CURSOR
     elif method.startswith("tasks/") and is_unknown("taskId"):
-        yield Fault.UNKNOWN_TASK
+        yield InputDefect.UNKNOWN_TASK
 
 
 def is_lawful_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
@@ -291,7 +293,7 @@ def is_lawful_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
 
 
 def oddities(data: bytes, message: Json) -> Iterator[str]:
-    """What is unusual in a lawful message, and known to trip parsers. Each reads like a `Fault`."""
+    """What is unusual in a lawful message, and known to trip parsers. Each reads like a `InputDefect`."""
     numbers = (get(message, "id"), get(message, "params", "_meta", "progressToken"))
     if any(json_type(number) == "integer" and abs(number) > _SAFE_INTEGER for number in numbers):
         yield "an id or token beyond 2^53"

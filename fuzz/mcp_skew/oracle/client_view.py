@@ -12,16 +12,16 @@ from hypothesis_mcp.spec.schema import RevisionSchema, Spec
 from hypothesis_mcp.spec.shapes import Schema, properties
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.trace import (
-    Called,
+    ClientCalled,
+    ClientConnected,
+    ClientReported,
     Event,
+    HttpRequest,
+    HttpResponse,
     HungUp,
-    Joined,
     Received,
-    Requested,
-    Responded,
     Sent,
-    Told,
-    Transcript,
+    Trace,
 )
 
 _URI = re.compile(r"(https://example\.invalid|file://)/[\w-][\w/-]*", re.ASCII)
@@ -73,11 +73,13 @@ class Call:
         return next(iter(self.replies(self.requests[0])), ABSENT) if self.requests else ABSENT
 
     def told(self, kind: str) -> list[Json]:
-        return [e.report for e in self.events if isinstance(e, Told) and get(e.report, "event") == kind]
+        return [
+            e.report for e in self.events if isinstance(e, ClientReported) and get(e.report, "event") == kind
+        ]
 
     @cached_property
     def outcome(self) -> Json:
-        reports = (event.report for event in self.events if isinstance(event, Told))
+        reports = (event.report for event in self.events if isinstance(event, ClientReported))
         return next((one for one in reports if get(one, "event") in calls.OUTCOMES), ABSENT)
 
     @property
@@ -91,41 +93,41 @@ class Call:
     @property
     def statuses(self) -> list[int]:
         """The HTTP errors that its POSTs met."""
-        posts = {e.stream for e in self.events if isinstance(e, Requested) and e.method == "POST"}
+        posts = {e.stream for e in self.events if isinstance(e, HttpRequest) and e.method == "POST"}
         return [
             e.status
             for e in self.events
-            if isinstance(e, Responded) and e.status >= 400 and e.stream in posts
+            if isinstance(e, HttpResponse) and e.status >= 400 and e.stream in posts
         ]
 
 
-class Visit:
-    def __init__(self, transcript: Transcript, profile: Profile, spec: Spec) -> None:
-        self.transcript, self.profile, self.spec = transcript, profile, spec
-        self.revision = transcript.case.revision
+class ClientView:
+    def __init__(self, trace: Trace, profile: Profile, spec: Spec) -> None:
+        self.trace, self.profile, self.spec = trace, profile, spec
+        self.revision = trace.case.revision
         self.modern = is_modern(self.revision)
         self.schema = spec[self.revision]
-        self.joined = next((event for event in transcript.events if isinstance(event, Joined)), None)
+        self.joined = next((event for event in trace.events if isinstance(event, ClientConnected)), None)
         self.calls: list[Call] = []
-        for event in transcript.events:
-            if isinstance(event, Called):
+        for event in trace.events:
+            if isinstance(event, ClientCalled):
                 self.calls.append(Call(event.call, calls.wire_method(event.call["op"], self.revision)))
             elif self.calls:
                 self.calls[-1].events.append(event)
         self.heard = [one for call in self.calls for one in call.heard]
         self.scripted = [call for call in self.calls if call.asked != calls.BARRIER]
 
-    def faults_of(self, call: Call) -> frozenset[str]:
+    def defects_of(self, call: Call) -> frozenset[str]:
         """What was wrong with the server's part in a call."""
-        found = {fault for message in call.said if (fault := self._fault(message, call))}
+        found = {defect for message in call.said if (defect := self._defect(message, call))}
         found |= {f"HTTP {status}" for status in call.statuses if call.op != calls.CONNECT}
         return frozenset(found)
 
     @cached_property
-    def faults(self) -> frozenset[str]:
-        return frozenset().union(*map(self.faults_of, self.scripted))
+    def defects(self) -> frozenset[str]:
+        return frozenset().union(*map(self.defects_of, self.scripted))
 
-    def _fault(self, message: Json, call: Call) -> str | None:
+    def _defect(self, message: Json, call: Call) -> str | None:
         if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
             return "a batch" if isinstance(message, list) and message else "something that is no message"
         if isinstance(method := message.get("method"), str):
@@ -161,7 +163,7 @@ class Visit:
     def lawful_result(self, call: Call) -> Json:
         """The final result that the call got, if nothing about it or around it gives cause for refusal."""
         result = get(call.reply, "result")
-        if not isinstance(result, dict) or self.faults_of(call) or call.cut or call.op == calls.CONNECT:
+        if not isinstance(result, dict) or self.defects_of(call) or call.cut or call.op == calls.CONNECT:
             return ABSENT
         if result.get("resultType", "complete") != "complete" or self.output_schema(call) is not ABSENT:
             return ABSENT
@@ -182,10 +184,10 @@ class Visit:
 
     def posts(self) -> Iterator[tuple[dict[str, str], Json]]:
         """Each POST's headers, by names in lower case, with its body."""
-        events = self.transcript.events
+        events = self.trace.events
         bodies = {event.stream: event.message for event in events if isinstance(event, Received)}
         for event in events:
-            if isinstance(event, Requested) and event.method == "POST":
+            if isinstance(event, HttpRequest) and event.method == "POST":
                 yield dict(event.headers), bodies.get(event.stream, ABSENT)
 
 

@@ -12,10 +12,10 @@ from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, json_type, parse
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS
 from hypothesis_mcp.spec.shapes import properties
-from mcp_skew.model.finding import Cause, Group, Sighting, Verdict
-from mcp_skew.oracle.classify import Fault, Input
+from mcp_skew.model.finding import Cause, Failure, Group, Verdict
+from mcp_skew.oracle.classify import Input, InputDefect
 from mcp_skew.oracle.registry import show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 RULE = "targets-differ"
 STATEMENT = "Targets answer the same input differently, and no rule condemns either."
@@ -39,7 +39,7 @@ _WHOLE = {"structuredContent", "text"}
 # What an SDK derives from a handler, or adds of its own accord, and no peer may count on.
 _OFFERED_AT_WILL = {"outputSchema", "structuredContent", "taskSupport", "mimeType", "total"}
 _IDENTITY = {"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate"}
-_ALIKE = {Fault.BAD_META: Fault.INVALID_PARAMS}
+_ALIKE = {InputDefect.BAD_META: InputDefect.INVALID_PARAMS}
 _ABSENT = "absent"
 
 
@@ -53,29 +53,33 @@ class Outcome:
     members: Mapping[tuple[str, ...], str]
 
 
-def outcome(dialogue: Dialogue) -> Outcome | None:
+def outcome(view: ServerView) -> Outcome | None:
     """The outcome of a case of one input with at most one fault. Others mix too many causes to compare."""
     if (
-        len(dialogue.exchanges) != 1
-        or dialogue.transcript.ended
-        or dialogue.truncated
-        or dialogue.departed
-        or dialogue.left
+        len(view.exchanges) != 1
+        or view.trace.ended
+        or view.truncated
+        or view.has_header_override
+        or view.left
     ):
         return None
-    exchange = dialogue.exchanges[0]
+    exchange = view.exchanges[0]
     input = exchange.input
-    if len(input.faults) > 1 or input.only(Fault.MIXED_ERA) or input.kind not in ("request", "invalid"):
-        return None
-    if dialogue.revision != dialogue.transcript.case.revision or (
-        input.faults and exchange.code in (-32601, -32021)
+    if (
+        len(input.defects) > 1
+        or input.only(InputDefect.MIXED_ERA)
+        or input.kind not in ("request", "invalid")
     ):
+        return None
+    if view.revision != view.trace.case.revision or (input.defects and exchange.code in (-32601, -32021)):
         return None
     if exchange.method == "subscriptions/listen" and not exchange.replies:
         return None
-    what = str(_ALIKE.get(input.faults[0], input.faults[0])) if input.faults else f"a valid {exchange.method}"
-    if not input.faults and exchange.method in ("tools/call", "prompts/get"):
-        what = _call(input, dialogue)
+    what = (
+        str(_ALIKE.get(input.defects[0], input.defects[0])) if input.defects else f"a valid {exchange.method}"
+    )
+    if not input.defects and exchange.method in ("tools/call", "prompts/get"):
+        what = _call(input, view)
     if not exchange.replies:
         return Outcome(
             exchange.method, what, f"HTTP {exchange.status}" if exchange.refused else "no reply", {}
@@ -85,20 +89,20 @@ def outcome(dialogue: Dialogue) -> Outcome | None:
     if not isinstance(exchange.result, dict):
         return Outcome(exchange.method, what, "a result that is not an object", {})
     # Where the fault is not the tool's to notice, a tool error shows only that it was overlooked.
-    if get(exchange.result, "isError") is True and {*input.faults} <= {
-        Fault.UNKNOWN_TOOL,
-        Fault.BAD_ARGUMENTS,
+    if get(exchange.result, "isError") is True and {*input.defects} <= {
+        InputDefect.UNKNOWN_TOOL,
+        InputDefect.BAD_ARGUMENTS,
     }:
         return Outcome(exchange.method, what, "a tool error", {})
     return Outcome(
-        exchange.method, what, "a result", {} if input.faults else dict(_members(exchange.result, ()))
+        exchange.method, what, "a result", {} if input.defects else dict(_members(exchange.result, ()))
     )
 
 
-def _call(input: Input, dialogue: Dialogue) -> str:
+def _call(input: Input, view: ServerView) -> str:
     """What is done with an undeclared argument is a habit of the SDK, whichever handler is named."""
     name, arguments = input.param("name"), input.param("arguments")
-    declared = properties(dialogue.offer.catalog.arguments(str(input.method), name))
+    declared = properties(view.revision_profile.catalog.arguments(str(input.method), name))
     if isinstance(arguments, dict) and arguments.keys() - declared.keys():
         return f"a {input.method} with an undeclared argument"
     return f"a valid {input.method} of {show(name)}"
@@ -161,7 +165,7 @@ def describe(one: Outcome, key: str) -> str:
 
 @dataclass(frozen=True)
 class Difference:
-    sighting: Sighting
+    failure: Failure
     groups: tuple[Group, ...]
 
 
@@ -239,5 +243,5 @@ def _difference(
     cite = Clause.on(revision, METHODS[str(method)].page if known else "basic/index#schema").url
     cause = Cause(RULE, Verdict.CHANGE, key)
     return Difference(
-        Sighting(cause, method, summary, "the same outcome on each target", observed, cite), groups
+        Failure(cause, method, summary, "the same outcome on each target", observed, cite), groups
     )

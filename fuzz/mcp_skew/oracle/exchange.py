@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get
-from mcp_skew.oracle.classify import Fault, Input, oddities
+from mcp_skew.oracle.classify import Input, InputDefect, oddities
 
 _UNDEFINED = {
-    Fault.MIXED_ERA,
-    Fault.EARLY,
-    Fault.REPEATED_HANDSHAKE,
-    Fault.REUSED_ID,
-    Fault.BATCH,
-    Fault.AMBIGUOUS,
-    Fault.HTTP,
+    InputDefect.MIXED_ERA,
+    InputDefect.EARLY,
+    InputDefect.REPEATED_HANDSHAKE,
+    InputDefect.REUSED_ID,
+    InputDefect.BATCH,
+    InputDefect.AMBIGUOUS,
+    InputDefect.HTTP,
 }
 CANCELS_RUNNING = "the cancellation of a running request"
 STRAY_CANCEL = "a cancellation that names no running request"
@@ -34,7 +34,7 @@ class Exchange:
     cancelled_at: int | None = None
     """When it was cancelled or its connection dropped, if it was still unanswered then."""
     circumstances: set[str] = field(default_factory=set)
-    """What else was going on, worded like a `Fault`."""
+    """What else was going on, worded like a `InputDefect`."""
     declared: Json = None
     """The client's capabilities as they stood for this input."""
 
@@ -69,19 +69,19 @@ class Exchange:
 
     @property
     def is_lawful(self) -> bool:
-        return self.input.kind == "request" and not self.input.faults
+        return self.input.kind == "request" and not self.input.defects
 
     @property
     def is_defined(self) -> bool:
         """Whether the specification has anything to say on how this input is answered."""
-        return _UNDEFINED.isdisjoint(self.input.faults)
+        return _UNDEFINED.isdisjoint(self.input.defects)
 
     @property
     def traits(self) -> frozenset[str]:
-        batch = ["a batch"] if self.batched and Fault.BATCH not in self.input.faults else []
+        batch = ["a batch"] if self.batched and InputDefect.BATCH not in self.input.defects else []
         return frozenset(
             [
-                *map(str, self.input.faults),
+                *map(str, self.input.defects),
                 *oddities(self.data, self.input.message),
                 *batch,
                 *self.circumstances,
@@ -90,7 +90,7 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Heard:
+class Incoming:
     """A message from the target."""
 
     message: Json

@@ -7,10 +7,10 @@ from typing import Any, Final
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode
 from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.revisions import REVISIONS, A, B
-from mcp_skew.model.finding import Cause, Sighting, Verdict
-from mcp_skew.oracle.client_view import Visit
-from mcp_skew.oracle.server_view import Dialogue
+from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26
+from mcp_skew.model.finding import Cause, Failure, Verdict
+from mcp_skew.oracle.client_view import ClientView
+from mcp_skew.oracle.server_view import ServerView
 
 MUST: Final = Verdict.VIOLATION
 SHOULD: Final = Verdict.WARNING
@@ -29,7 +29,7 @@ class Breach:
     traits: frozenset[str] = frozenset()
     clause: Clause | None = None
     """A closer citation than the rule's own."""
-    echo_of: str | None = None
+    hidden_by: str | None = None
 
 
 KEPT: Final = None
@@ -66,7 +66,7 @@ def rule(
     cites: str | dict[str, str],
     *,
     needs: str,
-    since: str = A,
+    since: str = V2024_11_05,
     until: str = REVISIONS[-1],
     transport: str | None = None,
     role: str = "server",
@@ -74,8 +74,8 @@ def rule(
     """Add a rule to the book. In `level` and `cites`, an entry holds from its revision to the next entry."""
 
     def register(check: Callable[[Any], Checks]) -> Rule:
-        levels = level if isinstance(level, dict) else {A: level}
-        places = cites if isinstance(cites, dict) else {A: cites}
+        levels = level if isinstance(level, dict) else {V2024_11_05: level}
+        places = cites if isinstance(cites, dict) else {V2024_11_05: cites}
         terms = {
             revision: (
                 levels[max(r for r in levels if r <= revision)],
@@ -93,7 +93,7 @@ def rule(
 
 @dataclass(frozen=True)
 class Judgement:
-    sightings: list[Sighting]
+    failures: list[Failure]
     exercised: set[str]
     """The names of the rules that were put to the test, whether they held or not."""
 
@@ -102,30 +102,30 @@ class Judgement:
 def _applicable(revision: str, transport: str, role: str, book_size: int) -> list[tuple[Rule, str]]:
     """Each rule with the revision whose terms hold. Streamable HTTP's own begin with its own revision."""
     own = (one for one in RULES.values() if one.role == role)
-    pairs = ((one, max(revision, B) if one.transport == "http" else revision) for one in own)
+    pairs = ((one, max(revision, V2025_03_26) if one.transport == "http" else revision) for one in own)
     return [(one, r) for one, r in pairs if r in one.terms and one.transport in (None, transport)]
 
 
-def apply(dialogue: Dialogue | Visit) -> Judgement:
-    sightings: dict[Cause, Sighting] = {}
+def apply(view: ServerView | ClientView) -> Judgement:
+    failures: dict[Cause, Failure] = {}
     exercised = set()
-    transport, role = dialogue.transcript.case.transport, dialogue.transcript.case.role
-    book = _applicable(min(dialogue.revision, REVISIONS[-1]), transport, role, len(RULES))
-    if isinstance(dialogue, Dialogue) and dialogue.muddled:
+    transport, role = view.trace.case.transport, view.trace.case.role
+    book = _applicable(min(view.revision, REVISIONS[-1]), transport, role, len(RULES))
+    if isinstance(view, ServerView) and view.replies_ambiguous:
         book = [(one, revision) for one, revision in book if one.terms[revision][0] is Verdict.CRASH]
     for one, revision in book:
-        for breach in one.check(dialogue):
+        for breach in one.check(view):
             exercised.add(one.name)
             if breach is not None:
                 verdict, where = one.terms[revision]
                 cause = Cause(one.name, verdict, breach.key, breach.traits, transport, role)
                 method = breach.method if isinstance(breach.method, str) else None
                 cite = (breach.clause or Clause.on(revision, where)).url
-                sighting = Sighting(
-                    cause, method, breach.summary, breach.expected, breach.observed, cite, breach.echo_of
+                failure = Failure(
+                    cause, method, breach.summary, breach.expected, breach.observed, cite, breach.hidden_by
                 )
-                sightings.setdefault(cause, sighting)
-    return Judgement(list(sightings.values()), exercised)
+                failures.setdefault(cause, failure)
+    return Judgement(list(failures.values()), exercised)
 
 
 def show(value: Json) -> str:

@@ -8,51 +8,51 @@ from functools import cached_property
 
 from hypothesis_mcp.case import Case, Http, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, VERSION_KEY, B, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_03_26, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
-from mcp_skew.model.profile import Offer, Profile
+from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.trace import (
     Alive,
+    HandshakeCompleted,
+    HttpRequest,
+    HttpResponse,
     HungUp,
-    Left,
-    Opened,
     Received,
-    Requested,
-    Responded,
     Sent,
-    Transcript,
+    StateAfterEof,
+    Trace,
     Truncated,
 )
-from mcp_skew.oracle.classify import Context, Fault, Input, classify, is_doubtful, is_lawful_answer
-from mcp_skew.oracle.exchange import CANCELS_RUNNING, CONCURRENT, STRAY_CANCEL, Exchange, Heard
+from mcp_skew.oracle.classify import Context, Input, InputDefect, classify, is_doubtful, is_lawful_answer
+from mcp_skew.oracle.exchange import CANCELS_RUNNING, CONCURRENT, STRAY_CANCEL, Exchange, Incoming
 
 _MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]\+?[0-9]{3}|[0-9]{20})")
 
 
-class Dialogue:
-    def __init__(self, transcript: Transcript, profile: Profile, spec: Spec) -> None:
-        self.transcript = transcript
+class ServerView:
+    def __init__(self, trace: Trace, profile: Profile, spec: Spec) -> None:
+        self.trace = trace
         self.profile = profile
         self.spec = spec
         self.exchanges: list[Exchange] = []
         self.lines: list[Received] = []
-        self.responses: list[Heard] = []
-        self.strays: list[Heard] = []
+        self.responses: list[Incoming] = []
+        self.strays: list[Incoming] = []
         """Responses that belong to no input."""
-        self.initiated: list[Heard] = []
+        self.initiated: list[Incoming] = []
         """The target's own requests and notifications."""
-        self.unanswered: list[Heard] = []
+        self.unanswered: list[Incoming] = []
         """Its requests that got no lawful answer, so that it may still be waiting."""
-        self.left: Left | None = None
-        self.declared = parse(transcript.case.capabilities) if transcript.case.capabilities != b"{}" else {}
-        self.ready_at: int | None = -1 if transcript.case.handshake else None
+        self.left: StateAfterEof | None = None
+        self.declared = parse(trace.case.capabilities) if trace.case.capabilities != b"{}" else {}
+        self.ready_at: int | None = -1 if trace.case.handshake else None
         """When the handshake ended."""
         self.alive_at = -1
         self._departures: set[int] = set()
         self._deleted_at = -1
         self.truncated = False
-        self._context = opening(transcript.case, profile, spec)
-        for at, event in enumerate(transcript.events):
+        self._context = opening(trace.case, profile, spec)
+        for at, event in enumerate(trace.events):
             match event:
                 case Sent():
                     self._send(event, at)
@@ -60,23 +60,23 @@ class Dialogue:
                     self.lines.append(event)
                     message = _finite(event.message) if _MAY_OVERFLOW.search(event.data) else event.message
                     for part in message if isinstance(message, list) else [message]:
-                        self._receive(Heard(part, at, event.stream))
+                        self._receive(Incoming(part, at, event.stream))
                 case Alive():
                     self.alive_at = at
-                case Opened():
+                case HandshakeCompleted():
                     self._open(at)
-                case Requested() if event.http not in (None, Http()):
+                case HttpRequest() if event.http not in (None, Http()):
                     self._departures.add(event.stream)
                     if event.method == "DELETE":
                         self._deleted_at = at
-                case Responded():
+                case HttpResponse():
                     for exchange in self._on(event.stream):
                         exchange.status = event.status
                 case HungUp():
                     for exchange in self._on(event.stream):
                         if exchange.is_open(at):
                             exchange.cancelled_at = exchange.cancelled_at or at
-                case Left():
+                case StateAfterEof():
                     self.left = event
                 case Truncated():
                     self.truncated = True
@@ -91,16 +91,18 @@ class Dialogue:
         return self.schema.revision
 
     @property
-    def offer(self) -> Offer:
-        return self._context.offer
+    def revision_profile(self) -> RevisionProfile:
+        return self._context.revision_profile
 
     @property
-    def settled(self) -> bool:
+    def revision_known(self) -> bool:
         """Whether it is certain which revision's rules hold for what the target sent."""
-        return self._context.settled and not any(Fault.MIXED_ERA in x.input.faults for x in self.exchanges)
+        return self._context.revision_known and not any(
+            InputDefect.MIXED_ERA in x.input.defects for x in self.exchanges
+        )
 
     @property
-    def muddled(self) -> bool:
+    def replies_ambiguous(self) -> bool:
         """Whether there is no telling which input a reply is for, as a lenient parser may read a broken one."""
         broken = [x for x in self.exchanges if x.input.kind == "invalid"]
         if not broken or len(self.exchanges) < 2:
@@ -133,7 +135,7 @@ class Dialogue:
     def results(self, *methods: str) -> Iterator[Exchange]:
         """Those that got an object as their result, for a method and version that this revision has."""
         for exchange in self.answered(*methods):
-            foreign = Fault.UNSUPPORTED_VERSION in exchange.input.faults
+            foreign = InputDefect.UNSUPPORTED_VERSION in exchange.input.defects
             if (
                 isinstance(exchange.result, dict)
                 and self.schema.has(str(exchange.method), "client")
@@ -143,7 +145,7 @@ class Dialogue:
 
     def is_silent(self, exchange: Exchange) -> bool:
         """Whether an input went unanswered by a target that was shown to be alive after it."""
-        if exchange.replies or self.truncated or self.transcript.ended or self.alive_at < exchange.at:
+        if exchange.replies or self.truncated or self.trace.ended or self.alive_at < exchange.at:
             return False
         if exchange.refused or exchange.cancelled_at or self.left or self.unanswered or self.crossed:
             return False
@@ -170,7 +172,7 @@ class Dialogue:
         ]
 
     @property
-    def departed(self) -> bool:
+    def has_header_override(self) -> bool:
         """Whether any HTTP request was not a correct client's, after which the session may be gone."""
         return bool(self._departures)
 
@@ -189,7 +191,7 @@ class Dialogue:
         others = (x.input.id for x in self.exchanges if x.input.kind == "request" and x.replies)
         return any(str(other) == str(id) and not same(other, id) for other in others)
 
-    def running(self, heard: Heard) -> list[Exchange]:
+    def running(self, heard: Incoming) -> list[Exchange]:
         """The requests that a message from the target may concern."""
         return [x for x in self.exchanges if x.is_open(heard.at) and heard.stream in (None, x.stream)]
 
@@ -202,23 +204,23 @@ class Dialogue:
     def _send(self, event: Sent, at: int) -> None:
         context = self._context
         if event.stream is None and self._opened_as_legacy():
-            context.settled = False
+            context.revision_known = False
         batch = isinstance(event.message, list) and bool(event.message)
         for message in event.message if batch else [event.message]:
             data = encode(message) if batch else event.data
             input = self._answer(message) or classify(data, message, context)
-            extra = [Fault.BATCH] if batch and context.schema.revision != B else []
-            if batch and Fault.DOUBTFUL not in input.faults and is_doubtful(event.data, event.message):
-                extra.append(Fault.DOUBTFUL)
+            extra = [InputDefect.BATCH] if batch and context.schema.revision != V2025_03_26 else []
+            if batch and InputDefect.DOUBTFUL not in input.defects and is_doubtful(event.data, event.message):
+                extra.append(InputDefect.DOUBTFUL)
             if input.kind == "request" and any(self._holds(x, input.id) for x in self.exchanges):
-                extra.append(Fault.REUSED_ID)
+                extra.append(InputDefect.REUSED_ID)
                 # There is no telling which of two running requests a reply with their id is for.
                 for twin in (x for x in self.exchanges if x.is_open(at) and same(x.input.id, input.id)):
-                    twin.input = replace(twin.input, faults=(*twin.input.faults, Fault.REUSED_ID))
+                    twin.input = replace(twin.input, defects=(*twin.input.defects, InputDefect.REUSED_ID))
             if event.stream in self._departures:
-                extra.append(Fault.HTTP)
+                extra.append(InputDefect.HTTP)
             if extra:
-                input = replace(input, faults=(*input.faults, *extra))
+                input = replace(input, defects=(*input.defects, *extra))
             if input.method == "initialize" and context.phase == "unopened":
                 self.declared = input.param("capabilities")
             modern = is_modern(context.schema.revision)
@@ -231,14 +233,14 @@ class Dialogue:
 
     def _opened_as_legacy(self) -> bool:
         """Whether a server of both eras may have chosen the older, as the opening named no version."""
-        if self.transcript.case.handshake or not (is_modern(self.revision) and self.profile.legacy):
+        if self.trace.case.handshake or not (is_modern(self.revision) and self.profile.legacy):
             return False
         said = [x for x in self.exchanges if x.method is not None]
         if said and said[0].input.param("_meta", VERSION_KEY) is ABSENT:
             return True
         # `server/discover` is only a probe, so the first message to choose an era may come after it.
-        cancels = (x for x in said if x.method == "notifications/cancelled" and not x.input.faults)
-        probes = {*cancels, *(x for x in said if x.method == "server/discover" and not x.input.faults)}
+        cancels = (x for x in said if x.method == "notifications/cancelled" and not x.input.defects)
+        probes = {*cancels, *(x for x in said if x.method == "server/discover" and not x.input.defects)}
         chooser = next((x for x in said if x not in probes), None)
         return chooser is not None and chooser.input.param("_meta", VERSION_KEY) is ABSENT
 
@@ -250,7 +252,7 @@ class Dialogue:
         if asked is None:
             return None
         if not is_lawful_answer(self.schema, str(asked.method), message):
-            return Input("response", message, (Fault.BAD_ANSWER,))
+            return Input("response", message, (InputDefect.BAD_ANSWER,))
         self.unanswered.remove(asked)
         return Input("response", message)
 
@@ -281,7 +283,7 @@ class Dialogue:
         """Whether an earlier input keeps an id taken: for good, or in the modern era until its reply."""
         return same(exchange.input.id, id) and not (exchange.replies and is_modern(self.revision))
 
-    def _receive(self, heard: Heard) -> None:
+    def _receive(self, heard: Incoming) -> None:
         message = heard.message
         if not isinstance(message, dict):
             return
@@ -331,7 +333,7 @@ class Dialogue:
         if lawful and isinstance(version, str) and version in context.profile.legacy:
             context.schema = self.spec[version]
         else:
-            context.settled = False
+            context.revision_known = False
 
 
 def _are_confusable(broken: Exchange, other: Exchange) -> bool:
@@ -365,6 +367,6 @@ def opening(case: Case, profile: Profile, spec: Spec) -> Context:
 def alone(step: Send, case: Case, profile: Profile, spec: Spec) -> list[Exchange]:
     """A step's inputs, read as if it came first in its case."""
     if step.http in (None, Http()):
-        return Dialogue(Transcript(case, (Sent(step.data, step.message),)), profile, spec).exchanges
-    events = (Requested(0, "POST", (), step.http), Sent(step.data, step.message, 0))
-    return Dialogue(Transcript(case, events), profile, spec).exchanges
+        return ServerView(Trace(case, (Sent(step.data, step.message),)), profile, spec).exchanges
+    events = (HttpRequest(0, "POST", (), step.http), Sent(step.data, step.message, 0))
+    return ServerView(Trace(case, events), profile, spec).exchanges

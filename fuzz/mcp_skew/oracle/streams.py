@@ -4,25 +4,34 @@ from dataclasses import dataclass, field
 
 from hypothesis_mcp.case.headers import SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, get
-from mcp_skew.model.trace import Closed, HungUp, Received, Requested, Responded, Sent, SseEvent, Transcript
+from mcp_skew.model.trace import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseEnd,
+    HungUp,
+    Received,
+    Sent,
+    SseEvent,
+    Trace,
+)
 
 
 @dataclass(eq=False)
 class Stream:
     """Members that end in `at` are indexes into the transcript's events."""
 
-    request: Requested
+    request: HttpRequest
     at: int
     message: Json = ABSENT
     sent_at: int | None = None
-    response: Responded | None = None
+    response: HttpResponse | None = None
     responded_at: int | None = None
     events: list[SseEvent] = field(default_factory=list)
     payloads: list[Received] = field(default_factory=list)
     """A body, or the data of events. Events of a type other than `message` are not the protocol's."""
     heard: list[tuple[int, Json]] = field(default_factory=list)
     """Each object among the payloads, after the index at which it came."""
-    closed: Closed | None = None
+    closed: HttpResponseEnd | None = None
     dropped_at: int | None = None
 
     @property
@@ -68,18 +77,18 @@ class Stream:
         return next((value for key, value in headers if key == name.lower()), None)
 
 
-def streams(transcript: Transcript) -> list[Stream]:
+def streams(trace: Trace) -> list[Stream]:
     """In the order of their requests. What arrives late for another case's request is left out."""
     found: dict[int | None, Stream] = {}
-    for at, event in enumerate(transcript.events):
-        if isinstance(event, Requested):
+    for at, event in enumerate(trace.events):
+        if isinstance(event, HttpRequest):
             found[event.stream] = Stream(event, at)
         if (stream := found.get(getattr(event, "stream", None))) is None:
             continue
         match event:
             case Sent():
                 stream.message, stream.sent_at = event.message, at
-            case Responded():
+            case HttpResponse():
                 stream.response, stream.responded_at = event, at
             case SseEvent():
                 stream.events.append(event)
@@ -87,7 +96,7 @@ def streams(transcript: Transcript) -> list[Stream]:
                 stream.payloads.append(event)
                 parts = event.message if isinstance(event.message, list) else [event.message]
                 stream.heard += [(at, part) for part in parts if isinstance(part, dict)]
-            case Closed():
+            case HttpResponseEnd():
                 stream.closed = event
             case HungUp():
                 stream.dropped_at = at

@@ -9,7 +9,7 @@ from hypothesis_mcp.spec.methods import METHODS, declares
 _KEPT_REPLIES = 64
 
 
-class Script:
+class AnswerQueue:
     """One case's state. Tell it each step as it is played, and each response as it comes."""
 
     def __init__(self, case: Case) -> None:

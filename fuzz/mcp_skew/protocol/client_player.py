@@ -14,11 +14,21 @@ from hypothesis_mcp.case.messages import REFUSAL
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same, walk
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
-from mcp_skew.model.profile import Offer
-from mcp_skew.model.trace import Called, Ended, Event, HungUp, Joined, Sent, Told, Transcript, Truncated
+from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.model.trace import (
+    ClientCalled,
+    ClientConnected,
+    ClientReported,
+    Ended,
+    Event,
+    HungUp,
+    Sent,
+    Trace,
+    Truncated,
+)
 from mcp_skew.protocol.framing import Lines
-from mcp_skew.protocol.waiting import START_TIMEOUT, Pace
-from mcp_skew.targets import Launcher, Prepared
+from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
+from mcp_skew.targets import Launcher, PreparedTarget
 from mcp_skew.targets.process import Process, readable
 from mcp_skew.transport.listeners import Channel, HttpPort, StdioPort
 
@@ -59,28 +69,28 @@ class ClientSession:
         self._port.close()
         self._process.kill()
 
-    def play(self, case: Case, pace: Pace) -> Transcript:
+    def play(self, case: Case, waits: WaitPolicy) -> Trace:
         self.history.append(case)
         self._events, self._answered = [], []
-        self._timeout, self._patience = pace.timeout, pace.linger
+        self._timeout, self._patience = waits.timeout, waits.linger
         if self._ready is ABSENT and not self._until(lambda: self._ready is not ABSENT, START_TIMEOUT):
             return self._ended(case)
         if case.transport == "http" and get(self._ready, "http") is False:
-            return Transcript(case, ())
+            return Trace(case, ())
         if case.handshake and not self._joined:
             self._call({"op": calls.CONNECT}, scripted=False)
             if not self._until(lambda: self._outcome is not ABSENT, START_TIMEOUT):
                 return self._ended(case)
             if self._outcome["event"] != "connected" or self._spoken != case.revision:
-                return Transcript(case, (Told(self._outcome),))
+                return Trace(case, (ClientReported(self._outcome),))
             self._joined = True
             # The end of the handshake may still be on its way.
             self._call(calls.BARRIER, scripted=False)
-            if not self._until(lambda: self._outcome is not ABSENT, pace.timeout):
+            if not self._until(lambda: self._outcome is not ABSENT, waits.timeout):
                 return self._ended(case)
-        self._events = [Joined(self._capabilities, self._port.session)] if case.handshake else []
+        self._events = [ClientConnected(self._capabilities, self._port.session)] if case.handshake else []
         self._spent |= not _leaves_nothing(case)
-        return Transcript(case, tuple(self._events)) if self._steps(case) else self._ended(case)
+        return Trace(case, tuple(self._events)) if self._steps(case) else self._ended(case)
 
     def _steps(self, case: Case) -> bool:
         """Whether every call came to an end."""
@@ -111,7 +121,7 @@ class ClientSession:
         return alive
 
     def _call(self, call: Json, *, scripted: bool = True) -> None:
-        self._note(Called(call))
+        self._note(ClientCalled(call))
         self._method = calls.wire_method(call["op"], self._first.revision) if scripted else None
         self._request, self._outcome, self._owed = ABSENT, ABSENT, False
         if call["op"] == calls.CONNECT:
@@ -241,17 +251,17 @@ class ClientSession:
                 if get(report, "event") == "ready":
                     self._ready = report
                     continue
-                self._note(Told(report))
+                self._note(ClientReported(report))
                 if get(report, "event") in calls.OUTCOMES and self._outcome is ABSENT:
                     self._outcome = report
 
-    def _ended(self, case: Case) -> Transcript:
+    def _ended(self, case: Case) -> Trace:
         self._spent, gone = True, self._process.stdout not in self._pipes
         status = self._process.wait(1) if gone else None
         if self._process.stderr in self._pipes and readable([self._process.stderr], 0):
             self._read(self._process.stderr)
         end = Ended("exited" if gone else "unresponsive", status, self._stderr.decode(errors="replace"))
-        return Transcript(case, (*self._events, end), hurried=not gone and self._patience < self._timeout)
+        return Trace(case, (*self._events, end), wait_cut_short=not gone and self._patience < self._timeout)
 
 
 def _leaves_nothing(case: Case) -> bool:
@@ -278,7 +288,7 @@ def _is_busy(pid: int) -> bool:
 
 
 class ClientConnector:
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: PreparedTarget) -> None:
         self._launcher = Launcher(prepared)
         self._sessions: list[tuple[Process, ClientSession]] = []
 
@@ -286,7 +296,9 @@ class ClientConnector:
     def forks(self) -> bool:
         return self._launcher.forkable
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> ClientSession:
+    def open(
+        self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool
+    ) -> ClientSession:
         process = self._launcher.start(cold=cold)
         session = ClientSession(process, case)
         self._sessions = [*(pair for pair in self._sessions if not pair[0].closed), (process, session)]

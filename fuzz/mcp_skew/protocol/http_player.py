@@ -10,12 +10,12 @@ from typing import Final
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from hypothesis_mcp.spec.revisions import is_modern
-from mcp_skew.model.profile import Offer
-from mcp_skew.model.trace import Alive, Ended, Event, HungUp, Opened, Transcript, Truncated
+from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.model.trace import Alive, Ended, Event, HandshakeCompleted, HungUp, Trace, Truncated
 from mcp_skew.protocol.answers import requests_in
 from mcp_skew.protocol.http_client import Client, Identity
-from mcp_skew.protocol.responses import Stream
-from mcp_skew.protocol.waiting import Pace
+from mcp_skew.protocol.responses import ResponseReader
+from mcp_skew.protocol.waiting import WaitPolicy
 from mcp_skew.targets import TargetError
 from mcp_skew.transport.endpoint import Endpoint, Unreachable
 from mcp_skew.transport.http_server import Host
@@ -43,21 +43,21 @@ class HttpSession:
         self,
         endpoint: Endpoint,
         first: Case,
-        offer: Offer,
+        revision_profile: RevisionProfile,
         host: Host | None = None,
         *,
         owns_host: bool = False,
     ) -> None:
         self.history: list[Case] = []
         self.closed = False
-        self._client = Client(endpoint, host, first, offer.catalog)
+        self._client = Client(endpoint, host, first, revision_profile.catalog)
         self._host, self._owns_host = host, owns_host
         self._first = first
         self._modern = is_modern(first.revision)
-        self._barrier_method = offer.barrier
+        self._barrier_method = revision_profile.barrier
         self._opened = self._modern
         """No standard handshake is left to do."""
-        self._completed: Stream | None = None
+        self._completed: ResponseReader | None = None
         """The case's own `initialize`, once the harness has finished what that began."""
         self._spent = False
         self._gone = False
@@ -77,15 +77,15 @@ class HttpSession:
             and not any(id in self._used for step in case.sends for id in requests_in(step.message))
         )
 
-    def play(self, case: Case, pace: Pace) -> Transcript:
+    def play(self, case: Case, waits: WaitPolicy) -> Trace:
         """Raises TargetError if this is the first exchange with a URL, and no server can be reached there."""
         after_hurry, self._hurried = self._hurried, False
-        self._client.begin(case, pace.timeout)
+        self._client.begin(case, waits.timeout)
         if self._host:
             self._host.forget()
         ending: list[Event] = []
         try:
-            self._play(case, pace)
+            self._play(case, waits)
         except _Gone:
             ending = [self._host.ending() if self._host else Ended("unresponsive", None, "")]
         except Unreachable as error:
@@ -94,7 +94,7 @@ class HttpSession:
             ]
         self._gone |= bool(ending)
         self._tidy(case)
-        return Transcript(case, (*self._client.tape.events, *ending), self._hurried or after_hurry)
+        return Trace(case, (*self._client.recorder.events, *ending), self._hurried or after_hurry)
 
     def close(self) -> None:
         if self.closed:
@@ -114,23 +114,23 @@ class HttpSession:
 
     @property
     def _events(self) -> list[Event]:
-        return self._client.tape.events
+        return self._client.recorder.events
 
     def _grace(self) -> float:
         return 0.005 + 3 * self._latency
 
-    def _play(self, case: Case, pace: Pace) -> None:
+    def _play(self, case: Case, waits: WaitPolicy) -> None:
         client = self._client
         if case.handshake and not self._opened:
-            self._open(case, pace.timeout)
+            self._open(case, waits.timeout)
         for index, step in enumerate(case.steps, 1):
-            self._step(step, pace, last=index == len(case.steps))
-        self._linger(pace)
-        self._await_ends(pace)
-        if pace.careful:
+            self._step(step, waits, last=index == len(case.steps))
+        self._linger(waits)
+        self._await_ends(waits)
+        if waits.careful:
             client.wait(lambda: False, _SETTLE)
-        if pace.careful or not (all(map(_went_well, client.streams)) or self._just_seen_alive()):
-            self._barrier(pace.timeout, last=True)
+        if waits.careful or not (all(map(_went_well, client.streams)) or self._just_seen_alive()):
+            self._barrier(waits.timeout, last=True)
 
     def _just_seen_alive(self) -> bool:
         return bool(self._events) and isinstance(self._events[-1], Alive) and not self._half_open
@@ -148,7 +148,7 @@ class HttpSession:
         self._ask(messages.envelope(_INITIALIZED), client.identity, timeout)
         self._opened = True
 
-    def _step(self, step: Step, pace: Pace, last: bool) -> None:
+    def _step(self, step: Step, waits: WaitPolicy, last: bool) -> None:
         client = self._client
         if isinstance(step, Pause):
             client.wait(lambda: False, step.ms / 1000)
@@ -156,15 +156,15 @@ class HttpSession:
             if latest := next((one for one in reversed(client.streams) if one.open), None):
                 client.hang_up(latest)
                 self._events.append(HungUp(latest.number))
-        elif (filled := client.script.begin(step)) and (stream := client.send(filled)):
+        elif (filled := client.answers.begin(step)) and (stream := client.send(filled)):
             self._used.update(stream.requests)
             if step.wait:
-                self._await(stream, filled, pace, last)
+                self._await(stream, filled, waits, last)
             else:
                 # Requests on separate connections can overtake each other, unless this one is under way.
                 client.wait(lambda: stream.status is not None or not stream.open, self._grace())
 
-    def _await(self, stream: Stream, step: Send, pace: Pace, last: bool) -> None:
+    def _await(self, stream: ResponseReader, step: Send, waits: WaitPolicy, last: bool) -> None:
         client = self._client
         began, stream.awaited = client.clock(), True
         if client.wait(lambda: stream.answered, 2 * self._grace()):
@@ -173,15 +173,15 @@ class HttpSession:
                 self._leaves_streams_open = not client.wait(lambda: not stream.open, 4 * self._grace())
             if _went_well(stream):
                 return
-        hang = min(pace.timeout, _HURRIED_HANG + self._grace())
-        self._barrier(hang if pace.expects_hang(step) else pace.timeout, last=last and stream.answered)
+        hang = min(waits.timeout, _HURRIED_HANG + self._grace())
+        self._barrier(hang if waits.expects_hang(step) else waits.timeout, last=last and stream.answered)
         if stream.answered:
             return
-        share = max(pace.patience(step), _HEAD_SHARE if stream.status is None else 0)
-        if not client.wait(lambda: stream.answered, wait := max(self._grace(), share * pace.timeout)):
-            self._hurried |= wait < pace.timeout
+        share = max(waits.timeout_fraction(step), _HEAD_SHARE if stream.status is None else 0)
+        if not client.wait(lambda: stream.answered, wait := max(self._grace(), share * waits.timeout)):
+            self._hurried |= wait < waits.timeout
 
-    def _linger(self, pace: Pace) -> None:
+    def _linger(self, waits: WaitPolicy) -> None:
         """Wait for the requests that no step waited for, and for our answers to be taken."""
         streams = self._client.streams
         unwaited = [
@@ -189,15 +189,15 @@ class HttpSession:
             for one in streams
             if not one.answered and not one.awaited and not any(map(one.is_cancelled_by, streams))
         ]
-        wait = max(pace.linger, 2 * self._grace())
+        wait = max(waits.linger, 2 * self._grace())
         if not self._client.wait(lambda: all(one.answered for one in unwaited), wait):
-            self._hurried |= wait < pace.timeout
+            self._hurried |= wait < waits.timeout
 
-    def _await_ends(self, pace: Pace) -> None:
+    def _await_ends(self, waits: WaitPolicy) -> None:
         """Give the streams that have carried their response time to end."""
         replied = [one for one in self._client.streams if one.replied]
         least, most = _END_WAIT
-        wait = min(max(pace.linger, least), most) if pace.careful else 0
+        wait = min(max(waits.linger, least), most) if waits.careful else 0
         if not self._leaves_streams_open:
             wait = max(wait, 4 * self._grace())
         if replied:
@@ -220,7 +220,7 @@ class HttpSession:
         if self._half_open and last:
             self._completed = client.opened_by
             self._ask(messages.envelope(_INITIALIZED), client.identity, timeout)
-            self._events.append(Opened())
+            self._events.append(HandshakeCompleted())
         identity = Identity(client.identity.revision) if self._modern else client.identity
         deleted = identity.session is not None and any(
             (one.request.method, one.session) == ("DELETE", identity.session)
@@ -254,7 +254,7 @@ class HttpSession:
         self._used.add(encode(id))
         return id
 
-    def _ask(self, message: Json, identity: Identity, timeout: float) -> Stream:
+    def _ask(self, message: Json, identity: Identity, timeout: float) -> ResponseReader:
         client = self._client
         stream = client.send_own(message, identity)
         began = client.clock()
@@ -287,14 +287,14 @@ class HttpSession:
         )
 
 
-def _went_well(stream: Stream) -> bool:
+def _went_well(stream: ResponseReader) -> bool:
     """Whether the response itself shows that the session is alive, so that no barrier is needed."""
     lost = stream.status == 404 and stream.session is not None
     turned_away = stream.status in (401, 403, 429)
     return stream.shows_life and (stream.replied or stream.listening) and not lost and not turned_away
 
 
-class Stillborn:
+class FailedStartSession:
     """Stands for the session with a process that never began to serve."""
 
     def __init__(self, host: Host) -> None:
@@ -304,9 +304,9 @@ class Stillborn:
     def accepts(self, case: Case) -> bool:
         return False
 
-    def play(self, case: Case, pace: Pace) -> Transcript:
+    def play(self, case: Case, waits: WaitPolicy) -> Trace:
         self.history.append(case)
-        return Transcript(case, (self._host.ending(),))
+        return Trace(case, (self._host.ending(),))
 
     def close(self) -> None:
         self._host.close()

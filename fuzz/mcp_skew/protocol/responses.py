@@ -5,12 +5,12 @@ from typing import Final
 
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
-from mcp_skew.model.trace import Closed, Event, Received, Responded, SseEvent, Truncated
+from mcp_skew.model.trace import Event, HttpResponse, HttpResponseEnd, Received, SseEvent, Truncated
 from mcp_skew.protocol.answers import requests_in
 from mcp_skew.protocol.framing import MAX_LINE
 from mcp_skew.protocol.sse import Block, Blocks
 from mcp_skew.transport.endpoint import Headers, as_header
-from mcp_skew.transport.streamable_http import Request, header
+from mcp_skew.transport.streamable_http import RawRequest, header
 
 # Per case. A stream that goes past either limit is dropped.
 MAX_EVENTS: Final = 6_000
@@ -20,7 +20,7 @@ _BODY_KEPT = 1024
 _DEFAULT_RETRY = 0.05
 
 
-class Tape:
+class Recorder:
     """The events of one case, within bounds."""
 
     def __init__(self) -> None:
@@ -32,21 +32,21 @@ class Tape:
         return len(self.events) >= MAX_EVENTS or self.bytes > MAX_BYTES
 
 
-class Stream:
+class ResponseReader:
     """A request, and its response so far. Resumed on another connection, it is still one stream."""
 
     def __init__(
         self,
         number: int,
-        request: Request,
+        request: RawRequest,
         message: Json,
         session: str | None,
-        tape: Tape,
-        hear: Callable[["Stream", Json], None],
+        recorder: Recorder,
+        hear: Callable[["ResponseReader", Json], None],
         *,
         resumable: bool,
     ) -> None:
-        self.number, self.session, self.tape = number, session, tape
+        self.number, self.session, self.recorder = number, session, recorder
         self.request, self.message = request, message
         self.requests = requests_in(message)
         self.status: int | None = None
@@ -95,24 +95,24 @@ class Stream:
         is_sse = _media_type(headers) == SSE
         if self.status is None:
             self.status, self.headers, self.is_sse = status, headers, is_sse
-            self.tape.bytes += sum(len(name) + len(value) for name, value in headers)
-            self.tape.events.append(Responded(self.number, status, headers, self.session))
+            self.recorder.bytes += sum(len(name) + len(value) for name, value in headers)
+            self.recorder.events.append(HttpResponse(self.number, status, headers, self.session))
         elif status != 200 or not is_sse:
             self._close(self.complete)
 
     def data(self, chunk: bytes) -> None:
         if not self.open:
             return
-        self.tape.bytes += len(chunk)
+        self.recorder.bytes += len(chunk)
         if self.is_sse:
             for block in self._blocks.feed(chunk):
-                if block is None or self.tape.full:
+                if block is None or self.recorder.full:
                     self.truncate()
                     return
                 self._event(block)
         else:
             self._body += chunk
-        if self.tape.full or len(self._body) > MAX_LINE:
+        if self.recorder.full or len(self._body) > MAX_LINE:
             self.truncate()
 
     def end(self, *, complete: bool) -> None:
@@ -136,16 +136,18 @@ class Stream:
     def truncate(self) -> None:
         self.open = False
         self._body.clear()
-        self.tape.events.append(Truncated())
+        self.recorder.events.append(Truncated())
 
     def _close(self, complete: bool) -> None:
         self.open, self.complete = False, complete
         body = bytes(self._body[:_BODY_KEPT])
         self._body.clear()
-        self.tape.events.append(Closed(self.number, "ended" if complete else "broken", body))
+        self.recorder.events.append(HttpResponseEnd(self.number, "ended" if complete else "broken", body))
 
     def _event(self, block: Block) -> None:
-        self.tape.events.append(SseEvent(self.number, block.id, block.event, block.retry, bool(block.data)))
+        self.recorder.events.append(
+            SseEvent(self.number, block.id, block.event, block.retry, bool(block.data))
+        )
         if block.id is not None:
             self.last_event = as_header(block.id)
         if block.retry and block.retry.isascii() and block.retry.isdigit():
@@ -154,7 +156,7 @@ class Stream:
             self._receive(block.data, parse(block.data))
 
     def _receive(self, data: bytes, message: Json) -> None:
-        self.tape.events.append(Received(data, message, self.number))
+        self.recorder.events.append(Received(data, message, self.number))
         for part in message if isinstance(message, list) else [message]:
             if not isinstance(part, dict):
                 continue
@@ -170,7 +172,7 @@ class Stream:
                 continue
             self._hear(self, part)
 
-    def is_cancelled_by(self, other: "Stream") -> bool:
+    def is_cancelled_by(self, other: "ResponseReader") -> bool:
         if get(other.message, "method") != "notifications/cancelled":
             return False
         id = get(other.message, "params", "requestId")

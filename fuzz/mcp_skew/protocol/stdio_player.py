@@ -15,17 +15,17 @@ from mcp_skew.model.trace import (
     Alive,
     Ended,
     Event,
+    HandshakeCompleted,
     HungUp,
-    Left,
-    Opened,
     Received,
     Sent,
-    Transcript,
+    StateAfterEof,
+    Trace,
     Truncated,
 )
-from mcp_skew.protocol.answers import Script, requests_in
-from mcp_skew.protocol.waiting import START_TIMEOUT, Pace
-from mcp_skew.transport.stdio import Ends
+from mcp_skew.protocol.answers import AnswerQueue, requests_in
+from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
+from mcp_skew.transport.stdio import StdioStreams
 
 # Per case. Past either limit output is still read, to find the barrier's reply, but not kept.
 MAX_MESSAGES = 2_000
@@ -44,7 +44,7 @@ _ANY = b""
 
 
 class StdioSession:
-    def __init__(self, pipes: Ends, first: Case, barrier: str | None, *, started: bool) -> None:
+    def __init__(self, pipes: StdioStreams, first: Case, barrier: str | None, *, started: bool) -> None:
         """`started` says that the process has no interpreter to start or imports to do."""
         self.revision = first.revision
         self.history: list[Case] = []
@@ -63,7 +63,7 @@ class StdioSession:
         self._vain = 0
         """How many waits have followed a barrier since the grace last brought a reply."""
         # The state of the case being played.
-        self._script = Script(first)
+        self._script = AnswerQueue(first)
         self._events: list[Event] = []
         self._kept_bytes = 0
         self._unfinished = b""
@@ -84,60 +84,60 @@ class StdioSession:
             and not any(id in self._used for step in case.sends for id in requests_in(step.message))
         )
 
-    def play(self, case: Case, pace: Pace) -> Transcript:
-        self._script, self._events, self._kept_bytes = Script(case), [], 0
+    def play(self, case: Case, waits: WaitPolicy) -> Trace:
+        self._script, self._events, self._kept_bytes = AnswerQueue(case), [], 0
         after_hurry, self._hurried = self._hurried, False
-        alive = not case.handshake or self._phase == "ready" or self._open(pace)
-        self._events = [event for event in self._events if not isinstance(event, Opened | Alive)]
+        alive = not case.handshake or self._phase == "ready" or self._open(waits)
+        self._events = [event for event in self._events if not isinstance(event, HandshakeCompleted | Alive)]
         for index, step in enumerate(case.steps, 1):
             if not alive or self._hung_up:
                 break
             if isinstance(step, Pause):
                 self._wait(lambda: False, step.ms / 1000)
             elif isinstance(step, HangUp):
-                alive = self._hang_up(pace)
+                alive = self._hang_up(waits)
             elif ready := self._script.begin(step):
-                alive = self._send(ready, pace, last=index == len(case.steps))
-        if not (alive and (self._hung_up or self._finish(case, pace))):
+                alive = self._send(ready, waits, last=index == len(case.steps))
+        if not (alive and (self._hung_up or self._finish(case, waits))):
             self._events.append(self._pipes.ending())
-        transcript = Transcript(case, tuple(self._events), self._hurried or after_hurry)
-        self._tidy(transcript)
-        return transcript
+        trace = Trace(case, tuple(self._events), self._hurried or after_hurry)
+        self._tidy(trace)
+        return trace
 
     def close(self) -> None:
         self._pipes.close()
 
-    def _open(self, pace: Pace) -> bool:
+    def _open(self, waits: WaitPolicy) -> bool:
         """The standard handshake. It ends with a barrier, so its own failure is not blamed on a case."""
-        if not self._barrier(pace.timeout):
+        if not self._barrier(waits.timeout):
             return False
         if is_modern(self.revision):
             self._write(messages.commitment(self.revision, self._own_id()))
-        return self._barrier(pace.timeout)
+        return self._barrier(waits.timeout)
 
-    def _finish(self, case: Case, pace: Pace) -> bool:
-        if self._unfinished and not self._send(Send(b""), pace, last=True):
+    def _finish(self, case: Case, waits: WaitPolicy) -> bool:
+        if self._unfinished and not self._send(Send(b""), waits, last=True):
             return False
         unwaited = self._unwaited & self._pending.keys()
-        if unwaited and not self._wait(lambda: unwaited.isdisjoint(self._pending), pace.linger):
-            self._hurried |= pace.linger < pace.timeout
-        if pace.careful:
+        if unwaited and not self._wait(lambda: unwaited.isdisjoint(self._pending), waits.linger):
+            self._hurried |= waits.linger < waits.timeout
+        if waits.careful:
             self._wait(lambda: False, _SETTLE)
-        return not (pace.careful or unwaited or len(case.steps) > 1) or self._barrier(pace.timeout)
+        return not (waits.careful or unwaited or len(case.steps) > 1) or self._barrier(waits.timeout)
 
-    def _hang_up(self, pace: Pace) -> bool:
+    def _hang_up(self, waits: WaitPolicy) -> bool:
         # A server that was already dead must not pass for one that left when asked.
-        if not self._unfinished and not self._barrier(pace.timeout):
+        if not self._unfinished and not self._barrier(waits.timeout):
             return False
         self._hung_up = True
         self._events.append(HungUp())
         self._pipes.close_input()
-        self._wait(lambda: False, pace.linger)
-        self._hurried |= not self._pipes.closed and pace.linger < pace.timeout
-        self._events.append(Left(self._pipes.closed))
+        self._wait(lambda: False, waits.linger)
+        self._hurried |= not self._pipes.closed and waits.linger < waits.timeout
+        self._events.append(StateAfterEof(self._pipes.closed))
         return True
 
-    def _send(self, step: Send, pace: Pace, last: bool) -> bool:
+    def _send(self, step: Send, waits: WaitPolicy, last: bool) -> bool:
         """Play one step, and say whether the server is still there as far as can be told."""
         data = step.data + b"\n" * step.newline
         *finished, self._unfinished = (self._unfinished + data).split(b"\n")
@@ -153,7 +153,7 @@ class StdioSession:
             self._unwaited |= self._awaited - {_ANY}
             self._awaited = set()
             return not self._pipes.closed
-        return self._await(lines, pace, last, began)
+        return self._await(lines, waits, last, began)
 
     def _note_sent(self, line: Send) -> None:
         requests = requests_in(line.message)
@@ -174,21 +174,21 @@ class StdioSession:
         ):
             self._unwaited.discard(encode(id))
 
-    def _await(self, lines: list[Send], pace: Pace, last: bool, began: float) -> bool:
+    def _await(self, lines: list[Send], waits: WaitPolicy, last: bool, began: float) -> bool:
         def answered() -> bool:
             return not self._awaited
 
-        def patience() -> float:
-            return max(self._grace(), max(map(pace.patience, lines)) * pace.timeout)
+        def timeout_fraction() -> float:
+            return max(self._grace(), max(map(waits.timeout_fraction, lines)) * waits.timeout)
 
         def expects_hang() -> bool:
-            return any(map(pace.expects_hang, lines))
+            return any(map(waits.expects_hang, lines))
 
         asked = bool(self._awaited - {_ANY})
         if self._phase != "ready":
             # A barrier here would be a handshake, which would change what the next step means.
             if not self._wait(answered, 4 * self._grace()) and asked and not expects_hang():
-                self._wait(answered, patience())
+                self._wait(answered, timeout_fraction())
             if not last or (answered() and asked):
                 return not self._pipes.closed
         elif (
@@ -199,19 +199,19 @@ class StdioSession:
         ):
             self._latency += (min(self._pipes.clock() - began, 0.05) - self._latency) / 16
             return True
-        if not self._barrier(min(pace.timeout, _HURRIED_HANG) if expects_hang() else pace.timeout):
+        if not self._barrier(min(waits.timeout, _HURRIED_HANG) if expects_hang() else waits.timeout):
             return False
         if answered():
             return not self._pipes.closed
-        wait = patience()
+        wait = timeout_fraction()
         self._vain += 1
         # A server that keeps leaving such input unanswered gets the grace only now and then.
-        if wait <= self._grace() and not pace.careful and self._vain > _IN_VAIN and self._vain % _IN_VAIN:
+        if wait <= self._grace() and not waits.careful and self._vain > _IN_VAIN and self._vain % _IN_VAIN:
             wait = 0
         if self._wait(answered, wait):
             self._vain *= wait > self._grace()
         else:
-            self._hurried |= wait < pace.timeout
+            self._hurried |= wait < waits.timeout
         return not self._pipes.closed
 
     def _grace(self) -> float:
@@ -222,7 +222,7 @@ class StdioSession:
         if self._phase == "initializing":
             self._write(messages.envelope("notifications/initialized"))
             self._phase = "ready"
-            self._events.append(Opened())
+            self._events.append(HandshakeCompleted())
         # Only a reply to this barrier counts, not a late one to the last.
         self._abandoned.update(id.encode() for id in self._own_ids)
         self._own_ids.clear()
@@ -337,20 +337,18 @@ class StdioSession:
             self._events.append(Sent(encode(answer), answer))
             self._write(answer)
 
-    def _tidy(self, transcript: Transcript) -> None:
+    def _tidy(self, trace: Trace) -> None:
         """Leave the connection fit for the next case, or mark it spent."""
-        case = transcript.case
+        case = trace.case
         self.history.append(case)
         self._spent |= self._hung_up or (not case.handshake and self._phase != "unopened")
-        self._spent |= any(isinstance(event, Ended | Truncated) for event in transcript.events)
+        self._spent |= any(isinstance(event, Ended | Truncated) for event in trace.events)
         # A call that is still running could write into the next case.
         self._spent |= "tools/call" in self._pending.values() and (
             len(case.steps) > 1 or bool(case.sends[0].answers)
         )
         self._spent |= any(
-            get(e.message, "result", "task") is not ABSENT
-            for e in transcript.events
-            if isinstance(e, Received)
+            get(e.message, "result", "task") is not ABSENT for e in trace.events if isinstance(e, Received)
         )
         for id in self._listening:
             self._spent |= id is ABSENT

@@ -11,11 +11,11 @@ START_TIMEOUT: Final = 20.0
 
 
 @dataclass(frozen=True)
-class Pace:
+class WaitPolicy:
     timeout: float
     careful: bool
     """End with a barrier and a short quiet, so that all that the case causes is in its transcript."""
-    patience: Callable[[Send], float]
+    timeout_fraction: Callable[[Send], float]
     """The share of the timeout that a step's reply is given once a barrier has overtaken it."""
     expects_hang: Callable[[Send], bool]
     """Where true, the barrier is given up on early."""

@@ -16,9 +16,9 @@ from mcp_skew.pytest_plugin import options
 
 if TYPE_CHECKING:
     from mcp_skew.pytest_plugin.fixture import Skew
-    from mcp_skew.pytest_plugin.targets import Contender
+    from mcp_skew.pytest_plugin.targets import PytestTarget
 
-_CONTENDERS = pytest.StashKey["list[Contender]"]()
+_TARGETS = pytest.StashKey["list[PytestTarget]"]()
 _FOLDERS = pytest.StashKey[list[Path]]()
 
 
@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "skew: replays a saved case or uses the skew fixture")
     config.stash[_FOLDERS] = folders = options.corpus_folders(config)
-    if folders and not _contenders(config):
+    if folders and not _targets(config):
         raise pytest.UsageError(f"mcp-skew: a corpus needs a target; {options.HOW}")
     # A bare `pytest` runs the corpus wherever it lies, and `pytest PATH` only what was asked for.
     if config.getoption("skew_corpus") or config.args_source is not pytest.Config.ArgsSource.ARGS:
@@ -43,49 +43,49 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     from mcp_skew.pytest_plugin.replays import CaseFile
 
-    return CaseFile.from_parent(parent, path=file_path, contenders=_contenders(parent.config))
+    return CaseFile.from_parent(parent, path=file_path, targets=_targets(parent.config))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     # A project's own fixture called `skew` does not ask for this one.
-    if "_skew_contender" in metafunc.fixturenames and (contenders := _contenders(metafunc.config)):
-        values = [pytest.param(one, id=one.name, marks=pytest.mark.skew) for one in contenders]
-        metafunc.parametrize("_skew_contender", values, indirect=True, scope="session")
+    if "_skew_target" in metafunc.fixturenames and (targets := _targets(metafunc.config)):
+        values = [pytest.param(one, id=one.name, marks=pytest.mark.skew) for one in targets]
+        metafunc.parametrize("_skew_target", values, indirect=True, scope="session")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     # Not left to the fixture, whose error pytest would repeat for every test.
     callspec = getattr(item, "callspec", None)
-    if callspec and (contender := callspec.params.get("_skew_contender")):
-        contender.subject("stdio", generating=True)
+    if callspec and (target := callspec.params.get("_skew_target")):
+        target.subject("stdio", generating=True)
 
 
 @pytest.fixture(scope="session")
-def _skew_contender(request: pytest.FixtureRequest) -> Contender:
+def _skew_target(request: pytest.FixtureRequest) -> PytestTarget:
     if not hasattr(request, "param"):
         pytest.fail(f"the skew fixture needs a target; {options.HOW}", pytrace=False)
-    contender: Contender = request.param
-    return contender
+    target: PytestTarget = request.param
+    return target
 
 
 @pytest.fixture(scope="session")
-def skew(_skew_contender: Contender) -> Iterator[Skew]:
+def skew(_skew_target: PytestTarget) -> Iterator[Skew]:
     """Plays MCP cases on each configured target: `skew.check(data.draw(skew.cases()))`."""
     from mcp_skew.pytest_plugin.fixture import Skew
 
-    fixture = Skew(_skew_contender)
+    fixture = Skew(_skew_target)
     yield fixture
     fixture._close()
 
 
-def _contenders(config: pytest.Config) -> list[Contender]:
-    if _CONTENDERS not in config.stash:
-        contenders = []
+def _targets(config: pytest.Config) -> list[PytestTarget]:
+    if _TARGETS not in config.stash:
+        targets = []
         if chosen := options.chosen(config):
-            from mcp_skew.pytest_plugin.targets import line_up
+            from mcp_skew.pytest_plugin.targets import pytest_targets
 
-            contenders = line_up(chosen)
-        for contender in contenders:
-            config.add_cleanup(contender.close)
-        config.stash[_CONTENDERS] = contenders
-    return config.stash[_CONTENDERS]
+            targets = pytest_targets(chosen)
+        for target in targets:
+            config.add_cleanup(target.close)
+        config.stash[_TARGETS] = targets
+    return config.stash[_TARGETS]

@@ -13,12 +13,12 @@ import pytest
 from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Catalog, Request, cases
-from mcp_skew.execution.workers import bench_for
+from mcp_skew.execution.workers import runner_for
 from mcp_skew.model.finding import Cause, Line, Verdict
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.pytest_plugin.targets import Contender
-from mcp_skew.runner.case_runner import GLANCE, Bench, Trial
+from mcp_skew.pytest_plugin.targets import PytestTarget
+from mcp_skew.runner.case_runner import REPRODUCE_FRACTION, CaseResult, CaseRunner
 from mcp_skew.triage.check import inapplicable
 from mcp_skew.triage.confirm import Proof, holds_cold, prove
 from mcp_skew.triage.readable import exchange_of
@@ -28,7 +28,7 @@ _FAIL_ON = tuple(verdict.value for verdict in Verdict if verdict.condemns)
 
 
 @dataclass(frozen=True)
-class Failure:
+class ConfirmedFailure:
     id: str
     rule: str
     verdict: Verdict
@@ -47,15 +47,15 @@ class Failure:
 
 
 class Skew:
-    def __init__(self, contender: Contender) -> None:
-        self._contender = contender
-        self._subject = contender.subject("stdio", generating=True)
-        self._proved: dict[Cause, Failure] = {}
+    def __init__(self, target: PytestTarget) -> None:
+        self._target = target
+        self._subject = target.subject("stdio", generating=True)
+        self._proved: dict[Cause, ConfirmedFailure] = {}
         # Hypothesis plays a failing example again, and calls the test flaky unless it fails alike.
         self._failed: dict[Case, set[Cause]] = {}
         self._strategies: dict[str, st.SearchStrategy[Case]] = {}
-        self._benches: dict[str, Bench] = {}
-        self.name = contender.name
+        self._runners: dict[str, CaseRunner] = {}
+        self.name = target.name
         self.revisions = tuple(self._subject.profile.revisions)
 
     def __repr__(self) -> str:
@@ -63,8 +63,10 @@ class Skew:
 
     def catalog(self, revision: str | None = None) -> Catalog:
         """What the target lists on a revision, by default its newest, less the tools that are left alone."""
-        offer = self._subject.profile.offers[self._spoken(revision)[-1]]
-        catalog: Catalog = self._contender.redactor.walk(self._subject.gate.narrowed(offer.catalog))
+        revision_profile = self._subject.profile.by_revision[self._spoken(revision)[-1]]
+        catalog: Catalog = self._target.redactor.walk(
+            self._subject.allowlist.narrowed(revision_profile.catalog)
+        )
         return catalog
 
     def cases(self, revision: str | None = None) -> st.SearchStrategy[Case]:
@@ -75,7 +77,7 @@ class Skew:
                 self._strategies[one] = cases(one, catalog=self.catalog(one))
         return st.one_of([self._strategies[one] for one in spoken])
 
-    def play(self, case: Case | Request) -> list[Failure]:
+    def play(self, case: Case | Request) -> list[ConfirmedFailure]:
         """The confirmed crashes, violations and warnings, worst first."""
         return self._failures(case, lambda cause: cause.verdict.condemns)
 
@@ -92,70 +94,76 @@ class Skew:
             return cause.verdict.rank <= Verdict(fail_on).rank and ignored.isdisjoint((cause.rule, cause.id))
 
         if failures := self._failures(case, matters):
-            raise AssertionError(self._contender.safe("\n".join([f"on {self.name}", *map(str, failures)])))
+            raise AssertionError(self._target.safe("\n".join([f"on {self.name}", *map(str, failures)])))
 
     def _close(self) -> None:
-        for bench in self._benches.values():
-            bench.close()
+        for runner in self._runners.values():
+            runner.close()
 
-    def _bench(self, case: Case) -> Bench:
+    def _runner(self, case: Case) -> CaseRunner:
         """Where a new connection costs a cold start, each revision keeps its own, as draws hop among them."""
-        common = bench_for(self._subject)
+        common = runner_for(self._subject)
         if common.forks or self._subject.prepared.url or not case.handshake or case.capabilities != b"{}":
             return common
-        if case.revision not in self._benches:
-            self._benches[case.revision] = Bench(self._subject)
-        return self._benches[case.revision]
+        if case.revision not in self._runners:
+            self._runners[case.revision] = CaseRunner(self._subject)
+        return self._runners[case.revision]
 
     def _spoken(self, revision: str | None) -> tuple[str, ...]:
         if revision is not None and revision not in self.revisions:
             pytest.skip(f"{self.name} does not speak {revision}")
         return self.revisions if revision is None else (revision,)
 
-    def _failures(self, given: Case | Request, matters: Callable[[Cause], bool]) -> list[Failure]:
+    def _failures(self, given: Case | Request, matters: Callable[[Cause], bool]) -> list[ConfirmedFailure]:
         if not isinstance(given, Case | Request):
             raise TypeError(f"expected a Case or a Request, not {type(given).__name__}")
         case = given.case() if isinstance(given, Request) else given
-        bench = self._bench(case)
-        case = bench.adapted(case) or case
-        if reason := inapplicable(bench, Record(case)):
+        runner = self._runner(case)
+        case = runner.adapted(case) or case
+        if reason := inapplicable(runner, SavedCase(case)):
             _pass_over(f"{self.name}: {reason}")
         causes = set(filter(matters, self._failed.get(case, ())))
-        trial = bench.shared(case, careful=True)
-        history, sightings = bench.history, trial.judgement.sightings
-        broken = {sighting.cause.rule for sighting in sightings}
-        for sighting in sightings:
-            if matters(sighting.cause) and sighting.echo_of not in broken:
-                hurried = trial.transcript.hurried and not trial.transcript.ended
-                example = Example(sighting, case, history, hurried, faults=len(trial.faults))
-                causes.update(self._confirmed(bench, example, trial, matters))
+        played = runner.shared(case, careful=True)
+        history, failures = runner.history, played.judgement.failures
+        broken = {failure.cause.rule for failure in failures}
+        for failure in failures:
+            if matters(failure.cause) and failure.hidden_by not in broken:
+                wait_cut_short = played.trace.wait_cut_short and not played.trace.ended
+                example = Example(failure, case, history, wait_cut_short, defects=len(played.defects))
+                causes.update(self._confirmed(runner, example, played, matters))
         if causes:
             self._failed.setdefault(case, set()).update(causes)
         return [self._proved[cause] for cause in sorted(causes, key=lambda c: (c.verdict.rank, c.id))]
 
     def _confirmed(
-        self, bench: Bench, example: Example, trial: Trial, matters: Callable[[Cause], bool]
+        self, runner: CaseRunner, example: Example, played: CaseResult, matters: Callable[[Cause], bool]
     ) -> list[Cause]:
-        seen = example.sighting.cause
+        seen = example.failure.cause
         if known := [cause for cause in self._proved if cause.explains(seen)]:
             wanted = list(filter(matters, known))
             # The cause is real, but a silence or a death on a shared connection may be another case's.
-            doubtful = trial.transcript.hurried or trial.transcript.ended
-            if wanted and doubtful and not bench.fresh(example.case, patience=GLANCE).showing(seen):
+            doubtful = played.trace.wait_cut_short or played.trace.ended
+            if (
+                wanted
+                and doubtful
+                and not runner.fresh(example.case, timeout_fraction=REPRODUCE_FRACTION).showing(seen)
+            ):
                 return []
             return wanted
-        proofs = prove(bench, Suspect.of(example), lambda: False)
-        held = [proof for proof in proofs if proof.reproduced and holds_cold(bench, proof)]
+        proofs = prove(runner, Suspect.of(example), lambda: False)
+        held = [proof for proof in proofs if proof.reproduced and holds_cold(runner, proof)]
         for proof in held:
-            self._proved.setdefault(proof.sighting.cause, self._described(bench, proof))
-        return [proof.sighting.cause for proof in held if matters(proof.sighting.cause)]
+            self._proved.setdefault(proof.failure.cause, self._described(runner, proof))
+        return [proof.failure.cause for proof in held if matters(proof.failure.cause)]
 
-    def _described(self, bench: Bench, proof: Proof) -> Failure:
-        one = proof.sighting
-        exchange = exchange_of(bench.fresh(proof.case).transcript)
+    def _described(self, runner: CaseRunner, proof: Proof) -> ConfirmedFailure:
+        one = proof.failure
+        exchange = exchange_of(runner.fresh(proof.case).trace)
         texts = (one.summary, one.expected, one.observed, one.cite)
-        failure = Failure(one.cause.id, one.cause.rule, one.cause.verdict, *texts, proof.case, exchange)
-        hidden: Failure = self._contender.redactor.walk(failure)
+        failure = ConfirmedFailure(
+            one.cause.id, one.cause.rule, one.cause.verdict, *texts, proof.case, exchange
+        )
+        hidden: ConfirmedFailure = self._target.redactor.walk(failure)
         return hidden
 
 

@@ -7,7 +7,7 @@ from typing import Final
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Replayed, Report, TargetReport
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.history import stretches
 
 FORMAT: Final = 1
@@ -46,13 +46,13 @@ def _target(target: TargetReport) -> Json:
         "status": "ok" if target.cause is None else "did-not-start",
         "cause": target.cause,
         "revisions": target.revisions,
-        "cases": target.tally.cases,
-        "messages": target.tally.messages,
-        "skipped": target.tally.skipped,
-        "seconds": round(target.tally.seconds, 2),
+        "cases": target.counts.cases,
+        "messages": target.counts.messages,
+        "skipped": target.counts.skipped,
+        "seconds": round(target.counts.seconds, 2),
         "notes": target.notes,
         "tools_left_alone": target.tools_left_alone,
-        "verified": sorted(target.tally.exercised),
+        "verified": sorted(target.counts.exercised),
         "not_verified": target.not_verified,
     }
 
@@ -68,26 +68,26 @@ def _replayed(one: Replayed) -> Json:
 
 
 def finding_json(finding: Finding) -> Json:
-    sighting = finding.sighting
+    failure = finding.failure
     return {
         "id": finding.id,
         "rule": finding.rule,
         "verdict": finding.verdict.value,
         "methods": finding.methods,
         "revisions": finding.revisions,
-        "transport": sighting.cause.transport,
-        "role": sighting.cause.role,
+        "transport": failure.cause.transport,
+        "role": failure.cause.role,
         "targets": finding.targets,
-        "summary": sighting.summary,
-        "expected": sighting.expected,
-        "observed": sighting.observed,
-        "cite": sighting.cite,
+        "summary": failure.summary,
+        "expected": failure.expected,
+        "observed": failure.observed,
+        "cite": failure.cite,
         "confirmed": finding.standing == "confirmed",
         "count": finding.count,
         "found_after": finding.found_after,
         "groups": [{"targets": group.targets, "outcome": group.outcome} for group in finding.groups],
         # Saved on its own, this is a file for `replay` and `bisect`.
-        "case": Record.of(finding).to_json(),
+        "case": SavedCase.of(finding).to_json(),
         "replay": finding.replay,
         "exchanges": finding.exchanges,
     }

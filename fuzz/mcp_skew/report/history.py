@@ -19,7 +19,7 @@ def mark(finding: Finding, target: TargetReport) -> str:
     if target.name in finding.targets:
         return SHOWS
     tested = (
-        finding.rule in target.tally.exercised
+        finding.rule in target.counts.exercised
         and not set(finding.revisions).isdisjoint(target.revisions)
         and target.name not in finding.unjudged_on
     )

@@ -82,7 +82,7 @@ def _is_open(standings: Mapping[str, Standing], lineup: Lineup) -> bool:
 
 
 def _of_finding(number: int, finding: Finding, section: str, report: Report, lineup: Lineup) -> Entry:
-    sighting, flaky = finding.sighting, section == "flaky"
+    failure, flaky = finding.failure, section == "flaky"
     standings = {column.name: _standing(finding, column.target, flaky) for column in lineup.columns}
     return Entry(
         number,
@@ -90,12 +90,12 @@ def _of_finding(number: int, finding: Finding, section: str, report: Report, lin
         finding.id,
         section,
         finding.verdict.value,
-        sighting.summary,
+        failure.summary,
         finding.methods,
         finding.revisions,
-        sighting.cause.transport,
-        sighting.cause.role,
-        sighting.cite,
+        failure.cause.transport,
+        failure.cause.role,
+        failure.cite,
         finding.replay,
         standings,
         [fact for fact in _facts(finding, standings, lineup) if fact[1]],
@@ -129,8 +129,8 @@ def _facts(finding: Finding, standings: Mapping[str, Standing], lineup: Lineup) 
     def named(kind: str) -> str:
         return lineup.name([name for name in standings if standings[name].kind == kind])
 
-    yield "Expected", finding.sighting.expected
-    yield "Observed", "" if finding.groups else finding.sighting.observed
+    yield "Expected", finding.failure.expected
+    yield "Observed", "" if finding.groups else finding.failure.observed
     for index, group in enumerate(finding.groups):
         yield f"Group {_letter(index)}", f"{group.outcome} ({lineup.name(group.targets)})"
     yield "Affected" if finding.verdict.condemns else "Seen on", named("shows")
@@ -143,7 +143,7 @@ def _plays(finding: Finding, standings: Mapping[str, Standing]) -> Iterator[Play
     # A user's script goes by another name in `fails_on`, which then says nothing of single targets.
     recorded = not standings.keys().isdisjoint(finding.fails_on)
     for name, standing in standings.items():
-        if is_across(finding.sighting.cause.key):
+        if is_across(finding.failure.cause.key):
             yield from _plays_across(finding, name)
         elif name in finding.exchanges:
             missed = recorded and standing == _SHOWS and name not in finding.fails_on
@@ -196,7 +196,7 @@ def _of_replays(number: int, replays: Sequence[Replayed], report: Report, lineup
         (record.case.revision,),
         record.case.transport,
         record.case.role,
-        record.cite or next((one.seen.sighting.cite for one in replays if one.seen.sighting), ""),
+        record.cite or next((one.seen.failure.cite for one in replays if one.seen.failure), ""),
         _command(worst, origin),
         standings,
         [fact for fact in facts if fact[1]],

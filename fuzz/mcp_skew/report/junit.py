@@ -17,7 +17,7 @@ _OURS = "mcp-skew"
 def render(report: Report) -> str:
     root = Element("testsuites", name=_OURS)
     for target in report.targets:
-        suite = SubElement(root, "testsuite", name=inert(target.name), time=f"{target.tally.seconds:.2f}")
+        suite = SubElement(root, "testsuite", name=inert(target.name), time=f"{target.counts.seconds:.2f}")
         suite.extend(_tests(report, target))
     troubles = [*report.problems, *["the run was interrupted"] * report.interrupted]
     notes = "\n".join(line for line, _ in baseline_lines(report))
@@ -56,11 +56,11 @@ def _tests(report: Report, target: TargetReport) -> Iterator[Element]:
 
 def _rules(report: Report, target: TargetReport) -> Iterator[Element]:
     own = [one for one in report.findings + report.flaky if target.name in one.targets]
-    for rule in sorted({*target.tally.exercised, *target.not_verified, *(one.rule for one in own)}):
+    for rule in sorted({*target.counts.exercised, *target.not_verified, *(one.rule for one in own)}):
         found = [one for one in own if one.rule == rule]
         text = "\n\n".join(_describe(one, report) for one in found)
         if failing := [one for one in found if one in report.failing]:
-            message = "; ".join(f"{one.id}: {one.sighting.summary}" for one in failing)
+            message = "; ".join(f"{one.id}: {one.failure.summary}" for one in failing)
             yield _test(target.name, rule, "failure", message, text)
         elif rule in target.not_verified and not found:
             yield _test(target.name, rule, "skipped", f"not verified: {target.not_verified[rule]}")
@@ -69,17 +69,17 @@ def _rules(report: Report, target: TargetReport) -> Iterator[Element]:
 
 
 def _describe(finding: Finding, report: Report) -> str:
-    sighting, entry = finding.sighting, report.accepted(finding)
+    failure, entry = finding.failure, report.accepted(finding)
     fields = [
         ("baselined", f"{entry.reason} {entry.link}".strip() or "yes" if entry else ""),
         *(("sent", line) for line in steps_of(finding.case)),
         *(("got", f"{group.outcome}  ({', '.join(group.targets)})") for group in finding.groups),
-        ("expected", sighting.expected),
-        ("got", "" if finding.groups else sighting.observed),
-        ("spec", sighting.cite),
+        ("expected", failure.expected),
+        ("got", "" if finding.groups else failure.observed),
+        ("spec", failure.cite),
         ("replay", finding.replay),
     ]
-    title = f"{finding.verdict} {finding.id} ({finding.standing}): {sighting.summary}"
+    title = f"{finding.verdict} {finding.id} ({finding.standing}): {failure.summary}"
     return "\n".join([title, *(f"  {name:<10}{text}" for name, text in fields if text)])
 
 

@@ -57,7 +57,7 @@ def _head(report: Report) -> Iterator[str]:
     if report.interrupted:
         yield "**Interrupted**, so this is incomplete."
     rows = (
-        (one.name, "did not start" if one.cause else "ok", ", ".join(one.revisions), f"{one.tally.cases:,}")
+        (one.name, "did not start" if one.cause else "ok", ", ".join(one.revisions), f"{one.counts.cases:,}")
         for one in report.targets
     )
     yield _table(("Target", "Status", "Revisions", "Cases"), rows)
@@ -89,15 +89,15 @@ def _run(report: Report) -> Iterator[str]:
         )
         yield _table(("Finding", "Verdict", *(target.name for target in started)), rows)
         yield "`x` shows it, `.` does not, `-` was not run; targets with the same letter did the same."
-    yield "\n".join(f"- Flaky: {code(one.id)} {text(one.sighting.summary)}" for one in report.flaky)
+    yield "\n".join(f"- Flaky: {code(one.id)} {text(one.failure.summary)}" for one in report.flaky)
     for finding in sorted(report.findings, key=lambda one: report.accepted(one) is not None):
         yield from _finding(finding, report)
 
 
 def _finding(finding: Finding, report: Report) -> Iterator[str]:
-    sighting, entry = finding.sighting, report.accepted(finding)
+    failure, entry = finding.failure, report.accepted(finding)
     passing = [one.name for one in report.targets if mark(finding, one) == "." and finding.verdict.condemns]
-    yield f"## {text(sighting.summary)}"
+    yield f"## {text(failure.summary)}"
     yield _facts(
         [
             ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
@@ -105,15 +105,15 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
             ("Affected" if finding.verdict.condemns else "Seen on", ", ".join(map(code, finding.targets))),
             ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
             ("Not affected", ", ".join(map(code, passing))),
-            ("Protocol", text(f"{', '.join(finding.revisions)}, over {sighting.cause.transport}")),
+            ("Protocol", text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}")),
             ("Methods", ", ".join(map(code, finding.methods))),
-            ("Expected", text(sighting.expected)),
-            ("Observed", "" if finding.groups else code(sighting.observed)),
+            ("Expected", text(failure.expected)),
+            ("Observed", "" if finding.groups else code(failure.observed)),
             *(
                 ("Observed", f"{code(g.outcome)} on {', '.join(map(code, g.targets))}")
                 for g in finding.groups
             ),
-            ("Specification", _link(sighting.cite)),
+            ("Specification", _link(failure.cite)),
         ]
     )
     shown = [name for name in finding.targets if name in finding.exchanges] or finding.targets
@@ -121,7 +121,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
     name = ([one for one in shown if one in finding.fails_on] or shown)[-1]
     yield from _exchange(name, finding.exchanges.get(name, ()))
     # What is intended is no bug to report.
-    if finding.verdict is not Verdict.INTENDED and sighting.cause.role == "server":
+    if finding.verdict is not Verdict.INTENDED and failure.cause.role == "server":
         yield from _reproduce(finding.case, name, report)
     if finding.replay:
         yield f"With mcp-skew: {code(finding.replay)}"

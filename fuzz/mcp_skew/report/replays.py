@@ -60,5 +60,5 @@ def _print_one(console: Console, one: Replayed, in_full: bool) -> None:
         say(console, (f"    {'why':<6}", "dim"), why_it_fails(one))
     for word, text in one.seen.exchange:
         say(console, (f"    {word:<6}", "dim"), text)
-    if cite := (one.seen.sighting.cite if one.seen.sighting else one.record.cite):
+    if cite := (one.seen.failure.cite if one.seen.failure else one.record.cite):
         say(console, (f"    {'spec':<6}", "dim"), cite)

@@ -143,7 +143,7 @@ def _steps(case: Case) -> Iterator[str]:
         yield from _step(Send.json(messages.harmless(case.revision, _OWN_ID + 1)), case)
 
 
-def _step(step: Step, case: Case, patience: int | None = None) -> Iterator[str]:
+def _step(step: Step, case: Case, timeout_fraction: int | None = None) -> Iterator[str]:
     stdio = case.transport == "stdio"
     if isinstance(step, Pause):
         yield f"time.sleep({step.ms / 1000})"
@@ -166,8 +166,8 @@ def _step(step: Step, case: Case, patience: int | None = None) -> Iterator[str]:
     notifies = isinstance(step.message, dict) and "id" not in step.message
     if not step.wait or (stdio and (notifies or not step.newline)):
         words.append("wait=0" if stdio else "wait=0.02")
-    elif patience:
-        words.append(f"wait={patience}")
+    elif timeout_fraction:
+        words.append(f"wait={timeout_fraction}")
     yield f"send({', '.join(words)})"
 
 

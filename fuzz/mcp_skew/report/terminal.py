@@ -45,7 +45,7 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         _in_a_line(console, finding, "flaky")
     for finding in report.findings:
         if entry := report.accepted(finding):
-            about = "  ".join(filter(None, (entry.reason or finding.sighting.summary, entry.link)))
+            about = "  ".join(filter(None, (entry.reason or finding.failure.summary, entry.link)))
             say(console, (f"{'accepted':<9}{finding.id}  {about}", "dim"))
     if brief or report.flaky or len(new) < len(report.findings):
         say(console)
@@ -55,7 +55,7 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         if verbose or target.cause or not report.all_releases:
             print_target(console, target, verbose)
     if report.all_releases and not verbose:
-        played = plural(sum(target.tally.cases for target in started), "case")
+        played = plural(sum(target.counts.cases for target in started), "case")
         say(console, f"{played} on {plural(len(started), 'release')}; -v says what each verified.")
     if report.fuzz:
         say(console, f"Fuzzed for {report.fuzz.seconds:,.0f} s: {report.fuzz}")
@@ -87,7 +87,7 @@ def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
         count = plural(len(failing), "new finding")
         yield f"Failed: {count} at or above {report.fail_on}, not in the baseline:", "bold red"
         for one in failing:
-            yield f"  {one.verdict} {one.id}  {one.sighting.summary}  ({few(one.targets)})", "red"
+            yield f"  {one.verdict} {one.id}  {one.failure.summary}  ({few(one.targets)})", "red"
         yield "To accept what is new, run again with --update-baseline.", ""
     for target in report.targets:
         if target.cause is not None:
@@ -96,7 +96,7 @@ def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
 
 def _where(finding: Finding) -> str:
     where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions, REVISIONS))))
-    return where + (" over HTTP" if finding.sighting.cause.transport == "http" else "")
+    return where + (" over HTTP" if finding.failure.cause.transport == "http" else "")
 
 
 def _in_full(console: Console, finding: Finding, report: Report) -> None:
@@ -104,14 +104,14 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
         if text:
             say(console, (f"  {name:<10}", "dim"), text)
 
-    sighting, verdict = finding.sighting, finding.verdict
+    failure, verdict = finding.failure, finding.verdict
     say(
         console,
         (f"{verdict.upper()} {finding.id}", STYLES[verdict]),
         _STRENGTH.get(verdict, ""),
         f"  {_where(finding)}",
     )
-    say(console, ("  " + sighting.summary, "bold"))
+    say(console, ("  " + failure.summary, "bold"))
     say(console)
     for index, line in enumerate(steps_of(finding.case)):
         field("" if index else "sent", line)
@@ -119,8 +119,8 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
     for group in () if dated else finding.groups:
         field("got", f"{group.outcome}  ({', '.join(group.targets)})")
     if not finding.groups:
-        field("expected", sighting.expected)
-        field("got", sighting.observed)
+        field("expected", failure.expected)
+        field("got", failure.observed)
         say(console)
     label = "got" if finding.groups else "fails" if verdict.condemns else "seen on"
     for index, stretch in enumerate(dated):
@@ -131,7 +131,7 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
         field("passes", ", ".join(name for name in marks if marks[name] == DOES_NOT and verdict.condemns))
         field("not run", ", ".join(name for name in marks if marks[name] == UNKNOWN))
     say(console)
-    field("spec", sighting.cite)
+    field("spec", failure.cite)
     if finding.standing == "unconfirmed":
         say(console, "  Not confirmed: the run was interrupted.")
     if finding.count > 1:
@@ -144,17 +144,15 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
     if finding.groups:
         detail = " / ".join(group.outcome for group in finding.groups)
     elif label == "flaky":
-        detail = f"{finding.sighting.observed}, on {', '.join(finding.targets)}, but not again"
+        detail = f"{finding.failure.observed}, on {', '.join(finding.targets)}, but not again"
     else:
-        detail = (
-            f"expected {finding.sighting.expected}" if finding.verdict.condemns else finding.sighting.cite
-        )
+        detail = f"expected {finding.failure.expected}" if finding.verdict.condemns else finding.failure.cite
     detail = detail if len(detail) <= _LINE_DETAIL else detail[:_LINE_DETAIL] + "..."
     where = (f"  [{_where(finding)}]  {finding.replay}".rstrip(), "dim")
     say(
         console,
         (f"{label:<9}", STYLES[finding.verdict]),
-        f"{finding.id}  {finding.sighting.summary}; {detail}",
+        f"{finding.id}  {finding.failure.summary}; {detail}",
         where,
     )
 
@@ -206,8 +204,8 @@ def print_target(console: Console, target: TargetReport, verbose: bool) -> None:
         for line in rest:
             say(console, f"  {line}")
         return
-    verified = f"{plural(len(target.tally.exercised), 'rule')} verified, {len(target.not_verified)} not"
-    tested = f"{plural(target.tally.cases, 'case')} on {span(target.revisions, REVISIONS) or 'no revision'}"
+    verified = f"{plural(len(target.counts.exercised), 'rule')} verified, {len(target.not_verified)} not"
+    tested = f"{plural(target.counts.cases, 'case')} on {span(target.revisions, REVISIONS) or 'no revision'}"
     say(console, (target.name, "bold"), f": {tested}; {verified}")
     for note in target.notes:
         say(console, f"  {note}")

@@ -10,18 +10,24 @@ from mcp_skew.model.profile import Profile
 from mcp_skew.oracle.classify import is_doubtful
 
 
-class Gate:
+class ToolAllowlist:
     """Every case passes here, whether generated, shrunk or read from a file."""
 
     def __init__(self, profile: Profile, allowed: tuple[str, ...]) -> None:
-        tools = [item for offer in profile.offers.values() for item in offer.catalog.tool_named.items()]
+        tools = [
+            item
+            for revision_profile in profile.by_revision.values()
+            for item in revision_profile.catalog.tool_named.items()
+        ]
         # A server may leave annotations out on the revision that lacks them.
         read_only = {name for name, tool in tools if get(tool, "annotations", "readOnlyHint") is True}
         self._everything = "*" in allowed
         self._open = read_only | {*allowed}
         self.left_alone = () if self._everything else tuple(sorted({name for name, _ in tools} - self._open))
         self._closed = {_loosely(name) for name in self.left_alone}
-        self._all_known = all("tools/list" in offer.listed for offer in profile.offers.values())
+        self._all_known = all(
+            "tools/list" in revision_profile.listed for revision_profile in profile.by_revision.values()
+        )
 
     def narrowed(self, catalog: Catalog) -> Catalog:
         return replace(

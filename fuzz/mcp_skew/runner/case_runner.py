@@ -8,18 +8,18 @@ from time import monotonic
 from typing import Self
 
 from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.generate.http import carried
+from hypothesis_mcp.generate.http import to_http
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.model.finding import Cause, Sighting
-from mcp_skew.model.profile import Offer, Profile
-from mcp_skew.model.trace import Transcript
+from mcp_skew.model.finding import Cause, Failure
+from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.trace import Trace
 from mcp_skew.oracle import rules
 from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange
 from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
-from mcp_skew.oracle.server_view import Dialogue, alone
-from mcp_skew.protocol.waiting import Pace
-from mcp_skew.runner.allowlist import Gate
-from mcp_skew.targets import Prepared
+from mcp_skew.oracle.server_view import ServerView, alone
+from mcp_skew.protocol.waiting import WaitPolicy
+from mcp_skew.runner.allowlist import ToolAllowlist
+from mcp_skew.targets import PreparedTarget
 from mcp_skew.targets.recipes import Recipe
 from mcp_skew.transport.connect import Connector, Session, connector
 
@@ -32,15 +32,15 @@ _FIRST_SHARED_ID = 100_000
 _BRIEF = 0.02
 _LINGER = 0.125
 
-GLANCE = 0.1
+REPRODUCE_FRACTION = 0.1
 """The share of the timeout that is enough to reproduce a silence, short of confirming it."""
 
 
 @dataclass(frozen=True)
-class Subject:
+class ProbedTarget:
     """All that it takes to put a target on a bench, in any process."""
 
-    prepared: Prepared
+    prepared: PreparedTarget
     spec: Spec
     timeout: float
     profile: Profile = field(default_factory=lambda: Profile({}))
@@ -56,38 +56,38 @@ class Subject:
         return self.prepared.name + ("" if self.transport == "stdio" else f" over {self.transport}")
 
     @cached_property
-    def gate(self) -> Gate:
-        return Gate(self.profile, self.allowed_tools if self.prepared.users else ("*",))
+    def allowlist(self) -> ToolAllowlist:
+        return ToolAllowlist(self.profile, self.allowed_tools if self.prepared.is_user_server else ("*",))
 
 
 @dataclass(frozen=True)
-class Trial:
-    dialogue: Dialogue
+class CaseResult:
+    view: ServerView
     judgement: rules.Judgement
 
     @property
-    def transcript(self) -> Transcript:
-        return self.dialogue.transcript
+    def trace(self) -> Trace:
+        return self.view.trace
 
     @property
     def condemned(self) -> bool:
-        return any(sighting.cause.verdict.condemns for sighting in self.judgement.sightings)
+        return any(failure.cause.verdict.condemns for failure in self.judgement.failures)
 
     @property
-    def faults(self) -> list[str]:
+    def defects(self) -> list[str]:
         """What is wrong with the input."""
-        exchanges = self.dialogue.exchanges
-        found = [str(fault) for x in exchanges for fault in x.input.faults]
+        exchanges = self.view.exchanges
+        found = [str(defect) for x in exchanges for defect in x.input.defects]
         found += [x.input.kind for x in exchanges if x.input.kind in ("blank", "invalid")]
         return found + [STRAY_CANCEL for x in exchanges if STRAY_CANCEL in x.circumstances]
 
-    def showing(self, cause: Cause) -> Sighting | None:
+    def showing(self, cause: Cause) -> Failure | None:
         """The sighting of this cause, or of the same failure with fewer traits."""
-        return next((one for one in self.judgement.sightings if one.cause.explains(cause)), None)
+        return next((one for one in self.judgement.failures if one.cause.explains(cause)), None)
 
 
-class Bench:
-    def __init__(self, subject: Subject, through: Connector | None = None) -> None:
+class CaseRunner:
+    def __init__(self, subject: ProbedTarget, through: Connector | None = None) -> None:
         self.subject = subject
         self.clock: Callable[[], float] = getattr(through, "clock", monotonic)
         self._connector = through or connector(subject.prepared, subject.transport)
@@ -128,31 +128,35 @@ class Bench:
             self._shared.close()
             self._shared = None
 
-    def shared(self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False) -> Trial:
+    def shared(
+        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, cold: bool = False
+    ) -> CaseResult:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
-        return self.judge(self.play_shared(case, careful=careful, patience=patience, cold=cold))
+        return self.judge(
+            self.play_shared(case, careful=careful, timeout_fraction=timeout_fraction, cold=cold)
+        )
 
     def play_shared(
-        self, case: Case, *, careful: bool = False, patience: float = 0, cold: bool = False
-    ) -> Transcript:
+        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, cold: bool = False
+    ) -> Trace:
         if not self.permits(case):
-            return Transcript(case, ())
-        pace = self._pace(case, careful, patience)
+            return Trace(case, ())
+        waits = self._waits(case, careful, timeout_fraction)
         if self._shared:
             numbered = _renumbered(case, _FIRST_SHARED_ID + 100 * len(self._shared.history))
             if self._shared.accepts(numbered):
-                return self._shared.play(numbered, pace)
+                return self._shared.play(numbered, waits)
         self.hang_up()
         self._shared = self._connect(case, cold, alone=False)
-        return self._shared.play(case, pace)
+        return self._shared.play(case, waits)
 
-    def fresh(self, case: Case, *, patience: float = 0, cold: bool = False) -> Trial:
-        """Play on a process of its own. Even a reply that is not expected gets `patience` of the timeout."""
+    def fresh(self, case: Case, *, timeout_fraction: float = 0, cold: bool = False) -> CaseResult:
+        """Play on a process of its own. Even a reply that is not expected gets `timeout_fraction` of the timeout."""
         if not self.permits(case):
-            return self.judge(Transcript(case, ()))
+            return self.judge(Trace(case, ()))
         session = self._connect(case, cold, alone=True)
         try:
-            return self.judge(session.play(case, self._pace(case, True, patience)))
+            return self.judge(session.play(case, self._waits(case, True, timeout_fraction)))
         finally:
             session.close()
 
@@ -160,15 +164,15 @@ class Bench:
         """The case for this bench's transport, if it makes sense there."""
         if case.transport == self.subject.transport:
             return case
-        return carried(case) if case.transport == "stdio" else None
+        return to_http(case) if case.transport == "stdio" else None
 
     def permits(self, case: Case) -> bool:
         """Whether the case is safe to play. One that is not is never sent, and its trial is empty."""
-        return not self.subject.prepared.users or self.subject.gate.permits(case)
+        return not self.subject.prepared.is_user_server or self.subject.allowlist.permits(case)
 
     def _connect(self, case: Case, cold: bool, alone: bool) -> Session:
-        offer = self.subject.profile.offers.get(case.revision) or Offer()
-        return self._connector.open(case, offer, cold=cold, alone=alone)
+        revision_profile = self.subject.profile.by_revision.get(case.revision) or RevisionProfile()
+        return self._connector.open(case, revision_profile, cold=cold, alone=alone)
 
     def kind(self, case: Case) -> object:
         """What a case has in common with others that would bring the target down alike, if known here."""
@@ -177,40 +181,48 @@ class Bench:
     def inputs(self, step: Send, case: Case) -> list[Exchange]:
         return alone(step, case, self.subject.profile, self.subject.spec)
 
-    def _pace(self, case: Case, careful: bool, patience: float) -> Pace:
+    def _waits(self, case: Case, careful: bool, timeout_fraction: float) -> WaitPolicy:
         def share(step: Send) -> float:
             inputs = self.inputs(step, case)
             if step.answers:
                 # After an unlawful answer the server may rightly wait for a better one.
-                return max(patience, _BRIEF)
+                return max(timeout_fraction, _BRIEF)
             if any(not x.batched and is_owed_reply(x) and not _among(x, self._ignored) for x in inputs):
                 return 1
-            return patience if any(x.is_defined for x in inputs) else min(patience, GLANCE)
+            return (
+                timeout_fraction
+                if any(x.is_defined for x in inputs)
+                else min(timeout_fraction, REPRODUCE_FRACTION)
+            )
 
         def expects_hang(step: Send) -> bool:
             return (
-                patience < 1
+                timeout_fraction < 1
                 and bool(self._hung_on)
                 and any(_among(x, self._hung_on) for x in self.inputs(step, case))
             )
 
-        return Pace(
-            self.subject.timeout, careful, share, expects_hang, self.subject.timeout * max(patience, _LINGER)
+        return WaitPolicy(
+            self.subject.timeout,
+            careful,
+            share,
+            expects_hang,
+            self.subject.timeout * max(timeout_fraction, _LINGER),
         )
 
-    def judge(self, transcript: Transcript) -> Trial:
-        dialogue = Dialogue(transcript, self.subject.profile, self.subject.spec)
-        for exchange in dialogue.exchanges:
+    def judge(self, trace: Trace) -> CaseResult:
+        view = ServerView(trace, self.subject.profile, self.subject.spec)
+        for exchange in view.exchanges:
             if (
                 is_owed_reply(exchange)
                 and not exchange.circumstances
-                and not transcript.hurried
-                and dialogue.is_silent(exchange)
+                and not trace.wait_cut_short
+                and view.is_silent(exchange)
             ):
                 self._ignored.add(_kind(exchange))
-        if transcript.ended and len(dialogue.exchanges) == 1:
-            self._hung_on.add(_kind(dialogue.exchanges[-1]))
-        return Trial(dialogue, rules.apply(dialogue) if transcript.events else rules.Judgement([], set()))
+        if trace.ended and len(view.exchanges) == 1:
+            self._hung_on.add(_kind(view.exchanges[-1]))
+        return CaseResult(view, rules.apply(view) if trace.events else rules.Judgement([], set()))
 
 
 def _kind(exchange: Exchange) -> frozenset[str]:

@@ -8,10 +8,10 @@ from packaging.version import Version
 
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.tracebacks import last_exception
-from mcp_skew.runner.case_runner import Trial
-from mcp_skew.targets import Prepared
+from mcp_skew.runner.case_runner import CaseResult
+from mcp_skew.targets import PreparedTarget
 from mcp_skew.targets.families import ADAPTERS, python_packages
-from mcp_skew.targets.sample_releases import can_import, landmarks
+from mcp_skew.targets.sample_releases import can_import, sample_releases
 
 _STDERR_LINES = 12
 _LINE = 300
@@ -22,21 +22,21 @@ _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
 _IMPORT = re.compile(r"^[ |]+(?:from ([\w.]+) import |import ([\w.]+))", re.MULTILINE)
 
 
-def diagnose(first: Trial, proposed: Iterable[str], prepared: Prepared) -> str:
+def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarget) -> str:
     """`first` is the first `initialize`, and `proposed` the revisions that the target answered with."""
     if versions := sorted(proposed):
         return f"it speaks no revision that is known here; it offered {show(versions)}"
-    ended = first.transcript.ended
+    ended = first.trace.ended
     if ended is None:
-        exchanges = first.dialogue.exchanges
+        exchanges = first.view.exchanges
         got = show(exchanges[0].reply) if exchanges else "nothing"
         return f"it accepts neither initialize nor server/discover; initialize got {got}"
     cause = f"{ended} before its first reply" if ended.how == "exited" else "it started but never answered"
     if exception := last_exception(ended.stderr):
         cause += f": {exception}"
     lines = [cause]
-    if first.dialogue.lines:
-        lines.append(f"Its output began: {show(first.dialogue.lines[0].data)}")
+    if first.view.lines:
+        lines.append(f"Its output began: {show(first.view.lines[0].data)}")
     if len(tail := _OUR_FRAME.sub("", ended.stderr).strip().splitlines()[-_STDERR_LINES:]) > 1:
         lines.append("The end of its stderr:")
         lines += [f"  {line}" if len(line) <= _LINE else f"  {line[:_LINE]}..." for line in tail]
@@ -57,9 +57,9 @@ def missing_import(stderr: str) -> tuple[str, str] | None:
     return ("".join(statements[-1]), "") if statements else None
 
 
-def hint(stderr: str, prepared: Prepared) -> list[str]:
+def hint(stderr: str, prepared: PreparedTarget) -> list[str]:
     """How to find the release that broke an import, if one release has it and another does not."""
-    if not prepared.users or not (missing := missing_import(stderr)):
+    if not prepared.is_user_server or not (missing := missing_import(stderr)):
         return []
     module, name = missing
     package = module.partition(".")[0].replace("_", "-")
@@ -69,7 +69,7 @@ def hint(stderr: str, prepared: Prepared) -> list[str]:
         return []  # The SDK has it, and something of the user's is in the way.
     # A command's own SDK is unknown, so a release that lacks it has to be found too.
     lacks, has = prepared.version, None
-    for release in landmarks(package, unlike=lacks):
+    for release in sample_releases(package, unlike=lacks):
         if release.version != prepared.version and can_import(release, module, name):
             has = has or release.version
         else:

@@ -11,7 +11,7 @@ from hypothesis_mcp.generate.scenes import FILTERS, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.shapes import properties
-from mcp_skew.runner.case_runner import Bench, Trial
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 
 # Slow enough to interrupt, and quick enough to wait for, in seconds.
 _SLOW = (0.08, 1.5)
@@ -20,14 +20,14 @@ _DURATIONS = (0.1, 1, 100)
 _MOST_NUMBERS = 12
 
 
-def observe(bench: Bench, revision: str, slow: list[Json] | None, generating: bool) -> Catalog:
+def observe(runner: CaseRunner, revision: str, slow: list[Json] | None, generating: bool) -> Catalog:
     """The revision's catalog with its tools' habits. `slow` is known already if another revision was tried."""
-    subject = bench.subject
-    catalog = subject.profile.offers[revision].catalog
-    scenes = Scenes(subject.spec[revision], subject.gate.narrowed(catalog))
+    subject = runner.subject
+    catalog = subject.profile.by_revision[revision].catalog
+    scenes = Scenes(subject.spec[revision], subject.allowlist.narrowed(catalog))
 
-    def play(case: Case) -> Trial:
-        return bench.shared(replace(case, transport=subject.transport))
+    def play(case: Case) -> CaseResult:
+        return runner.shared(replace(case, transport=subject.transport))
 
     asking, announcing = [], []
     if scenes.modern:
@@ -39,9 +39,9 @@ def observe(bench: Bench, revision: str, slow: list[Json] | None, generating: bo
         watching = []
     for params in scenes.calls if generating else ():
         steps: list[Step] = [*watching, scenes.call(params), *([Pause(3)] if watching else [])]
-        dialogue = play(scenes.case(*steps, declaring=scenes.capable)).dialogue
-        result = next((x.result for x in dialogue.exchanges if x.method == "tools/call"), ABSENT)
-        requests = [heard.message for heard in dialogue.initiated if "id" in heard.message]
+        view = play(scenes.case(*steps, declaring=scenes.capable)).view
+        result = next((x.result for x in view.exchanges if x.method == "tools/call"), ABSENT)
+        requests = [heard.message for heard in view.initiated if "id" in heard.message]
         asked = (
             result
             if get(result, "resultType") == "input_required"
@@ -61,13 +61,13 @@ def observe(bench: Bench, revision: str, slow: list[Json] | None, generating: bo
                         {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {}),
                     )
                 )
-        if any(str(heard.method).endswith(("list_changed", "/updated")) for heard in dialogue.initiated):
+        if any(str(heard.method).endswith(("list_changed", "/updated")) for heard in view.initiated):
             announcing.append(params)
 
     def takes(params: Json) -> float:
-        began = bench.clock()
-        results = [x.result for x in play(scenes.case(scenes.call(params))).dialogue.exchanges]
-        return bench.clock() - began if results and get(results[0], "content") is not ABSENT else 0
+        began = runner.clock()
+        results = [x.result for x in play(scenes.case(scenes.call(params))).view.exchanges]
+        return runner.clock() - began if results and get(results[0], "content") is not ABSENT else 0
 
     def is_slow(params: Json) -> bool | None:
         """None for too slow. Twice, as the first may have had to wait for a new process."""

@@ -12,7 +12,7 @@ from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.targets import Prepared, TargetError
+from mcp_skew.targets import PreparedTarget, TargetError
 
 _TIMEOUT = 60
 
@@ -27,7 +27,7 @@ class Discrepancy:
     """The ledger accounts for it, though no changelog item names the method."""
 
 
-def audit_release(prepared: Prepared) -> list[Discrepancy] | None:
+def audit_release(prepared: PreparedTarget) -> list[Discrepancy] | None:
     """None where the release keeps no tables."""
     script = Path(prepared.argv[-1]).with_name("tables.py")
     if not script.is_file():
@@ -35,7 +35,7 @@ def audit_release(prepared: Prepared) -> list[Discrepancy] | None:
     env = None if prepared.env is None else dict(prepared.env)
     try:
         done = subprocess.run(
-            [prepared.python, script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
+            [prepared.executable, script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
         )
         tables = json.loads(done.stdout)
     except subprocess.CalledProcessError as error:

@@ -6,14 +6,14 @@ from itertools import count
 
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.spec.revisions import LEGACY
-from mcp_skew.execution.workers import Stage, Workers, bench_for
+from mcp_skew.execution.workers import Stage, Workers, runner_for
 from mcp_skew.model.finding import Verdict
 from mcp_skew.model.report import USERS_TIMEOUT, Plan
-from mcp_skew.model.saved_case import Record, parse_release
-from mcp_skew.runner.case_runner import Bench, Subject
+from mcp_skew.model.saved_case import SavedCase, parse_release
+from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
 from mcp_skew.runner.diagnosis import diagnose
-from mcp_skew.search.startup import enter_one
-from mcp_skew.targets import Prepared, TargetError, prepare
+from mcp_skew.search.startup import start_target
+from mcp_skew.targets import PreparedTarget, TargetError, prepare
 from mcp_skew.triage.bisect import Span, State, search, spans
 from mcp_skew.triage.check import check
 
@@ -37,7 +37,7 @@ class Bisection:
     interrupted: bool = False
 
 
-def is_change(record: Record) -> bool:
+def is_change(record: SavedCase) -> bool:
     """Whether the case is about a difference between releases, in which no side is at fault."""
     return record.verdict is Verdict.CHANGE
 
@@ -45,7 +45,7 @@ def is_change(record: Record) -> bool:
 def bisect(
     plan: Plan,
     releases: Sequence[str],
-    record: Record | None,
+    record: SavedCase | None,
     workers: Workers,
     stage: Stage,
     *,
@@ -72,24 +72,26 @@ def bisect(
     return Bisection(tuple(releases), results, tuple(spans(releases, known)), workers.stopped)
 
 
-def _run(job: tuple[str, Plan, Record | None]) -> Result:
+def _run(job: tuple[str, Plan, SavedCase | None]) -> Result:
     _, plan, record = job
     (target,) = plan.targets
     try:
-        prepared = target if isinstance(target, Prepared) else prepare(target, latest_deps=plan.latest_deps)
+        prepared = (
+            target if isinstance(target, PreparedTarget) else prepare(target, latest_deps=plan.latest_deps)
+        )
         plan = replace(plan, targets=(prepared,))
         return _play(plan, record) if record else _start(plan, prepared)
     except TargetError as error:
         return Result(None, _first_line(str(error)))
 
 
-def _play(plan: Plan, record: Record) -> Result:
-    entrant = enter_one(plan)
-    if entrant.cause is not None:
-        return Result(None, f"it did not start: {_first_line(entrant.cause)}")
-    if not entrant.subjects:
+def _play(plan: Plan, record: SavedCase) -> Result:
+    started = start_target(plan)
+    if started.cause is not None:
+        return Result(None, f"it did not start: {_first_line(started.cause)}")
+    if not started.subjects:
         return Result(None, f"it is not reached over {record.case.transport}")
-    seen = check(bench_for(entrant.subjects[0]), record)
+    seen = check(runner_for(started.subjects[0]), record)
     if seen.state not in (FAILS, PASSES):
         return Result(None, seen.detail)
     if not is_change(record):
@@ -97,15 +99,15 @@ def _play(plan: Plan, record: Record) -> Result:
     return Result(seen.detail) if seen.detail else Result(None, "it gave no outcome to compare")
 
 
-def _start(plan: Plan, prepared: Prepared) -> Result:
+def _start(plan: Plan, prepared: PreparedTarget) -> Result:
     """One cold start, as the user's own would be. Any reply will do: even a modern server refuses aloud."""
     case = Case(LEGACY[-1], (Send.json(messages.initialize(LEGACY[-1])),), False)
-    with Bench(Subject(prepared, plan.spec, plan.timeout or USERS_TIMEOUT)) as bench:
-        trial = bench.fresh(case, patience=1, cold=True)
-    if trial.dialogue.responses:
+    with CaseRunner(ProbedTarget(prepared, plan.spec, plan.timeout or USERS_TIMEOUT)) as runner:
+        played = runner.fresh(case, timeout_fraction=1, cold=True)
+    if played.view.responses:
         return Result(STARTS)
     # Not as a user's, whose diagnosis installs other releases in order to suggest this very search.
-    return Result(DOES_NOT_START, _first_line(diagnose(trial, (), replace(prepared, users=False))))
+    return Result(DOES_NOT_START, _first_line(diagnose(played, (), replace(prepared, is_user_server=False))))
 
 
 def _first_line(text: str) -> str:

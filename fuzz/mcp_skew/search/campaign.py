@@ -10,10 +10,10 @@ from mcp_skew.execution.workers import Stage, Workers
 from mcp_skew.model.finding import Finding, Group
 from mcp_skew.model.report import DEFAULT_CASES, DEFAULT_TIMEOUT, Plan, Report, TargetReport
 from mcp_skew.oracle.rules import RULES, Rule
-from mcp_skew.runner.case_runner import Subject
-from mcp_skew.search.batches import Haul, Unit, search
-from mcp_skew.search.screening import Tally
-from mcp_skew.search.startup import Entrant, enter
+from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.search.batches import Batch, SearchResult, search
+from mcp_skew.search.screening import Counts
+from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.search.verify import verify
 from mcp_skew.triage.contrast import is_across
 
@@ -24,35 +24,39 @@ _SHARD = 2_000
 
 
 def run(plan: Plan, workers: Workers, stage: Stage) -> Report:
-    entrants = enter(plan, workers, stage)
-    subjects = [subject for entrant in entrants for subject in entrant.subjects]
-    haul = Haul()
+    starts = start_targets(plan, workers, stage)
+    subjects = [subject for started in starts for subject in started.subjects]
+    searched = SearchResult()
     units = (replace(unit, number=number) for number, unit in enumerate(_units(plan, subjects)))
     for _, found in workers.each(search, units, stage("Searching", None)):
-        haul.absorb(found)
-    return conclude(plan, entrants, haul, workers, stage)
+        searched.absorb(found)
+    return conclude(plan, starts, searched, workers, stage)
 
 
-def conclude(plan: Plan, entrants: Sequence[Entrant], haul: Haul, workers: Workers, stage: Stage) -> Report:
+def conclude(
+    plan: Plan, starts: Sequence[StartResult], searched: SearchResult, workers: Workers, stage: Stage
+) -> Report:
     """Verify what a search suspects, and report it."""
-    subjects = [subject for entrant in entrants for subject in entrant.subjects]
-    findings = [_by_target(one, subjects) for one in verify(haul, subjects, workers, stage)]
+    subjects = [subject for started in starts for subject in started.subjects]
+    findings = [_by_target(one, subjects) for one in verify(searched, subjects, workers, stage)]
     return Report(
         plan.seed,
-        tuple(_summary(entrant, plan, haul) for entrant in entrants),
+        tuple(_summary(started, plan, searched) for started in starts),
         tuple(finding for finding in findings if finding.standing != "flaky"),
         tuple(finding for finding in findings if finding.standing == "flaky"),
         workers.stopped,
     )
 
 
-def _tested(subject: Subject, plan: Plan) -> tuple[str, ...]:
+def _tested(subject: ProbedTarget, plan: Plan) -> tuple[str, ...]:
     return tuple(r for r in subject.profile.revisions if r in plan.revisions or not plan.revisions)
 
 
-def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
+def _units(plan: Plan, subjects: Sequence[ProbedTarget]) -> Iterator[Batch]:
     revisions = sorted({revision for subject in subjects for revision in _tested(subject, plan)})
-    speakers = {r: tuple(subject for subject in subjects if r in subject.profile.offers) for r in revisions}
+    speakers = {
+        r: tuple(subject for subject in subjects if r in subject.profile.by_revision) for r in revisions
+    }
     # Each target meets every boundary value once in each era that it is tested in.
     anchors = {
         min(filter(era, tested), default="")
@@ -60,12 +64,12 @@ def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
         for tested in (_tested(subject, plan) for subject in subjects)
     }
     for revision in revisions:
-        yield Unit(speakers[revision], revision, thorough=revision in anchors)
+        yield Batch(speakers[revision], revision, thorough=revision in anchors)
     if plan.seconds is None:
         for index, revision in enumerate(revisions):
             share = (plan.cases + index) // len(revisions)
             for shard, start in enumerate(range(0, share, _SHARD)):
-                yield Unit(speakers[revision], revision, (plan.seed, shard), min(_SHARD, share - start))
+                yield Batch(speakers[revision], revision, (plan.seed, shard), min(_SHARD, share - start))
         return
     deadline = time.time() + plan.seconds
     # Short shards, so that every revision has its turn however little time there is.
@@ -74,13 +78,13 @@ def _units(plan: Plan, subjects: Sequence[Subject]) -> Iterator[Unit]:
         for revision in revisions:
             if time.time() >= deadline:
                 return
-            yield Unit(speakers[revision], revision, (plan.seed, shard), length, deadline)
+            yield Batch(speakers[revision], revision, (plan.seed, shard), length, deadline)
 
 
-def _by_target(finding: Finding, subjects: Sequence[Subject]) -> Finding:
+def _by_target(finding: Finding, subjects: Sequence[ProbedTarget]) -> Finding:
     """Name targets where the search named subjects. The finding says which transport is meant."""
     named = {subject.name: subject for subject in subjects}
-    across = is_across(finding.sighting.cause.key)
+    across = is_across(finding.failure.cause.key)
 
     def targets(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(named[name].prepared.name for name in names))
@@ -100,29 +104,31 @@ def _by_target(finding: Finding, subjects: Sequence[Subject]) -> Finding:
     )
 
 
-def _summary(entrant: Entrant, plan: Plan, haul: Haul) -> TargetReport:
-    if entrant.cause is not None:
-        return TargetReport(entrant.name, entrant.cause)
-    tally, notes = Tally(), list(entrant.notes)
-    for subject in entrant.subjects:
-        tally.absorb(haul.tallies.get(subject.name, Tally()))
-    revisions = tuple(sorted({r for subject in entrant.subjects for r in _tested(subject, plan)}))
-    left_alone = tuple(sorted({name for subject in entrant.subjects for name in subject.gate.left_alone}))
-    if tally.skipped:
-        notes.append(f"{tally.skipped:,} more were left out, being like inputs that kept bringing it down")
+def _summary(started: StartResult, plan: Plan, searched: SearchResult) -> TargetReport:
+    if started.cause is not None:
+        return TargetReport(started.name, started.cause)
+    counts, notes = Counts(), list(started.notes)
+    for subject in started.subjects:
+        counts.absorb(searched.counts_by_name.get(subject.name, Counts()))
+    revisions = tuple(sorted({r for subject in started.subjects for r in _tested(subject, plan)}))
+    left_alone = tuple(
+        sorted({name for subject in started.subjects for name in subject.allowlist.left_alone})
+    )
+    if counts.skipped:
+        notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept bringing it down")
     if left_alone:
         notes.append(f"tools left alone, as not marked read-only (see --allow-tool): {', '.join(left_alone)}")
-    if entrant.subjects and not revisions:
-        notes.append(f"nothing was tested: it speaks only {', '.join(entrant.subjects[0].profile.revisions)}")
-    transports = {subject.transport for subject in entrant.subjects}
+    if started.subjects and not revisions:
+        notes.append(f"nothing was tested: it speaks only {', '.join(started.subjects[0].profile.revisions)}")
+    transports = {subject.transport for subject in started.subjects}
     reasons = {
         name: _why_not(rule, revisions, transports)
         for name, rule in RULES.items()
         if rule.role == plan.role
-        and name not in tally.exercised
+        and name not in counts.exercised
         and any(level.condemns for level, _ in rule.terms.values())
     }
-    return TargetReport(entrant.name, None, revisions, tally, tuple(notes), reasons, left_alone)
+    return TargetReport(started.name, None, revisions, counts, tuple(notes), reasons, left_alone)
 
 
 def _why_not(rule: Rule, revisions: Sequence[str], transports: set[str]) -> str:

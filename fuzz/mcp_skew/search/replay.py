@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hypothesis_mcp.case import ROLES
-from mcp_skew.execution.workers import Stage, Workers, bench_for, stopped
+from mcp_skew.execution.workers import Stage, Workers, runner_for, stopped
 from mcp_skew.model.report import Plan, Replayed, Report, TargetReport
-from mcp_skew.model.saved_case import Expectation, Record
-from mcp_skew.runner.case_runner import Bench, Subject
-from mcp_skew.search.screening import Tally
-from mcp_skew.search.startup import Entrant, enter
-from mcp_skew.store.corpus import Saved
-from mcp_skew.targets import Prepared
+from mcp_skew.model.saved_case import Expectation, SavedCase
+from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
+from mcp_skew.search.screening import Counts
+from mcp_skew.search.startup import StartResult, start_targets
+from mcp_skew.store.corpus import CaseFile
+from mcp_skew.targets import PreparedTarget
 from mcp_skew.triage.check import Observation, check
 
 
 def replay(
-    plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, *, trusting: bool = True
+    plan: Plan, cases: Sequence[CaseFile], workers: Workers, stage: Stage, *, trusting: bool = True
 ) -> Report:
     """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
     reports = []
@@ -29,13 +29,13 @@ def replay(
     return reports[0] if len(reports) == 1 else _both(reports[0], reports[1], cases)
 
 
-def _both(servers: Report, clients: Report, cases: Sequence[Saved]) -> Report:
+def _both(servers: Report, clients: Report, cases: Sequence[CaseFile]) -> Report:
     """A target that has only one of the halves has started, and the other's cases do not apply to it."""
     targets, replays = [], [*(servers.replays or ()), *(clients.replays or ())]
     for halves in zip(servers.targets, clients.targets, strict=False):
         started = [half for half in halves if half.cause is None]
-        played = Tally(cases=sum(half.tally.cases for half in started))
-        targets.append(replace((started or halves)[0], tally=played))
+        played = Counts(cases=sum(half.counts.cases for half in started))
+        targets.append(replace((started or halves)[0], counts=played))
         for role, half in zip(ROLES, halves, strict=True):
             if started and half.cause is not None:
                 seen = Observation("not applicable", half.cause.partition("\n")[0])
@@ -49,15 +49,13 @@ def _both(servers: Report, clients: Report, cases: Sequence[Saved]) -> Report:
     return replace(servers, targets=tuple(targets), replays=tuple(replays), interrupted=clients.interrupted)
 
 
-def _in_role(plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage, trusting: bool) -> Report:
+def _in_role(plan: Plan, cases: Sequence[CaseFile], workers: Workers, stage: Stage, trusting: bool) -> Report:
     transports = tuple(sorted({saved.record.case.transport for saved in cases}, reverse=True))
-    entrants = enter(replace(plan, transports=transports, generating=False), workers, stage)
+    starts = start_targets(replace(plan, transports=transports, generating=False), workers, stage)
     # Each share costs a fork server, so a target is split only as far as there are idle workers.
-    parts = max(1, workers.count // max(1, sum(len(entrant.subjects) for entrant in entrants)))
+    parts = max(1, workers.count // max(1, sum(len(started.subjects) for started in starts)))
     jobs = [
-        (subject, chunk, trusting)
-        for entrant in entrants
-        for subject, chunk in _shares(entrant, cases, parts)
+        (subject, chunk, trusting) for started in starts for subject, chunk in _shares(started, cases, parts)
     ]
     done = {
         (one.target, one.path): one
@@ -65,45 +63,47 @@ def _in_role(plan: Plan, cases: Sequence[Saved], workers: Workers, stage: Stage,
         for one in results
     }
     replays = []
-    for entrant in (entrant for entrant in entrants if entrant.cause is None):
+    for started in (started for started in starts if started.cause is None):
         for saved in cases:
             transport = saved.record.case.transport
-            if all(subject.transport != transport for subject in entrant.subjects):
+            if all(subject.transport != transport for subject in started.subjects):
                 seen = Observation("not applicable", f"it is not reached over {transport}")
                 replays.append(
-                    Replayed(entrant.name, str(saved.path), saved.record, seen, "not applicable", False)
+                    Replayed(started.name, str(saved.path), saved.record, seen, "not applicable", False)
                 )
-            elif one := done.get((entrant.name, str(saved.path))):
+            elif one := done.get((started.name, str(saved.path))):
                 replays.append(one)
-    targets = tuple(_summary(entrant, replays) for entrant in entrants)
+    targets = tuple(_summary(started, replays) for started in starts)
     return Report(plan.seed, targets, (), interrupted=workers.stopped, replays=tuple(replays))
 
 
-def _shares(entrant: Entrant, cases: Sequence[Saved], parts: int) -> Iterator[tuple[Subject, list[Saved]]]:
-    for subject in entrant.subjects:
+def _shares(
+    started: StartResult, cases: Sequence[CaseFile], parts: int
+) -> Iterator[tuple[ProbedTarget, list[CaseFile]]]:
+    for subject in started.subjects:
         own = [saved for saved in cases if saved.record.case.transport == subject.transport]
         yield from ((subject, own[part::parts]) for part in range(min(parts, len(own))))
 
 
-def _replay(job: tuple[Subject, list[Saved], bool]) -> list[Replayed]:
+def _replay(job: tuple[ProbedTarget, list[CaseFile], bool]) -> list[Replayed]:
     subject, cases, trusting = job
-    return [replay_one(bench_for(subject), saved, trusting=trusting) for saved in cases if not stopped()]
+    return [replay_one(runner_for(subject), saved, trusting=trusting) for saved in cases if not stopped()]
 
 
-def replay_one(bench: Bench, saved: Saved, *, trusting: bool = True) -> Replayed:
-    prepared = bench.subject.prepared
+def replay_one(runner: CaseRunner, saved: CaseFile, *, trusting: bool = True) -> Replayed:
+    prepared = runner.subject.prepared
     expected, exact = (trusting and _expectation(saved.record, prepared)) or (None, False)
     if exact and expected == "blocked":
         # Whether it gets a word in before it dies is a race, so playing it would only add noise.
         seen = Observation("not applicable", "the case is recorded to crash this release")
     else:
-        seen = check(bench, saved.record, expected)
+        seen = check(runner, saved.record, expected)
     status, failed = _status(seen, expected, exact)
     return Replayed(prepared.name, str(saved.path), saved.record, seen, status, failed)
 
 
-def _expectation(record: Record, prepared: Prepared) -> tuple[Expectation, bool] | None:
-    if prepared.users:
+def _expectation(record: SavedCase, prepared: PreparedTarget) -> tuple[Expectation, bool] | None:
+    if prepared.is_user_server:
         # What is recorded of the reference server on a release does not hold for a user's script on it.
         return record.expectation(prepared.recorded_name, None, None)
     return record.expectation(prepared.name, prepared.package, prepared.version if prepared.release else None)
@@ -123,9 +123,9 @@ def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tup
     return "not applicable", exact and expected != "blocked"
 
 
-def _summary(entrant: Entrant, replays: list[Replayed]) -> TargetReport:
-    played = sum(one.target == entrant.name and one.seen.state != "not applicable" for one in replays)
+def _summary(started: StartResult, replays: list[Replayed]) -> TargetReport:
+    played = sum(one.target == started.name and one.seen.state != "not applicable" for one in replays)
     revisions = tuple(
-        sorted({revision for subject in entrant.subjects for revision in subject.profile.offers})
+        sorted({revision for subject in started.subjects for revision in subject.profile.by_revision})
     )
-    return TargetReport(entrant.name, entrant.cause, revisions, Tally(cases=played), entrant.notes)
+    return TargetReport(started.name, started.cause, revisions, Counts(cases=played), started.notes)

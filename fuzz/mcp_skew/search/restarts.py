@@ -6,7 +6,7 @@ run of deaths goes on. One survival puts that kind back in full, and every other
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS
-from mcp_skew.runner.case_runner import Bench
+from mcp_skew.runner.case_runner import CaseRunner
 
 _FREE_DEATHS = 3
 # The most cases that are left out between two that are played: after a fork, and after a cold start.
@@ -14,8 +14,8 @@ _LONGEST_GAP = {True: 16, False: 64}
 
 
 class Restarts:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runner: CaseRunner) -> None:
+        self._runner = runner
         self._deaths: dict[object, int] = {}
         self._gaps: dict[object, int] = {}
 
@@ -31,19 +31,19 @@ class Restarts:
             kind = self._kind(case)
             deaths = self._deaths[kind] = self._deaths.get(kind, 0) + 1
             if deaths >= _FREE_DEATHS:
-                self._gaps[kind] = min(2 ** (deaths - _FREE_DEATHS), _LONGEST_GAP[self._bench.forks])
+                self._gaps[kind] = min(2 ** (deaths - _FREE_DEATHS), _LONGEST_GAP[self._runner.forks])
         elif self._deaths:
             self._deaths.pop(self._kind(case), None)
 
     def _kind(self, case: Case) -> object:
-        if (known := self._bench.kind(case)) is not None:
+        if (known := self._runner.kind(case)) is not None:
             return known
-        inputs = [exchange.input for step in case.sends for exchange in self._bench.inputs(step, case)]
+        inputs = [exchange.input for step in case.sends for exchange in self._runner.inputs(step, case)]
         return tuple(
             (
                 input.method if input.method in METHODS else None,
-                input.faults,
-                None if input.faults or input.method not in SUBJECTS else str(input.param("name")),
+                input.defects,
+                None if input.defects or input.method not in SUBJECTS else str(input.param("name")),
             )
             for input in inputs
         )

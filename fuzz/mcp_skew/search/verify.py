@@ -7,11 +7,11 @@ from typing import Any
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import get
-from mcp_skew.execution.workers import Stage, Workers, bench_for, stopped
+from mcp_skew.execution.workers import Stage, Workers, runner_for, stopped
 from mcp_skew.model.finding import Cause, Finding, Line, Verdict
-from mcp_skew.model.saved_case import Record
-from mcp_skew.runner.case_runner import Bench, Subject, Trial
-from mcp_skew.search.batches import Haul
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
+from mcp_skew.search.batches import SearchResult
 from mcp_skew.triage import confirm
 from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.confirm import Proof
@@ -26,11 +26,13 @@ _REPRESENTATIVES = 4
 _ABSENCES = ("no reply", "it kept running", "it is still open")
 
 
-def verify(haul: Haul, subjects: Sequence[Subject], workers: Workers, stage: Stage) -> list[Finding]:
+def verify(
+    searched: SearchResult, subjects: Sequence[ProbedTarget], workers: Workers, stage: Stage
+) -> list[Finding]:
     named = {subject.name: subject for subject in subjects}
-    distinct = list(haul.suspects.distinct())
+    distinct = list(searched.suspects.distinct())
     faults, leads = _faults(
-        [(named[name], suspect) for name, suspect in distinct if name], named, haul, workers, stage
+        [(named[name], suspect) for name, suspect in distinct if name], named, searched, workers, stage
     )
     changes, before = _changes([suspect for name, suspect in distinct if not name], named, workers, stage)
     # Confirming a silence is all waiting, so it shares a stage with work that is all computing.
@@ -38,7 +40,9 @@ def verify(haul: Haul, subjects: Sequence[Subject], workers: Workers, stage: Sta
     witnesses, standing = {}, {}
     for job, result in workers.each(_confirm, jobs, stage("Confirming", len(jobs))):
         if isinstance(job, _Lead):
-            standing[job.proof.sighting.cause] = "confirmed" if result else None if job.hurried else "flaky"
+            standing[job.proof.failure.cause] = (
+                "confirmed" if result else None if job.wait_cut_short else "flaky"
+            )
         elif isinstance(result, _Witness):
             witnesses[job.subject.name] = result
     judged = [_standing(finding, standing) for finding in faults]
@@ -47,18 +51,18 @@ def verify(haul: Haul, subjects: Sequence[Subject], workers: Workers, stage: Sta
     return sorted(findings, key=lambda one: (one.verdict.rank, one.rule, one.id))
 
 
-def _prove(job: tuple[Subject, Suspect, Sequence[Proof]]) -> list[Proof]:
+def _prove(job: tuple[ProbedTarget, Suspect, Sequence[Proof]]) -> list[Proof]:
     subject, suspect, known = job
-    bench = bench_for(subject)
-    return confirm.adopt(bench, suspect.cause, known) or confirm.prove(bench, suspect, stopped)
+    runner = runner_for(subject)
+    return confirm.adopt(runner, suspect.cause, known) or confirm.prove(runner, suspect, stopped)
 
 
 def _proofs(
-    jobs: list[tuple[Subject, Suspect]], workers: Workers, stage: Stage
+    jobs: list[tuple[ProbedTarget, Suspect]], workers: Workers, stage: Stage
 ) -> dict[tuple[str, Cause], list[Proof]]:
     """Each cause is shrunk on one target first, as the result will do for most others that show it."""
     tick = stage("Shrinking", len(jobs))
-    leaders: dict[Cause, tuple[Subject, Suspect]] = {}
+    leaders: dict[Cause, tuple[ProbedTarget, Suspect]] = {}
     for job in sorted(jobs, key=lambda job: job[1].examples[0].order):
         leaders.setdefault(job[1].cause, job)
     first = [(*job, ()) for job in jobs if leaders[job[1].cause] is job]
@@ -76,9 +80,9 @@ def _proofs(
 class _Lead:
     """The best proof of a cause, to be confirmed on a cold start."""
 
-    subject: Subject
+    subject: ProbedTarget
     proof: Proof
-    hurried: bool
+    wait_cut_short: bool
     """It is a silence that has not had the full timeout yet: if it is not confirmed, it was only slowness."""
 
 
@@ -86,30 +90,34 @@ class _Lead:
 class _Call:
     """A target that is to play every finding's case."""
 
-    subject: Subject
+    subject: ProbedTarget
     findings: list[Finding]
 
 
 def _confirm(job: _Lead | _Call) -> "bool | _Witness":
-    bench = bench_for(job.subject)
-    return confirm.holds_cold(bench, job.proof) if isinstance(job, _Lead) else _witness(bench, job.findings)
+    runner = runner_for(job.subject)
+    return confirm.holds_cold(runner, job.proof) if isinstance(job, _Lead) else _witness(runner, job.findings)
 
 
 def _standing(finding: Finding, standing: dict[Cause, Any]) -> Finding | None:
-    if finding.standing == "flaky" or finding.sighting.cause not in standing:
+    if finding.standing == "flaky" or finding.failure.cause not in standing:
         return finding
-    return standing[finding.sighting.cause] and replace(finding, standing=standing[finding.sighting.cause])
+    return standing[finding.failure.cause] and replace(finding, standing=standing[finding.failure.cause])
 
 
 def _faults(
-    jobs: list[tuple[Subject, Suspect]], named: dict[str, Subject], haul: Haul, workers: Workers, stage: Stage
+    jobs: list[tuple[ProbedTarget, Suspect]],
+    named: dict[str, ProbedTarget],
+    searched: SearchResult,
+    workers: Workers,
+    stage: Stage,
 ) -> tuple[list[Finding], list[_Lead]]:
     proved = _proofs(jobs, workers, stage)
     evidence: Evidence = {}
     for subject, suspect in jobs:
-        unproved = [Proof(suspect.examples[0].sighting, suspect.examples[0].case, reproduced=False)]
+        unproved = [Proof(suspect.examples[0].failure, suspect.examples[0].case, reproduced=False)]
         for proof in proved.get((subject.name, suspect.cause), unproved):
-            evidence.setdefault((proof.sighting.cause, proof.reproduced), []).append(
+            evidence.setdefault((proof.failure.cause, proof.reproduced), []).append(
                 (subject.name, suspect, proof)
             )
     _fold_needless_traits(evidence)
@@ -120,25 +128,27 @@ def _faults(
             sure = {name for name, _, _ in evidence[cause, True]}
             if not (pieces := [piece for piece in pieces if piece[0] not in sure]):
                 continue
-        own = [piece for piece in pieces if piece[2].sighting.cause == cause]
+        own = [piece for piece in pieces if piece[2].failure.cause == cause]
         # The case that fails on the most targets speaks best for all of them.
         shares = Counter(piece[2].case for piece in own)
         name, _, proof = min(
             own,
-            key=lambda piece: (len(piece[2].faults), -shares[piece[2].case], order(piece[2].case), piece[0]),
+            key=lambda piece: (len(piece[2].defects), -shares[piece[2].case], order(piece[2].case), piece[0]),
         )
         finding = _fold(proof, [(name, suspect) for name, suspect, _ in pieces], named)
         standing = "unconfirmed" if reproduced or workers.stopped else "flaky"
         earliest_last = sorted(pieces, key=lambda piece: piece[1].first, reverse=True)
         found_after = {
-            name: haul.tallies[name].position(suspect.first)
+            name: searched.counts_by_name[name].position(suspect.first)
             for name, suspect, _ in earliest_last
-            if name in haul.tallies
+            if name in searched.counts_by_name
         }
         findings[cause, reproduced] = replace(finding, standing=standing, found_after=found_after)  # type: ignore[arg-type]
         if reproduced:
-            hurried = all(example.hurried for _, suspect, _ in pieces for example in suspect.examples)
-            leads.append(_Lead(named[name], proof, hurried and proof.sighting.observed in _ABSENCES))
+            wait_cut_short = all(
+                example.wait_cut_short for _, suspect, _ in pieces for example in suspect.examples
+            )
+            leads.append(_Lead(named[name], proof, wait_cut_short and proof.failure.observed in _ABSENCES))
     return list(findings.values()), leads
 
 
@@ -158,7 +168,7 @@ def _fold_needless_traits(evidence: Evidence) -> None:
             del evidence[cause, True]
 
 
-def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], named: dict[str, Subject]) -> Finding:
+def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], named: dict[str, ProbedTarget]) -> Finding:
     showing = {name for name, _ in suspects}
     methods = {method for _, suspect in suspects for method in suspect.methods}
     called = {
@@ -169,27 +179,27 @@ def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], named: dict[str, Su
     listed = {
         tool
         for name in showing
-        for offer in named[name].profile.offers.values()
-        for tool in offer.catalog.tool_named
+        for revision_profile in named[name].profile.by_revision.values()
+        for tool in revision_profile.catalog.tool_named
     }
     return Finding(
-        proof.sighting,
+        proof.failure,
         proof.case,
         targets=tuple(name for name in named if name in showing),
         tools=tuple(sorted(called & listed)),
-        methods=tuple(sorted(methods | {proof.sighting.method or ""} - {""})),
+        methods=tuple(sorted(methods | {proof.failure.method or ""} - {""})),
         revisions=tuple(sorted({revision for _, suspect in suspects for revision in suspect.revisions})),
         count=max(sum(suspect.count for name, suspect in suspects if name == one) for one in showing),
     )
 
 
-def _reduce(job: tuple[tuple[Subject, ...], Example]) -> tuple[Case, Outcomes]:
+def _reduce(job: tuple[tuple[ProbedTarget, ...], Example]) -> tuple[Case, Outcomes]:
     subjects, example = job
-    return confirm.reduce_difference([bench_for(subject) for subject in subjects], example, stopped)
+    return confirm.reduce_difference([runner_for(subject) for subject in subjects], example, stopped)
 
 
 def _changes(
-    suspects: list[Suspect], named: dict[str, Subject], workers: Workers, stage: Stage
+    suspects: list[Suspect], named: dict[str, ProbedTarget], workers: Workers, stage: Stage
 ) -> tuple[list[Finding], dict[str, Outcomes]]:
     """Differences that showed again, shrunk, and the outcomes that they showed with, by id."""
     jobs = [
@@ -200,7 +210,7 @@ def _changes(
         for suspect in suspects
     ]
     reduced = {
-        job[1].sighting.cause: result
+        job[1].failure.cause: result
         for job, result in workers.each(_reduce, jobs, stage("Comparing", len(jobs)))
     }
     findings, before = [], {}
@@ -209,7 +219,7 @@ def _changes(
         case, outcomes = reduced.get(suspect.cause, (example.case, {}))
         if outcomes or workers.stopped:
             compared = [(name, suspect) for group in example.groups for name in group.targets]
-            finding = _fold(Proof(example.sighting, case), compared, named)
+            finding = _fold(Proof(example.failure, case), compared, named)
             findings.append(replace(finding, standing="unconfirmed", groups=example.groups))
             before[finding.id] = outcomes
     return findings, before
@@ -227,47 +237,49 @@ class _Witness:
     """The faults that it shows too, though the search missed them here."""
 
 
-def _witness(bench: Bench, findings: list[Finding]) -> _Witness:
-    subject, witness = bench.subject, _Witness()
-    bench.hang_up()
+def _witness(runner: CaseRunner, findings: list[Finding]) -> _Witness:
+    subject, witness = runner.subject, _Witness()
+    runner.hang_up()
     for finding in sorted(findings, key=lambda one: (one.case.revision, not one.case.handshake)):
-        cause, case = finding.sighting.cause, bench.adapted(finding.case)
+        cause, case = finding.failure.cause, runner.adapted(finding.case)
         concerned = cause.transport == subject.transport or is_across(cause.key)
-        if stopped() or case is None or not concerned or case.revision not in subject.profile.offers:
+        if stopped() or case is None or not concerned or case.revision not in subject.profile.by_revision:
             continue
-        if finding.verdict is Verdict.CHANGE and (outcome := outcome_on(bench, case, patience=1, cold=True)):
+        if finding.verdict is Verdict.CHANGE and (
+            outcome := outcome_on(runner, case, timeout_fraction=1, cold=True)
+        ):
             witness.outcomes[finding.id] = outcome
         # A shared connection changes the ids, so what is shown comes from a fresh one where that is cheap.
-        trial = bench.fresh(case) if bench.forks else bench.shared(case, careful=True)
-        record = Record.of(finding)
-        seen = observe(trial, record)
+        played = runner.fresh(case) if runner.forks else runner.shared(case, careful=True)
+        record = SavedCase.of(finding)
+        seen = observe(played, record)
         witness.exchanges[finding.id] = seen.exchange
         # One quick play is enough to record only what has been proved otherwise.
         showing = subject.name in finding.targets and finding.verdict.condemns
-        if not showing and _shows_too(bench, finding, trial):
+        if not showing and _shows_too(runner, finding, played):
             witness.also.add(finding.id)
             showing = True
-        if inapplicable(bench, record) or seen.state == "blocked":
+        if inapplicable(runner, record) or seen.state == "blocked":
             witness.unjudged.add(finding.id)
         elif (seen.state == "fails") == showing:
             witness.states[finding.id] = seen.state
-    bench.hang_up()
+    runner.hang_up()
     return witness
 
 
-def _shows_too(bench: Bench, finding: Finding, glimpse: Trial) -> bool:
+def _shows_too(runner: CaseRunner, finding: Finding, glimpse: CaseResult) -> bool:
     """The search can miss a fault on one target, which would read as a fix. It must then show with the full timeout."""
-    cause = finding.sighting.cause
+    cause = finding.failure.cause
     if not cause.verdict.condemns or finding.standing == "flaky" or not glimpse.showing(cause):
         return False
-    again = bench.fresh(glimpse.transcript.case, patience=1).showing(cause)
+    again = runner.fresh(glimpse.trace.case, timeout_fraction=1).showing(cause)
     return again is not None and again.cause == cause
 
 
 def _cross_check(
     findings: list[Finding],
     before: dict[str, Outcomes],
-    named: dict[str, Subject],
+    named: dict[str, ProbedTarget],
     witnesses: dict[str, _Witness],
     interrupted: bool,
 ) -> Iterable[Finding]:
@@ -300,9 +312,9 @@ def _cross_check(
         if any(outcomes.get(name) != outcome for name, outcome in before[finding.id].items()):
             continue
         for one in contrast(list(named.values()), outcomes, finding.case.revision):
-            if one.sighting.cause == finding.sighting.cause:
+            if one.failure.cause == finding.failure.cause:
                 compared = tuple(name for name in named if any(name in group.targets for group in one.groups))
                 yield replace(
-                    finding, sighting=one.sighting, groups=one.groups, targets=compared, standing="confirmed"
+                    finding, failure=one.failure, groups=one.groups, targets=compared, standing="confirmed"
                 )
                 break

@@ -106,14 +106,14 @@ def _within_reach(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
     ]
     rule = entry.id.rpartition("-")[0]
     if rule in RULES and entry.verdict != Verdict.CHANGE:
-        return any(rule in target.tally.exercised for target in able)
+        return any(rule in target.counts.exercised for target in able)
     # A difference takes two.
     return len(able) > 1
 
 
 def _transports(target: TargetReport) -> set[str]:
     """Going by the rules that were exercised, as a target may lack a transport that was asked for."""
-    rules = (RULES[name] for name in target.tally.exercised if name in RULES)
+    rules = (RULES[name] for name in target.counts.exercised if name in RULES)
     return {rule.transport for rule in rules if rule.transport} or {"stdio"}
 
 
@@ -162,9 +162,9 @@ def _with(text: str, findings: list[Finding]) -> str:
     known = document.get("findings", {})
     new = {}
     for finding in sorted(findings, key=lambda one: one.id):
-        cause = finding.sighting.cause
+        cause = finding.failure.cause
         fields: dict[str, Any] = {
-            "summary": finding.sighting.summary.encode(errors="backslashreplace").decode(),
+            "summary": finding.failure.summary.encode(errors="backslashreplace").decode(),
             "verdict": finding.verdict.value,
             "transport": cause.transport,
             "role": cause.role,

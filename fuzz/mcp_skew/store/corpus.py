@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hypothesis_mcp.case import CaseError
 from hypothesis_mcp.jsontext import MAX_DEPTH, deeper_than
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.targets import cache
@@ -21,9 +21,9 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[\]}])")
 
 
 @dataclass(frozen=True)
-class Saved:
+class CaseFile:
     path: Path
-    record: Record
+    record: SavedCase
 
 
 def shipped() -> Path:
@@ -37,13 +37,13 @@ def recent() -> Path:
     return cache.root() / "findings"
 
 
-def load(path: Path) -> Record:
+def load(path: Path) -> SavedCase:
     """Raises UnreadableFile, which names the file and the cause."""
     text = _plain(read_text(path))
     try:
         if deeper_than(text.encode(), MAX_DEPTH):
             raise CaseError(f"nested deeper than {MAX_DEPTH} levels")
-        record = Record.from_json(json.loads(text, parse_constant=_refuse))
+        record = SavedCase.from_json(json.loads(text, parse_constant=_refuse))
     except json.JSONDecodeError as error:
         raise UnreadableFile(f"{path}, line {error.lineno}, is not JSON: {error.msg}") from None
     except ValueError as error:
@@ -75,7 +75,7 @@ def locate(text: str) -> Path:
     )
 
 
-def gather(paths: Iterable[Path]) -> Iterator[Saved | UnreadableFile]:
+def gather(paths: Iterable[Path]) -> Iterator[CaseFile | UnreadableFile]:
     """Each case in the files and folders. One that cannot be read does not hold up the others."""
     for path in dict.fromkeys(paths):
         files = (
@@ -87,12 +87,12 @@ def gather(paths: Iterable[Path]) -> Iterator[Saved | UnreadableFile]:
             yield UnreadableFile(f"{path} holds no .json files")
         for file in files:
             try:
-                yield Saved(file, load(file))
+                yield CaseFile(file, load(file))
             except UnreadableFile as error:
                 yield error
 
 
-def save(record: Record, folder: Path, *, keep: bool = True) -> Path:
+def save(record: SavedCase, folder: Path, *, keep: bool = True) -> Path:
     """Write a finding under its id. With `keep`, a file that is there already loses nothing."""
     path = folder / f"{record.id}.json"
     if keep and path.exists():
@@ -106,7 +106,7 @@ def save(record: Record, folder: Path, *, keep: bool = True) -> Path:
     return path
 
 
-def rewrite(path: Path, record: Record) -> None:
+def rewrite(path: Path, record: SavedCase) -> None:
     """Change what a file records, and keep any members that its owner added."""
     text = read_text(path)
     if any(not match[1] for match in _COMMENT.finditer(text)):

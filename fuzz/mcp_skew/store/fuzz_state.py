@@ -17,8 +17,8 @@ from typing import Final
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get, items, parse
-from mcp_skew.model.finding import Cause, Sighting, Verdict
-from mcp_skew.model.saved_case import Record
+from mcp_skew.model.finding import Cause, Failure, Verdict
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 FORMAT: Final = 1
@@ -26,7 +26,7 @@ FORMAT: Final = 1
 
 @dataclass(frozen=True)
 class Lead:
-    sighting: Sighting
+    failure: Failure
     case: Case
 
 
@@ -64,7 +64,7 @@ class Lane:
         for name in sorted(files, key=lambda name: name == self.seeded.name):
             write_atomically(self.path / name, files[name])
 
-    def tally(self, pid: int) -> Path:
+    def counts(self, pid: int) -> Path:
         return self.path / f".tally-{pid}.json"
 
     def current(self, pid: int) -> Path:
@@ -83,8 +83,8 @@ class Lane:
 
     def write_lead(self, lead: Lead) -> None:
         """An ordinary case file, with what else it takes to know its cause again."""
-        one, cause = lead.sighting, lead.sighting.cause
-        record = Record(
+        one, cause = lead.failure, lead.failure.cause
+        record = SavedCase(
             lead.case,
             cause.id,
             cause.rule,
@@ -95,22 +95,22 @@ class Lane:
             one.observed,
             one.cite,
         )
-        more = {"traits": sorted(cause.traits), "method": one.method, "echo_of": one.echo_of}
+        more = {"traits": sorted(cause.traits), "method": one.method, "echo_of": one.hidden_by}
         write_atomically(self.leads / f"{cause.id}.json", record.text(more))
 
     def read_lead(self, path: Path) -> Lead:
         """Raises ValueError or UnreadableFile."""
         stored = json.loads(read_text(path))
-        record = Record.from_json(stored)
+        record = SavedCase.from_json(stored)
         traits = frozenset(map(str, items(stored, "traits")))
         cause = Cause(record.rule, Verdict(record.verdict or ""), record.key, traits, record.case.transport)
         texts = (record.summary, record.expected, record.observed, record.cite)
-        return Lead(Sighting(cause, stored.get("method"), *texts, stored.get("echo_of")), record.case)
+        return Lead(Failure(cause, stored.get("method"), *texts, stored.get("echo_of")), record.case)
 
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
         path = self.path / "background" / f"{_slug(place)}.json"
         write_atomically(
-            path, Record(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
+            path, SavedCase(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
         )
 
     def background(self) -> Iterator[Json]:

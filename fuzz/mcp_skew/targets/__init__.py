@@ -4,7 +4,7 @@ from mcp_skew.targets.clients import as_client
 from mcp_skew.targets.errors import DidNotStart, TargetError
 from mcp_skew.targets.launcher import Launcher
 from mcp_skew.targets.naming import Script, Target, parse_target
-from mcp_skew.targets.prepared import Prepared, command
+from mcp_skew.targets.prepared import PreparedTarget, command
 from mcp_skew.targets.process import Process
 from mcp_skew.targets.provision import prepare, releases
 from mcp_skew.targets.requirements import read_requirements, sdk_requirement
@@ -12,7 +12,7 @@ from mcp_skew.targets.requirements import read_requirements, sdk_requirement
 __all__ = [
     "DidNotStart",
     "Launcher",
-    "Prepared",
+    "PreparedTarget",
     "Process",
     "Script",
     "Target",

@@ -11,7 +11,7 @@ from typing import Final
 from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes, urlsplit
 
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.prepared import Prepared, command
+from mcp_skew.targets.prepared import PreparedTarget, command
 
 REMOTE_RATE: Final = 10.0
 HIDDEN: Final = "***"
@@ -23,7 +23,7 @@ _SECRET_FLAG = re.compile(r"--?[\w-]*(?:token|secret|password|passwd|key)", re.I
 _SHELL_WORDS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
 
 
-def from_command(text: str, env: Pairs = (), rate: float | None = None) -> tuple[Prepared, list[str]]:
+def from_command(text: str, env: Pairs = (), rate: float | None = None) -> tuple[PreparedTarget, list[str]]:
     try:
         argv = shlex.split(text)
     except ValueError as error:
@@ -40,10 +40,10 @@ def from_command(text: str, env: Pairs = (), rate: float | None = None) -> tuple
     shown = [_word(word, before, secrets) for before, word in zip(["", *argv], argv, strict=False)]
     prepared = command(text.strip() if shown == argv else shlex.join(shown), argv)
     variables = tuple((dict(os.environ) | dict(env)).items()) if env else None
-    return replace(prepared, env=variables, users=True, rate=rate), secrets
+    return replace(prepared, env=variables, is_user_server=True, rate=rate), secrets
 
 
-def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple[Prepared, list[str]]:
+def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple[PreparedTarget, list[str]]:
     try:
         parts = urlsplit(text.strip())
         parts.port  # noqa: B018 - raises on a bad port, which is often half of a password.
@@ -65,7 +65,7 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
     if rate is None and not is_loopback(parts.hostname):
         rate = REMOTE_RATE
     named = command(_public(url, secrets), [url])
-    return replace(named, argv=(), users=True, url=url, headers=tuple(headers), rate=rate), secrets
+    return replace(named, argv=(), is_user_server=True, url=url, headers=tuple(headers), rate=rate), secrets
 
 
 def is_loopback(host: str) -> bool:

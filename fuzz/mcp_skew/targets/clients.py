@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import families
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 
 
-def as_client(prepared: Prepared) -> Prepared:
+def as_client(prepared: PreparedTarget) -> PreparedTarget:
     """The same SDK, running its family's reference client; docs/reference-client.md says how to drive it."""
-    family = None if prepared.users else families().get(prepared.family)
+    family = None if prepared.is_user_server else families().get(prepared.family)
     if family is None:
         raise TargetError(f"{prepared.name} is a server; --role client needs an SDK, such as mcp==2.4.1")
     if family.client is None or "client" not in prepared.roles:

@@ -8,7 +8,7 @@ import struct
 import time
 
 from mcp_skew.targets.families import ADAPTERS
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.process import ColdProcess, Process, Stdio, kill_group, pipes, readable
 from mcp_skew.targets.watchdog import WATCHDOG
 
@@ -58,7 +58,7 @@ class ForkedProcess(Process):
 
 
 class ForkServer:
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: PreparedTarget) -> None:
         python, *script = prepared.fork_argv or prepared.argv
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_REPLY_SECONDS)

@@ -14,7 +14,7 @@ from mcp_skew.targets.families import family_of
 from mcp_skew.targets.index import Unsatisfiable
 from mcp_skew.targets.install import install
 from mcp_skew.targets.naming import Checkout, GitRef, Target
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.requirements import without
 
 # What the harness imports there. The first two decide cases and verdicts, so they are ours exactly.
@@ -22,10 +22,10 @@ _SAME_AS_OURS = ("hypothesis", "jsonschema-rs")
 _OTHERS = ("atheris", "filelock", "h11", "packaging", "platformdirs", "uv")
 
 
-def for_fuzzing(target: Target, base: Prepared) -> Prepared:
+def for_fuzzing(target: Target, base: PreparedTarget) -> PreparedTarget:
     """`argv` starts the fuzz target, and takes a transport and then libFuzzer's arguments."""
     package = base.package
-    if package is None or base.frozen is None or base.users or family_of(package).in_process is None:
+    if package is None or base.frozen is None or base.is_user_server or family_of(package).in_process is None:
         raise TargetError(
             f"{base.name} cannot be fuzzed with coverage, which needs the official Python SDK; use run"
         )
@@ -65,5 +65,10 @@ def for_fuzzing(target: Target, base: Prepared) -> Prepared:
     argv = (str(python), "-m", "mcp_skew.inprocess.target", package)
     env = {"MCP_SKEW_CACHE": str(cache.root())} | dict(base.env or ())
     return replace(
-        base, python=python, argv=argv, forkable=False, env=tuple(env.items()), frozen=cache.frozen_in(path)
+        base,
+        executable=python,
+        argv=argv,
+        forkable=False,
+        env=tuple(env.items()),
+        frozen=cache.frozen_in(path),
     )

@@ -3,14 +3,14 @@
 from typing import Self
 
 from mcp_skew.targets.forking import ForkFailed, ForkServer
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.process import ColdProcess, Process
 
 
 class Launcher:
     """Owns the processes that it starts. Make one in each worker; it is not for sharing."""
 
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: PreparedTarget) -> None:
         self.prepared = prepared
         #: Turns False for good once the fork server fails.
         self.forkable = prepared.forkable

@@ -12,12 +12,12 @@ from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.families import npm_package
 from mcp_skew.targets.index import Unsatisfiable
 from mcp_skew.targets.naming import NpmRelease
-from mcp_skew.targets.prepared import Prepared, reference_env
+from mcp_skew.targets.prepared import PreparedTarget, reference_env
 
 _FINAL = re.compile(r"\d+\.\d+\.\d+")
 
 
-def prepare(target: NpmRelease, latest_deps: bool) -> Prepared:
+def prepare(target: NpmRelease, latest_deps: bool) -> PreparedTarget:
     package = npm_package(target.package)
     node = npm.program("node", doing=f"start {target.text}")
     version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
@@ -27,12 +27,12 @@ def prepare(target: NpmRelease, latest_deps: bool) -> Prepared:
     )
     # Node 22 and later keep compiled modules there; Node 20 ignores it.
     env = reference_env() | {"NODE_COMPILE_CACHE": str(path / "compiled")}
-    return Prepared(
+    return PreparedTarget(
         name=target.pinned(version),
         family=package.family.name,
         version=version,
         release=True,
-        python=Path(node),
+        executable=Path(node),
         argv=(node, str(package.family.server)),
         forkable=False,
         package=target.package,

@@ -17,13 +17,13 @@ def reference_env() -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedTarget:
     name: str
     family: str
     version: str | None
     release: bool
     #: The interpreter: Node, for an npm package.
-    python: Path
+    executable: Path
     argv: tuple[str, ...]
     #: ``argv`` is an interpreter, then a script whose ``main()`` does the serving.
     forkable: bool
@@ -37,7 +37,7 @@ class Prepared:
     #: Modules for the fork server to import ahead of time.
     preload: tuple[str, ...] = ()
     #: The server is the user's own, not a reference server, so its tools may have effects.
-    users: bool = False
+    is_user_server: bool = False
     #: A server that is already running, with the headers for every request; ``argv`` is then empty.
     url: str | None = field(default=None, repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -59,16 +59,16 @@ class Prepared:
         return self.script or self.name
 
 
-def command(name: str, argv: Sequence[str]) -> Prepared:
+def command(name: str, argv: Sequence[str]) -> PreparedTarget:
     """Any program, started as given in the harness's own folder and environment."""
     if not argv:
         raise TargetError(f"the command of {name!r} is empty")
-    return Prepared(
+    return PreparedTarget(
         name=name,
         family="",
         version=None,
         release=False,
-        python=Path(sys.executable),
+        executable=Path(sys.executable),
         argv=tuple(argv),
         forkable=False,
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.watchdog import WATCHDOG
 
 
@@ -93,7 +93,7 @@ class Process(ABC):
 class ColdProcess(Process):
     """A direct child of the harness."""
 
-    def __init__(self, prepared: Prepared, argv: Sequence[str], pass_fds: Sequence[int] = ()) -> None:
+    def __init__(self, prepared: PreparedTarget, argv: Sequence[str], pass_fds: Sequence[int] = ()) -> None:
         try:
             WATCHDOG.start()
             with pipes() as (ours, theirs):

@@ -20,12 +20,12 @@ from mcp_skew.targets.naming import (
     Target,
     parse_range,
 )
-from mcp_skew.targets.prepared import Prepared, reference_env
+from mcp_skew.targets.prepared import PreparedTarget, reference_env
 
 _FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
-def prepare(target: Target, *, latest_deps: bool = False) -> Prepared:
+def prepare(target: Target, *, latest_deps: bool = False) -> PreparedTarget:
     """Find or build the environment in which our reference server, or a script, runs on ``target``."""
     match target:
         case NpmRelease():
@@ -80,7 +80,7 @@ def _location(target: Release, version: str, latest_deps: bool) -> Path:
     return cache.location(label, target.extras, cache.dependencies(latest_deps))
 
 
-def _release(target: Release, latest_deps: bool) -> Prepared:
+def _release(target: Release, latest_deps: bool) -> PreparedTarget:
     version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
     path = _location(target, version, latest_deps)
     pinned = target.pinned(version)
@@ -115,7 +115,7 @@ def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
         return version, (f"using {version}, the newest cached match for {target.text}: {error}",)
 
 
-def _checkout(target: Checkout, latest_deps: bool) -> Prepared:
+def _checkout(target: Checkout, latest_deps: bool) -> PreparedTarget:
     tree = target.path
     path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps))
     built = cache.ensure(
@@ -124,7 +124,7 @@ def _checkout(target: Checkout, latest_deps: bool) -> Prepared:
     return _prepared(target, target.text, target.package, built, ())
 
 
-def _git_ref(target: GitRef, latest_deps: bool) -> Prepared:
+def _git_ref(target: GitRef, latest_deps: bool) -> PreparedTarget:
     mirror = git.mirror_of(target.public_url)
     commit, notes = git.resolve(mirror, target.url, target.ref)
     path = cache.location(f"git-{commit.id[:12]}", commit.id, cache.dependencies(latest_deps))
@@ -140,19 +140,19 @@ def _git_ref(target: GitRef, latest_deps: bool) -> Prepared:
 
 def _prepared(
     target: Target, name: str, package: str, built: Environment, notes: tuple[str, ...]
-) -> Prepared:
+) -> PreparedTarget:
     family = family_of(package)
     python = cache.python_in(built.path)
     env = reference_env() | _FIXED
     if isinstance(target, Checkout):
         # Leave the user's tree untouched; bytecode would also hide a same-size edit within a second.
         env["PYTHONDONTWRITEBYTECODE"] = "1"
-    return Prepared(
+    return PreparedTarget(
         name=name,
         family=family.name,
         version=built.version,
         release=isinstance(target, Release),
-        python=python,
+        executable=python,
         argv=(str(python), str(family.server)),
         forkable=True,
         package=package,

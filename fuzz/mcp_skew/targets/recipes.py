@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from mcp_skew.targets.naming import Release, Script, Sdk, Target, parse_target
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.provision import prepare
 
 
@@ -14,7 +14,7 @@ class Recipe:
     latest_deps: bool
 
     @classmethod
-    def of(cls, target: Target, prepared: Prepared, latest_deps: bool) -> "Recipe":
+    def of(cls, target: Target, prepared: PreparedTarget, latest_deps: bool) -> "Recipe":
         """A range is pinned, so that a release that comes out during a run cannot split it."""
 
         def pinned(sdk: Sdk) -> Sdk:
@@ -26,5 +26,5 @@ class Recipe:
 
 
 @cache
-def follow(recipe: Recipe) -> Prepared:
+def follow(recipe: Recipe) -> PreparedTarget:
     return prepare(recipe.target, latest_deps=recipe.latest_deps)

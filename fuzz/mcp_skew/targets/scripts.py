@@ -13,13 +13,13 @@ from mcp_skew.targets.families import ADAPTERS
 from mcp_skew.targets.index import Unsatisfiable
 from mcp_skew.targets.install import install
 from mcp_skew.targets.naming import Checkout, GitRef, Release, Script, Sdk
-from mcp_skew.targets.prepared import Prepared
+from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.requirements import Requirements, without
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-def on(base: Prepared, script: Script) -> Prepared:
+def on(base: PreparedTarget, script: Script) -> PreparedTarget:
     assert base.frozen is not None
     home, wanted = base.frozen.parent, script.requirements
     source = home / "source" if isinstance(script.sdk, GitRef) else None
@@ -39,7 +39,7 @@ def on(base: Prepared, script: Script) -> Prepared:
     imports = _opening_imports(Path(file), package.replace("-", "_"))
     return replace(
         base,
-        python=Path(python),
+        executable=Path(python),
         argv=(python, file),
         forkable=bool(imports),
         fork_argv=(python, str(ADAPTERS / "runtime" / "as_main.py"), file),
@@ -48,7 +48,7 @@ def on(base: Prepared, script: Script) -> Prepared:
         frozen=cache.frozen_in(home),
         env=tuple((dict(os.environ) | untouched | dict(script.env)).items()),
         cwd=None,
-        users=True,
+        is_user_server=True,
         rate=script.rate,
         script=script.file,
         requirements=wanted.file if wanted else None,
@@ -85,7 +85,9 @@ def _stamps(paths: tuple[Path, ...]) -> list[int]:
     return [file.stat().st_mtime_ns for file in files if os.path.isfile(file)]
 
 
-def _layer(base: Prepared, sdk: Sdk, package: str, tree: Path | None, wanted: Requirements) -> Environment:
+def _layer(
+    base: PreparedTarget, sdk: Sdk, package: str, tree: Path | None, wanted: Requirements
+) -> Environment:
     """A second environment, so that the SDK's own stays as it was on its day."""
     assert base.frozen is not None
     asked = wanted.of(package)

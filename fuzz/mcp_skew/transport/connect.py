@@ -3,12 +3,12 @@
 from typing import Protocol
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.profile import Offer
-from mcp_skew.model.trace import Transcript
-from mcp_skew.protocol.http_player import HttpSession, Stillborn
+from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.model.trace import Trace
+from mcp_skew.protocol.http_player import FailedStartSession, HttpSession
 from mcp_skew.protocol.stdio_player import StdioSession
-from mcp_skew.protocol.waiting import Pace
-from mcp_skew.targets import Launcher, Prepared
+from mcp_skew.protocol.waiting import WaitPolicy
+from mcp_skew.targets import Launcher, PreparedTarget
 from mcp_skew.transport.endpoint import Endpoint
 from mcp_skew.transport.http_server import Host, over_http
 from mcp_skew.transport.stdio import Pipes
@@ -21,7 +21,7 @@ class Session(Protocol):
     def accepts(self, case: Case) -> bool:
         """Whether the case would fare here as it would on a session of its own."""
 
-    def play(self, case: Case, pace: Pace) -> Transcript: ...
+    def play(self, case: Case, waits: WaitPolicy) -> Trace: ...
 
     def close(self) -> None: ...
 
@@ -31,27 +31,27 @@ class Connector(Protocol):
     def forks(self) -> bool:
         """Whether a new session is cheap, and so anything less than a cold start."""
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
         """A session for the case. With `alone`, on an unused process, if there can be one."""
 
     def close(self) -> None: ...
 
 
 class StdioConnector:
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: PreparedTarget) -> None:
         self._launcher = Launcher(prepared)
 
     @property
     def forks(self) -> bool:
         return self._launcher.forkable
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
         pipes = Pipes(
             self._launcher.start(cold=cold),
             self._launcher.prepared.rate,
-            capped=not self._launcher.prepared.users,
+            capped=not self._launcher.prepared.is_user_server,
         )
-        return StdioSession(pipes, case, offer.barrier, started=self.forks and not cold)
+        return StdioSession(pipes, case, revision_profile.barrier, started=self.forks and not cold)
 
     def close(self) -> None:
         self._launcher.close()
@@ -60,7 +60,7 @@ class StdioConnector:
 class HttpConnector:
     """Starts the reference server. One process serves the shared sessions, until something is amiss."""
 
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: PreparedTarget) -> None:
         self._launcher = Launcher(over_http(prepared))
         self._shared: Host | None = None
         self._sessions: list[HttpSession] = []
@@ -69,7 +69,7 @@ class HttpConnector:
     def forks(self) -> bool:
         return self._launcher.forkable
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
+    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
         if own := cold or alone:
             host = self._start(cold)
         elif self._shared and self._shared.fit:
@@ -79,8 +79,8 @@ class HttpConnector:
                 self._shared.close()
             host = self._shared = self._start(cold)
         if host.endpoint is None:
-            return Stillborn(host)
-        session = HttpSession(host.endpoint, case, offer, host, owns_host=own)
+            return FailedStartSession(host)
+        session = HttpSession(host.endpoint, case, revision_profile, host, owns_host=own)
         self._sessions = [*(other for other in self._sessions if not other.closed), session]
         return session
 
@@ -101,12 +101,12 @@ class UrlConnector:
 
     forks = False
 
-    def __init__(self, url: str, prepared: Prepared) -> None:
+    def __init__(self, url: str, prepared: PreparedTarget) -> None:
         self._endpoint = Endpoint(url, prepared.headers, prepared.rate)
         self._sessions: list[HttpSession] = []
 
-    def open(self, case: Case, offer: Offer, *, cold: bool, alone: bool) -> Session:
-        session = HttpSession(self._endpoint, case, offer)
+    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
+        session = HttpSession(self._endpoint, case, revision_profile)
         self._sessions = [*(other for other in self._sessions if not other.closed), session]
         return session
 
@@ -115,7 +115,7 @@ class UrlConnector:
             self._sessions.pop().close()
 
 
-def connector(prepared: Prepared, transport: str) -> Connector:
+def connector(prepared: PreparedTarget, transport: str) -> Connector:
     """Raises NoSuchTransport, as `open` may, if the target cannot be served over this transport."""
     if prepared.url is not None:
         return UrlConnector(prepared.url, prepared)

@@ -6,7 +6,7 @@ from time import monotonic
 
 from mcp_skew.model.trace import Ended
 from mcp_skew.protocol.waiting import START_TIMEOUT
-from mcp_skew.targets import Prepared, Process
+from mcp_skew.targets import PreparedTarget, Process
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.targets.families import families
 from mcp_skew.targets.process import readable
@@ -19,10 +19,10 @@ _EXIT_WAIT = 0.5
 _LAST_WORDS = 0.05
 
 
-def over_http(prepared: Prepared) -> Prepared:
+def over_http(prepared: PreparedTarget) -> PreparedTarget:
     """The same SDK, running its family's HTTP script."""
     family = families().get(prepared.family)
-    if prepared.users or family is None or family.http is None:
+    if prepared.is_user_server or family is None or family.http is None:
         raise NoSuchTransport(
             f"{prepared.name} can be started only on stdio; to test it over HTTP, start it and give --url"
         )

@@ -12,7 +12,7 @@ import h11
 
 from hypothesis_mcp.case.headers import JSON, SESSION, SSE
 from hypothesis_mcp.jsontext import Json, get, parse
-from mcp_skew.model.trace import Event, Received, Requested, Responded, Truncated
+from mcp_skew.model.trace import Event, HttpRequest, HttpResponse, Received, Truncated
 from mcp_skew.protocol.framing import MAX_LINE, Lines
 
 # A client that takes no bytes for this long has stopped reading.
@@ -28,7 +28,7 @@ class Channel:
     number: int
     lines: Lines = field(default_factory=Lines)
     http: h11.Connection = field(default_factory=lambda: h11.Connection(h11.SERVER))
-    head: Requested | None = None
+    head: HttpRequest | None = None
     body: bytearray = field(default_factory=bytearray)
     streaming: bool = False
 
@@ -151,7 +151,7 @@ class HttpPort(Port):
             while (event := channel.http.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
                 if isinstance(event, h11.Request):
                     headers = tuple((name.decode(), value.decode("latin-1")) for name, value in event.headers)
-                    channel.head = Requested(channel.number, event.method.decode(), headers, None)
+                    channel.head = HttpRequest(channel.number, event.method.decode(), headers, None)
                 elif isinstance(event, h11.Data) and len(channel.body) < MAX_LINE:
                     channel.body += event.data
                 elif isinstance(event, h11.EndOfMessage) and channel.head:
@@ -163,7 +163,7 @@ class HttpPort(Port):
         except h11.RemoteProtocolError:
             self.drop(channel)
 
-    def _serve(self, channel: Channel, head: Requested) -> None:
+    def _serve(self, channel: Channel, head: HttpRequest) -> None:
         self._note(head)
         if head.method != "POST":
             self.answer(channel, b"", 200 if head.method == "DELETE" else 405)
@@ -179,7 +179,7 @@ class HttpPort(Port):
     def _head(self, channel: Channel, status: int, headers: dict[str, str]) -> bytes:
         if self.session and status == 200:
             headers[SESSION.lower()] = self.session
-        self._note(Responded(channel.number, status, tuple(headers.items()), self.session))
+        self._note(HttpResponse(channel.number, status, tuple(headers.items()), self.session))
         lines = (f"{name}: {value}\r\n" for name, value in headers.items())
         return f"HTTP/1.1 {status} -\r\nconnection: close\r\n{''.join(lines)}\r\n".encode()
 

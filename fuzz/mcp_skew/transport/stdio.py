@@ -21,7 +21,7 @@ _STDERR_TAIL = 2**17
 _EXIT_WAIT = 0.5
 
 
-class Ends(Protocol):
+class StdioStreams(Protocol):
     """Our ends of a server's standard streams."""
 
     @property

@@ -25,7 +25,7 @@ _END = h11.EndOfMessage()
 
 
 @dataclass(frozen=True)
-class Request:
+class RawRequest:
     method: str
     headers: Headers
     body: bytes
@@ -55,7 +55,7 @@ class _Call:
     """One request on one connection."""
 
     def __init__(
-        self, link: socket.socket, request: Request, target: str, reader: Reader, hops: int, reused: bool
+        self, link: socket.socket, request: RawRequest, target: str, reader: Reader, hops: int, reused: bool
     ) -> None:
         self.link, self.request, self.target, self.reader, self.hops = link, request, target, reader, hops
         self.maybe_stale = reused
@@ -84,7 +84,7 @@ class Sockets:
         self._calls: dict[Reader, _Call] = {}
         self._idle: list[tuple[socket.socket, float]] = []
 
-    def start(self, request: Request, reader: Reader) -> None:
+    def start(self, request: RawRequest, reader: Reader) -> None:
         """Raises Unreachable, as `poll` may."""
         self._start(request, self._endpoint.target, reader, 0, reuse=True)
 
@@ -115,7 +115,7 @@ class Sockets:
                 if flags & ~select.POLLOUT:
                     self._read(call)
 
-    def _start(self, request: Request, target: str, reader: Reader, hops: int, reuse: bool) -> None:
+    def _start(self, request: RawRequest, target: str, reader: Reader, hops: int, reuse: bool) -> None:
         self._endpoint.take_turn()
         kept = self._kept() if reuse else None
         link = kept or self._endpoint.connect(self.timeout)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause
-from mcp_skew.model.finding import Cause, Sighting, Verdict
-from mcp_skew.runner.case_runner import GLANCE, Bench, Trial
+from mcp_skew.model.finding import Cause, Failure, Verdict
+from mcp_skew.runner.case_runner import REPRODUCE_FRACTION, CaseResult, CaseRunner
 from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
 from mcp_skew.triage.shrink import Enough, shrink
 from mcp_skew.triage.suspects import Example, Suspect
@@ -20,67 +20,67 @@ MAX_SECONDS = 20.0
 
 @dataclass(frozen=True)
 class Proof:
-    sighting: Sighting
+    failure: Failure
     case: Case
     reproduced: bool = True
-    faults: frozenset[str] = frozenset()
+    defects: frozenset[str] = frozenset()
 
 
-def prove(bench: Bench, suspect: Suspect, stopped: Callable[[], bool]) -> list[Proof]:
+def prove(runner: CaseRunner, suspect: Suspect, stopped: Callable[[], bool]) -> list[Proof]:
     """What a suspect turns out to be: one cause, several with fewer traits, flaky, or nothing."""
     proofs: dict[Cause, Proof] = {}
     for example in suspect.examples:
         if stopped() or suspect.cause in proofs:
             break
-        if found := _reproduce(bench, example, stopped):
-            proof = _reduce(bench, found, stopped)
-            proofs.setdefault(proof.sighting.cause, proof)
+        if found := _reproduce(runner, example, stopped):
+            proof = _reduce(runner, found, stopped)
+            proofs.setdefault(proof.failure.cause, proof)
     # What was only seen in a hurry was never more than a guess.
-    sure = [example for example in suspect.examples if not example.hurried]
+    sure = [example for example in suspect.examples if not example.wait_cut_short]
     # What a target does on its way down may vary, and its crash is a finding already.
     if (
         not proofs
         and sure
         and suspect.cause.verdict is not Verdict.CRASH
-        and _death(bench.fresh(sure[0].case))
+        and _death(runner.fresh(sure[0].case))
     ):
         return []
     if not proofs and (sure or stopped()):
         example = (sure or suspect.examples)[0]
-        return [Proof(example.sighting, example.case, reproduced=False)]
+        return [Proof(example.failure, example.case, reproduced=False)]
     return list(proofs.values())
 
 
-def adopt(bench: Bench, suspected: Cause, known: Sequence[Proof]) -> list[Proof]:
+def adopt(runner: CaseRunner, suspected: Cause, known: Sequence[Proof]) -> list[Proof]:
     """Another target's proofs of the same suspect, if each of them holds here just as it does there."""
     proofs = []
     for proof in known:
-        spoken = proof.case.revision in bench.subject.profile.offers
-        if not (spoken and proof.reproduced and proof.sighting.cause.explains(suspected)):
+        spoken = proof.case.revision in runner.subject.profile.by_revision
+        if not (spoken and proof.reproduced and proof.failure.cause.explains(suspected)):
             return []
-        trial = bench.fresh(proof.case, patience=GLANCE)
-        sighting = trial.showing(proof.sighting.cause)
-        if sighting is None or sighting.cause != proof.sighting.cause or proof.faults != {*trial.faults}:
+        played = runner.fresh(proof.case, timeout_fraction=REPRODUCE_FRACTION)
+        failure = played.showing(proof.failure.cause)
+        if failure is None or failure.cause != proof.failure.cause or proof.defects != {*played.defects}:
             return []
-        proofs.append(replace(proof, sighting=sighting))
+        proofs.append(replace(proof, failure=failure))
     return proofs
 
 
-def _reproduce(bench: Bench, example: Example, stopped: Callable[[], bool]) -> Proof | None:
-    cause = example.sighting.cause
+def _reproduce(runner: CaseRunner, example: Example, stopped: Callable[[], bool]) -> Proof | None:
+    cause = example.failure.cause
     for case in _attempts(example):
         if stopped():
             break
-        trial = bench.fresh(case, patience=GLANCE if case is example.case else 0)
+        played = runner.fresh(case, timeout_fraction=REPRODUCE_FRACTION if case is example.case else 0)
         # A death that was noticed late belongs to whichever earlier input brings it about.
-        if sighting := _death(trial) if cause.verdict is Verdict.CRASH else trial.showing(cause):
-            return Proof(sighting, case, faults=frozenset(trial.faults))
+        if failure := _death(played) if cause.verdict is Verdict.CRASH else played.showing(cause):
+            return Proof(failure, case, defects=frozenset(played.defects))
     return None
 
 
 def _attempts(example: Example) -> Iterator[Case]:
     yield example.case
-    if example.hurried:
+    if example.wait_cut_short:
         return
     for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
         earlier = (
@@ -90,35 +90,35 @@ def _attempts(example: Example) -> Iterator[Case]:
     yield from [example.case] * (ATTEMPTS - 1)
 
 
-def _death(trial: Trial) -> Sighting | None:
-    return next((one for one in trial.judgement.sightings if one.cause.verdict is Verdict.CRASH), None)
+def _death(played: CaseResult) -> Failure | None:
+    return next((one for one in played.judgement.failures if one.cause.verdict is Verdict.CRASH), None)
 
 
-def _reduce(bench: Bench, found: Proof, stopped: Callable[[], bool], *, alone: bool = False) -> Proof:
+def _reduce(runner: CaseRunner, found: Proof, stopped: Callable[[], bool], *, alone: bool = False) -> Proof:
     best = found
 
     def fails(case: Case) -> bool:
         nonlocal best
-        trial = bench.fresh(case) if alone else bench.shared(case, careful=True)
-        cause = best.sighting.cause
+        played = runner.fresh(case) if alone else runner.shared(case, careful=True)
+        cause = best.failure.cause
         # While steps are being dropped, any death will do: which input causes it is not yet known.
         blaming = cause.verdict is Verdict.CRASH and len(case.steps) < len(best.case.steps)
-        sighting = _death(trial) if blaming else trial.showing(cause)
+        failure = _death(played) if blaming else played.showing(cause)
         # A smaller input with a new fault in it would be a worse example, or another bug.
-        if sighting is None or not best.faults.issuperset(trial.faults):
+        if failure is None or not best.defects.issuperset(played.defects):
             return False
-        best = Proof(sighting, case, faults=frozenset(trial.faults))
+        best = Proof(failure, case, defects=frozenset(played.defects))
         return True
 
-    bench.hang_up()
+    runner.hang_up()
     shrink(found.case, bounded(fails, stopped))
     if best is found:
         return found
     # The shared connection may have had a hand in it, and its ids are not the case's own.
-    sighting = bench.fresh(best.case).showing(best.sighting.cause)
-    if sighting:
-        return replace(best, sighting=sighting)
-    return found if alone else _reduce(bench, found, stopped, alone=True)
+    failure = runner.fresh(best.case).showing(best.failure.cause)
+    if failure:
+        return replace(best, failure=failure)
+    return found if alone else _reduce(runner, found, stopped, alone=True)
 
 
 def bounded(fails: Callable[[Case], bool], stopped: Callable[[], bool]) -> Callable[[Case], bool]:
@@ -134,22 +134,22 @@ def bounded(fails: Callable[[Case], bool], stopped: Callable[[], bool]) -> Calla
     return test
 
 
-def holds_cold(bench: Bench, proof: Proof) -> bool:
+def holds_cold(runner: CaseRunner, proof: Proof) -> bool:
     """Whether a process started the ordinary way fails too, given the full timeout."""
-    trials = (bench.fresh(proof.case, cold=True, patience=1) for _ in range(ATTEMPTS))
-    return any(trial.showing(proof.sighting.cause) for trial in trials)
+    plays = (runner.fresh(proof.case, cold=True, timeout_fraction=1) for _ in range(ATTEMPTS))
+    return any(played.showing(proof.failure.cause) for played in plays)
 
 
 def reduce_difference(
-    benches: Sequence[Bench], example: Example, stopped: Callable[[], bool]
+    runners: Sequence[CaseRunner], example: Example, stopped: Callable[[], bool]
 ) -> tuple[Case, Outcomes]:
     """The smallest case on which these targets still differ so, and what each did with it."""
     latest: Outcomes = {}
 
     def differ(case: Case) -> bool:
-        outcomes = {bench.subject.name: one for bench in benches if (one := outcome_on(bench, case))}
-        found = contrast([bench.subject for bench in benches], outcomes, case.revision)
-        if any(one.sighting.cause == example.sighting.cause for one in found):
+        outcomes = {runner.subject.name: one for runner in runners if (one := outcome_on(runner, case))}
+        found = contrast([runner.subject for runner in runners], outcomes, case.revision)
+        if any(one.failure.cause == example.failure.cause for one in found):
             latest.clear()
             latest.update(outcomes)
             return True

@@ -5,32 +5,32 @@ from dataclasses import replace
 
 from hypothesis_mcp.case import Case
 from mcp_skew.oracle import compare
-from mcp_skew.oracle.classify import Fault
-from mcp_skew.runner.case_runner import Bench, Subject, Trial
+from mcp_skew.oracle.classify import InputDefect
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
 
 Outcomes = dict[str, compare.Outcome]
 """By subject name."""
 
 # How input that is no request is refused is each transport's own affair.
 _FRAMING = {
-    Fault.NOT_JSON,
-    Fault.DOUBTFUL,
-    Fault.BAD_ENVELOPE,
-    Fault.BAD_ID,
-    Fault.BATCH,
-    Fault.AMBIGUOUS,
-    Fault.EARLY,
+    InputDefect.NOT_JSON,
+    InputDefect.DOUBTFUL,
+    InputDefect.BAD_ENVELOPE,
+    InputDefect.BAD_ID,
+    InputDefect.BATCH,
+    InputDefect.AMBIGUOUS,
+    InputDefect.EARLY,
 }
 _ACROSS = "across transports: "
 
 
-def comparable(trial: Trial | None) -> compare.Outcome | None:
-    return None if trial is None or trial.condemned else compare.outcome(trial.dialogue)
+def comparable(played: CaseResult | None) -> compare.Outcome | None:
+    return None if played is None or played.condemned else compare.outcome(played.view)
 
 
-def outcome_on(bench: Bench, case: Case, **options: float) -> compare.Outcome | None:
-    adapted = bench.adapted(case)
-    return comparable(adapted and bench.shared(adapted, **options))  # type: ignore[arg-type]
+def outcome_on(runner: CaseRunner, case: Case, **options: float) -> compare.Outcome | None:
+    adapted = runner.adapted(case)
+    return comparable(adapted and runner.shared(adapted, **options))  # type: ignore[arg-type]
 
 
 def is_across(difference_key: str) -> bool:
@@ -38,10 +38,10 @@ def is_across(difference_key: str) -> bool:
 
 
 def contrast(
-    subjects: Sequence[Subject], outcomes: Mapping[str, compare.Outcome], revision: str
+    subjects: Sequence[ProbedTarget], outcomes: Mapping[str, compare.Outcome], revision: str
 ) -> Iterator[compare.Difference]:
     # A reference server lists only what its release can express, so there a missing item is no news.
-    same_items = all(subject.prepared.users or not subject.prepared.family for subject in subjects)
+    same_items = all(subject.prepared.is_user_server or not subject.prepared.family for subject in subjects)
     families = {subject.name: subject.prepared.family for subject in subjects}
     present = [subject for subject in subjects if subject.name in outcomes]
     for transport in sorted({subject.transport for subject in present}):
@@ -52,12 +52,12 @@ def contrast(
         if over_http.prepared.name in outcomes and outcomes[over_http.name].input not in _FRAMING:
             pair = {name: outcomes[name] for name in (over_http.prepared.name, over_http.name)}
             for one in compare.differences(pair, revision, same_items=True):
-                summary = one.sighting.summary.replace("Targets differ", "Transports differ").replace(
+                summary = one.failure.summary.replace("Targets differ", "Transports differ").replace(
                     "Results differ", "Transports differ"
                 )
-                one = replace(one, sighting=replace(one.sighting, summary=summary))
-                yield _with(one, transport="http", key=_ACROSS + one.sighting.cause.key)
+                one = replace(one, failure=replace(one.failure, summary=summary))
+                yield _with(one, transport="http", key=_ACROSS + one.failure.cause.key)
 
 
 def _with(one: compare.Difference, **changes: str) -> compare.Difference:
-    return replace(one, sighting=replace(one.sighting, cause=replace(one.sighting.cause, **changes)))  # type: ignore[arg-type]
+    return replace(one, failure=replace(one.failure, cause=replace(one.failure.cause, **changes)))  # type: ignore[arg-type]

@@ -3,16 +3,16 @@
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
 from mcp_skew.model.finding import Line
 from mcp_skew.model.trace import (
-    Called,
+    ClientCalled,
+    ClientReported,
     Ended,
     Event,
+    HttpRequest,
+    HttpResponse,
     HungUp,
     Received,
-    Requested,
-    Responded,
     Sent,
-    Told,
-    Transcript,
+    Trace,
 )
 from mcp_skew.oracle.registry import show
 
@@ -51,13 +51,13 @@ def _with_client(event: Event) -> list[Line]:
     match event:
         case Sent() | Received():
             return [("sent" if isinstance(event, Sent) else "got", show(event.data))]
-        case Called():
+        case ClientCalled():
             return [("then", f"the caller asks for {show(event.call)}")]
-        case Told():
+        case ClientReported():
             return [("then", f"the caller sees {show(event.report)}")]
-        case Requested() if event.method != "POST":
+        case HttpRequest() if event.method != "POST":
             return [("got", event.method)]
-        case Responded() if event.status >= 400:
+        case HttpResponse() if event.status >= 400:
             return [("sent", f"HTTP {event.status}")]
         case HungUp():
             return [("then", "the server hung up")]
@@ -66,17 +66,17 @@ def _with_client(event: Event) -> list[Line]:
     return []
 
 
-def exchange_of(transcript: Transcript) -> tuple[Line, ...]:
+def exchange_of(trace: Trace) -> tuple[Line, ...]:
     """A transcript for reading."""
     lines: list[Line] = []
-    for event in transcript.events:
-        if transcript.case.role == "client":
+    for event in trace.events:
+        if trace.case.role == "client":
             lines += _with_client(event)
         elif isinstance(event, Sent | Received):
             lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
-        elif isinstance(event, Requested) and (event.http or event.method != "POST"):
+        elif isinstance(event, HttpRequest) and (event.http or event.method != "POST"):
             lines.append(("sent", describe_http(event.http or Http(event.method))))
-        elif isinstance(event, Responded):
+        elif isinstance(event, HttpResponse):
             lines.append(
                 ("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())
             )

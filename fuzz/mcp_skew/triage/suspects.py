@@ -8,7 +8,7 @@ from functools import cached_property
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import METHODS
-from mcp_skew.model.finding import Cause, Group, Sighting, Verdict
+from mcp_skew.model.finding import Cause, Failure, Group, Verdict
 from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4
@@ -16,18 +16,18 @@ _EXAMPLES = 4
 
 @dataclass(frozen=True)
 class Example:
-    sighting: Sighting
+    failure: Failure
     case: Case
     history: tuple[Case, ...] = ()
     """What the connection was sent before, on which the failure may depend."""
-    hurried: bool = False
+    wait_cut_short: bool = False
     groups: tuple[Group, ...] = ()
-    faults: int = 0
+    defects: int = 0
     """How much is wrong with its input. A lawful input makes the better example."""
 
     @cached_property
     def order(self) -> tuple[object, ...]:
-        return self.faults, *order(self.case)
+        return self.defects, *order(self.case)
 
 
 def order(case: Case) -> tuple[object, ...]:
@@ -67,20 +67,22 @@ class Suspect:
     @classmethod
     def of(cls, example: Example, place: tuple[int, int] = (0, 0)) -> "Suspect":
         # Which step of a conversation brought a target down is not known until it has been shrunk.
-        unblamed = example.sighting.cause.verdict is Verdict.CRASH and len(example.case.steps) > 1
-        method = None if unblamed else example.sighting.method
+        unblamed = example.failure.cause.verdict is Verdict.CRASH and len(example.case.steps) > 1
+        method = None if unblamed else example.failure.method
         # Invented method names are endless, and the finding's own case shows one.
         return cls([example], {method} if method in METHODS else set(), {example.case.revision}, 1, place)
 
     @property
     def cause(self) -> Cause:
-        return self.examples[0].sighting.cause
+        return self.examples[0].failure.cause
 
     def absorb(self, other: "Suspect") -> None:
         ranked = sorted(self.examples + other.examples, key=lambda one: one.order)
         best: dict[object, Example] = {}
         for example in ranked:
-            best.setdefault((example.sighting.method, example.faults if example.hurried else None), example)
+            best.setdefault(
+                (example.failure.method, example.defects if example.wait_cut_short else None), example
+            )
         self.examples = list(best.values())[:_EXAMPLES]
         self.methods |= other.methods
         self.revisions |= other.revisions
@@ -109,7 +111,7 @@ class Suspects(dict[tuple[str, Cause], Suspect]):
         wrong_codes = {(target, f"error {cause.key}") for target, cause in self if cause.verdict.condemns}
         for (target, _), suspect in sorted(self.items(), key=lambda item: (item[0][0], item[0][1].id)):
             example = suspect.examples[0]
-            told = methods.get((target, example.sighting.echo_of))
+            told = methods.get((target, example.failure.hidden_by))
             if told and suspect.methods <= told:
                 continue
             # A target that is known to misuse a code would differ on every input that draws it out.

@@ -7,7 +7,7 @@ from typing import Final
 
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import Json, get, json_type
-from hypothesis_mcp.spec.revisions import VERSION_KEY, C, is_modern
+from hypothesis_mcp.spec.revisions import V2025_06_18, VERSION_KEY, is_modern
 
 JSON: Final = "application/json"
 SSE: Final = "text/event-stream"
@@ -30,7 +30,9 @@ def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tup
     headers = [("Content-Type", JSON), ("Accept", f"{JSON}, {SSE}")]
     method, version = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
     if not is_modern(revision) and not isinstance(version, str):
-        return headers if revision < C or method == "initialize" else [*headers, (VERSION, revision)]
+        return (
+            headers if revision < V2025_06_18 or method == "initialize" else [*headers, (VERSION, revision)]
+        )
     if method == "initialize" and not isinstance(version, str):
         return headers
     # Neither of these two has a Base64 form in the specification, but nothing else could carry such text.

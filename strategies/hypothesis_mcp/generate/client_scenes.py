@@ -6,7 +6,7 @@ from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
 from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result
 from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, put
-from hypothesis_mcp.spec.revisions import LEGACY, B, C
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
 
 _TIMEOUT_MS = 1000
 _CONNECT = {"op": CONNECT}
@@ -86,7 +86,7 @@ def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterato
         yield case(revision, "cursors", call("prompts/list", cursor=cursor))
         page = plain_result("prompts/list", revision) | {"nextCursor": cursor}
         yield case(revision, "cursors", call("prompts/list"), reply(page))
-    if revision >= C:
+    if revision >= V2025_06_18:
         shape = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
         result = _text(revision, "a") | {"structuredContent": {"a": "a"}}
         yield case(
@@ -105,7 +105,7 @@ def legacy(revision: str) -> Iterator[Case]:
     tool, opened = call("tools/call"), plain_result("initialize", revision)
     for id in (0, -1, "", "a", 2**53 - 1):
         yield case(revision, "ping", tool, envelope("ping", id=id))
-    if revision == B:
+    if revision == V2025_03_26:
         yield case(revision, "batches", tool, [reply(_text(revision, "batched"))])
     for answer in (reply(opened | {"protocolVersion": "1999-01-01"}), reply({}), error(-32602)):
         yield case(revision, "failed handshakes", _CONNECT, answer, handshake=False)

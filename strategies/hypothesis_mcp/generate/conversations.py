@@ -11,7 +11,7 @@ from hypothesis_mcp.generate.compiler import Compiler
 from hypothesis_mcp.generate.scenes import FILTERS, UNDER_WAY, Scenes, questions
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, D, E
+from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, V2025_11_25, V2026_07_28
 
 _MOST_PAGES = 20
 _MOST_ASKING = 4
@@ -122,7 +122,7 @@ def _cancellation(s: Scenes) -> Iterator[Case]:
 
 
 def _tasks(s: Scenes) -> Iterator[Case]:
-    if s.revision != D:
+    if s.revision != V2025_11_25:
         return
     for params in s.calls[:2]:
         yield s.case(s.call(params, 1), s.call(params | {"task": {}}, 2))
@@ -140,7 +140,8 @@ def _openings(s: Scenes) -> Iterator[Case]:
     hello, again = (Send.json(messages.initialize(legacy, s.capable, id)) for id in (1, 2))
     done = Send.json(messages.envelope("notifications/initialized"))
     old, new = (
-        Send.json(messages.request(revision, "tools/list", id=id)) for id, revision in ((3, legacy), (4, E))
+        Send.json(messages.request(revision, "tools/list", id=id))
+        for id, revision in ((3, legacy), (4, V2026_07_28))
     )
     orders: list[tuple[Step, ...]] = [(new, hello, done, old), (hello, done, new, old)]
     if s.modern:
@@ -187,7 +188,7 @@ def _asking(s: Scenes, every: slice) -> Iterator[Case]:
         for key, method in list(questions(asked).items())[:1]:
             for answer in list(s.odd_answers(method))[every]:
                 yield s.case(*s.answered(params, asked, plain | {key: answer}, 1), declaring=s.capable)
-    for params, _ in s.catalog.asking[:_MOST_ASKING] if s.revision >= D else ():
+    for params, _ in s.catalog.asking[:_MOST_ASKING] if s.revision >= V2025_11_25 else ():
         for mode in ("url", "form"):
             yield s.case(s.call(params), declaring=s.capable | {"elicitation": {mode: {}}})
 
@@ -199,7 +200,7 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
     moves += (
         ["call"] * 3 * bool(calls) + ["slow"] * bool(s.catalog.slow) + ["ask"] * 2 * bool(s.catalog.asking)
     )
-    moves += ["task"] * (s.revision == D and bool(calls))
+    moves += ["task"] * (s.revision == V2025_11_25 and bool(calls))
 
     @st.composite
     def session(draw: st.DrawFn) -> Case:

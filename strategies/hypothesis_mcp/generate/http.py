@@ -29,7 +29,7 @@ from hypothesis_mcp.case.headers import (
 from hypothesis_mcp.case.messages import harmless, initialize, request
 from hypothesis_mcp.catalog import Catalog, own_defs
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
-from hypothesis_mcp.spec.revisions import VERSION_KEY, B, D, is_modern
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.shapes import Shapes
 
 Header = tuple[str, str | None]
@@ -56,7 +56,7 @@ _VALUES: dict[str, tuple[str | None, ...]] = {
         f"{JSON}-seq",
     ),
     "Origin": (*_ORIGINS, "null", "http://[.invalid"),
-    VERSION: (None, "1999-01-01", "9999-12-31", "latest", B, D),
+    VERSION: (None, "1999-01-01", "9999-12-31", "latest", V2025_03_26, V2025_11_25),
     SESSION: (None, NEVER_ISSUED, "a b"),
     LAST_EVENT: ("absent", "-1"),
 }
@@ -68,7 +68,7 @@ _ARGUMENTS: dict[str, tuple[Json, ...]] = {
 }
 
 
-def carried(case: Case) -> Case | None:
+def to_http(case: Case) -> Case | None:
     """A case that was made for stdio, as one for HTTP; None if it has no meaning there."""
     if case.transport == "http":
         return case

@@ -7,7 +7,7 @@ from typing import Any
 from hypothesis_mcp.case import Case, Pause, Send, Step, messages
 from hypothesis_mcp.catalog import Catalog, own_defs
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, put
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, C, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_06_18, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema
 from hypothesis_mcp.spec.shapes import Shapes
 
@@ -35,7 +35,7 @@ class Scenes:
         self.catalog = catalog
         self.calls = plain_calls(catalog)
         self.capable: Json = {"sampling": {}, "roots": {}} | (
-            {"elicitation": {}} if self.revision >= C else {}
+            {"elicitation": {}} if self.revision >= V2025_06_18 else {}
         )
 
     def case(self, *steps: Step, handshake: bool = True, declaring: Json = None) -> Case:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.revisions import C, D, E
+from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25, V2026_07_28
 
 Action = Literal["added", "removed", "moved"]
 Coverage = Literal["named", "described", "indirect", "unrecorded"]
@@ -44,16 +44,16 @@ class Entry:
     """Set where only one side gained or lost the method."""
 
 
-_ELICITATION = Item(C, "major", 6, "servers can ask the user for information")
-_URL_MODE = Item(D, "major", 6, "elicitation gains a URL mode")
-_TASKS = Item(D, "major", 9, "requests can run as tasks")
-_STATELESS = Item(E, "major", 2, "the handshake gives way to per-request metadata")
-_DISCOVER = Item(E, "major", 3, "servers advertise versions and capabilities through discovery")
-_LISTEN = Item(E, "major", 4, "one listen stream takes over from resource subscriptions")
-_UTILITIES = Item(E, "major", 5, "ping, the session log level and root change notices are dropped")
-_EXTENSION = Item(E, "major", 6, "tasks leave the core for an extension")
-_ROUND_TRIPS = Item(E, "major", 7, "server requests travel inside input_required results")
-_NO_COMPLETION = Item(E, "minor", 11, "URL elicitation loses its completion signal")
+_ELICITATION = Item(V2025_06_18, "major", 6, "servers can ask the user for information")
+_URL_MODE = Item(V2025_11_25, "major", 6, "elicitation gains a URL mode")
+_TASKS = Item(V2025_11_25, "major", 9, "requests can run as tasks")
+_STATELESS = Item(V2026_07_28, "major", 2, "the handshake gives way to per-request metadata")
+_DISCOVER = Item(V2026_07_28, "major", 3, "servers advertise versions and capabilities through discovery")
+_LISTEN = Item(V2026_07_28, "major", 4, "one listen stream takes over from resource subscriptions")
+_UTILITIES = Item(V2026_07_28, "major", 5, "ping, the session log level and root change notices are dropped")
+_EXTENSION = Item(V2026_07_28, "major", 6, "tasks leave the core for an extension")
+_ROUND_TRIPS = Item(V2026_07_28, "major", 7, "server requests travel inside input_required results")
+_NO_COMPLETION = Item(V2026_07_28, "minor", 11, "URL elicitation loses its completion signal")
 
 
 def _entries(action: Action, item: Item, coverage: Coverage, methods: str) -> list[Entry]:

@@ -6,7 +6,7 @@ This table is written from the specification and from no SDK, so it can bear wit
 from dataclasses import dataclass
 from typing import Literal
 
-from hypothesis_mcp.spec.revisions import REVISIONS, A
+from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05
 
 Sender = Literal["client", "server", "embedded"]
 """`embedded`: asked by the server inside an `input_required` result, never as a message."""
@@ -32,7 +32,7 @@ class Method:
         return tuple(_SENDERS[letter] for letter in column.strip("-"))
 
     def gate(self, revision: str) -> str | None:
-        return None if (self.capability, revision) == ("completions", A) else self.capability
+        return None if (self.capability, revision) == ("completions", V2024_11_05) else self.capability
 
     def is_optional(self, revision: str) -> bool:
         """Whether a receiver may lack it with no way to say so."""

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-A: Final = "2024-11-05"
-B: Final = "2025-03-26"
-C: Final = "2025-06-18"
-D: Final = "2025-11-25"
-E: Final = "2026-07-28"
+V2024_11_05: Final = "2024-11-05"
+V2025_03_26: Final = "2025-03-26"
+V2025_06_18: Final = "2025-06-18"
+V2025_11_25: Final = "2025-11-25"
+V2026_07_28: Final = "2026-07-28"
 
-REVISIONS: Final = (A, B, C, D, E)
-LEGACY: Final = (A, B, C, D)
+REVISIONS: Final = (V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28)
+LEGACY: Final = (V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25)
 
 VERSION_KEY: Final = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY: Final = "io.modelcontextprotocol/clientCapabilities"
@@ -22,4 +22,4 @@ RELATED_TASK_KEY: Final = "io.modelcontextprotocol/related-task"
 
 def is_modern(revision: str) -> bool:
     """Whether requests carry their version in `_meta`, where legacy ones follow a handshake."""
-    return revision >= E
+    return revision >= V2026_07_28

@@ -4,12 +4,12 @@ from hypothesis_mcp.jsontext import ABSENT, get, items
 from hypothesis_mcp.spec import changelog
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
-from hypothesis_mcp.spec.revisions import A, B, C, E, is_modern
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_06_18, V2026_07_28, is_modern
 from mcp_skew.model.finding import Verdict
-from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _CAPABILITY_PAGES = {
     "tools": "server/tools#capabilities",
@@ -23,23 +23,23 @@ _CAPABILITY_PAGES = {
 @rule(
     "method-served",
     MUST,
-    {A: "basic/lifecycle#capability-negotiation", E: "server/discover#discoverresult"},
+    {V2024_11_05: "basic/lifecycle#capability-negotiation", V2026_07_28: "server/discover#discoverresult"},
     needs="a valid request",
 )
-def method_served(dialogue: Dialogue) -> Checks:
+def method_served(view: ServerView) -> Checks:
     """A method that the revision has and the server declares does not get -32601."""
-    revision = dialogue.revision
-    for exchange in dialogue.answered():
+    revision = view.revision
+    for exchange in view.answered():
         method = METHODS.get(str(exchange.method))
         if (
             not exchange.is_lawful
             or (method and method.is_optional(revision))
-            or _about_tasks(exchange, dialogue)
+            or _about_tasks(exchange, view)
         ):
             continue
-        if exchange.method == "subscriptions/listen" and not _has_news(dialogue):
+        if exchange.method == "subscriptions/listen" and not _has_news(view):
             continue
-        if exchange.code != -32601 or dialogue.relays(exchange):
+        if exchange.code != -32601 or view.relays(exchange):
             yield KEPT
             continue
         summary = f"{exchange.method} is not found, though no changelog removed it"
@@ -52,17 +52,17 @@ def method_served(dialogue: Dialogue) -> Checks:
         )
 
 
-def _has_news(dialogue: Dialogue) -> bool:
+def _has_news(view: ServerView) -> bool:
     """A listen has no capability of its own, but a server declares it by having something to deliver."""
     paths = ("tools.listChanged", "prompts.listChanged", "resources.listChanged", "resources.subscribe")
-    return any(declares(dialogue.offer.capabilities, path) for path in paths)
+    return any(declares(view.revision_profile.capabilities, path) for path in paths)
 
 
-def _about_tasks(exchange: Exchange, dialogue: Dialogue) -> bool:
+def _about_tasks(exchange: Exchange, view: ServerView) -> bool:
     """-32601 is also how a tool says that it must, or must not, be run as a task."""
     if exchange.method != "tools/call":
         return False
-    tool = dialogue.offer.catalog.tool_named[exchange.input.param("name")]
+    tool = view.revision_profile.catalog.tool_named[exchange.input.param("name")]
     return exchange.input.param("task") is not ABSENT or get(tool, "execution", "taskSupport") == "required"
 
 
@@ -70,19 +70,19 @@ def _about_tasks(exchange: Exchange, dialogue: Dialogue) -> bool:
     "changelog",
     Verdict.INTENDED,
     "changelog#major-changes",
-    since=B,
+    since=V2025_03_26,
     needs="a method that a revision added or removed",
 )
-def removed_by_changelog(dialogue: Dialogue) -> Checks:
+def removed_by_changelog(view: ServerView) -> Checks:
     """A method is refused on a revision after the changelog removed it. The server is right."""
-    for exchange in dialogue.exchanges:
+    for exchange in view.exchanges:
         input, method = exchange.input, str(exchange.method)
-        entry = changelog.why_absent(method, dialogue.revision)
+        entry = changelog.why_absent(method, view.revision)
         if entry is None or entry.action != "removed" or input.kind != "request" or exchange.code != -32601:
             continue
         # A server that never offered the method shows no difference between revisions.
-        if input.only(Fault.OTHER_REVISION) or (
-            input.only(Fault.UNKNOWN_METHOD) and not METHODS[method].capability
+        if input.only(InputDefect.OTHER_REVISION) or (
+            input.only(InputDefect.UNKNOWN_METHOD) and not METHODS[method].capability
         ):
             summary = f"Removed by the {entry.item}: {entry.item.gist}"
             yield Breach(
@@ -96,17 +96,15 @@ def removed_by_changelog(dialogue: Dialogue) -> Checks:
 
 
 @rule("feature-declared", MUST, "server/tools#capabilities", needs="a feature in use")
-def feature_declared(dialogue: Dialogue) -> Checks:
+def feature_declared(view: ServerView) -> Checks:
     """A server declares each feature that it offers: tools, prompts, resources, completion and logging."""
-    capabilities, revision = dialogue.offer.capabilities, dialogue.revision
-    if capabilities is None or not dialogue.settled:
+    capabilities, revision = view.revision_profile.capabilities, view.revision
+    if capabilities is None or not view.revision_known:
         return
     used = [
-        (heard.method, heard.message)
-        for heard in dialogue.initiated
-        if heard.method == "notifications/message"
+        (heard.method, heard.message) for heard in view.initiated if heard.method == "notifications/message"
     ]
-    for exchange in dialogue.results(*LISTS, "completion/complete"):
+    for exchange in view.results(*LISTS, "completion/complete"):
         # An empty answer offers nothing.
         member = (LISTS[exchange.method],) if exchange.method in LISTS else ("completion", "values")
         if items(exchange.result, *member):
@@ -125,26 +123,26 @@ def feature_declared(dialogue: Dialogue) -> Checks:
 
 @rule(
     "within-negotiated",
-    {A: SHOULD, C: MUST},
+    {V2024_11_05: SHOULD, V2025_06_18: MUST},
     "basic/lifecycle#operation",
     until="2025-11-25",
     needs="a notification or request from the server",
 )
-def within_negotiated(dialogue: Dialogue) -> Checks:
+def within_negotiated(view: ServerView) -> Checks:
     """A server sends only what the negotiated revision has, and the negotiated capabilities allow."""
-    revision = dialogue.revision
-    for heard in dialogue.initiated if dialogue.settled and not is_modern(revision) else ():
+    revision = view.revision
+    for heard in view.initiated if view.revision_known and not is_modern(revision) else ():
         method = METHODS.get(heard.method) if isinstance(heard.method, str) else None
         if method is None or method.name == "notifications/message":
             continue
         # A client that declares a later revision's capability has asked for its requests.
-        invited = method.result and method.capability and declares(dialogue.declared, method.capability)
+        invited = method.result and method.capability and declares(view.declared, method.capability)
         if "server" not in method.senders(revision) and not invited:
             summary = f"{method.name} is sent on a revision where no server sends it"
             yield Breach(
                 method.name, summary, f"only messages of {revision}", show(heard.message), method.name
             )
-        elif method.result and not declares(dialogue.declared, method.gate(revision)):
+        elif method.result and not declares(view.declared, method.gate(revision)):
             summary = "A request is sent that needs a capability which the client did not declare"
             yield Breach(
                 method.name,
@@ -154,7 +152,7 @@ def within_negotiated(dialogue: Dialogue) -> Checks:
                 "client",
             )
         elif method.name.endswith("list_changed") and not declares(
-            dialogue.offer.capabilities, method.capability
+            view.revision_profile.capabilities, method.capability
         ):
             summary = "A list change is announced, but listChanged is not declared"
             yield Breach(

@@ -3,27 +3,38 @@
 import re
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
-from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, SERVER_INFO_KEY, A, B, C, D, E, is_modern
-from mcp_skew.oracle.classify import Fault
-from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Heard
+from hypothesis_mcp.spec.revisions import (
+    LOG_LEVEL_KEY,
+    SERVER_INFO_KEY,
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+    is_modern,
+)
+from mcp_skew.oracle.classify import InputDefect
+from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Incoming
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.survival import is_owed_reply
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
 _LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"
 _META_KEY = re.compile(rf"({_LABEL}(\.{_LABEL})*/)?([A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?)?")
 
 
-def notified(dialogue: Dialogue, method: str) -> list[Heard]:
+def notified(view: ServerView, method: str) -> list[Incoming]:
     """The target's messages of one method, where it is certain which revision's rules they fall under."""
-    found = [heard for heard in dialogue.initiated if heard.method == method]
-    return found if found and dialogue.settled else []
+    found = [heard for heard in view.initiated if heard.method == method]
+    return found if found and view.revision_known else []
 
 
-def all_readable(dialogue: Dialogue) -> bool:
+def all_readable(view: ServerView) -> bool:
     """Whether each input was plainly a request, a notification or an answer, so none hides a request."""
-    return not any(x.input.kind == "invalid" or Fault.BAD_META in x.input.faults for x in dialogue.exchanges)
+    return not any(
+        x.input.kind == "invalid" or InputDefect.BAD_META in x.input.defects for x in view.exchanges
+    )
 
 
 @rule(
@@ -33,15 +44,15 @@ def all_readable(dialogue: Dialogue) -> bool:
     needs="a tool that takes long enough to be cancelled",
     transport="stdio",
 )
-def cancelled_unanswered(dialogue: Dialogue) -> Checks:
+def cancelled_unanswered(view: ServerView) -> Checks:
     """A server that stops a cancelled request sends no response. One that lets it finish may.
 
     Over HTTP another clause asks for a response on every request's stream, so either will do there.
     """
-    for exchange in dialogue.exchanges:
-        if exchange.cancelled_at is None or exchange.cancelled_at == exchange.at or dialogue.left:
+    for exchange in view.exchanges:
+        if exchange.cancelled_at is None or exchange.cancelled_at == exchange.at or view.left:
             continue
-        if not exchange.is_lawful or not _would_succeed(exchange, dialogue):
+        if not exchange.is_lawful or not _would_succeed(exchange, view):
             continue
         # A result may have raced the cancellation, but an error can only be the server's answer to it.
         if exchange.code is not ABSENT and not exchange.refused:
@@ -51,10 +62,10 @@ def cancelled_unanswered(dialogue: Dialogue) -> Checks:
             yield KEPT
 
 
-def _would_succeed(exchange: Exchange, dialogue: Dialogue) -> bool:
+def _would_succeed(exchange: Exchange, view: ServerView) -> bool:
     return exchange.method == "tools/call" and any(
         all(same(exchange.input.param(name), get(call, name)) for name in ("name", "arguments"))
-        for call in dialogue.offer.catalog.slow
+        for call in view.revision_profile.catalog.slow
     )
 
 
@@ -64,16 +75,16 @@ def _would_succeed(exchange: Exchange, dialogue: Dialogue) -> bool:
     "basic/utilities/cancellation#error-handling",
     needs="a tool that takes long enough to be cancelled",
 )
-def stray_cancel_ignored(dialogue: Dialogue) -> Checks:
+def stray_cancel_ignored(view: ServerView) -> Checks:
     """A cancellation that names no running request is ignored: "7" does not name request 7."""
-    for exchange in dialogue.exchanges:
+    for exchange in view.exchanges:
         if STRAY_CANCEL not in exchange.circumstances or exchange.cancelled_at or not is_owed_reply(exchange):
             continue
         # Whatever else is unusual about a request may be why it goes unanswered.
         if exchange.method == "subscriptions/listen" or exchange.traits - {STRAY_CANCEL}:
             continue
-        stopped = exchange.code is not ABSENT and exchange.is_lawful and _would_succeed(exchange, dialogue)
-        if dialogue.is_silent(exchange) or (stopped and not dialogue.left and not exchange.refused):
+        stopped = exchange.code is not ABSENT and exchange.is_lawful and _would_succeed(exchange, view)
+        if view.is_silent(exchange) or (stopped and not view.left and not exchange.refused):
             summary = "A cancellation of another id stops a request"
             observed = show(exchange.reply) if stopped else "no reply"
             yield Breach(
@@ -84,13 +95,13 @@ def stray_cancel_ignored(dialogue: Dialogue) -> Checks:
 
 
 @rule("cancels-only-own", MUST, _CANCELLATION, needs="a cancellation from the server")
-def cancels_only_own(dialogue: Dialogue) -> Checks:
+def cancels_only_own(view: ServerView) -> Checks:
     """A server cancels only requests of its own, and from 2026-07-28 only `subscriptions/listen`."""
-    for heard in notified(dialogue, "notifications/cancelled"):
-        if is_modern(dialogue.revision):
-            lawful = [x.input.id for x in dialogue.exchanges if x.method == "subscriptions/listen"]
+    for heard in notified(view, "notifications/cancelled"):
+        if is_modern(view.revision):
+            lawful = [x.input.id for x in view.exchanges if x.method == "subscriptions/listen"]
         else:
-            lawful = [own.message["id"] for own in dialogue.initiated if "id" in own.message]
+            lawful = [own.message["id"] for own in view.initiated if "id" in own.message]
         if heard.param("requestId") is ABSENT or any(same(id, heard.param("requestId")) for id in lawful):
             yield KEPT
         else:
@@ -104,14 +115,14 @@ def cancels_only_own(dialogue: Dialogue) -> Checks:
     "basic/utilities/progress#behavior-requirements",
     needs="a tool that reports progress",
 )
-def progress_valid(dialogue: Dialogue) -> Checks:
+def progress_valid(view: ServerView) -> Checks:
     """Progress names the token of a running request, rises each time, and stops when the request ends."""
     latest: dict[Exchange, Json] = {}
-    for heard in notified(dialogue, "notifications/progress") if all_readable(dialogue) else ():
+    for heard in notified(view, "notifications/progress") if all_readable(view) else ():
         token, value = heard.param("progressToken"), heard.param("progress")
         owners = [
             x
-            for x in dialogue.exchanges
+            for x in view.exchanges
             if x.at < heard.at and same(x.input.param("_meta", "progressToken"), token)
         ]
         # A task's token outlives the response that created it.
@@ -140,13 +151,13 @@ def progress_valid(dialogue: Dialogue) -> Checks:
     "logs-on-request",
     MUST,
     "server/utilities/logging#per-request-log-level",
-    since=E,
+    since=V2026_07_28,
     needs="a tool that logs",
 )
-def logs_on_request(dialogue: Dialogue) -> Checks:
+def logs_on_request(view: ServerView) -> Checks:
     """Log messages go only with a running request that carries a log level."""
-    for heard in notified(dialogue, "notifications/message") if all_readable(dialogue) else ():
-        if any(x.input.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in dialogue.running(heard)):
+    for heard in notified(view, "notifications/message") if all_readable(view) else ():
+        if any(x.input.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in view.running(heard)):
             yield KEPT
         else:
             summary = "A log message is sent that no running request asked for"
@@ -154,16 +165,20 @@ def logs_on_request(dialogue: Dialogue) -> Checks:
 
 
 @rule(
-    "no-early-requests", SHOULD, "basic/lifecycle#initialization", until=D, needs="a handshake within a case"
+    "no-early-requests",
+    SHOULD,
+    "basic/lifecycle#initialization",
+    until=V2025_11_25,
+    needs="a handshake within a case",
 )
-def no_early_requests(dialogue: Dialogue) -> Checks:
+def no_early_requests(view: ServerView) -> Checks:
     """Until `notifications/initialized`, a server sends no request but ping."""
     # A client that asks for work too early has only itself to blame for the questions.
-    if dialogue.transcript.case.handshake or not all(x.is_defined for x in dialogue.exchanges):
+    if view.trace.case.handshake or not all(x.is_defined for x in view.exchanges):
         return
     yield KEPT
-    for heard in dialogue.initiated:
-        early = dialogue.ready_at is None or heard.at < dialogue.ready_at
+    for heard in view.initiated:
+        early = view.ready_at is None or heard.at < view.ready_at
         if early and "id" in heard.message and heard.method != "ping":
             summary = "A request is sent before the handshake has ended"
             yield Breach(heard.method, summary, "nothing but ping and log messages", show(heard.message))
@@ -172,17 +187,17 @@ def no_early_requests(dialogue: Dialogue) -> Checks:
 @rule(
     "request-ids-unique",
     MUST,
-    {A: "basic/messages#requests", B: "basic/index#requests"},
-    until=D,
+    {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"},
+    until=V2025_11_25,
     needs="a request from the server",
 )
-def request_ids_unique(dialogue: Dialogue) -> Checks:
+def request_ids_unique(view: ServerView) -> Checks:
     """A server does not use an id of its own twice in a session."""
-    if any(exchange.method == "initialize" for exchange in dialogue.exchanges[1:]):
+    if any(exchange.method == "initialize" for exchange in view.exchanges[1:]):
         return
     # A resumed HTTP stream may replay a request.
     seen = set()
-    for heard in dialogue.initiated if not dialogue.departed else ():
+    for heard in view.initiated if not view.has_header_override else ():
         if "id" in heard.message:
             again = (id := encode(heard.message["id"])) in seen
             seen.add(id)
@@ -193,24 +208,30 @@ def request_ids_unique(dialogue: Dialogue) -> Checks:
             )
 
 
-@rule("meta-key-format", MUST, "basic/index#meta", since=C, needs="a _meta member in a result or message")
-def meta_key_format(dialogue: Dialogue) -> Checks:
+@rule(
+    "meta-key-format",
+    MUST,
+    "basic/index#meta",
+    since=V2025_06_18,
+    needs="a _meta member in a result or message",
+)
+def meta_key_format(view: ServerView) -> Checks:
     """Keys in `_meta` are an optional dotted prefix and a slash, then a name."""
-    found = [(x.method, get(x.result, "_meta")) for x in dialogue.exchanges if x.replies]
-    found += [(heard.method, heard.param("_meta")) for heard in dialogue.initiated]
+    found = [(x.method, get(x.result, "_meta")) for x in view.exchanges if x.replies]
+    found += [(heard.method, heard.param("_meta")) for heard in view.initiated]
     for method, meta in found:
         for key in meta if isinstance(meta, dict) else ():
             # An echo of the client's own key is not the server's invention.
-            if _META_KEY.fullmatch(key[:256]) or any(encode(key) in x.data for x in dialogue.exchanges):
+            if _META_KEY.fullmatch(key[:256]) or any(encode(key) in x.data for x in view.exchanges):
                 yield KEPT
             else:
                 yield Breach(method, "A _meta key is malformed", "a key such as com.example/name", show(key))
 
 
-@rule("server-identified", SHOULD, "basic/index#meta", since=E, needs="a result on 2026-07-28")
-def server_identified(dialogue: Dialogue) -> Checks:
+@rule("server-identified", SHOULD, "basic/index#meta", since=V2026_07_28, needs="a result on 2026-07-28")
+def server_identified(view: ServerView) -> Checks:
     """Every result names the server in its `_meta`, unless the server is set up not to."""
-    for exchange in dialogue.results() if dialogue.settled else ():
+    for exchange in view.results() if view.revision_known else ():
         if get(exchange.result, "_meta", SERVER_INFO_KEY) is ABSENT:
             expected = f"{SERVER_INFO_KEY} in _meta"
             yield Breach(
@@ -224,12 +245,12 @@ def server_identified(dialogue: Dialogue) -> Checks:
     "initialize-refusal-names-versions",
     SHOULD,
     "basic/versioning#backward-compatibility-with-initialization-based-versions",
-    since=E,
+    since=V2026_07_28,
     needs="a server that speaks only the modern era",
 )
-def initialize_refusal_names_versions(dialogue: Dialogue) -> Checks:
+def initialize_refusal_names_versions(view: ServerView) -> Checks:
     """A server with no legacy revision names its own versions when it refuses `initialize`."""
-    for exchange in dialogue.exchanges if not dialogue.profile.legacy else ():
+    for exchange in view.exchanges if not view.profile.legacy else ():
         # Only a real legacy client's request shows what a real legacy client is told.
         if (
             exchange.method == "initialize"
@@ -242,12 +263,10 @@ def initialize_refusal_names_versions(dialogue: Dialogue) -> Checks:
             ):
                 continue
             error = exchange.reply["error"]
-            named = dialogue.revision.encode() in encode(error) or items(error, "data", "supported")
+            named = view.revision.encode() in encode(error) or items(error, "data", "supported")
             summary = "initialize is refused without naming a supported version"
             yield (
-                KEPT
-                if named
-                else Breach("initialize", summary, f"{dialogue.revision} in the error", show(error))
+                KEPT if named else Breach("initialize", summary, f"{view.revision} in the error", show(error))
             )
 
 
@@ -255,20 +274,18 @@ def initialize_refusal_names_versions(dialogue: Dialogue) -> Checks:
     "exits-on-eof",
     SHOULD,
     "basic/transports/stdio#shutdown",
-    since=E,
+    since=V2026_07_28,
     needs="closing its input",
     transport="stdio",
 )
-def exits_on_eof(dialogue: Dialogue) -> Checks:
+def exits_on_eof(view: ServerView) -> Checks:
     """A server exits promptly once its standard input is closed."""
-    if dialogue.left:
-        busy = any(x.cancelled_at for x in dialogue.exchanges)
+    if view.left:
+        busy = any(x.cancelled_at for x in view.exchanges)
         traits = frozenset(["a request still open"] if busy else [])
         summary = "The server stays up after its input is closed" + (
             ", with a request still open" if busy else ""
         )
         yield (
-            KEPT
-            if dialogue.left.exited
-            else Breach(None, summary, "it exits", "it kept running", traits=traits)
+            KEPT if view.left.exited else Breach(None, summary, "it exits", "it kept running", traits=traits)
         )

@@ -4,14 +4,25 @@ from collections.abc import Iterable
 
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, A, B, E, is_modern
+from hypothesis_mcp.spec.revisions import (
+    CAPABILITIES_KEY,
+    LOG_LEVEL_KEY,
+    V2024_11_05,
+    V2025_03_26,
+    V2026_07_28,
+    is_modern,
+)
 from hypothesis_mcp.spec.shapes import required
-from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
-JSON_RPC = {A: "basic/messages#responses", B: "basic/index#messages", E: "basic/index#error-codes"}
+JSON_RPC = {
+    V2024_11_05: "basic/messages#responses",
+    V2025_03_26: "basic/index#messages",
+    V2026_07_28: "basic/index#error-codes",
+}
 # HTTP statuses that speak of credentials, limits or load, and not of the message.
 _BESIDE_THE_POINT = (401, 403, 413, 414, 429, 431, 502, 503, 504)
 
@@ -23,51 +34,53 @@ def coded(exchanges: Iterable[Exchange], what: str, *codes: int, refuse: bool = 
         if code in codes:
             yield KEPT
         elif json_type(code) == "integer":
-            echo_of = "method-served" if code == -32601 else None
+            hidden_by = "method-served" if code == -32601 else None
             summary = f"{what} gets error {show(code)}"
             yield Breach(
-                exchange.method, summary, expected, show(exchange.reply), show(code), echo_of=echo_of
+                exchange.method, summary, expected, show(exchange.reply), show(code), hidden_by=hidden_by
             )
         elif refuse and exchange.result is not ABSENT:
             yield Breach(exchange.method, f"{what} is accepted", expected, show(exchange.reply), "accepted")
 
 
-def having(dialogue: Dialogue, fault: Fault, *methods: str) -> list[Exchange]:
+def having(view: ServerView, defect: InputDefect, *methods: str) -> list[Exchange]:
     """The answered inputs whose one fault this is."""
     return [
         exchange
-        for exchange in dialogue.exchanges
+        for exchange in view.exchanges
         if exchange.replies
-        and exchange.input.faults == (fault,)
-        and dialogue.settled
+        and exchange.input.defects == (defect,)
+        and view.revision_known
         and exchange.input.kind != "notification"
         and not exchange.batched
         and not exchange.cancelled_at
         and exchange.status not in _BESIDE_THE_POINT
-        and not (exchange.refused and dialogue.departed)
+        and not (exchange.refused and view.has_header_override)
         and (not methods or exchange.method in methods)
     ]
 
 
 @rule("invalid-input-code", SHOULD, JSON_RPC, needs="an error in answer to input that is not a valid message")
-def invalid_input_code(dialogue: Dialogue) -> Checks:
+def invalid_input_code(view: ServerView) -> Checks:
     """Bytes that are not JSON get -32700, and JSON that is not a request gets -32600."""
     # A lenient parser may read on, and then refuse the request for a reason of its own.
     unread = [
-        x for x in having(dialogue, Fault.NOT_JSON) if b'"method"' not in x.data or x.reply.get("id") is None
+        x
+        for x in having(view, InputDefect.NOT_JSON)
+        if b'"method"' not in x.data or x.reply.get("id") is None
     ]
     yield from coded(unread, "Input that is not JSON", -32700, -32600)
-    for exchange in having(dialogue, Fault.BAD_ENVELOPE) + having(dialogue, Fault.BAD_ID):
+    for exchange in having(view, InputDefect.BAD_ENVELOPE) + having(view, InputDefect.BAD_ID):
         if exchange.method is None or exchange.reply.get("id") is None:
             yield from coded([exchange], "JSON that is not a valid request", -32600, -32602, -32601)
 
 
 @rule("unknown-method-code", SHOULD, JSON_RPC, needs="an unknown method")
-def unknown_method_code(dialogue: Dialogue) -> Checks:
+def unknown_method_code(view: ServerView) -> Checks:
     """A method that the server does not have gets -32601. Any code may refuse an era probe."""
-    for exchange in having(dialogue, Fault.UNKNOWN_METHOD):
+    for exchange in having(view, InputDefect.UNKNOWN_METHOD):
         # A request without its capabilities has a second fault, and either may be named.
-        if is_modern(dialogue.revision) and exchange.input.param("_meta", CAPABILITIES_KEY) is ABSENT:
+        if is_modern(view.revision) and exchange.input.param("_meta", CAPABILITIES_KEY) is ABSENT:
             continue
         if exchange.refused and exchange.code == -32020 and str(exchange.method).startswith("tasks/"):
             continue  # The tasks extension asks for a header that a client of the core protocol does not send.
@@ -77,10 +90,10 @@ def unknown_method_code(dialogue: Dialogue) -> Checks:
 
 
 @rule("invalid-params-code", SHOULD, JSON_RPC, needs="an error in answer to invalid params")
-def invalid_params_code(dialogue: Dialogue) -> Checks:
+def invalid_params_code(view: ServerView) -> Checks:
     """Params that break the schema get -32602, if the server refuses them."""
-    schema = dialogue.schema
-    for exchange in having(dialogue, Fault.INVALID_PARAMS):
+    schema = view.schema
+    for exchange in having(view, InputDefect.INVALID_PARAMS):
         if exchange.refused and not same(get(exchange.reply, "id"), exchange.input.id):
             continue  # HTTP turned it away unread, for a reason of its own.
         method = str(exchange.method)
@@ -103,69 +116,69 @@ def invalid_params_code(dialogue: Dialogue) -> Checks:
     "required-meta",
     MUST,
     "basic/index#meta",
-    since=E,
+    since=V2026_07_28,
     needs="a 2026-07-28 request without a required _meta field",
 )
-def required_meta(dialogue: Dialogue) -> Checks:
+def required_meta(view: ServerView) -> Checks:
     """A request that lacks its protocol version or client capabilities is rejected with -32602."""
     yield from coded(
-        having(dialogue, Fault.MISSING_META), "A request without required _meta", -32602, refuse=True
+        having(view, InputDefect.MISSING_META), "A request without required _meta", -32602, refuse=True
     )
 
 
 @rule(
     "resource-not-found",
-    {A: SHOULD, E: MUST},
+    {V2024_11_05: SHOULD, V2026_07_28: MUST},
     "server/resources#error-handling",
     needs="a declared resources capability",
 )
-def resource_not_found(dialogue: Dialogue) -> Checks:
+def resource_not_found(view: ServerView) -> Checks:
     """A resource that does not exist gets -32002, and from 2026-07-28 -32602 and never empty contents."""
-    modern = is_modern(dialogue.revision)
-    for exchange in having(dialogue, Fault.UNKNOWN_RESOURCE, "resources/read"):
+    modern = is_modern(view.revision)
+    for exchange in having(view, InputDefect.UNKNOWN_RESOURCE, "resources/read"):
         # Contents show that it does exist: a server need not list all that it has.
         empty = get(exchange.result, "contents") == []
         codes = (-32602,) if modern else (-32002, -32602)
-        if "resources/list" in dialogue.offer.listed:
+        if "resources/list" in view.revision_profile.listed:
             yield from coded([exchange], "A resource that does not exist", *codes, refuse=empty)
 
 
 @rule("prompt-error-code", SHOULD, "server/prompts#error-handling", needs="a declared prompts capability")
-def prompt_error_code(dialogue: Dialogue) -> Checks:
+def prompt_error_code(view: ServerView) -> Checks:
     """An unknown prompt, or one without a required argument, gets -32602."""
-    if "prompts/list" in dialogue.offer.listed:
-        for fault in (Fault.UNKNOWN_PROMPT, Fault.MISSING_ARGUMENT):
+    if "prompts/list" in view.revision_profile.listed:
+        for defect in (InputDefect.UNKNOWN_PROMPT, InputDefect.MISSING_ARGUMENT):
             what = "An unknown prompt or a missing argument"
-            yield from coded(having(dialogue, fault, "prompts/get"), what, -32602, refuse=True)
+            yield from coded(having(view, defect, "prompts/get"), what, -32602, refuse=True)
 
 
 @rule(
     "completion-error-code",
     SHOULD,
     "server/utilities/completion#error-handling",
-    since=B,
+    since=V2025_03_26,
     needs="completion/complete",
 )
-def completion_error_code(dialogue: Dialogue) -> Checks:
+def completion_error_code(view: ServerView) -> Checks:
     """Completion gets -32601 where it is not declared. An error for an unknown prompt is -32602."""
-    if dialogue.offer.capabilities is not None:
-        undeclared = having(dialogue, Fault.UNDECLARED, "completion/complete")
+    if view.revision_profile.capabilities is not None:
+        undeclared = having(view, InputDefect.UNDECLARED, "completion/complete")
         yield from coded(undeclared, "Completion that is not declared", -32601, -32602)
-    if "prompts/list" in dialogue.offer.listed:
+    if "prompts/list" in view.revision_profile.listed:
         # An empty list of suggestions is no failure, so only an error's code is judged.
         yield from coded(
-            having(dialogue, Fault.UNKNOWN_PROMPT, "completion/complete"),
+            having(view, InputDefect.UNKNOWN_PROMPT, "completion/complete"),
             "Completion of an unknown prompt",
             -32602,
         )
 
 
 @rule("invalid-cursor", SHOULD, "server/utilities/pagination#error-handling", needs="a declared list method")
-def invalid_cursor(dialogue: Dialogue) -> Checks:
+def invalid_cursor(view: ServerView) -> Checks:
     """A cursor that the server never issued gets -32602."""
-    offer = dialogue.offer
-    for exchange in having(dialogue, Fault.UNKNOWN_CURSOR, *LISTS):
-        if exchange.method in offer.listed:
+    revision_profile = view.revision_profile
+    for exchange in having(view, InputDefect.UNKNOWN_CURSOR, *LISTS):
+        if exchange.method in revision_profile.listed:
             # Cursors are opaque, so a short one may happen to be valid, and an empty one to mean none.
             cursor = exchange.input.param("cursor")
             yield from coded([exchange], "An invalid cursor", -32602, refuse=len(cursor.split()) > 2)
@@ -177,10 +190,10 @@ def invalid_cursor(dialogue: Dialogue) -> Checks:
     "server/utilities/logging#error-handling",
     needs="a declared logging capability, or 2026-07-28",
 )
-def invalid_log_level(dialogue: Dialogue) -> Checks:
+def invalid_log_level(view: ServerView) -> Checks:
     """A log level that is not one of the eight is refused. `invalid-params-code` judges the code."""
-    for exchange in having(dialogue, Fault.INVALID_PARAMS, "logging/setLevel") + having(
-        dialogue, Fault.BAD_META
+    for exchange in having(view, InputDefect.INVALID_PARAMS, "logging/setLevel") + having(
+        view, InputDefect.BAD_META
     ):
         if any(
             flaw.path in (("level",), ("_meta", LOG_LEVEL_KEY))
@@ -198,10 +211,10 @@ def invalid_log_level(dialogue: Dialogue) -> Checks:
             )
 
 
-@rule("reserved-codes", MUST, "basic/index#error-codes", since=E, needs="an error on 2026-07-28")
-def reserved_codes(dialogue: Dialogue) -> Checks:
+@rule("reserved-codes", MUST, "basic/index#error-codes", since=V2026_07_28, needs="an error on 2026-07-28")
+def reserved_codes(view: ServerView) -> Checks:
     """No error has a retired code, or one from the specification's range that it does not define."""
-    for exchange in dialogue.answered() if dialogue.settled else ():
+    for exchange in view.answered() if view.revision_known else ():
         if json_type(code := exchange.code) != "integer":
             continue
         if code == -32002 or -32099 <= code <= -32023:
@@ -212,7 +225,7 @@ def reserved_codes(dialogue: Dialogue) -> Checks:
                 "another code",
                 show(exchange.reply),
                 show(code),
-                echo_of="resource-not-found",
+                hidden_by="resource-not-found",
             )
         else:
             yield KEPT

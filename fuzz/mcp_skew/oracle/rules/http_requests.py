@@ -13,10 +13,10 @@ from typing import Final
 from hypothesis_mcp.case.headers import NAME, PARAM, SESSION, decoded, is_wrapped, standard_headers
 from hypothesis_mcp.jsontext import get, same
 from hypothesis_mcp.spec.revisions import is_modern
-from mcp_skew.oracle.classify import Fault
+from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.streams import Stream, streams
 
 LEGACY_PAGE: Final = "basic/transports#"
@@ -38,7 +38,7 @@ class How(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Visit:
+class HttpExchange:
     """A stream that the server responded to, with what was wrong with its request."""
 
     stream: Stream
@@ -47,22 +47,22 @@ class Visit:
     """By header name, in lower case. Another spelling of the right value is no departure."""
 
     @property
-    def faults(self) -> set[Fault]:
+    def defects(self) -> set[InputDefect]:
         """Those of the body."""
-        return {fault for one in self.exchanges for fault in one.input.faults} - {Fault.HTTP}
+        return {defect for one in self.exchanges for defect in one.input.defects} - {InputDefect.HTTP}
 
     @property
     def is_request(self) -> bool:
         """Whether it posts one well-formed request, at a moment when the answer is defined."""
         kinds = [one.input.kind for one in self.exchanges if not one.batched]
-        return self.stream.verb == "POST" and kinds == ["request"] and self.faults.isdisjoint(_UNDEFINED)
+        return self.stream.verb == "POST" and kinds == ["request"] and self.defects.isdisjoint(_UNDEFINED)
 
     @property
     def is_lawful(self) -> bool:
         """Whether nothing but its headers could be held against it."""
         if self.stream.verb in ("GET", "DELETE"):
             return not any(one.data for one in self.exchanges)
-        return self.is_request and not self.faults
+        return self.is_request and not self.defects
 
     def only(self, name: str) -> How | None:
         """What is wrong with a header, if nothing else is."""
@@ -75,27 +75,27 @@ class Visit:
 
 
 _UNDEFINED = {
-    Fault.MIXED_ERA,
-    Fault.EARLY,
-    Fault.REPEATED_HANDSHAKE,
-    Fault.REUSED_ID,
-    Fault.WRONG_KIND,
-    Fault.BAD_META,
+    InputDefect.MIXED_ERA,
+    InputDefect.EARLY,
+    InputDefect.REPEATED_HANDSHAKE,
+    InputDefect.REUSED_ID,
+    InputDefect.WRONG_KIND,
+    InputDefect.BAD_META,
 }
 
 
 # Every HTTP rule asks for the same dialogue in turn.
 @lru_cache(maxsize=1)
-def visits(dialogue: Dialogue) -> list[Visit]:
-    every = streams(dialogue.transcript)
+def http_exchanges(view: ServerView) -> list[HttpExchange]:
+    every = streams(view.trace)
     return [
-        Visit(one, [x for x in dialogue.exchanges if x.at == one.sent_at], _departures(one, every, dialogue))
+        HttpExchange(one, [x for x in view.exchanges if x.at == one.sent_at], _departures(one, every, view))
         for one in every
         if one.status >= 200 and one.status // 100 != 3 and one.status not in _NOT_ADMITTED
     ]
 
 
-def is_cancelled(stream: Stream, dialogue: Dialogue) -> bool:
+def is_cancelled(stream: Stream, view: ServerView) -> bool:
     """Whether the client gave up on a request, or on its whole session."""
     return stream.dropped_at is not None or any(
         other.verb == "DELETE"
@@ -103,15 +103,15 @@ def is_cancelled(stream: Stream, dialogue: Dialogue) -> bool:
             other.method == "notifications/cancelled"
             and same(get(other.message, "params", "requestId"), get(stream.message, "id"))
         )
-        for other in streams(dialogue.transcript)
+        for other in streams(view.trace)
     )
 
 
-def _departures(stream: Stream, every: list[Stream], dialogue: Dialogue) -> dict[str, How]:
-    revision = dialogue.revision if stream.method != "initialize" else dialogue.transcript.case.revision
+def _departures(stream: Stream, every: list[Stream], view: ServerView) -> dict[str, How]:
+    revision = view.revision if stream.method != "initialize" else view.trace.case.revision
     usual = {
         name.lower(): value
-        for name, value in standard_headers(revision, stream.message, dialogue.offer.catalog)
+        for name, value in standard_headers(revision, stream.message, view.revision_profile.catalog)
     }
     held = stream.response and stream.response.session
     if held and stream.method != "initialize" and not is_modern(revision):

@@ -8,39 +8,45 @@ from itertools import pairwise
 from hypothesis_mcp.generate.sweep import ABSENT_NAME
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, parse, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
-from hypothesis_mcp.spec.revisions import A, C, D, E, is_modern
-from mcp_skew.oracle.classify import Fault
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_06_18, V2025_11_25, V2026_07_28, is_modern
+from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.embedded import dialect_flaw
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.errors import having
 from mcp_skew.oracle.rules.shapes import is_final
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
-def _pages(dialogue: Dialogue, method: str) -> list[Exchange]:
-    return [exchange for exchange in dialogue.results(method) if exchange.is_lawful]
+def _pages(view: ServerView, method: str) -> list[Exchange]:
+    return [exchange for exchange in view.results(method) if exchange.is_lawful]
 
 
 def _names(exchange: Exchange) -> list[str]:
     return [show(get(item, "name")) for item in items(exchange.result, LISTS[str(exchange.method)])]
 
 
-def _repeats(dialogue: Dialogue, method: str) -> Iterator[tuple[Exchange, Exchange]]:
+def _repeats(view: ServerView, method: str) -> Iterator[tuple[Exchange, Exchange]]:
     """Each two successive readings of a list's first page."""
-    return pairwise(x for x in _pages(dialogue, method) if x.input.param("cursor") is ABSENT)
+    return pairwise(x for x in _pages(view, method) if x.input.param("cursor") is ABSENT)
 
 
-def _tools(dialogue: Dialogue) -> list[Json]:
-    return [tool for page in _pages(dialogue, "tools/list") for tool in items(page.result, "tools")]
+def _tools(view: ServerView) -> list[Json]:
+    return [tool for page in _pages(view, "tools/list") for tool in items(page.result, "tools")]
 
 
-@rule("list-answered", MUST, "server/tools#capabilities", since=E, needs="a declared list on 2026-07-28")
-def list_answered(dialogue: Dialogue) -> Checks:
+@rule(
+    "list-answered",
+    MUST,
+    "server/tools#capabilities",
+    since=V2026_07_28,
+    needs="a declared list on 2026-07-28",
+)
+def list_answered(view: ServerView) -> Checks:
     """A server that declares tools, prompts or resources answers their list with a list, not an error."""
-    for exchange in dialogue.answered("tools/list", "prompts/list", "resources/list"):
+    for exchange in view.answered("tools/list", "prompts/list", "resources/list"):
         plain = exchange.is_lawful and not exchange.traits and exchange.input.param("cursor") is ABSENT
         if (
             plain
@@ -62,11 +68,11 @@ def list_answered(dialogue: Dialogue) -> Checks:
     "server/utilities/pagination#implementation-guidelines",
     needs="a list of several pages",
 )
-def cursor_stable(dialogue: Dialogue) -> Checks:
+def cursor_stable(view: ServerView) -> Checks:
     """A cursor that the server has just given out is accepted, also a second time."""
-    for exchange in dialogue.answered(*LISTS):
+    for exchange in view.answered(*LISTS):
         cursor = exchange.input.param("cursor")
-        givers = (x for x in _pages(dialogue, str(exchange.method)) if x.at < exchange.at)
+        givers = (x for x in _pages(view, str(exchange.method)) if x.at < exchange.at)
         if (
             exchange.is_lawful
             and isinstance(cursor, str)
@@ -84,13 +90,13 @@ def cursor_stable(dialogue: Dialogue) -> Checks:
     "cache-scope-uniform",
     MUST,
     "server/utilities/caching#interaction-with-pagination",
-    since=E,
+    since=V2026_07_28,
     needs="a list of several pages",
 )
-def cache_scope_uniform(dialogue: Dialogue) -> Checks:
+def cache_scope_uniform(view: ServerView) -> Checks:
     """All pages of one list have the same `cacheScope`."""
-    for method in LISTS if len(dialogue.exchanges) > 1 else ():
-        for before, after in pairwise(_pages(dialogue, method)):
+    for method in LISTS if len(view.exchanges) > 1 else ():
+        for before, after in pairwise(_pages(view, method)):
             scopes = [get(page.result, "cacheScope") for page in (before, after)]
             cursor = after.input.param("cursor")
             if (
@@ -102,10 +108,16 @@ def cache_scope_uniform(dialogue: Dialogue) -> Checks:
                 yield KEPT if same(*scopes) else Breach(method, summary, show(scopes[0]), show(scopes[1]))
 
 
-@rule("tool-order-stable", SHOULD, "server/tools#capabilities", since=E, needs="a declared tools capability")
-def tool_order_stable(dialogue: Dialogue) -> Checks:
+@rule(
+    "tool-order-stable",
+    SHOULD,
+    "server/tools#capabilities",
+    since=V2026_07_28,
+    needs="a declared tools capability",
+)
+def tool_order_stable(view: ServerView) -> Checks:
     """The same tools are listed in the same order."""
-    for before, after in _repeats(dialogue, "tools/list"):
+    for before, after in _repeats(view, "tools/list"):
         if sorted(_names(before)) == sorted(_names(after)):
             moved = _names(before) != _names(after)
             expected, observed = (show(", ".join(_names(page)).encode()) for page in (before, after))
@@ -119,35 +131,38 @@ def tool_order_stable(dialogue: Dialogue) -> Checks:
     needs="a list that changes, with listChanged declared",
     transport="stdio",
 )
-def list_change_announced(dialogue: Dialogue) -> Checks:
+def list_change_announced(view: ServerView) -> Checks:
     """A server that declares `listChanged` announces a change: from 2026-07-28, to those who listen."""
-    for method in ("tools/list", "prompts/list", "resources/list") if len(dialogue.exchanges) > 1 else ():
+    for method in ("tools/list", "prompts/list", "resources/list") if len(view.exchanges) > 1 else ():
         feature = str(METHODS[method].capability)
-        if not declares(dialogue.offer.capabilities, f"{feature}.listChanged") or not dialogue.settled:
+        if (
+            not declares(view.revision_profile.capabilities, f"{feature}.listChanged")
+            or not view.revision_known
+        ):
             continue
-        for before, after in _repeats(dialogue, method):
+        for before, after in _repeats(view, method):
             whole = get(before.result, "nextCursor") is get(after.result, "nextCursor") is ABSENT
             if not whole or {*_names(before)} == {*_names(after)}:
                 continue
-            if any(heard.method == f"notifications/{feature}/list_changed" for heard in dialogue.initiated):
+            if any(heard.method == f"notifications/{feature}/list_changed" for heard in view.initiated):
                 yield KEPT
-            elif not is_modern(dialogue.revision) or _is_listened_for(dialogue, feature, before, after):
+            elif not is_modern(view.revision) or _is_listened_for(view, feature, before, after):
                 expected = f"notifications/{feature}/list_changed"
                 yield Breach(method, "A list changes unannounced", expected, "no notification")
 
 
-def _is_listened_for(dialogue: Dialogue, feature: str, before: Exchange, after: Exchange) -> bool:
-    listens = [x for x in dialogue.exchanges if x.method == "subscriptions/listen"]
+def _is_listened_for(view: ServerView, feature: str, before: Exchange, after: Exchange) -> bool:
+    listens = [x for x in view.exchanges if x.method == "subscriptions/listen"]
     return all(x.is_open(after.at) and not x.cancelled_at for x in listens) and any(
         heard.at < before.at and heard.param("notifications", f"{feature}ListChanged") is True
-        for heard in dialogue.initiated
+        for heard in view.initiated
     )
 
 
-@rule("tool-names", SHOULD, "server/tools#tool-names", since=D, needs="a listed tool")
-def tool_names(dialogue: Dialogue) -> Checks:
+@rule("tool-names", SHOULD, "server/tools#tool-names", since=V2025_11_25, needs="a listed tool")
+def tool_names(view: ServerView) -> Checks:
     """Tool names are unique, and are 1 to 128 letters, digits, underscores, hyphens and dots."""
-    for page in _pages(dialogue, "tools/list"):
+    for page in _pages(view, "tools/list"):
         names = Counter(
             name for tool in items(page.result, "tools") if isinstance(name := get(tool, "name"), str)
         )
@@ -162,10 +177,10 @@ def tool_names(dialogue: Dialogue) -> Checks:
                 yield KEPT
 
 
-@rule("tool-schemas-valid", MUST, "basic/index#schema-validation", since=D, needs="a listed tool")
-def tool_schemas_valid(dialogue: Dialogue) -> Checks:
+@rule("tool-schemas-valid", MUST, "basic/index#schema-validation", since=V2025_11_25, needs="a listed tool")
+def tool_schemas_valid(view: ServerView) -> Checks:
     """A tool's schemas are valid in their dialect, which is 2020-12 unless they say otherwise."""
-    for tool in _tools(dialogue):
+    for tool in _tools(view):
         for member in ("inputSchema", "outputSchema"):
             if isinstance(schema := get(tool, member), dict):
                 flaw = dialect_flaw(schema)
@@ -181,12 +196,12 @@ def tool_schemas_valid(dialogue: Dialogue) -> Checks:
     "structured-as-text",
     SHOULD,
     "server/tools#structured-content",
-    since=C,
+    since=V2025_06_18,
     needs="a tool with structured output",
 )
-def structured_as_text(dialogue: Dialogue) -> Checks:
+def structured_as_text(view: ServerView) -> Checks:
     """A result with `structuredContent` repeats it as JSON in a text block, for older clients."""
-    for exchange in filter(is_final, dialogue.results("tools/call")):
+    for exchange in filter(is_final, view.results("tools/call")):
         content = get(exchange.result, "structuredContent")
         if not exchange.is_lawful or content in (None, ABSENT) or exchange.result.get("isError") is True:
             continue
@@ -205,10 +220,17 @@ def structured_as_text(dialogue: Dialogue) -> Checks:
             yield Breach("tools/call", summary, f"a text block holding {show(content)}", show(texts))
 
 
-@rule("unknown-tool-refused", SHOULD, {A: "server/tools#error-handling"}, needs="a declared tools capability")
-def unknown_tool_refused(dialogue: Dialogue) -> Checks:
+@rule(
+    "unknown-tool-refused",
+    SHOULD,
+    {V2024_11_05: "server/tools#error-handling"},
+    needs="a declared tools capability",
+)
+def unknown_tool_refused(view: ServerView) -> Checks:
     """A call of a tool that does not exist fails: as a protocol error, or as a result with `isError`."""
-    for exchange in having(dialogue, Fault.UNKNOWN_TOOL) if "tools/list" in dialogue.offer.listed else ():
+    for exchange in (
+        having(view, InputDefect.UNKNOWN_TOOL) if "tools/list" in view.revision_profile.listed else ()
+    ):
         served = (
             isinstance(exchange.result, dict)
             and is_final(exchange)

@@ -3,26 +3,26 @@
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
-from hypothesis_mcp.spec.revisions import A, B, C, D, E
-from mcp_skew.oracle.classify import Fault
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
+from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import STRAY_CANCEL
 from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _CONFUSED = "Two requests in flight are taken for each other"
-RESPONSES = {A: "basic/messages#responses", B: "basic/index#responses"}
+RESPONSES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#responses"}
 
 
 @rule(
     "stdout-only-messages",
     MUST,
-    {A: "basic/transports#stdio", E: "basic/transports/stdio#receiving-messages"},
+    {V2024_11_05: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"},
     needs="any output",
     transport="stdio",
 )
-def stdout_only_messages(dialogue: Dialogue) -> Checks:
+def stdout_only_messages(view: ServerView) -> Checks:
     """Each line on standard output is one JSON-RPC message, in UTF-8."""
-    for line in dialogue.lines:
+    for line in view.lines:
         parts = line.message if isinstance(line.message, list) and line.message else [line.message]
         if all(
             isinstance(part, dict) and part.keys() & {"method", "id", "result", "error"} for part in parts
@@ -66,26 +66,33 @@ def envelope_flaws(message: Json) -> Iterator[tuple[str, str]]:
         yield "an error with no message", "a string at /error/message"
 
 
-@rule("envelope-valid", MUST, {A: "basic/messages#responses", B: "basic/index#messages"}, needs="any message")
-def envelope_valid(dialogue: Dialogue) -> Checks:
+@rule(
+    "envelope-valid",
+    MUST,
+    {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"},
+    needs="any message",
+)
+def envelope_valid(view: ServerView) -> Checks:
     """Every message is JSON-RPC 2.0: a result or an error but never both, and an integer code."""
-    for heard in (*dialogue.responses, *dialogue.initiated):
+    for heard in (*view.responses, *view.initiated):
         yield KEPT
         for flaw, expected in envelope_flaws(heard.message):
-            method = next((x.method for x in dialogue.exchanges if x.reply is heard.message), heard.method)
+            method = next((x.method for x in view.exchanges if x.reply is heard.message), heard.method)
             yield Breach(method, f"A message has {flaw}", expected, show(heard.message), flaw)
 
 
-@rule("id-echoed", MUST, RESPONSES | {D: "basic/index#result-responses"}, needs="an answered request")
-def id_echoed(dialogue: Dialogue) -> Checks:
+@rule(
+    "id-echoed", MUST, RESPONSES | {V2025_11_25: "basic/index#result-responses"}, needs="an answered request"
+)
+def id_echoed(view: ServerView) -> Checks:
     """A response carries its request's id, unchanged in type and value; none, if that was unreadable."""
-    for exchange in dialogue.exchanges:
+    for exchange in view.exchanges:
         input, got = exchange.input, get(exchange.reply, "id")
         owed = exchange.is_lawful and not exchange.batched and exchange.method != "subscriptions/listen"
         if (
             owed
-            and dialogue.is_silent(exchange)
-            and dialogue.has_twin(exchange)
+            and view.is_silent(exchange)
+            and view.has_twin(exchange)
             and STRAY_CANCEL not in exchange.circumstances
         ):
             yield Breach(
@@ -97,12 +104,12 @@ def id_echoed(dialogue: Dialogue) -> Checks:
         unreadable = (
             input.kind == "invalid" or exchange.batched or exchange.refused or not exchange.is_defined
         )
-        unreadable = unreadable or Fault.BAD_META in input.faults
+        unreadable = unreadable or InputDefect.BAD_META in input.defects
         if same(input.id, got) or (unnamed and unreadable and failed):
             yield KEPT
-        elif failed and _answered_badly(dialogue):
+        elif failed and _answered_badly(view):
             continue
-        elif exchange in dialogue.crossed:
+        elif exchange in view.crossed:
             yield Breach(
                 input.method,
                 _CONFUSED,
@@ -123,9 +130,9 @@ def id_echoed(dialogue: Dialogue) -> Checks:
             yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), key)
 
 
-def _answered_badly(dialogue: Dialogue) -> bool:
+def _answered_badly(view: ServerView) -> bool:
     """Whether an error may be the server's complaint about an answer to it, and no reply to a request."""
-    return any(Fault.BAD_ANSWER in exchange.input.faults for exchange in dialogue.exchanges)
+    return any(InputDefect.BAD_ANSWER in exchange.input.defects for exchange in view.exchanges)
 
 
 def _is_invented(id: Json, data: bytes) -> bool:
@@ -140,14 +147,14 @@ def _is_invented(id: Json, data: bytes) -> bool:
 
 
 @rule("one-reply", MUST, RESPONSES, needs="an answered request")
-def one_reply(dialogue: Dialogue) -> Checks:
+def one_reply(view: ServerView) -> Checks:
     """A request gets one response, and no response comes without a request."""
     # A parser may split broken bytes into several messages, and complain of each.
-    if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in dialogue.exchanges):
+    if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in view.exchanges):
         return
-    if dialogue.crossed or _answered_badly(dialogue):
+    if view.crossed or _answered_badly(view):
         return
-    for exchange in dialogue.answered():
+    for exchange in view.answered():
         twice = len(exchange.replies) > 1
         yield (
             Breach(
@@ -160,23 +167,29 @@ def one_reply(dialogue: Dialogue) -> Checks:
             if twice
             else KEPT
         )
-    for heard in dialogue.strays:
+    for heard in view.strays:
         yield Breach(None, "A response answers no request", "no response", show(heard.message), "unasked")
 
 
 @rule(
     "notification-unanswered",
     MUST,
-    {A: "basic/messages#notifications", B: "basic/index#notifications"},
+    {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"},
     needs="a notification",
 )
-def notification_unanswered(dialogue: Dialogue) -> Checks:
+def notification_unanswered(view: ServerView) -> Checks:
     """A notification gets no response, even if its method is unknown or its params are wrong."""
-    unreadable = {Fault.BAD_ENVELOPE, Fault.DOUBTFUL, Fault.BATCH, Fault.AMBIGUOUS, Fault.BAD_META}
-    for exchange in dialogue.exchanges:
+    unreadable = {
+        InputDefect.BAD_ENVELOPE,
+        InputDefect.DOUBTFUL,
+        InputDefect.BATCH,
+        InputDefect.AMBIGUOUS,
+        InputDefect.BAD_META,
+    }
+    for exchange in view.exchanges:
         if (
             exchange.input.kind == "notification"
-            and unreadable.isdisjoint(exchange.input.faults)
+            and unreadable.isdisjoint(exchange.input.defects)
             and not exchange.batched
             and not exchange.refused
         ):
@@ -191,15 +204,15 @@ def notification_unanswered(dialogue: Dialogue) -> Checks:
 @rule(
     "no-batches",
     MUST,
-    {C: "basic/transports#stdio", E: "basic/transports/stdio#receiving-messages"},
-    since=C,
+    {V2025_06_18: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"},
+    since=V2025_06_18,
     needs="any output",
 )
-def no_batches(dialogue: Dialogue) -> Checks:
+def no_batches(view: ServerView) -> Checks:
     """A server sends no batches. How it answers one is left open."""
-    if dialogue.settled and not any(
-        exchange.data.lstrip()[:1] == b"[" or exchange.batched for exchange in dialogue.exchanges
+    if view.revision_known and not any(
+        exchange.data.lstrip()[:1] == b"[" or exchange.batched for exchange in view.exchanges
     ):
-        for line in dialogue.lines:
+        for line in view.lines:
             batch = isinstance(line.message, list) and isinstance(get(line.message, 0), dict)
             yield Breach(None, "A batch is sent", "one message at a time", show(line.data)) if batch else KEPT

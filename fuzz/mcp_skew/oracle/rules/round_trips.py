@@ -6,18 +6,18 @@ from itertools import pairwise
 from hypothesis_mcp.case.messages import plain_answer
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS, declares
-from hypothesis_mcp.spec.revisions import D, E
+from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _REQUIREMENTS = "basic/patterns/mrtr#server-requirements-basic-workflow"
 _ASKS = "a tool that asks the client for input"
 
 
-def _asking(dialogue: Dialogue) -> list[Exchange]:
-    found = [x for x in dialogue.results() if x.result.get("resultType") == "input_required"]
-    return found if found and dialogue.settled else []
+def _asking(view: ServerView) -> list[Exchange]:
+    found = [x for x in view.results() if x.result.get("resultType") == "input_required"]
+    return found if found and view.revision_known else []
 
 
 def _input_requests(exchange: Exchange) -> dict[str, Json]:
@@ -29,14 +29,14 @@ def _input_requests(exchange: Exchange) -> dict[str, Json]:
     "no-server-requests",
     MUST,
     "basic/patterns/mrtr#multi-round-trip-requests",
-    since=E,
+    since=V2026_07_28,
     needs="a call on 2026-07-28",
 )
-def no_server_requests(dialogue: Dialogue) -> Checks:
+def no_server_requests(view: ServerView) -> Checks:
     """A server sends no requests; it asks through an `input_required` result."""
-    if dialogue.settled:
-        yield from (KEPT for _ in dialogue.answered(*SUBJECTS))
-        for heard in dialogue.initiated:
+    if view.revision_known:
+        yield from (KEPT for _ in view.answered(*SUBJECTS))
+        for heard in view.initiated:
             if "id" in heard.message:
                 yield Breach(
                     heard.method,
@@ -46,10 +46,10 @@ def no_server_requests(dialogue: Dialogue) -> Checks:
                 )
 
 
-@rule("input-required-valid", MUST, _REQUIREMENTS, since=E, needs=_ASKS)
-def input_required_valid(dialogue: Dialogue) -> Checks:
+@rule("input-required-valid", MUST, _REQUIREMENTS, since=V2026_07_28, needs=_ASKS)
+def input_required_valid(view: ServerView) -> Checks:
     """`input_required` answers only a call, get or read, asks for something, and only what this request declared."""
-    for exchange in _asking(dialogue):
+    for exchange in _asking(view):
         method, observed = exchange.method, show(exchange.result)
         yield KEPT
         if method not in SUBJECTS:
@@ -71,10 +71,10 @@ def input_required_valid(dialogue: Dialogue) -> Checks:
                 yield Breach(method, summary, "error -32021, or a result without it", observed, "undeclared")
 
 
-@rule("missing-capability-named", MUST, "basic/index#meta", since=E, needs=_ASKS)
-def missing_capability_named(dialogue: Dialogue) -> Checks:
+@rule("missing-capability-named", MUST, "basic/index#meta", since=V2026_07_28, needs=_ASKS)
+def missing_capability_named(view: ServerView) -> Checks:
     """Error -32021 lists the capabilities that are missing, as an object in `data.requiredCapabilities`."""
-    for exchange in dialogue.answered():
+    for exchange in view.answered():
         if exchange.code == -32021:
             named = isinstance(get(exchange.reply, "error", "data", "requiredCapabilities"), dict)
             summary = "Error -32021 does not name the capabilities"
@@ -92,14 +92,12 @@ _PLAIN_ANSWERS = [
 ]
 
 
-@rule("input-asked-again", SHOULD, "basic/patterns/mrtr#error-handling", since=E, needs=_ASKS)
-def input_asked_again(dialogue: Dialogue) -> Checks:
+@rule("input-asked-again", SHOULD, "basic/patterns/mrtr#error-handling", since=V2026_07_28, needs=_ASKS)
+def input_asked_again(view: ServerView) -> Checks:
     """A retry that lacks some input is asked again, not refused, and input that was not asked for is ignored."""
     refusals: dict[str, Exchange] = {}
     accepted = False
-    for first, retry in (
-        pairwise(x for x in dialogue.answered(*SUBJECTS) if x.is_lawful) if _asking(dialogue) else ()
-    ):
+    for first, retry in pairwise(x for x in view.answered(*SUBJECTS) if x.is_lawful) if _asking(view) else ():
         given, asked = retry.input.param("inputResponses"), _input_requests(first)
         alike = all(
             same(first.input.param(name), retry.input.param(name)) for name in ("name", "uri", "arguments")
@@ -128,19 +126,19 @@ def input_asked_again(dialogue: Dialogue) -> Checks:
             yield Breach(retry.method, f"A retry that {kind} is refused", expected, show(retry.reply), kind)
 
 
-def _questions(dialogue: Dialogue) -> Iterator[tuple[Json, Json]]:
+def _questions(view: ServerView) -> Iterator[tuple[Json, Json]]:
     """Each request to the client, sent or embedded, with the capabilities that held for it."""
-    yield from ((heard.message, dialogue.declared) for heard in dialogue.initiated if "id" in heard.message)
-    for exchange in _asking(dialogue):
+    yield from ((heard.message, view.declared) for heard in view.initiated if "id" in heard.message)
+    for exchange in _asking(view):
         yield from (
             (asked, exchange.declared) for asked in _input_requests(exchange).values() if exchange.is_lawful
         )
 
 
-@rule("declared-modes-only", MUST, "client/elicitation#capabilities", since=D, needs=_ASKS)
-def declared_modes_only(dialogue: Dialogue) -> Checks:
+@rule("declared-modes-only", MUST, "client/elicitation#capabilities", since=V2025_11_25, needs=_ASKS)
+def declared_modes_only(view: ServerView) -> Checks:
     """Elicitation uses only a mode that the client declared, and sampling offers tools only if it declared those."""
-    for asked, declared in _questions(dialogue) if dialogue.settled else ():
+    for asked, declared in _questions(view) if view.revision_known else ():
         method, offered = get(asked, "method"), get(declared, "elicitation")
         if method == "elicitation/create" and isinstance(offered, dict):
             mode = "url" if get(asked, "params", "mode") == "url" else "form"

@@ -5,16 +5,23 @@ import binascii
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, pointer, put
-from hypothesis_mcp.spec.revisions import A, B, C, D, E, is_modern
+from hypothesis_mcp.spec.revisions import (
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+    is_modern,
+)
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import Schema
 from mcp_skew.oracle.embedded import flaws_under
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 # The first revision with each kind of content block that not all of them have.
-_CONTENT_SINCE = {"audio": B, "resource_link": C}
+_CONTENT_SINCE = {"audio": V2025_03_26, "resource_link": V2025_06_18}
 _CACHEABLE = (
     "server/discover",
     "tools/list",
@@ -41,7 +48,7 @@ def blocks(result: Json) -> Iterator[tuple[Path, Json]]:
 
 
 def _too_new(block: Json, revision: str) -> bool:
-    return revision < _CONTENT_SINCE.get(str(get(block, "type")), A)
+    return revision < _CONTENT_SINCE.get(str(get(block, "type")), V2024_11_05)
 
 
 def place(path: Path) -> str:
@@ -76,14 +83,14 @@ def shape_breaches(schema: RevisionSchema, shape: Schema, value: Json, method: J
 
 
 @rule("result-shape", MUST, "basic/index#schema", needs="a result")
-def result_shape(dialogue: Dialogue) -> Checks:
+def result_shape(view: ServerView) -> Checks:
     """A result fits its method's definition in the schema of the revision in force."""
-    schema = dialogue.schema
-    for exchange in dialogue.results() if dialogue.settled else ():
+    schema = view.schema
+    for exchange in view.results() if view.revision_known else ():
         result = exchange.result
         if is_modern(schema.revision) and result.get("resultType") == "input_required":
             shape = schema.defs["InputRequiredResult"]
-        elif schema.revision == D and not is_final(exchange) and "task" in result:
+        elif schema.revision == V2025_11_25 and not is_final(exchange) and "task" in result:
             shape = schema.defs["CreateTaskResult"]
         elif is_modern(schema.revision) and not is_final(exchange):
             continue
@@ -96,16 +103,16 @@ def result_shape(dialogue: Dialogue) -> Checks:
 
 
 @rule("message-shape", MUST, "basic/index#schema", needs="a notification or request from the server")
-def message_shape(dialogue: Dialogue) -> Checks:
+def message_shape(view: ServerView) -> Checks:
     """The params of a server's own notifications and requests fit the schema."""
-    schema = dialogue.schema
+    schema = view.schema
     # A token that was invalid when it came is no better when it is echoed.
-    if dialogue.settled and not any(
+    if view.revision_known and not any(
         exchange.input.flaws or not exchange.is_lawful
-        for exchange in dialogue.exchanges
+        for exchange in view.exchanges
         if exchange.input.param("_meta") is not ABSENT
     ):
-        for heard in dialogue.initiated:
+        for heard in view.initiated:
             params = heard.message.get("params", {})
             if (
                 isinstance(heard.method, str)
@@ -121,26 +128,24 @@ def message_shape(dialogue: Dialogue) -> Checks:
     "content-type-negotiated",
     SHOULD,
     "basic/lifecycle#operation",
-    until=B,
+    until=V2025_03_26,
     needs="content on a revision before 2025-06-18",
 )
-def content_type_negotiated(dialogue: Dialogue) -> Checks:
+def content_type_negotiated(view: ServerView) -> Checks:
     """Results hold no content type that is newer than the negotiated revision."""
-    for exchange in dialogue.results("tools/call", "prompts/get") if dialogue.settled else ():
+    for exchange in view.results("tools/call", "prompts/get") if view.revision_known else ():
         for _, block in blocks(exchange.result):
-            if _too_new(block, dialogue.revision):
+            if _too_new(block, view.revision):
                 summary = "A content type is sent that the negotiated revision lacks"
-                yield Breach(
-                    exchange.method, summary, f"only content types of {dialogue.revision}", show(block)
-                )
+                yield Breach(exchange.method, summary, f"only content types of {view.revision}", show(block))
             else:
                 yield KEPT
 
 
 @rule("binary-is-base64", MUST, "server/resources#security-considerations", needs="binary content")
-def binary_is_base64(dialogue: Dialogue) -> Checks:
+def binary_is_base64(view: ServerView) -> Checks:
     """Blobs, images and audio are in standard Base64."""
-    for exchange in dialogue.results("tools/call", "prompts/get", "resources/read"):
+    for exchange in view.results("tools/call", "prompts/get", "resources/read"):
         found = [("blob", get(part, "blob")) for part in items(exchange.result, "contents")]
         for _, block in blocks(exchange.result):
             found.append(("blob", get(block, "resource", "blob")))
@@ -158,10 +163,10 @@ def binary_is_base64(dialogue: Dialogue) -> Checks:
                     )
 
 
-@rule("ping-empty", MUST, "basic/utilities/ping#behavior-requirements", until=D, needs="ping")
-def ping_empty(dialogue: Dialogue) -> Checks:
+@rule("ping-empty", MUST, "basic/utilities/ping#behavior-requirements", until=V2025_11_25, needs="ping")
+def ping_empty(view: ServerView) -> Checks:
     """A ping is answered with an empty result."""
-    for exchange in dialogue.answered("ping"):
+    for exchange in view.answered("ping"):
         # -32601 has a rule of its own, and so has a result that is no object.
         if (
             exchange.is_lawful
@@ -180,13 +185,13 @@ def ping_empty(dialogue: Dialogue) -> Checks:
             )
 
 
-@rule("result-type", MUST, "basic/index#result-responses", since=E, needs="a result on 2026-07-28")
-def result_type(dialogue: Dialogue) -> Checks:
+@rule("result-type", MUST, "basic/index#result-responses", since=V2026_07_28, needs="a result on 2026-07-28")
+def result_type(view: ServerView) -> Checks:
     """Every result has a `resultType`: one of the core's, unless an extension is declared."""
     extended = bool(
-        isinstance(extensions := get(dialogue.offer.capabilities, "extensions"), dict) and extensions
+        isinstance(extensions := get(view.revision_profile.capabilities, "extensions"), dict) and extensions
     )
-    for exchange in dialogue.results() if dialogue.settled else ():
+    for exchange in view.results() if view.revision_known else ():
         kind = get(exchange.result, "resultType")
         if kind in ("complete", "input_required") or (extended and isinstance(kind, str)):
             yield KEPT
@@ -203,13 +208,13 @@ def result_type(dialogue: Dialogue) -> Checks:
     "cache-hints",
     MUST,
     "server/utilities/caching#cacheable-results",
-    since=E,
+    since=V2026_07_28,
     needs="a cacheable result on 2026-07-28",
 )
-def cache_hints(dialogue: Dialogue) -> Checks:
+def cache_hints(view: ServerView) -> Checks:
     """Complete results of discovery, the lists and `resources/read` carry `ttlMs` and `cacheScope`."""
-    schema = dialogue.schema
-    for exchange in filter(is_final, dialogue.results(*_CACHEABLE)) if dialogue.settled else ():
+    schema = view.schema
+    for exchange in filter(is_final, view.results(*_CACHEABLE)) if view.revision_known else ():
         flaws = schema.flaws(schema.result(str(exchange.method)), exchange.result)
         if wrong := [flaw.message for flaw in flaws if flaw.path in _HAVE_THEIR_OWN_RULES[1:]]:
             expected = 'an integer ttlMs of 0 or more, and cacheScope "public" or "private"'
@@ -224,15 +229,17 @@ def cache_hints(dialogue: Dialogue) -> Checks:
     "output-schema",
     MUST,
     "server/tools#output-schema",
-    since=C,
+    since=V2025_06_18,
     needs="a successful call of a tool with an outputSchema",
 )
-def output_schema(dialogue: Dialogue) -> Checks:
+def output_schema(view: ServerView) -> Checks:
     """A tool with an `outputSchema` returns `structuredContent` that fits it, unless it reports an error."""
-    for exchange in filter(is_final, dialogue.results("tools/call")) if dialogue.settled else ():
+    for exchange in filter(is_final, view.results("tools/call")) if view.revision_known else ():
         name = exchange.input.param("name")
         declared = (
-            get(dialogue.offer.catalog.tool_named, name, "outputSchema") if isinstance(name, str) else ABSENT
+            get(view.revision_profile.catalog.tool_named, name, "outputSchema")
+            if isinstance(name, str)
+            else ABSENT
         )
         if not isinstance(declared, dict) or exchange.result.get("isError") is True:
             continue

@@ -1,11 +1,11 @@
 """`subscriptions/listen`: acknowledged first, tagged throughout, and only what was asked for."""
 
 from hypothesis_mcp.jsontext import get, items, same
-from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, E
-from mcp_skew.oracle.exchange import Exchange, Heard
+from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, V2026_07_28
+from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
 from mcp_skew.oracle.rules.conversations import all_readable, notified
-from mcp_skew.oracle.server_view import Dialogue
+from mcp_skew.oracle.server_view import ServerView
 
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _FILTERS = {
@@ -17,40 +17,36 @@ _FILTERS = {
 _PAGE = "basic/patterns/subscriptions"
 
 
-def _listens(dialogue: Dialogue) -> list[Exchange]:
-    return [exchange for exchange in dialogue.exchanges if exchange.method == "subscriptions/listen"]
+def _listens(view: ServerView) -> list[Exchange]:
+    return [exchange for exchange in view.exchanges if exchange.method == "subscriptions/listen"]
 
 
-def _listen_of(heard: Heard, dialogue: Dialogue) -> Exchange | None:
+def _listen_of(heard: Incoming, view: ServerView) -> Exchange | None:
     tag = heard.param("_meta", SUBSCRIPTION_KEY)
-    return next((x for x in reversed(_listens(dialogue)) if x.at < heard.at and same(x.input.id, tag)), None)
+    return next((x for x in reversed(_listens(view)) if x.at < heard.at and same(x.input.id, tag)), None)
 
 
-def _delivered(dialogue: Dialogue, *more: str) -> list[Heard]:
-    if (
-        not dialogue.initiated
-        or not all_readable(dialogue)
-        or not all(x.is_lawful for x in _listens(dialogue))
-    ):
+def _delivered(view: ServerView, *more: str) -> list[Incoming]:
+    if not view.initiated or not all_readable(view) or not all(x.is_lawful for x in _listens(view)):
         return []
-    return [heard for method in (*_FILTERS, *more) for heard in notified(dialogue, method)]
+    return [heard for method in (*_FILTERS, *more) for heard in notified(view, method)]
 
 
 @rule(
     "listen-filter",
     MUST,
     f"{_PAGE}#opening-a-stream",
-    since=E,
+    since=V2026_07_28,
     needs="a tool that sets off change notifications",
 )
-def listen_filter(dialogue: Dialogue) -> Checks:
+def listen_filter(view: ServerView) -> Checks:
     """A change notification goes only to a listen that asked for its type. An empty filter asks for none."""
-    for heard in _delivered(dialogue):
-        listen = _listen_of(heard, dialogue)
+    for heard in _delivered(view):
+        listen = _listen_of(heard, view)
         # One with a bad tag is for another rule, as long as anybody asked for it.
         wishes = [
             x.input.param("notifications", _FILTERS[heard.method])
-            for x in ([listen] if listen else _listens(dialogue))
+            for x in ([listen] if listen else _listens(view))
         ]
         if any(map(_is_on, wishes)):
             yield KEPT
@@ -60,15 +56,17 @@ def listen_filter(dialogue: Dialogue) -> Checks:
 
 
 @rule(
-    "listen-acknowledged", MUST, f"{_PAGE}#acknowledgment", since=E, needs="an accepted subscriptions/listen"
+    "listen-acknowledged",
+    MUST,
+    f"{_PAGE}#acknowledgment",
+    since=V2026_07_28,
+    needs="an accepted subscriptions/listen",
 )
-def listen_acknowledged(dialogue: Dialogue) -> Checks:
+def listen_acknowledged(view: ServerView) -> Checks:
     """A listen is acknowledged first, and each message on it carries its request's id as `subscriptionId`."""
     acknowledged = set()
-    for heard in (
-        sorted(_delivered(dialogue, _ACKNOWLEDGED), key=lambda one: one.at) if _listens(dialogue) else ()
-    ):
-        if (listen := _listen_of(heard, dialogue)) is None:
+    for heard in sorted(_delivered(view, _ACKNOWLEDGED), key=lambda one: one.at) if _listens(view) else ():
+        if (listen := _listen_of(heard, view)) is None:
             summary = "A message of a listen does not carry its id"
             yield Breach(
                 heard.method, summary, f"the request's id at {SUBSCRIPTION_KEY}", show(heard.message), "tag"
@@ -85,13 +83,13 @@ def listen_acknowledged(dialogue: Dialogue) -> Checks:
     "listen-acknowledges-subset",
     SHOULD,
     f"{_PAGE}#acknowledgment",
-    since=E,
+    since=V2026_07_28,
     needs="an accepted subscriptions/listen",
 )
-def listen_acknowledges_subset(dialogue: Dialogue) -> Checks:
+def listen_acknowledges_subset(view: ServerView) -> Checks:
     """An acknowledgment names only types that were asked for."""
-    for heard in notified(dialogue, _ACKNOWLEDGED):
-        if (listen := _listen_of(heard, dialogue)) and listen.is_lawful:
+    for heard in notified(view, _ACKNOWLEDGED):
+        if (listen := _listen_of(heard, view)) and listen.is_lawful:
             asked, agreed = listen.input.param("notifications"), heard.param("notifications")
             extra = [
                 name

@@ -10,18 +10,18 @@ from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Stage, Workers
 from mcp_skew.model.finding import Verdict
 from mcp_skew.model.report import Fuzzing, Plan, Report
-from mcp_skew.model.saved_case import Record
-from mcp_skew.runner.case_runner import Subject
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.runner.case_runner import ProbedTarget
 from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
 from mcp_skew.search.atheris.shards import spread
-from mcp_skew.search.batches import Haul, Unit, search
+from mcp_skew.search.batches import Batch, SearchResult, search
 from mcp_skew.search.campaign import conclude
-from mcp_skew.search.screening import Tally
-from mcp_skew.search.startup import Entrant, enter
+from mcp_skew.search.screening import Counts
+from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_inputs import from_bytes
 from mcp_skew.store.fuzz_state import State
-from mcp_skew.targets import Prepared, TargetError
+from mcp_skew.targets import PreparedTarget, TargetError
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.suspects import Example, Suspect
 
@@ -30,31 +30,29 @@ _CHECKPOINT = 1800.0
 _CASES_PER_UNIT = 500
 
 
-def lanes(plan: Plan, state: State, workers: Workers, stage: Stage) -> tuple[list[Entrant], list[Track]]:
-    entrants, tracks = enter(replace(plan, generating=False), workers, stage), []
+def lanes(plan: Plan, state: State, workers: Workers, stage: Stage) -> tuple[list[StartResult], list[Track]]:
+    starts, tracks = start_targets(replace(plan, generating=False), workers, stage), []
     if workers.stopped:
-        return entrants, []
+        return starts, []
     jobs = [
         (index, one.subjects[0])
-        for index, one in enumerate(entrants)
+        for index, one in enumerate(starts)
         if one.subjects and one.subjects[0].recipe
     ]
     built = {job[0]: one for job, one in workers.each(_build, jobs, stage("Adding atheris", len(jobs)))}
     for index, fuzzer in sorted(built.items()):
-        entrant = entrants[index]
+        started = starts[index]
         if isinstance(fuzzer, str):
             # It can still be compared with one that is fuzzed.
-            entrants[index] = replace(entrant, notes=(*entrant.notes, fuzzer))
+            starts[index] = replace(started, notes=(*started.notes, fuzzer))
         else:
-            tracks += [Track(s, fuzzer, state.lane(entrant.name, s.transport)) for s in entrant.subjects]
-    if not tracks and (
-        reasons := [note for entrant in entrants if entrant.subjects for note in entrant.notes]
-    ):
+            tracks += [Track(s, fuzzer, state.lane(started.name, s.transport)) for s in started.subjects]
+    if not tracks and (reasons := [note for started in starts if started.subjects for note in started.notes]):
         raise TargetError("; ".join(dict.fromkeys(reasons)))
-    return entrants, tracks
+    return starts, tracks
 
 
-def _build(job: tuple[int, Subject]) -> Prepared | str:
+def _build(job: tuple[int, ProbedTarget]) -> PreparedTarget | str:
     try:
         return fuzzer_for(job[1])
     except TargetError as error:
@@ -63,8 +61,8 @@ def _build(job: tuple[int, Subject]) -> Prepared | str:
 
 def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
     assert plan.seconds is not None
-    entrants, tracks = lanes(plan, state, workers, stage)
-    haul, seen, problems = Haul(), set[tuple[Path, int]](), []
+    starts, tracks = lanes(plan, state, workers, stage)
+    searched, seen, problems = SearchResult(), set[tuple[Path, int]](), []
     spent, seeds = 0.0, count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
     while True:
         began, length = monotonic(), min(_CHECKPOINT, plan.seconds - spent)
@@ -74,13 +72,13 @@ def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
             problems.append(str(error))
         spent += monotonic() - began
         for _, found in workers.each(
-            search, _units(tracks, entrants, haul, seen, problems), stage("Replaying", None)
+            search, _units(tracks, starts, searched, seen, problems), stage("Replaying", None)
         ):
-            haul.absorb(found)
-        report = conclude(plan, entrants, _with_executions(haul, tracks), workers, stage)
+            searched.absorb(found)
+        report = conclude(plan, starts, _with_executions(searched, tracks), workers, stage)
         for finding in report.findings:
             if finding.standing == "confirmed":
-                corpus.save(Record.of(finding), state.findings)
+                corpus.save(SavedCase.of(finding), state.findings)
         if spent >= plan.seconds or workers.stopped or problems or not tracks:
             return replace(report, fuzz=_figures(tracks, spent), problems=tuple(problems))
 
@@ -102,14 +100,14 @@ def _fuzz_for(
 
 def _units(
     tracks: list[Track],
-    entrants: Sequence[Entrant],
-    haul: Haul,
+    starts: Sequence[StartResult],
+    searched: SearchResult,
     seen: set[tuple[Path, int]],
     problems: list[str],
-) -> list[Unit]:
+) -> list[Batch]:
     """Every lead, and with several targets every input of new coverage, to be played for real on all."""
     cases: dict[tuple[str, str], dict[Case, None]] = {}
-    compared = sum(bool(entrant.subjects) for entrant in entrants) > 1
+    compared = sum(bool(started.subjects) for started in starts) > 1
     for track in tracks:
         subject, lane = track.subject, track.lane
         for path in sorted([*lane.leads.glob("[!.]*"), *(lane.corpus.iterdir() if compared else ())]):
@@ -120,10 +118,10 @@ def _units(
                 if path.suffix == ".json":
                     lead = lane.read_lead(path)
                     # On virtual time, anything short of a death is a guess until a real process shows it.
-                    guess = lead.sighting.cause.verdict is not Verdict.CRASH
-                    haul.suspects.add(
+                    guess = lead.failure.cause.verdict is not Verdict.CRASH
+                    searched.suspects.add(
                         subject.name,
-                        Suspect.of(Example(lead.sighting, case := lead.case, hurried=guess, faults=9)),
+                        Suspect.of(Example(lead.failure, case := lead.case, wait_cut_short=guess, defects=9)),
                     )
                 else:
                     case = from_bytes(path.read_bytes(), subject.profile.revisions, subject.transport)
@@ -138,24 +136,24 @@ def _units(
     for (transport, revision), found in sorted(cases.items()):
         subjects = tuple(
             s
-            for e in entrants
+            for e in starts
             for s in e.subjects
-            if s.transport == transport and revision in s.profile.offers
+            if s.transport == transport and revision in s.profile.by_revision
         )
         listed = list(found)
         for start in range(0, len(listed), _CASES_PER_UNIT):
-            units.append(Unit(subjects, revision, given=tuple(listed[start : start + _CASES_PER_UNIT])))
+            units.append(Batch(subjects, revision, given=tuple(listed[start : start + _CASES_PER_UNIT])))
     return units
 
 
-def _with_executions(haul: Haul, tracks: list[Track]) -> Haul:
-    whole = Haul(haul.suspects)
-    whole.absorb(Haul(tallies=haul.tallies))
+def _with_executions(searched: SearchResult, tracks: list[Track]) -> SearchResult:
+    whole = SearchResult(searched.suspects)
+    whole.absorb(SearchResult(counts_by_name=searched.counts_by_name))
     for track in tracks:
-        tally = Tally(
+        counts = Counts(
             track.executions, track.executions, seconds=track.cpu_seconds, exercised=track.exercised
         )
-        whole.absorb(Haul(tallies={track.subject.name: tally}))
+        whole.absorb(SearchResult(counts_by_name={track.subject.name: counts}))
     return whole
 
 

@@ -14,9 +14,9 @@ from time import monotonic
 from hypothesis_mcp.jsontext import get, items, parse
 from mcp_skew.execution.workers import on_this_machine
 from mcp_skew.oracle.tracebacks import last_exception
-from mcp_skew.runner.case_runner import Subject
+from mcp_skew.runner.case_runner import ProbedTarget
 from mcp_skew.store.fuzz_state import Lane
-from mcp_skew.targets import Prepared, TargetError
+from mcp_skew.targets import PreparedTarget, TargetError
 from mcp_skew.targets.fuzzing import for_fuzzing
 from mcp_skew.targets.process import ColdProcess, readable
 from mcp_skew.transport.stdio import MAX_MEMORY
@@ -35,8 +35,8 @@ _LONGEST_TURN = 600.0
 class Track:
     """A lane's figures over this job, whichever processes ran it."""
 
-    subject: Subject
-    fuzzer: Prepared
+    subject: ProbedTarget
+    fuzzer: PreparedTarget
     lane: Lane
     executions: int = 0
     cpu_seconds: float = 0.0
@@ -53,7 +53,7 @@ class Track:
             self.edges, self.last_new_edge = shard.edges, monotonic()
 
 
-def fuzzer_for(subject: Subject) -> Prepared:
+def fuzzer_for(subject: ProbedTarget) -> PreparedTarget:
     """Builds the fuzzing environment if need be. Raises TargetError if the subject cannot be fuzzed."""
     assert subject.recipe is not None
     return for_fuzzing(subject.recipe.target, on_this_machine(subject).prepared)
@@ -85,13 +85,13 @@ class Fuzzer:
             self.track.edges, self.track.last_new_edge = edges, monotonic()
 
     def count(self) -> None:
-        path = self.track.lane.tally(self._process.pid)
-        tally = parse(path.read_bytes()) if path.exists() else None
-        if isinstance(executions := get(tally, "executions"), int):
+        path = self.track.lane.counts(self._process.pid)
+        counts = parse(path.read_bytes()) if path.exists() else None
+        if isinstance(executions := get(counts, "executions"), int):
             self.track.executions += executions - self._counted[0]
-            self.track.cpu_seconds += tally["cpu_seconds"] - self._counted[1]  # type: ignore[index]
-            self.track.exercised.update(items(tally, "exercised"))
-            self._counted = (executions, tally["cpu_seconds"])  # type: ignore[index]
+            self.track.cpu_seconds += counts["cpu_seconds"] - self._counted[1]  # type: ignore[index]
+            self.track.exercised.update(items(counts, "exercised"))
+            self._counted = (executions, counts["cpu_seconds"])  # type: ignore[index]
 
     def end(self) -> None:
         """Raises TargetError if the lane's processes keep dying before they have run anything."""
@@ -101,7 +101,7 @@ class Fuzzer:
         lane, pid = self.track.lane, self._process.pid
         if died:
             lane.write_last_input(pid)
-        for path in (lane.tally(pid), lane.current(pid)):
+        for path in (lane.counts(pid), lane.current(pid)):
             path.unlink(missing_ok=True)
         self.track.false_starts = self.track.false_starts + 1 if died and not self._counted[0] else 0
         if self.track.false_starts >= _FALSE_STARTS:

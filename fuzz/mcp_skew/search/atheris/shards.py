@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic
 
 from mcp_skew.execution.workers import Workers, stopped
-from mcp_skew.runner.case_runner import Subject
+from mcp_skew.runner.case_runner import ProbedTarget
 from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
 from mcp_skew.store.fuzz_state import Lane
 
@@ -21,7 +21,7 @@ _SHARD_SECONDS = 180.0
 class _Shard:
     lane: Lane
     """Where it belongs, on the machine that keeps the state."""
-    subject: Subject
+    subject: ProbedTarget
     files: dict[str, bytes]
     seconds: float
     seed: int

@@ -11,7 +11,7 @@ from hypothesis_mcp.case import Case
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.finding import Cause
 from mcp_skew.oracle.tracebacks import last_exception, site
-from mcp_skew.runner.case_runner import Bench, Trial
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.store.fuzz_inputs import MAX_BYTES
 from mcp_skew.store.fuzz_state import Lane, Lead
 from mcp_skew.textfiles import write_atomically
@@ -22,7 +22,7 @@ _HISTORY = 50
 _EXAMPLES = 3
 
 
-class Logbook:
+class FuzzLog:
     def __init__(self, path: Path, loop: Loop) -> None:
         self.lane = Lane(path)
         self._loop = loop
@@ -44,33 +44,33 @@ class Logbook:
         self._current[: 2 + len(data)] = len(data).to_bytes(2) + data
         return True
 
-    def note(self, case: Case, trial: Trial, bench: Bench, *, seeded: bool) -> None:
+    def note(self, case: Case, played: CaseResult, runner: CaseRunner, *, seeded: bool) -> None:
         self._executions += 1
-        self._exercised |= trial.judgement.exercised
+        self._exercised |= played.judgement.exercised
         for text in self._loop.raised:
             if (place := site(text) or "unknown") not in self._sites:
                 self._sites.add(place)
                 self.lane.write_background(place, last_exception(text), text, case)
-        for sighting in trial.judgement.sightings:
-            written, best = self._best.get(sighting.cause, (0, ()))
-            rank = (len(trial.faults), size(case))
+        for failure in played.judgement.failures:
+            written, best = self._best.get(failure.cause, (0, ()))
+            rank = (len(played.defects), size(case))
             if written < _EXAMPLES and (not written or rank < best):
-                self._best[sighting.cause] = (written + 1, rank)
-                self.lane.write_lead(Lead(sighting, _self_contained(bench, case, sighting.cause)))
+                self._best[failure.cause] = (written + 1, rank)
+                self.lane.write_lead(Lead(failure, _self_contained(runner, case, failure.cause)))
         if (now := time.monotonic()) > self._next_write:
             self._next_write = now + 0.5
-            tally = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
+            counts = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
             write_atomically(
-                self.lane.tally(os.getpid()), json.dumps(tally | {"exercised": sorted(self._exercised)})
+                self.lane.counts(os.getpid()), json.dumps(counts | {"exercised": sorted(self._exercised)})
             )
             if seeded:
                 self.lane.seeded.touch()
 
 
-def _self_contained(bench: Bench, case: Case, cause: Cause) -> Case:
+def _self_contained(runner: CaseRunner, case: Case, cause: Cause) -> Case:
     """The case, after the session's earlier ones if it needs them."""
-    earlier = [step for one in bench.history[-_HISTORY:] for step in one.steps]
-    if not earlier or bench.fresh(case).showing(cause):
+    earlier = [step for one in runner.history[-_HISTORY:] for step in one.steps]
+    if not earlier or runner.fresh(case).showing(cause):
         return case
     longer = replace(case, steps=(*earlier, *case.steps))
-    return longer if bench.fresh(longer).showing(cause) else case
+    return longer if runner.fresh(longer).showing(cause) else case
