@@ -11,7 +11,8 @@ from rich.console import Console
 import hypothesis_mcp
 from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
-from mcp_skew.model.finding import Group, Verdict
+from mcp_skew.model.finding import Group
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import RENDERERS

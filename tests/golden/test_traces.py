@@ -4,10 +4,8 @@ import pytest
 
 from golden import traces
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.trace import Trace
-from mcp_skew.oracle.client_view import ClientView
-from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.model.trace import Setup, Trace
+from mcp_skew.oracle.rules import RULES, apply, view_of
 from mcp_skew.store import corpus
 
 FILES = sorted(traces.FOLDER.glob("*.jsonl"))
@@ -15,8 +13,7 @@ RECORDINGS = [(path.stem, one) for path in FILES for one in traces.load(path)]
 
 
 def judged(recording):
-    view = ClientView if recording.case.role == "client" else ServerView
-    return apply(view(Trace(recording.case, recording.events), recording.profile, VENDORED))
+    return apply(view_of(Trace(Setup.of(recording.case), recording.events), recording.profile, VENDORED))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis_mcp import Case, Catalog, Http
 from hypothesis_mcp.jsontext import parse
 from mcp_skew.model import trace as events
 from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.variant import Role
 
 FOLDER = Path(__file__).with_name("traces")
 
@@ -27,7 +28,7 @@ def load(path):
             profile = _profile(stored)
             continue
         case = Case.from_json(stored["case"])
-        recorded = tuple(_event(one, case.role) for one in stored["events"] if one["type"] != "Paused")
+        recorded = tuple(_event(one) for one in stored["events"])
         yield Recording(stored["name"], profile, case, recorded, stored)
 
 
@@ -40,7 +41,7 @@ def _profile(stored):
     return Profile(by_revision, frozenset(stored["proposed"]))
 
 
-def _event(stored, role):
+def _event(stored):
     fields = dict(stored)
     name = fields.pop("type")
     for member in fields.keys() & {"data", "body"}:
@@ -49,8 +50,8 @@ def _event(stored, role):
         fields["headers"] = tuple(map(tuple, fields["headers"]))
     if "override" in fields:
         http = fields.pop("override")
-        fields["http"] = http and Http(http["method"], tuple(map(tuple, http["headers"])))
+        fields["override"] = http and Http(http["method"], tuple(map(tuple, http["headers"])))
     if name == "Message":
-        name = "Received" if fields.pop("sender") == role else "Sent"
+        fields["sender"] = Role(fields["sender"])
         fields["message"] = parse(fields["data"])
     return getattr(events, name)(**fields)

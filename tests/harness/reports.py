@@ -1,7 +1,8 @@
 """Reports built by hand."""
 
 from hypothesis_mcp.case import messages
-from mcp_skew.model.finding import Cause, Failure, Finding, Verdict
+from mcp_skew.model.finding import Failure, Finding
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.search.screening import Counts
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness.reports import finding, report, target
 from mcp_skew.cli import main
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.report import as_json
 from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.store import baseline

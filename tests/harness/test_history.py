@@ -5,7 +5,8 @@ import pytest
 from rich.console import Console
 
 from harness import reports
-from mcp_skew.model.finding import Group, Verdict
+from mcp_skew.model.finding import Group
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import TargetReport
 from mcp_skew.report import as_json
 from mcp_skew.report.history import stretches

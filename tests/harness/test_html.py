@@ -11,7 +11,8 @@ import pytest
 
 from harness.browser import Tab, chromium
 from harness.reports import NAME, finding, report, target
-from mcp_skew.model.finding import Group, Verdict
+from mcp_skew.model.finding import Group
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Origin, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import write_report

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from harness.reports import NAME, finding, report, target
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import junit, markdown

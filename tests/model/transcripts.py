@@ -1,13 +1,13 @@
 """Dialogues built by hand, against a profile of the model that takes no process to learn."""
 
-from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import encode, parse
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import REVISIONS
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.model.trace import Alive, Received, Sent, Trace
+from mcp_skew.model.trace import Alive, Message, Setup, Trace
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.server_view import ServerView
 from model import features
 from model.core import Options
@@ -34,6 +34,7 @@ def dialogue(revision, *turns, handshake=True, of=None, end=None):
     for turn in turns:
         for index, said in enumerate(turn):
             data = said if isinstance(said, bytes) else encode(said)
-            events.append((Received if index else Sent)(data, parse(data)))
-    case = Case(revision, tuple(Send(one.data) for one in events if isinstance(one, Sent)), handshake)
-    return ServerView(Trace(case, (*events, end or Alive())), of or profile(), VENDORED)
+            events.append(Message(Role.SERVER if index else Role.CLIENT, data, parse(data)))
+    return ServerView(
+        Trace(Setup(revision, handshake=handshake), (*events, end or Alive())), of or profile(), VENDORED
+    )

@@ -17,11 +17,12 @@ from mcp_skew.model.trace import (
     HttpResponse,
     HttpResponseEnd,
     HungUp,
-    Received,
-    Sent,
+    Message,
+    Setup,
     SseEvent,
     Trace,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.rules import RULES, apply
 from mcp_skew.oracle.server_view import ServerView
 from model.protocol import failure, notification, success
@@ -38,12 +39,12 @@ def asked(revision, message, *departures, verb="POST", stream=1):
     usual += [(SESSION, "s")] if revision < V2026_07_28 else []
     headers = [one for one in usual if one[0] not in displaced] + [one for one in departures if one[1]]
     http = Http(verb, departures) if departures or verb != "POST" else None
-    body = [] if message is ABSENT else [Sent(encode(message), message, stream)]
+    body = [] if message is ABSENT else [Message(Role.CLIENT, encode(message), message, stream)]
     return [HttpRequest(stream, verb, tuple(headers), http), *body]
 
 
 def answered(status, message=None, session="s"):
-    body = [Received(encode(message), message, 1)] if message else []
+    body = [Message(Role.SERVER, encode(message), message, 1)] if message else []
     return [HttpResponse(1, status, (("content-type", JSON),), session), *body, ENDED]
 
 
@@ -54,12 +55,12 @@ def opened(stream=1):
 
 
 def event(message, stream=1):
-    return [SseEvent(stream, None, None, None, True), Received(encode(message), message, stream)]
+    return [SseEvent(stream, None, None, None, True), Message(Role.SERVER, encode(message), message, stream)]
 
 
 def broken(revision, *events, of=None):
-    steps = tuple(Send(one.data) for one in events if isinstance(one, Sent))
-    trace = Trace(Case(revision, steps, transport="http"), (*events, Alive()))
+    steps = tuple(Send(one.data) for one in events if isinstance(one, Message) and one.sender is Role.CLIENT)
+    trace = Trace(Setup.of(Case(revision, steps, transport="http")), (*events, Alive()))
     failures = apply(ServerView(trace, of or profile(), VENDORED)).failures
     return [one.cause.rule for one in failures if RULES[one.cause.rule].transport == "http"]
 
@@ -74,7 +75,7 @@ def test_accept_and_content_type_faults_have_no_stated_status(header, status):
 
 @pytest.mark.parametrize("status", [200, 400, 422])
 def test_bad_json_has_no_stated_status(status):
-    sent = [*asked(V2025_11_25, ABSENT), Sent(b"{", ABSENT, 1)]
+    sent = [*asked(V2025_11_25, ABSENT), Message(Role.CLIENT, b"{", ABSENT, 1)]
     assert broken(V2025_11_25, *sent, *answered(status, failure(None, -32700))) == []
 
 
@@ -183,7 +184,7 @@ def test_a_primed_stream_may_be_closed_for_polling(retry, rules):
 
 
 def test_an_event_of_another_type_is_not_a_message():
-    heartbeat = (SseEvent(1, None, "heartbeat", None, True), Received(b"tick", ABSENT, 1))
+    heartbeat = (SseEvent(1, None, "heartbeat", None, True), Message(Role.SERVER, b"tick", ABSENT, 1))
     assert (
         broken(
             V2025_06_18, *asked(V2025_06_18, harmless(V2025_06_18)), opened(), *heartbeat, *event(PONG), ENDED
@@ -209,7 +210,7 @@ def test_a_request_that_was_running_when_its_session_was_deleted_is_owed_nothing
         ENDED,
         Alive(),
     )
-    one = ServerView(Trace(Case(V2025_06_18, (), transport="http"), events), profile(), VENDORED)
+    one = ServerView(Trace(Setup.of(Case(V2025_06_18, (), transport="http")), events), profile(), VENDORED)
     assert one.is_silent(one.exchanges[0]) == silent
 
 
@@ -220,7 +221,7 @@ def test_a_refusal_that_names_no_request_says_nothing_of_its_params():
             *answered(400, failure(id, -32700, "no")),
         )
         case = Case(V2025_11_25, (Send(events[1].data),), transport="http")
-        judgement = apply(ServerView(Trace(case, (*events, Alive())), profile(), VENDORED))
+        judgement = apply(ServerView(Trace(Setup.of(case), (*events, Alive())), profile(), VENDORED))
         return [one.cause.rule for one in judgement.failures]
 
     assert (rules(None), rules(1)) == ([], ["invalid-params-code"])
@@ -241,6 +242,6 @@ def test_a_request_whose_name_has_no_header_may_be_refused_for_that(method, para
     )
     case = Case(V2026_07_28, (Send(events[1].data),), transport="http")
     judgement = apply(
-        ServerView(Trace(case, (*events, Alive())), profile(revisions=(V2026_07_28,)), VENDORED)
+        ServerView(Trace(Setup.of(case), (*events, Alive())), profile(revisions=(V2026_07_28,)), VENDORED)
     )
     assert [one.cause.rule for one in judgement.failures if one.cause.rule.endswith("-code")] == broken

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.jsontext import ABSENT, put
 from hypothesis_mcp.spec.revisions import (
@@ -16,7 +15,7 @@ from hypothesis_mcp.spec.revisions import (
     V2026_07_28,
     VERSION_KEY,
 )
-from mcp_skew.model.trace import Ended
+from mcp_skew.model.trace import Ended, Paused
 from mcp_skew.oracle.rules import apply
 from mcp_skew.oracle.server_view import ServerView
 from model import tasks
@@ -371,8 +370,8 @@ def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
         [envelope("notifications/cancelled", {"requestId": 7})],
     )
     racing = dialogue(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
-    call, cancel = racing.trace.case.steps
-    unhurried = replace(racing.trace, case=Case(V2025_03_26, (call, Pause(25), cancel)))
+    call, *rest = racing.trace.events
+    unhurried = replace(racing.trace, events=(call, Paused(), *rest))
     (race,), (plain,) = (apply(one).failures for one in (racing, ServerView(unhurried, SERVER, racing.spec)))
     assert race.cause.id != plain.cause.id
     assert plain.cause.explains(race.cause)

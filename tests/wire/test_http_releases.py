@@ -7,7 +7,8 @@ import pytest
 from hypothesis_mcp.case import HangUp, Http
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.profile import RevisionProfile
-from mcp_skew.model.trace import Alive, HttpResponse, HungUp, Received
+from mcp_skew.model.trace import Alive, HttpResponse, HungUp
+from mcp_skew.model.variant import Role
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.transport.connect import connector
@@ -25,7 +26,7 @@ def call(tool, id=1, revision=V2025_11_25, wait=True, **arguments):
 
 
 def texts(trace):
-    return [event.message["result"]["content"][0]["text"] for event in events(trace, Received)]
+    return [event.message["result"]["content"][0]["text"] for event in trace.sent_by(Role.SERVER)]
 
 
 @pytest.mark.parametrize(

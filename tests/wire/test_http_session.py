@@ -14,11 +14,10 @@ from mcp_skew.model.trace import (
     HttpResponse,
     HttpResponseEnd,
     HungUp,
-    Received,
-    Sent,
     SseEvent,
     Truncated,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.http_client import MAX_ANSWERS
 from mcp_skew.protocol.responses import MAX_EVENTS
 from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, play, reaching, serving, waits
@@ -54,7 +53,7 @@ def without_barriers(trace):
 @pytest.mark.parametrize(("revision", "version"), [(V2025_03_26, None), (V2025_11_25, V2025_11_25)])
 def test_the_handshake_is_made_off_the_record_and_its_session_is_deleted(revision, version):
     trace, calls = outcome(lawful, LIST, revision=revision)
-    assert without_barriers(trace) == "HttpRequest Sent HttpResponse Received HttpResponseEnd"
+    assert without_barriers(trace) == "HttpRequest Message HttpResponse Message HttpResponseEnd"
     assert events(trace, HttpResponse)[0].session == "s1"
     seen = [
         (call.method or call.verb, *map(call.headers.get, ["mcp-session-id", "mcp-protocol-version"]))
@@ -90,7 +89,7 @@ def test_a_step_displaces_removes_and_fills_headers():
     trace, calls = outcome(lawful, skipped, ask("tools/list", http=Http(headers=departure)))
     (headers,) = [call.headers for call in calls if call.method == "tools/list"]
     assert (headers.get("accept"), headers["mcp-session-id"], headers["x-odd"]) == (None, "s1!", "\0\xff")
-    assert [event.http for event in events(trace, HttpRequest)] == [Http(headers=departure)]
+    assert [event.override for event in events(trace, HttpRequest)] == [Http(headers=departure)]
 
 
 @pytest.mark.parametrize("closes", [False, True])
@@ -100,7 +99,7 @@ def test_cases_share_a_session_whether_or_not_the_connection_lasts(closes):
         session = link.open(case(LIST), RevisionProfile(), cold=False, alone=False)
         for id in range(1, 21):
             assert session.accepts(one := case(ask("tools/list", id=id)))
-            assert events(session.play(one, waits()), Received)[0].message["id"] == id
+            assert session.play(one, waits()).sent_by(Role.SERVER)[0].message["id"] == id
         assert not session.accepts(one)
         assert (server.connections >= 20) == closes
 
@@ -112,7 +111,7 @@ def test_a_servers_request_is_answered_on_a_stream_of_its_own():
 
     step = ask("tools/list", answers=(b'{"result":{"roots":[]}}',))
     trace, calls = outcome(on_list(asks), step, bodiless("GET", ("Last-Event-ID", "$LAST_EVENT")))
-    answer = events(trace, Sent)[1]
+    answer = trace.sent_by(Role.CLIENT)[1]
     assert (answer.stream, answer.message) == (2, {"jsonrpc": "2.0", "id": "q", "result": {"roots": []}})
     assert answer.message in [call.message for call in calls]
     assert [call.headers["last-event-id"] for call in calls if call.verb == "GET"] == ["e1"]
@@ -128,7 +127,7 @@ def test_a_primed_stream_is_resumed_where_the_revision_allows_an_early_close(rev
 
     trace, _ = outcome(behave, LIST, revision=revision, careful=True, linger=1)
     assert events(trace, SseEvent)[0] == SseEvent(1, "e1", None, "10", False)
-    assert [event.stream for event in events(trace, Received)] == [1] * replies
+    assert [event.stream for event in trace.sent_by(Role.SERVER)] == [1] * replies
     assert events(trace, HttpResponseEnd) == [HttpResponseEnd(1, "ended", b"")]
 
 
@@ -150,15 +149,15 @@ def test_a_stream_left_open_after_its_response_has_no_end():
         call.hang()
 
     trace, _ = outcome(on_list(stays), LIST, careful=True)
-    assert without_barriers(trace) == "HttpRequest Sent HttpResponse SseEvent Received"
+    assert without_barriers(trace) == "HttpRequest Message HttpResponse SseEvent Message"
 
 
-@pytest.mark.parametrize(("patience", "hurried"), [(1, False), (0, True)])
+@pytest.mark.parametrize(("timeout_fraction", "wait_cut_short"), [(1, False), (0, True)])
 def test_silence_is_followed_by_a_barrier(timeout_fraction, wait_cut_short):
     trace, _ = outcome(
         on_list(lambda call: call.hang()), LIST, timeout=0.6, timeout_fraction=timeout_fraction
     )
-    assert (kinds(trace), trace.wait_cut_short) == ("HttpRequest Sent Alive", wait_cut_short)
+    assert (kinds(trace), trace.wait_cut_short) == ("HttpRequest Message Alive", wait_cut_short)
 
 
 def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awaited():
@@ -182,7 +181,7 @@ def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awa
 )
 def test_a_response_with_no_message_is_closed_and_then_the_server_is_checked(response, closed):
     trace, _ = outcome(on_list(lambda call: call.write(response)), LIST)
-    assert events(trace, HttpResponseEnd | Received) == [closed]
+    assert (events(trace, HttpResponseEnd), trace.sent_by(Role.SERVER)) == ([closed], [])
     assert trace.events[-1] == Alive()
 
 
@@ -205,7 +204,7 @@ def test_a_flood_is_truncated(head, unit):
     trace, _ = outcome(on_list(floods), LIST)
     assert Truncated() in trace.events
     assert len(trace.events) < 1.1 * MAX_EVENTS
-    assert len(events(trace, Sent)) <= 1 + MAX_ANSWERS
+    assert len(trace.sent_by(Role.CLIENT)) <= 1 + MAX_ANSWERS
 
 
 @pytest.mark.parametrize(

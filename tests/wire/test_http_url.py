@@ -9,7 +9,8 @@ import pytest
 
 from hypothesis_mcp.case import Http
 from hypothesis_mcp.spec.revisions import V2026_07_28
-from mcp_skew.model.trace import HttpResponse, Received
+from mcp_skew.model.trace import HttpResponse
+from mcp_skew.model.variant import Role
 from mcp_skew.targets import TargetError, command
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.transport import endpoint
@@ -93,7 +94,7 @@ def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         with reaching(server.url) as link:
             large = case(ask("tools/list", {"cursor": "a" * 2**23}))
-            assert events(play(link, large), Received)[0].message["result"] == {}
+            assert play(link, large).sent_by(Role.SERVER)[0].message["result"] == {}
 
 
 def test_the_users_headers_are_sent_and_never_recorded():

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from mcp_skew.cli import common, targeting
+from mcp_skew.cli import common, progress, targeting
 from mcp_skew.cli.common import UsageError
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import bisection
@@ -56,7 +56,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if not releases:
         raise UsageError(f"no supported release matches {wanted.text}")
     chosen = targeting.interpret(arguments, [wanted.pinned(release) for release in releases])
-    with common.working(arguments.workers) as (workers, stage):
+    with progress.working(arguments.workers) as (workers, stage):
         found = bisect(chosen.plan(), releases, record, workers, stage, everything=arguments.all)
     subject = arguments.server if record is None else record.id or arguments.case
     lines = [f"{subject} on {wanted.text}", *(f"note: {note}" for note in notes), ""]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hypothesis_mcp.case import TRANSPORTS
-from mcp_skew.cli import common, judging, output, saving, targeting
+from mcp_skew.cli import common, judging, output, progress, saving, targeting
 from mcp_skew.execution.workers import cores
 from mcp_skew.model.report import Plan
 from mcp_skew.report.redact import redacted
@@ -65,7 +65,7 @@ def execute(arguments: argparse.Namespace) -> int:
         state.open()
         if arguments.minimise:
             return _minimise(plan, state, arguments.workers)
-        with common.working(arguments.workers, arguments.scheduler) as (workers, stage):
+        with progress.working(arguments.workers, arguments.scheduler) as (workers, stage):
             report = redacted(job.fuzz(plan, state, workers, stage), chosen.secrets)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)
@@ -73,7 +73,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _minimise(plan: Plan, state: State, count: int) -> int:
-    with common.working(count) as (workers, stage):
+    with progress.working(count) as (workers, stage):
         starts, tracks = job.lanes(plan, state, workers, stage)
     for track in tracks:
         before, after = minimise(track)

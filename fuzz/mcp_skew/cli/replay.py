@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.cli import common, output, targeting
+from mcp_skew.cli import common, output, progress, targeting
 from mcp_skew.model.report import Replayed
 from mcp_skew.report.redact import redacted
 from mcp_skew.search.replay import replay
@@ -44,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> int:
     problems = tuple(str(one) for one in found if not isinstance(one, corpus.CaseFile))
     if not cases:
         raise common.UsageError("\n".join(problems))
-    with common.working(arguments.workers) as (workers, stage):
+    with progress.working(arguments.workers) as (workers, stage):
         report = replay(chosen.plan(), cases, workers, stage, trusting=not arguments.record)
     report = redacted(replace(report, problems=problems), chosen.secrets)
     if arguments.record:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hypothesis_mcp.case import ROLES
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.cli import common, judging, output, saving, targeting
+from mcp_skew.cli import common, judging, output, progress, saving, targeting
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
@@ -61,7 +61,7 @@ def execute(arguments: argparse.Namespace) -> int:
         spec=spec,
         role=arguments.role,
     )
-    with common.working(arguments.workers, arguments.scheduler) as (workers, stage):
+    with progress.working(arguments.workers, arguments.scheduler) as (workers, stage):
         report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
     report = replace(report, all_releases=arguments.all_releases)
     report = judging.judged(saving.saved(report, arguments), known, arguments)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hypothesis_mcp.case import Case
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.model.finding import Cause
+from mcp_skew.model.identity import Cause
 from mcp_skew.oracle.tracebacks import last_exception, site
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.store.fuzz_inputs import MAX_BYTES

@@ -15,7 +15,7 @@ from mcp_skew.inprocess.connect import InProcess, in_process_runner, load_fronts
 from mcp_skew.inprocess.literals import Literals
 from mcp_skew.inprocess.log import FuzzLog
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.drawing import keep_files_out_of_the_working_folder

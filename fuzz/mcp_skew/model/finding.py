@@ -1,53 +1,10 @@
 """Verdicts, and the records that carry one from a transcript to a report."""
 
-import hashlib
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Literal
 
 from hypothesis_mcp.case import Case
-
-
-class Verdict(StrEnum):
-    """Worst first."""
-
-    CRASH = "crash"
-    VIOLATION = "violation"
-    WARNING = "warning"
-    CHANGE = "change"
-    INTENDED = "intended"
-
-    @property
-    def rank(self) -> int:
-        return list(Verdict).index(self)
-
-    @property
-    def condemns(self) -> bool:
-        return self not in (Verdict.CHANGE, Verdict.INTENDED)
-
-
-@dataclass(frozen=True)
-class Cause:
-    """What makes two failures the same one. It holds no target, seed, bytes or message text."""
-
-    rule: str
-    verdict: Verdict
-    key: str
-    traits: frozenset[str] = frozenset()
-    """What was unusual about the input. Shrinking drops each trait that turns out not to matter."""
-    transport: str = "stdio"
-    role: str = "server"
-
-    @property
-    def id(self) -> str:
-        parts = (self.rule, self.role, self.transport, self.verdict.value, self.key, *sorted(self.traits))
-        digest = hashlib.sha256("\n".join(parts).encode(errors="backslashreplace")).hexdigest()
-        return f"{self.rule}-{digest[:8]}"
-
-    def explains(self, other: "Cause") -> bool:
-        """Whether this is the other failure, with the same input traits or fewer."""
-        alike = (self.rule, self.verdict, self.key) == (other.rule, other.verdict, other.key)
-        return alike and self.traits <= other.traits
+from mcp_skew.model.identity import Cause, Verdict
 
 
 @dataclass(frozen=True)
@@ -61,7 +18,9 @@ class Failure:
     observed: str
     cite: str
     hidden_by: str | None = None
-    """A rule whose finding on the same method would leave this one nothing to add."""
+    """Hide this failure if the named rule also fails on this method."""
+    is_absence: bool = False
+    """True if what is wrong is that something did not happen, which only the full timeout can show."""
 
 
 Line = tuple[Literal["sent", "got", "then"], str]
@@ -74,6 +33,8 @@ class Group:
 
     targets: tuple[str, ...]
     outcome: str
+    error_code: str | None = None
+    """As JSON, if the outcome is a JSON-RPC error."""
 
 
 @dataclass(frozen=True)

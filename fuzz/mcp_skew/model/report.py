@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.search.screening import Counts
 from mcp_skew.targets import PreparedTarget, Target

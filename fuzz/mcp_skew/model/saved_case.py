@@ -11,7 +11,8 @@ from packaging.version import InvalidVersion, Version
 from hypothesis_mcp.case import Case, CaseError
 from hypothesis_mcp.case.steps import member
 from hypothesis_mcp.jsontext import Json
-from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Verdict
 
 Expectation = Literal["fails", "passes", "blocked"]
 

@@ -1,100 +1,99 @@
-"""What passed between the harness and a target while one case was played, in order."""
+"""What passed between a client and a server, in order. It is the same whichever of them is under test."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from hypothesis_mcp.case import Case
-from hypothesis_mcp.case.steps import Http
+from hypothesis_mcp.case import Case, Http, calls
 from hypothesis_mcp.jsontext import Json
+from mcp_skew.model.variant import Role, Transport
+
+Headers = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
-    """One line from a case, or an answer to the server. The harness's own handshake and barriers are left out."""
+class Message:
+    """A line, a body or the data of an event. The harness's own handshakes and barriers are left out."""
 
+    sender: Role
     data: bytes
     message: Json
     """The bytes as JSON, or ABSENT."""
     stream: int | None = None
-    """On HTTP, the number of the request that carried it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Received:
-    data: bytes
-    message: Json
-    stream: int | None = None
-    """On HTTP, the number of the request whose response carried it."""
+    """On HTTP, the number of the request that carried it, or whose response did."""
 
 
 @dataclass(frozen=True, slots=True)
 class HttpRequest:
-    """The head of an HTTP request. Its body follows as a Sent, if it has one."""
+    """The head of a request. Its body follows as a Message, if it has one."""
 
     stream: int
     method: str
-    headers: tuple[tuple[str, str], ...]
+    headers: Headers
     """As sent, less those that the user gave, which are secret."""
-    http: Http | None
-    """The step's own departure from a correct request."""
+    override: Http | None
+    """How the case made it differ from a correct request."""
 
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
-    """The head of an HTTP response."""
+    """The head of a response."""
 
     stream: int
     status: int
-    headers: tuple[tuple[str, str], ...]
+    headers: Headers
     """Names are in lower case."""
     session: str | None
-    """The session id that the harness held when it made the request."""
+    """The session id that the harness held when the request was made."""
 
 
 @dataclass(frozen=True, slots=True)
 class SseEvent:
-    """One server-sent event. Its data follows as a Received, unless that is empty."""
+    """One server-sent event. Its data follows as a Message, unless that is empty."""
 
     stream: int
     id: str | None
     event: str | None
     retry: str | None
     has_data: bool
-    """Whether its data is not empty."""
 
 
 @dataclass(frozen=True, slots=True)
 class HttpResponseEnd:
-    """An HTTP response is complete; or its connection broke, or carried something that is not HTTP."""
+    """A response is complete; or its connection broke, or carried something that is not HTTP."""
 
     stream: int
     how: Literal["ended", "broken"]
     body: bytes
-    """The first kilobyte of a body that is no event stream."""
+    """The first kilobyte of a body that is not an event stream."""
 
 
 @dataclass(frozen=True, slots=True)
 class HungUp:
-    """The harness closed the server's input, or on HTTP dropped one request's connection."""
+    """The harness closed its side of stdio, or on HTTP dropped one request's connection."""
 
     stream: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class StateAfterEof:
-    """What became of a server whose input was closed. Whatever it was, it is no crash."""
+    """Whether a server exited once its input was closed. Neither answer is a crash."""
 
     exited: bool
 
 
 @dataclass(frozen=True, slots=True)
+class Paused:
+    """The harness only listened for a while, so what it had sent had time to take effect."""
+
+
+@dataclass(frozen=True, slots=True)
 class Alive:
-    """The target answered a barrier request that followed everything sent so far."""
+    """The target answered a barrier that followed everything sent so far."""
 
 
 @dataclass(frozen=True, slots=True)
 class HandshakeCompleted:
-    """The harness completed the handshake itself, as a barrier needed one."""
+    """The harness finished a handshake that the case had begun, so that it could send a barrier."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,9 +103,9 @@ class Truncated:
 
 @dataclass(frozen=True, slots=True)
 class Ended:
-    """The target is gone, or no longer answers."""
+    """The target is gone, or no longer answers. It is always the last event."""
 
-    how: Literal["exited", "unresponsive", "unreachable", "blew up"]
+    how: Literal["exited", "unresponsive", "unreachable", "out of memory"]
     status: int | None
     stderr: str
     """The end of it. For a target that is unreachable, the cause."""
@@ -114,7 +113,7 @@ class Ended:
     def __str__(self) -> str:
         if self.how == "unreachable":
             return f"it could not be reached ({self.stderr})"
-        if self.how == "blew up":
+        if self.how == "out of memory":
             return "its memory passed the limit"
         if self.how == "unresponsive":
             return "it stopped answering"
@@ -147,30 +146,44 @@ class ClientReported:
     report: Json
 
 
-ClientEvent = ClientConnected | ClientCalled | ClientReported
 HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd
-Event = (
-    Sent
-    | Received
-    | HttpEvent
-    | HungUp
-    | StateAfterEof
-    | Alive
-    | HandshakeCompleted
-    | Truncated
-    | Ended
-    | ClientEvent
-)
+HarnessEvent = HungUp | StateAfterEof | Paused | Alive | HandshakeCompleted | Truncated | Ended
+Event = Message | HttpEvent | HarnessEvent | ClientConnected | ClientCalled | ClientReported
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """How the connection stood before the first event."""
+
+    revision: str
+    transport: Transport = Transport.STDIO
+    role: Role = Role.SERVER
+    """The side that is under test."""
+    handshake: bool = True
+    """True if the standard handshake was already done."""
+    capabilities: bytes = b"{}"
+    """What the harness declared as a client in that handshake, as JSON."""
+    client_timeout_ms: int | None = None
+    """The request timeout that a client under test was given."""
+
+    @classmethod
+    def of(cls, case: Case) -> "Setup":
+        role = Role(case.role)
+        timeout = calls.timeout_of(case) if role is Role.CLIENT else None
+        return cls(case.revision, Transport(case.transport), role, case.handshake, case.capabilities, timeout)
 
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    case: Case
-    events: tuple[Event, ...]
+    setup: Setup
+    events: tuple[Event, ...] = ()
     wait_cut_short: bool = False
-    """A wait was cut short, here or just before, so a reply may be missing or in the wrong case."""
+    """True if a reply did not get the full timeout, here or just before: it may be missing or misplaced."""
 
     @property
     def ended(self) -> Ended | None:
         last = self.events[-1] if self.events else None
         return last if isinstance(last, Ended) else None
+
+    def sent_by(self, sender: Role) -> list[Message]:
+        return [event for event in self.events if isinstance(event, Message) and event.sender is sender]

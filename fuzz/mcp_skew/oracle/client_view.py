@@ -19,10 +19,10 @@ from mcp_skew.model.trace import (
     HttpRequest,
     HttpResponse,
     HungUp,
-    Received,
-    Sent,
+    Message,
     Trace,
 )
+from mcp_skew.model.variant import Role
 
 _URI = re.compile(r"(https://example\.invalid|file://)/[\w-][\w/-]*", re.ASCII)
 _FORMATS = {
@@ -49,14 +49,20 @@ class Call:
 
     @cached_property
     def heard(self) -> list[Json]:
-        return [event.message for event in self.events if isinstance(event, Received)]
+        return [
+            event.message
+            for event in self.events
+            if isinstance(event, Message) and event.sender is Role.CLIENT
+        ]
 
     @cached_property
     def said(self) -> list[Json]:
         return [
             event.message
             for event in self.events
-            if isinstance(event, Sent) and (event.data or not self.statuses)
+            if isinstance(event, Message)
+            and event.sender is Role.SERVER
+            and (event.data or not self.statuses)
         ]
 
     @cached_property
@@ -104,7 +110,7 @@ class Call:
 class ClientView:
     def __init__(self, trace: Trace, profile: Profile, spec: Spec) -> None:
         self.trace, self.profile, self.spec = trace, profile, spec
-        self.revision = trace.case.revision
+        self.revision = trace.setup.revision
         self.modern = is_modern(self.revision)
         self.schema = spec[self.revision]
         self.joined = next((event for event in trace.events if isinstance(event, ClientConnected)), None)
@@ -185,7 +191,11 @@ class ClientView:
     def posts(self) -> Iterator[tuple[dict[str, str], Json]]:
         """Each POST's headers, by names in lower case, with its body."""
         events = self.trace.events
-        bodies = {event.stream: event.message for event in events if isinstance(event, Received)}
+        bodies = {
+            event.stream: event.message
+            for event in events
+            if isinstance(event, Message) and event.sender is Role.CLIENT
+        }
         for event in events:
             if isinstance(event, HttpRequest) and event.method == "POST":
                 yield dict(event.headers), bodies.get(event.stream, ABSENT)

@@ -5,16 +5,17 @@ be grouped by equality. Rules never see this form: they judge the raw transcript
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, json_type, parse
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS
 from hypothesis_mcp.spec.shapes import properties
-from mcp_skew.model.finding import Cause, Failure, Group, Verdict
+from mcp_skew.model.finding import Failure, Group
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.oracle.classify import Input, InputDefect
-from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.registry import View, show
 from mcp_skew.oracle.server_view import ServerView
 
 RULE = "targets-differ"
@@ -41,6 +42,15 @@ _OFFERED_AT_WILL = {"outputSchema", "structuredContent", "taskSupport", "mimeTyp
 _IDENTITY = {"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate"}
 _ALIKE = {InputDefect.BAD_META: InputDefect.INVALID_PARAMS}
 _ABSENT = "absent"
+_FRAMING = {
+    InputDefect.NOT_JSON,
+    InputDefect.DOUBTFUL,
+    InputDefect.BAD_ENVELOPE,
+    InputDefect.BAD_ID,
+    InputDefect.BATCH,
+    InputDefect.AMBIGUOUS,
+    InputDefect.EARLY,
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +60,19 @@ class Outcome:
     """The class of the input. Targets that list different things may not agree on it."""
     kind: str
     """A result, a tool error, an error with its code, or no reply."""
-    members: Mapping[tuple[str, ...], str]
+    members: tuple[tuple[tuple[str, ...], str], ...] = ()
+
+    @property
+    def is_transport_neutral(self) -> bool:
+        """False for input that is not a request, which each transport refuses in its own way."""
+        return self.input not in _FRAMING
 
 
-def outcome(view: ServerView) -> Outcome | None:
+def outcome(view: View) -> Outcome | None:
     """The outcome of a case of one input with at most one fault. Others mix too many causes to compare."""
     if (
-        len(view.exchanges) != 1
+        not isinstance(view, ServerView)
+        or len(view.exchanges) != 1
         or view.trace.ended
         or view.truncated
         or view.has_header_override
@@ -71,7 +87,7 @@ def outcome(view: ServerView) -> Outcome | None:
         or input.kind not in ("request", "invalid")
     ):
         return None
-    if view.revision != view.trace.case.revision or (input.defects and exchange.code in (-32601, -32021)):
+    if view.revision != view.trace.setup.revision or (input.defects and exchange.code in (-32601, -32021)):
         return None
     if exchange.method == "subscriptions/listen" and not exchange.replies:
         return None
@@ -81,21 +97,22 @@ def outcome(view: ServerView) -> Outcome | None:
     if not input.defects and exchange.method in ("tools/call", "prompts/get"):
         what = _call(input, view)
     if not exchange.replies:
-        return Outcome(
-            exchange.method, what, f"HTTP {exchange.status}" if exchange.refused else "no reply", {}
-        )
+        return Outcome(exchange.method, what, f"HTTP {exchange.status}" if exchange.refused else "no reply")
     if "error" in exchange.reply:
-        return Outcome(exchange.method, what, f"error {show(exchange.code)}", {})
+        return Outcome(exchange.method, what, f"error {show(exchange.code)}")
     if not isinstance(exchange.result, dict):
-        return Outcome(exchange.method, what, "a result that is not an object", {})
+        return Outcome(exchange.method, what, "a result that is not an object")
     # Where the fault is not the tool's to notice, a tool error shows only that it was overlooked.
     if get(exchange.result, "isError") is True and {*input.defects} <= {
         InputDefect.UNKNOWN_TOOL,
         InputDefect.BAD_ARGUMENTS,
     }:
-        return Outcome(exchange.method, what, "a tool error", {})
+        return Outcome(exchange.method, what, "a tool error")
     return Outcome(
-        exchange.method, what, "a result", {} if input.defects else dict(_members(exchange.result, ()))
+        exchange.method,
+        what,
+        "a result",
+        () if input.defects else tuple(dict(_members(exchange.result, ())).items()),
     )
 
 
@@ -159,7 +176,7 @@ def describe(one: Outcome, key: str) -> str:
     where = key.rpartition(" ")[2]
     if one.kind != "a result" or not where.startswith("/"):
         return one.kind
-    values = dict.fromkeys(value for path, value in one.members.items() if _general(path) == where)
+    values = dict.fromkeys(value for path, value in one.members if _general(path) == where)
     return f"{where} is {' and '.join(values) or _ABSENT}"
 
 
@@ -192,8 +209,19 @@ def differences(
             refusals = all("error" in kind for kind in kinds.values())
             key = " | ".join(["" if refusals else input, *sorted(set(kinds.values()))])
             yield _difference(method, revision, key, f"Targets differ on {input}", kinds)
-        served = {name: one.members for name, one in alike.items() if one.kind == "a result"}
+        served = {name: dict(one.members) for name, one in alike.items() if one.kind == "a result"}
         yield from _member_differences(served, method, revision, same_items, families or {})
+
+
+def differences_across_transports(outcomes: Mapping[str, Outcome], revision: str) -> Iterator[Difference]:
+    """Compare one case's outcomes on one target, by the name of each of its variants."""
+    for one in differences(outcomes, revision, same_items=True):
+        summary = one.failure.summary.replace("Targets differ", "Transports differ")
+        summary = summary.replace("Results differ", "Transports differ")
+        cause = replace(
+            one.failure.cause, key=f"across transports: {one.failure.cause.key}", across_transports=True
+        )
+        yield replace(one, failure=replace(one.failure, summary=summary, cause=cause))
 
 
 def _member_differences(
@@ -236,7 +264,12 @@ def _difference(
     method: str | None, revision: str, key: str, summary: str, did: Mapping[str, str]
 ) -> Difference:
     groups = tuple(
-        Group(tuple(name for name in did if did[name] == what), what) for what in dict.fromkeys(did.values())
+        Group(
+            tuple(name for name in did if did[name] == what),
+            what,
+            what[6:] if what.startswith("error ") else None,
+        )
+        for what in dict.fromkeys(did.values())
     )
     observed = "; ".join(f"{', '.join(group.targets)}: {group.outcome}" for group in groups)
     known = method in METHODS and METHODS[method].senders(revision)

@@ -14,6 +14,21 @@ _UNDEFINED = {
     InputDefect.AMBIGUOUS,
     InputDefect.HTTP,
 }
+# One layer of a server deals with each of these groups, so one flaw there shows on all its members.
+LAYERS = {
+    **dict.fromkeys((InputDefect.NOT_JSON, InputDefect.DOUBTFUL), "a line that its JSON parser may refuse"),
+    **dict.fromkeys(
+        (InputDefect.BAD_ENVELOPE, InputDefect.AMBIGUOUS, InputDefect.BATCH), str(InputDefect.BAD_ENVELOPE)
+    ),
+    **dict.fromkeys(
+        (InputDefect.UNKNOWN_METHOD, InputDefect.OTHER_REVISION, InputDefect.WRONG_KIND),
+        str(InputDefect.UNKNOWN_METHOD),
+    ),
+    **dict.fromkeys(
+        (InputDefect.INVALID_PARAMS, InputDefect.BAD_META, InputDefect.MISSING_META),
+        str(InputDefect.INVALID_PARAMS),
+    ),
+}
 CANCELS_RUNNING = "the cancellation of a running request"
 STRAY_CANCEL = "a cancellation that names no running request"
 CONCURRENT = "another request in flight"
@@ -75,6 +90,16 @@ class Exchange:
     def is_defined(self) -> bool:
         """Whether the specification has anything to say on how this input is answered."""
         return _UNDEFINED.isdisjoint(self.input.defects)
+
+    @property
+    def is_owed_reply(self) -> bool:
+        """Whether silence would break a MUST."""
+        excused = {InputDefect.WRONG_KIND, InputDefect.BAD_META, InputDefect.DOUBTFUL}
+        return self.input.kind == "request" and self.is_defined and excused.isdisjoint(self.input.defects)
+
+    @property
+    def traits_by_layer(self) -> frozenset[str]:
+        return frozenset(LAYERS.get(trait, trait) for trait in self.traits)  # type: ignore[call-overload]
 
     @property
     def traits(self) -> frozenset[str]:

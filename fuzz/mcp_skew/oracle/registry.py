@@ -1,14 +1,19 @@
 """What a rule is, and how the book of them is applied to a dialogue."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Final
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26
-from mcp_skew.model.finding import Cause, Failure, Verdict
+from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.model.finding import Failure
+from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.profile import Profile
+from mcp_skew.model.trace import Trace
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.server_view import ServerView
 
@@ -96,6 +101,8 @@ class Judgement:
     failures: list[Failure]
     exercised: set[str]
     """The names of the rules that were put to the test, whether they held or not."""
+    skips: list[tuple[str, str]] = field(default_factory=list)
+    """Each time that a rule declined to judge something: the rule's name, and the reason."""
 
 
 @cache
@@ -106,10 +113,25 @@ def _applicable(revision: str, transport: str, role: str, book_size: int) -> lis
     return [(one, r) for one, r in pairs if r in one.terms and one.transport in (None, transport)]
 
 
-def apply(view: ServerView | ClientView) -> Judgement:
+View = ServerView | ClientView
+_VIEWS: dict[Role, type[View]] = {Role.SERVER: ServerView, Role.CLIENT: ClientView}
+
+
+def view_of(trace: Trace, profile: Profile, spec: Spec) -> View:
+    """A trace as the rules for its role read it."""
+    return _VIEWS[trace.setup.role](trace, profile, spec)
+
+
+def apply(view: View) -> Judgement:
+    # A client that never got as far as the case is not judged by it.
+    unbegun = isinstance(view, ClientView) and not (
+        view.calls and (view.joined or not view.trace.setup.handshake)
+    )
+    if unbegun or not view.trace.events:
+        return Judgement([], set())
     failures: dict[Cause, Failure] = {}
     exercised = set()
-    transport, role = view.trace.case.transport, view.trace.case.role
+    transport, role = view.trace.setup.transport, view.trace.setup.role
     book = _applicable(min(view.revision, REVISIONS[-1]), transport, role, len(RULES))
     if isinstance(view, ServerView) and view.replies_ambiguous:
         book = [(one, revision) for one, revision in book if one.terms[revision][0] is Verdict.CRASH]
@@ -122,7 +144,14 @@ def apply(view: ServerView | ClientView) -> Judgement:
                 method = breach.method if isinstance(breach.method, str) else None
                 cite = (breach.clause or Clause.on(revision, where)).url
                 failure = Failure(
-                    cause, method, breach.summary, breach.expected, breach.observed, cite, breach.hidden_by
+                    cause,
+                    method,
+                    breach.summary,
+                    breach.expected,
+                    breach.observed,
+                    cite,
+                    breach.hidden_by,
+                    breach.observed in ("no reply", "it kept running", "it is still open"),
                 )
                 failures.setdefault(cause, failure)
     return Judgement(list(failures.values()), exercised)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from hypothesis_mcp.case import Case, Http, Send
+from hypothesis_mcp.case import Http, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_03_26, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
@@ -17,12 +17,13 @@ from mcp_skew.model.trace import (
     HttpRequest,
     HttpResponse,
     HungUp,
-    Received,
-    Sent,
+    Message,
+    Setup,
     StateAfterEof,
     Trace,
     Truncated,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.classify import Context, Input, InputDefect, classify, is_doubtful, is_lawful_answer
 from mcp_skew.oracle.exchange import CANCELS_RUNNING, CONCURRENT, STRAY_CANCEL, Exchange, Incoming
 
@@ -35,7 +36,7 @@ class ServerView:
         self.profile = profile
         self.spec = spec
         self.exchanges: list[Exchange] = []
-        self.lines: list[Received] = []
+        self.lines: list[Message] = []
         self.responses: list[Incoming] = []
         self.strays: list[Incoming] = []
         """Responses that belong to no input."""
@@ -44,19 +45,21 @@ class ServerView:
         self.unanswered: list[Incoming] = []
         """Its requests that got no lawful answer, so that it may still be waiting."""
         self.left: StateAfterEof | None = None
-        self.declared = parse(trace.case.capabilities) if trace.case.capabilities != b"{}" else {}
-        self.ready_at: int | None = -1 if trace.case.handshake else None
+        self.declared = parse(trace.setup.capabilities) if trace.setup.capabilities != b"{}" else {}
+        self.ready_at: int | None = -1 if trace.setup.handshake else None
         """When the handshake ended."""
         self.alive_at = -1
         self._departures: set[int] = set()
         self._deleted_at = -1
         self.truncated = False
-        self._context = opening(trace.case, profile, spec)
+        self._context = Context(
+            spec[trace.setup.revision], profile, "ready" if trace.setup.handshake else "unopened"
+        )
         for at, event in enumerate(trace.events):
             match event:
-                case Sent():
+                case Message(sender=Role.CLIENT):
                     self._send(event, at)
-                case Received():
+                case Message(sender=Role.SERVER):
                     self.lines.append(event)
                     message = _finite(event.message) if _MAY_OVERFLOW.search(event.data) else event.message
                     for part in message if isinstance(message, list) else [message]:
@@ -65,7 +68,7 @@ class ServerView:
                     self.alive_at = at
                 case HandshakeCompleted():
                     self._open(at)
-                case HttpRequest() if event.http not in (None, Http()):
+                case HttpRequest() if event.override not in (None, Http()):
                     self._departures.add(event.stream)
                     if event.method == "DELETE":
                         self._deleted_at = at
@@ -113,6 +116,13 @@ class ServerView:
             or any(y is not x and _are_confusable(x, y) for y in others)
             for x in broken
         )
+
+    @property
+    def defects(self) -> list[str]:
+        """All that is wrong with what the harness sent."""
+        found: list[str] = [defect for x in self.exchanges for defect in x.input.defects]
+        found += [x.input.kind for x in self.exchanges if x.input.kind in ("blank", "invalid")]
+        return found + [STRAY_CANCEL for x in self.exchanges if STRAY_CANCEL in x.circumstances]
 
     def answered(self, *methods: str) -> Iterator[Exchange]:
         """The well-formed requests that got a reply, on these methods or on any."""
@@ -201,7 +211,7 @@ class ServerView:
     def _open(self, at: int) -> None:
         self._context.phase, self.ready_at = "ready", self.ready_at or at
 
-    def _send(self, event: Sent, at: int) -> None:
+    def _send(self, event: Message, at: int) -> None:
         context = self._context
         if event.stream is None and self._opened_as_legacy():
             context.revision_known = False
@@ -233,7 +243,7 @@ class ServerView:
 
     def _opened_as_legacy(self) -> bool:
         """Whether a server of both eras may have chosen the older, as the opening named no version."""
-        if self.trace.case.handshake or not (is_modern(self.revision) and self.profile.legacy):
+        if self.trace.setup.handshake or not (is_modern(self.revision) and self.profile.legacy):
             return False
         said = [x for x in self.exchanges if x.method is not None]
         if said and said[0].input.param("_meta", VERSION_KEY) is ABSENT:
@@ -360,13 +370,9 @@ def _finite(value: Json) -> Json:
     return max(-sys.float_info.max, min(value, sys.float_info.max)) if isinstance(value, float) else value
 
 
-def opening(case: Case, profile: Profile, spec: Spec) -> Context:
-    return Context(spec[case.revision], profile, "ready" if case.handshake else "unopened")
-
-
-def alone(step: Send, case: Case, profile: Profile, spec: Spec) -> list[Exchange]:
+def inputs_of(step: Send, setup: Setup, profile: Profile, spec: Spec) -> list[Exchange]:
     """A step's inputs, read as if it came first in its case."""
-    if step.http in (None, Http()):
-        return ServerView(Trace(case, (Sent(step.data, step.message),)), profile, spec).exchanges
-    events = (HttpRequest(0, "POST", (), step.http), Sent(step.data, step.message, 0))
-    return ServerView(Trace(case, events), profile, spec).exchanges
+    overridden = step.http not in (None, Http())
+    head = [HttpRequest(0, "POST", (), step.http)] if overridden else []
+    body = Message(Role.CLIENT, step.data, step.message, 0 if overridden else None)
+    return ServerView(Trace(setup, (*head, body)), profile, spec).exchanges

@@ -9,11 +9,11 @@ from mcp_skew.model.trace import (
     HttpResponse,
     HttpResponseEnd,
     HungUp,
-    Received,
-    Sent,
+    Message,
     SseEvent,
     Trace,
 )
+from mcp_skew.model.variant import Role
 
 
 @dataclass(eq=False)
@@ -27,7 +27,7 @@ class Stream:
     response: HttpResponse | None = None
     responded_at: int | None = None
     events: list[SseEvent] = field(default_factory=list)
-    payloads: list[Received] = field(default_factory=list)
+    payloads: list[Message] = field(default_factory=list)
     """A body, or the data of events. Events of a type other than `message` are not the protocol's."""
     heard: list[tuple[int, Json]] = field(default_factory=list)
     """Each object among the payloads, after the index at which it came."""
@@ -86,13 +86,17 @@ def streams(trace: Trace) -> list[Stream]:
         if (stream := found.get(getattr(event, "stream", None))) is None:
             continue
         match event:
-            case Sent():
+            case Message(sender=Role.CLIENT):
                 stream.message, stream.sent_at = event.message, at
             case HttpResponse():
                 stream.response, stream.responded_at = event, at
             case SseEvent():
                 stream.events.append(event)
-            case Received() if not stream.events or stream.events[-1].event in (None, "", "message"):
+            case Message(sender=Role.SERVER) if not stream.events or stream.events[-1].event in (
+                None,
+                "",
+                "message",
+            ):
                 stream.payloads.append(event)
                 parts = event.message if isinstance(event.message, list) else [event.message]
                 stream.heard += [(at, part) for part in parts if isinstance(part, dict)]

@@ -22,10 +22,12 @@ from mcp_skew.model.trace import (
     Ended,
     Event,
     HungUp,
-    Sent,
+    Message,
+    Setup,
     Trace,
     Truncated,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
 from mcp_skew.targets import Launcher, PreparedTarget
@@ -76,13 +78,13 @@ class ClientSession:
         if self._ready is ABSENT and not self._until(lambda: self._ready is not ABSENT, START_TIMEOUT):
             return self._ended(case)
         if case.transport == "http" and get(self._ready, "http") is False:
-            return Trace(case, ())
+            return Trace(Setup.of(case), ())
         if case.handshake and not self._joined:
             self._call({"op": calls.CONNECT}, scripted=False)
             if not self._until(lambda: self._outcome is not ABSENT, START_TIMEOUT):
                 return self._ended(case)
             if self._outcome["event"] != "connected" or self._spoken != case.revision:
-                return Trace(case, (ClientReported(self._outcome),))
+                return Trace(Setup.of(case), (ClientReported(self._outcome),))
             self._joined = True
             # The end of the handshake may still be on its way.
             self._call(calls.BARRIER, scripted=False)
@@ -90,7 +92,7 @@ class ClientSession:
                 return self._ended(case)
         self._events = [ClientConnected(self._capabilities, self._port.session)] if case.handshake else []
         self._spent |= not _leaves_nothing(case)
-        return Trace(case, tuple(self._events)) if self._steps(case) else self._ended(case)
+        return Trace(Setup.of(case), tuple(self._events)) if self._steps(case) else self._ended(case)
 
     def _steps(self, case: Case) -> bool:
         """Whether every call came to an end."""
@@ -167,7 +169,7 @@ class ClientSession:
             data = data.replace(mark, encode(value)) if mark in data else data
         if self._channel is None or self._channel.socket.fileno() < 0:
             return
-        self._note(Sent(data, message := parse(data)))
+        self._note(Message(Role.SERVER, data, message := parse(data)))
         if calls.is_response(message) and same(message["id"], values[0]):
             self._owed = False
         if status := calls.status_of(step):
@@ -214,7 +216,7 @@ class ClientSession:
         if method in LISTS and get(request, "params", "cursor") is not ABSENT:
             body = {"result": body["result"] | {LISTS[method]: []}}
         message = {"jsonrpc": "2.0", "id": request["id"]} | body
-        self._note(Sent(data := encode(message), message))
+        self._note(Message(Role.SERVER, data := encode(message), message))
         self._port.answer(channel, data, 400 if method == "server/discover" and not known else 200)
 
     def _note(self, event: Event) -> None:
@@ -261,7 +263,9 @@ class ClientSession:
         if self._process.stderr in self._pipes and readable([self._process.stderr], 0):
             self._read(self._process.stderr)
         end = Ended("exited" if gone else "unresponsive", status, self._stderr.decode(errors="replace"))
-        return Trace(case, (*self._events, end), wait_cut_short=not gone and self._patience < self._timeout)
+        return Trace(
+            Setup.of(case), (*self._events, end), wait_cut_short=not gone and self._patience < self._timeout
+        )
 
 
 def _leaves_nothing(case: Case) -> bool:

@@ -9,7 +9,8 @@ from hypothesis_mcp.case.headers import LAST_EVENT, SESSION, standard_headers
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25, is_modern
-from mcp_skew.model.trace import HttpRequest, Sent, SseEvent, Truncated
+from mcp_skew.model.trace import HttpRequest, Message, SseEvent, Truncated
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.answers import AnswerQueue
 from mcp_skew.protocol.responses import Recorder, ResponseReader
 from mcp_skew.targets import TargetError
@@ -62,7 +63,7 @@ class Client:
         number = len(self.streams) + 1
         self.recorder.events.append(HttpRequest(number, request.method, shown, step.http))
         if step.data:
-            self.recorder.events.append(Sent(step.data, step.message, number))
+            self.recorder.events.append(Message(Role.CLIENT, step.data, step.message, number))
         stream = self._start(number, request, step.message, self.identity, self.recorder)
         self.streams.append(stream)
         return stream

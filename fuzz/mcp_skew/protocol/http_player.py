@@ -11,7 +11,17 @@ from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.profile import RevisionProfile
-from mcp_skew.model.trace import Alive, Ended, Event, HandshakeCompleted, HungUp, Trace, Truncated
+from mcp_skew.model.trace import (
+    Alive,
+    Ended,
+    Event,
+    HandshakeCompleted,
+    HungUp,
+    Paused,
+    Setup,
+    Trace,
+    Truncated,
+)
 from mcp_skew.protocol.answers import requests_in
 from mcp_skew.protocol.http_client import Client, Identity
 from mcp_skew.protocol.responses import ResponseReader
@@ -94,7 +104,7 @@ class HttpSession:
             ]
         self._gone |= bool(ending)
         self._tidy(case)
-        return Trace(case, (*self._client.recorder.events, *ending), self._hurried or after_hurry)
+        return Trace(Setup.of(case), (*self._client.recorder.events, *ending), self._hurried or after_hurry)
 
     def close(self) -> None:
         if self.closed:
@@ -151,6 +161,7 @@ class HttpSession:
     def _step(self, step: Step, waits: WaitPolicy, last: bool) -> None:
         client = self._client
         if isinstance(step, Pause):
+            self._events.append(Paused())
             client.wait(lambda: False, step.ms / 1000)
         elif isinstance(step, HangUp):
             if latest := next((one for one in reversed(client.streams) if one.open), None):
@@ -306,7 +317,7 @@ class FailedStartSession:
 
     def play(self, case: Case, waits: WaitPolicy) -> Trace:
         self.history.append(case)
-        return Trace(case, (self._host.ending(),))
+        return Trace(Setup.of(case), (self._host.ending(),))
 
     def close(self) -> None:
         self._host.close()

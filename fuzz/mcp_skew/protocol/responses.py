@@ -5,7 +5,8 @@ from typing import Final
 
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
-from mcp_skew.model.trace import Event, HttpResponse, HttpResponseEnd, Received, SseEvent, Truncated
+from mcp_skew.model.trace import Event, HttpResponse, HttpResponseEnd, Message, SseEvent, Truncated
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.answers import requests_in
 from mcp_skew.protocol.framing import MAX_LINE
 from mcp_skew.protocol.sse import Block, Blocks
@@ -156,7 +157,7 @@ class ResponseReader:
             self._receive(block.data, parse(block.data))
 
     def _receive(self, data: bytes, message: Json) -> None:
-        self.recorder.events.append(Received(data, message, self.number))
+        self.recorder.events.append(Message(Role.SERVER, data, message, self.number))
         for part in message if isinstance(message, list) else [message]:
             if not isinstance(part, dict):
                 continue

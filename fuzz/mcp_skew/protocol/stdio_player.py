@@ -17,12 +17,14 @@ from mcp_skew.model.trace import (
     Event,
     HandshakeCompleted,
     HungUp,
-    Received,
-    Sent,
+    Message,
+    Paused,
+    Setup,
     StateAfterEof,
     Trace,
     Truncated,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.answers import AnswerQueue, requests_in
 from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
 from mcp_skew.transport.stdio import StdioStreams
@@ -93,6 +95,7 @@ class StdioSession:
             if not alive or self._hung_up:
                 break
             if isinstance(step, Pause):
+                self._events.append(Paused())
                 self._wait(lambda: False, step.ms / 1000)
             elif isinstance(step, HangUp):
                 alive = self._hang_up(waits)
@@ -100,8 +103,8 @@ class StdioSession:
                 alive = self._send(ready, waits, last=index == len(case.steps))
         if not (alive and (self._hung_up or self._finish(case, waits))):
             self._events.append(self._pipes.ending())
-        trace = Trace(case, tuple(self._events), self._hurried or after_hurry)
-        self._tidy(trace)
+        trace = Trace(Setup.of(case), tuple(self._events), self._hurried or after_hurry)
+        self._tidy(case, trace)
         return trace
 
     def close(self) -> None:
@@ -162,7 +165,7 @@ class StdioSession:
         self._used.update(requests)
         self._pending.update(requests)
         self._awaited.update(requests or [_ANY] * _invites_error(line))
-        self._events.append(Sent(line.data, line.message))
+        self._events.append(Message(Role.CLIENT, line.data, line.message))
         # A server of both eras may keep to the older after an opening that is not the standard one.
         self._spent |= self._phase == "unopened" and is_modern(self.revision)
         method = get(line.message, "method")
@@ -271,12 +274,12 @@ class StdioSession:
         message = parse(line)
         parts = message if isinstance(message, list) else [message]
         if [part for part in parts if self._note(part)] or not parts:
-            self._keep(Received(line, message))
+            self._keep(Message(Role.SERVER, line, message))
         for part in parts:
             if isinstance(part, dict) and "method" in part and "id" in part:
                 self._answer(part)
 
-    def _keep(self, event: Received) -> None:
+    def _keep(self, event: Message) -> None:
         self._kept_bytes += len(event.data)
         if len(self._events) < MAX_MESSAGES and self._kept_bytes <= MAX_BYTES:
             self._events.append(event)
@@ -334,12 +337,11 @@ class StdioSession:
         if self._hung_up or self._unfinished or len(self._events) >= MAX_MESSAGES:
             return
         if (answer := self._script.answer(request)) is not None:
-            self._events.append(Sent(encode(answer), answer))
+            self._events.append(Message(Role.CLIENT, encode(answer), answer))
             self._write(answer)
 
-    def _tidy(self, trace: Trace) -> None:
+    def _tidy(self, case: Case, trace: Trace) -> None:
         """Leave the connection fit for the next case, or mark it spent."""
-        case = trace.case
         self.history.append(case)
         self._spent |= self._hung_up or (not case.handshake and self._phase != "unopened")
         self._spent |= any(isinstance(event, Ended | Truncated) for event in trace.events)
@@ -348,7 +350,9 @@ class StdioSession:
             len(case.steps) > 1 or bool(case.sends[0].answers)
         )
         self._spent |= any(
-            get(e.message, "result", "task") is not ABSENT for e in trace.events if isinstance(e, Received)
+            get(e.message, "result", "task") is not ABSENT
+            for e in trace.events
+            if isinstance(e, Message) and e.sender is Role.SERVER
         )
         for id in self._listening:
             self._spent |= id is ABSENT

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Catalog, Request, cases
 from mcp_skew.execution.workers import runner_for
-from mcp_skew.model.finding import Cause, Line, Verdict
+from mcp_skew.model.finding import Line
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.pytest_plugin.targets import PytestTarget

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.spec.revisions import REVISIONS
-from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Origin, Replayed, Report, TargetReport
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
 from mcp_skew.report.html_lineup import Lineup
 from mcp_skew.report.replays import name_of, why_it_fails
 from mcp_skew.report.text import plural, span
-from mcp_skew.triage.contrast import is_across
 from mcp_skew.triage.readable import steps_of
 
 SECTIONS = ("contradicted", *(verdict.value for verdict in Verdict), "unclassified", "flaky")
@@ -143,7 +143,7 @@ def _plays(finding: Finding, standings: Mapping[str, Standing]) -> Iterator[Play
     # A user's script goes by another name in `fails_on`, which then says nothing of single targets.
     recorded = not standings.keys().isdisjoint(finding.fails_on)
     for name, standing in standings.items():
-        if is_across(finding.failure.cause.key):
+        if finding.failure.cause.across_transports:
             yield from _plays_across(finding, name)
         elif name in finding.exchanges:
             missed = recorded and standing == _SHOWS and name not in finding.fails_on

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.finding import Finding, Line, Verdict
+from mcp_skew.model.finding import Finding, Line
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report
 from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.replays import name_of, why_it_fails

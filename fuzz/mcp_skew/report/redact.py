@@ -16,7 +16,7 @@ from urllib.parse import quote, quote_plus
 from hypothesis_mcp.case import TRANSPORTS
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS
-from mcp_skew.model.finding import Cause, Verdict
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.search.campaign import Report

@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from hypothesis_mcp.spec.revisions import REVISIONS
-from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.saved_case import parse_release
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.text import few, inert, plural, span

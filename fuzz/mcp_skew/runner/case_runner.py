@@ -10,13 +10,13 @@ from typing import Self
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.generate.http import to_http
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.model.finding import Cause, Failure
+from mcp_skew.model.finding import Failure
+from mcp_skew.model.identity import Cause
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.model.trace import Trace
+from mcp_skew.model.trace import Setup, Trace
 from mcp_skew.oracle import rules
-from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange
-from mcp_skew.oracle.rules.survival import by_layer, is_owed_reply
-from mcp_skew.oracle.server_view import ServerView, alone
+from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.server_view import ServerView, inputs_of
 from mcp_skew.protocol.waiting import WaitPolicy
 from mcp_skew.runner.allowlist import ToolAllowlist
 from mcp_skew.targets import PreparedTarget
@@ -76,10 +76,7 @@ class CaseResult:
     @property
     def defects(self) -> list[str]:
         """What is wrong with the input."""
-        exchanges = self.view.exchanges
-        found = [str(defect) for x in exchanges for defect in x.input.defects]
-        found += [x.input.kind for x in exchanges if x.input.kind in ("blank", "invalid")]
-        return found + [STRAY_CANCEL for x in exchanges if STRAY_CANCEL in x.circumstances]
+        return self.view.defects
 
     def showing(self, cause: Cause) -> Failure | None:
         """The sighting of this cause, or of the same failure with fewer traits."""
@@ -140,7 +137,7 @@ class CaseRunner:
         self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, cold: bool = False
     ) -> Trace:
         if not self.permits(case):
-            return Trace(case, ())
+            return Trace(Setup.of(case), ())
         waits = self._waits(case, careful, timeout_fraction)
         if self._shared:
             numbered = _renumbered(case, _FIRST_SHARED_ID + 100 * len(self._shared.history))
@@ -153,7 +150,7 @@ class CaseRunner:
     def fresh(self, case: Case, *, timeout_fraction: float = 0, cold: bool = False) -> CaseResult:
         """Play on a process of its own. Even a reply that is not expected gets `timeout_fraction` of the timeout."""
         if not self.permits(case):
-            return self.judge(Trace(case, ()))
+            return self.judge(Trace(Setup.of(case), ()))
         session = self._connect(case, cold, alone=True)
         try:
             return self.judge(session.play(case, self._waits(case, True, timeout_fraction)))
@@ -179,7 +176,7 @@ class CaseRunner:
         return None
 
     def inputs(self, step: Send, case: Case) -> list[Exchange]:
-        return alone(step, case, self.subject.profile, self.subject.spec)
+        return inputs_of(step, Setup.of(case), self.subject.profile, self.subject.spec)
 
     def _waits(self, case: Case, careful: bool, timeout_fraction: float) -> WaitPolicy:
         def share(step: Send) -> float:
@@ -187,7 +184,7 @@ class CaseRunner:
             if step.answers:
                 # After an unlawful answer the server may rightly wait for a better one.
                 return max(timeout_fraction, _BRIEF)
-            if any(not x.batched and is_owed_reply(x) and not _among(x, self._ignored) for x in inputs):
+            if any(not x.batched and x.is_owed_reply and not _among(x, self._ignored) for x in inputs):
                 return 1
             return (
                 timeout_fraction
@@ -214,7 +211,7 @@ class CaseRunner:
         view = ServerView(trace, self.subject.profile, self.subject.spec)
         for exchange in view.exchanges:
             if (
-                is_owed_reply(exchange)
+                exchange.is_owed_reply
                 and not exchange.circumstances
                 and not trace.wait_cut_short
                 and view.is_silent(exchange)
@@ -226,11 +223,11 @@ class CaseRunner:
 
 
 def _kind(exchange: Exchange) -> frozenset[str]:
-    return by_layer(exchange) or frozenset([str(exchange.method)])
+    return exchange.traits_by_layer or frozenset([str(exchange.method)])
 
 
 def _among(exchange: Exchange, kinds: set[frozenset[str]]) -> bool:
-    described = by_layer(exchange) | {str(exchange.method)}
+    described = exchange.traits_by_layer | {str(exchange.method)}
     return any(kind <= described for kind in kinds)
 
 

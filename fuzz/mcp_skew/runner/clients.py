@@ -65,9 +65,9 @@ class ClientRunner(CaseRunner):
         profile, spec = self.subject.profile, self.subject.spec
         view = ClientView(trace, profile, spec)
         # A client that never got as far as the case is not judged by it.
-        begun = view.joined or not trace.case.handshake
+        begun = view.joined or not trace.setup.handshake
         judgement = rules.apply(view) if begun and view.calls else rules.Judgement([], set())
-        return ClientResult(ServerView(Trace(trace.case, ()), profile, spec), judgement, view)
+        return ClientResult(ServerView(Trace(trace.setup), profile, spec), judgement, view)
 
 
 def probe_client(runner: CaseRunner, wanted: Sequence[str] = ()) -> ProbedTarget:

@@ -18,7 +18,7 @@ from mcp_skew.execution.workers import runner_for, stopped
 from mcp_skew.runner.case_runner import CaseResult, ProbedTarget
 from mcp_skew.search.drawing import draw
 from mcp_skew.search.screening import Counts, Screening
-from mcp_skew.triage.contrast import Outcomes, comparable, contrast, is_across
+from mcp_skew.triage.contrast import Outcomes, comparable, contrast
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 # Outcomes are held for this many cases at a time.
@@ -106,7 +106,9 @@ def search(unit: Batch) -> SearchResult:
         for case, found in zip(chunk, outcomes, strict=False):
             for one in contrast(unit.subjects, found, unit.revision) if len(found) > 1 else ():
                 cause = one.failure.cause
-                played = case if cause.transport == case.transport or is_across(cause.key) else to_http(case)
+                played = (
+                    case if cause.transport == case.transport or cause.across_transports else to_http(case)
+                )
                 searched.suspects.add("", Suspect.of(Example(one.failure, played or case, groups=one.groups)))
     return searched
 

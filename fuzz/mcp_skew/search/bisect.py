@@ -7,7 +7,7 @@ from itertools import count
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.spec.revisions import LEGACY
 from mcp_skew.execution.workers import Stage, Workers, runner_for
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import USERS_TIMEOUT, Plan
 from mcp_skew.model.saved_case import SavedCase, parse_release
 from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget

@@ -15,7 +15,6 @@ from mcp_skew.search.batches import Batch, SearchResult, search
 from mcp_skew.search.screening import Counts
 from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.search.verify import verify
-from mcp_skew.triage.contrast import is_across
 
 __all__ = ["DEFAULT_CASES", "DEFAULT_TIMEOUT", "Plan", "Report", "TargetReport", "conclude", "run"]
 
@@ -84,7 +83,7 @@ def _units(plan: Plan, subjects: Sequence[ProbedTarget]) -> Iterator[Batch]:
 def _by_target(finding: Finding, subjects: Sequence[ProbedTarget]) -> Finding:
     """Name targets where the search named subjects. The finding says which transport is meant."""
     named = {subject.name: subject for subject in subjects}
-    across = is_across(finding.failure.cause.key)
+    across = finding.failure.cause.across_transports
 
     def targets(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(named[name].prepared.name for name in names))

@@ -8,7 +8,7 @@ from functools import partial
 
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import count_played
-from mcp_skew.model.trace import Sent, Trace
+from mcp_skew.model.trace import Message, Trace
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.search.restarts import Restarts
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
@@ -114,7 +114,10 @@ class Screening:
             self._file(played, case, history())
         self.counts.cases += 1
         self.counts.by_unit[self.unit] += 1
-        self.counts.messages += sum(isinstance(event, Sent) for event in played.trace.events)
+        self.counts.messages += sum(
+            isinstance(event, Message) and event.sender is not played.trace.setup.role
+            for event in played.trace.events
+        )
         self.counts.exercised |= played.judgement.exercised
         count_played(1)
         self.judged(index, played)

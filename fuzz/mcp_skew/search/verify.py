@@ -8,14 +8,15 @@ from typing import Any
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import get
 from mcp_skew.execution.workers import Stage, Workers, runner_for, stopped
-from mcp_skew.model.finding import Cause, Finding, Line, Verdict
+from mcp_skew.model.finding import Finding, Line
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
 from mcp_skew.search.batches import SearchResult
 from mcp_skew.triage import confirm
 from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.confirm import Proof
-from mcp_skew.triage.contrast import Outcomes, contrast, is_across, outcome_on
+from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
 from mcp_skew.triage.suspects import Example, Suspect, order
 
 Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
@@ -23,7 +24,6 @@ Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
 
 # The most targets that take part in shrinking one difference.
 _REPRESENTATIVES = 4
-_ABSENCES = ("no reply", "it kept running", "it is still open")
 
 
 def verify(
@@ -148,7 +148,7 @@ def _faults(
             wait_cut_short = all(
                 example.wait_cut_short for _, suspect, _ in pieces for example in suspect.examples
             )
-            leads.append(_Lead(named[name], proof, wait_cut_short and proof.failure.observed in _ABSENCES))
+            leads.append(_Lead(named[name], proof, wait_cut_short and proof.failure.is_absence))
     return list(findings.values()), leads
 
 
@@ -242,7 +242,7 @@ def _witness(runner: CaseRunner, findings: list[Finding]) -> _Witness:
     runner.hang_up()
     for finding in sorted(findings, key=lambda one: (one.case.revision, not one.case.handshake)):
         cause, case = finding.failure.cause, runner.adapted(finding.case)
-        concerned = cause.transport == subject.transport or is_across(cause.key)
+        concerned = cause.transport == subject.transport or cause.across_transports
         if stopped() or case is None or not concerned or case.revision not in subject.profile.by_revision:
             continue
         if finding.verdict is Verdict.CHANGE and (
@@ -272,7 +272,7 @@ def _shows_too(runner: CaseRunner, finding: Finding, glimpse: CaseResult) -> boo
     cause = finding.failure.cause
     if not cause.verdict.condemns or finding.standing == "flaky" or not glimpse.showing(cause):
         return False
-    again = runner.fresh(glimpse.trace.case, timeout_fraction=1).showing(cause)
+    again = runner.fresh(runner.adapted(finding.case) or finding.case, timeout_fraction=1).showing(cause)
     return again is not None and again.cause == cause
 
 

@@ -9,7 +9,8 @@ from typing import Any, Final
 
 import tomlkit
 
-from mcp_skew.model.finding import Finding, Verdict
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Report, TargetReport
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically

@@ -17,7 +17,8 @@ from typing import Final
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get, items, parse
-from mcp_skew.model.finding import Cause, Failure, Verdict
+from mcp_skew.model.finding import Failure
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 

@@ -19,7 +19,7 @@ from mcp_skew.targets.requirements import without
 
 # What the harness imports there. The first two decide cases and verdicts, so they are ours exactly.
 _SAME_AS_OURS = ("hypothesis", "jsonschema-rs")
-_OTHERS = ("atheris", "filelock", "h11", "packaging", "platformdirs", "uv")
+_OTHERS = ("atheris", "filelock", "h11", "jsonyx", "packaging", "platformdirs", "uritemplate", "uv")
 
 
 def for_fuzzing(target: Target, base: PreparedTarget) -> PreparedTarget:

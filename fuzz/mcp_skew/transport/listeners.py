@@ -12,7 +12,8 @@ import h11
 
 from hypothesis_mcp.case.headers import JSON, SESSION, SSE
 from hypothesis_mcp.jsontext import Json, get, parse
-from mcp_skew.model.trace import Event, HttpRequest, HttpResponse, Received, Truncated
+from mcp_skew.model.trace import Event, HttpRequest, HttpResponse, Message, Truncated
+from mcp_skew.model.variant import Role
 from mcp_skew.protocol.framing import MAX_LINE, Lines
 
 # A client that takes no bytes for this long has stopped reading.
@@ -118,7 +119,7 @@ class StdioPort(Port):
             if line is None:
                 self._note(Truncated())
             else:
-                self._note(Received(line, message := parse(line)))
+                self._note(Message(Role.CLIENT, line, message := parse(line)))
                 self._hear(message, channel)
 
     def say(self, channel: Channel, messages: list[bytes]) -> None:
@@ -169,7 +170,7 @@ class HttpPort(Port):
             self.answer(channel, b"", 200 if head.method == "DELETE" else 405)
             return
         data = bytes(channel.body)
-        self._note(Received(data, message := parse(data), channel.number))
+        self._note(Message(Role.CLIENT, data, message := parse(data), channel.number))
         if get(message, "method") == "initialize":
             self.session = f"session-{channel.number}"
         if not isinstance(message, dict) or not {"id", "method"} <= message.keys():

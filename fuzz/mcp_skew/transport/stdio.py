@@ -113,7 +113,7 @@ class Pipes:
     def ending(self) -> Ended:
         """How things stand with a child that has failed to answer."""
         if self._blown_up:
-            return Ended("blew up", None, "")
+            return Ended("out of memory", None, "")
         status = self._process.wait(_EXIT_WAIT if self.closed else 0)
         for _ in range(16):
             self.read(0)

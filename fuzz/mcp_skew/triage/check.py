@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mcp_skew.model.finding import Failure, Line, Verdict
+from mcp_skew.model.finding import Failure, Line
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.saved_case import Expectation, SavedCase
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause
-from mcp_skew.model.finding import Cause, Failure, Verdict
+from mcp_skew.model.finding import Failure
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.runner.case_runner import REPRODUCE_FRACTION, CaseResult, CaseRunner
 from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
 from mcp_skew.triage.shrink import Enough, shrink

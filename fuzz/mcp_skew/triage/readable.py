@@ -10,10 +10,10 @@ from mcp_skew.model.trace import (
     HttpRequest,
     HttpResponse,
     HungUp,
-    Received,
-    Sent,
+    Message,
     Trace,
 )
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.registry import show
 
 _SHOWN_LINES = 24
@@ -49,8 +49,8 @@ def steps_of(case: Case) -> list[str]:
 
 def _with_client(event: Event) -> list[Line]:
     match event:
-        case Sent() | Received():
-            return [("sent" if isinstance(event, Sent) else "got", show(event.data))]
+        case Message():
+            return [("sent" if event.sender is Role.SERVER else "got", show(event.data))]
         case ClientCalled():
             return [("then", f"the caller asks for {show(event.call)}")]
         case ClientReported():
@@ -70,12 +70,12 @@ def exchange_of(trace: Trace) -> tuple[Line, ...]:
     """A transcript for reading."""
     lines: list[Line] = []
     for event in trace.events:
-        if trace.case.role == "client":
+        if trace.setup.role == "client":
             lines += _with_client(event)
-        elif isinstance(event, Sent | Received):
-            lines.append(("sent" if isinstance(event, Sent) else "got", show(event.data)))
-        elif isinstance(event, HttpRequest) and (event.http or event.method != "POST"):
-            lines.append(("sent", describe_http(event.http or Http(event.method))))
+        elif isinstance(event, Message):
+            lines.append(("sent" if event.sender is Role.CLIENT else "got", show(event.data)))
+        elif isinstance(event, HttpRequest) and (event.override or event.method != "POST"):
+            lines.append(("sent", describe_http(event.override or Http(event.method))))
         elif isinstance(event, HttpResponse):
             lines.append(
                 ("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())

@@ -8,7 +8,8 @@ from functools import cached_property
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import METHODS
-from mcp_skew.model.finding import Cause, Failure, Group, Verdict
+from mcp_skew.model.finding import Failure, Group
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4
@@ -108,16 +109,16 @@ class Suspects(dict[tuple[str, Cause], Suspect]):
         methods: dict[tuple[str, str | None], set[str]] = {}
         for (target, cause), suspect in self.items():
             methods.setdefault((target, cause.rule), set()).update(suspect.methods)
-        wrong_codes = {(target, f"error {cause.key}") for target, cause in self if cause.verdict.condemns}
+        wrong_codes = {(target, cause.key) for target, cause in self if cause.verdict.condemns}
         for (target, _), suspect in sorted(self.items(), key=lambda item: (item[0][0], item[0][1].id)):
             example = suspect.examples[0]
             told = methods.get((target, example.failure.hidden_by))
             if told and suspect.methods <= told:
                 continue
             # A target that is known to misuse a code would differ on every input that draws it out.
-            refusals = all(group.outcome.startswith("error ") for group in example.groups)
+            refusals = all(group.error_code is not None for group in example.groups)
             misused = (
-                (name, group.outcome) in wrong_codes for group in example.groups for name in group.targets
+                (name, group.error_code) in wrong_codes for group in example.groups for name in group.targets
             )
             if not (refusals and any(misused)):
                 yield target, suspect

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.case.invented import never_issued
 from hypothesis_mcp.case.messages import envelope, harmless, single, stamped
 from hypothesis_mcp.catalog import Catalog, expand, own_defs
 from hypothesis_mcp.generate import boundaries, damage
@@ -33,6 +34,8 @@ _EDGES: dict[type, tuple[Json, ...]] = {
     float: boundaries.FRACTIONS,
     bool: (False, True),
 }
+# The member that names something which the server gave out.
+_ISSUED = {"tools/call": "name", "prompts/get": "name"} | dict.fromkeys((*LISTS, "tasks/list"), "cursor")
 _IDS = st.sampled_from(boundaries.LEGAL_IDS) | st.integers(-(2**63), 2**63) | st.text(max_size=8)
 
 
@@ -181,7 +184,7 @@ def _neighbour(random: Random, params: Json) -> Json:
 
 def _damaged(random: Random, revision: str, message: Json, text: str, value: Json) -> tuple[Json, str]:
     places = [path for path, _ in walk(message) if path]
-    match random.randrange(8):
+    match random.randrange(9):
         case 0:
             return message | {"method": text}, "unknown method"
         case 1:
@@ -199,6 +202,8 @@ def _damaged(random: Random, revision: str, message: Json, text: str, value: Jso
         case 5 if is_modern(revision):
             version = random.choice((*boundaries.VERSIONS, text))
             return put(message, ("params", "_meta", VERSION_KEY), version), "unknown version"
+        case 6 if member := _ISSUED.get(message["method"]):
+            return put(message, ("params", member), never_issued(text)), f"a {member} that was never issued"
     place = random.choice([path for path in places if len(path) > 1] or [FREE_PLACE])
     return put(message, place, value), f"any value at {pointer(place)}"
 

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case.invented import never_issued
 from hypothesis_mcp.case.messages import envelope, harmless, initialize, request, single, stamped
 from hypothesis_mcp.catalog import Catalog, expand, own_defs
 from hypothesis_mcp.generate import boundaries, damage
@@ -16,8 +17,6 @@ from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, REVISIONS, VERSION_KEY,
 from hypothesis_mcp.spec.schema import VENDORED, Spec
 from hypothesis_mcp.spec.shapes import Schema, Shapes, choices
 
-ABSENT_NAME = "absent"
-NEVER_ISSUED = "not a cursor at all"
 # Any value is lawful under an unknown `_meta` key, on every method of every revision.
 FREE_PLACE: Path = ("params", "_meta", "extra")
 
@@ -163,18 +162,18 @@ class _Sweep:
 
     def names(self) -> Iterator[Case]:
         """Names, URIs and cursors that the server never gave out."""
-        for name in (ABSENT_NAME, *self.share(boundaries.STRINGS)):
+        for name in (never_issued(), *self.share(boundaries.STRINGS)):
             yield self.case("tools/call", {"name": name})
             yield self.case("prompts/get", {"name": name})
         for uri in (*boundaries.URIS, "", "a", "://", "memo://a b", "memo://%", "https://[", "memo://é"):
             yield self.case("resources/read", {"uri": uri})
         for ref in (
-            {"type": "ref/prompt", "name": ABSENT_NAME},
+            {"type": "ref/prompt", "name": never_issued()},
             {"type": "ref/resource", "uri": "memo://{a}"},
         ):
             yield self.case("completion/complete", {"ref": ref, "argument": {"name": "a", "value": ""}})
         for method in (*LISTS, "tasks/list"):
-            for cursor in (NEVER_ISSUED, "", "-1", "9" * 30):
+            for cursor in (never_issued(" cursor"), "", "-1", "9" * 30):
                 yield self.case(method, {"cursor": cursor})
 
     def openings(self) -> Iterator[Case]:

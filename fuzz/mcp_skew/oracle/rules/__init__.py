@@ -1,6 +1,6 @@
 """The rule book. Importing a module adds its rules."""
 
-from mcp_skew.oracle.registry import RULES, Judgement, Rule, apply
+from mcp_skew.oracle.registry import RULES, Judgement, Rule, View, apply, view_of
 from mcp_skew.oracle.rules import (
     capabilities,
     client_http,
@@ -25,6 +25,7 @@ __all__ = [
     "RULES",
     "Judgement",
     "Rule",
+    "View",
     "apply",
     "capabilities",
     "client_http",
@@ -43,4 +44,5 @@ __all__ = [
     "subscriptions",
     "survival",
     "tasks",
+    "view_of",
 ]

@@ -5,7 +5,7 @@ from hypothesis_mcp.spec import changelog
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_06_18, V2026_07_28, is_modern
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show

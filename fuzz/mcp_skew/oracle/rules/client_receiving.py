@@ -13,8 +13,9 @@ from hypothesis_mcp.spec.revisions import (
     V2025_11_25,
     V2026_07_28,
 )
-from mcp_skew.model.finding import Verdict
-from mcp_skew.model.trace import ClientReported, Sent
+from mcp_skew.model.identity import Verdict
+from mcp_skew.model.trace import ClientReported, Message
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_view import Call, ClientView, is_plain, known_leaves
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
 
@@ -96,7 +97,7 @@ def accepts_result(view: ClientView) -> Checks:
         if (result := view.lawful_result(call)) is ABSENT or call.outcome is ABSENT:
             continue
         # Where the session died of something else that was said, that is the finding.
-        if any("method" in message for message in call.said) or calls.timeout_of(view.trace.case):
+        if any("method" in message for message in call.said) or view.trace.setup.client_timeout_ms:
             continue
         summary = f"A lawful result of {call.method} is refused"
         yield (
@@ -138,7 +139,7 @@ def matches_replies(view: ClientView) -> Checks:
             summary = "An error response is reported as a result"
             yield Breach(call.method, summary, "an error", show(call.outcome), "error") if wrong else KEPT
         # On HTTP the connection says which request is meant, whatever the id.
-        if view.trace.case.transport == "http":
+        if view.trace.setup.transport == "http":
             continue
         own = [get(one, "result", "content") for one in call.replies(call.requests[0])]
         for stray in (one for one in call.said if calls.is_response(one) and "result" in one):
@@ -284,7 +285,9 @@ def falls_back(view: ClientView) -> Checks:
     if (opening := _opening(view)) and view.profile.legacy:
         call, initialized = opening
         code = get(call.reply, "error", "code")
-        bare = call.statuses == [400] and not any(isinstance(e, Sent) and e.data for e in call.events)
+        bare = call.statuses == [400] and not any(
+            isinstance(e, Message) and e.sender is Role.SERVER and e.data for e in call.events
+        )
         if bare or (calls.is_response(call.reply) and type(code) is int and not -32099 <= code <= -32020):
             summary = "A dual-era client does not fall back on a legacy server's error"
             yield KEPT if initialized else Breach(call.method, summary, "initialize", show(call.outcome))

@@ -13,7 +13,8 @@ from hypothesis_mcp.spec.revisions import (
     V2026_07_28,
     VERSION_KEY,
 )
-from mcp_skew.model.trace import Received
+from mcp_skew.model.trace import Message
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, show
 from mcp_skew.oracle.rules.client_receiving import MESSAGES, REQUESTS, client_rule
@@ -33,7 +34,9 @@ def message_valid(view: ClientView) -> Checks:
     """All that a client sends is a message of the negotiated revision that fits its schema; roots are files."""
     if view.modern != _is_modern(view):
         return
-    for event in (event for event in view.trace.events if isinstance(event, Received)):
+    for event in (
+        event for event in view.trace.events if isinstance(event, Message) and event.sender is Role.CLIENT
+    ):
         batch = isinstance(event.message, list) and event.message and view.revision == V2025_03_26
         for message in event.message if batch else [event.message]:
             if flaw := _flaw(view, message):
@@ -157,8 +160,8 @@ def _cancellations(view: ClientView) -> list[Json]:
 )
 def cancels_on_timeout(view: ClientView) -> Checks:
     """A request that times out is cancelled. From 2026-07-28 on HTTP, closing its stream does that."""
-    case = view.trace.case
-    if not calls.timeout_of(case) or view.trace.ended or (view.modern and case.transport == "http"):
+    setup = view.trace.setup
+    if not setup.client_timeout_ms or view.trace.ended or (view.modern and setup.transport == "http"):
         return
     for call in view.scripted:
         if call.op != calls.CONNECT and call.failed and call.requests and not call.said and not call.cut:

@@ -16,7 +16,6 @@ from hypothesis_mcp.spec.revisions import (
 from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Incoming
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.rules.survival import is_owed_reply
 from mcp_skew.oracle.server_view import ServerView
 
 _CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
@@ -78,7 +77,7 @@ def _would_succeed(exchange: Exchange, view: ServerView) -> bool:
 def stray_cancel_ignored(view: ServerView) -> Checks:
     """A cancellation that names no running request is ignored: "7" does not name request 7."""
     for exchange in view.exchanges:
-        if STRAY_CANCEL not in exchange.circumstances or exchange.cancelled_at or not is_owed_reply(exchange):
+        if STRAY_CANCEL not in exchange.circumstances or exchange.cancelled_at or not exchange.is_owed_reply:
             continue
         # Whatever else is unusual about a request may be why it goes unanswered.
         if exchange.method == "subscriptions/listen" or exchange.traits - {STRAY_CANCEL}:
@@ -174,7 +173,7 @@ def logs_on_request(view: ServerView) -> Checks:
 def no_early_requests(view: ServerView) -> Checks:
     """Until `notifications/initialized`, a server sends no request but ping."""
     # A client that asks for work too early has only itself to blame for the questions.
-    if view.trace.case.handshake or not all(x.is_defined for x in view.exchanges):
+    if view.trace.setup.handshake or not all(x.is_defined for x in view.exchanges):
         return
     yield KEPT
     for heard in view.initiated:

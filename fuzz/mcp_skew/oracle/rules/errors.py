@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS
 from hypothesis_mcp.spec.revisions import (
@@ -181,7 +182,7 @@ def invalid_cursor(view: ServerView) -> Checks:
         if exchange.method in revision_profile.listed:
             # Cursors are opaque, so a short one may happen to be valid, and an empty one to mean none.
             cursor = exchange.input.param("cursor")
-            yield from coded([exchange], "An invalid cursor", -32602, refuse=len(cursor.split()) > 2)
+            yield from coded([exchange], "An invalid cursor", -32602, refuse=is_never_issued(cursor))
 
 
 @rule(

@@ -108,7 +108,7 @@ def get_status(view: ServerView) -> Checks:
             continue
         if stream.is_sse or stream.status == 405:
             yield KEPT
-        elif view.trace.case.handshake and stream.status != 409:
+        elif view.trace.setup.handshake and stream.status != 409:
             summary = f"A GET gets HTTP {stream.status} and no event stream"
             yield Breach(None, summary, f"{SSE}, or HTTP 405", str(http), str(stream.status))
 

@@ -108,7 +108,7 @@ def is_cancelled(stream: Stream, view: ServerView) -> bool:
 
 
 def _departures(stream: Stream, every: list[Stream], view: ServerView) -> dict[str, How]:
-    revision = view.revision if stream.method != "initialize" else view.trace.case.revision
+    revision = view.revision if stream.method != "initialize" else view.trace.setup.revision
     usual = {
         name.lower(): value
         for name, value in standard_headers(revision, stream.message, view.revision_profile.catalog)
@@ -117,7 +117,9 @@ def _departures(stream: Stream, every: list[Stream], view: ServerView) -> dict[s
     if held and stream.method != "initialize" and not is_modern(revision):
         usual[SESSION.lower()] = held
     found = {}
-    for name in {name.lower() for name, _ in (stream.request.http.headers if stream.request.http else ())}:
+    for name in {
+        name.lower() for name, _ in (stream.request.override.headers if stream.request.override else ())
+    }:
         if how := _compare(name, stream.sent(name), usual.get(name)):
             found[name] = how
     for earlier in every:

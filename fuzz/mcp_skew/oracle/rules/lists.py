@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from hypothesis_mcp.generate.sweep import ABSENT_NAME
+from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, parse, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_06_18, V2025_11_25, V2026_07_28, is_modern
@@ -236,8 +236,8 @@ def unknown_tool_refused(view: ServerView) -> Checks:
             and is_final(exchange)
             and exchange.result.get("isError") is not True
         )
-        # A server may keep tools that it does not list, but hardly under the name that the sweep invents.
-        if exchange.input.param("name") == ABSENT_NAME:
+        # A server may keep tools that it does not list, but not under a name that is marked as invented.
+        if is_never_issued(exchange.input.param("name")):
             yield (
                 Breach("tools/call", "An unknown tool succeeds", "an error", show(exchange.reply))
                 if served

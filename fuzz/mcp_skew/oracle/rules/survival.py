@@ -1,38 +1,19 @@
 """The server stays up and answers."""
 
-from hypothesis_mcp.case import Pause
 from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.methods import is_notification
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2026_07_28
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
+from mcp_skew.model.trace import Paused
 from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.exchange import CANCELS_RUNNING, STRAY_CANCEL, Exchange
+from mcp_skew.oracle.exchange import CANCELS_RUNNING, LAYERS, STRAY_CANCEL, Exchange
 from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, listed, rule, show
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.tracebacks import last_exception, site
 
 MESSAGES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"}
 
-# One layer of a server deals with each of these groups, so one flaw there shows on all its members.
-_LAYERS = {
-    **dict.fromkeys((InputDefect.NOT_JSON, InputDefect.DOUBTFUL), "a line that its JSON parser may refuse"),
-    **dict.fromkeys(
-        (InputDefect.BAD_ENVELOPE, InputDefect.AMBIGUOUS, InputDefect.BATCH), str(InputDefect.BAD_ENVELOPE)
-    ),
-    **dict.fromkeys(
-        (InputDefect.UNKNOWN_METHOD, InputDefect.OTHER_REVISION, InputDefect.WRONG_KIND),
-        str(InputDefect.UNKNOWN_METHOD),
-    ),
-    **dict.fromkeys(
-        (InputDefect.INVALID_PARAMS, InputDefect.BAD_META, InputDefect.MISSING_META),
-        str(InputDefect.INVALID_PARAMS),
-    ),
-}
 _RACING = "a cancellation that races the response"
-
-
-def by_layer(exchange: Exchange) -> frozenset[str]:
-    return frozenset(_LAYERS.get(trait, trait) for trait in exchange.traits)  # type: ignore[call-overload]
 
 
 @rule(
@@ -56,7 +37,7 @@ def server_survives(view: ServerView) -> Checks:
         yield Breach(None, f"The server is brought down by {when}", "a reply", observed, when)
         return
     culprit = view.exchanges[-1]
-    traits = by_layer(culprit)
+    traits = culprit.traits_by_layer
     if view.unanswered and ended.how == "unresponsive" and CANCELS_RUNNING not in traits:
         culprit, traits = view.exchanges[0], frozenset(["a request of its own that gets no valid answer"])
     kind = culprit.input.kind if culprit.input.kind in ("notification", "response") else "request"
@@ -64,50 +45,45 @@ def server_survives(view: ServerView) -> Checks:
     if traits and kind == "notification" and culprit.input.defects:
         what = f"a notification with {what}"
     # Cancelling a request as it is being answered takes other code than cancelling one that is under way.
-    paused = any(isinstance(step, Pause) for step in view.trace.case.steps)
+    paused = Paused() in view.trace.events
     racing = frozenset([_RACING] if CANCELS_RUNNING in traits and not paused else [])
     what = _RACING if racing else what
     expected = "the server goes on answering"
     summary = f"The server is brought down by {what}"
     # Where a traceback shows the place of death, it tells causes apart better than the input does.
     # An HTTP server outlives the death of its sessions, and what it logs later is only the aftermath.
-    over_http = view.trace.case.transport == "http"
+    over_http = view.trace.setup.transport == "http"
     if (ended.status or over_http) and (place := site(ended.stderr, first=over_http)):
         yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}", racing)
     else:
         yield Breach(culprit.method, summary, expected, observed, kind, traits | racing)
 
 
-def is_owed_reply(exchange: Exchange) -> bool:
-    """Whether silence would break a MUST."""
-    excused = {InputDefect.WRONG_KIND, InputDefect.BAD_META, InputDefect.DOUBTFUL}
-    return (
-        exchange.input.kind == "request"
-        and exchange.is_defined
-        and excused.isdisjoint(exchange.input.defects)
-    )
-
-
 @rule("request-answered", MUST, MESSAGES, needs="a well-formed request")
 def request_answered(view: ServerView) -> Checks:
     """Every well-formed request gets a response, as JSON-RPC demands, even if that is an error."""
     for exchange in view.exchanges:
-        if exchange.batched or not is_owed_reply(exchange) or _stays_open(exchange, view):
+        if exchange.batched or not exchange.is_owed_reply or _stays_open(exchange, view):
             continue
         if STRAY_CANCEL in exchange.circumstances or view.has_twin(exchange):
             continue  # Taking one id for another has a rule of its own.
         if _is_turned_away(exchange, view):
             observed = f"HTTP {exchange.status}: {show(exchange.reply)}"
-            summary = f"HTTP turns away {listed(by_layer(exchange), 'a valid request')}"
+            summary = f"HTTP turns away {listed(exchange.traits_by_layer, 'a valid request')}"
             yield Breach(
-                exchange.method, summary, "a response with its id", observed, "refused", by_layer(exchange)
+                exchange.method,
+                summary,
+                "a response with its id",
+                observed,
+                "refused",
+                exchange.traits_by_layer,
             )
         elif view.is_silent(exchange):
             summary = "No reply to " + " with ".join(
-                filter(None, ("a request", listed(by_layer(exchange), "")))
+                filter(None, ("a request", listed(exchange.traits_by_layer, "")))
             )
             yield Breach(
-                exchange.method, summary, "a result or an error", "no reply", traits=by_layer(exchange)
+                exchange.method, summary, "a result or an error", "no reply", traits=exchange.traits_by_layer
             )
         elif exchange.replies:
             yield KEPT
@@ -143,7 +119,7 @@ def invalid_input_answered(view: ServerView) -> Checks:
                 InputDefect.DOUBTFUL: InputDefect.NOT_JSON,
                 InputDefect.BAD_META: InputDefect.BAD_ENVELOPE,
             }.get(input.defects[0], input.defects[0])
-            what = _LAYERS.get(defect, str(defect))
+            what = LAYERS.get(defect, str(defect))
             code = -32700 if defect is InputDefect.NOT_JSON else -32600
             # The method had no part in it, and would only make the finding's list vary with the seed.
             yield Breach(None, f"No reply to {what}", f"error {code}", "no reply", defect.name)

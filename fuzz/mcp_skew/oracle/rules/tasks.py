@@ -1,5 +1,6 @@
 """The tasks of 2025-11-25."""
 
+from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import declares
@@ -123,7 +124,7 @@ def task_error_code(view: ServerView) -> Checks:
             [exchange],
             "An invalid task cursor",
             -32602,
-            refuse=len(exchange.input.param("cursor").split()) > 2,
+            refuse=is_never_issued(exchange.input.param("cursor")),
         )
 
 

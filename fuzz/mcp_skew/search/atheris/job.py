@@ -8,7 +8,7 @@ from time import monotonic
 
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Stage, Workers
-from mcp_skew.model.finding import Verdict
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Fuzzing, Plan, Report
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.runner.case_runner import ProbedTarget

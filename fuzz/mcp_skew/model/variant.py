@@ -1,0 +1,33 @@
+"""The ways in which one target can be tested."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Final
+
+
+class Role(StrEnum):
+    SERVER = "server"
+    CLIENT = "client"
+
+
+class Transport(StrEnum):
+    STDIO = "stdio"
+    HTTP = "http"
+
+
+DEFAULT_MODE: Final = "default"
+
+
+@dataclass(frozen=True, order=True)
+class Variant:
+    """One target in one role, over one transport and in one mode. Cases are played on variants."""
+
+    target: str
+    role: Role = Role.SERVER
+    transport: Transport = Transport.STDIO
+    mode: str = DEFAULT_MODE
+    """A configuration of the reference server or client, which the family's `family.toml` declares."""
+
+    def __str__(self) -> str:
+        transport = "" if self.transport is Transport.STDIO else f" over {self.transport}"
+        return self.target + transport + ("" if self.mode == DEFAULT_MODE else f" ({self.mode})")
