@@ -71,3 +71,11 @@ def test_a_wrong_setting_is_named(project, capsys, text, cause):
     error = capsys.readouterr().err
     assert "pyproject.toml" in error
     assert cause in error
+
+
+def test_budget_is_a_flag_and_a_setting_of_run(project):
+    assert parse(["run"]).budget is None
+    project("budget = 60\ncases = 5")
+    assert (parse(["run"]).budget, parse(["run"]).cases) == (60, 5)
+    assert parse(["run", "--budget", "1.5", "--time", "1"]).budget == 1.5
+    assert not hasattr(parse(["replay"]), "budget")

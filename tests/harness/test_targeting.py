@@ -1,12 +1,12 @@
 import pytest
 
-from mcp_skew.cli import main, parser, targeting
+from mcp_skew.cli import main, parse, targeting
 
 URL = "http://127.0.0.1:9/mcp"
 
 
 def chosen(*argv):
-    arguments = parser().parse_args(["run", *argv])
+    arguments = parse(["run", "--no-settings", *argv])
     return targeting.interpret(arguments, arguments.targets)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from hypothesis_mcp.spec.schema import SpecError
-from mcp_skew.cli import audit, bisect, explain, fuzz, replay, run, settings
+from mcp_skew.cli import audit, bisect, explain, fuzz, options, replay, run, settings
 from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
 from mcp_skew.execution.dask import ClusterError
 from mcp_skew.report.text import inert
@@ -22,7 +22,7 @@ exit status:
   130  interrupted; reports are still written"""
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def _parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="mcp-skew",
         description="Find where MCP SDKs disagree with the specification, each other and their own past.",
@@ -33,32 +33,22 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     top.add_argument("--version", action="version", version=f"mcp-skew {version('mcp-skew')}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (run, replay, bisect, fuzz, explain, audit):
-        name, about = module.__name__.rpartition(".")[2], str(module.__doc__)
+        name, about = module.__name__.rpartition(".")[2], module.__doc__
         # An abbreviation that works today would be broken by tomorrow's new flag.
-        command = commands.add_parser(
-            name, help=about.partition("\n")[0], description=about, allow_abbrev=False
-        )
-        module.configure(command)
-        if module not in (explain, audit):
-            settings.configure(command)
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        options.declare(command, options.COMMANDS[name])
         command.set_defaults(execute=module.execute, command=name)
-    return top, dict(commands.choices)
-
-
-def parser() -> argparse.ArgumentParser:
-    return _parsers()[0]
+    return top
 
 
 def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
-    """The command line, over the settings in pyproject.toml."""
-    top, commands = _parsers()
-    arguments = top.parse_args(argv)
-    # Parsed again with no defaults, so that a flag typed with its default value still beats a setting.
-    for action in commands[arguments.command]._actions:
-        action.default = None
-    typed = {name for name, value in vars(top.parse_args(argv)).items() if value not in (None, [])}
-    settings.apply(arguments, typed, commands)
-    return arguments
+    """Flags override the settings in pyproject.toml, which override the defaults."""
+    parsed = _parser().parse_args(argv)
+    given = {dest: value for dest, value in vars(parsed).items() if value not in (None, [])}
+    declared = options.COMMANDS[parsed.command]
+    uses_settings = options.NO_SETTINGS in declared and not parsed.no_settings
+    configured = settings.load(declared, given) if uses_settings else {}
+    return argparse.Namespace(**options.defaults((*options.TARGETING, *declared)) | configured | given)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,7 +2,6 @@
 
 import argparse
 from itertools import groupby
-from pathlib import Path
 
 from rich.console import Console
 
@@ -11,15 +10,6 @@ from mcp_skew.cli import common
 from mcp_skew.report.terminal import say
 from mcp_skew.search.audit import Discrepancy, audit_release, audit_spec
 from mcp_skew.targets import TargetError, parse_target, prepare
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "targets", nargs="*", metavar="TARGET", help="as for run (default: mcp, unless --spec is given)"
-    )
-    parser.add_argument(
-        "--spec", type=Path, metavar="DIR", help="list methods that leave this checkout's schemas unexplained"
-    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -44,13 +34,15 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _print(console: Console, name: str, found: list[Discrepancy]) -> int:
-    wrong = sum(not one.explained for one in found)
-    say(console, (name, "bold"), f": {wrong} unexplained" if wrong else ": agrees with the ledger")
-    for (revision, method), alike in groupby(found, key=lambda one: (one.revision, one.method)):
+    unexplained = sum(not one.explained for one in found)
+    say(
+        console, (name, "bold"), f": {unexplained} unexplained" if unexplained else ": agrees with the ledger"
+    )
+    for (revision, method), group in groupby(found, key=lambda one: (one.revision, one.method)):
         say(console, f"  {revision}  ", (method, "bold"))
-        together = list(alike)
-        for one in together:
+        discrepancies = list(group)
+        for one in discrepancies:
             say(console, (f"    {one.detail}", "dim" if one.explained else "red"))
-        for cite in dict.fromkeys(one.cite for one in together if one.cite):
+        for cite in dict.fromkeys(one.cite for one in discrepancies if one.cite):
             say(console, (f"    {cite}", "dim"))
-    return common.FINDINGS if wrong else common.CLEAN
+    return common.FINDINGS if unexplained else common.CLEAN

@@ -16,30 +16,6 @@ from mcp_skew.targets.naming import Release, parse_range
 from mcp_skew.targets.provision import reachable_releases
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "range",
-        nargs="?",
-        metavar="RANGE",
-        help="such as 'mcp>=1.9,<2' (default: what --requirements asks for, or else mcp)",
-    )
-    add("--case", metavar="FILE", help="a case file, or an id that a run printed")
-    add("--server", metavar="FILE", help="a Python script to run in place of the reference server")
-    add("--requirements", metavar="FILE", help="what --server needs, and where RANGE may come from")
-    add("--all", action="store_true", help="run every release, and infer nothing")
-    for flag, metavar, about in (
-        ("--env", "NAME[=VALUE]", "a variable for --server, hidden in the output"),
-        ("--allow-tool", "NAME", "call this tool of --server though it is not marked read-only"),
-    ):
-        add(flag, action="append", default=[], metavar=metavar, help=f"{about} (repeatable)")
-    add("--timeout", type=common.seconds, metavar="SECONDS", help="how long a reply may take")
-    add("--latest-deps", action="store_true", help="install today's dependencies, not a release's own day's")
-    common.add_workers(parser)
-    # A command or an address has no releases.
-    parser.set_defaults(cmd=[], url=[], header=[], transport=[], rate=None)
-
-
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.case is None and arguments.server is None:
         raise UsageError("bisect needs --case (a finding to trace) or --server (a script to start)")

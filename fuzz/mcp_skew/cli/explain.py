@@ -20,18 +20,12 @@ _SENT = {
 }
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "name", metavar="METHOD|RULE", help="such as ping, or id-echoed; a finding's id names its rule"
-    )
-
-
 def execute(arguments: argparse.Namespace) -> int:
     name = re.sub(r"-[0-9a-f]{8}$", "", arguments.name)
     if name in METHODS:
-        print("\n".join(_method(METHODS[name])))
+        print("\n".join(_describe_method(METHODS[name])))
     elif name in RULES:
-        print("\n".join(_rule(RULES[name])))
+        print("\n".join(_describe_rule(RULES[name])))
     elif name == compare.RULE:
         print(f"{name} (change)\n  {compare.STATEMENT}")
     else:
@@ -41,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return common.CLEAN
 
 
-def _method(method: Method) -> Iterator[str]:
+def _describe_method(method: Method) -> Iterator[str]:
     yield f"{method.name} ({'request' if method.result else 'notification'})"
     yield ""
     for revision in REVISIONS:
@@ -63,7 +57,7 @@ def _method(method: Method) -> Iterator[str]:
     yield f"  spec  {Clause.on(latest, method.page).url}"
 
 
-def _rule(rule: Rule) -> Iterator[str]:
+def _describe_rule(rule: Rule) -> Iterator[str]:
     yield rule.name
     yield f"  {rule.statement}"
     yield ""

@@ -9,45 +9,12 @@ from pathlib import Path
 
 from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common, judging, output, progress, saving, targeting
-from mcp_skew.execution.workers import cores
 from mcp_skew.model.report import Plan
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search.atheris import job
 from mcp_skew.search.atheris.processes import minimise
 from mcp_skew.store.fuzz_state import State
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("targets", nargs="*", metavar="TARGET", help="mcp releases or checkouts, as for run (default: mcp)")
-    add("--time", type=common.seconds, metavar="SECONDS", help="how long to fuzz; confirming comes on top")
-    add("--state", type=Path, metavar="DIR", help="keep the corpus and findings there, and resume from it")
-    add("--minimise", action="store_true", help="drop inputs from --state that add no coverage, then stop")
-    add(
-        "--transport",
-        action="append",
-        default=[],
-        choices=TRANSPORTS,
-        help="what to fuzz (repeatable; default: both)",
-    )
-    add("--seed", type=int, default=0, metavar="N", help="for libFuzzer; timing still varies a run")
-    add(
-        "--latest-deps",
-        action="store_true",
-        help="install today's dependencies, not those of a release's day",
-    )
-    add(
-        "--workers",
-        type=common.at_least(1),
-        default=cores(),
-        metavar="N",
-        help="processes (default here: %(default)s)",
-    )
-    common.add_scheduler(parser)
-    judging.configure(parser)
-    saving.configure(parser)
-    output.configure(parser, verbose="print every finding in full, and what was not verified")
 
 
 def execute(arguments: argparse.Namespace) -> int:

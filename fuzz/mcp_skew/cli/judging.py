@@ -1,39 +1,27 @@
 """What makes a search fail: --fail-on, and the baseline of accepted findings."""
 
 import argparse
-import os
 from dataclasses import replace
-from pathlib import Path
 
 from mcp_skew.cli import common
 from mcp_skew.model.report import Report
 from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
 
-FAIL_ON = ("crash", "violation", "warning", "change", "never")
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    about = "exit 1 at this verdict or worse (default: violation)"
-    add("--fail-on", choices=FAIL_ON, default="violation", help=about)
-    add("--baseline", type=Path, metavar="FILE", help="a TOML file of findings that do not fail the run")
-    add("--update-baseline", action="store_true", help="accept this run's findings, and drop stale entries")
-
 
 def prepare(arguments: argparse.Namespace) -> baseline.Baseline | None:
-    """Call it before the run, so that a bad file costs no time."""
+    """Load the baseline. This comes before the run, so that a bad file is reported at once."""
     if arguments.baseline is None:
         if arguments.update_baseline:
             raise common.UsageError("--update-baseline needs --baseline FILE")
         return None
-    if arguments.update_baseline and not _writable(arguments.baseline):
+    if arguments.update_baseline and not common.is_writable(arguments.baseline):
         raise common.UsageError(f"the baseline {arguments.baseline} cannot be written as a file")
     return baseline.load(arguments.baseline, missing_ok=arguments.update_baseline)
 
 
 def judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
-    """`report` must be redacted already, as its summaries go into the file."""
+    """Apply --fail-on and the baseline. Redact `report` first, as its summaries go into the file."""
     report, role = replace(report, fail_on=arguments.fail_on), getattr(arguments, "role", "server")
     if known is None:
         return report
@@ -56,8 +44,3 @@ def status(report: Report) -> int:
     ):
         return common.UNUSABLE
     return common.FINDINGS if report.failing else common.CLEAN
-
-
-def _writable(path: Path) -> bool:
-    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
-    return not path.is_dir() and folder.is_dir() and os.access(folder, os.W_OK)

@@ -6,17 +6,9 @@ from dataclasses import replace
 
 from mcp_skew.cli import common
 from mcp_skew.model.report import Origin, Report
-from mcp_skew.report.files import RENDERERS, write_report
+from mcp_skew.report.files import write_report
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report
-
-
-def configure(parser: argparse.ArgumentParser, *, verbose: str) -> None:
-    about = f"write a report: {', '.join(RENDERERS)} (repeatable)"
-    parser.add_argument(
-        "--report", type=common.report_path, action="append", default=[], metavar="FILE", help=about
-    )
-    parser.add_argument("-v", "--verbose", action="store_true", help=verbose)
 
 
 def deliver(report: Report, arguments: argparse.Namespace) -> None:

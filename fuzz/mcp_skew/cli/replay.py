@@ -11,28 +11,6 @@ from mcp_skew.search.replay import replay
 from mcp_skew.store import corpus
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "paths",
-        nargs="*",
-        metavar="PATH",
-        help="case files, folders of them, or ids that a run printed (default: the shipped corpus)",
-    )
-    add(
-        "--target",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="TARGET",
-        help="an SDK, as for run (repeatable)",
-    )
-    targeting.configure(parser, transport=False)
-    add("--record", action="store_true", help="write what happens into each file's fails_on and passes_on")
-    common.add_workers(parser)
-    output.configure(parser, verbose="also print each exchange")
-
-
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.record and not arguments.paths:
         raise common.UsageError("--record needs the files or folders to rewrite")

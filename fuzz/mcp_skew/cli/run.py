@@ -3,9 +3,7 @@
 import argparse
 import sys
 from dataclasses import replace
-from pathlib import Path
 
-from hypothesis_mcp.case import ROLES
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.cli import common, judging, output, progress, saving, targeting
 from mcp_skew.report.redact import redacted
@@ -13,36 +11,6 @@ from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
 from mcp_skew.targets.naming import parse_range
 from mcp_skew.targets.provision import reachable_releases
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "targets",
-        nargs="*",
-        metavar="TARGET",
-        help="mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSION, a checkout, or git+URL@ref",
-    )
-    add("--all-releases", action="store_true", help="test every release in each range, and date the findings")
-    add("--revision", action="append", default=[], metavar="R", help="test only this revision (repeatable)")
-    targeting.configure(parser)
-    add("--role", choices=ROLES, default="server", help="which half of an SDK to test (default: server)")
-    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same cases (default: 0)")
-    bound = parser.add_mutually_exclusive_group().add_argument
-    bound(
-        "--cases",
-        type=common.at_least(0),
-        default=campaign.DEFAULT_CASES,
-        metavar="N",
-        help="random cases after the sweep, over all revisions (default: %(default)s)",
-    )
-    bound("--time", type=common.seconds, metavar="SECONDS", help="search at random for this long instead")
-    common.add_workers(parser)
-    common.add_scheduler(parser)
-    add("--spec", type=Path, metavar="DIR", help="use the schemas in a checkout of the specification")
-    judging.configure(parser)
-    saving.configure(parser)
-    output.configure(parser, verbose="print every finding in full, and what was not verified")
 
 
 def execute(arguments: argparse.Namespace) -> int:

@@ -3,7 +3,6 @@
 import argparse
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
 from mcp_skew.cli import targeting
 from mcp_skew.model.finding import Finding
@@ -13,12 +12,6 @@ from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
 
 _MOST_TARGETS = 3
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--save", type=Path, metavar="DIR", help="write each finding there as a case to replay"
-    )
 
 
 def saved(report: Report, arguments: argparse.Namespace) -> Report:

@@ -4,19 +4,17 @@ No message here repeats a value of --env or --header, as it may be a secret.
 """
 
 import argparse
-import math
 import os
 import re
 import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
-from hypothesis_mcp.case import TRANSPORTS
-from mcp_skew.cli import common
+from mcp_skew.cli import options
 from mcp_skew.cli.common import UsageError
 from mcp_skew.model.report import Plan
 from mcp_skew.targets import PreparedTarget, Script, Target, parse_target, read_requirements
-from mcp_skew.targets.addresses import REMOTE_RATE, from_command, from_url
+from mcp_skew.targets.addresses import from_command, from_url
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # A fixed value would contradict the request that it is sent with.
@@ -44,50 +42,9 @@ class Targeting:
         )
 
 
-def configure(parser: argparse.ArgumentParser, *, transport: bool = True) -> None:
-    """Add every flag but the SDK targets, which each command takes in its own way."""
-    group = parser.add_argument_group("what to test")
-    add = group.add_argument
-
-    def repeatable(flag: str, metavar: str, about: str) -> None:
-        add(flag, action="append", default=[], metavar=metavar, help=f"{about} (repeatable)")
-
-    repeatable("--cmd", "COMMAND", "a stdio server, in any language; no shell is used")
-    repeatable("--url", "URL", "a running Streamable HTTP server")
-    add(
-        "--server",
-        metavar="FILE",
-        help="a Python script to run on each SDK, in place of the reference server",
-    )
-    add("--requirements", metavar="FILE", help="what --server needs; the target decides the SDK's version")
-    repeatable("--env", "NAME[=VALUE]", "a variable for --cmd or --server, hidden in reports")
-    repeatable("--header", "'NAME: VALUE'", "a header for --url, hidden in reports")
-    repeatable("--allow-tool", "NAME", "call this tool though it is not marked read-only; '*' for all")
-    if transport:
-        about = "how to reach the reference server (repeatable; default: stdio)"
-        add("--transport", action="append", default=[], choices=TRANSPORTS, help=about)
-    else:
-        parser.set_defaults(transport=[])
-    add("--timeout", type=common.seconds, metavar="SECONDS", help="how long a reply may take")
-    add(
-        "--rate",
-        type=_rate,
-        metavar="N",
-        help=f"requests a second to your own server (default: {REMOTE_RATE:g} off loopback, else no limit)",
-    )
-    add(
-        "--latest-deps",
-        action="store_true",
-        help="install today's dependencies, not those of a release's day",
-    )
-
-
 def only_sdks(arguments: argparse.Namespace) -> None:
     """For a command that has none of the flags for a user's own server."""
-    flags = argparse.ArgumentParser()
-    configure(flags)
-    for name, default in vars(flags.parse_args([])).items():
-        vars(arguments).setdefault(name, default)
+    vars(arguments).update(options.defaults(options.TARGETING) | vars(arguments))
 
 
 def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
@@ -181,16 +138,6 @@ def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:
     if script and not os.path.isfile(arguments.server):
         problem = "is not a file" if os.path.exists(arguments.server) else "does not exist"
         raise UsageError(f"--server {arguments.server!r} {problem}; for a whole command use --cmd")
-
-
-def _rate(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0.01 <= value < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of requests a second, of 0.01 or more")
-    return value
 
 
 def _variable(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_skew.cli import targeting
+from mcp_skew.cli import options, targeting
 from mcp_skew.cli.common import UsageError
 from mcp_skew.execution.workers import runner_for
 from mcp_skew.model.report import Plan
@@ -79,7 +79,8 @@ class PytestTarget:
 
 def pytest_targets(chosen: Chosen) -> list[PytestTarget]:
     parser = argparse.ArgumentParser(exit_on_error=False)
-    targeting.configure(parser, transport=False)
+    options.declare(parser, options.TARGETING)
+    parser.set_defaults(**options.defaults(options.TARGETING))
     try:
         with chdir(chosen.folder):
             targets = targeting.interpret(parser.parse_args(chosen.flags), chosen.sdks)

@@ -1,0 +1,229 @@
+"""Every option of every command. The parsers and the reader of `[tool.mcp-skew]` are both built from it."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from hypothesis_mcp.case import ROLES, TRANSPORTS
+from mcp_skew.cli.common import is_writable
+from mcp_skew.execution.workers import cores, default_count
+from mcp_skew.model.report import DEFAULT_CASES
+from mcp_skew.report.files import RENDERERS
+from mcp_skew.targets.addresses import REMOTE_RATE
+
+
+@dataclass(frozen=True)
+class Value:
+    """What an option takes."""
+
+    metavar: str | None = None
+    kind: Literal["switch", "text", "number", "path", "command", "target", "revision"] = "text"
+    """Decides which TOML type a setting must have, and whether it is relative to pyproject.toml."""
+    parse: Callable[[str], Any] = str
+    choices: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    """A long flag, or the name of a positional argument."""
+    value: Value
+    help: str
+    default: Any = None
+    many: bool = False
+    """True if the values are collected in a list."""
+    nargs: Literal["?", "*", "+"] | None = None
+    short: str | None = None
+    is_setting: bool = True
+
+    @property
+    def dest(self) -> str:
+        return self.name.lstrip("-").replace("-", "_")
+
+
+def _number(metavar: str, convert: type[float], is_valid: Callable[[float], bool], expected: str) -> Value:
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if is_valid(number := convert(text)):
+                return number
+        raise argparse.ArgumentTypeError(f"{text!r} is not {expected}")
+
+    return Value(metavar, "number", parse)
+
+
+def _report_path(text: str) -> Path:
+    """Checked before the run, so that its results are not lost after it."""
+    if Path(text).suffix.lower() not in RENDERERS:
+        raise argparse.ArgumentTypeError(f"{text!r} must end in one of {', '.join(RENDERERS)}")
+    if not is_writable(Path(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} cannot be written as a file")
+    return Path(text)
+
+
+def _repeatable(name: str, value: Value, help: str, **rest: Any) -> Option:
+    return Option(name, value, f"{help} (repeatable)", many=True, **rest)
+
+
+_SWITCH = Value(kind="switch")
+_FILE = Value("FILE", "path")
+_DIR = Value("DIR", "path", Path)
+_SECONDS = _number("SECONDS", float, lambda n: 0 < n <= 1e6, "a number of seconds above 0, up to a million")
+_RATE = _number("N", float, lambda n: 0.01 <= n < math.inf, "a number of requests a second, of 0.01 or more")
+_INTEGER = _number("N", int, lambda n: True, "a whole number")
+_COUNT = _number("N", int, lambda n: n >= 0, "a whole number of 0 or more")
+_POSITIVE = _number("N", int, lambda n: n >= 1, "a whole number of 1 or more")
+_TARGET = Value("TARGET", "target")
+
+_CMD = _repeatable("--cmd", Value("COMMAND", "command"), "a stdio server, in any language; no shell is used")
+_SERVER = Option("--server", _FILE, "a Python script to run on each SDK, in place of the reference server")
+_REQUIREMENTS = Option("--requirements", _FILE, "what --server needs; the target decides the SDK's version")
+_ENV = _repeatable("--env", Value("NAME[=VALUE]"), "a variable for --cmd or --server, hidden in reports")
+_ALLOW_TOOL = _repeatable(
+    "--allow-tool", Value("NAME"), "call this tool though it is not marked read-only; '*' for all"
+)
+_TRANSPORT = Option(
+    "--transport",
+    Value(choices=TRANSPORTS),
+    "how to reach the reference server (repeatable; default: stdio)",
+    many=True,
+)
+_TIMEOUT = Option("--timeout", _SECONDS, "how long a reply may take")
+_LATEST_DEPS = Option("--latest-deps", _SWITCH, "install today's dependencies, not those of a release's day")
+_RATE_HELP = f"requests a second to your own server (default: {REMOTE_RATE:g} off loopback, else no limit)"
+TARGETING = (
+    _CMD,
+    _repeatable("--url", Value("URL"), "a running Streamable HTTP server"),
+    _SERVER,
+    _REQUIREMENTS,
+    _ENV,
+    _repeatable("--header", Value("'NAME: VALUE'"), "a header for --url, hidden in reports"),
+    _ALLOW_TOOL,
+    _TRANSPORT,
+    _TIMEOUT,
+    Option("--rate", _RATE, _RATE_HELP),
+    _LATEST_DEPS,
+)
+"""What `targeting.interpret` reads."""
+
+_TARGETS_HELP = (
+    "mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSION, a checkout, or git+URL@ref"
+)
+_TARGETS = Option("targets", _TARGET, _TARGETS_HELP, many=True, nargs="*")
+_SEED = Option("--seed", _INTEGER, "the same seed gives the same cases (default: 0)", 0)
+_CASES_HELP = f"random cases after the sweep, over all revisions (default: {DEFAULT_CASES})"
+_TIME = Option("--time", _SECONDS, "search at random for this long instead")
+EXCLUSIVE = (Option("--cases", _COUNT, _CASES_HELP, DEFAULT_CASES), _TIME)
+"""At most one of these may be given."""
+_WORKERS = Option("--workers", _POSITIVE, f"processes (default here: {default_count()})", default_count())
+_SCHEDULER = Option(
+    "--scheduler", Value("ADDRESS"), "work on a Dask cluster in place of --workers, as in tcp://HOST:8786"
+)
+_SPEC = Option("--spec", _DIR, "use the schemas in a checkout of the specification")
+_REPORT = _repeatable(
+    "--report", Value("FILE", "path", _report_path), f"write a report: {', '.join(RENDERERS)}"
+)
+_VERBOSE = Option("--verbose", _SWITCH, "print every finding in full, and what was not verified", short="-v")
+NO_SETTINGS = Option("--no-settings", _SWITCH, "ignore [tool.mcp-skew] in pyproject.toml", is_setting=False)
+_VERDICT = Value(choices=("crash", "violation", "warning", "change", "never"))
+_RESULTS = (
+    Option("--fail-on", _VERDICT, "exit 1 at this verdict or worse (default: violation)", "violation"),
+    Option("--baseline", Value("FILE", "path", Path), "a TOML file of findings that do not fail the run"),
+    # As a setting, this would make every run pass. So would --record.
+    Option(
+        "--update-baseline", _SWITCH, "accept this run's findings, and drop stale entries", is_setting=False
+    ),
+    Option("--save", _DIR, "write each finding there as a case to replay"),
+    _REPORT,
+    _VERBOSE,
+)
+
+RUN = (
+    _TARGETS,
+    Option("--all-releases", _SWITCH, "test every release in each range, and date the findings"),
+    _repeatable("--revision", Value("R", "revision"), "test only this revision"),
+    *TARGETING,
+    Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
+    _SEED,
+    *EXCLUSIVE,
+    Option("--budget", _SECONDS, "stop the whole run after this long, and report what was not reached"),
+    _WORKERS,
+    _SCHEDULER,
+    _SPEC,
+    *_RESULTS,
+    NO_SETTINGS,
+)
+_PATHS_HELP = "case files, folders of them, or ids that a run printed (default: the shipped corpus)"
+REPLAY = (
+    Option("paths", Value("PATH", "path"), _PATHS_HELP, many=True, nargs="*"),
+    _repeatable("--target", _TARGET, "an SDK, as for run", nargs="+"),
+    *(option for option in TARGETING if option is not _TRANSPORT),
+    Option(
+        "--record", _SWITCH, "write what happens into each file's fails_on and passes_on", is_setting=False
+    ),
+    _WORKERS,
+    _REPORT,
+    replace(_VERBOSE, help="also print each exchange"),
+    NO_SETTINGS,
+)
+_RANGE_HELP = "such as 'mcp>=1.9,<2' (default: what --requirements asks for, or else mcp)"
+BISECT = (
+    Option("range", Value("RANGE"), _RANGE_HELP, nargs="?", is_setting=False),
+    Option("--case", _FILE, "a case file, or an id that a run printed"),
+    replace(_SERVER, help="a Python script to run in place of the reference server"),
+    replace(_REQUIREMENTS, help="what --server needs, and where RANGE may come from"),
+    Option("--all", _SWITCH, "run every release, and infer nothing"),
+    replace(_ENV, help="a variable for --server, hidden in the output (repeatable)"),
+    replace(_ALLOW_TOOL, help="call this tool of --server though it is not marked read-only (repeatable)"),
+    _TIMEOUT,
+    replace(_LATEST_DEPS, help="install today's dependencies, not a release's own day's"),
+    _WORKERS,
+    NO_SETTINGS,
+)
+FUZZ = (
+    replace(_TARGETS, help="mcp releases or checkouts, as for run (default: mcp)"),
+    replace(_TIME, help="how long to fuzz; confirming comes on top"),
+    Option("--state", _DIR, "keep the corpus and findings there, and resume from it"),
+    Option("--minimise", _SWITCH, "drop inputs from --state that add no coverage, then stop"),
+    replace(_TRANSPORT, help="what to fuzz (repeatable; default: both)"),
+    replace(_SEED, help="for libFuzzer; timing still varies a run"),
+    _LATEST_DEPS,
+    replace(_WORKERS, help=f"processes (default here: {cores()})", default=cores()),
+    _SCHEDULER,
+    *_RESULTS,
+    NO_SETTINGS,
+)
+EXPLAIN = (Option("name", Value("METHOD|RULE"), "such as ping, or id-echoed; a finding's id names its rule"),)
+AUDIT = (
+    replace(_TARGETS, help="as for run (default: mcp, unless --spec is given)"),
+    replace(_SPEC, help="list methods that leave this checkout's schemas unexplained"),
+)
+COMMANDS = {"run": RUN, "replay": REPLAY, "bisect": BISECT, "fuzz": FUZZ, "explain": EXPLAIN, "audit": AUDIT}
+
+
+def declare(parser: argparse.ArgumentParser, options: Sequence[Option]) -> None:
+    """The parser gets no defaults, so that a flag typed with its default value still beats a setting."""
+    targeting = parser.add_argument_group("what to test") if _CMD in options else parser
+    exclusive = parser.add_mutually_exclusive_group() if _TIME in options else parser
+    for option in options:
+        group = targeting if option in TARGETING else exclusive if option in EXCLUSIVE else parser
+        value, action = option.value, ("extend" if option.nargs else "append") if option.many else "store"
+        add = partial(group.add_argument, *filter(None, (option.short, option.name)), help=option.help)
+        if value is _SWITCH:
+            add(action="store_true", default=None)
+        else:
+            add(
+                action=action,
+                nargs=option.nargs,
+                type=value.parse,
+                choices=value.choices,
+                metavar=value.metavar,
+            )
+
+
+def defaults(options: Sequence[Option]) -> dict[str, Any]:
+    return {one.dest: [] if one.many else False if one.value is _SWITCH else one.default for one in options}
