@@ -59,6 +59,11 @@ def test_updating_other_spellings_of_a_table(path, body, kept):
     assert set(update(path, report(*kept, B)).entries) == {one.id for one in (*kept, B)}
 
 
+def test_updating_fills_in_an_entry_of_dotted_keys(path):
+    path.write_text(f'format = 1\n[findings]\n{A.id}.link = "l"\n{A.id}.reason = "r"\n')
+    assert update(path, report(A)).entries[A.id].methods == A.methods
+
+
 @pytest.mark.parametrize(
     ("entry", "run"),
     [
@@ -112,3 +117,20 @@ def test_from_the_command_line(path, capsys, monkeypatch):
     assert main([*argv, "--update-baseline"]) == 0
     assert "0 added, 1 dropped" in capsys.readouterr().out
     assert baseline.load(path).entries == {}
+
+
+@pytest.mark.parametrize("kept", [(), (A,), (B,), (C,), (A, C)])
+def test_a_dropped_entry_takes_only_its_own_comments(path, kept):
+    tables = (
+        f'# above {one.id}\n[findings."{one.id}"]\n# in {one.id}\nreason = """\n[findings.{A.id}]\n"""\n'
+        f"# below {one.id}\n\n# apart {index}\n\n"
+        for index, one in enumerate((A, B, C))
+    )
+    path.write_text("# top\nformat = 1\n\n" + "".join(tables))
+    known = update(path, report(*kept))
+    assert list(known.entries) == [one.id for one in kept]
+    expected = ["# top"]
+    for index, one in enumerate((A, B, C)):
+        expected += [f"# {where} {one.id}" for where in ("above", "in", "below") if one in kept]
+        expected.append(f"# apart {index}")
+    assert [line for line in known.text.splitlines() if line.startswith("#")] == expected

@@ -2,12 +2,15 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Final
 
 import tomlkit
+from tomlkit.container import Container
+from tomlkit.items import Comment, InlineTable, Item, Null, Table
 
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
@@ -25,8 +28,6 @@ format = {FORMAT}
 _TEXTS = ("summary", "verdict", "transport", "role", "reason", "link")
 _LISTS = ("revisions", "methods")
 _ID = re.compile(r"(?P<rule>[a-z0-9-]+)-[0-9a-f]{8}")
-# A table's header, with the comments that stand right above it.
-_HEADER = re.compile(r"^(?:[ \t]*#.*\n)*[ \t]*\[findings\.[\"']?(?P<id>[\w-]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -87,19 +88,19 @@ def applied(baseline: Baseline, report: Report, role: str = "server") -> Report:
         if (entry := entries.get(finding.id)) and entry.methods
         if (more := tuple(method for method in finding.methods if method not in entry.methods))
     }
-    whole = not report.interrupted and not any(target.cause for target in report.targets)
+    completed = not report.interrupted and not any(target.cause for target in report.targets)
     stale = tuple(
         entry
         for id, entry in entries.items()
-        if whole and id not in seen and entry.role == role and _within_reach(entry, report.targets)
+        if completed and id not in seen and entry.role == role and _was_tested(entry, report.targets)
     )
     accepted = {id: entry for id, entry in entries.items() if id in seen}
     return replace(report, baseline=Baselined(str(baseline.path), accepted, stale, spread))
 
 
-def _within_reach(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
-    """Whether the run would have shown the finding, were it still there."""
-    able = [
+def _was_tested(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
+    """True if the run would have shown the finding, had it still been there."""
+    tested = [
         target
         for target in targets
         if entry.transport in _transports(target)
@@ -107,13 +108,13 @@ def _within_reach(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
     ]
     rule = entry.id.rpartition("-")[0]
     if rule in RULES and entry.verdict != Verdict.CHANGE:
-        return any(rule in target.counts.exercised for target in able)
-    # A difference takes two.
-    return len(able) > 1
+        return any(rule in target.counts.exercised for target in tested)
+    # A change shows only between two targets.
+    return len(tested) > 1
 
 
 def _transports(target: TargetReport) -> set[str]:
-    """Going by the rules that were exercised, as a target may lack a transport that was asked for."""
+    """Read from the rules that were exercised, as a target may lack a transport that was asked for."""
     rules = (RULES[name] for name in target.counts.exercised if name in RULES)
     return {rule.transport for rule in rules if rule.transport} or {"stdio"}
 
@@ -125,66 +126,64 @@ def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
         return before
     # The file may have been edited while the run went on.
     baseline = load(baseline.path, missing_ok=True)
-    standing = applied(baseline, report, role).baseline
-    assert standing is not None
+    current = applied(baseline, report, role).baseline
+    assert current is not None
     findings = [one for one in report.findings if one.verdict is not Verdict.INTENDED]
-    text = _with(_without(baseline.text, {entry.id for entry in standing.stale}), findings)
+    text = _with(_without(baseline.text, {entry.id for entry in current.stale}), findings)
     after = parse(baseline.path, text)
     if text != baseline.text or not baseline.path.exists() or not read_text(baseline.path).strip():
         write_atomically(baseline.path.resolve(), text)
     accepted = {one.id: after.entries[one.id] for one in findings}
     added = tuple(id for id in accepted if id not in baseline.entries)
-    return replace(report, baseline=Baselined(str(baseline.path), accepted, standing.stale, {}, added))
+    return replace(report, baseline=Baselined(str(baseline.path), accepted, current.stale, {}, added))
 
 
 def _without(text: str, ids: set[str]) -> str:
-    """By lines where that works: to a TOML parser, the comment above a table ends the table before it."""
-    headers = list(_HEADER.finditer(text))
-    ends = [*(header.start() for header in headers[1:]), len(text)]
-    cut = text
-    for header, end in reversed(list(zip(headers, ends, strict=False))):
-        if header["id"] in ids:
-            # A comment that stands apart, after the table, is not about it.
-            apart = re.search(r"\n\n((?:[ \t]*#.*\n?)(?:[ \t]*(?:#.*)?\n)*)\Z", text[header.end() : end])
-            cut = cut[: header.start()] + (apart[1] if apart else "") + cut[end:]
-    document = tomlkit.parse(text)
+    """Remove entries, each with the comments in it and directly above it."""
+    # tomlkit stores the comments above a header in the table before it, so deleting a table is not enough.
+    document = tomlkit.parse(text.rstrip("\n") + "\n\n")
+    items, is_above_removed = list(_walk(document)), False
     for id in ids:
         del document["findings"][id]
-    try:
-        if _entries(tomllib.loads(cut)) == _entries(document.unwrap()):
-            return cut
-    except ValueError:
-        pass
+    for container, index, name, item in reversed(items):
+        if isinstance(item, Table) and name in ids:
+            ending = takewhile(lambda pair: pair[0] is None, reversed(item.value.body))
+            comments = "".join(reversed([trivia.as_string() for _, trivia in ending]))
+            # What follows a blank line, or runs into the next header, is not about this entry.
+            kept = re.split(r"(?m)^\s*\n", comments, maxsplit=1)[-1]
+            container.body[index], is_above_removed = (None, tomlkit.ws(kept)), True
+        elif is_above_removed := is_above_removed and isinstance(item, Comment):
+            container.body[index] = (None, Null())
     return document.as_string()
 
 
+def _walk(container: Container) -> Iterator[tuple[Container, int, str | None, Item]]:
+    """Each item that has a line in the file, in order, with its container, its index there and its key."""
+    for index, (key, item) in enumerate(container.body):
+        if not (isinstance(item, Table) and item.is_super_table()):
+            yield container, index, key.key if key else None, item
+        if isinstance(item, Table):
+            yield from _walk(item.value)
+
+
 def _with(text: str, findings: list[Finding]) -> str:
+    """Add an entry for each finding, or fill in what its entry lacks."""
     document: Any = tomlkit.parse(text)
     known = document.get("findings", {})
-    new = {}
+    # New entries go at the end of the file, except that TOML cannot extend an inline table from outside.
+    new: dict[str, Any] = {}
     for finding in sorted(findings, key=lambda one: one.id):
-        cause = finding.failure.cause
-        fields: dict[str, Any] = {
-            "summary": finding.failure.summary.encode(errors="backslashreplace").decode(),
-            "verdict": finding.verdict.value,
-            "transport": cause.transport,
-            "role": cause.role,
-        }
-        lists = {"revisions": finding.revisions, "methods": finding.methods}
-        if finding.id not in known:
-            new[finding.id] = fields | {key: sorted(values) for key, values in lists.items()}
-            continue
-        table = known[finding.id]
+        owner = known if finding.id in known or isinstance(known, InlineTable) else new
+        table = owner.setdefault(finding.id, {})
+        table.setdefault("summary", finding.failure.summary.encode(errors="backslashreplace").decode())
+        table.setdefault("verdict", finding.verdict.value)
+        table.setdefault("transport", finding.failure.cause.transport)
+        table.setdefault("role", finding.failure.cause.role)
         # Another seed or another target shows other methods, so the lists only grow.
-        fields = {key: value for key, value in fields.items() if key not in table}
-        for key, values in lists.items():
-            if key not in table:
-                fields[key] = sorted(values)
-            else:
+        for key, values in (("revisions", finding.revisions), ("methods", finding.methods)):
+            if key in table:
                 table[key].extend(sorted(set(values) - set(table[key])))
-        table.update(fields)
-    if new and isinstance(known, tomlkit.items.InlineTable):
-        known.update(new)
-        new = {}
-    added = tomlkit.dumps({"findings": new}) if new else ""
-    return "\n\n".join(filter(None, (document.as_string().rstrip("\n"), added.rstrip("\n")))) + "\n"
+            else:
+                table[key] = sorted(values)
+    added = "\n" + tomlkit.dumps({"findings": new}) if new else ""
+    return str(document.as_string()).rstrip("\n") + "\n" + added
