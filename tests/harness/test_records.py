@@ -135,3 +135,39 @@ def test_comments_are_read_past_and_never_lost(tmp_path):
     with pytest.raises(UnreadableFile, match="has comments"):
         corpus.rewrite(path, record)
     assert path.read_text() == text
+
+
+def case_text(value):
+    return '{"format": 1, "revision": "2024-11-05", "steps": [{"send": ' + value + "},]}"
+
+
+@pytest.mark.parametrize(
+    "value", [r'"\ud800"', r'"\udc00\ud83d\ude00"', '{"a": 1, "b": 2, "a": 3}', "9" * 400, "-0.0", "1e-999"]
+)
+def test_a_value_reads_as_in_plain_json_and_survives_rewriting(tmp_path, value):
+    (path := tmp_path / "a.json").write_text(case_text(value))
+    corpus.rewrite(path, corpus.load(path))
+    assert corpus.load(path).case.steps == (Send.json(json.loads(value)),)
+
+
+def test_a_comment_may_hold_anything(tmp_path):
+    (path := tmp_path / "a.json").write_text(case_text(f'1 // {"[" * 300} " /* \\ é \u2028 \x0c\n'), "utf-8")
+    assert corpus.load(path).case.steps == (Send(b"1"),)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [("NaN", "use send_text"), ("[" * 300 + "]" * 300, "nested deeper"), ("9" * 5000, "digits")],
+    ids=["nan", "deep", "long"],
+)
+def test_a_value_beyond_json_is_named(tmp_path, value, cause):
+    (path := tmp_path / "a.json").write_text(case_text(value))
+    with pytest.raises(UnreadableFile, match=f"a.json.*{cause}"):
+        corpus.load(path)
+
+
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+def test_a_wrong_encoding_is_named_with_its_line(tmp_path, start):
+    (path := tmp_path / "a.json").write_bytes(start + b"{\n\n\xe9")
+    with pytest.raises(UnreadableFile, match="line 3, is not UTF-8;"):
+        corpus.load(path)

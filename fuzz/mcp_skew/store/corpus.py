@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hypothesis_mcp.case import CaseError
+import jsonyx
+from jsonyx.allow import COMMENTS, SURROGATES, TRAILING_COMMA
+
 from hypothesis_mcp.jsontext import MAX_DEPTH, deeper_than
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle import compare
@@ -15,9 +17,7 @@ from mcp_skew.targets import cache
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
-_STRING = r'("(?:[^"\\\n]++|\\.)*+"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)")
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[\]}])")
+_JSON_EXTENSIONS = COMMENTS | TRAILING_COMMA | SURROGATES
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class CaseFile:
 
 
 def shipped() -> Path:
-    """Inside the package in a wheel, and at the top of a checkout."""
+    """The shipped corpus: inside the package in a wheel, or at the top of a checkout."""
     package = Path(__file__).parents[1]
     return package / "corpus" if (package / "corpus").is_dir() else package.parents[1] / "corpus"
 
@@ -39,13 +39,16 @@ def recent() -> Path:
 
 def load(path: Path) -> SavedCase:
     """Raises UnreadableFile, which names the file and the cause."""
-    text = _plain(read_text(path))
     try:
-        if deeper_than(text.encode(), MAX_DEPTH):
-            raise CaseError(f"nested deeper than {MAX_DEPTH} levels")
-        record = SavedCase.from_json(json.loads(text, parse_constant=_refuse))
-    except json.JSONDecodeError as error:
-        raise UnreadableFile(f"{path}, line {error.lineno}, is not JSON: {error.msg}") from None
+        stored = jsonyx.loads(read_text(path), allow=_JSON_EXTENSIONS)
+        if deeper_than(json.dumps(stored).encode(), MAX_DEPTH):
+            raise RecursionError
+        record = SavedCase.from_json(stored)
+    except jsonyx.JSONSyntaxError as error:
+        hint = "; use send_text for such bytes" if re.search("NaN|Infinity", error.msg) else ""
+        raise UnreadableFile(f"{path}, line {error.lineno}, is not JSON: {error.msg}{hint}") from None
+    except RecursionError:
+        raise UnreadableFile(f"{path}: nested deeper than {MAX_DEPTH} levels") from None
     except ValueError as error:
         raise UnreadableFile(f"{path}: {error}") from None
     if record.rule not in ("", compare.RULE, *RULES):
@@ -55,19 +58,8 @@ def load(path: Path) -> SavedCase:
     return record
 
 
-def _plain(text: str) -> str:
-    """JSON less the comments and trailing commas that editors allow, on the same lines as before."""
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-    return text
-
-
-def _refuse(constant: str) -> None:
-    raise CaseError(f"{constant} is not JSON; use send_text for such bytes")
-
-
 def locate(text: str) -> Path:
-    """A path as it is, or else the file of a finding's id."""
+    """The file that `text` names, either as a path or as a finding's id."""
     if Path(text).exists() or not _ID.fullmatch(text):
         return Path(text)
     return next(
@@ -93,13 +85,12 @@ def gather(paths: Iterable[Path]) -> Iterator[CaseFile | UnreadableFile]:
 
 
 def save(record: SavedCase, folder: Path, *, keep: bool = True) -> Path:
-    """Write a finding under its id. With `keep`, a file that is there already loses nothing."""
+    """Write a finding under its id. With `keep`, an existing file is added to, never replaced."""
     path = folder / f"{record.id}.json"
     if keep and path.exists():
         old = load(path)
-        # What is recorded of another case says nothing of this one, and the old one has its history.
-        same = old.case == record.case
-        if same:
+        # A different case under the same id is left alone: its record of releases applies only to it.
+        if old.case == record.case:
             rewrite(path, old.noting("fails", *record.fails_on).noting("passes", *record.passes_on))
     else:
         write_atomically(path, record.text())
@@ -107,8 +98,10 @@ def save(record: SavedCase, folder: Path, *, keep: bool = True) -> Path:
 
 
 def rewrite(path: Path, record: SavedCase) -> None:
-    """Change what a file records, and keep any members that its owner added."""
-    text = read_text(path)
-    if any(not match[1] for match in _COMMENT.finditer(text)):
-        raise UnreadableFile(f"{path} has comments, which rewriting it would lose; move them into a member")
-    write_atomically(path, record.text(json.loads(_plain(text))))
+    """Update a file that `load` accepts, and keep any members that its owner added."""
+    try:
+        stored = jsonyx.loads(read_text(path), allow=_JSON_EXTENSIONS - COMMENTS)
+    except jsonyx.JSONSyntaxError:
+        problem = "has comments, which rewriting it would lose; move them into a member"
+        raise UnreadableFile(f"{path} {problem}") from None
+    write_atomically(path, record.text(stored))
