@@ -4,24 +4,27 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from urllib.parse import quote
+
+from uritemplate import URITemplate
 
 from hypothesis_mcp.jsontext import Json, get, items
 from hypothesis_mcp.spec.shapes import Schema
 
-_EXPRESSION = re.compile(r"\{([^{}]*)\}")
+_EXPRESSION = re.compile(r"\{[^{}]*\}")
+# RFC 6570 allows only a length after a colon, and uritemplate raises on the likes of `{file:path}`.
+_INVALID_MODIFIER = re.compile(r":(?![0-9]{1,4}[,}])[^,}]*")
 
 
 @dataclass(frozen=True)
 class Catalog:
-    """The items of the four list results, as they came. Malformed items are passed over."""
+    """The items of the four list results, as they came. Malformed items are skipped."""
 
     tools: Sequence[Json] = ()
     prompts: Sequence[Json] = ()
     resources: Sequence[Json] = ()
     resource_templates: Sequence[Json] = ()
     cursors: Sequence[tuple[str, str]] = ()
-    """Each cursor that the server gave out, after the method that gave it."""
+    """Each cursor that the server gave out, as a pair of the list method and the cursor."""
     slow: Sequence[Json] = ()
     """The params of tool calls that take long enough to be interrupted."""
     asking: Sequence[tuple[Json, Json]] = ()
@@ -93,8 +96,8 @@ class Catalog:
 
 def merged(catalogs: Iterable[Catalog]) -> Catalog:
     """Everything that any of them lists. Where two list one name, the first is kept."""
-    together = list(catalogs)
-    lists = ((item for one in together for item in getattr(one, f.name)) for f in fields(Catalog))
+    sources = list(catalogs)
+    lists = ((item for one in sources for item in getattr(one, f.name)) for f in fields(Catalog))
     return Catalog(*(list({repr(item): item for item in listed}.values()) for listed in lists))
 
 
@@ -107,22 +110,22 @@ def _index(listed: Iterable[Json], key: str) -> dict[str, Json]:
 
 
 def own_defs(schema: Schema) -> dict[str, Schema]:
-    """The definitions that a tool's schema carries with it."""
+    """The `$defs` or `definitions` of a tool's schema."""
     found = schema.get("$defs", schema.get("definitions"))
     return found if isinstance(found, dict) else {}
 
 
 def variables(template: str) -> list[str]:
-    return [name for expression in _EXPRESSION.findall(template) for name in re.findall(r"\w+", expression)]
+    expressions = (_INVALID_MODIFIER.sub("", found) for found in _EXPRESSION.findall(template))
+    return [name for expression in expressions for name in URITemplate(expression).variable_names if name]
 
 
 def expand(template: str, value: str) -> str:
-    """An RFC 6570 template with one value for the first variable of each expression."""
+    """Expand an RFC 6570 template, giving `value` to the first variable of each expression."""
 
-    def one(match: re.Match[str]) -> str:
-        operator, text = match[1][:1], quote(value, safe="")
-        if operator in ("?", "&", ";"):
-            return f"{operator}{next(iter(variables(match[0])), 'a')}={text}"
-        return operator + text if operator in ("/", ".", "#") else text
+    def one(found: re.Match[str]) -> str:
+        # A lone surrogate has no UTF-8 form to percent-encode.
+        first = dict.fromkeys(variables(found[0])[:1], value.encode(errors="replace").decode())
+        return URITemplate(_INVALID_MODIFIER.sub("", found[0])).expand({**first})
 
     return _EXPRESSION.sub(one, template)
