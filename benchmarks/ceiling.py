@@ -10,6 +10,8 @@ import socket
 import time
 from collections.abc import Sequence
 
+from mcp_skew.transport.http_server import Host, over_http
+
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.case.headers import SESSION, standard_headers
 from hypothesis_mcp.jsontext import get
@@ -20,7 +22,6 @@ from mcp_skew.runner.case_runner import ProbedTarget
 from mcp_skew.search.batches import Batch, generate, search
 from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Launcher, parse_target
-from mcp_skew.transport.http_server import Host, over_http
 
 Script = Sequence[tuple[Send, int]]
 """Each message, with the number of lines that come back."""

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from mcp_skew.targets import parse_target, prepare
-from mcp_skew.targets.fuzzing import for_fuzzing
+from mcp_skew.targets.python.fuzzing import for_fuzzing
 
 
 def main() -> None:

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import ceiling
 import uv
+from mcp_skew.transport.http_server import Host, over_http
 from spying import run, watched
 
 from mcp_skew.execution.workers import default_count
 from mcp_skew.model.report import DEFAULT_TIMEOUT, Plan
 from mcp_skew.targets import Launcher, PreparedTarget
-from mcp_skew.transport.http_server import Host, over_http
 
 TARGET = "mcp==2.4.1"
 PEER = "mcp-fuzzer==0.7.0"

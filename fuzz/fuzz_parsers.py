@@ -12,6 +12,7 @@ with atheris.instrument_imports(include=["hypothesis_mcp", "mcp_skew"]):
     from mcp_skew.protocol.sse import Blocks
     from mcp_skew.store import corpus
     from mcp_skew.textfiles import UnreadableFile
+    from mcp_skew.triage.check import expectation
     from mcp_skew.triage.readable import steps_of
 
 _LIMIT = 20
@@ -39,7 +40,7 @@ def case_file(data: bytes, path: Path) -> None:
     except UnreadableFile:
         return
     steps_of(record.case)
-    record.expectation("a", "mcp", "1.0")
+    expectation(record, "a", "mcp", "1.0")
     path.write_text(record.text())
     assert corpus.load(path) == record
 

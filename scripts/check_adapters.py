@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from mcp_skew.targets import TargetError, parse_target, prepare
+from mcp_skew.targets.python.install import python_in
 
 ADAPTERS = Path(__file__).resolve().parents[1] / "fuzz" / "mcp_skew" / "adapters"
 # For each adapter, the releases to check it on, with the branch that its sdk_compat.py takes there.
@@ -26,7 +27,9 @@ SDKS: dict[str, dict[str, list[str]]] = {
 def check(adapter: Path, sdk: str, branch: list[str]) -> int:
     """Run strict mypy on the adapter's modules as the top-level modules that they are; give its status."""
     try:
-        python = prepare(parse_target(sdk)).executable
+        installed = prepare(parse_target(sdk)).sdk
+        assert installed is not None
+        python = python_in(installed.path)
     except TargetError as error:
         print(f"cannot install {sdk}: {error}", file=sys.stderr)
         return 2

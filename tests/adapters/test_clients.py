@@ -11,10 +11,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
+from mcp_skew.transport.http_server import over_http
 
 from mcp_skew.targets import Launcher, TargetError, as_client, command, parse_target, prepare
 from mcp_skew.targets.families import ADAPTERS
-from mcp_skew.transport.http_server import over_http
 
 NPM = "npm:@modelcontextprotocol/"
 CAPABILITIES = {"tools": {}, "resources": {}, "logging": {}}

@@ -8,10 +8,10 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
+from mcp_skew.transport.http_server import over_http
 
 from adapters.test_python_server import ANSWERS, LOGO, README, Peer
 from mcp_skew.targets import Launcher, parse_target, prepare
-from mcp_skew.transport.http_server import over_http
 
 pytestmark = pytest.mark.sdk
 

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
+from mcp_skew.transport.http_server import over_http
 
 from mcp_skew.targets import parse_target, prepare
-from mcp_skew.transport.http_server import over_http
 
 pytestmark = [pytest.mark.sdk, pytest.mark.usefixtures("node")]
 

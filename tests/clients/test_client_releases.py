@@ -1,12 +1,12 @@
 """The sweep finds the known faults of real clients, and not on the releases that fixed them."""
 
 import pytest
+from mcp_skew.runner.clients import ClientRunner
 
 from hypothesis_mcp.generate.clients import sweep_clients
 from hypothesis_mcp.spec.revisions import V2024_11_05
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.runner.clients import ClientRunner
 from mcp_skew.targets import as_client, parse_target, prepare
 
 pytestmark = pytest.mark.sdk

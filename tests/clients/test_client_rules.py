@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from mcp_skew.runner.clients import ClientRunner, probe_client
 
 from hypothesis_mcp.case import Case, CaseError
 from hypothesis_mcp.case.calls import is_playable
@@ -19,7 +20,6 @@ from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.runner.clients import ClientRunner, probe_client
 from mcp_skew.search.drawing import draw
 from mcp_skew.targets import command
 from mcp_skew.triage.check import check

@@ -11,7 +11,7 @@ import pytest
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
-from mcp_skew.targets.fuzzing import for_fuzzing
+from mcp_skew.targets.python.fuzzing import for_fuzzing
 from mcp_skew.textfiles import UnreadableFile
 from releases.running import COMMAND, skew
 

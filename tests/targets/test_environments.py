@@ -48,7 +48,7 @@ def test_dependencies_newer_than_the_release_are_noted(index):
 
 
 def test_pips_index_setting_is_honoured(index, monkeypatch):
-    from mcp_skew.targets.index import _settings
+    from mcp_skew.targets.python.index import _settings
 
     monkeypatch.setenv("PIP_INDEX_URL", index.url + "/other")
     assert _settings()["UV_DEFAULT_INDEX"] == index.url

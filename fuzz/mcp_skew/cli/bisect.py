@@ -12,7 +12,8 @@ from mcp_skew.report.text import inert
 from mcp_skew.search.bisect import Bisection, bisect, is_change
 from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
-from mcp_skew.targets.naming import Release, parse_range
+from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.naming import parse_range
 from mcp_skew.targets.provision import reachable_releases
 
 
@@ -32,8 +33,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if not releases:
         raise UsageError(f"no supported release matches {wanted.text}")
     chosen = targeting.interpret(arguments, [wanted.pinned(release) for release in releases])
-    with progress.working(arguments.workers) as (workers, stage):
-        found = bisect(chosen.plan(), releases, record, workers, stage, everything=arguments.all)
+    with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
+        found = bisect(chosen.plan, releases, record, workers, everything=arguments.all)
     subject = arguments.server if record is None else record.id or arguments.case
     lines = [f"{subject} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
     lines += [*bisection.table(found), "", bisection.coverage(found), *_answer(found, record, wanted)]

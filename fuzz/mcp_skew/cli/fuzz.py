@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from hypothesis_mcp.case import TRANSPORTS
 from mcp_skew.cli import common, judging, output, progress, saving, targeting
-from mcp_skew.model.report import Plan
+from mcp_skew.model.variant import Transport
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search.atheris import job
 from mcp_skew.search.atheris.processes import minimise
+from mcp_skew.search.plan import Plan
 from mcp_skew.store.fuzz_state import State
 
 
@@ -22,29 +22,28 @@ def execute(arguments: argparse.Namespace) -> int:
         raise common.UsageError("--minimise needs the --state of an earlier job")
     if arguments.time is None and not arguments.minimise:
         raise common.UsageError("say how long to fuzz with --time SECONDS")
-    targeting.only_sdks(arguments)
     chosen = targeting.interpret(arguments, arguments.targets)
-    transports = tuple(dict.fromkeys(arguments.transport or TRANSPORTS))
-    plan = replace(chosen.plan(seed=arguments.seed, seconds=arguments.time), transports=transports)
+    transports = tuple(map(Transport, dict.fromkeys(arguments.transport or Transport)))
+    plan = replace(chosen.plan, seed=arguments.seed, seconds=arguments.time, transports=transports)
     known = judging.prepare(arguments)
     with ExitStack() as stack:
         state = State(arguments.state or Path(stack.enter_context(tempfile.TemporaryDirectory())))
         state.open()
         if arguments.minimise:
             return _minimise(plan, state, arguments.workers)
-        with progress.working(arguments.workers, arguments.scheduler) as (workers, stage):
-            report = redacted(job.fuzz(plan, state, workers, stage), chosen.secrets)
+        with progress.working(arguments.workers, arguments.scheduler) as workers:
+            report = redacted(job.fuzz(plan, state, workers), chosen.secrets)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)
     return judging.status(report)
 
 
 def _minimise(plan: Plan, state: State, count: int) -> int:
-    with progress.working(count) as (workers, stage):
-        starts, tracks = job.lanes(plan, state, workers, stage)
+    with progress.working(count) as workers:
+        starts, tracks = job.lanes(plan, state, workers)
     for track in tracks:
         before, after = minimise(track)
-        print(f"{inert(track.subject.name)}: kept {after:,} of {before:,} inputs")
+        print(f"{inert(track.target.name)}: kept {after:,} of {before:,} inputs")
     for started in (started for started in starts if started.cause):
         print(inert(f"{started.name} did not start: {started.cause}", keep="\n"), file=sys.stderr)
     return common.UNUSABLE if any(started.cause for started in starts) else common.CLEAN

@@ -43,4 +43,10 @@ def status(report: Report) -> int:
         or not any(target.revisions for target in report.targets)
     ):
         return common.UNUSABLE
-    return common.FINDINGS if report.failing else common.CLEAN
+    if report.failing:
+        return common.FINDINGS
+    # The budget ran out before anything was played, or before what would fail the run was confirmed.
+    unplayed = report.budget_exhausted and any(
+        one.revisions and not one.counts.cases for one in report.targets
+    )
+    return common.UNUSABLE if unplayed or any(map(report.would_fail, report.findings)) else common.CLEAN

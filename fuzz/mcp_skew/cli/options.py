@@ -12,8 +12,8 @@ from typing import Any, Literal
 from hypothesis_mcp.case import ROLES, TRANSPORTS
 from mcp_skew.cli.common import is_writable
 from mcp_skew.execution.workers import cores, default_count
-from mcp_skew.model.report import DEFAULT_CASES
 from mcp_skew.report.files import RENDERERS
+from mcp_skew.search.plan import DEFAULT_CASES
 from mcp_skew.targets.addresses import REMOTE_RATE
 
 
@@ -150,6 +150,7 @@ RUN = (
     Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
     _SEED,
     *EXCLUSIVE,
+    Option("--starts", _COUNT, "processes for cases that need their own (default: by what a start costs)"),
     Option("--budget", _SECONDS, "stop the whole run after this long, and report what was not reached"),
     _WORKERS,
     _SCHEDULER,

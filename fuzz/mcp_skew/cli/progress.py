@@ -1,61 +1,82 @@
-"""Show how a command is getting on, and stop it on Ctrl-C."""
+"""Show on stderr how a command is getting on, and stop it on Ctrl-C."""
 
+import math
 import os
 import signal
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from time import monotonic
 from types import FrameType
 
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.status import Status
+from rich.text import Text
 
 from mcp_skew.cli.common import INTERRUPTED
 from mcp_skew.execution.dask import cluster_workers
-from mcp_skew.execution.workers import Stage, Workers, local_workers
+from mcp_skew.execution.workers import Progress, Workers, local_workers
+from mcp_skew.report.redact import Redactor
+from mcp_skew.report.text import inert
 
 # With no terminal to redraw, progress is a line now and then.
-_FIRST_LINE = 20
-_BETWEEN_LINES = 60
+_FIRST_LINE = 10
+_BETWEEN_LINES = 30
+
+
+def describe(stage: str, done: int | str, total: int | None, elapsed: float, allowed: float) -> str:
+    """`allowed` is the time until the stage's deadline, which may be infinite."""
+    if isinstance(done, str):
+        return f"{stage}: {done}"
+    left = min(allowed, elapsed * (total - done) / done) if total and done else allowed
+    amount = f"{done:,} cases" if total is None else f"{min(done, total):,} of {total:,}"
+    return f"{stage}: {amount}" + (
+        f", {timedelta(seconds=round(max(left, 0)))} left" if left < math.inf else ""
+    )
+
+
+class _Display(Progress):
+    def __init__(self, workers: Workers, secrets: Iterable[str]) -> None:
+        self._workers, self._redactor = workers, Redactor(secrets)
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self.status = Status("", console=self._console)
+
+    def begin(self, stage: str, total: int | None = None, deadline: float = math.inf) -> None:
+        self._stage, self._total, self._deadline, self._began = stage, total, deadline, monotonic()
+        self._next_line = self._began + _FIRST_LINE
+        if total != 0 and not self._console.is_terminal and not self._workers.stopped:
+            self.say(f"{stage}...")
+
+    def update(self, done: int | str) -> None:
+        now = monotonic()
+        line = describe(self._stage, done, self._total, now - self._began, self._deadline - now)
+        if self._console.is_terminal:
+            self.status.update(Text("Stopping" if self._workers.stopped else line))
+            self.status.start()
+        elif now > self._next_line:
+            self._next_line = now + _BETWEEN_LINES
+            self.say(line)
+
+    def say(self, line: str) -> None:
+        self._console.print(inert(self._redactor.text(line)))
 
 
 @contextmanager
-def working(count: int, scheduler: str | None = None) -> Iterator[tuple[Workers, Stage]]:
-    """Workers, with their progress on stderr. Ctrl-C stops them in good order; a second one does not wait."""
-    errors = Console(stderr=True)
-    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
-    with (
-        local_workers(count) if scheduler is None else cluster_workers(scheduler) as workers,
-        Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress,
-    ):
-        task = progress.add_task("")
-
-        def stage(name: str, total: int | None) -> Callable[[int | str], None]:
-            next_line = time.monotonic() + _FIRST_LINE
-            if total != 0 and not errors.is_terminal and not workers.stopped:
-                print(f"{name}...", file=sys.stderr, flush=True)
-
-            def tick(finished: int | str) -> None:
-                nonlocal next_line
-                done = f"{workers.played:,} cases played" if total is None else f"{finished} of {total}"
-                done = finished if isinstance(finished, str) else done
-                if not errors.is_terminal and time.monotonic() > next_line:
-                    next_line += _BETWEEN_LINES
-                    print(f"{name}: {done}", file=sys.stderr, flush=True)
-                progress.update(task, description="Stopping" if workers.stopped else f"{name}: {done}")
-
-            return tick
+def working(count: int, scheduler: str | None = None, secrets: Iterable[str] = ()) -> Iterator[Workers]:
+    """Workers, with their progress shown. Ctrl-C stops them in good order; a second one does not wait."""
+    with local_workers(count) if scheduler is None else cluster_workers(scheduler) as workers:
+        workers.progress = display = _Display(workers, secrets)
 
         def interrupt(number: int, frame: FrameType | None) -> None:
             if workers.stopped:
-                progress.stop()
+                display.status.stop()
                 os._exit(INTERRUPTED)
             workers.stop()
 
         previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
-            yield workers, stage
+            yield workers
         finally:
+            display.status.stop()
             for number, handler in previous.items():
                 signal.signal(number, handler)

@@ -22,8 +22,8 @@ def execute(arguments: argparse.Namespace) -> int:
     problems = tuple(str(one) for one in found if not isinstance(one, corpus.CaseFile))
     if not cases:
         raise common.UsageError("\n".join(problems))
-    with progress.working(arguments.workers) as (workers, stage):
-        report = replay(chosen.plan(), cases, workers, stage, trusting=not arguments.record)
+    with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
+        report = replay(chosen.plan, cases, workers, trusting=not arguments.record)
     report = redacted(replace(report, problems=problems), chosen.secrets)
     if arguments.record:
         _record(report.replays or (), arguments.server)

@@ -1,11 +1,14 @@
 """Generate cases, play them on each target, and report what is wrong or different."""
 
 import argparse
+import math
 import sys
 from dataclasses import replace
+from time import monotonic
 
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.cli import common, judging, output, progress, saving, targeting
+from mcp_skew.model.variant import Role
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
@@ -14,6 +17,7 @@ from mcp_skew.targets.provision import reachable_releases
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    deadline = monotonic() + (arguments.budget or math.inf)
     spec = Spec(arguments.spec)
     for revision in (*spec.revisions, *arguments.revision):
         spec[revision]  # Fails now, with the cause, and not in a worker.
@@ -21,16 +25,19 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.all_releases:
         chosen = targeting.interpret(arguments, _every_release(arguments))
     known = judging.prepare(arguments)
-    plan = chosen.plan(
+    plan = replace(
+        chosen.plan,
         revisions=tuple(arguments.revision),
         seed=arguments.seed,
         cases=arguments.cases,
         seconds=arguments.time,
         spec=spec,
-        role=arguments.role,
+        role=Role(arguments.role),
+        starts=arguments.starts,
+        deadline=deadline,
     )
-    with progress.working(arguments.workers, arguments.scheduler) as (workers, stage):
-        report = redacted(campaign.run(plan, workers, stage), chosen.secrets)
+    with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
+        report = redacted(campaign.run(plan, workers), chosen.secrets)
     report = replace(report, all_releases=arguments.all_releases)
     report = judging.judged(saving.saved(report, arguments), known, arguments)
     output.deliver(report, arguments)

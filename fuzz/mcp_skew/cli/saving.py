@@ -17,7 +17,7 @@ _MOST_TARGETS = 3
 def saved(report: Report, arguments: argparse.Namespace) -> Report:
     """Every finding also goes to the cache, so that its id can be replayed without --save."""
     problems = []
-    flags = targeting.flags_by_name(arguments, [target.name for target in report.targets])
+    flags = {target.name: targeting.flags_for(arguments, target) for target in report.targets}
 
     def one(finding: Finding) -> Finding:
         record, where = SavedCase.of(finding), finding.id

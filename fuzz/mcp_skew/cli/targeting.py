@@ -8,11 +8,11 @@ import os
 import re
 import shlex
 from dataclasses import dataclass, field
-from typing import Any
 
-from mcp_skew.cli import options
 from mcp_skew.cli.common import UsageError
-from mcp_skew.model.report import Plan
+from mcp_skew.model.report import TargetReport
+from mcp_skew.model.variant import Transport
+from mcp_skew.search.plan import Plan
 from mcp_skew.targets import PreparedTarget, Script, Target, parse_target, read_requirements
 from mcp_skew.targets.addresses import from_command, from_url
 
@@ -23,28 +23,9 @@ _FRAMING = ("content-length", "transfer-encoding", "mcp-session-id", "mcp-protoc
 
 @dataclass(frozen=True)
 class Targeting:
-    targets: tuple[Target | PreparedTarget, ...]
-    transports: tuple[str, ...]
-    allowed_tools: tuple[str, ...]
-    timeout: float | None
-    latest_deps: bool
+    plan: Plan
     secrets: tuple[str, ...] = field(repr=False)
     """For `report.redact`."""
-
-    def plan(self, **settings: Any) -> Plan:
-        return Plan(
-            self.targets,
-            timeout=self.timeout,
-            transports=self.transports,
-            allowed_tools=self.allowed_tools,
-            latest_deps=self.latest_deps,
-            **settings,
-        )
-
-
-def only_sdks(arguments: argparse.Namespace) -> None:
-    """For a command that has none of the flags for a user's own server."""
-    vars(arguments).update(options.defaults(options.TARGETING) | vars(arguments))
 
 
 def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
@@ -66,18 +47,18 @@ def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
     ):
         targets.append(prepared)
         secrets += hidden
-    return Targeting(
+    plan = Plan(
         tuple(targets),
-        tuple(dict.fromkeys(arguments.transport or ["stdio"])),
-        tuple(arguments.allow_tool),
-        arguments.timeout,
-        arguments.latest_deps,
-        tuple(secrets),
+        timeout=arguments.timeout,
+        transports=tuple(map(Transport, dict.fromkeys(arguments.transport or ["stdio"]))),
+        allowed_tools=tuple(arguments.allow_tool),
+        latest_deps=arguments.latest_deps,
     )
+    return Targeting(plan, tuple(secrets))
 
 
-def flags_by_name(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:
-    """The flags that name each target again, quoted for a shell. `names` are in the order of `interpret`.
+def flags_for(arguments: argparse.Namespace, target: TargetReport) -> list[str]:
+    """The flags that name a target again, quoted for a shell.
 
     A secret is never among them: it is left to a variable that the user has to set.
     """
@@ -85,34 +66,25 @@ def flags_by_name(arguments: argparse.Namespace, names: list[str]) -> dict[str, 
     def flags(flag: str, *values: object) -> list[str]:
         return [f"{flag} {shlex.quote(str(value))}" for value in values if value is not None]
 
-    own = [*flags("--allow-tool", *arguments.allow_tool), *flags("--rate", arguments.rate)]
-    started = [*flags("--env", *(text.partition("=")[0] for text in arguments.env)), *own]
-    script = [
-        *flags("--server", arguments.server),
-        *flags("--requirements", arguments.requirements),
-        *started,
-    ]
-    headers = [name for name, _ in map(_header, arguments.header)]
-    variables = [
-        f'--header {shlex.quote(name + ": ")}"${re.sub(r"[^A-Z0-9]", "_", name.upper())}"' for name in headers
-    ]
-    sdks = len(names) - len(arguments.cmd) - len(arguments.url)
-    found = {}
-    for index, name in enumerate(names):
-        # The name is the target as typed, less its secrets and the number that tells a repeat apart.
-        typed = re.sub(r" \(\d+\)$", "", name)
-        if index < sdks:
-            found[name] = [
-                *flags("--target", typed),
-                *(script if arguments.server else []),
-                *["--latest-deps"] * arguments.latest_deps,
-            ]
-        elif index < sdks + len(arguments.cmd):
-            found[name] = [*flags("--cmd", typed), *started]
-        else:
-            found[name] = [*flags("--url", typed), *variables, *own]
-        found[name] += flags("--timeout", arguments.timeout)
-    return found
+    origin = target.origin
+    needs = origin.needs if origin else ()
+    own = [*flags("--allow-tool", *arguments.allow_tool), *flags("--rate", arguments.rate)] if origin else []
+    if origin and origin.kind == "url":
+        variables = ((shlex.quote(name + ": "), re.sub(r"[^A-Z0-9]", "_", name.upper())) for name in needs)
+        words = [
+            *flags("--url", origin.text),
+            *(f'--header {name}"${variable}"' for name, variable in variables),
+            *own,
+        ]
+    elif origin and origin.kind == "cmd":
+        words = [*flags("--cmd", origin.text), *flags("--env", *needs), *own]
+    else:
+        # Less the number that tells a repeated target apart.
+        words = flags("--target", re.sub(r" \(\d+\)$", "", target.name))
+        if origin:
+            words += [*flags("--server", origin.text), *flags("--requirements", origin.requirements)]
+        words += [*flags("--env", *needs), *own, *["--latest-deps"] * arguments.latest_deps]
+    return words + flags("--timeout", arguments.timeout)
 
 
 def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:

@@ -6,10 +6,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mcp_skew.execution import dask_worker
-from mcp_skew.execution.workers import PLAYED, STOP, Workers
+from mcp_skew.execution.worker import PLAYED
+from mcp_skew.execution.workers import Workers
 
 R = TypeVar("R")
 
@@ -38,7 +40,10 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     run = uuid.uuid4().hex
     with _connect(address) as client:
         executor = _DaskExecutor(client.get_executor(pure=False, retries=_RETRIES), run)
-        workers, done = Workers(executor, _threads(client), [0, 0], remote=True), threading.Event()
+        workers, done = (
+            Workers([executor] * _threads(client), [0, 0, 0], SimpleQueue(), remote=True),
+            threading.Event(),
+        )
         beating = threading.Thread(target=_beat, args=(client, run, workers, done), daemon=True)
         beating.start()
         try:
@@ -96,6 +101,10 @@ def _beat(client: Any, run: str, workers: Workers, done: threading.Event) -> Non
     while not done.wait(_BEAT_SECONDS) and client.status == "running":
         # A worker that is dying may fail any call; the next beat does without it.
         with suppress(OSError):
-            played |= client.run(dask_worker.beat, run, bool(workers.shared[STOP]), on_error="ignore")
+            answers = client.run(dask_worker.beat, run, workers.stopped, on_error="ignore")
+            for address, (cases, news) in answers.items():
+                played[address] = cases
+                for item in news:
+                    workers.news.put(item)
             workers.shared[PLAYED] = sum(played.values())
-            workers.count = _threads(client)
+            workers.executors = workers.executors[:1] * _threads(client)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from mcp_skew.execution.workers import Workers, local_workers, mark_as_remote
+from mcp_skew.execution.workers import Workers, local_workers, worker
 
 # A run that has not been heard from for this long was killed, and its processes are ended.
 _ABANDONED_SECONDS = 120.0
@@ -30,7 +30,7 @@ class PickledJob:
         self._sealed = pickle.dumps((work, arguments))
 
     def __call__(self) -> Any:
-        mark_as_remote()
+        worker.is_remote = True
         # Where the user's folder is shared with the workers, relative paths mean the same there.
         with suppress(OSError):
             os.chdir(self._folder)
@@ -72,20 +72,20 @@ def do(run: str, job: PickledJob) -> Any:
         own = local.idle.pop()
         if local.stopped:
             own.stop()
-    future = own.executor.submit(job)
+    future = own.executors[0].submit(job)
     if not isinstance(future.exception(), BrokenExecutor):
         local.idle.append(own)
     return future.result()
 
 
-def beat(run: str, stopped: bool) -> int:
-    """Note that the run goes on, or is to stop, and return how many cases it has played here."""
+def beat(run: str, stopped: bool) -> tuple[int, list[tuple[str, str]]]:
+    """Note that the run goes on, or is to stop, and return how many cases it has played here and its news."""
     if (local := _runs.get(run)) is None:
-        return 0
+        return 0, []
     local.heard, local.stopped = time.monotonic(), stopped
     for own in local.every if stopped else ():
         own.stop()
-    return sum(own.played for own in local.every)
+    return sum(own.played for own in local.every), [item for own in local.every for item in own.take_news()]
 
 
 def leave(run: str) -> None:

@@ -1,100 +1,57 @@
-"""Worker processes, and what each of them keeps between jobs."""
+"""Hand jobs to worker processes, and follow them."""
 
+import math
 import multiprocessing
 import os
 import signal
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, MutableSequence, Sized
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any, TypeVar
 
-from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
-from mcp_skew.runner.clients import ClientRunner
-from mcp_skew.search.drawing import keep_files_out_of_the_working_folder
-from mcp_skew.targets import as_client
-from mcp_skew.targets.recipes import follow
+import anyio
+
+from mcp_skew.execution.worker import ABANDON, PLAYED, STOP, Worker
 
 J = TypeVar("J")
 R = TypeVar("R")
 
-Stage = Callable[[str, int | None], Callable[[int | str], None]]
-"""Announces a stage and its number of jobs, and returns what to call with the number finished, or a status."""
-
-# Each bench holds a fork server with an SDK in memory.
-_KEPT_RUNNERS = 6
 _TICK = 0.2
+# A job that is still running this long after its deadline is blocked, as in an installer, and is left behind.
+_OVERTIME = 1.0
 
-_runners: OrderedDict[object, CaseRunner] = OrderedDict()
-_shared: Any = None
-_is_remote = False
-STOP, PLAYED = range(2)
-
-
-def mark_as_remote() -> None:
-    """Say that this process is on a cluster, where a subject's paths may be another machine's."""
-    global _is_remote
-    _is_remote = True
+worker = Worker()
+"""This process's own."""
 
 
-def on_this_machine(subject: ProbedTarget) -> ProbedTarget:
-    if not _is_remote or subject.recipe is None:
-        return subject
-    prepared = replace(follow(subject.recipe), name=subject.prepared.name)
-    return replace(subject, prepared=as_client(prepared) if subject.role == "client" else prepared)
+class Progress:
+    """Told how a command is getting on. This one shows nothing."""
 
+    def begin(self, stage: str, total: int | None = None, deadline: float = math.inf) -> None:
+        """A stage ends at its total or, by `monotonic`, at its deadline."""
 
-def runner_for(subject: ProbedTarget) -> CaseRunner:
-    """This process's bench for a target, kept so that its fork server outlasts a job."""
-    subject = on_this_machine(subject)
-    # Two targets may have one name, and a user's own may differ only in what must not be shown.
-    key = (subject.prepared, subject.transport, subject.role)
-    if key not in _runners:
-        _runners[key] = ClientRunner(subject) if subject.role == "client" else CaseRunner(subject)
-    _runners.move_to_end(key)
-    while len(_runners) > _KEPT_RUNNERS:
-        _runners.popitem(last=False)[1].close()
-    _runners[key].subject = subject
-    return _runners[key]
+    def update(self, done: int | str) -> None:
+        """How much of the total is done, or a status."""
 
-
-def stopped() -> bool:
-    """Whether the user has asked to stop. A job then returns what it has."""
-    return _shared is not None and bool(_shared[STOP])
-
-
-def count_played(cases: int) -> None:
-    # Unlocked, as a lost update costs only a progress display some accuracy.
-    if _shared is not None:
-        _shared[PLAYED] += cases
-
-
-def _start_worker(shared: Any) -> None:
-    global _shared
-    _shared = shared
-    # The parent winds a run down. A handler, as children would inherit being told to ignore these.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
-    keep_files_out_of_the_working_folder()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+    def say(self, line: str) -> None: ...
 
 
 @dataclass
 class Workers:
-    executor: Executor
-    count: int
-    shared: Any
+    executors: list[Executor]
+    """One for each job that can run at a time."""
+    shared: MutableSequence[int]
+    news: Any
+    """A queue of what the workers announce."""
     remote: bool = False
-    """They may share no file with this process."""
+    """True if they may share no file with this process."""
+    progress: Progress = field(default_factory=Progress)
+    _homes: dict[object, int] = field(default_factory=dict)
+    _left_behind: set[int] = field(default_factory=set)
+    _announced: set[str] = field(default_factory=set)
 
     def stop(self) -> None:
         self.shared[STOP] = 1
@@ -105,23 +62,83 @@ class Workers:
 
     @property
     def played(self) -> int:
-        return int(self.shared[PLAYED])
+        return self.shared[PLAYED]
+
+    @property
+    def count(self) -> int:
+        return len(self.executors)
 
     def each(
-        self, work: Callable[[J], R], jobs: Iterable[J], tick: Callable[[int], None]
+        self,
+        work: Callable[[Worker, J], Awaitable[R]],
+        jobs: Iterable[J],
+        stage: str | Callable[[], None],
+        *,
+        home: Callable[[J], object] | None = None,
+        deadline: float = math.inf,
     ) -> Iterator[tuple[J, R]]:
-        """Do the jobs, taking each only when a worker is free, and none after a stop."""
-        running: dict[Future[R], J] = {}
+        """Do the jobs, taking each only when a worker is free, and none after a stop or the deadline.
+
+        `stage` names them for the user, or is called to show progress in a way of its own. A job goes
+        to the worker that last had one with the same `home`, if that worker is free.
+        """
+        if isinstance(stage, str):
+            self.progress.begin(stage, len(jobs) if isinstance(jobs, Sized) else None)
+        running: dict[Future[R], tuple[J, int]] = {}
         waiting, finished = iter(jobs), 0
         while True:
-            while len(running) < self.count and not self.stopped and (job := next(waiting, None)) is not None:
-                running[self.executor.submit(work, job)] = job
-            tick(finished)
-            if not running:
+            free = sorted({*range(self.count)} - {place for _, place in running.values()} - self._left_behind)
+            while (
+                free
+                and not self.stopped
+                and monotonic() < deadline
+                and (job := next(waiting, None)) is not None
+            ):
+                key = home and home(job)
+                free.remove(place := self._homes[key] if key and self._homes.get(key) in free else free[0])
+                self._homes[key] = place
+                running[self.executors[place].submit(run_job, work, job, deadline - monotonic())] = job, place
+            for news, line in self.take_news():
+                if news not in self._announced:
+                    self._announced.add(news)
+                    self.progress.say(line)
+            self.progress.update(finished) if isinstance(stage, str) else stage()
+            if not running or monotonic() > deadline + _OVERTIME:
+                self._left_behind.update(place for _, place in running.values())
                 return
             for future in wait(running, _TICK, FIRST_COMPLETED).done:
                 finished += 1
-                yield running.pop(future), future.result()
+                yield running.pop(future)[0], future.result()
+
+    def take_news(self) -> Iterator[tuple[str, str]]:
+        while not self.news.empty():
+            yield self.news.get()
+
+
+def run_job(work: Callable[[Worker, J], Awaitable[R]], job: J, seconds: float) -> R:
+    async def released() -> R:
+        try:
+            return await work(worker, job)
+        finally:
+            await worker.release()
+
+    worker.deadline = monotonic() + seconds
+    return anyio.run(released)
+
+
+def _start_worker(shared: MutableSequence[int], news: Any) -> None:
+    worker.shared, worker.announce = shared, lambda key, line: news.put((key, line))
+    # The parent winds a run down. A handler, as children would inherit being told to ignore these.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    while parent and parent.is_alive() and not worker.shared[ABANDON]:
+        parent.join(_TICK)
+    os._exit(1)
 
 
 def cores() -> int:
@@ -135,11 +152,15 @@ def default_count() -> int:
 
 @contextmanager
 def local_workers(count: int) -> Iterator[Workers]:
+    """Each process is started when it gets its first job."""
     context = multiprocessing.get_context("spawn")
-    shared = context.RawArray("q", 2)
-    with ProcessPoolExecutor(count, context, _start_worker, (shared,)) as executor:
-        workers = Workers(executor, count, shared)
+    shared: Any = context.RawArray("q", 3)
+    with ExitStack() as stack:
+        news = context.SimpleQueue()
+        pools = (ProcessPoolExecutor(1, context, _start_worker, (shared, news)) for _ in range(count))
+        workers = Workers([stack.enter_context(pool) for pool in pools], shared, news)
         try:
             yield workers
         finally:
             workers.stop()
+            shared[ABANDON] = bool(workers._left_behind)

@@ -1,70 +1,81 @@
-"""A server's HTTP app, called as ASGI behind the interface of a client's sockets."""
+"""A server's HTTP app, called as ASGI behind the same link as a real server's sockets."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.transport.endpoint import Endpoint
-from mcp_skew.transport.streamable_http import RawRequest, Reader, header
+from mcp_skew.model.trace import Ended
+from mcp_skew.protocol.actions import (
+    Action,
+    DropRequest,
+    Input,
+    RawRequest,
+    ResponseData,
+    ResponseEnd,
+    ResponseHead,
+    StartRequest,
+)
+from mcp_skew.protocol.address import Address, header
 
-Message = dict[str, Any]
+AsgiEvent = dict[str, Any]
 # What an HTTP server refuses in a header before any app sees it.
 _NOT_HTTP = frozenset("\x00\n\r\x0b\x0c")
 
 
-class App(Endpoint):
+class App:
     """An app within its lifespan. The address is only what its requests claim; nothing listens there."""
 
     def __init__(self, loop: Loop, app: Callable[..., Any]) -> None:
-        super().__init__("http://127.0.0.1:8000/mcp", untried=False)
+        self.address = Address("http://127.0.0.1:8000/mcp")
         self.loop, self.app = loop, app
-        self.carrier = lambda: Calls(self)
         self.fit = True
         self.tasks: set[asyncio.Task[None]] = set()
-        events = asyncio.Queue[Message]()
+        events = asyncio.Queue[AsgiEvent]()
         events.put_nowait({"type": "lifespan.startup"})
         self._lifespan = loop.create_task(
             app({"type": "lifespan", "state": {}}, events.get, asyncio.Queue().put)
         )
         loop.step(lambda: True, 1)
 
-    def clock(self) -> float:
-        return self.loop.time()
-
     def close(self) -> None:
         self.loop.end(*self.tasks, self._lifespan)
 
 
-class Calls:
+class AsgiLink:
     def __init__(self, app: App) -> None:
-        self.timeout = 1.0
         self._app = app
-        self._open: dict[Reader, tuple[RawRequest, asyncio.Event]] = {}
-        self._heard: deque[tuple[Reader, asyncio.Event, Message]] = deque()
+        self._open: dict[int, tuple[RawRequest, asyncio.Event]] = {}
+        self._heard: deque[tuple[int, asyncio.Event, AsgiEvent]] = deque()
 
-    def start(self, request: RawRequest, reader: Reader) -> None:
+    async def send(self, action: Action) -> None:
+        if isinstance(action, StartRequest):
+            self._start(action.request, action.key)
+        elif isinstance(action, DropRequest):
+            self._drop(action.key)
+
+    def _start(self, request: RawRequest, key: int) -> None:
         gone = asyncio.Event()
-        self._open[reader] = (request, gone)
-        task = self._app.loop.create_task(self._call(request, reader, gone))
+        self._open[key] = (request, gone)
+        task = self._app.loop.create_task(self._call(request, key, gone))
         self._app.tasks.add(task)
         task.add_done_callback(self._app.tasks.discard)
 
-    async def _call(self, request: RawRequest, reader: Reader, gone: asyncio.Event) -> None:
+    async def _call(self, request: RawRequest, key: int, gone: asyncio.Event) -> None:
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
         started = False
 
-        async def receive() -> Message:
+        async def receive() -> AsgiEvent:
             if unread:
                 return unread.pop()
             await gone.wait()
             return {"type": "http.disconnect"}
 
-        async def send(message: Message) -> None:
+        async def send(message: AsgiEvent) -> None:
             nonlocal started
             started = True
-            self._heard.append((reader, gone, message))
+            self._heard.append((key, gone, message))
 
         lawful = all(_NOT_HTTP.isdisjoint(name + value) for name, value in request.headers)
         try:
@@ -79,15 +90,15 @@ class Calls:
             await send({"type": "http.response.body"})
         await send({"type": "broken"})
 
-    def _scope(self, request: RawRequest) -> Message:
+    def _scope(self, request: RawRequest) -> AsgiEvent:
         return {
             "type": "http",
             "asgi": {"version": "3.0", "spec_version": "2.3"},
             "http_version": "1.1",
             "method": request.method,
             "scheme": "http",
-            "path": self._app.target,
-            "raw_path": self._app.target.encode(),
+            "path": self._app.address.target,
+            "raw_path": self._app.address.target.encode(),
             "query_string": b"",
             "root_path": "",
             "headers": [
@@ -98,24 +109,28 @@ class Calls:
             "state": {},
         }
 
-    def drop(self, reader: Reader) -> None:
-        if call := self._open.pop(reader, None):
+    def _drop(self, key: int) -> None:
+        if call := self._open.pop(key, None):
             call[1].set()
 
-    def close(self) -> None:
-        for reader in list(self._open):
-            self.drop(reader)
+    async def ending(self, seen: Ended) -> Ended:
+        return seen
 
-    def poll(self, timeout: float) -> None:
-        if not self._app.loop.step(lambda: bool(self._heard), timeout):
-            self._app.fit = False
+    async def close(self) -> None:
+        for key in list(self._open):
+            self._drop(key)
+
+    async def receive(self, seconds: float) -> tuple[list[Input], float]:
+        began, inputs = self._app.loop.time(), list[Input]()
+        self._app.fit &= self._app.loop.step(lambda: bool(self._heard), seconds)
         while self._heard:
-            reader, gone, message = self._heard.popleft()
-            if not gone.is_set():
-                self._tell(reader, message)
+            key, gone, message = self._heard.popleft()
+            inputs += () if gone.is_set() else self._inputs(key, message)
+        # An app that hangs takes no virtual time, and must still run out of it.
+        return inputs, self._app.loop.time() - began if self._app.fit or inputs else seconds
 
-    def _tell(self, reader: Reader, message: Message) -> None:
-        request = self._open[reader][0]
+    def _inputs(self, key: int, message: AsgiEvent) -> Iterator[Input]:
+        request = self._open[key][0]
         if message["type"] == "http.response.start":
             headers = tuple(
                 (n.decode("latin-1").lower(), v.decode("latin-1")) for n, v in message.get("headers", ())
@@ -125,16 +140,16 @@ class Calls:
             if (
                 message["status"] == 307
                 and header(headers, "location")
-                and not self._app.target.endswith("/")
+                and not self._app.address.target.endswith("/")
             ):
-                self._app.target += "/"
-                self.drop(reader)
-                self.start(request, reader)
+                self._app.address.target += "/"
+                self._drop(key)
+                self._start(request, key)
             else:
-                reader.head(message["status"], headers)
+                yield ResponseHead(key, message["status"], headers)
             return
         if message.get("body") and request.method != "HEAD":
-            reader.data(message["body"])
+            yield ResponseData(key, message["body"])
         if not message.get("more_body"):
-            self.drop(reader)
-            reader.end(complete=message["type"] != "broken")
+            self._drop(key)
+            yield ResponseEnd(key, complete=message["type"] != "broken")

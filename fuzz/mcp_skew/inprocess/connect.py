@@ -1,4 +1,4 @@
-"""Put a server that runs in this process on an ordinary bench, so that the same rules judge it."""
+"""Reach a server that runs in this process through an ordinary runner, so that the same rules judge it."""
 
 import logging
 import sys
@@ -6,20 +6,24 @@ import warnings
 from importlib import import_module
 from types import ModuleType
 
-from hypothesis_mcp.case import Case
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.inprocess.asgi import App
+from mcp_skew.inprocess.asgi import App, AsgiLink
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.inprocess.pipes import TaskPipes, do_without_threads
+from mcp_skew.inprocess.pipes import TaskLink, do_without_threads
 from mcp_skew.model.profile import RevisionProfile
-from mcp_skew.protocol.http_player import HttpSession
-from mcp_skew.protocol.stdio_player import StdioSession
-from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
+from mcp_skew.model.trace import Setup
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
+from mcp_skew.protocol.http_player import HttpPlayer
+from mcp_skew.protocol.stdio_player import StdioPlayer
+from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.probe import probe
-from mcp_skew.targets import command
+from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.targets.errors import NoSuchTransport
-from mcp_skew.targets.families import Family
-from mcp_skew.transport.connect import Session
+from mcp_skew.targets.families import Package
+from mcp_skew.targets.launch import Command
+from mcp_skew.targets.prepared import PreparedTarget
+from mcp_skew.transport.connect import Connector
+from mcp_skew.transport.connection import Connection, run_virtual
 
 # On virtual time.
 _TIMEOUT = 2.0
@@ -27,27 +31,25 @@ _TIMEOUT = 2.0
 _SESSIONS_PER_APP = 300
 
 
-class InProcess:
-    forks = True
+class InProcess(Connector):
+    outlives_connections = True
 
-    def __init__(self, fronts: ModuleType, loop: Loop) -> None:
-        self.clock = loop.time
-        self._fronts, self._loop = fronts, loop
+    def __init__(self, adapter: ModuleType, loop: Loop) -> None:
+        self._adapter, self._loop = adapter, loop
         self._app: App | None = None
         self._sessions = 0
 
-    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
-        if case.transport == "stdio":
-            return StdioSession(
-                TaskPipes(self._loop, self._fronts.serve_stdio), case, revision_profile.barrier, started=True
-            )
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        if setup.transport is Transport.STDIO:
+            link = TaskLink(self._loop, self._adapter.serve_stdio)
+            return Connection(StdioPlayer(setup, known.barrier, started=True), link)
         self._sessions += 1
         if self._app is None or not self._app.fit or self._sessions > _SESSIONS_PER_APP:
             self.close()
-            if (app := self._fronts.http_app()) is None:
+            if (app := self._adapter.http_app()) is None:
                 raise NoSuchTransport("this release has no Streamable HTTP server")
             self._app, self._sessions = App(self._loop, app), 0
-        return HttpSession(self._app, case, revision_profile)
+        return Connection(HttpPlayer(setup, self._app.address, known), AsgiLink(self._app))
 
     def close(self) -> None:
         app, self._app = self._app, None
@@ -55,18 +57,21 @@ class InProcess:
             app.close()
 
 
-def load_fronts(family: Family) -> ModuleType:
+def load_adapter(package: Package) -> ModuleType:
     """Import the SDK and its reference server."""
-    assert family.in_process is not None
-    sys.path.insert(0, str(family.in_process.parent))
-    return import_module(family.in_process.stem)
+    assert package.in_process is not None
+    sys.path.insert(0, str(package.in_process.parent))
+    return import_module(package.in_process.stem)
 
 
-def in_process_runner(fronts: ModuleType, transport: str, loop: Loop) -> CaseRunner:
+def probe_in_process(adapter: ModuleType, transport: Transport, loop: Loop) -> ProbedTarget:
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
     do_without_threads()
-    subject = ProbedTarget(command("in process", [sys.executable]), Spec(), _TIMEOUT, transport=transport)
-    runner = CaseRunner(subject, InProcess(fronts, loop))
-    probe(runner)
-    return runner
+    prepared = PreparedTarget("in process", {(Role.SERVER, transport, DEFAULT_MODE): Command(())})
+    target = ProbedTarget(Variant(prepared.name, transport=transport), prepared, Spec(), _TIMEOUT)
+    runner = CaseRunner(target, InProcess(adapter, loop))
+    probed = run_virtual(probe(runner))
+    run_virtual(runner.release())
+    runner.close()
+    return probed

@@ -10,11 +10,12 @@ from pathlib import Path
 from hypothesis_mcp.case import Case
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.identity import Cause
-from mcp_skew.oracle.tracebacks import last_exception, site
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.store.fuzz_inputs import MAX_BYTES
-from mcp_skew.store.fuzz_state import Lane, Lead
+from mcp_skew.store.fuzz_state import Lane
+from mcp_skew.targets.ecosystems import crash_site, last_exception
 from mcp_skew.textfiles import write_atomically
+from mcp_skew.transport.connection import run_virtual
 from mcp_skew.triage.shrink import size
 
 _HISTORY = 50
@@ -44,19 +45,20 @@ class FuzzLog:
         self._current[: 2 + len(data)] = len(data).to_bytes(2) + data
         return True
 
-    def note(self, case: Case, played: CaseResult, runner: CaseRunner, *, seeded: bool) -> None:
+    def note(self, played: CaseResult, runner: CaseRunner, *, seeded: bool) -> None:
+        case = played.case
         self._executions += 1
         self._exercised |= played.judgement.exercised
         for text in self._loop.raised:
-            if (place := site(text) or "unknown") not in self._sites:
+            if (place := crash_site(text) or "unknown") not in self._sites:
                 self._sites.add(place)
                 self.lane.write_background(place, last_exception(text), text, case)
         for failure in played.judgement.failures:
             written, best = self._best.get(failure.cause, (0, ()))
-            rank = (len(played.defects), size(case))
+            rank = (len(played.view.defects), size(case))
             if written < _EXAMPLES and (not written or rank < best):
                 self._best[failure.cause] = (written + 1, rank)
-                self.lane.write_lead(Lead(failure, _self_contained(runner, case, failure.cause)))
+                self.lane.write_lead(failure, _self_contained(runner, played, failure.cause))
         if (now := time.monotonic()) > self._next_write:
             self._next_write = now + 0.5
             counts = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
@@ -67,10 +69,8 @@ class FuzzLog:
                 self.lane.seeded.touch()
 
 
-def _self_contained(runner: CaseRunner, case: Case, cause: Cause) -> Case:
-    """The case, after the session's earlier ones if it needs them."""
-    earlier = [step for one in runner.history[-_HISTORY:] for step in one.steps]
-    if not earlier or runner.fresh(case).showing(cause):
-        return case
-    longer = replace(case, steps=(*earlier, *case.steps))
-    return longer if runner.fresh(longer).showing(cause) else case
+def _self_contained(runner: CaseRunner, played: CaseResult, cause: Cause) -> Case:
+    """The case, after the connection's earlier ones if it needs them."""
+    case, earlier = played.case, [step for one in played.history[-_HISTORY:] for step in one.steps]
+    candidates = (case, replace(case, steps=(*earlier, *case.steps))) if earlier else ()
+    return next((one for one in candidates if run_virtual(runner.play_alone(one)).showing(cause)), case)

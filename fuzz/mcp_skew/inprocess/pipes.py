@@ -1,4 +1,4 @@
-"""A server's stdio front as a task, behind the interface of a child's pipes.
+"""A server's stdio front as a task, behind the same link as a child's pipes.
 
 The SDK still wraps `sys.stdin` and `sys.stdout`, decodes and splits lines itself. Only its worker
 threads are gone: what it would hand to one runs in line, and a read that would block waits instead.
@@ -15,7 +15,7 @@ from typing import Any
 
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.trace import Ended
-from mcp_skew.protocol.framing import Lines
+from mcp_skew.protocol.actions import Action, Input, Output, Write
 
 
 class _Inlet(io.BufferedIOBase):
@@ -61,10 +61,10 @@ def do_without_threads() -> None:
     import_module("anyio.to_thread").run_sync = _in_line  # type: ignore[attr-defined]
 
 
-class TaskPipes:
+class TaskLink:
     def __init__(self, loop: Loop, serve: Callable[[], Awaitable[None]]) -> None:
         self._loop = loop
-        self._inlet, self._outlet, self._lines = _Inlet(), _Outlet(), Lines()
+        self._inlet, self._outlet = _Inlet(), _Outlet()
         self._stuck = False
         real = sys.stdin, sys.stdout
         sys.stdin, sys.stdout = SimpleNamespace(buffer=self._inlet), SimpleNamespace(buffer=self._outlet)
@@ -74,32 +74,25 @@ class TaskPipes:
         finally:
             sys.stdin, sys.stdout = real
 
-    @property
-    def closed(self) -> bool:
-        return self._stuck or (self._task.done() and not self._outlet.data)
-
-    def clock(self) -> float:
-        return self._loop.time()
-
-    def write(self, data: bytes) -> None:
-        self._inlet.data += data
+    async def send(self, action: Action) -> None:
+        if isinstance(action, Write):
+            self._inlet.data += action.data
+        else:
+            self._inlet.at_end = True
         self._inlet.arrived.set()
 
-    def close_input(self) -> None:
-        self._inlet.at_end = True
-        self._inlet.arrived.set()
+    async def receive(self, seconds: float) -> tuple[list[Input], float]:
+        began, output = self._loop.time(), self._outlet.data
+        self._stuck |= not self._loop.step(lambda: bool(output) or self._task.done(), seconds)
+        inputs: list[Input] = [Output(bytes(output))] if output else []
+        output.clear()
+        return inputs + [Output(b"")] * (self._stuck or self._task.done()), self._loop.time() - began
 
-    def read(self, timeout: float) -> list[bytes | None]:
-        self._stuck |= not self._loop.step(lambda: bool(self._outlet.data) or self._task.done(), timeout)
-        lines = self._lines.feed(bytes(self._outlet.data))
-        self._outlet.data.clear()
-        return lines
-
-    def ending(self) -> Ended:
+    async def ending(self, seen: Ended) -> Ended:
         if self._stuck or not self._task.done():
-            return Ended("unresponsive", None, "")
+            return seen
         error = asyncio.CancelledError() if self._task.cancelled() else self._task.exception()
         return Ended("exited", 1 if error else 0, "".join(traceback.format_exception(error)) if error else "")
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._loop.end(self._task)

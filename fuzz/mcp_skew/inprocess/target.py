@@ -1,9 +1,10 @@
-"""The fuzz target: bytes in, a case played in process, the rule book applied."""
+"""The fuzz target: bytes in, a case played in process, the rules applied."""
 
 import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from random import Random
@@ -11,16 +12,17 @@ from typing import Any
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.mutation import Mutator
-from mcp_skew.inprocess.connect import InProcess, in_process_runner, load_fronts
+from mcp_skew.inprocess.connect import InProcess, load_adapter, probe_in_process
 from mcp_skew.inprocess.literals import Literals
 from mcp_skew.inprocess.log import FuzzLog
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.identity import Verdict
+from mcp_skew.model.variant import Transport
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.search.batches import Batch, generate
-from mcp_skew.search.drawing import keep_files_out_of_the_working_folder
 from mcp_skew.store.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
-from mcp_skew.targets.families import family_of
+from mcp_skew.targets.families import package_named
+from mcp_skew.transport.connection import run_virtual
 
 _DRAWN_SEEDS = 60
 FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
@@ -32,52 +34,51 @@ class FuzzCrash(Exception):
 
 class AtherisTarget:
     def __init__(self, package: str, transport: str, atheris: Any) -> None:
-        family = family_of(package)
-        with atheris.instrument_imports(include=list(family.instrument)):
-            fronts = load_fronts(family)
+        sdk = package_named(package)
+        with atheris.instrument_imports(include=list(sdk.instrument)):
+            adapter = load_adapter(sdk)
             self.loop = Loop()
             # The probe runs here too, as an SDK imports some of itself only when it serves.
-            self.runner = in_process_runner(fronts, transport, self.loop)
-        self._fronts = fronts
+            self.target = probe_in_process(adapter, Transport(transport), self.loop)
+        self._adapter = adapter
         self._to_trace: Case | None = None
         self._runners: dict[object, CaseRunner] = {}
-        self.revisions = self.runner.subject.profile.revisions
-        keep_files_out_of_the_working_folder()
+        self.revisions = self.target.profile.revisions
         ends = (self.revisions[0], self.revisions[-1])
-        swept = [self._cases(Batch((self.runner.subject,), r, thorough=r in ends)) for r in self.revisions]
-        drawn = [self._cases(Batch((self.runner.subject,), r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
+        swept = [self._cases(Batch(r, thorough=r in ends)) for r in self.revisions]
+        drawn = [self._cases(Batch(r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
         self.seeds = list(chain(*swept, *drawn))
         self.unplayed: Iterator[Case] = _in_turn([*swept, *drawn])
         """The seeds go in as mutations, so that libFuzzer keeps just those that reach something."""
         self.seeded = False
-        self.literals = Literals(family.instrument)
+        self.literals = Literals(sdk.instrument)
         self.mutator = Mutator(
-            self.runner.subject.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
+            self.target.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
         )
         self.admits: Callable[[bytes], bool] = lambda data: True
-        self.judged: Callable[[Case, CaseResult, CaseRunner], None] = _raise_on_findings
+        self.judged: Callable[[CaseResult, CaseRunner], None] = _raise_on_findings
         # What has been built so far stays, and need not be searched for garbage again and again.
         gc.freeze()
 
-    def _cases(self, unit: Batch) -> list[Case]:
-        adapted = filter(None, map(self.runner.adapted, generate(unit)))
+    def _cases(self, batch: Batch) -> list[Case]:
+        adapted = filter(None, map(self.target.adapted, generate(batch, [self.target])))
         return [case for case in adapted if len(to_bytes(case)) <= MAX_BYTES]
 
     def decode(self, data: bytes) -> Case:
-        return from_bytes(data, self.revisions, self.runner.subject.transport)
+        return from_bytes(data, self.revisions, self.target.variant.transport)
 
     def test_one_input(self, data: bytes) -> None:
         case = self.decode(data)
         if not case.sends or not self.admits(data):
             return
-        # Inputs come in no order, so each kind of session stays open on a bench of its own.
+        # Inputs come in no order, so each kind of session stays open on a runner of its own.
         kind = (case.revision, case.handshake, case.capabilities == b"{}")
         if kind not in self._runners:
-            self._runners[kind] = CaseRunner(self.runner.subject, InProcess(self._fronts, self.loop))
+            self._runners[kind] = CaseRunner(self.target, InProcess(self._adapter, self.loop))
         runner = self._runners[kind]
         traced, self._to_trace = case == self._to_trace, None
-        played = self.literals.trace(case, lambda: runner.shared(case)) if traced else runner.shared(case)
-        self.judged(case, played, runner)
+        play = partial(run_virtual, runner.play(case))
+        self.judged(self.literals.trace(case, play) if traced else play(), runner)
         self.loop.raised.clear()
 
     def mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
@@ -110,7 +111,7 @@ def _in_turn(lists: list[list[Case]]) -> Iterator[Case]:
         yield from taken
 
 
-def _raise_on_findings(case: Case, played: CaseResult, runner: CaseRunner) -> None:
+def _raise_on_findings(played: CaseResult, runner: CaseRunner) -> None:
     floor = Verdict(os.environ.get("MCP_SKEW_FAIL_ON", "crash"))
     known = os.environ.get("MCP_SKEW_IGNORE", "").replace(",", " ").split()
     for one in played.judgement.failures:
@@ -127,7 +128,7 @@ def main(package: str, transport: str) -> None:
         log = FuzzLog(Path(lane), target.loop)
         target.admits = log.begin
         target.seeded = log.lane.seeded.exists()
-        target.judged = lambda case, played, runner: log.note(case, played, runner, seeded=target.seeded)
+        target.judged = lambda played, runner: log.note(played, runner, seeded=target.seeded)
     # libFuzzer runs its own command again for -merge and -jobs.
     argv = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *FLAGS, *sys.argv[1:]]
     atheris.Setup(argv, target.test_one_input, custom_mutator=target.mutate, custom_crossover=target.cross)

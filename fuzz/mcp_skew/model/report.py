@@ -1,40 +1,48 @@
-"""What a run is asked to do, and what it reports."""
+"""What a command reports."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import Failure, Finding, Line
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.saved_case import SavedCase
-from mcp_skew.search.screening import Counts
-from mcp_skew.targets import PreparedTarget, Target
-from mcp_skew.triage.check import Observation
 
-DEFAULT_CASES = 1_000
-DEFAULT_TIMEOUT = 2.0
-# A user's handlers do real work.
-USERS_TIMEOUT = 5.0
+
+@dataclass
+class Counts:
+    """Of the work done on one target."""
+
+    cases: int = 0
+    messages: int = 0
+    skipped: int = 0
+    """Cases left out because their like kept crashing the target."""
+    too_costly: int = 0
+    """Cases left out because they need a process of their own, and enough of those had been started."""
+    not_reached: int = 0
+    """Cases that there was no time for."""
+    starts: int = 0
+    seconds: float = 0.0
+    exercised: set[str] = field(default_factory=set)
+    not_judged: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How often each rule declined to judge something, by the rule's name and the reason."""
+
+    def add(self, other: "Counts") -> None:
+        for name in ("cases", "messages", "skipped", "too_costly", "not_reached", "starts", "seconds"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.exercised |= other.exercised
+        self.not_judged += other.not_judged
 
 
 @dataclass(frozen=True)
-class Plan:
-    targets: tuple[Target | PreparedTarget, ...]
-    revisions: tuple[str, ...] = ()
-    """Empty for all that a target speaks."""
-    seed: int = 0
-    cases: int = DEFAULT_CASES
-    seconds: float | None = None
-    """Bounds the random search in place of `cases`."""
-    spec: Spec = field(default_factory=Spec)
-    timeout: float | None = None
-    """None for the default of each kind of target."""
-    transports: tuple[str, ...] = ("stdio",)
-    allowed_tools: tuple[str, ...] = ()
-    latest_deps: bool = False
-    role: str = "server"
-    generating: bool = True
-    """False where cases are only replayed, so the probe need not learn what a generator would."""
+class Origin:
+    """What a target that is not a reference server was started from. It holds no secret."""
+
+    kind: Literal["script", "cmd", "url"]
+    text: str
+    requirements: str | None = None
+    needs: tuple[str, ...] = ()
+    """The names of its variables or headers."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,17 @@ class TargetReport:
     not_verified: dict[str, str] = field(default_factory=dict)
     """Each rule that was not exercised, with the reason."""
     tools_left_alone: tuple[str, ...] = ()
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    state: Literal["fails", "passes", "blocked", "not applicable"]
+    """`blocked`: the target crashed, which is not what the case is about, so it could not be judged."""
+    detail: str = ""
+    """What it did, or why it was not judged. For a `change`, equal for targets that behave alike."""
+    failure: Failure | None = None
+    exchange: tuple[Line, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -94,17 +113,6 @@ class Baselined:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What a target that is not a reference server was started from. It holds no secret."""
-
-    kind: Literal["script", "cmd", "url"]
-    text: str
-    requirements: str | None = None
-    needs: tuple[str, ...] = ()
-    """The names of its variables or headers."""
-
-
-@dataclass(frozen=True)
 class Fuzzing:
     """The figures of one `fuzz` job."""
 
@@ -140,16 +148,24 @@ class Report:
     """Files that could not be read or written."""
     fail_on: str = "violation"
     baseline: Baselined | None = None
-    origins: dict[str, Origin] = field(default_factory=dict)
-    """By the target's name."""
+    budget_exhausted: bool = False
+    """True if --budget ended the run before it had played or confirmed all that it meant to."""
     all_releases: bool = False
     """The targets are every release of their ranges, so findings can be dated."""
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        return {target.name: target.origin for target in self.targets if target.origin}
 
     def accepted(self, finding: Finding) -> Accepted | None:
         return self.baseline.accepted.get(finding.id) if self.baseline else None
 
+    def would_fail(self, finding: Finding) -> bool:
+        worst = -1 if self.fail_on == "never" else Verdict(self.fail_on).rank
+        return finding.verdict.rank <= worst and not self.accepted(finding)
+
     @property
     def failing(self) -> tuple[Finding, ...]:
-        """The findings that fail the run."""
-        worst = -1 if self.fail_on == "never" else Verdict(self.fail_on).rank
-        return tuple(one for one in self.findings if one.verdict.rank <= worst and not self.accepted(one))
+        """The findings that fail the run. One that the budget left unconfirmed may be false, so it does not."""
+        sure = (one for one in self.findings if one.standing == "confirmed" or not self.budget_exhausted)
+        return tuple(filter(self.would_fail, sure))

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from packaging.version import InvalidVersion, Version
-
 from hypothesis_mcp.case import Case, CaseError
 from hypothesis_mcp.case.steps import member
 from hypothesis_mcp.jsontext import Json
@@ -18,7 +16,6 @@ Expectation = Literal["fails", "passes", "blocked"]
 
 _TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite")
 _LISTS = ("tools", "fails_on", "passes_on", "blocked_on")
-_RELEASE = re.compile(r"(?P<package>[\w.-]+)(?:\[.*\])?==(?P<version>\S+)|(?P<npm>npm:.+)@(?P<tag>[^@/\s]+)")
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class SavedCase:
         """The record with these targets under `what`, and no longer under another. None forgets them."""
 
         def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
-            return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=release_order))
+            return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=_natural))
 
         return replace(
             self,
@@ -60,30 +57,6 @@ class SavedCase:
             passes_on=updated(self.passes_on, what == "passes"),
             blocked_on=updated(self.blocked_on, what == "blocked"),
         )
-
-    def expectation(
-        self, name: str, package: str | None, version: str | None
-    ) -> tuple[Expectation, bool] | None:
-        """What is recorded of a target, with True; else of the nearest earlier release, with False.
-
-        No version stands for a checkout, which is newer than every release.
-        """
-        known: list[tuple[str, Expectation]] = [(one, "fails") for one in self.fails_on]
-        known += [(one, "passes") for one in self.passes_on]
-        known += [(one, "blocked") for one in self.blocked_on]
-        own = Version(version) if version else None
-        earlier = sorted(
-            (release[1], what)
-            for one, what in known
-            if (release := parse_release(one))
-            and release[0] == package
-            and (own is None or release[1] <= own)
-        )
-        if earlier and earlier[-1][0] == own:
-            return earlier[-1][1], True
-        # A name that is no release's stands for something that changes, so fixing it is never a contradiction.
-        named = [what for one, what in known if one == name and not parse_release(one)]
-        return (named[0], False) if named else (earlier[-1][1], False) if earlier else None
 
     def to_json(self) -> dict[str, Json]:
         case = self.case.to_json()
@@ -123,15 +96,6 @@ def _lines(stored: dict[str, Json]) -> Iterator[str]:
             yield f"  {json.dumps(name)}: {json.dumps(value)}"
 
 
-def parse_release(name: str) -> tuple[str, Version] | None:
-    """The package and version in a name such as `mcp==1.9.3`."""
-    if not (match := _RELEASE.fullmatch(name)):
-        return None
-    try:
-        return match["package"] or match["npm"], Version(match["version"] or match["tag"])
-    except InvalidVersion:
-        return None
-
-
-def release_order(name: str) -> tuple[str, Version]:
-    return parse_release(name) or (name, Version("0"))
+def _natural(name: str) -> list[str]:
+    """Sorts `mcp==1.9.4` before `mcp==1.12.0`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from hypothesis_mcp.case import Case, Send, messages
+from hypothesis_mcp.case import Send, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, path_of, put
 from hypothesis_mcp.spec.methods import METHODS, declares
 
@@ -12,8 +12,8 @@ _KEPT_REPLIES = 64
 class AnswerQueue:
     """One case's state. Tell it each step as it is played, and each response as it comes."""
 
-    def __init__(self, case: Case) -> None:
-        self._capabilities = case.capabilities
+    def __init__(self, capabilities: bytes) -> None:
+        self._capabilities = capabilities
         self._answers: deque[bytes] = deque()
         self._replies: deque[Json] = deque(maxlen=_KEPT_REPLIES)
 

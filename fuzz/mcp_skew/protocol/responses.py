@@ -1,17 +1,16 @@
-"""Turn one HTTP response into messages and transcript events. No I/O."""
+"""Turn one HTTP response into messages and the events of a trace."""
 
 from collections.abc import Callable
 from typing import Final
 
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
-from mcp_skew.model.trace import Event, HttpResponse, HttpResponseEnd, Message, SseEvent, Truncated
+from mcp_skew.model.trace import Event, Headers, HttpResponse, HttpResponseEnd, Message, SseEvent, Truncated
 from mcp_skew.model.variant import Role
+from mcp_skew.protocol.address import as_header, header
 from mcp_skew.protocol.answers import requests_in
 from mcp_skew.protocol.framing import MAX_LINE
 from mcp_skew.protocol.sse import Block, Blocks
-from mcp_skew.transport.endpoint import Headers, as_header
-from mcp_skew.transport.streamable_http import RawRequest, header
 
 # Per case. A stream that goes past either limit is dropped.
 MAX_EVENTS: Final = 6_000
@@ -39,16 +38,17 @@ class ResponseReader:
     def __init__(
         self,
         number: int,
-        request: RawRequest,
+        verb: str,
         message: Json,
         session: str | None,
         recorder: Recorder,
-        hear: Callable[["ResponseReader", Json], None],
-        *,
+        heard: Callable[["ResponseReader", Json], None],
         resumable: bool,
     ) -> None:
         self.number, self.session, self.recorder = number, session, recorder
-        self.request, self.message = request, message
+        self.verb, self.message = verb, message
+        self.key = 0
+        """What the transport knows its current connection by."""
         self.requests = requests_in(message)
         self.status: int | None = None
         self.headers: Headers = ()
@@ -60,10 +60,8 @@ class ResponseReader:
         self.open = True
         self.complete = False
         self.awaited = False
-        """A step has already given it all the time that it is due."""
-        self.retry_after: float | None = None
-        """Set when the connection has gone and the stream is to be resumed, to the seconds until then."""
-        self._hear = hear
+        """True once a step has given it all the time that it is due."""
+        self._heard = heard
         self._resumable = resumable
         self._resumptions = 0
         self._retry = _DEFAULT_RETRY
@@ -77,12 +75,12 @@ class ResponseReader:
 
     @property
     def listening(self) -> bool:
-        """It has done all that is asked of it by staying open."""
-        return self.is_sse and (self._acknowledged or self.request.method == "GET")
+        """True for a stream that is meant to stay open, once it has begun."""
+        return self.is_sse and (self._acknowledged or self.verb == "GET")
 
     @property
     def answered(self) -> bool:
-        """Nothing more is to be waited for."""
+        """True if there is nothing more to wait for."""
         return not self.open or self.replied or self.listening
 
     @property
@@ -91,6 +89,10 @@ class ResponseReader:
         if self.status is None or self.status >= 500:
             return False
         return self.replied or self.listening or (self.complete and not self.is_sse)
+
+    @property
+    def lost_session(self) -> bool:
+        return self.status == 404 and self.session is not None
 
     def head(self, status: int, headers: Headers) -> None:
         is_sse = _media_type(headers) == SSE
@@ -116,23 +118,24 @@ class ResponseReader:
         if self.recorder.full or len(self._body) > MAX_LINE:
             self.truncate()
 
-    def end(self, *, complete: bool) -> None:
+    def end(self, *, complete: bool) -> float | None:
+        """If the stream is to be resumed, the seconds until then."""
         if not self.open:
-            return
+            return None
         if self._resumable and self.status == 200 and self.last_event and self.requests and not self.answered:
             self.complete, self._blocks = complete, Blocks()
             self._resumptions += 1
-            if self._resumptions > MAX_RESUMPTIONS:
-                self.truncate()
-            else:
-                self.retry_after = self._retry
-            return
+            if self._resumptions <= MAX_RESUMPTIONS:
+                return self._retry
+            self.truncate()
+            return None
         if complete and (body := bytes(self._body)):
             message = parse(body)
             # A message under the wrong type is one fault, and not a missing reply as well.
             if _media_type(self.headers) == JSON or get(message, "jsonrpc") is not ABSENT:
                 self._receive(body, message)
         self._close(complete)
+        return None
 
     def truncate(self) -> None:
         self.open = False
@@ -171,7 +174,7 @@ class ResponseReader:
                 self.reply = part
             else:
                 continue
-            self._hear(self, part)
+            self._heard(self, part)
 
     def is_cancelled_by(self, other: "ResponseReader") -> bool:
         if get(other.message, "method") != "notifications/cancelled":

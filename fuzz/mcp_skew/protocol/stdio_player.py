@@ -1,379 +1,375 @@
-"""One connection to a server over stdio.
+"""Play the client to a server over stdio.
 
 Silence proves nothing alone, so it is followed by a barrier: a harmless request of the harness's
 own. If that is answered, the server is alive and has read everything before it.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Final
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, is_modern
 from mcp_skew.model.trace import (
     Alive,
-    Ended,
-    Event,
     HandshakeCompleted,
     HungUp,
     Message,
-    Paused,
     Setup,
     StateAfterEof,
     Trace,
     Truncated,
 )
 from mcp_skew.model.variant import Role
+from mcp_skew.protocol import reuse
+from mcp_skew.protocol.actions import CloseInput, Input, Output, Write
 from mcp_skew.protocol.answers import AnswerQueue, requests_in
-from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
-from mcp_skew.transport.stdio import StdioStreams
+from mcp_skew.protocol.framing import Lines
+from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
+from mcp_skew.protocol.waiting import EXPECTED_HANG, SETTLE, START_TIMEOUT, Grace, WaitPolicy
 
 # Per case. Past either limit output is still read, to find the barrier's reply, but not kept.
-MAX_MESSAGES = 2_000
-MAX_BYTES = 32 * 2**20
-# Keeps the set of used ids, and the history that a failure may depend on, bounded.
-MAX_CASES = 2_000
+MAX_MESSAGES: Final = 2_000
+MAX_BYTES: Final = 32 * 2**20
 
-_FIRST_OWN_ID = 2_000_000_000
-_SETTLE = 0.01
-_HURRIED_HANG = 0.25
-_IN_VAIN = 8
 # A server that does one thing at a time should ask its question before it meets a barrier.
 _TIME_TO_ASK = 0.05
 # Stands among the awaited ids for the reply to something that has no usable id.
-_ANY = b""
+_NO_ID = b""
 
 
-class StdioSession:
-    def __init__(self, pipes: StdioStreams, first: Case, barrier: str | None, *, started: bool) -> None:
-        """`started` says that the process has no interpreter to start or imports to do."""
-        self.revision = first.revision
-        self.history: list[Case] = []
-        self._pipes = pipes
-        self._capabilities = first.capabilities
-        self._barrier_method = barrier
-        self._phase: Literal["unopened", "initializing", "ready"] = "unopened"
-        self._spent = False
+class Phase(Enum):
+    NEW = auto()
+    INITIALIZING = auto()
+    """`initialize` was answered, and `notifications/initialized` has not been sent."""
+    READY = auto()
+
+
+@dataclass
+class _Turn:
+    """The state of the case being played. Ids are encoded."""
+
+    answers: AnswerQueue
+    pending: dict[bytes, str] = field(default_factory=dict)
+    """The method of each request that has had no reply."""
+    awaited: set[bytes] = field(default_factory=set)
+    """The ids that the current step is waiting for."""
+    unwaited: set[bytes] = field(default_factory=set)
+    """The ids of steps that went on without their reply."""
+    listens: list[Json] = field(default_factory=list)
+    unfinished_line: bytes = b""
+    kept_bytes: int = 0
+    sent_blank_line: bool = False
+    set_log_level: bool = False
+    hung_up: bool = False
+    wait_cut_short: bool = False
+
+
+class StdioPlayer(Player):
+    late_replies: int = 0
+
+    def __init__(self, setup: Setup, barrier_method: str | None, *, started: bool) -> None:
+        """`started` is true if the process has no interpreter to start or imports to do."""
+        super().__init__(setup)
+        self._barrier_method = barrier_method
         self._started = started
-        self._latency = 0.001
-        self._own_ids: set[str] = set()
-        self._own_answered = False
-        self._used: set[bytes] = set()
+        self._phase = Phase.NEW
+        self._opened = False
+        """True once the standard handshake is done."""
+        self._ids, self._lines, self._grace = reuse.Ids(), Lines(), Grace(0.001)
+        self._barriers: set[bytes] = set()
+        """The ids of the barrier under way, which is repeated until one is answered."""
+        self._own_ids: set[bytes] = set()
         self._abandoned: set[bytes] = set()
-        self._hurried = False
-        self._vain = 0
-        """How many waits have followed a barrier since the grace last brought a reply."""
-        # The state of the case being played.
-        self._script = AnswerQueue(first)
-        self._events: list[Event] = []
-        self._kept_bytes = 0
-        self._unfinished = b""
-        self._pending: dict[bytes, str] = {}
-        self._unwaited: set[bytes] = set()
-        self._awaited: set[bytes] = set()
-        self._listening: list[Json] = []
-        self._quietened = False
-        self._hung_up = False
-        self._blank = False
+        """The ids of earlier cases that are still unanswered."""
+        self._gave_up = False
+        """True once any wait has been cut short."""
+        self._turn = _Turn(AnswerQueue(setup.capabilities))
 
     def accepts(self, case: Case) -> bool:
-        return (
-            not self._spent
-            and (case.revision, case.capabilities) == (self.revision, self._capabilities)
-            and case.handshake == (self._phase == "ready")
-            and len(self.history) < MAX_CASES
-            and not any(id in self._used for step in case.sends for id in requests_in(step.message))
-        )
+        # A process that refused an opening may have chosen its era, which could matter to a longer one.
+        in_phase = self._phase is not Phase.NEW if case.handshake else self._phase is Phase.NEW
+        fits = (case.revision, case.capabilities) == (self.setup.revision, self.setup.capabilities)
+        return fits and in_phase and (case.handshake or len(case.steps) == 1) and self._ids.are_new(case)
 
-    def play(self, case: Case, waits: WaitPolicy) -> Trace:
-        self._script, self._events, self._kept_bytes = AnswerQueue(case), [], 0
-        after_hurry, self._hurried = self._hurried, False
-        alive = not case.handshake or self._phase == "ready" or self._open(waits)
-        self._events = [event for event in self._events if not isinstance(event, HandshakeCompleted | Alive)]
+    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
+        after_cut = self._turn.wait_cut_short
+        turn = self._turn = _Turn(AnswerQueue(case.capabilities))
+        self.events = []
+        alive = not case.handshake or self._opened or (yield from self._open(waits.timeout))
         for index, step in enumerate(case.steps, 1):
-            if not alive or self._hung_up:
+            if not alive or turn.hung_up:
                 break
             if isinstance(step, Pause):
-                self._events.append(Paused())
-                self._wait(lambda: False, step.ms / 1000)
+                yield from self._pause(step)
             elif isinstance(step, HangUp):
-                alive = self._hang_up(waits)
-            elif ready := self._script.begin(step):
-                alive = self._send(ready, waits, last=index == len(case.steps))
-        if not (alive and (self._hung_up or self._finish(case, waits))):
-            self._events.append(self._pipes.ending())
-        trace = Trace(Setup.of(case), tuple(self._events), self._hurried or after_hurry)
+                alive = yield from self._hang_up(waits)
+            elif filled := turn.answers.begin(step):
+                alive = yield from self._send(filled, waits, last=index == len(case.steps))
+        if not (alive and (turn.hung_up or (yield from self._finish(case, waits)))):
+            self.events.append(UNRESPONSIVE)
+        trace = Trace(Setup.of(case), tuple(self.events), turn.wait_cut_short or after_cut)
         self._tidy(case, trace)
         return trace
 
-    def close(self) -> None:
-        self._pipes.close()
+    def _open(self, timeout: float) -> Steps[bool]:
+        """The standard handshake. It ends with a barrier, so that its own failure is not blamed on a case."""
+        alive = yield from self._barrier(timeout)
+        if alive and is_modern(self.setup.revision):
+            self._write(messages.commitment(self.setup.revision, self._own_id()))
+        self._opened = alive and (yield from self._barrier(timeout))
+        self.events = [event for event in self.events if not isinstance(event, HandshakeCompleted | Alive)]
+        return self._opened
 
-    def _open(self, waits: WaitPolicy) -> bool:
-        """The standard handshake. It ends with a barrier, so its own failure is not blamed on a case."""
-        if not self._barrier(waits.timeout):
+    def _finish(self, case: Case, waits: WaitPolicy) -> Steps[bool]:
+        turn = self._turn
+        if turn.unfinished_line and not (yield from self._send(Send(b""), waits, last=True)):
             return False
-        if is_modern(self.revision):
-            self._write(messages.commitment(self.revision, self._own_id()))
-        return self._barrier(waits.timeout)
-
-    def _finish(self, case: Case, waits: WaitPolicy) -> bool:
-        if self._unfinished and not self._send(Send(b""), waits, last=True):
-            return False
-        unwaited = self._unwaited & self._pending.keys()
-        if unwaited and not self._wait(lambda: unwaited.isdisjoint(self._pending), waits.linger):
-            self._hurried |= waits.linger < waits.timeout
+        unwaited = turn.unwaited & turn.pending.keys()
+        if unwaited and not (yield from self._until(lambda: unwaited.isdisjoint(turn.pending), waits.linger)):
+            self._note_silence(waits.linger, waits)
         if waits.careful:
-            self._wait(lambda: False, _SETTLE)
-        return not (waits.careful or unwaited or len(case.steps) > 1) or self._barrier(waits.timeout)
-
-    def _hang_up(self, waits: WaitPolicy) -> bool:
-        # A server that was already dead must not pass for one that left when asked.
-        if not self._unfinished and not self._barrier(waits.timeout):
-            return False
-        self._hung_up = True
-        self._events.append(HungUp())
-        self._pipes.close_input()
-        self._wait(lambda: False, waits.linger)
-        self._hurried |= not self._pipes.closed and waits.linger < waits.timeout
-        self._events.append(StateAfterEof(self._pipes.closed))
+            yield from self._until(lambda: False, SETTLE)
+        if waits.careful or unwaited or len(case.steps) > 1:
+            return (yield from self._barrier(waits.timeout))
         return True
 
-    def _send(self, step: Send, waits: WaitPolicy, last: bool) -> bool:
+    def _hang_up(self, waits: WaitPolicy) -> Steps[bool]:
+        # A server that was already dead must not pass for one that left when asked.
+        if not self._turn.unfinished_line and not (yield from self._barrier(waits.timeout)):
+            return False
+        self._turn.hung_up = True
+        self.events.append(HungUp())
+        self.actions.append(CloseInput())
+        if not (yield from self._until(lambda: self._output_ended, waits.linger)):
+            self._note_silence(waits.linger, waits)
+        self.events.append(StateAfterEof(self._output_ended))
+        return True
+
+    def _send(self, step: Send, waits: WaitPolicy, last: bool) -> Steps[bool]:
         """Play one step, and say whether the server is still there as far as can be told."""
-        data = step.data + b"\n" * step.newline
-        *finished, self._unfinished = (self._unfinished + data).split(b"\n")
+        turn, data = self._turn, step.data + b"\n" * step.newline
+        *finished, turn.unfinished_line = (turn.unfinished_line + data).split(b"\n")
         lines = [step if line == step.data else replace(step, data=line) for line in finished]
-        self._awaited = set()
+        turn.awaited = set()
         # A server may complain of a blank line, which is then no reply to a request beside it.
-        self._blank = any(not line.data.strip() for line in lines)
+        turn.sent_blank_line = any(not line.data.strip() for line in lines)
         for line in lines:
             self._note_sent(line)
-        began = self._pipes.clock()
-        self._pipes.write(data)
-        if not step.wait or self._unfinished or not lines:
-            self._unwaited |= self._awaited - {_ANY}
-            self._awaited = set()
-            return not self._pipes.closed
-        return self._await(lines, waits, last, began)
+        self.actions.append(Write(data))
+        if not step.wait or turn.unfinished_line or not lines:
+            turn.unwaited |= turn.awaited - {_NO_ID}
+            turn.awaited = set()
+        elif not (yield from self._await(lines, waits, last)):
+            return False
+        return not self._output_ended
 
     def _note_sent(self, line: Send) -> None:
-        requests = requests_in(line.message)
+        turn, requests = self._turn, requests_in(line.message)
         # Of two running requests with one id, one reply would come late.
-        self._spent |= not self._pending.keys().isdisjoint(requests)
-        self._used.update(requests)
-        self._pending.update(requests)
-        self._awaited.update(requests or [_ANY] * _invites_error(line))
-        self._events.append(Message(Role.CLIENT, line.data, line.message))
-        # A server of both eras may keep to the older after an opening that is not the standard one.
-        self._spent |= self._phase == "unopened" and is_modern(self.revision)
+        self.reusable &= turn.pending.keys().isdisjoint(requests)
+        self._ids.used.update(requests)
+        turn.pending.update(requests)
+        turn.awaited.update(requests or [_NO_ID] * _invites_error(line))
+        self.events.append(Message(Role.CLIENT, line.data, line.message))
         method = get(line.message, "method")
-        if method == "notifications/initialized" and self._phase == "initializing":
-            self._phase = "ready"
-        elif (
-            method == "notifications/cancelled"
-            and (id := get(line.message, "params", "requestId")) is not ABSENT
-        ):
-            self._unwaited.discard(encode(id))
+        if method == "notifications/initialized" and self._phase is Phase.INITIALIZING:
+            self._phase = Phase.READY
+        elif method == "notifications/cancelled":
+            id = get(line.message, "params", "requestId")
+            turn.unwaited.discard(_NO_ID if id is ABSENT else encode(id))
 
-    def _await(self, lines: list[Send], waits: WaitPolicy, last: bool, began: float) -> bool:
+    def _await(self, lines: list[Send], waits: WaitPolicy, last: bool) -> Steps[bool]:
+        """Wait briefly for the reply, then send a barrier, then wait as long as the reply is due."""
+        turn, grace, began = self._turn, self._grace, self.now
+
         def answered() -> bool:
-            return not self._awaited
+            return not turn.awaited
 
-        def timeout_fraction() -> float:
-            return max(self._grace(), max(map(waits.timeout_fraction, lines)) * waits.timeout)
+        def due() -> float:
+            return max(map(waits.timeout_fraction, lines)) * waits.timeout
 
-        def expects_hang() -> bool:
-            return any(map(waits.expects_hang, lines))
-
-        asked = bool(self._awaited - {_ANY})
-        if self._phase != "ready":
+        is_request = bool(turn.awaited - {_NO_ID})
+        is_ignored_batch = grace.is_fruitless and isinstance(lines[0].message, list)
+        if self._phase is not Phase.READY:
             # A barrier here would be a handshake, which would change what the next step means.
-            if not self._wait(answered, 4 * self._grace()) and asked and not expects_hang():
-                self._wait(answered, timeout_fraction())
-            if not last or (answered() and asked):
-                return not self._pipes.closed
-        elif (
-            asked
-            and len(lines) == 1
-            and not (self._vain > _IN_VAIN and isinstance(lines[0].message, list))
-            and self._wait(answered, self._grace() + _TIME_TO_ASK * (self._capabilities != b"{}"))
-        ):
-            self._latency += (min(self._pipes.clock() - began, 0.05) - self._latency) / 16
-            return True
-        if not self._barrier(min(waits.timeout, _HURRIED_HANG) if expects_hang() else waits.timeout):
+            starting = 0 if self._started or not is_request else START_TIMEOUT
+            quick = yield from self._until(answered, 4 * grace.seconds)
+            if not quick and is_request and not any(map(waits.expects_hang, lines)):
+                yield from self._until(answered, max(due(), starting if due() >= waits.timeout else 0))
+            if not last or (answered() and is_request):
+                return True
+        elif is_request and len(lines) == 1 and not is_ignored_batch:
+            may_ask = self.setup.capabilities != b"{}"
+            if (yield from self._until(answered, grace.seconds + _TIME_TO_ASK * may_ask)):
+                grace.note_reply(self.now - began)
+                return True
+        hangs = any(map(waits.expects_hang, lines))
+        if not (yield from self._barrier(min(waits.timeout, EXPECTED_HANG) if hangs else waits.timeout)):
             return False
         if answered():
-            return not self._pipes.closed
-        wait = timeout_fraction()
-        self._vain += 1
-        # A server that keeps leaving such input unanswered gets the grace only now and then.
-        if wait <= self._grace() and not waits.careful and self._vain > _IN_VAIN and self._vain % _IN_VAIN:
-            wait = 0
-        if self._wait(answered, wait):
-            self._vain *= wait > self._grace()
-        else:
-            self._hurried |= wait < waits.timeout
-        return not self._pipes.closed
+            if is_request:
+                grace.note_reply(self.now - began)
+            return True
+        seconds = max(due(), grace.seconds if waits.careful else grace.after_barrier())
+        if not (yield from self._until(answered, seconds)):
+            self._note_silence(seconds, waits)
+        elif seconds <= grace.seconds:
+            grace.note_late_reply()
+        return True
 
-    def _grace(self) -> float:
-        return 0.001 + 2 * self._latency
+    def _note_silence(self, waited: float, waits: WaitPolicy) -> None:
+        if waited < waits.timeout:
+            self._turn.wait_cut_short = self._gave_up = True
 
-    def _barrier(self, timeout: float) -> bool:
-        deadline = self._pipes.clock() + (timeout if self._started else max(timeout, START_TIMEOUT))
-        if self._phase == "initializing":
+    def _barrier(self, timeout: float) -> Steps[bool]:
+        deadline = self.now + (timeout if self._started else max(timeout, START_TIMEOUT))
+        if self._phase is Phase.INITIALIZING:
             self._write(messages.envelope("notifications/initialized"))
-            self._phase = "ready"
-            self._events.append(HandshakeCompleted())
-        # Only a reply to this barrier counts, not a late one to the last.
-        self._abandoned.update(id.encode() for id in self._own_ids)
-        self._own_ids.clear()
-        self._own_answered = False
+            self._phase = Phase.READY
+            self.events.append(HandshakeCompleted())
         # A server whose loop has died may hang on in a blocking read, and exit only at the next line.
-        pause = (5 if self._phase == "ready" else 20) * self._grace() if self._started else timeout
-        while not self._pipes.closed and (left := deadline - self._pipes.clock()) > 0:
-            self._write(self._barrier_request())
-            if self._wait(lambda: self._own_answered, min(pause, left)):
-                self._events.append(Alive())
+        pause = (5 if self._phase is Phase.READY else 20) * self._grace.seconds if self._started else timeout
+        # Only a reply to this barrier counts, not a late one to the last.
+        self._barriers = set()
+        while not self._output_ended and (left := deadline - self.now) > 0.001:
+            self._barriers.add(encode(id := self._own_id()))
+            self._write(self._barrier_request(id))
+            if (yield from self._until(lambda: not self._barriers, min(pause, left))):
+                self.events.append(Alive())
                 return True
             pause *= 4
         return False
 
     def _own_id(self) -> int:
-        id = _FIRST_OWN_ID + len(self._used)
-        self._used.add(encode(id))
-        self._own_ids.add(str(id))
+        self._own_ids.add(encode(id := self._ids.own()))
         return id
 
-    def _barrier_request(self) -> Json:
-        id = self._own_id()
-        if self._phase == "unopened" and not is_modern(self.revision):
-            return messages.initialize(self.revision, parse(self._capabilities), id)
-        if self._barrier_method:
-            return messages.request(self.revision, self._barrier_method, id=id)
-        return messages.harmless(self.revision, id)
+    def _barrier_request(self, id: int) -> Json:
+        revision = self.setup.revision
+        if self._phase is Phase.NEW and not is_modern(revision):
+            return messages.initialize(revision, parse(self.setup.capabilities), id)
+        return messages.harmless(revision, id, self._barrier_method)
 
     def _write(self, message: Json) -> None:
-        self._pipes.write(encode(message) + b"\n")
+        self.actions.append(Write(encode(message) + b"\n"))
 
-    def _wait(self, done: Callable[[], bool], seconds: float) -> bool:
-        deadline = self._pipes.clock() + seconds
-        while not done():
-            if self._pipes.closed or (left := deadline - self._pipes.clock()) <= 0:
-                return False
-            for line in self._pipes.read(left):
-                self._hear(line)
-        return True
-
-    def _hear(self, line: bytes | None) -> None:
-        if line is None:
-            self._awaited.clear()
-            self._events.append(Truncated())
+    def receive(self, input: Input) -> None:
+        if not isinstance(input, Output):
             return
-        message = parse(line)
-        parts = message if isinstance(message, list) else [message]
-        if [part for part in parts if self._note(part)] or not parts:
-            self._keep(Message(Role.SERVER, line, message))
-        for part in parts:
-            if isinstance(part, dict) and "method" in part and "id" in part:
-                self._answer(part)
+        self._output_ended = not input.data
+        for line in self._lines.feed(input.data):
+            if line is None:
+                self._turn.awaited.clear()
+                self.events.append(Truncated())
+                continue
+            message = parse(line)
+            parts = message if isinstance(message, list) else [message]
+            if [part for part in parts if self._note_received(part)] or not parts:
+                self._keep(Message(Role.SERVER, line, message))
+            for part in parts:
+                if isinstance(part, dict) and "method" in part and "id" in part:
+                    self._answer(part)
 
     def _keep(self, event: Message) -> None:
-        self._kept_bytes += len(event.data)
-        if len(self._events) < MAX_MESSAGES and self._kept_bytes <= MAX_BYTES:
-            self._events.append(event)
-        elif not isinstance(self._events[-1], Truncated):
-            self._events.append(Truncated())
+        self._turn.kept_bytes += len(event.data)
+        if len(self.events) < MAX_MESSAGES and self._turn.kept_bytes <= MAX_BYTES:
+            self.events.append(event)
+        elif not isinstance(self.events[-1], Truncated):
+            self.events.append(Truncated())
 
-    def _note(self, message: Json) -> bool:
-        """Take in one message, and say whether it belongs in this case's transcript."""
-        if not isinstance(message, dict):
-            return True
-        if "method" in message:
+    def _note_received(self, message: Json) -> bool:
+        """Take in one message, and say whether it belongs in this case's trace."""
+        if isinstance(message, dict) and "method" in message:
             return self._note_notification(message)
-        if not message.keys() & {"id", "result", "error"}:
+        if not isinstance(message, dict) or not message.keys() & {"id", "result", "error"}:
             return True
-        self._started = True
-        id = message.get("id", ABSENT)
-        if str(id) in self._own_ids:
-            self._own_answered = True
-            if self._phase == "unopened":
-                self._phase = "ready" if is_modern(self.revision) else "initializing"
+        turn, id, self._started = self._turn, message.get("id", ABSENT), True
+        key = _NO_ID if id is ABSENT else encode(id)
+        # A server may send a number back as a string.
+        if (unquoted := key.strip(b'"')) in self._own_ids:
+            if unquoted in self._barriers:
+                self._barriers.clear()
+                self._advance(initialized=self._phase is Phase.NEW and not is_modern(self.setup.revision))
             return False
-        key = _ANY if id is ABSENT else encode(id)
-        if key not in self._pending and (key in self._abandoned or str(id).encode() in self._abandoned):
-            return False
-        self._script.note(message)
-        method = self._pending.pop(key, None)
-        if key in self._awaited:
-            self._awaited.remove(key)
-        elif method is None and self._awaited and not (id in (None, ABSENT) and self._blank):
-            # An id that is missing or changed: the rules will have their say, but the wait is over.
-            self._awaited.remove(min(self._awaited))
-        elif method is None and self._unwaited & self._pending.keys():
-            del self._pending[min(self._unwaited & self._pending.keys())]
-        self._quietened |= method == "logging/setLevel" and "result" in message
+        if key not in turn.pending:
+            self.late_replies += self._gave_up
+            if key in self._abandoned or unquoted in self._abandoned:
+                return False
+        turn.answers.note(message)
+        method = turn.pending.pop(key, None)
+        if key in turn.awaited:
+            turn.awaited.remove(key)
+        elif method is None and turn.awaited and not (id in (None, ABSENT) and turn.sent_blank_line):
+            # An id that is missing or changed: the rules will judge that, but the wait is over.
+            turn.awaited.remove(min(turn.awaited))
+        elif method is None and (unwaited := turn.unwaited & turn.pending.keys()):
+            del turn.pending[min(unwaited)]
+        turn.set_log_level |= method == "logging/setLevel" and "result" in message
         if method == "initialize" and "result" in message:
-            self._phase, self._spent = "initializing", True
-        elif method not in (None, "initialize") and self._phase == "unopened":
-            self._phase, self._spent = "ready" if is_modern(self.revision) else "unopened", True
+            self.reusable &= not self._opened
+            self._advance(initialized=True)
+        elif method not in (None, "initialize"):
+            self._advance(initialized=False)
         return True
 
+    def _advance(self, *, initialized: bool) -> None:
+        """Move the phase on after a reply: to `initialize`, or to any request of the modern era."""
+        if initialized:
+            self._phase = Phase.INITIALIZING
+        elif self._phase is Phase.NEW and is_modern(self.setup.revision):
+            self._phase = Phase.READY
+
     def _note_notification(self, message: Json) -> bool:
-        subscription = get(message, "params", "_meta", SUBSCRIPTION_KEY)
+        turn, listen = self._turn, get(message, "params", "_meta", SUBSCRIPTION_KEY)
         if message["method"] == "notifications/cancelled":
-            subscription = get(message, "params", "requestId")
-        key = _ANY if subscription is ABSENT else encode(subscription)
-        if message["method"] == "notifications/subscriptions/acknowledged" and key not in self._abandoned:
-            # A listen is answered only when it ends; this is its sign of life.
-            listens = [id for id, method in self._pending.items() if method == "subscriptions/listen"]
-            self._awaited.difference_update(listens)
-            self._unwaited.difference_update(listens)
-            self._listening.append(subscription)
-        return key not in self._abandoned
+            listen = get(message, "params", "requestId")
+        is_current = listen is ABSENT or encode(listen) not in self._abandoned
+        if is_current and message["method"] == "notifications/subscriptions/acknowledged":
+            # A listen is answered only when it ends, so this is what there is to wait for.
+            ids = {id for id, method in turn.pending.items() if method == "subscriptions/listen"}
+            turn.awaited -= ids
+            turn.unwaited -= ids
+            turn.listens.append(listen)
+        return is_current
 
     def _answer(self, request: Json) -> None:
-        if self._hung_up or self._unfinished or len(self._events) >= MAX_MESSAGES:
+        if self._turn.hung_up or self._turn.unfinished_line or len(self.events) >= MAX_MESSAGES:
             return
-        if (answer := self._script.answer(request)) is not None:
-            self._events.append(Message(Role.CLIENT, encode(answer), answer))
+        if (answer := self._turn.answers.answer(request)) is not None:
+            self.events.append(Message(Role.CLIENT, encode(answer), answer))
             self._write(answer)
 
     def _tidy(self, case: Case, trace: Trace) -> None:
-        """Leave the connection fit for the next case, or mark it spent."""
-        self.history.append(case)
-        self._spent |= self._hung_up or (not case.handshake and self._phase != "unopened")
-        self._spent |= any(isinstance(event, Ended | Truncated) for event in trace.events)
-        # A call that is still running could write into the next case.
-        self._spent |= "tools/call" in self._pending.values() and (
-            len(case.steps) > 1 or bool(case.sends[0].answers)
-        )
-        self._spent |= any(
-            get(e.message, "result", "task") is not ABSENT
-            for e in trace.events
-            if isinstance(e, Message) and e.sender is Role.SERVER
-        )
-        for id in self._listening:
-            self._spent |= id is ABSENT
-            if not self._spent:
-                self._write(messages.envelope("notifications/cancelled", {"requestId": id}))
-        if self._quietened and not self._spent:
+        """Leave the connection fit for the next case, or mark it used up."""
+        turn = self._turn
+        self._abandoned.update(turn.pending)
+        if reuse.leaves_state(case, trace, turn.pending.values()) or ABSENT in turn.listens:
+            self.reusable = False
+        elif not case.handshake and (revision := reuse.revision_opened(case, trace)):
+            # After a barrier the process has had a legacy handshake too.
+            self.reusable &= revision == case.revision or self._phase is Phase.NEW
+            self.setup = replace(self.setup, revision=revision)
+            self._advance(initialized=False)
+        elif not case.handshake:
+            self.reusable &= self._phase is Phase.NEW and reuse.was_refused(case, trace)
+        for id in turn.listens if self.reusable else ():
+            self._write(messages.envelope("notifications/cancelled", {"requestId": id}))
+        if turn.set_log_level and self.reusable:
             # A log level left over from this case would hide the next one's log messages.
             self._write(messages.envelope("logging/setLevel", {"level": "debug"}, self._own_id()))
-        self._abandoned.update(self._pending)
-        self._listening, self._pending, self._unwaited, self._quietened = [], {}, set(), False
 
 
 def _invites_error(line: Send) -> bool:
-    """Whether something that is no request might still be answered: not a notification or a response."""
+    """True if a line with no request in it might still be answered: it is not a notification or a response."""
+
+    def needs_no_reply(part: Json) -> bool:
+        if not isinstance(part, dict):
+            return False
+        if "method" in part:
+            return "id" not in part and isinstance(part["method"], str)
+        return "result" in part or "error" in part
+
     parts = line.message if isinstance(line.message, list) and line.message else [line.message]
-    return bool(line.data.strip()) and not all(
-        isinstance(part, dict)
-        and (
-            "id" not in part and isinstance(part["method"], str)
-            if "method" in part
-            else {"result", "error"} & {*part}
-        )
-        for part in parts
-    )
+    return bool(line.data.strip()) and not all(map(needs_no_reply, parts))

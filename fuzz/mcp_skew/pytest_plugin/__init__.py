@@ -6,7 +6,6 @@ once a setting or a test asks for it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,7 +56,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     # Not left to the fixture, whose error pytest would repeat for every test.
     callspec = getattr(item, "callspec", None)
     if callspec and (target := callspec.params.get("_skew_target")):
-        target.subject("stdio", generating=True)
+        target.variant("stdio", generating=True)
 
 
 @pytest.fixture(scope="session")
@@ -69,13 +68,11 @@ def _skew_target(request: pytest.FixtureRequest) -> PytestTarget:
 
 
 @pytest.fixture(scope="session")
-def skew(_skew_target: PytestTarget) -> Iterator[Skew]:
+def skew(_skew_target: PytestTarget) -> Skew:
     """Plays MCP cases on each configured target: `skew.check(data.draw(skew.cases()))`."""
     from mcp_skew.pytest_plugin.fixture import Skew
 
-    fixture = Skew(_skew_target)
-    yield fixture
-    fixture._close()
+    return Skew(_skew_target)
 
 
 def _targets(config: pytest.Config) -> list[PytestTarget]:

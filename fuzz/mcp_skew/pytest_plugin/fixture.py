@@ -13,16 +13,17 @@ import pytest
 from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Catalog, Request, cases
-from mcp_skew.execution.workers import runner_for
 from mcp_skew.model.finding import Line
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.pytest_plugin.targets import PytestTarget
-from mcp_skew.runner.case_runner import REPRODUCE_FRACTION, CaseResult, CaseRunner
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
 from mcp_skew.triage.check import inapplicable
-from mcp_skew.triage.confirm import Proof, holds_cold, prove
+from mcp_skew.triage.confirm import play_cold
 from mcp_skew.triage.readable import exchange_of
+from mcp_skew.triage.reproduce import reproduce
 from mcp_skew.triage.suspects import Example, Suspect
 
 _FAIL_ON = tuple(verdict.value for verdict in Verdict if verdict.condemns)
@@ -50,23 +51,22 @@ class ConfirmedFailure:
 class Skew:
     def __init__(self, target: PytestTarget) -> None:
         self._target = target
-        self._subject = target.subject("stdio", generating=True)
+        self._variant = target.variant("stdio", generating=True)
         self._proved: dict[Cause, ConfirmedFailure] = {}
         # Hypothesis plays a failing example again, and calls the test flaky unless it fails alike.
         self._failed: dict[Case, set[Cause]] = {}
         self._strategies: dict[str, st.SearchStrategy[Case]] = {}
-        self._runners: dict[str, CaseRunner] = {}
         self.name = target.name
-        self.revisions = tuple(self._subject.profile.revisions)
+        self.revisions = tuple(self._variant.profile.revisions)
 
     def __repr__(self) -> str:
         return f"<skew on {self.name}>"
 
     def catalog(self, revision: str | None = None) -> Catalog:
         """What the target lists on a revision, by default its newest, less the tools that are left alone."""
-        revision_profile = self._subject.profile.by_revision[self._spoken(revision)[-1]]
+        revision_profile = self._variant.profile.by_revision[self._spoken(revision)[-1]]
         catalog: Catalog = self._target.redactor.walk(
-            self._subject.allowlist.narrowed(revision_profile.catalog)
+            self._variant.allowlist.narrowed(revision_profile.catalog)
         )
         return catalog
 
@@ -97,19 +97,6 @@ class Skew:
         if failures := self._failures(case, matters):
             raise AssertionError(self._target.safe("\n".join([f"on {self.name}", *map(str, failures)])))
 
-    def _close(self) -> None:
-        for runner in self._runners.values():
-            runner.close()
-
-    def _runner(self, case: Case) -> CaseRunner:
-        """Where a new connection costs a cold start, each revision keeps its own, as draws hop among them."""
-        common = runner_for(self._subject)
-        if common.forks or self._subject.prepared.url or not case.handshake or case.capabilities != b"{}":
-            return common
-        if case.revision not in self._runners:
-            self._runners[case.revision] = CaseRunner(self._subject)
-        return self._runners[case.revision]
-
     def _spoken(self, revision: str | None) -> tuple[str, ...]:
         if revision is not None and revision not in self.revisions:
             pytest.skip(f"{self.name} does not speak {revision}")
@@ -119,53 +106,45 @@ class Skew:
         if not isinstance(given, Case | Request):
             raise TypeError(f"expected a Case or a Request, not {type(given).__name__}")
         case = given.case() if isinstance(given, Request) else given
-        runner = self._runner(case)
-        case = runner.adapted(case) or case
-        if reason := inapplicable(runner, SavedCase(case)):
+        case = self._variant.adapted(case) or case
+        if reason := inapplicable(self._variant, SavedCase(case)):
             _pass_over(f"{self.name}: {reason}")
         causes = set(filter(matters, self._failed.get(case, ())))
-        played = runner.shared(case, careful=True)
-        history, failures = runner.history, played.judgement.failures
-        broken = {failure.cause.rule for failure in failures}
-        for failure in failures:
-            if matters(failure.cause) and failure.hidden_by not in broken:
-                wait_cut_short = played.trace.wait_cut_short and not played.trace.ended
-                example = Example(failure, case, history, wait_cut_short, defects=len(played.defects))
-                causes.update(self._confirmed(runner, example, played, matters))
+        causes |= self._target.call(lambda: self._causes(self._target.runner(self._variant), case, matters))
         if causes:
             self._failed.setdefault(case, set()).update(causes)
         return [self._proved[cause] for cause in sorted(causes, key=lambda c: (c.verdict.rank, c.id))]
 
-    def _confirmed(
-        self, runner: CaseRunner, example: Example, played: CaseResult, matters: Callable[[Cause], bool]
-    ) -> list[Cause]:
-        seen = example.failure.cause
-        if known := [cause for cause in self._proved if cause.explains(seen)]:
-            wanted = list(filter(matters, known))
+    async def _causes(self, runner: CaseRunner, case: Case, matters: Callable[[Cause], bool]) -> set[Cause]:
+        played, causes = await runner.play(case, careful=True), set[Cause]()
+        broken = {failure.cause.rule for failure in played.judgement.failures}
+        for failure in played.judgement.failures:
+            if not matters(seen := failure.cause) or failure.hidden_by in broken:
+                continue
+            if not (known := [cause for cause in self._proved if cause.explains(seen)]):
+                causes.update(await self._prove(runner, Example.of(failure, played)))
             # The cause is real, but a silence or a death on a shared connection may be another case's.
-            doubtful = played.trace.wait_cut_short or played.trace.ended
-            if (
-                wanted
-                and doubtful
-                and not runner.fresh(example.case, timeout_fraction=REPRODUCE_FRACTION).showing(seen)
+            elif not (played.trace.wait_cut_short or played.trace.ended) or (
+                any(map(matters, known))
+                and (await runner.play_alone(case, timeout_fraction=REPRODUCE_FRACTION)).showing(seen)
             ):
-                return []
-            return wanted
-        proofs = prove(runner, Suspect.of(example), lambda: False)
-        held = [proof for proof in proofs if proof.reproduced and holds_cold(runner, proof)]
-        for proof in held:
-            self._proved.setdefault(proof.failure.cause, self._described(runner, proof))
-        return [proof.failure.cause for proof in held if matters(proof.failure.cause)]
+                causes.update(known)
+        return set(filter(matters, causes))
 
-    def _described(self, runner: CaseRunner, proof: Proof) -> ConfirmedFailure:
-        one = proof.failure
-        exchange = exchange_of(runner.fresh(proof.case).trace)
-        texts = (one.summary, one.expected, one.observed, one.cite)
-        failure = ConfirmedFailure(
-            one.cause.id, one.cause.rule, one.cause.verdict, *texts, proof.case, exchange
-        )
-        hidden: ConfirmedFailure = self._target.redactor.walk(failure)
-        return hidden
+    async def _prove(self, runner: CaseRunner, seen: Example) -> list[Cause]:
+        await runner.release()
+        proved = []
+        for example in await reproduce(runner, Suspect.of(seen)):
+            one, cause = example.failure, example.failure.cause
+            if example.reproduced and (played := await play_cold(runner, example.case, cause)).showing(cause):
+                texts = (one.summary, one.expected, one.observed, one.cite)
+                exchange = exchange_of(played.trace)
+                failure = ConfirmedFailure(
+                    cause.id, cause.rule, cause.verdict, *texts, example.case, exchange
+                )
+                self._proved.setdefault(cause, self._target.redactor.walk(failure))
+                proved.append(cause)
+        return proved
 
 
 def _pass_over(reason: str) -> NoReturn:

@@ -6,7 +6,6 @@ from typing import Any
 
 import pytest
 
-from mcp_skew.execution.workers import runner_for
 from mcp_skew.pytest_plugin.targets import PytestTarget
 from mcp_skew.report.replays import why_it_fails
 from mcp_skew.report.text import inert
@@ -53,8 +52,11 @@ class Replay(_Item):
 
     def runtest(self) -> None:
         case = self._saved.record.case
-        subject = self._target.subject(case.transport, generating=False, role=case.role)
-        one, safe = replay_one(runner_for(subject), self._saved), self._target.safe
+        variant = self._target.variant(case.transport, generating=False, role=case.role)
+        one, safe = (
+            self._target.call(lambda: replay_one(self._target.runner(variant), self._saved)),
+            self._target.safe,
+        )
         if one.failed:
             lines = [f"{one.status}: {why_it_fails(one)}"]
             lines += [f"  {word:<6}{text}" for word, text in one.seen.exchange]

@@ -1,37 +1,43 @@
 """The targets of a pytest session, each started when a test first needs it."""
 
 import argparse
-from contextlib import chdir
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, chdir
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import pytest
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from mcp_skew.cli import options, targeting
 from mcp_skew.cli.common import UsageError
-from mcp_skew.execution.workers import runner_for
-from mcp_skew.model.report import Plan
+from mcp_skew.execution.worker import Worker
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.pytest_plugin.options import Chosen
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import inert
-from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.search.startup import StartResult, start_target
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.startup import StartResult, name_of, start_target
 from mcp_skew.targets import PreparedTarget, Script, TargetError
 from mcp_skew.textfiles import UnreadableFile
 
-# How a target says that it lacks one half of an SDK, which is no failure to start.
-_OTHER_ROLE = "test it with --role"
+T = TypeVar("T")
 
 
 class PytestTarget:
     def __init__(self, plan: Plan, redactor: Redactor, folder: Path) -> None:
         (target,) = plan.targets
         self.redactor = redactor
-        self.name = self.safe(target.name if isinstance(target, PreparedTarget) else target.text)
+        self.name = self.safe(name_of(target))
         self._plan, self._folder = plan, folder
         self._has_one_transport = isinstance(target, PreparedTarget | Script)
-        self._entrants: dict[tuple[str, bool, str], StartResult] = {}
+        self._starts: dict[tuple[str, bool, str], StartResult] = {}
         self._diagnosed = False
+        self._worker, self._cleanup = Worker(), ExitStack()
 
     def __repr__(self) -> str:
         return f"<target {self.name}>"
@@ -39,42 +45,55 @@ class PytestTarget:
     def safe(self, text: str) -> str:
         return inert(self.redactor.text(text), keep="\n")
 
-    def subject(self, transport: str, *, generating: bool, role: str = "server") -> ProbedTarget:
+    def variant(self, transport: str, *, generating: bool, role: str = "server") -> ProbedTarget:
         """Over `transport` where there is a choice. Of tests on a target that does not start, one fails."""
         if role == "client" and self._has_one_transport:
             pytest.skip("the case is for a client")
         key = ("stdio" if self._has_one_transport else transport, generating, role)
-        if key not in self._entrants:
-            self._entrants[key] = self._enter(*key)
-        started = self._entrants[key]
+        if key not in self._starts:
+            self._starts[key] = self._start(*key)
+        started = self._starts[key]
         if started.cause is not None:
-            if _OTHER_ROLE in started.cause:
+            if started.lacks_role:
                 pytest.skip(self.safe(started.cause))
             if self._diagnosed:
                 pytest.skip(f"{self.name} did not start")
             self._diagnosed = True
             pytest.fail(self.safe(f"{self.name} did not start: {started.cause}"), pytrace=False)
-        if not started.subjects:
+        if not started.variants:
             pytest.skip(f"it is not reached over {transport}")
-        return started.subjects[0]
+        return started.variants[0]
 
-    def _enter(self, transport: str, generating: bool, role: str) -> StartResult:
+    def _start(self, transport: str, generating: bool, role: str) -> StartResult:
+        plan = replace(self._plan, transports=(Transport(transport),), generating=generating, role=Role(role))
         with chdir(self._folder):
-            started = start_target(
-                replace(self._plan, transports=(transport,), generating=generating, role=role)
-            )
-        if not started.subjects or started.subjects[0].prepared.cwd:
-            return started
+            started = self.call(lambda: start_target(self._worker, plan))
+        self.call(lambda: self._worker.release(everything=True))
         # A test may change folder, and a server is started again and again.
-        (subject,) = started.subjects
-        runner_for(subject).close()
-        anchored = replace(subject, prepared=replace(subject.prepared, cwd=self._folder))
-        return replace(started, subjects=(anchored,))
+        variants = (
+            replace(
+                one,
+                prepared=one.prepared.with_commands(lambda own: replace(own, cwd=own.cwd or self._folder)),
+            )
+            for one in started.variants
+        )
+        return replace(started, variants=tuple(variants))
+
+    def runner(self, variant: ProbedTarget) -> CaseRunner:
+        return self._worker.runner(variant)
+
+    def call(self, work: Callable[[], Awaitable[T]]) -> T:
+        return self._portal.call(work)
+
+    @cached_property
+    def _portal(self) -> BlockingPortal:
+        """An event loop on a thread of its own, as the test may be running one already."""
+        portal = self._cleanup.enter_context(start_blocking_portal())
+        self._cleanup.callback(portal.call, self._worker.close)
+        return portal
 
     def close(self) -> None:
-        for started in self._entrants.values():
-            for subject in started.subjects:
-                runner_for(subject).close()
+        self._cleanup.close()
 
 
 def pytest_targets(chosen: Chosen) -> list[PytestTarget]:
@@ -88,6 +107,6 @@ def pytest_targets(chosen: Chosen) -> list[PytestTarget]:
         raise pytest.UsageError("mcp-skew: " + inert(str(error), keep="\n")) from None
     redactor = Redactor(targets.secrets)
     return [
-        PytestTarget(replace(targets.plan(), targets=(one,)), redactor, chosen.folder)
-        for one in targets.targets
+        PytestTarget(replace(targets.plan, targets=(one,)), redactor, chosen.folder)
+        for one in targets.plan.targets
     ]

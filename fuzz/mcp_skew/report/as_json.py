@@ -18,6 +18,7 @@ def render(report: Report) -> str:
         "format": FORMAT,
         "seed": report.seed,
         "interrupted": report.interrupted,
+        "budget_exhausted": report.budget_exhausted,
         "problems": report.problems,
         "targets": [_target(target) for target in report.targets],
         "findings": [_marked(finding, report) for finding in report.findings],
@@ -41,6 +42,9 @@ def _marked(finding: Finding, report: Report) -> Json:
 
 
 def _target(target: TargetReport) -> Json:
+    not_judged: dict[str, dict[str, int]] = {}
+    for (rule, reason), times in sorted(target.counts.not_judged.items()):
+        not_judged.setdefault(rule, {})[reason] = times
     return {
         "name": target.name,
         "status": "ok" if target.cause is None else "did-not-start",
@@ -48,12 +52,15 @@ def _target(target: TargetReport) -> Json:
         "revisions": target.revisions,
         "cases": target.counts.cases,
         "messages": target.counts.messages,
-        "skipped": target.counts.skipped,
+        "skipped": target.counts.skipped + target.counts.too_costly,
+        "not_reached": target.counts.not_reached,
+        "starts": target.counts.starts,
         "seconds": round(target.counts.seconds, 2),
         "notes": target.notes,
         "tools_left_alone": target.tools_left_alone,
         "verified": sorted(target.counts.exercised),
         "not_verified": target.not_verified,
+        "not_judged": not_judged,
     }
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from mcp_skew.model.report import Report
 from mcp_skew.report import as_json, html, junit, markdown
-from mcp_skew.search.campaign import Report
 from mcp_skew.textfiles import write_atomically
 
 RENDERERS: dict[str, Callable[[Report], str]] = {

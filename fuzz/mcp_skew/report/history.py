@@ -6,7 +6,7 @@ from itertools import groupby
 
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Report, TargetReport
-from mcp_skew.model.saved_case import parse_release
+from mcp_skew.targets.ecosystems import parse_release
 
 SHOWS, DOES_NOT, UNKNOWN = "x", ".", "-"
 

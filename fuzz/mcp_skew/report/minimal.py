@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from hypothesis_mcp.case import Case
-from mcp_skew.targets.families import family_of
+from mcp_skew.targets.families import package_named
 
 # By the name that they are imported under, and in the order that they must run in.
 _MODULES = {"sdk": "sdk_compat", "asking": "asking"}
@@ -77,7 +77,7 @@ def _pruned(body: list[ast.stmt], keep: Callable[[ast.stmt], bool], needed: set[
 
 
 def _source(module: str) -> str:
-    return family_of("mcp").server.with_name(f"{module}.py").read_text(encoding="utf-8")
+    return package_named("mcp").adapters[0].script.with_name(f"{module}.py").read_text(encoding="utf-8")
 
 
 @functools.cache

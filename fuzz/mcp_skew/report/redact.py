@@ -17,9 +17,9 @@ from hypothesis_mcp.case import TRANSPORTS
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.report import Report
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.search.campaign import Report
 from mcp_skew.targets.addresses import HIDDEN
 
 SHORTEST: Final = 6
@@ -45,7 +45,7 @@ def redacted(report: Report, secrets: Iterable[str]) -> Report:
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._public = {*REVISIONS, *METHODS, *RULES, compare.RULE, *Verdict, *TRANSPORTS}
-        self._public |= {"jsonrpc", "server", "client", "confirmed", "unconfirmed"}
+        self._public |= {"jsonrpc", "server", "client", "confirmed", "unconfirmed", "script"}
         # Our own words are no secret, and hiding them would corrupt the report.
         values = {
             part

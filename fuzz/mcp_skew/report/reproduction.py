@@ -13,8 +13,8 @@ from hypothesis_mcp.jsontext import ABSENT, get, parse, path_of
 from hypothesis_mcp.spec.methods import METHODS, declares
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.report import Origin
-from mcp_skew.model.saved_case import parse_release
 from mcp_skew.report.minimal import minimal_server
+from mcp_skew.targets.ecosystems import parse_release
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _OWN_ID = 2_000_000_000

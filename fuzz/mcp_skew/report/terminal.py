@@ -8,10 +8,10 @@ from rich.text import Text
 from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.saved_case import parse_release
+from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.text import few, inert, plural, span
-from mcp_skew.search.campaign import Report, TargetReport
+from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.readable import steps_of
 
 STYLES = {
@@ -134,7 +134,10 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
     say(console)
     field("spec", failure.cite)
     if finding.standing == "unconfirmed":
-        say(console, "  Not confirmed: the run was interrupted.")
+        say(
+            console,
+            f"  Not confirmed: {'the run was interrupted' if report.interrupted else 'the budget ran out'}.",
+        )
     if finding.count > 1:
         say(console, f"  {plural(finding.count - 1, 'more case')} went the same way.")
     field("replay", finding.replay)
@@ -149,6 +152,7 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
     else:
         detail = f"expected {finding.failure.expected}" if finding.verdict.condemns else finding.failure.cite
     detail = detail if len(detail) <= _LINE_DETAIL else detail[:_LINE_DETAIL] + "..."
+    detail += " (not confirmed)" * (finding.standing == "unconfirmed")
     where = (f"  [{_where(finding)}]  {finding.replay}".rstrip(), "dim")
     say(
         console,
@@ -212,6 +216,8 @@ def print_target(console: Console, target: TargetReport, verbose: bool) -> None:
         say(console, f"  {note}")
     for name, reason in target.not_verified.items() if verbose else ():
         say(console, (f"  not verified: {name} {reason}", "dim"))
+    for (name, reason), times in sorted(target.counts.not_judged.items()) if verbose else ():
+        say(console, (f"  not judged: {name}, {plural(times, 'time')}: {reason}", "dim"))
 
 
 def print_problems(console: Console, report: Report) -> None:
@@ -226,4 +232,10 @@ def _totals(console: Console, report: Report, hint: bool) -> None:
     parts = [f"{number} {verdict}" for verdict, number in counts.items() if number]
     parts += [f"{len(report.flaky)} flaky"] if report.flaky else []
     ending = " Interrupted." if report.interrupted else " Use -v to see each in full." if hint else ""
+    if report.budget_exhausted:
+        unconfirmed = sum(finding.standing == "unconfirmed" for finding in report.findings)
+        unplayed = plural(sum(target.counts.not_reached for target in report.targets), "case")
+        ending += (
+            f" The budget ran out: {unplayed} not reached, {plural(unconfirmed, 'finding')} not confirmed."
+        )
     say(console, (f"Findings: {', '.join(parts) or 'none'}. Seed {report.seed}.", "bold"), ending)

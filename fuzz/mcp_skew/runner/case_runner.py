@@ -1,243 +1,240 @@
-"""One target on the bench: play a case on it and judge what happened."""
+"""Play cases on one variant of a target, over a pool of connections, and judge what happens."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from time import monotonic
-from typing import Self
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
-from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.generate.http import to_http
-from hypothesis_mcp.spec.schema import Spec
+import anyio
+
+from hypothesis_mcp.case import Case, Pause
 from mcp_skew.model.finding import Failure
-from mcp_skew.model.identity import Cause
-from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import Setup, Trace
 from mcp_skew.oracle import rules
-from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.server_view import ServerView, inputs_of
-from mcp_skew.protocol.waiting import WaitPolicy
-from mcp_skew.runner.allowlist import ToolAllowlist
-from mcp_skew.targets import PreparedTarget
-from mcp_skew.targets.recipes import Recipe
-from mcp_skew.transport.connect import Connector, Session, connector
+from mcp_skew.protocol import reuse
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.runner.timeouts import Timeouts
+from mcp_skew.transport.connect import Connector, DiedStarting, connector
+from mcp_skew.transport.connection import Connection
 
-# The ids that generators give when the id is beside the point.
-_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":|^\{(?:"\w*":[^,]*,)?"id":)()([1-9])(?=,)')
-_ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
-_FIRST_SHARED_ID = 100_000
+T = TypeVar("T")
+R = TypeVar("R")
 
-# Shares of the timeout: for a call that has had its answer, and for those running when a case ends.
-_BRIEF = 0.02
-_LINGER = 0.125
-
-REPRODUCE_FRACTION = 0.1
-"""The share of the timeout that is enough to reproduce a silence, short of confirming it."""
-
-
-@dataclass(frozen=True)
-class ProbedTarget:
-    """All that it takes to put a target on a bench, in any process."""
-
-    prepared: PreparedTarget
-    spec: Spec
-    timeout: float
-    profile: Profile = field(default_factory=lambda: Profile({}))
-    transport: str = "stdio"
-    allowed_tools: tuple[str, ...] = ()
-    role: str = "server"
-    recipe: Recipe | None = None
-    """None where there is no environment to build."""
-
-    @property
-    def name(self) -> str:
-        """Tells the subjects of one run apart, as a target may take part over both transports."""
-        return self.prepared.name + ("" if self.transport == "stdio" else f" over {self.transport}")
-
-    @cached_property
-    def allowlist(self) -> ToolAllowlist:
-        return ToolAllowlist(self.profile, self.allowed_tools if self.prepared.is_user_server else ("*",))
+# Cases on one connection, which bounds its used ids and the history that a failure may depend on.
+_MOST_CASES, _MOST_CASES_AFTER_SLOW_START = 2_000, 20_000
 
 
 @dataclass(frozen=True)
 class CaseResult:
-    view: ServerView
+    case: Case
+    view: rules.View
     judgement: rules.Judgement
+    seconds: float = 0.0
+    """How long the target took, not counting time that it was kept off the processor."""
+    used_up_connection: bool = False
+    _played: Sequence[Case] = ()
+    _position: int = 0
 
     @property
     def trace(self) -> Trace:
         return self.view.trace
 
     @property
-    def condemned(self) -> bool:
-        return any(failure.cause.verdict.condemns for failure in self.judgement.failures)
+    def history(self) -> tuple[Case, ...]:
+        """What the connection was sent before this case, since its handshake."""
+        return tuple(one for one in self._played[: self._position] if one.handshake == self.case.handshake)
 
     @property
-    def defects(self) -> list[str]:
-        """What is wrong with the input."""
-        return self.view.defects
+    def crash(self) -> Failure | None:
+        return next((one for one in self.judgement.failures if one.cause.verdict is Verdict.CRASH), None)
 
     def showing(self, cause: Cause) -> Failure | None:
-        """The sighting of this cause, or of the same failure with fewer traits."""
+        """The failure with this cause, or the same one with fewer traits."""
         return next((one for one in self.judgement.failures if one.cause.explains(cause)), None)
 
 
 class CaseRunner:
-    def __init__(self, subject: ProbedTarget, through: Connector | None = None) -> None:
-        self.subject = subject
-        self.clock: Callable[[], float] = getattr(through, "clock", monotonic)
-        self._connector = through or connector(subject.prepared, subject.transport)
-        self._shared: Session | None = None
-        # Kinds of input that have had the full timeout once, in vain, and need not have it again.
-        self._ignored: set[frozenset[str]] = set()
-        self._hung_on: set[frozenset[str]] = set()
+    def __init__(self, target: ProbedTarget, through: Connector | None = None) -> None:
+        self.target = target
+        self.connector = through or connector(target.prepared, target.variant, target.timeout)
+        self._timeouts = Timeouts()
+        self._idle: list[Connection] = []
+        """The most recently used comes last."""
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def concurrency(self) -> int:
+        return 1 if self.target.single_instance else self.connector.concurrency
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    async def each(self, work: Callable[[T], Awaitable[R]], jobs: Iterable[T]) -> list[R]:
+        """Do jobs that play cases here, as many at once as the target allows. Results keep their order."""
+        results, waiting = {}, enumerate(jobs)
+
+        async def take_jobs() -> None:
+            for index, job in waiting:
+                results[index] = await work(job)
+
+        if self.concurrency == 1:
+            await take_jobs()
+        else:
+            await concurrently([take_jobs] * self.concurrency)
+        return [results[index] for index in sorted(results)]
+
+    async def play(self, case: Case, *, careful: bool = False, timeout_fraction: float = 0) -> CaseResult:
+        """Play on a connection that earlier cases have used, where the case allows. Fast, but not proof."""
+        if not self.target.permits(case):
+            return self.judge(case, Trace(Setup.of(case)))
+        try:
+            connection, sent = self._take_idle(case) or (await self._open(case), case)
+        except DiedStarting as died:
+            return self.judge(case, Trace(Setup.of(case), (died.ended,)))
+        keep = False
+        try:
+            result = await self._play_on(connection, case, sent, careful, timeout_fraction)
+            keep = not result.used_up_connection
+            return result
+        finally:
+            if keep:
+                self._idle.append(connection)
+            if not keep or len(self._idle) > self.concurrency:
+                await self._close(self._idle.pop(0) if keep else connection)
+
+    async def play_alone(self, case: Case, *, timeout_fraction: float = 0, cold: bool = False) -> CaseResult:
+        """Play on a process of its own. Even a reply that is not expected gets that fraction of the timeout."""
+        if not self.target.permits(case):
+            return self.judge(case, Trace(Setup.of(case)))
+        try:
+            async with self._own_connection(case, cold) as connection:
+                return await self._play_on(connection, case, case, True, timeout_fraction)
+        except DiedStarting as died:
+            return self.judge(case, Trace(Setup.of(case), (died.ended,)))
+
+    async def play_together(self, cases: Iterable[Case], *, cold: bool) -> dict[Case, CaseResult]:
+        """Give every case the full timeout, on as few new processes as can take them."""
+        groups: dict[object, deque[Case]] = {}
+        for case in dict.fromkeys(cases):
+            shares = self.target.permits(case) and not reuse.needs_own_process(case)
+            groups.setdefault((case.revision, case.capabilities) if shares else case, deque()).append(case)
+        results: dict[Case, CaseResult] = {}
+
+        async def play_group(waiting: deque[Case]) -> None:
+            while waiting:
+                alone = (
+                    await self._play_in_a_row(waiting, cold, results) if len(waiting) > 1 else [waiting.pop()]
+                )
+                for case in alone:
+                    results[case] = await self.play_alone(case, timeout_fraction=1, cold=cold)
+
+        await self.each(play_group, groups.values())
+        return results
+
+    async def _play_in_a_row(
+        self, waiting: deque[Case], cold: bool, results: dict[Case, CaseResult]
+    ) -> list[Case]:
+        """Play cases for as long as one connection takes them. Returns those that have to be played alone.
+
+        Where a late reply would be noticed, the silences share one wait at the end.
+        """
+        played: list[CaseResult] = []
+        try:
+            async with self._own_connection(waiting[0], cold) as connection:
+                player, sent = connection.player, waiting[0]
+                fraction = 1 if player.late_replies is None else 0
+                while sent:
+                    played.append(await self._play_on(connection, waiting.popleft(), sent, True, fraction))
+                    sent = waiting and self._fitted(connection, waiting[0])  # type: ignore[assignment]
+                stayed_silent = False
+                if player.reusable and any(one.trace.wait_cut_short for one in played):
+                    quiet = replace(played[-1].case, steps=(Pause(round(self.target.timeout * 1000)),))
+                    ended = (await self._play_on(connection, quiet, quiet, True, 1)).trace.ended
+                    stayed_silent = not ended and player.late_replies == 0
+        except DiedStarting:
+            return [waiting.popleft()]
+        sure = [
+            one for one in played if not one.trace.ended and (stayed_silent or not one.trace.wait_cut_short)
+        ]
+        results.update((one.case, one) for one in sure)
+        return [one.case for one in played if one.case not in results]
+
+    def judge(self, case: Case, trace: Trace) -> CaseResult:
+        view = rules.view_of(trace, self.target.profile, self.target.spec)
+        self._timeouts.learn(view)
+        return CaseResult(case, view, rules.apply(view))
+
+    def lacks_ids_for(self, case: Case) -> bool:
+        """True if an open connection would take the case but that it has already used one of the case's ids."""
+        alike = [one for one in self._idle if one.player.setup == Setup.of(case)]
+        return bool(alike) and not any(self._fitted(one, case) for one in alike)
+
+    async def release(self) -> None:
+        """End the idle connections, so that later cases start new ones."""
+        while self._idle:
+            await self._close(self._idle.pop())
+        await self.connector.release()
 
     def close(self) -> None:
-        self._shared = None
-        self._connector.close()
+        """End every process. Call `release` first where there is an event loop."""
+        self._idle.clear()
+        self.connector.close()
 
-    @property
-    def forks(self) -> bool:
-        """Whether a fresh process is anything less than a cold one."""
-        return self._connector.forks
-
-    @property
-    def history(self) -> tuple[Case, ...]:
-        """What the shared connection was sent before its last case."""
-        return self.recall()()
-
-    def recall(self) -> Callable[[], tuple[Case, ...]]:
-        """The history as it stands now, for later. Most cases never need the copy."""
-        played = self._shared.history if self._shared else []
-        length = max(0, len(played) - 1)
-        return lambda: tuple(played[:length])
-
-    def hang_up(self) -> None:
-        """Drop the shared connection, so that the next case starts a new one."""
-        if self._shared:
-            self._shared.close()
-            self._shared = None
-
-    def shared(
-        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, cold: bool = False
+    async def _play_on(
+        self, connection: Connection, case: Case, sent: Case, careful: bool, fraction: float
     ) -> CaseResult:
-        """Play on a connection that earlier cases have used, where the case allows. Fast, but only a lead."""
-        return self.judge(
-            self.play_shared(case, careful=careful, timeout_fraction=timeout_fraction, cold=cold)
-        )
+        position, began = len(connection.history), connection.player.now
+        trace = await connection.play(sent, self._timeouts.policy(self.target, sent, careful, fraction))
+        if careful and position:
+            trace = reuse.with_original_ids(trace, position)
+        view = rules.view_of(trace, self.target.profile, self.target.spec)
+        self._timeouts.learn(view)
+        seconds, used_up = connection.player.now - began, not connection.player.reusable
+        return CaseResult(case, view, rules.apply(view), seconds, used_up, connection.history, position)
 
-    def play_shared(
-        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, cold: bool = False
-    ) -> Trace:
-        if not self.permits(case):
-            return Trace(Setup.of(case), ())
-        waits = self._waits(case, careful, timeout_fraction)
-        if self._shared:
-            numbered = _renumbered(case, _FIRST_SHARED_ID + 100 * len(self._shared.history))
-            if self._shared.accepts(numbered):
-                return self._shared.play(numbered, waits)
-        self.hang_up()
-        self._shared = self._connect(case, cold, alone=False)
-        return self._shared.play(case, waits)
+    def _fitted(self, connection: Connection, case: Case) -> Case | None:
+        """The case as a used connection would be sent it, or None if that connection cannot take it."""
+        player, position = connection.player, len(connection.history)
+        most = _MOST_CASES_AFTER_SLOW_START if self.target.starts_slowly else _MOST_CASES
+        if not player.reusable or player.setup.revision != case.revision or position >= most:
+            return None
+        sent = reuse.renumbered(case, position) if player.setup.role == "server" else case
+        return sent if player.accepts(sent) else None
 
-    def fresh(self, case: Case, *, timeout_fraction: float = 0, cold: bool = False) -> CaseResult:
-        """Play on a process of its own. Even a reply that is not expected gets `timeout_fraction` of the timeout."""
-        if not self.permits(case):
-            return self.judge(Trace(Setup.of(case), ()))
-        session = self._connect(case, cold, alone=True)
-        try:
-            return self.judge(session.play(case, self._waits(case, True, timeout_fraction)))
-        finally:
-            session.close()
-
-    def adapted(self, case: Case) -> Case | None:
-        """The case for this bench's transport, if it makes sense there."""
-        if case.transport == self.subject.transport:
-            return case
-        return to_http(case) if case.transport == "stdio" else None
-
-    def permits(self, case: Case) -> bool:
-        """Whether the case is safe to play. One that is not is never sent, and its trial is empty."""
-        return not self.subject.prepared.is_user_server or self.subject.allowlist.permits(case)
-
-    def _connect(self, case: Case, cold: bool, alone: bool) -> Session:
-        revision_profile = self.subject.profile.by_revision.get(case.revision) or RevisionProfile()
-        return self._connector.open(case, revision_profile, cold=cold, alone=alone)
-
-    def kind(self, case: Case) -> object:
-        """What a case has in common with others that would bring the target down alike, if known here."""
+    def _take_idle(self, case: Case) -> tuple[Connection, Case] | None:
+        for connection in reversed(self._idle):
+            if sent := self._fitted(connection, case):
+                self._idle.remove(connection)
+                return connection, sent
         return None
 
-    def inputs(self, step: Send, case: Case) -> list[Exchange]:
-        return inputs_of(step, Setup.of(case), self.subject.profile, self.subject.spec)
+    async def _open(self, case: Case, *, cold: bool = False, alone: bool = False) -> Connection:
+        setup = Setup.of(case)
+        for other in list(self._idle):
+            # An HTTP session that is of no more use holds a process that the new one can have.
+            replaced = not alone and self.connector.outlives_connections and other.player.setup == setup
+            if (replaced or self.concurrency == 1) and other in self._idle:
+                self._idle.remove(other)
+                await self._close(other)
+        known = self.target.profile.by_revision.get(case.revision) or RevisionProfile()
+        return await self.connector.open(setup, known, cold=cold, alone=alone)
 
-    def _waits(self, case: Case, careful: bool, timeout_fraction: float) -> WaitPolicy:
-        def share(step: Send) -> float:
-            inputs = self.inputs(step, case)
-            if step.answers:
-                # After an unlawful answer the server may rightly wait for a better one.
-                return max(timeout_fraction, _BRIEF)
-            if any(not x.batched and x.is_owed_reply and not _among(x, self._ignored) for x in inputs):
-                return 1
-            return (
-                timeout_fraction
-                if any(x.is_defined for x in inputs)
-                else min(timeout_fraction, REPRODUCE_FRACTION)
-            )
+    @asynccontextmanager
+    async def _own_connection(self, case: Case, cold: bool) -> AsyncIterator[Connection]:
+        connection = await self._open(case, cold=cold, alone=True)
+        try:
+            yield connection
+        finally:
+            await self._close(connection)
 
-        def expects_hang(step: Send) -> bool:
-            return (
-                timeout_fraction < 1
-                and bool(self._hung_on)
-                and any(_among(x, self._hung_on) for x in self.inputs(step, case))
-            )
-
-        return WaitPolicy(
-            self.subject.timeout,
-            careful,
-            share,
-            expects_hang,
-            self.subject.timeout * max(timeout_fraction, _LINGER),
-        )
-
-    def judge(self, trace: Trace) -> CaseResult:
-        view = ServerView(trace, self.subject.profile, self.subject.spec)
-        for exchange in view.exchanges:
-            if (
-                exchange.is_owed_reply
-                and not exchange.circumstances
-                and not trace.wait_cut_short
-                and view.is_silent(exchange)
-            ):
-                self._ignored.add(_kind(exchange))
-        if trace.ended and len(view.exchanges) == 1:
-            self._hung_on.add(_kind(view.exchanges[-1]))
-        return CaseResult(view, rules.apply(view) if trace.events else rules.Judgement([], set()))
+    async def _close(self, connection: Connection) -> None:
+        await connection.close(politely=self.connector.outlives_connections)
 
 
-def _kind(exchange: Exchange) -> frozenset[str]:
-    return exchange.traits_by_layer or frozenset([str(exchange.method)])
-
-
-def _among(exchange: Exchange, kinds: set[frozenset[str]]) -> bool:
-    described = exchange.traits_by_layer | {str(exchange.method)}
-    return any(kind <= described for kind in kinds)
-
-
-def _renumbered(case: Case, base: int) -> Case:
-    """The case with ids that the connection has not seen, as a legacy session forbids reuse."""
-
-    def shifted(match: re.Match[bytes]) -> bytes:
-        return b"%b%b%d%b" % (match[1], match[2], base + int(match[3]), match[2])
-
-    # A lone string id is there to be tested, where one in a conversation is the twin of a number.
-    pattern = _ORDINARY_ID if len(case.steps) == 1 else _ID_OR_TWIN
-    steps = (replace(s, data=pattern.sub(shifted, s.data)) if isinstance(s, Send) else s for s in case.steps)
-    return replace(case, steps=tuple(steps))
+async def concurrently(jobs: Iterable[Callable[[], Coroutine[Any, Any, object]]]) -> None:
+    """The first error ends the other jobs, and is raised as it is."""
+    try:
+        async with anyio.create_task_group() as group:
+            for job in jobs:
+                group.start_soon(job)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

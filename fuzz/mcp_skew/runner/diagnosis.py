@@ -6,12 +6,16 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
+from hypothesis_mcp.jsontext import ABSENT, Json, get
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.registry import show
-from mcp_skew.oracle.tracebacks import last_exception
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_runner import CaseResult
 from mcp_skew.targets import PreparedTarget
+from mcp_skew.targets.ecosystems import last_exception
 from mcp_skew.targets.families import ADAPTERS, python_packages
-from mcp_skew.targets.sample_releases import can_import, sample_releases
+from mcp_skew.targets.launch import Command
+from mcp_skew.targets.python.sample_releases import can_import, sample_releases
 
 _STDERR_LINES = 12
 _LINE = 300
@@ -22,25 +26,37 @@ _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
 _IMPORT = re.compile(r"^[ |]+(?:from ([\w.]+) import |import ([\w.]+))", re.MULTILINE)
 
 
-def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarget) -> str:
+def has_replied(played: CaseResult) -> bool:
+    return isinstance(played.view, ServerView) and bool(played.view.responses)
+
+
+def first_reply(played: CaseResult) -> Json:
+    exchanges = played.view.exchanges if isinstance(played.view, ServerView) else []
+    return exchanges[0].reply if exchanges else ABSENT
+
+
+def first_result(played: CaseResult) -> Json:
+    return get(first_reply(played), "result")
+
+
+def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarget | None) -> str:
     """`first` is the first `initialize`, and `proposed` the revisions that the target answered with."""
     if versions := sorted(proposed):
         return f"it speaks no revision that is known here; it offered {show(versions)}"
     ended = first.trace.ended
     if ended is None:
-        exchanges = first.view.exchanges
-        got = show(exchanges[0].reply) if exchanges else "nothing"
+        got = show(first_reply(first))
         return f"it accepts neither initialize nor server/discover; initialize got {got}"
     cause = f"{ended} before its first reply" if ended.how == "exited" else "it started but never answered"
     if exception := last_exception(ended.stderr):
         cause += f": {exception}"
     lines = [cause]
-    if first.view.lines:
-        lines.append(f"Its output began: {show(first.view.lines[0].data)}")
+    if output := first.trace.sent_by(Role.SERVER):
+        lines.append(f"Its output began: {show(output[0].data)}")
     if len(tail := _OUR_FRAME.sub("", ended.stderr).strip().splitlines()[-_STDERR_LINES:]) > 1:
         lines.append("The end of its stderr:")
         lines += [f"  {line}" if len(line) <= _LINE else f"  {line[:_LINE]}..." for line in tail]
-    return "\n".join(lines + hint(ended.stderr, prepared))
+    return "\n".join(lines + (hint(ended.stderr, prepared) if prepared else []))
 
 
 def missing_import(stderr: str) -> tuple[str, str] | None:
@@ -65,12 +81,14 @@ def hint(stderr: str, prepared: PreparedTarget) -> list[str]:
     package = module.partition(".")[0].replace("_", "-")
     if package not in python_packages() or "__main__" in module:
         return []
-    if prepared.version and can_import(prepared, module, name):
+    sdk, origin, launch = prepared.sdk, prepared.origin, next(iter(prepared.launches.values()))
+    if sdk and can_import(sdk, module, name):
         return []  # The SDK has it, and something of the user's is in the way.
     # A command's own SDK is unknown, so a release that lacks it has to be found too.
-    lacks, has = prepared.version, None
+    own = sdk.version if sdk else None
+    lacks, has = own, None
     for release in sample_releases(package, unlike=lacks):
-        if release.version != prepared.version and can_import(release, module, name):
+        if release.version != own and can_import(release, module, name):
             has = has or release.version
         else:
             lacks = lacks or release.version
@@ -79,11 +97,12 @@ def hint(stderr: str, prepared: PreparedTarget) -> list[str]:
     else:
         return []
     low, high = sorted([has, lacks], key=Version)
-    script = prepared.script or next((word for word in prepared.argv if word.endswith(".py")), "FILE")
+    argv = launch.argv if isinstance(launch, Command) else ()
+    script = origin.text if origin and sdk else next((word for word in argv if word.endswith(".py")), "FILE")
     # A checkout's version need not be on the index, so it bounds nothing.
-    span = f"{package}>={low},<={high}" if prepared.release or not prepared.version else package
+    span = f"{package}>={low},<={high}" if not sdk or sdk.is_release else package
     words = ["mcp-skew", "bisect", span, *_option("--server", script)]
-    words += _option("--requirements", prepared.requirements) if prepared.requirements else []
+    words += _option("--requirements", origin.requirements) if origin and origin.requirements else []
     what = f"{module}.{name}" if name else module
     return [f"{package} {has} has {what}. To find the release where that changes:", f"  {shlex.join(words)}"]
 

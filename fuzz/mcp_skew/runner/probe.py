@@ -1,90 +1,112 @@
-"""Learn what a target speaks and lists, or why it does not start."""
+"""Learn what a target speaks and lists and what a start costs, or why it does not start."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from hypothesis_mcp.case import Case, Send, messages
+from hypothesis_mcp.case import Case, Send, calls, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
 from hypothesis_mcp.spec.revisions import LEGACY, V2026_07_28, is_modern
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
-from mcp_skew.runner.diagnosis import diagnose
-from mcp_skew.runner.tool_probe import observe
-from mcp_skew.targets import DidNotStart
+from mcp_skew.model.trace import ClientReported
+from mcp_skew.model.variant import Role, Transport
+from mcp_skew.oracle.registry import show
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.diagnosis import diagnose, first_result, has_replied
+from mcp_skew.runner.target import SLOW_START, ProbedTarget
+from mcp_skew.runner.tool_probe import with_tool_behaviour
 from mcp_skew.targets.addresses import is_loopback
+from mcp_skew.targets.errors import DidNotStart, NoSuchTransport, tail
+from mcp_skew.targets.launch import Command, Url
 
 MAX_PAGES = 50
 MAX_ITEMS = 500
 
 
-def probe(runner: CaseRunner, *, generating: bool = True) -> ProbedTarget:
-    """Fill in the bench's profile, and return its subject. Raises TargetError if nothing is spoken."""
-    subject = runner.subject
-    by_revision: dict[str, RevisionProfile] = {}
-    proposed = set()
-    first = None
-    for revision in sorted(
-        subject.spec.revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r)
-    ):
+async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: bool = True) -> ProbedTarget:
+    """Fill in the runner's target, and return it. Raises TargetError if it speaks no revision.
+
+    A client is offered only the `wanted` revisions, if there are any. Without `generating`, what only
+    a generator needs is not learned.
+    """
+    target, variant = runner.target, runner.target.variant
+    launch = target.prepared.launch(variant.role, variant.transport, variant.mode)
+    # Only on stdio does the first reply show what a start costs. Elsewhere a cold one is taken to be slow.
+    if not target.is_stdio_server and isinstance(launch, Command) and not launch.fork:
+        runner.target = replace(target, start_seconds=SLOW_START)
+    if variant.role is Role.CLIENT:
+        profile = await _probe_client(runner, wanted)
+    else:
+        remote = isinstance(launch, Url) and not is_loopback(urlsplit(launch.url).hostname or "")
+        profile = replace(await _probe_server(runner), loopback=not remote)
+        runner.target = replace(runner.target, profile=profile)
+        profile = await with_tool_behaviour(runner, generating)
+    runner.target = replace(runner.target, profile=profile)
+    return runner.target
+
+
+async def _probe_server(runner: CaseRunner) -> Profile:
+    spec, over_stdio = runner.target.spec, runner.target.is_stdio_server
+    found: dict[str, RevisionProfile] = {}
+    proposed, first = set(), None
+    for revision in sorted(spec.revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r)):
         # The first revision has another HTTP transport, yet some servers had this one before a later revision.
-        if revision == LEGACY[0] and subject.transport == "http" and by_revision:
+        if revision == LEGACY[0] and not over_stdio and found:
             continue
         if is_modern(revision):
-            capabilities = _discover(
-                runner, revision, legacy=bool(by_revision) and subject.transport == "stdio"
-            )
+            capabilities = await _discover(runner, revision, legacy=bool(found) and over_stdio)
         else:
-            played = _ask(runner, revision, messages.initialize(revision), opened=False)
+            played = await _open(runner, revision, messages.initialize(revision))
             first = first or played
             # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
-            if first.trace.ended and not first.view.responses:
+            if first.trace.ended and not has_replied(first):
                 break
-            version = get(_result(played), "protocolVersion")
+            result = first_result(played)
+            version = get(result, "protocolVersion")
             proposed.update([version] if isinstance(version, str) else [])
-            capabilities = get(_result(played), "capabilities") if version == revision else ABSENT
-            capabilities = None if version == revision and capabilities is ABSENT else capabilities
+            capabilities = result.get("capabilities") if version == revision else ABSENT
         if capabilities is not ABSENT:
-            by_revision[revision] = RevisionProfile(capabilities)
-            runner.subject = replace(subject, profile=Profile(by_revision))
-            by_revision[revision] = _explore(runner, revision, capabilities)
-    if not by_revision:
-        runner.hang_up()
+            found[revision] = RevisionProfile(capabilities)
+            runner.target = replace(runner.target, profile=Profile(found))
+            await _explore(runner, revision, found)
+    if not found:
         assert first is not None
-        raise DidNotStart(diagnose(first, proposed, subject.prepared))
-    url = subject.prepared.url
-    runner.subject = replace(
-        subject,
-        profile=Profile(
-            by_revision, frozenset(proposed), not url or is_loopback(urlsplit(url).hostname or "")
-        ),
-    )
-    slow = None
-    for revision, revision_profile in by_revision.items():
-        by_revision[revision] = replace(revision_profile, catalog=observe(runner, revision, slow, generating))
-        slow = list(by_revision[revision].catalog.slow)
-    runner.hang_up()
-    return runner.subject
+        raise DidNotStart(diagnose(first, proposed, runner.target.prepared))
+    return Profile(found, frozenset(proposed))
 
 
-def _ask(runner: CaseRunner, revision: str, message: Json, *, opened: bool = True) -> CaseResult:
-    case = Case(revision, (Send.json(message),), opened, transport=runner.subject.transport)
-    return runner.shared(case, timeout_fraction=1)
+async def _ask(runner: CaseRunner, revision: str, message: Json, *, handshake: bool = True) -> CaseResult:
+    case = Case(revision, (Send.json(message),), handshake, transport=runner.target.variant.transport)
+    return await runner.play(case, timeout_fraction=1)
 
 
-def _result(played: CaseResult) -> Json:
-    return played.view.exchanges[0].result if played.view.exchanges else ABSENT
+async def _open(runner: CaseRunner, revision: str, message: Json) -> CaseResult:
+    """Send the first message of a connection. On stdio that shows how the server takes to being started."""
+    played, target = await _ask(runner, revision, message, handshake=False), runner.target
+    if not target.is_stdio_server:
+        return played
+    if played.trace.ended and not has_replied(played) and target.openings and not target.single_instance:
+        # An earlier process of ours may hold something that it needs.
+        await runner.release()
+        played = await _ask(runner, revision, message, handshake=False)
+        target = replace(target, single_instance=has_replied(played))
+    if has_replied(played) and not played.history:
+        quickest = min(played.seconds, target.start_seconds) if target.openings else played.seconds
+        target = replace(
+            target, start_seconds=quickest, openings=target.openings | {played.case: played.trace}
+        )
+    runner.target = target
+    return played
 
 
-def _discover(runner: CaseRunner, revision: str, legacy: bool) -> Json:
+async def _discover(runner: CaseRunner, revision: str, legacy: bool) -> Json:
     """The capabilities on a modern revision; None if it is spoken but they are unknown; else ABSENT."""
     for method in ("server/discover", "tools/list"):
-        # A legacy server may stay mute. Under a legacy revision the barrier is one that it will answer.
-        played = _ask(
-            runner, LEGACY[-1] if legacy else revision, messages.request(revision, method), opened=False
-        )
-        result = _result(played)
+        # A legacy server may stay silent. Under a legacy revision the barrier is one that it will answer.
+        played = await _open(runner, LEGACY[-1] if legacy else revision, messages.request(revision, method))
+        result = first_result(played)
         if method == "server/discover" and isinstance(result, dict) and result:
             versions = items(result, "supportedVersions")
             return result.get("capabilities") if revision in versions or not versions else ABSENT
@@ -95,22 +117,21 @@ def _discover(runner: CaseRunner, revision: str, legacy: bool) -> Json:
     return ABSENT
 
 
-def _explore(runner: CaseRunner, revision: str, capabilities: Json) -> RevisionProfile:
-    revision_profile = RevisionProfile(capabilities)
+async def _explore(runner: CaseRunner, revision: str, profiles: dict[str, RevisionProfile]) -> None:
+    """Read the lists. The runner's profile holds `profiles`, so it uses what is learned at once."""
+    capabilities = profiles[revision].capabilities
     offered = [m for m in LISTS if capabilities is None or declares(capabilities, METHODS[m].capability)]
-    harmless = _ask(runner, revision, messages.harmless(revision))
-    if (ended := harmless.trace.ended) and ended.how == "unresponsive":
+    ended = (await _ask(runner, revision, messages.harmless(revision))).trace.ended
+    if ended and ended.how == "unresponsive":
         # It may only be ignoring ping, which must not make every case look like a crash.
-        revision_profile = runner.subject.profile.by_revision[revision] = replace(
-            revision_profile, barrier=next(iter(offered), "tools/list")
-        )
+        profiles[revision] = replace(profiles[revision], barrier=next(iter(offered), "tools/list"))
     found: dict[str, list[Json]] = {method: [] for method in LISTS}
     cursors: list[tuple[str, str]] = []
     listed = set()
     for method in offered:
         params: Json = ABSENT
         for _ in range(MAX_PAGES):
-            page = _result(_ask(runner, revision, messages.request(revision, method, params)))
+            page = first_result(await _ask(runner, revision, messages.request(revision, method, params)))
             if not isinstance(get(page, LISTS[method]), list) or len(found[method]) >= MAX_ITEMS:
                 break
             found[method] += page[LISTS[method]]
@@ -122,8 +143,27 @@ def _explore(runner: CaseRunner, revision: str, capabilities: Json) -> RevisionP
             cursors.append((method, cursor))
             params = {"cursor": cursor}
     tools, prompts, resources, templates = found.values()
-    return replace(
-        revision_profile,
-        catalog=Catalog(tools, prompts, resources, templates, cursors),
-        listed=frozenset(listed),
-    )
+    catalog = Catalog(tools, prompts, resources, templates, cursors)
+    profiles[revision] = replace(profiles[revision], catalog=catalog, listed=frozenset(listed))
+
+
+async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
+    transport, causes = runner.target.variant.transport, []
+
+    async def connects(revision: str) -> bool:
+        case = Case(revision, (Send.json({"op": calls.CONNECT}),), transport=transport, role=Role.CLIENT)
+        trace = (await runner.play_alone(case, timeout_fraction=1)).trace
+        if not trace.events:
+            raise NoSuchTransport(f"its client has no {transport} transport")
+        reports = [event.report for event in trace.events if isinstance(event, ClientReported)]
+        causes.append(f"{trace.ended}. {tail(trace.ended.stderr)}" if trace.ended else show(reports[-1:]))
+        return bool(reports) and get(reports[-1], "event") == "result"
+
+    known = [r for r in runner.target.spec.revisions if transport is Transport.STDIO or r != LEGACY[0]]
+    # Whether a client falls back as it should depends on whether it has anything to fall back to.
+    needed = [r for r in known if r in wanted or (r == LEGACY[-1] and any(map(is_modern, wanted)))]
+    for revisions in (needed, [r for r in known if r not in needed]):
+        connected = await runner.each(connects, revisions)
+        if spoken := [revision for revision, ok in zip(revisions, connected, strict=True) if ok]:
+            return Profile(dict.fromkeys(spoken, RevisionProfile()))
+    raise DidNotStart(f"The client connected on no revision over {transport}: {causes[0]}")

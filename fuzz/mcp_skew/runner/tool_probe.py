@@ -1,6 +1,6 @@
 """Find out which tools are slow, ask the client for something, or announce changes.
 
-Conversations need such tools, and no listing says which they are, so each is tried once.
+Conversations need such tools, and no listing says which they are, so each is tried once in each era.
 """
 
 from dataclasses import replace
@@ -10,8 +10,13 @@ from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from hypothesis_mcp.spec.methods import METHODS
+from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.schema import RevisionSchema
 from hypothesis_mcp.spec.shapes import properties
+from mcp_skew.model.profile import Profile
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.diagnosis import first_result
 
 # Slow enough to interrupt, and quick enough to wait for, in seconds.
 _SLOW = (0.08, 1.5)
@@ -20,70 +25,97 @@ _DURATIONS = (0.1, 1, 100)
 _MOST_NUMBERS = 12
 
 
-def observe(runner: CaseRunner, revision: str, slow: list[Json] | None, generating: bool) -> Catalog:
-    """The revision's catalog with its tools' habits. `slow` is known already if another revision was tried."""
-    subject = runner.subject
-    catalog = subject.profile.by_revision[revision].catalog
-    scenes = Scenes(subject.spec[revision], subject.allowlist.narrowed(catalog))
+async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
+    """The runner's profile, with what its tools do in each revision's catalog."""
+    target, profile = runner.target, runner.target.profile
+    latest = {is_modern(revision): revision for revision in profile.revisions}
+    scenes = {
+        modern: Scenes(
+            target.spec[revision], target.allowlist.narrowed(profile.by_revision[revision].catalog)
+        )
+        for modern, revision in latest.items()
+    }
+    slow = await _slow_call(runner, next(iter(scenes.values())))
+    tried = {
+        modern: await _try_tools(runner, one) if generating else Catalog() for modern, one in scenes.items()
+    }
+    by_revision = {}
+    for revision, known in profile.by_revision.items():
+        seen, tools = tried[is_modern(revision)], known.catalog.tool_named
+        asking = [(p, asked) for p, asked in seen.asking if _can_ask(target.spec[revision], asked)]
+        catalog = replace(
+            known.catalog,
+            slow=[params for params in slow if params["name"] in tools],
+            asking=[(params, asked) for params, asked in asking if params["name"] in tools],
+            announcing=[params for params in seen.announcing if params["name"] in tools],
+        )
+        by_revision[revision] = replace(known, catalog=catalog)
+    return replace(profile, by_revision=by_revision)
 
-    def play(case: Case) -> CaseResult:
-        return runner.shared(replace(case, transport=subject.transport))
 
+def _can_ask(schema: RevisionSchema, asked: Json) -> bool:
+    return all(one["method"] in schema.senders for one in asked["inputRequests"].values())
+
+
+async def _play(runner: CaseRunner, case: Case) -> CaseResult:
+    return await runner.play(replace(case, transport=runner.target.variant.transport))
+
+
+async def _try_tools(runner: CaseRunner, scenes: Scenes) -> Catalog:
     asking, announcing = [], []
     if scenes.modern:
         watching = [scenes.listen(FILTERS, 9)]
     else:
-        watching = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(catalog.uris)[:1]]
+        watching = [
+            scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(scenes.catalog.uris)[:1]
+        ]
     # A server that dies of an unsupported subscription must not hide the rest.
-    if any(not subject.profile.serves(str(get(step.message, "method"))) for step in watching):
+    if any(not runner.target.profile.serves(str(get(step.message, "method"))) for step in watching):
         watching = []
-    for params in scenes.calls if generating else ():
+    for params in scenes.calls:
         steps: list[Step] = [*watching, scenes.call(params), *([Pause(3)] if watching else [])]
-        view = play(scenes.case(*steps, declaring=scenes.capable)).view
-        result = next((x.result for x in view.exchanges if x.method == "tools/call"), ABSENT)
-        requests = [heard.message for heard in view.initiated if "id" in heard.message]
-        asked = (
-            result
-            if get(result, "resultType") == "input_required"
-            else {"inputRequests": dict(enumerate(requests))}
-        )
-        if isinstance(found := get(asked, "inputRequests"), dict):
-            known = {
-                str(key): {"method": m}
-                for key, one in found.items()
-                if (m := str(get(one, "method"))) in METHODS and m != "ping"
-            }
-            if known:
-                # Only the form is kept: a real request state is for one use, and would differ from run to run.
-                asking.append(
-                    (
-                        params,
-                        {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {}),
-                    )
-                )
-        if any(str(heard.method).endswith(("list_changed", "/updated")) for heard in view.initiated):
+        view = (await _play(runner, scenes.case(*steps, declaring=scenes.capable))).view
+        assert isinstance(view, ServerView)
+        if asked := _questions(view):
+            asking.append((params, asked))
+        if any(str(one.method).endswith(("list_changed", "/updated")) for one in view.initiated):
             announcing.append(params)
+    return Catalog(asking=asking, announcing=announcing)
 
-    def takes(params: Json) -> float:
-        began = runner.clock()
-        results = [x.result for x in play(scenes.case(scenes.call(params))).view.exchanges]
-        return runner.clock() - began if results and get(results[0], "content") is not ABSENT else 0
 
-    def is_slow(params: Json) -> bool | None:
-        """None for too slow. Twice, as the first may have had to wait for a new process."""
-        if (seconds := takes(params)) >= _SLOW[0]:
-            seconds = min(seconds, takes(params))
-        return None if seconds > _SLOW[1] else seconds >= _SLOW[0]
+def _questions(view: ServerView) -> Json:
+    """What a call asked of the client, in the form of an `input_required` result. None if nothing."""
+    asked = next((x.result for x in view.exchanges if x.method == "tools/call"), ABSENT)
+    if get(asked, "resultType") != "input_required":
+        asked = {
+            "inputRequests": dict(enumerate(one.message for one in view.initiated if "id" in one.message))
+        }
+    requests = found if isinstance(found := get(asked, "inputRequests"), dict) else {}
+    methods = {str(key): str(get(one, "method")) for key, one in requests.items()}
+    known = {
+        key: {"method": method} for key, method in methods.items() if method in METHODS and method != "ping"
+    }
+    # Only the form is kept: a real request state is for one use, and would differ from run to run.
+    return known and {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {})
 
-    if slow is None:
-        slow = []
-        for attempts in _attempts(scenes):
-            verdicts = ((params, is_slow(params)) for params in attempts)
-            params, verdict = next(((p, v) for p, v in verdicts if v is not False), (None, None))
-            if verdict:
-                slow = [params]
-                break
-    return replace(catalog, slow=slow, asking=asking, announcing=announcing)
+
+async def _slow_call(runner: CaseRunner, scenes: Scenes) -> list[Json]:
+    """The params of one call that can be interrupted, if there is any."""
+
+    async def seconds_for(params: Json) -> float:
+        played = await _play(runner, scenes.case(scenes.call(params)))
+        return played.seconds if get(first_result(played), "content") is not ABSENT else 0
+
+    for attempts in _attempts(scenes):
+        for params in attempts:
+            # Twice, as the first may have had to wait for a new process.
+            if (first := await seconds_for(params)) >= _SLOW[0]:
+                seconds = min(first, await seconds_for(params))
+                if seconds > _SLOW[1]:
+                    break
+                if seconds >= _SLOW[0]:
+                    return [params]
+    return []
 
 
 def _attempts(scenes: Scenes) -> list[list[Json]]:

@@ -13,6 +13,7 @@ from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.targets import PreparedTarget, TargetError
+from mcp_skew.targets.launch import Command
 
 _TIMEOUT = 60
 
@@ -29,13 +30,16 @@ class Discrepancy:
 
 def audit_release(prepared: PreparedTarget) -> list[Discrepancy] | None:
     """None where the release keeps no tables."""
-    script = Path(prepared.argv[-1]).with_name("tables.py")
-    if not script.is_file():
+    server = next(iter(prepared.launches.values()))
+    if (
+        not isinstance(server, Command)
+        or not (script := Path(server.argv[1]).with_name("tables.py")).is_file()
+    ):
         return None
-    env = None if prepared.env is None else dict(prepared.env)
+    env = dict(server.env or ())
     try:
         done = subprocess.run(
-            [prepared.executable, script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
+            [server.argv[0], script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
         )
         tables = json.loads(done.stdout)
     except subprocess.CalledProcessError as error:

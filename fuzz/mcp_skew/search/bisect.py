@@ -6,14 +6,17 @@ from itertools import count
 
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.spec.revisions import LEGACY
-from mcp_skew.execution.workers import Stage, Workers, runner_for
+from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.workers import Workers
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import USERS_TIMEOUT, Plan
-from mcp_skew.model.saved_case import SavedCase, parse_release
-from mcp_skew.runner.case_runner import CaseRunner, ProbedTarget
-from mcp_skew.runner.diagnosis import diagnose
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.runner.diagnosis import diagnose, has_replied
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.plan import USERS_TIMEOUT, Plan
 from mcp_skew.search.startup import start_target
 from mcp_skew.targets import PreparedTarget, TargetError, prepare
+from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.bisect import Span, State, search, spans
 from mcp_skew.triage.check import check
 
@@ -47,21 +50,22 @@ def bisect(
     releases: Sequence[str],
     record: SavedCase | None,
     workers: Workers,
-    stage: Stage,
     *,
     everything: bool = False,
 ) -> Bisection:
     """The plan has a target for each release. With no record, the question is whether it starts."""
     targets = dict(zip(releases, plan.targets, strict=True))
-    plan = replace(plan, generating=False, transports=(record.case.transport if record else "stdio",))
+    plan = replace(
+        plan, generating=False, transports=(Transport(record.case.transport if record else "stdio"),)
+    )
     if record and record.case.role == "client":
-        plan = replace(plan, role="client", revisions=(record.case.revision,))
+        plan = replace(plan, role=Role.CLIENT, revisions=(record.case.revision,))
     results: dict[str, Result] = {}
     rounds = count(1)
 
     def judge(wanted: list[str]) -> dict[str, State]:
         jobs = [(release, replace(plan, targets=(targets[release],)), record) for release in wanted]
-        for job, result in workers.each(_run, jobs, stage(f"Round {next(rounds)}", len(jobs))):
+        for job, result in workers.each(_run, jobs, f"Round {next(rounds)}"):
             # Ctrl-C may have reached an installer too, which says nothing of the release.
             if result.state is not None or not workers.stopped:
                 results[job[0]] = result
@@ -72,7 +76,7 @@ def bisect(
     return Bisection(tuple(releases), results, tuple(spans(releases, known)), workers.stopped)
 
 
-def _run(job: tuple[str, Plan, SavedCase | None]) -> Result:
+async def _run(worker: Worker, job: tuple[str, Plan, SavedCase | None]) -> Result:
     _, plan, record = job
     (target,) = plan.targets
     try:
@@ -80,18 +84,18 @@ def _run(job: tuple[str, Plan, SavedCase | None]) -> Result:
             target if isinstance(target, PreparedTarget) else prepare(target, latest_deps=plan.latest_deps)
         )
         plan = replace(plan, targets=(prepared,))
-        return _play(plan, record) if record else _start(plan, prepared)
+        return await (_play(worker, plan, record) if record else _start(worker, plan, prepared))
     except TargetError as error:
         return Result(None, _first_line(str(error)))
 
 
-def _play(plan: Plan, record: SavedCase) -> Result:
-    started = start_target(plan)
+async def _play(worker: Worker, plan: Plan, record: SavedCase) -> Result:
+    started = await start_target(worker, plan)
     if started.cause is not None:
         return Result(None, f"it did not start: {_first_line(started.cause)}")
-    if not started.subjects:
+    if not started.variants:
         return Result(None, f"it is not reached over {record.case.transport}")
-    seen = check(runner_for(started.subjects[0]), record)
+    seen = await check(worker.runner(started.variants[0]), record)
     if seen.state not in (FAILS, PASSES):
         return Result(None, seen.detail)
     if not is_change(record):
@@ -99,15 +103,17 @@ def _play(plan: Plan, record: SavedCase) -> Result:
     return Result(seen.detail) if seen.detail else Result(None, "it gave no outcome to compare")
 
 
-def _start(plan: Plan, prepared: PreparedTarget) -> Result:
+async def _start(worker: Worker, plan: Plan, prepared: PreparedTarget) -> Result:
     """One cold start, as the user's own would be. Any reply will do: even a modern server refuses aloud."""
     case = Case(LEGACY[-1], (Send.json(messages.initialize(LEGACY[-1])),), False)
-    with CaseRunner(ProbedTarget(prepared, plan.spec, plan.timeout or USERS_TIMEOUT)) as runner:
-        played = runner.fresh(case, timeout_fraction=1, cold=True)
-    if played.view.responses:
-        return Result(STARTS)
-    # Not as a user's, whose diagnosis installs other releases in order to suggest this very search.
-    return Result(DOES_NOT_START, _first_line(diagnose(played, (), replace(prepared, is_user_server=False))))
+    target = ProbedTarget(Variant(prepared.name), prepared, plan.spec, plan.timeout or USERS_TIMEOUT)
+    played = await worker.runner(target).play_alone(case, timeout_fraction=1, cold=True)
+    # With no hint, which would install other releases in order to suggest this very search.
+    return (
+        Result(STARTS)
+        if has_replied(played)
+        else Result(DOES_NOT_START, _first_line(diagnose(played, (), None)))
+    )
 
 
 def _first_line(text: str) -> str:

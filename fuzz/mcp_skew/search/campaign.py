@@ -1,125 +1,154 @@
-"""A whole run: enter the targets, search, verify, and sum up."""
+"""A whole run: start the targets, search in rounds, verify, and sum up."""
 
-import time
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
+from time import monotonic
 
-from hypothesis_mcp.spec.revisions import LEGACY, is_modern
-from mcp_skew.execution.workers import Stage, Workers
-from mcp_skew.model.finding import Finding, Group
-from mcp_skew.model.report import DEFAULT_CASES, DEFAULT_TIMEOUT, Plan, Report, TargetReport
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.execution.workers import Workers
+from mcp_skew.model.report import Counts, Report, TargetReport
+from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.rules import RULES, Rule
-from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.search.batches import Batch, SearchResult, search
-from mcp_skew.search.screening import Counts
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.batches import Batch, fill
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.search.verify import verify
 
-__all__ = ["DEFAULT_CASES", "DEFAULT_TIMEOUT", "Plan", "Report", "TargetReport", "conclude", "run"]
-
-# The most cases in one unit of the random search.
-_SHARD = 2_000
+# Random cases in one batch, and at most in one round, which bounds the memory that a run takes.
+_BATCH, _ROUND = 400, 12_000
 
 
-def run(plan: Plan, workers: Workers, stage: Stage) -> Report:
-    starts = start_targets(plan, workers, stage)
-    subjects = [subject for started in starts for subject in started.subjects]
-    searched = SearchResult()
-    units = (replace(unit, number=number) for number, unit in enumerate(_units(plan, subjects)))
-    for _, found in workers.each(search, units, stage("Searching", None)):
-        searched.absorb(found)
-    return conclude(plan, starts, searched, workers, stage)
+def run(plan: Plan, workers: Workers) -> Report:
+    starts = start_targets(plan, workers)
+    targets = [target for start in starts for target in start.variants]
+    result = _search(plan, targets, workers) if targets else SearchResult()
+    return conclude(plan, starts, result, workers)
 
 
-def conclude(
-    plan: Plan, starts: Sequence[StartResult], searched: SearchResult, workers: Workers, stage: Stage
-) -> Report:
+def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> SearchResult:
+    """The sweep and then the random search, leaving enough of the budget to confirm what they find."""
+    left, timeout = plan.deadline - monotonic(), max(target.timeout for target in targets)
+    deadline = plan.deadline - min(left / 2, max(left / 5, 2 * timeout + 3)) if left < math.inf else math.inf
+    result, numbers = SearchResult(), count()
+    revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
+    speakers = {r: sum(r in target.profile.by_revision for target in targets) for r in revisions}
+    drawn, progress = _random_batches(plan, revisions), workers.progress
+
+    def generated(batches: list[Batch], until: float, stage: str | None = None) -> list[Batch]:
+        jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
+        filled = workers.each(fill, jobs, stage or show, deadline=until)
+        return sorted((batch for _, batch in filled), key=lambda batch: batch.number)
+
+    def show() -> None:
+        progress.update(workers.played - played_before)
+
+    def planned(batches: Sequence[Batch]) -> int:
+        return sum((batch.size or len(batch.cases)) * speakers[batch.revision] for batch in batches)
+
+    # Each target meets every boundary value once in each era that it is tested in.
+    firsts = ({is_modern(r): r for r in reversed(_tested(target, plan))} for target in targets)
+    thorough = {revision for first in firsts for revision in first.values()}
+    sweep = [Batch(revision, thorough=revision in thorough) for revision in revisions]
+    later = [] if plan.seconds else list(drawn)
+    # A short random search shares the sweep's round, and so its processes.
+    with_sweep, later = (later, []) if len(later) <= len(revisions) else ([], later)
+    batches, played_before = generated(sweep + with_sweep, deadline, "Generating"), workers.played
+    total = planned([*batches, *later])
+    progress.begin("Sweeping" if plan.seconds else "Searching", total, deadline)
+    play_round(batches, targets, workers, result, show, deadline, plan.starts)
+    result.ran_out |= len(batches) < len(sweep + with_sweep) and not workers.stopped
+    until = min(deadline, monotonic() + plan.seconds) if plan.seconds else deadline
+    if plan.seconds:
+        result.ran_out |= until == deadline
+        played_before = workers.played
+        progress.begin("Searching", None, until)
+    waiting, size = drawn if plan.seconds else iter(later), len(revisions)
+    while monotonic() < until and not workers.stopped and (batches := list(islice(waiting, size))):
+        began, unplayed = monotonic(), {name: counts.not_reached for name, counts in result.counts.items()}
+        filled = generated(batches, until)
+        play_round(filled, targets, workers, result, show, until)
+        if plan.seconds:
+            # However long a timed search goes on, there is no end to reach.
+            for name, counts in result.counts.items():
+                counts.not_reached = unplayed.get(name, 0)
+        else:
+            _note_unplayed(batches[len(filled) :], targets, result)
+        # As long as can be, but short enough that little is generated in vain when time is up.
+        fitting = size * min(until - monotonic(), 1e9) / (monotonic() - began) / 2
+        size = len(revisions) * max(1, int(min(fitting, _ROUND / _BATCH)) // len(revisions))
+    if not plan.seconds:
+        _note_unplayed(list(waiting), targets, result)
+    return result
+
+
+def _note_unplayed(batches: Sequence[Batch], targets: Sequence[ProbedTarget], result: SearchResult) -> None:
+    for target in targets:
+        sizes = (batch.size or 0 for batch in batches if batch.revision in target.profile.by_revision)
+        result.counts[target.name].not_reached += sum(sizes)
+
+
+def _random_batches(plan: Plan, revisions: Sequence[str]) -> Iterator[Batch]:
+    """The revisions take turns."""
+    shares = [math.inf if plan.seconds else (plan.cases + n) // len(revisions) for n in range(len(revisions))]
+    for turn in count():
+        sizes = [int(min(_BATCH, share - turn * _BATCH)) for share in shares]
+        if max(sizes, default=0) <= 0:
+            return
+        yield from (
+            Batch(r, (plan.seed, turn), size) for r, size in zip(revisions, sizes, strict=True) if size > 0
+        )
+
+
+def conclude(plan: Plan, starts: Sequence[StartResult], result: SearchResult, workers: Workers) -> Report:
     """Verify what a search suspects, and report it."""
-    subjects = [subject for started in starts for subject in started.subjects]
-    findings = [_by_target(one, subjects) for one in verify(searched, subjects, workers, stage)]
+    findings = verify(
+        result, [target for start in starts for target in start.variants], workers, plan.deadline
+    )
+    targets = tuple(_summary(start, plan, result) for start in starts)
+    unfinished = any(one.counts.not_reached for one in targets) or any(
+        f.standing == "unconfirmed" for f in findings
+    )
     return Report(
         plan.seed,
-        tuple(_summary(started, plan, searched) for started in starts),
+        targets,
         tuple(finding for finding in findings if finding.standing != "flaky"),
         tuple(finding for finding in findings if finding.standing == "flaky"),
         workers.stopped,
+        budget_exhausted=not workers.stopped
+        and (result.ran_out or unfinished or monotonic() > plan.deadline),
     )
 
 
-def _tested(subject: ProbedTarget, plan: Plan) -> tuple[str, ...]:
-    return tuple(r for r in subject.profile.revisions if r in plan.revisions or not plan.revisions)
+def _tested(target: ProbedTarget, plan: Plan) -> list[str]:
+    return [r for r in target.profile.revisions if r in plan.revisions or not plan.revisions]
 
 
-def _units(plan: Plan, subjects: Sequence[ProbedTarget]) -> Iterator[Batch]:
-    revisions = sorted({revision for subject in subjects for revision in _tested(subject, plan)})
-    speakers = {
-        r: tuple(subject for subject in subjects if r in subject.profile.by_revision) for r in revisions
-    }
-    # Each target meets every boundary value once in each era that it is tested in.
-    anchors = {
-        min(filter(era, tested), default="")
-        for era in (is_modern, LEGACY.__contains__)
-        for tested in (_tested(subject, plan) for subject in subjects)
-    }
-    for revision in revisions:
-        yield Batch(speakers[revision], revision, thorough=revision in anchors)
-    if plan.seconds is None:
-        for index, revision in enumerate(revisions):
-            share = (plan.cases + index) // len(revisions)
-            for shard, start in enumerate(range(0, share, _SHARD)):
-                yield Batch(speakers[revision], revision, (plan.seed, shard), min(_SHARD, share - start))
-        return
-    deadline = time.time() + plan.seconds
-    # Short shards, so that every revision has its turn however little time there is.
-    length = max(100, min(_SHARD, int(plan.seconds * 10)))
-    for shard in count() if revisions else ():
-        for revision in revisions:
-            if time.time() >= deadline:
-                return
-            yield Batch(speakers[revision], revision, (plan.seed, shard), length, deadline)
-
-
-def _by_target(finding: Finding, subjects: Sequence[ProbedTarget]) -> Finding:
-    """Name targets where the search named subjects. The finding says which transport is meant."""
-    named = {subject.name: subject for subject in subjects}
-    across = finding.failure.cause.across_transports
-
-    def targets(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(named[name].prepared.name for name in names))
-
-    groups = tuple(
-        Group(
-            targets(g.targets), f"{g.outcome} over {named[g.targets[0]].transport}" if across else g.outcome
-        )
-        for g in finding.groups
-    )
-    exchanges = {
-        name if across else named[name].prepared.name: lines for name, lines in finding.exchanges.items()
-    }
-    found_after = {named[name].prepared.name: cases for name, cases in finding.found_after.items()}
-    return replace(
-        finding, targets=targets(finding.targets), groups=groups, exchanges=exchanges, found_after=found_after
-    )
-
-
-def _summary(started: StartResult, plan: Plan, searched: SearchResult) -> TargetReport:
-    if started.cause is not None:
-        return TargetReport(started.name, started.cause)
-    counts, notes = Counts(), list(started.notes)
-    for subject in started.subjects:
-        counts.absorb(searched.counts_by_name.get(subject.name, Counts()))
-    revisions = tuple(sorted({r for subject in started.subjects for r in _tested(subject, plan)}))
-    left_alone = tuple(
-        sorted({name for subject in started.subjects for name in subject.allowlist.left_alone})
-    )
+def _summary(start: StartResult, plan: Plan, result: SearchResult) -> TargetReport:
+    if start.cause is not None:
+        return TargetReport(start.name, start.cause, origin=start.origin)
+    counts, notes = Counts(starts=start.starts), list(start.notes)
+    for target in start.variants:
+        counts.add(result.counts[target.name])
+        if target.single_instance:
+            notes.append("a second copy of it exits while one is running, so one ran at a time")
+        if too_costly := result.counts[target.name].too_costly:
+            cost = f"a process of their own, which takes {target.start_seconds:.1f} s to start"
+            notes.append(f"{too_costly:,} more were left out, as they need {cost} (see --starts)")
+    revisions = tuple(sorted({r for target in start.variants for r in _tested(target, plan)}))
+    left_alone = tuple(sorted({name for target in start.variants for name in target.allowlist.left_alone}))
     if counts.skipped:
-        notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept bringing it down")
+        notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept crashing it")
+    if counts.not_reached:
+        notes.append(f"{counts.not_reached:,} more were not reached")
     if left_alone:
         notes.append(f"tools left alone, as not marked read-only (see --allow-tool): {', '.join(left_alone)}")
-    if started.subjects and not revisions:
-        notes.append(f"nothing was tested: it speaks only {', '.join(started.subjects[0].profile.revisions)}")
-    transports = {subject.transport for subject in started.subjects}
+    if start.variants and not revisions:
+        notes.append(f"nothing was tested: it speaks only {', '.join(start.variants[0].profile.revisions)}")
+    transports = {target.variant.transport for target in start.variants}
     reasons = {
         name: _why_not(rule, revisions, transports)
         for name, rule in RULES.items()
@@ -127,10 +156,10 @@ def _summary(started: StartResult, plan: Plan, searched: SearchResult) -> Target
         and name not in counts.exercised
         and any(level.condemns for level, _ in rule.terms.values())
     }
-    return TargetReport(started.name, None, revisions, counts, tuple(notes), reasons, left_alone)
+    return TargetReport(start.name, None, revisions, counts, tuple(notes), reasons, left_alone, start.origin)
 
 
-def _why_not(rule: Rule, revisions: Sequence[str], transports: set[str]) -> str:
+def _why_not(rule: Rule, revisions: Sequence[str], transports: set[Transport]) -> str:
     if rule.transport and rule.transport not in transports:
         return f"holds only over {rule.transport}"
     return f"needs {rule.needs}" if any(map(rule.on, revisions)) else f"holds only on {', '.join(rule.terms)}"

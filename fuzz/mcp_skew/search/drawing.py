@@ -21,6 +21,7 @@ _BATCH = 50
 
 def draw(strategy: SearchStrategy[T], *seed: object) -> Iterator[T]:
     """An endless stream of values, fixed by the parts of the seed."""
+    set_hypothesis_home_dir(cache.root() / "hypothesis")  # Not in the user's folder.
     batch = 0
     while True:
         digest = hashlib.sha256(repr((*seed, batch)).encode()).digest()
@@ -66,7 +67,3 @@ def _without_local_constants() -> Iterator[None]:
     finally:
         providers._get_local_constants = original
         providers.CONSTANTS_CACHE.cache.clear()
-
-
-def keep_files_out_of_the_working_folder() -> None:
-    set_hypothesis_home_dir(cache.root() / "hypothesis")

@@ -6,21 +6,23 @@ run of deaths goes on. One survival puts that kind back in full, and every other
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS
-from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.model.trace import Setup
+from mcp_skew.model.variant import Role
+from mcp_skew.oracle.server_view import inputs_of
+from mcp_skew.runner.target import ProbedTarget
 
 _FREE_DEATHS = 3
-# The most cases that are left out between two that are played: after a fork, and after a cold start.
-_LONGEST_GAP = {True: 16, False: 64}
 
 
 class Restarts:
-    def __init__(self, runner: CaseRunner) -> None:
-        self._runner = runner
+    def __init__(self, target: ProbedTarget) -> None:
+        self._target = target
+        self._longest_gap = 64 if target.starts_slowly else 16
         self._deaths: dict[object, int] = {}
         self._gaps: dict[object, int] = {}
+        """By kind, how many cases to leave out before the next is played."""
 
-    def spare(self, case: Case) -> bool:
-        """Whether to leave this case out."""
+    def should_skip(self, case: Case) -> bool:
         if not self._deaths or not self._gaps.get(kind := self._kind(case)):
             return False
         self._gaps[kind] -= 1
@@ -31,14 +33,15 @@ class Restarts:
             kind = self._kind(case)
             deaths = self._deaths[kind] = self._deaths.get(kind, 0) + 1
             if deaths >= _FREE_DEATHS:
-                self._gaps[kind] = min(2 ** (deaths - _FREE_DEATHS), _LONGEST_GAP[self._runner.forks])
+                self._gaps[kind] = min(2 ** (deaths - _FREE_DEATHS), self._longest_gap)
         elif self._deaths:
             self._deaths.pop(self._kind(case), None)
 
     def _kind(self, case: Case) -> object:
-        if (known := self._runner.kind(case)) is not None:
-            return known
-        inputs = [exchange.input for step in case.sends for exchange in self._runner.inputs(step, case)]
+        if case.role == Role.CLIENT:
+            return case.label or case
+        setup, profile, spec = Setup.of(case), self._target.profile, self._target.spec
+        inputs = (x.input for step in case.sends for x in inputs_of(step, setup, profile, spec))
         return tuple(
             (
                 input.method if input.method in METHODS else None,

@@ -1,135 +1,128 @@
-"""Play many cases on one target, fast, and file what looks wrong for triage to prove."""
+"""Play many cases on one target, fast, and keep what looks wrong for triage to prove."""
 
-import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from time import monotonic
 
 from hypothesis_mcp.case import Case
-from mcp_skew.execution.workers import count_played
-from mcp_skew.model.trace import Message, Trace
+from mcp_skew.execution.worker import Worker
+from mcp_skew.model.report import Counts
+from mcp_skew.model.trace import Message
+from mcp_skew.oracle.compare import Outcome
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.lanes import Entry, Lane, Place, uses_up_process
 from mcp_skew.search.restarts import Restarts
+from mcp_skew.triage.contrast import comparable
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
-# Judging between round trips finds the processor's caches cold, so it is done in batches.
-_BATCH = 100
-_SLOW = 0.02
-
-History = Callable[[], tuple[Case, ...]]
-
 
 @dataclass
-class Counts:
-    cases: int = 0
-    messages: int = 0
-    skipped: int = 0
-    """Cases left out because their like kept bringing the target down."""
-    seconds: float = 0.0
-    exercised: set[str] = field(default_factory=set)
-    by_unit: Counter[int] = field(default_factory=Counter)
-
-    def position(self, place: tuple[int, int]) -> int:
-        """Of a case in a unit, had the units been played one after another."""
-        return sum(cases for unit, cases in self.by_unit.items() if unit < place[0]) + place[1]
-
-    def absorb(self, other: "Counts") -> None:
-        self.cases += other.cases
-        self.messages += other.messages
-        self.skipped += other.skipped
-        self.seconds += other.seconds
-        self.exercised |= other.exercised
-        self.by_unit += other.by_unit
+class Screened:
+    counts: Counts = field(default_factory=Counts)
+    suspects: Suspects = field(default_factory=Suspects)
+    outcomes: dict[Place, Outcome] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(frozen=True)
+class ScreeningJob:
+    target: ProbedTarget
+    lanes: Sequence[Lane]
+    part: int
+    keeps_outcomes: bool
+    seconds: float
+    """Its share of the time that is left."""
+
+
+async def screen(worker: Worker, job: ScreeningJob) -> Screened:
+    screening = Screening(worker.runner(job.target), worker, job.keeps_outcomes)
+    began, before = monotonic(), screening.runner.connector.starts
+    worker.deadline = min(worker.deadline, began + job.seconds)
+    await worker.until_stopped(partial(screening.play, job.lanes))
+    counts = screening.found.counts
+    counts.seconds, counts.starts = monotonic() - began, screening.runner.connector.starts - before
+    return screening.found
+
+
 class Screening:
-    runner: CaseRunner
-    unit: int
-    counts: Counts
-    suspects: Suspects
-    judged: Callable[[int, CaseResult], None]
-    """Told of each trial, with the index of its case."""
-    _unjudged: list[Callable[[], None]] = field(default_factory=list)
+    def __init__(self, runner: CaseRunner, worker: Worker, keeps_outcomes: bool = False) -> None:
+        self.runner, self._worker, self._keeps_outcomes = runner, worker, keeps_outcomes
+        self.found = Screened()
+        self._outcomes: dict[Outcome, Outcome] = {}
+        """One copy of each, as most cases have the outcome of some other."""
 
-    def play(self, cases: Iterable[Case], is_over: Callable[[], bool]) -> None:
-        runner, restarts, began = self.runner, Restarts(self.runner), time.monotonic()
-        runner.hang_up()
-        for index, case in enumerate(map(runner.adapted, cases)):
-            if is_over():
-                break
-            if case is None or not runner.permits(case):
-                continue
-            if restarts.spare(case):
-                self.counts.skipped += 1
-                continue
-            started = time.monotonic()
-            trace = runner.play_shared(case)
-            if trace.ended:
-                self._catch_up()
-                trace = self._after_death(index, case, runner.judge(trace))
+    async def play(self, lanes: Sequence[Lane]) -> None:
+        self.found.counts.not_reached += sum(len(lane.entries) for lane in lanes)
+        await self.runner.each(self._play_lane, lanes)
+
+    async def _play_lane(self, lane: Lane) -> None:
+        target, counts = self.runner.target, self.found.counts
+        restarts, spare = Restarts(target), lane.spare_processes
+        for entry in lane.entries:
+            case = target.adapted(entry.case)
+            if case is None or not target.permits(case):
+                pass
+            elif trace := None if case.handshake else target.openings.get(case):
+                self._count(entry.place, self.runner.judge(case, trace))
+            elif restarts.should_skip(case):
+                counts.skipped += 1
+            elif spare < 1 and (uses_up_process(target, case) or self.runner.lacks_ids_for(case)):
+                counts.too_costly += 1
             else:
-                self._unjudged.append(partial(self._judge, index, case, trace, runner.recall()))
-            # A slow case may be a large one, or a silence that the bench must learn not to wait for again.
-            if len(self._unjudged) >= _BATCH or time.monotonic() - started > _SLOW:
-                self._catch_up()
-            restarts.note(case, died=trace.ended is not None)
-        self._catch_up()
-        self.counts.seconds += time.monotonic() - began
+                spare -= spare < math.inf and self.runner.lacks_ids_for(case)
+                played = await self._play(entry, case)
+                restarts.note(case, died=played.trace.ended is not None)
+                spare -= played.used_up_connection and not played.trace.ended
+            counts.not_reached -= 1
+            self._worker.count_played()
 
-    def _catch_up(self) -> None:
-        for judge in self._unjudged:
-            judge()
-        self._unjudged.clear()
-
-    def _judge(self, index: int, case: Case, trace: Trace, history: History) -> None:
-        self._count(index, case, self.runner.judge(trace), history)
-
-    def _after_death(self, index: int, case: Case, played: CaseResult) -> Trace:
-        if (history := self.runner.history) and not self._is_known_killer(played):
+    async def _play(self, entry: Entry, case: Case) -> CaseResult:
+        played = await self.runner.play(case)
+        if played.trace.ended and played.history and not self._is_known_killer(played):
             # The server may have been dying already, in which case this input has not been tested yet.
-            died, played = played, self.runner.shared(case, careful=True)
+            died, played = played, await self.runner.play(case, careful=True)
             if not played.trace.ended:
-                before = self.runner.fresh(history[-1])
-                if before.trace.ended:
-                    self._file(before, history[-1], ())
-                else:
-                    self._file(died, case, history, innocent=True)
-        self._count(index, case, played, self.runner.recall())
-        return played.trace
+                before = await self.runner.play_alone(died.history[-1])
+                self._suspect(
+                    entry.place, before if before.trace.ended else died, blames=bool(before.trace.ended)
+                )
+        if self._count(entry.place, played) and not self.runner.target.starts_slowly:
+            for twin in entry.twins:
+                self._count(entry.place, await self.runner.play(twin), compares=False)
+        return played
 
     def _is_known_killer(self, played: CaseResult) -> bool:
-        """Whether this input's method and faults have brought the target down in the same way before."""
-        subject = self.runner.subject
-        if subject.role == "client":
-            # A client's session is shown to be alive after every case, so a death is this case's own.
-            return True
-        known = (self.suspects.get((subject.name, failure.cause)) for failure in played.judgement.failures)
-        method = played.view.exchanges[-1].method if played.view.exchanges else None
-        return bool(played.defects) and any(suspect and method in suspect.methods for suspect in known)
-
-    def _count(self, index: int, case: Case, played: CaseResult, history: History) -> None:
-        if played.judgement.failures:
-            self._file(played, case, history())
-        self.counts.cases += 1
-        self.counts.by_unit[self.unit] += 1
-        self.counts.messages += sum(
-            isinstance(event, Message) and event.sender is not played.trace.setup.role
-            for event in played.trace.events
+        """True if this input's method and defects have ended the target in the same way before."""
+        if not isinstance(played.view, ServerView):
+            return True  # A client is shown to be alive after every case, so a death is this case's own.
+        known = (
+            self.found.suspects.get((self.runner.target.name, one.cause)) for one in played.judgement.failures
         )
-        self.counts.exercised |= played.judgement.exercised
-        count_played(1)
-        self.judged(index, played)
+        method = played.view.exchanges[-1].method if played.view.exchanges else None
+        return bool(played.view.defects) and any(suspect and method in suspect.methods for suspect in known)
 
-    def _file(
-        self, played: CaseResult, case: Case, history: tuple[Case, ...], innocent: bool = False
-    ) -> None:
-        # A server's death is certain however it was noticed. A client that seems to hang may be backing off.
-        certain = played.trace.ended and self.runner.subject.role == "server"
-        wait_cut_short = played.trace.wait_cut_short and not certain
-        place = self.unit, self.counts.by_unit[self.unit] + 1
+    def _count(self, place: Place, played: CaseResult, *, compares: bool = True) -> bool:
+        """True if the case showed a cause for the first time."""
+        counts, role = self.found.counts, played.trace.setup.role
+        counts.cases += 1
+        counts.messages += sum(isinstance(e, Message) and e.sender is not role for e in played.trace.events)
+        counts.exercised |= played.judgement.exercised
+        counts.not_judged.update(played.judgement.skips)
+        if self._keeps_outcomes and compares and (outcome := comparable(played)):
+            self.found.outcomes[place] = self._outcomes.setdefault(outcome, outcome)
+        return bool(played.judgement.failures) and self._suspect(place, played)
+
+    def _suspect(self, place: Place, played: CaseResult, *, blames: bool = True) -> bool:
+        """Without `blames`, the case only came after whatever caused the failure."""
+        name, known = self.runner.target.name, len(self.found.suspects)
         for failure in played.judgement.failures:
-            failure = replace(failure, method=None) if innocent else failure
-            example = Example(failure, case, history, wait_cut_short, defects=len(played.defects))
-            self.suspects.add(self.runner.subject.name, Suspect.of(example, place))
+            cause = failure.cause
+            if cause.verdict.condemns and (name, cause) not in self.found.suspects:
+                line = f"Seen on {name}, to be confirmed: {cause.verdict} {cause.rule}: {failure.summary}"
+                self._worker.announce(f"{cause.rule} {cause.key}", line)
+            example = Example.of(failure if blames else replace(failure, method=None), played)
+            self.found.suspects.add(name, Suspect.of(example, place))
+        return len(self.found.suspects) > known

@@ -3,79 +3,95 @@
 from dataclasses import dataclass, replace
 from itertools import count
 
-from mcp_skew.execution.workers import Stage, Workers, runner_for
-from mcp_skew.model.report import DEFAULT_TIMEOUT, USERS_TIMEOUT, Plan
-from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.runner.clients import probe_client
+from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.workers import Workers
+from mcp_skew.model.report import Origin
+from mcp_skew.model.variant import Variant
 from mcp_skew.runner.probe import probe
-from mcp_skew.targets import PreparedTarget, TargetError, prepare
-from mcp_skew.targets.clients import as_client
-from mcp_skew.targets.errors import NoSuchTransport
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.plan import DEFAULT_TIMEOUT, USERS_TIMEOUT, Plan
+from mcp_skew.targets import PreparedTarget, Target, TargetError, prepare
+from mcp_skew.targets.errors import NoSuchRole, NoSuchTransport
 from mcp_skew.targets.recipes import Recipe
 
 
 @dataclass(frozen=True)
 class StartResult:
     name: str
-    subjects: tuple[ProbedTarget, ...] = ()
+    variants: tuple[ProbedTarget, ...] = ()
     """One for each transport that it was reached on."""
     cause: str | None = None
     """Why it did not start."""
+    lacks_role: bool = False
     notes: tuple[str, ...] = ()
+    origin: Origin | None = None
+    starts: int = 0
 
 
-def start_targets(plan: Plan, workers: Workers, stage: Stage) -> list[StartResult]:
+def name_of(target: Target | PreparedTarget) -> str:
+    return target.name if isinstance(target, PreparedTarget) else target.text
+
+
+def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
     """In the plan's order. A repeated name gets a number."""
     jobs = [(index, replace(plan, targets=(target,))) for index, target in enumerate(plan.targets)]
-    done = {job[0]: one for job, one in workers.each(_enter, jobs, stage("Starting", len(jobs)))}
-    starts: dict[str, StartResult] = {}
-    for _, one in sorted(done.items()):
-        names = (one.name if number == 1 else f"{one.name} ({number})" for number in count(1))
-        name = next(name for name in names if name not in starts)
-        subjects = tuple(replace(s, prepared=replace(s.prepared, name=name)) for s in one.subjects)
-        starts[name] = replace(one, name=name, subjects=subjects)
-    return list(starts.values())
-
-
-def _enter(job: tuple[int, Plan]) -> StartResult:
-    return start_target(job[1])
-
-
-def start_target(plan: Plan) -> StartResult:
-    """Enter a plan's only target, in this process."""
-    (target,) = plan.targets
-    name = target.name if isinstance(target, PreparedTarget) else target.text
-    try:
-        prepared = (
-            target if isinstance(target, PreparedTarget) else prepare(target, latest_deps=plan.latest_deps)
+    done = {}
+    for (index, _), result in workers.each(
+        _start, jobs, "Starting", home=lambda job: name_of(job[1].targets[0]), deadline=plan.deadline
+    ):
+        done[index] = result
+        if result.cause is not None and not result.lacks_role:
+            workers.progress.say(f"{result.name} did not start: {result.cause.splitlines()[0]}")
+    results: dict[str, StartResult] = {}
+    for index, target in enumerate(plan.targets):
+        if index not in done and workers.stopped:
+            continue
+        one = done.get(index) or StartResult(
+            name_of(target), cause="--budget ran out before it had been probed"
         )
-        name, subjects, notes = prepared.name, [], list(prepared.notes)
-        if plan.role not in prepared.roles:
-            raise TargetError(f"{name} has no {plan.role}; test it with --role {prepared.roles[0]}")
-        if plan.role == "client":
-            prepared = as_client(prepared)
+        names = (one.name if number == 1 else f"{one.name} ({number})" for number in count(1))
+        name = next(name for name in names if name not in results)
+        renamed = (
+            replace(own, variant=replace(own.variant, target=name), prepared=replace(own.prepared, name=name))
+            for own in one.variants
+        )
+        results[name] = replace(one, name=name, variants=tuple(renamed))
+    return list(results.values())
+
+
+async def _start(worker: Worker, job: tuple[int, Plan]) -> StartResult:
+    return await start_target(worker, job[1])
+
+
+async def start_target(worker: Worker, plan: Plan) -> StartResult:
+    """Start a plan's only target, in this process."""
+    (target,) = plan.targets
+    result, recipe = StartResult(name_of(target)), None
+    try:
+        if isinstance(target, PreparedTarget):
+            prepared = target
+        else:
+            prepared = prepare(target, latest_deps=plan.latest_deps)
+            recipe = Recipe.of(target, prepared, plan.latest_deps)
+        result = replace(result, name=prepared.name, notes=prepared.notes, origin=prepared.origin)
         timeout = plan.timeout or (USERS_TIMEOUT if prepared.is_user_server else DEFAULT_TIMEOUT)
-        for transport in (
-            ("http",) if prepared.url else ("stdio",) if prepared.is_user_server else plan.transports
-        ):
-            subject = ProbedTarget(
-                prepared,
-                plan.spec,
-                timeout,
-                transport=transport,
-                allowed_tools=plan.allowed_tools,
-                role=plan.role,
-                recipe=None
-                if isinstance(target, PreparedTarget)
-                else Recipe.of(target, prepared, plan.latest_deps),
-            )
+        # A user's own server is tested over the one transport that it has.
+        for transport in [key[1] for key in prepared.launches] if prepared.origin else plan.transports:
+            variant = Variant(prepared.name, plan.role, transport, plan.mode)
             try:
-                if plan.role == "client":
-                    subjects.append(probe_client(runner_for(subject), plan.revisions))
-                else:
-                    subjects.append(probe(runner_for(subject), generating=plan.generating))
+                runner = worker.runner(
+                    ProbedTarget(variant, prepared, plan.spec, timeout, plan.allowed_tools, recipe)
+                )
+                before = runner.connector.starts
+                probed = await probe(runner, plan.revisions, generating=plan.generating)
             except NoSuchTransport as error:
-                notes.append(str(error))
-        return StartResult(name, tuple(subjects), notes=tuple(notes))
+                result = replace(result, notes=(*result.notes, str(error)))
+            else:
+                starts = result.starts + runner.connector.starts - before
+                result = replace(result, variants=(*result.variants, probed), starts=starts)
+        return result
     except TargetError as error:
-        return StartResult(name, cause=str(error))
+        await worker.release(everything=True)
+        return replace(
+            result, variants=(), notes=(), cause=str(error), lacks_role=isinstance(error, NoSuchRole)
+        )

@@ -1,320 +1,208 @@
-"""Spread triage over the workers, and fold what it proves into one finding for each cause."""
+"""Spread triage over the workers: shrink each suspect, then confirm each finding and try it on every target."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+import math
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from time import monotonic
+from typing import Generic, TypeVar
 
 from hypothesis_mcp.case import Case
-from hypothesis_mcp.jsontext import get
-from mcp_skew.execution.workers import Stage, Workers, runner_for, stopped
-from mcp_skew.model.finding import Finding, Line
+from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.workers import Workers
+from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Cause, Verdict
-from mcp_skew.model.saved_case import SavedCase
-from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
-from mcp_skew.search.batches import SearchResult
-from mcp_skew.triage import confirm
-from mcp_skew.triage.check import inapplicable, observe
-from mcp_skew.triage.confirm import Proof
-from mcp_skew.triage.contrast import Outcomes, contrast, outcome_on
-from mcp_skew.triage.suspects import Example, Suspect, order
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.rounds import SearchResult
+from mcp_skew.triage import fold
+from mcp_skew.triage.confirm import CrossCheck, cross_check
+from mcp_skew.triage.contrast import Outcomes
+from mcp_skew.triage.reproduce import adopt, reproduce, shrink_difference
+from mcp_skew.triage.suspects import Example, Suspect
 
-Evidence = dict[tuple[Cause, bool], list[tuple[str, Suspect, Proof]]]
-"""By cause and by whether it was reproduced: each target's name, suspect and proof."""
+T = TypeVar("T")
+R = TypeVar("R")
 
 # The most targets that take part in shrinking one difference.
 _REPRESENTATIVES = 4
 
 
+@dataclass(frozen=True)
+class _Job(Generic[T, R]):
+    """Tasks for one worker, on the runners of the same targets."""
+
+    targets: tuple[ProbedTarget, ...]
+    work: Callable[[list[CaseRunner], T], Awaitable[R]]
+    tasks: dict[Cause, T]
+    revisions: dict[Cause, str]
+
+
+async def _do(worker: Worker, job: _Job[T, R]) -> tuple[dict[Cause, R], list[int]]:
+    """The results that there was time for, and how many processes each target started."""
+    runners, results = [worker.runner(target) for target in job.targets], {}
+    before = [runner.connector.starts for runner in runners]
+    sparing = any(target.starts_slowly for target in job.targets)
+    lanes: dict[object, list[Cause]] = defaultdict(list)
+    for cause in job.tasks:
+        # Where starts are slow, the tasks of a revision take turns on one process.
+        lanes[job.revisions[cause] if sparing else cause].append(cause)
+
+    async def do_lane(causes: list[Cause]) -> None:
+        for cause in causes:
+            results[cause] = await job.work(runners, job.tasks[cause])
+
+    # What the search left on a connection must have no hand in triage.
+    await worker.release(everything=True)
+    narrowest = min(runners, key=lambda runner: runner.concurrency)
+    await worker.until_stopped(partial(narrowest.each, do_lane, lanes.values()))
+    await worker.release(everything=True)
+    return results, [runner.connector.starts - starts for runner, starts in zip(runners, before, strict=True)]
+
+
+async def _shrink(runners: list[CaseRunner], task: tuple[Suspect, Sequence[Example]]) -> list[Example]:
+    suspect, known = task
+    return await adopt(runners[0], suspect.cause, known) or await reproduce(runners[0], suspect)
+
+
+async def _confirm(
+    worker: Worker, job: tuple[ProbedTarget, list[Finding], set[str]]
+) -> tuple[dict[str, CrossCheck], int]:
+    runner, checks = worker.runner(job[0]), dict[str, CrossCheck]()
+    before = runner.connector.starts
+    await worker.release(everything=True)
+    await worker.until_stopped(partial(cross_check, runner, job[1], job[2], checks))
+    return checks, runner.connector.starts - before
+
+
 def verify(
-    searched: SearchResult, subjects: Sequence[ProbedTarget], workers: Workers, stage: Stage
+    result: SearchResult, targets: Sequence[ProbedTarget], workers: Workers, deadline: float
 ) -> list[Finding]:
-    named = {subject.name: subject for subject in subjects}
-    distinct = list(searched.suspects.distinct())
-    faults, leads = _faults(
-        [(named[name], suspect) for name, suspect in distinct if name], named, searched, workers, stage
-    )
-    changes, before = _changes([suspect for name, suspect in distinct if not name], named, workers, stage)
-    # Confirming a silence is all waiting, so it shares a stage with work that is all computing.
-    jobs: list[_Lead | _Call] = [*(_Call(s, [*faults, *changes]) for s in subjects), *leads]
-    witnesses, standing = {}, {}
-    for job, result in workers.each(_confirm, jobs, stage("Confirming", len(jobs))):
-        if isinstance(job, _Lead):
-            standing[job.proof.failure.cause] = (
-                "confirmed" if result else None if job.wait_cut_short else "flaky"
-            )
-        elif isinstance(result, _Witness):
-            witnesses[job.subject.name] = result
-    judged = [_standing(finding, standing) for finding in faults]
-    in_order = {name: witnesses[name] for name in named if name in witnesses}
-    findings = _cross_check([*filter(None, judged), *changes], before, named, in_order, workers.stopped)
-    return sorted(findings, key=lambda one: (one.verdict.rank, one.rule, one.id))
-
-
-def _prove(job: tuple[ProbedTarget, Suspect, Sequence[Proof]]) -> list[Proof]:
-    subject, suspect, known = job
-    runner = runner_for(subject)
-    return confirm.adopt(runner, suspect.cause, known) or confirm.prove(runner, suspect, stopped)
-
-
-def _proofs(
-    jobs: list[tuple[ProbedTarget, Suspect]], workers: Workers, stage: Stage
-) -> dict[tuple[str, Cause], list[Proof]]:
-    """Each cause is shrunk on one target first, as the result will do for most others that show it."""
-    tick = stage("Shrinking", len(jobs))
-    leaders: dict[Cause, tuple[ProbedTarget, Suspect]] = {}
-    for job in sorted(jobs, key=lambda job: job[1].examples[0].order):
-        leaders.setdefault(job[1].cause, job)
-    first = [(*job, ()) for job in jobs if leaders[job[1].cause] is job]
-    proved = {(job[0].name, job[1].cause): proofs for job, proofs in workers.each(_prove, first, tick)}
-    rest = [
-        (subject, suspect, proved.get((leaders[suspect.cause][0].name, suspect.cause), []))
-        for subject, suspect in jobs
-        if leaders[suspect.cause][0] is not subject
+    """One finding for each cause. One that a stop or the deadline cuts short stays unconfirmed."""
+    triage = _Triage(result, {target.name: target for target in targets}, workers)
+    suspects = list(result.suspects.distinct())
+    # Confirming takes at least a start and a whole timeout, so it gets the larger part of what is left.
+    shrink_by = deadline - (deadline - monotonic()) * 0.6 if deadline < math.inf else deadline
+    findings = [
+        *triage.faults([pair for pair in suspects if pair[0]], shrink_by),
+        *triage.changes([suspect for name, suspect in suspects if not name], shrink_by),
     ]
-    later = workers.each(_prove, rest, lambda finished: tick(len(first) + finished))
-    return proved | {(job[0].name, job[1].cause): proofs for job, proofs in later}
+    confirmed = (fold.by_target(one, triage.targets) for one in triage.confirmed(findings, deadline))
+    return sorted(confirmed, key=lambda one: (one.verdict.rank, one.rule, one.id))
 
 
-@dataclass(frozen=True)
-class _Lead:
-    """The best proof of a cause, to be confirmed on a cold start."""
+class _Triage:
+    def __init__(self, result: SearchResult, targets: fold.Targets, workers: Workers) -> None:
+        self.targets, self._result, self._workers = targets, result, workers
+        self._confirmers: dict[str, list[str]] = {}
+        """By id, the variants on which a finding has to show again after a cold start."""
+        self._maybe_slowness: set[str] = set()
+        """The ids of silences that have not had the full timeout. If they are not confirmed, they are dropped."""
+        self._outcomes: dict[str, Outcomes] = {}
+        """By id, what the confirmers of a change did when it was shrunk."""
 
-    subject: ProbedTarget
-    proof: Proof
-    wait_cut_short: bool
-    """It is a silence that has not had the full timeout yet: if it is not confirmed, it was only slowness."""
-
-
-@dataclass(frozen=True)
-class _Call:
-    """A target that is to play every finding's case."""
-
-    subject: ProbedTarget
-    findings: list[Finding]
-
-
-def _confirm(job: _Lead | _Call) -> "bool | _Witness":
-    runner = runner_for(job.subject)
-    return confirm.holds_cold(runner, job.proof) if isinstance(job, _Lead) else _witness(runner, job.findings)
-
-
-def _standing(finding: Finding, standing: dict[Cause, Any]) -> Finding | None:
-    if finding.standing == "flaky" or finding.failure.cause not in standing:
-        return finding
-    return standing[finding.failure.cause] and replace(finding, standing=standing[finding.failure.cause])
-
-
-def _faults(
-    jobs: list[tuple[ProbedTarget, Suspect]],
-    named: dict[str, ProbedTarget],
-    searched: SearchResult,
-    workers: Workers,
-    stage: Stage,
-) -> tuple[list[Finding], list[_Lead]]:
-    proved = _proofs(jobs, workers, stage)
-    evidence: Evidence = {}
-    for subject, suspect in jobs:
-        unproved = [Proof(suspect.examples[0].failure, suspect.examples[0].case, reproduced=False)]
-        for proof in proved.get((subject.name, suspect.cause), unproved):
-            evidence.setdefault((proof.failure.cause, proof.reproduced), []).append(
-                (subject.name, suspect, proof)
+    def _run(
+        self, jobs: list[_Job[T, R]], stage: str, deadline: float
+    ) -> Iterator[tuple[_Job[T, R], Cause, R]]:
+        # A target that allows one copy must not be in two jobs at once.
+        exclusive = [
+            job for job in jobs if len(job.targets) > 1 and any(t.single_instance for t in job.targets)
+        ]
+        for some in [[job for job in jobs if job not in exclusive], *([job] for job in exclusive)]:
+            done = self._workers.each(
+                _do, some, stage, home=lambda job: job.targets[0].name, deadline=deadline
             )
-    _fold_needless_traits(evidence)
-    findings, leads = {}, []
-    for (cause, reproduced), pieces in evidence.items():
-        if not reproduced and (cause, True) in evidence:
-            # Flaky only on the targets where it was not also reproduced.
-            sure = {name for name, _, _ in evidence[cause, True]}
-            if not (pieces := [piece for piece in pieces if piece[0] not in sure]):
-                continue
-        own = [piece for piece in pieces if piece[2].failure.cause == cause]
-        # The case that fails on the most targets speaks best for all of them.
-        shares = Counter(piece[2].case for piece in own)
-        name, _, proof = min(
-            own,
-            key=lambda piece: (len(piece[2].defects), -shares[piece[2].case], order(piece[2].case), piece[0]),
+            for job, (results, starts) in done:
+                for target, number in zip(job.targets, starts, strict=True):
+                    self._result.counts[target.name].starts += number
+                yield from ((job, cause, result) for cause, result in results.items())
+
+    def faults(self, suspects: list[tuple[str, Suspect]], deadline: float) -> Iterator[Finding]:
+        """Each cause is shrunk on one target first, as the result will do for most others that show it."""
+        leaders: dict[Cause, str] = {}
+        for name, suspect in sorted(suspects, key=lambda pair: pair[1].examples[0].order):
+            leaders.setdefault(suspect.cause, name)
+        shrunk: dict[tuple[str, Cause], list[Example]] = {}
+        for stage, leading in (("Shrinking", True), ("Trying on other targets", False)):
+            jobs: dict[str, _Job[tuple[Suspect, Sequence[Example]], list[Example]]] = {}
+            for name, suspect in suspects:
+                if (leaders[cause := suspect.cause] == name) is leading:
+                    job = jobs.setdefault(name, _Job((self.targets[name],), _shrink, {}, {}))
+                    job.tasks[cause] = suspect, shrunk.get((leaders[cause], cause), [])
+                    job.revisions[cause] = suspect.examples[0].case.revision
+            for job, cause, examples in self._run(list(jobs.values()), stage, deadline):
+                shrunk[job.targets[0].name, cause] = examples
+        evidence = (
+            fold.Evidence(name, suspect, example)
+            for name, suspect in suspects
+            for example in shrunk.get((name, suspect.cause), suspect.examples[:1])
         )
-        finding = _fold(proof, [(name, suspect) for name, suspect, _ in pieces], named)
-        standing = "unconfirmed" if reproduced or workers.stopped else "flaky"
-        earliest_last = sorted(pieces, key=lambda piece: piece[1].first, reverse=True)
-        found_after = {
-            name: searched.counts_by_name[name].position(suspect.first)
-            for name, suspect, _ in earliest_last
-            if name in searched.counts_by_name
-        }
-        findings[cause, reproduced] = replace(finding, standing=standing, found_after=found_after)  # type: ignore[arg-type]
-        if reproduced:
-            wait_cut_short = all(
-                example.wait_cut_short for _, suspect, _ in pieces for example in suspect.examples
-            )
-            leads.append(_Lead(named[name], proof, wait_cut_short and proof.failure.is_absence))
-    return list(findings.values()), leads
+        for best, pieces in fold.by_cause(evidence):
+            finding = fold.finding_of(best.example, [(one.name, one.suspect) for one in pieces], self.targets)
+            firsts = sorted(((one.suspect.first, one.name) for one in pieces), reverse=True)
+            found_after = {name: self._result.position(self.targets[name], place) for place, name in firsts}
+            if best.example.reproduced:
+                self._confirmers[finding.id] = [best.name]
+                seen = (example for one in pieces for example in one.suspect.examples)
+                if finding.failure.is_absence and all(example.wait_cut_short for example in seen):
+                    self._maybe_slowness.add(finding.id)
+            elif all((one.name, one.suspect.cause) in shrunk for one in pieces):
+                finding = replace(finding, standing="flaky")
+            elif finding.id in self._confirmers:
+                continue  # It was proved elsewhere, and will be tried on these targets too.
+            yield replace(finding, found_after=found_after)
 
-
-def _fold_needless_traits(evidence: Evidence) -> None:
-    """Where one trait is enough to make a target fail, the same failure with more of them is no news."""
-    proven = sorted(
-        (cause for cause, sure in evidence if sure and cause.traits), key=lambda c: (len(c.traits), c.id)
-    )
-    for cause in reversed(proven):
-        for piece in list(evidence[cause, True]):
-            for simpler in proven[: proven.index(cause)]:
-                if simpler.explains(cause) and any(other[0] == piece[0] for other in evidence[simpler, True]):
-                    evidence[cause, True].remove(piece)
-                    evidence[simpler, True].append(piece)
-                    break
-        if not evidence[cause, True]:
-            del evidence[cause, True]
-
-
-def _fold(proof: Proof, suspects: list[tuple[str, Suspect]], named: dict[str, ProbedTarget]) -> Finding:
-    showing = {name for name, _ in suspects}
-    methods = {method for _, suspect in suspects for method in suspect.methods}
-    called = {
-        str(get(step.message, "params", "name"))
-        for step in proof.case.sends
-        if get(step.message, "method") == "tools/call"
-    }
-    listed = {
-        tool
-        for name in showing
-        for revision_profile in named[name].profile.by_revision.values()
-        for tool in revision_profile.catalog.tool_named
-    }
-    return Finding(
-        proof.failure,
-        proof.case,
-        targets=tuple(name for name in named if name in showing),
-        tools=tuple(sorted(called & listed)),
-        methods=tuple(sorted(methods | {proof.failure.method or ""} - {""})),
-        revisions=tuple(sorted({revision for _, suspect in suspects for revision in suspect.revisions})),
-        count=max(sum(suspect.count for name, suspect in suspects if name == one) for one in showing),
-    )
-
-
-def _reduce(job: tuple[tuple[ProbedTarget, ...], Example]) -> tuple[Case, Outcomes]:
-    subjects, example = job
-    return confirm.reduce_difference([runner_for(subject) for subject in subjects], example, stopped)
-
-
-def _changes(
-    suspects: list[Suspect], named: dict[str, ProbedTarget], workers: Workers, stage: Stage
-) -> tuple[list[Finding], dict[str, Outcomes]]:
-    """Differences that showed again, shrunk, and the outcomes that they showed with, by id."""
-    jobs = [
-        (
-            tuple(named[group.targets[-1]] for group in suspect.examples[0].groups[:_REPRESENTATIVES]),
-            suspect.examples[0],
-        )
-        for suspect in suspects
-    ]
-    reduced = {
-        job[1].failure.cause: result
-        for job, result in workers.each(_reduce, jobs, stage("Comparing", len(jobs)))
-    }
-    findings, before = [], {}
-    for suspect in suspects:
-        example = suspect.examples[0]
-        case, outcomes = reduced.get(suspect.cause, (example.case, {}))
-        if outcomes or workers.stopped:
-            compared = [(name, suspect) for group in example.groups for name in group.targets]
-            finding = _fold(Proof(example.failure, case), compared, named)
-            findings.append(replace(finding, standing="unconfirmed", groups=example.groups))
-            before[finding.id] = outcomes
-    return findings, before
-
-
-@dataclass
-class _Witness:
-    """What one target did with each finding's case, by id."""
-
-    exchanges: dict[str, tuple[Line, ...]] = field(default_factory=dict)
-    outcomes: Outcomes = field(default_factory=dict)
-    states: dict[str, str] = field(default_factory=dict)
-    unjudged: set[str] = field(default_factory=set)
-    also: set[str] = field(default_factory=set)
-    """The faults that it shows too, though the search missed them here."""
-
-
-def _witness(runner: CaseRunner, findings: list[Finding]) -> _Witness:
-    subject, witness = runner.subject, _Witness()
-    runner.hang_up()
-    for finding in sorted(findings, key=lambda one: (one.case.revision, not one.case.handshake)):
-        cause, case = finding.failure.cause, runner.adapted(finding.case)
-        concerned = cause.transport == subject.transport or cause.across_transports
-        if stopped() or case is None or not concerned or case.revision not in subject.profile.by_revision:
-            continue
-        if finding.verdict is Verdict.CHANGE and (
-            outcome := outcome_on(runner, case, timeout_fraction=1, cold=True)
-        ):
-            witness.outcomes[finding.id] = outcome
-        # A shared connection changes the ids, so what is shown comes from a fresh one where that is cheap.
-        played = runner.fresh(case) if runner.forks else runner.shared(case, careful=True)
-        record = SavedCase.of(finding)
-        seen = observe(played, record)
-        witness.exchanges[finding.id] = seen.exchange
-        # One quick play is enough to record only what has been proved otherwise.
-        showing = subject.name in finding.targets and finding.verdict.condemns
-        if not showing and _shows_too(runner, finding, played):
-            witness.also.add(finding.id)
-            showing = True
-        if inapplicable(runner, record) or seen.state == "blocked":
-            witness.unjudged.add(finding.id)
-        elif (seen.state == "fails") == showing:
-            witness.states[finding.id] = seen.state
-    runner.hang_up()
-    return witness
-
-
-def _shows_too(runner: CaseRunner, finding: Finding, glimpse: CaseResult) -> bool:
-    """The search can miss a fault on one target, which would read as a fix. It must then show with the full timeout."""
-    cause = finding.failure.cause
-    if not cause.verdict.condemns or finding.standing == "flaky" or not glimpse.showing(cause):
-        return False
-    again = runner.fresh(runner.adapted(finding.case) or finding.case, timeout_fraction=1).showing(cause)
-    return again is not None and again.cause == cause
-
-
-def _cross_check(
-    findings: list[Finding],
-    before: dict[str, Outcomes],
-    named: dict[str, ProbedTarget],
-    witnesses: dict[str, _Witness],
-    interrupted: bool,
-) -> Iterable[Finding]:
-    """Set each target's exchange beside the others, and keep the differences that a cold start showed too."""
-    for finding in findings:
-        exchanges = {
-            name: w.exchanges[finding.id] for name, w in witnesses.items() if finding.id in w.exchanges
-        }
-        states = {
-            named[name].prepared.recorded_name: w.states.get(finding.id)
-            for name, w in witnesses.items()
-            if finding.id in w.states
-        }
-        fails_on, passes_on = (
-            tuple(name for name in states if states[name] == what) for what in ("fails", "passes")
-        )
-        unjudged = tuple(
-            named[name].prepared.name for name, w in witnesses.items() if finding.id in w.unjudged
-        )
-        finding = replace(
-            finding, exchanges=exchanges, fails_on=fails_on, passes_on=passes_on, unjudged_on=unjudged
-        )
-        also = {name for name, w in witnesses.items() if finding.id in w.also}
-        finding = replace(finding, targets=tuple(name for name in named if name in {*finding.targets, *also}))
-        if finding.verdict is not Verdict.CHANGE or interrupted:
-            yield finding
-            continue
-        outcomes = {name: w.outcomes[finding.id] for name, w in witnesses.items() if finding.id in w.outcomes}
-        # A target that differs from itself, as with a clock or a random value, shows no change.
-        if any(outcomes.get(name) != outcome for name, outcome in before[finding.id].items()):
-            continue
-        for one in contrast(list(named.values()), outcomes, finding.case.revision):
-            if one.failure.cause == finding.failure.cause:
-                compared = tuple(name for name in named if any(name in group.targets for group in one.groups))
-                yield replace(
-                    finding, failure=one.failure, groups=one.groups, targets=compared, standing="confirmed"
+    def changes(self, suspects: list[Suspect], deadline: float) -> Iterator[Finding]:
+        """The differences that show again, shrunk."""
+        jobs: dict[object, _Job[Example, tuple[Case, Outcomes]]] = {}
+        for suspect in suspects:
+            example = suspect.examples[0]
+            names = tuple(group.targets[-1] for group in example.groups[:_REPRESENTATIVES])
+            chosen = tuple(self.targets[name] for name in names)
+            job = jobs.setdefault(frozenset(names), _Job(chosen, shrink_difference, {}, {}))
+            job.tasks[suspect.cause], job.revisions[suspect.cause] = example, example.case.revision
+        shrunk = {cause: result for _, cause, result in self._run(list(jobs.values()), "Comparing", deadline)}
+        for suspect in suspects:
+            example = suspect.examples[0]
+            case, outcomes = shrunk.get(suspect.cause, (example.case, None))
+            if outcomes:
+                self._outcomes[suspect.cause.id], self._confirmers[suspect.cause.id] = (
+                    outcomes,
+                    list(outcomes),
                 )
-                break
+            if outcomes != {}:
+                compared = [(name, suspect) for group in example.groups for name in group.targets]
+                yield fold.finding_of(replace(example, case=case), compared, self.targets)
+
+    def confirmed(self, findings: list[Finding], deadline: float) -> Iterator[Finding]:
+        proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
+        jobs = [
+            (target, proved, {id for id, names in self._confirmers.items() if name in names})
+            for name, target in self.targets.items()
+            if proved
+        ]
+        done = {}
+        for job, (found, starts) in self._workers.each(
+            _confirm, jobs, "Confirming", home=lambda job: job[0].name, deadline=deadline
+        ):
+            done[job[0].name] = found
+            self._result.counts[job[0].name].starts += starts
+        for finding in findings:
+            checks = {
+                name: done[name][finding.id] for name in self.targets if finding.id in done.get(name, ())
+            }
+            finding, confirmers = (
+                fold.with_checks(finding, checks, self.targets),
+                self._confirmers.get(finding.id),
+            )
+            if finding.standing == "flaky" or not confirmers or not checks.keys() >= {*confirmers}:
+                yield finding
+            elif finding.verdict is Verdict.CHANGE:
+                yield from filter(
+                    None, [fold.confirmed_change(finding, self._outcomes[finding.id], checks, self.targets)]
+                )
+            elif checks[confirmers[0]].shows:
+                yield replace(finding, standing="confirmed")
+            elif finding.id not in self._maybe_slowness:
+                yield replace(finding, standing="flaky")

@@ -88,7 +88,8 @@ def applied(baseline: Baseline, report: Report, role: str = "server") -> Report:
         if (entry := entries.get(finding.id)) and entry.methods
         if (more := tuple(method for method in finding.methods if method not in entry.methods))
     }
-    completed = not report.interrupted and not any(target.cause for target in report.targets)
+    cut_short = report.interrupted or report.budget_exhausted
+    completed = not cut_short and not any(target.cause for target in report.targets)
     stale = tuple(
         entry
         for id, entry in entries.items()
@@ -128,7 +129,8 @@ def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
     baseline = load(baseline.path, missing_ok=True)
     current = applied(baseline, report, role).baseline
     assert current is not None
-    findings = [one for one in report.findings if one.verdict is not Verdict.INTENDED]
+    confirmed = (one for one in report.findings if one.standing == "confirmed")
+    findings = [one for one in confirmed if one.verdict is not Verdict.INTENDED]
     text = _with(_without(baseline.text, {entry.id for entry in current.stale}), findings)
     after = parse(baseline.path, text)
     if text != baseline.text or not baseline.path.exists() or not read_text(baseline.path).strip():

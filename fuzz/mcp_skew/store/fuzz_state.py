@@ -26,12 +26,6 @@ FORMAT: Final = 1
 
 
 @dataclass(frozen=True)
-class Lead:
-    failure: Failure
-    case: Case
-
-
-@dataclass(frozen=True)
 class Lane:
     """One target on one transport."""
 
@@ -82,11 +76,11 @@ class Lane:
         """The inputs on which a process has died."""
         return {path.read_bytes() for path in self.leads.glob("[!.]*") if path.suffix != ".json"}
 
-    def write_lead(self, lead: Lead) -> None:
+    def write_lead(self, one: Failure, case: Case) -> None:
         """An ordinary case file, with what else it takes to know its cause again."""
-        one, cause = lead.failure, lead.failure.cause
+        cause = one.cause
         record = SavedCase(
-            lead.case,
+            case,
             cause.id,
             cause.rule,
             cause.verdict,
@@ -96,17 +90,23 @@ class Lane:
             one.observed,
             one.cite,
         )
-        more = {"traits": sorted(cause.traits), "method": one.method, "echo_of": one.hidden_by}
+        more: dict[str, Json] = {
+            "traits": sorted(cause.traits),
+            "method": one.method,
+            "echo_of": one.hidden_by,
+        }
+        more["is_absence"] = one.is_absence
         write_atomically(self.leads / f"{cause.id}.json", record.text(more))
 
-    def read_lead(self, path: Path) -> Lead:
+    def read_lead(self, path: Path) -> tuple[Failure, Case]:
         """Raises ValueError or UnreadableFile."""
         stored = json.loads(read_text(path))
         record = SavedCase.from_json(stored)
         traits = frozenset(map(str, items(stored, "traits")))
         cause = Cause(record.rule, Verdict(record.verdict or ""), record.key, traits, record.case.transport)
         texts = (record.summary, record.expected, record.observed, record.cite)
-        return Lead(Failure(cause, stored.get("method"), *texts, stored.get("echo_of")), record.case)
+        more = stored.get("echo_of"), stored.get("is_absence", True) is True
+        return Failure(cause, stored.get("method"), *texts, *more), record.case
 
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
         path = self.path / "background" / f"{_slug(place)}.json"

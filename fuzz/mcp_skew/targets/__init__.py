@@ -1,13 +1,12 @@
-"""Name a target, build its environment, start it: text → Target → Prepared → Process."""
+"""Name a target, build its environment, start it: text → Target → PreparedTarget → Launch → Process."""
 
-from mcp_skew.targets.clients import as_client
 from mcp_skew.targets.errors import DidNotStart, TargetError
 from mcp_skew.targets.launcher import Launcher
 from mcp_skew.targets.naming import Script, Target, parse_target
 from mcp_skew.targets.prepared import PreparedTarget, command
 from mcp_skew.targets.process import Process
 from mcp_skew.targets.provision import prepare, releases
-from mcp_skew.targets.requirements import read_requirements, sdk_requirement
+from mcp_skew.targets.python.requirements import read_requirements, sdk_requirement
 
 __all__ = [
     "DidNotStart",
@@ -17,7 +16,6 @@ __all__ = [
     "Script",
     "Target",
     "TargetError",
-    "as_client",
     "command",
     "parse_target",
     "prepare",

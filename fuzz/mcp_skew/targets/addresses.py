@@ -10,8 +10,10 @@ from dataclasses import replace
 from typing import Final
 from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes, urlsplit
 
+from mcp_skew.model.report import Origin
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.prepared import PreparedTarget, command
+from mcp_skew.targets.launch import Url
+from mcp_skew.targets.prepared import HTTP_SERVER, PreparedTarget, command
 
 REMOTE_RATE: Final = 10.0
 HIDDEN: Final = "***"
@@ -38,9 +40,10 @@ def from_command(text: str, env: Pairs = (), rate: float | None = None) -> tuple
         raise TargetError(f"--cmd runs no shell, so {operator} would be an argument; quote it, or use sh -c")
     secrets: list[str] = []
     shown = [_word(word, before, secrets) for before, word in zip(["", *argv], argv, strict=False)]
-    prepared = command(text.strip() if shown == argv else shlex.join(shown), argv)
+    name = text.strip() if shown == argv else shlex.join(shown)
     variables = tuple((dict(os.environ) | dict(env)).items()) if env else None
-    return replace(prepared, env=variables, is_user_server=True, rate=rate), secrets
+    origin = Origin("cmd", name, needs=tuple(dict(env)))
+    return replace(command(name, argv, variables), origin=origin, rate=rate), secrets
 
 
 def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple[PreparedTarget, list[str]]:
@@ -55,6 +58,7 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
     rest = parts.path + (f"?{parts.query}" if parts.query else "")
     url = f"{parts.scheme}://{host}" + quote(os.fsencode(rest), safe="%/?&=:@!$'()*+,;[]")
     secrets: list[str] = []
+    given = tuple(name for name, _ in headers)
     if parts.username or parts.password:
         if any(name.lower() == "authorization" for name, _ in headers):
             raise TargetError("--url holds credentials and --header sets Authorization; give only one")
@@ -64,8 +68,10 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
         secrets += [token, unquote(password or user)]
     if rate is None and not is_loopback(parts.hostname):
         rate = REMOTE_RATE
-    named = command(_public(url, secrets), [url])
-    return replace(named, argv=(), is_user_server=True, url=url, headers=tuple(headers), rate=rate), secrets
+    origin = Origin("url", _public(url, secrets), needs=given)
+    return PreparedTarget(
+        origin.text, {HTTP_SERVER: Url(url, tuple(headers))}, None, origin, rate=rate
+    ), secrets
 
 
 def is_loopback(host: str) -> bool:

@@ -13,16 +13,19 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
-from mcp_skew.targets.errors import TargetError
+from mcp_skew.targets.errors import TargetError, Unsatisfiable
 
 _MARKER = "complete.json"
 _LAYOUT = 1
+# Packages that are released together reach a registry in no fixed order.
+_GRACE = timedelta(days=1)
+UNDATED = "the registry gives no upload times, so the newest dependencies are used"
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,23 @@ class Environment:
     notes: tuple[str, ...]
 
 
-def python_in(path: Path) -> Path:
-    return path / "venv" / "bin" / "python"
-
-
 def frozen_in(path: Path) -> Path:
+    """The file that pins every dependency of an environment."""
     return path / "frozen.txt"
 
 
-def site_packages_in(path: Path) -> Path:
-    return Path(sysconfig.get_path("purelib", "venv", {"base": str(path / "venv")}))
-
-
-def _installed(path: Path) -> set[str]:
-    if (path / "package.json").exists():
-        modules = path / "node_modules"
-        return {*os.listdir(modules), *(str(one.relative_to(modules)) for one in modules.glob("@*/*"))}
-    python_in(path).stat()  # Follows the link to the base interpreter, which may be gone.
-    return set(os.listdir(site_packages_in(path))) - {"__pycache__"}
+def install_as_of(released: datetime | None, install: Callable[[str], object]) -> tuple[str, ...]:
+    """Call `install` with the latest upload time to allow, or with "" for no limit. Returns notes for the user."""
+    if released is None:
+        install("")
+        return ()
+    cutoff = (released + _GRACE).astimezone(UTC)
+    try:
+        install(f"{cutoff:%Y-%m-%dT%H:%M:%SZ}")
+    except Unsatisfiable:
+        install("")
+        return (f"its dependencies do not resolve as of {cutoff:%Y-%m-%d}, so the newest are used",)
+    return ()
 
 
 def dependencies(latest_deps: bool) -> str:
@@ -73,24 +75,6 @@ def location(label: str, *recipe: object) -> Path:
     return root() / "envs" / f"{label}-{digest(_LAYOUT, interpreter, *recipe)}"
 
 
-def load(path: Path) -> Environment | None:
-    """The environment at ``path``, unless it is missing, unfinished or has lost a part."""
-    try:
-        marker = json.loads((path / _MARKER).read_bytes())
-        intact = (
-            marker["path"] == str(path)  # A virtual environment does not survive a move.
-            and frozen_in(path).exists()
-            and set(marker["installed"]) <= _installed(path)
-        )
-        return Environment(path, marker["version"], tuple(marker["notes"])) if intact else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-
-
-def labelled(prefix: str) -> Iterator[Environment]:
-    return filter(None, map(load, (root() / "envs").glob(f"{prefix}*")))
-
-
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     try:
@@ -101,23 +85,51 @@ def locked(path: Path) -> Iterator[None]:
         raise TargetError(f"could not write to the cache ({error}); MCP_SKEW_CACHE moves it") from None
 
 
-def ensure(path: Path, build: Callable[[], Environment]) -> Environment:
-    """Load the environment at ``path``, first calling ``build`` on an empty folder if need be."""
-    if found := load(path):
-        return found
-    with locked(path):
-        if found := load(path):
-            return found
-        (path / _MARKER).unlink(missing_ok=True)
-        shutil.rmtree(path, ignore_errors=True)
-        path.mkdir()
+@dataclass(frozen=True)
+class Environments:
+    """The environments of one ecosystem."""
+
+    installed: Callable[[Path], set[str]]
+    """Lists the packages in an environment, to tell when it has lost one."""
+
+    def load(self, path: Path) -> Environment | None:
+        """The environment at `path`, unless it is missing, unfinished or has lost a part."""
         try:
-            built = build()
-        except TargetError:
+            marker = json.loads((path / _MARKER).read_bytes())
+            intact = (
+                marker["path"] == str(path)  # A virtual environment does not survive a move.
+                and frozen_in(path).exists()
+                and set(marker["installed"]) <= self.installed(path)
+            )
+            return Environment(path, marker["version"], tuple(marker["notes"])) if intact else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def labelled(self, prefix: str) -> Iterator[Environment]:
+        return filter(None, map(self.load, (root() / "envs").glob(f"{prefix}*")))
+
+    def ensure(self, path: Path, build: Callable[[], Environment]) -> Environment:
+        """Load the environment at `path`, first calling `build` on an empty folder if need be."""
+        if found := self.load(path):
+            return found
+        with locked(path):
+            if found := self.load(path):
+                return found
+            (path / _MARKER).unlink(missing_ok=True)
             shutil.rmtree(path, ignore_errors=True)
-            raise
-        installed = sorted(_installed(path))
-        marker = {"path": str(path), "version": built.version, "notes": built.notes, "installed": installed}
-        # A torn marker is not valid JSON, so it reads as no marker.
-        (path / _MARKER).write_text(json.dumps(marker), encoding="utf-8")
-        return built
+            path.mkdir()
+            try:
+                built = build()
+            except TargetError:
+                shutil.rmtree(path, ignore_errors=True)
+                raise
+            installed = sorted(self.installed(path))
+            marker = {
+                "path": str(path),
+                "version": built.version,
+                "notes": built.notes,
+                "installed": installed,
+            }
+            # A torn marker is not valid JSON, so it reads as no marker.
+            (path / _MARKER).write_text(json.dumps(marker), encoding="utf-8")
+            return built

@@ -3,6 +3,10 @@
 import re
 
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+TARGET_FORMS = (
+    "use a release (mcp==1.9.3), a range ('mcp<2'), npm:PACKAGE@VERSION, "
+    "the path of an SDK checkout, or git+URL@ref"
+)
 
 
 class TargetError(Exception):
@@ -11,6 +15,14 @@ class TargetError(Exception):
     def __init__(self, message: str) -> None:
         printable = "".join(c if c.isprintable() else " " for c in _USERINFO.sub("", message))
         super().__init__(" ".join(printable.split()))
+
+
+class Unsatisfiable(TargetError):
+    """The registry answered, and nothing in it meets the requirements."""
+
+
+class NoSuchRole(TargetError):
+    """The target may be sound, but lacks the side of the protocol that was asked for."""
 
 
 class NoSuchTransport(TargetError):

@@ -6,9 +6,10 @@ import signal
 import socket
 import struct
 import time
+from dataclasses import replace
 
 from mcp_skew.targets.families import ADAPTERS
-from mcp_skew.targets.prepared import PreparedTarget
+from mcp_skew.targets.launch import Command, Fork
 from mcp_skew.targets.process import ColdProcess, Process, Stdio, kill_group, pipes, readable
 from mcp_skew.targets.watchdog import WATCHDOG
 
@@ -58,16 +59,16 @@ class ForkedProcess(Process):
 
 
 class ForkServer:
-    def __init__(self, prepared: PreparedTarget) -> None:
-        python, *script = prepared.fork_argv or prepared.argv
+    def __init__(self, command: Command, fork: Fork) -> None:
+        python, *script = fork.argv
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_REPLY_SECONDS)
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(self._control)
             with theirs:
                 runner = str(ADAPTERS / "runtime" / "forkserver.py")
-                argv = [python, runner, str(theirs.fileno()), ",".join(prepared.preload), *script]
-                self._process = ColdProcess(prepared, argv, pass_fds=[theirs.fileno()])
+                argv = (python, runner, str(theirs.fileno()), ",".join(fork.preload), *script)
+                self._process = ColdProcess(replace(command, argv=argv), pass_fds=[theirs.fileno()])
             on_failure.callback(self._process.kill)
             self._banners = self._await_import()
             on_failure.pop_all()

@@ -1,21 +1,24 @@
-"""Start a prepared target, by fork where that is faithful and cold otherwise."""
+"""Start a command, by fork where that is faithful and cold otherwise."""
 
+import threading
 from typing import Self
 
 from mcp_skew.targets.forking import ForkFailed, ForkServer
-from mcp_skew.targets.prepared import PreparedTarget
+from mcp_skew.targets.launch import Command
 from mcp_skew.targets.process import ColdProcess, Process
 
 
 class Launcher:
-    """Owns the processes that it starts. Make one in each worker; it is not for sharing."""
+    """Owns the processes that it starts. `start` may be called from several threads."""
 
-    def __init__(self, prepared: PreparedTarget) -> None:
-        self.prepared = prepared
-        #: Turns False for good once the fork server fails.
-        self.forkable = prepared.forkable
+    def __init__(self, command: Command) -> None:
+        self._command = command
+        self.forks = command.fork is not None
+        """Turns False for good once the fork server fails."""
+        self.starts = 0
         self._server: ForkServer | None = None
         self._started: list[Process] = []
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -25,9 +28,10 @@ class Launcher:
 
     def start(self, *, cold: bool = False) -> Process:
         """A fresh process in a session of its own; ``cold`` runs the real command."""
-        forked = self._fork() if self.forkable and not cold else None
-        process = forked or ColdProcess(self.prepared, self.prepared.argv)
-        self._started = [*(other for other in self._started if not other.closed), process]
+        with self._lock:
+            process = (None if cold else self._fork()) or ColdProcess(self._command)
+            self._started = [*(other for other in self._started if not other.closed), process]
+            self.starts += 1
         return process
 
     def close(self) -> None:
@@ -37,11 +41,13 @@ class Launcher:
         self._stop_server()
 
     def _fork(self) -> Process | None:
+        if not (self.forks and self._command.fork):
+            return None
         try:
-            self._server = self._server or ForkServer(self.prepared)
+            self._server = self._server or ForkServer(self._command, self._command.fork)
             return self._server.fork()
         except ForkFailed:
-            self.forkable = False
+            self.forks = False
             self._stop_server()
             return None
 

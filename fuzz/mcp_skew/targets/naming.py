@@ -6,48 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
-from mcp_skew.targets.checkouts import package_of
-from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import family_of, npm_package, python_packages
-from mcp_skew.targets.requirements import Requirements
+from mcp_skew.targets.ecosystems import ecosystem_of
+from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.errors import TARGET_FORMS, TargetError
+from mcp_skew.targets.families import python_packages
+from mcp_skew.targets.python.checkouts import package_of
+from mcp_skew.targets.python.requirements import Requirements
 
-_FORMS = (
-    "use a release (mcp==1.9.3), a range ('mcp<2'), npm:PACKAGE@VERSION, "
-    "the path of an SDK checkout, or git+URL@ref"
-)
-_NPM = re.compile(r"npm:(?P<name>@?[^@]*)(?:@(?P<range>.*))?")
-_NPM_PIN = re.compile(r"[=v]?((\d+\.\d+\.\d+)(?:-(?:alpha|beta|rc)\.\d+)?)", re.ASCII)
-# npm would also take a path, a URL or an alias here, and install something other than the SDK.
-_NPM_RANGE = re.compile(r"latest|[\d^~<>=*xXv][\d^~<>=*xXv.| -]*", re.ASCII)
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
-
-
-@dataclass(frozen=True)
-class Release:
-    """The newest release on the index that matches ``specifier``."""
-
-    text: str
-    package: str
-    extras: tuple[str, ...]
-    specifier: str
-    pin: str | None
-
-    def pinned(self, version: str) -> str:
-        extras = f"[{','.join(self.extras)}]" if self.extras else ""
-        return f"{self.package}{extras}=={version}"
-
-
-@dataclass(frozen=True)
-class NpmRelease(Release):
-    """``package`` begins with ``npm:``, and ``specifier`` is a range as npm writes them."""
-
-    def pinned(self, version: str) -> str:
-        return f"{self.package}@{version}"
 
 
 @dataclass(frozen=True)
@@ -92,23 +60,23 @@ Target = Sdk | Script
 def parse_target(text: str) -> Sdk:
     text = text.strip()
     if not text:
-        raise TargetError(f"the target is empty; {_FORMS}")
+        raise TargetError(f"the target is empty; {TARGET_FORMS}")
     if text.startswith("-"):
-        raise TargetError(f"{text!r} looks like an option, not a target; {_FORMS}")
+        raise TargetError(f"{text!r} looks like an option, not a target; {TARGET_FORMS}")
     if not text.isprintable():
         raise TargetError(f"the target {text!r} holds a control character")
     if text.startswith("git+"):
         return _git_ref(text)
-    if npm := _NPM.fullmatch(text):
-        return _npm_release(text, f"npm:{npm['name']}", npm["range"])
+    if (ecosystem := ecosystem_of(text)).prefix:
+        return ecosystem.parse(text)
     if re.match(r"[a-z]+:", text) or "://" in text:
-        raise TargetError(f"{text!r} is not a supported kind of target; {_FORMS}")
+        raise TargetError(f"{text!r} is not a supported kind of target; {TARGET_FORMS}")
     # A package name wins over a folder that happens to share it; ./mcp names the folder.
     is_folder = os.path.isdir(text) and canonicalize_name(text) not in python_packages()
     if is_folder or "/" in text or text.startswith((".", "~")):
         path = Path(os.path.realpath(os.path.expanduser(text)))
         return Checkout(text, package_of(path, shown=text), path)
-    return _release(text)
+    return ecosystem.parse(text)
 
 
 def parse_range(text: str) -> Release:
@@ -116,43 +84,6 @@ def parse_range(text: str) -> Release:
     if not isinstance(target, Release):
         raise TargetError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'")
     return target
-
-
-def _release(text: str) -> Release:
-    try:
-        requirement = Requirement(text)
-        for clause in requirement.specifier:
-            Version(clause.version.removesuffix(".*"))  # === admits any text.
-    except (InvalidRequirement, InvalidVersion) as error:
-        raise TargetError(f"{text!r} is not a target ({str(error).splitlines()[0]}); {_FORMS}") from None
-    if requirement.url or requirement.marker:
-        raise TargetError(f"{text!r}: a target takes no URL or environment marker; {_FORMS}")
-    package = canonicalize_name(requirement.name)
-    minimum = family_of(package).minimum
-    clauses = list(requirement.specifier)
-    if any(_ends_below(clause, minimum) for clause in clauses):
-        raise TargetError(f"{text!r} is too old: the oldest supported release of {package} is {minimum}")
-    exact = len(clauses) == 1 and clauses[0].operator in ("==", "===") and "*" not in clauses[0].version
-    extras = tuple(sorted({canonicalize_name(extra) for extra in requirement.extras}))
-    return Release(text, package, extras, str(requirement.specifier), clauses[0].version if exact else None)
-
-
-def _npm_release(text: str, package: str, wanted: str | None) -> NpmRelease:
-    minimum = npm_package(package).minimum
-    if wanted is None:
-        return NpmRelease(text, package, (), "", None)
-    if pin := _NPM_PIN.fullmatch(wanted):
-        if Version(pin[1]) < minimum:
-            raise TargetError(f"{text!r} is too old: the oldest supported release of {package} is {minimum}")
-        return NpmRelease(text, package, (), pin[1], pin[1])
-    if not _NPM_RANGE.fullmatch(wanted):
-        raise TargetError(f"{text!r}: after the @ comes a version ({minimum}) or a range ('>={minimum} <3')")
-    return NpmRelease(text, package, (), wanted, None)
-
-
-def _ends_below(clause: Specifier, minimum: Version) -> bool:
-    bound = Version(clause.version.removesuffix(".*"))
-    return clause.operator != "!=" and bound <= minimum and minimum not in clause and clause.operator != ">"
 
 
 def _git_ref(text: str) -> GitRef:

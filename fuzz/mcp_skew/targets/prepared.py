@@ -1,74 +1,76 @@
 """A target that is ready to start."""
 
-import os
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Final
 
-from mcp_skew.targets.errors import TargetError
+from mcp_skew.model.report import Origin
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.targets.errors import NoSuchRole, NoSuchTransport, TargetError
+from mcp_skew.targets.launch import Command, Fork, Launch, Pairs
 
-# SDKs read their own settings from the environment, so only what a runtime needs gets through.
-_INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+STDIO_SERVER: Final = (Role.SERVER, Transport.STDIO, DEFAULT_MODE)
+HTTP_SERVER: Final = (Role.SERVER, Transport.HTTP, DEFAULT_MODE)
 
 
-def reference_env() -> dict[str, str]:
-    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"}
+@dataclass(frozen=True)
+class InstalledSdk:
+    family: str
+    package: str
+    """As the names of its releases begin."""
+    version: str
+    is_release: bool
+    """False for a checkout or a git ref."""
+    path: Path
+    """The folder of its environment."""
 
 
 @dataclass(frozen=True)
 class PreparedTarget:
     name: str
-    family: str
-    version: str | None
-    release: bool
-    #: The interpreter: Node, for an npm package.
-    executable: Path
-    argv: tuple[str, ...]
-    #: ``argv`` is an interpreter, then a script whose ``main()`` does the serving.
-    forkable: bool
-    #: Ways in which the environment is not what was asked for, to show the user.
+    launches: dict[tuple[Role, Transport, str], Launch]
+    """By role, transport and mode."""
+    sdk: InstalledSdk | None = None
+    """None for a command or a URL."""
+    origin: Origin | None = None
+    """What the user gave, if the server is their own."""
     notes: tuple[str, ...] = ()
-    #: Every dependency, pinned: a constraints file for layering more requirements.
-    frozen: Path | None = None
-    #: The child's whole environment and its folder; None inherits the harness's.
-    env: tuple[tuple[str, str], ...] | None = field(default=None, repr=False)
-    cwd: Path | None = None
-    #: Modules for the fork server to import ahead of time.
-    preload: tuple[str, ...] = ()
-    #: The server is the user's own, not a reference server, so its tools may have effects.
-    is_user_server: bool = False
-    #: A server that is already running, with the headers for every request; ``argv`` is then empty.
-    url: str | None = field(default=None, repr=False)
-    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    #: The most requests a second; None for no limit.
+    """Ways in which the environment is not what was asked for."""
     rate: float | None = None
-    #: What the fork server loads, where that is not ``argv``.
-    fork_argv: tuple[str, ...] = ()
-    #: The user's script and requirements file, as typed.
-    script: str | None = None
-    requirements: str | None = None
-    #: The SDK's package, as the names of its releases begin.
-    package: str | None = None
-    #: The sides of the protocol that the package implements.
-    roles: tuple[str, ...] = ("server", "client")
+    """The most requests a second."""
+
+    @property
+    def is_user_server(self) -> bool:
+        """True if its tools may have effects, as those of a reference server do not."""
+        return self.origin is not None
 
     @property
     def recorded_name(self) -> str:
-        """What it goes by in a saved case: a script is the same server on whichever SDK it runs."""
-        return self.script or self.name
+        """Its name in a saved case. A script is the same server on whichever SDK it runs."""
+        return self.origin.text if self.origin and self.sdk else self.name
+
+    def launch(
+        self, role: Role = Role.SERVER, transport: Transport = Transport.STDIO, mode: str = DEFAULT_MODE
+    ) -> Launch:
+        if found := self.launches.get((role, transport, mode)):
+            return found
+        if any(own is role for own, _, _ in self.launches):
+            raise NoSuchTransport(f"{self.name} has no {mode} {role} over {transport}")
+        if self.is_user_server:
+            raise NoSuchRole(f"{self.name} is a server; --role client needs an SDK, such as mcp==2.4.1")
+        raise NoSuchRole(f"{self.name} has no {role}; test it with --role {min(self.launches)[0]}")
+
+    def with_commands(self, edit: Callable[[Command], Command]) -> "PreparedTarget":
+        edited = {key: edit(one) if isinstance(one, Command) else one for key, one in self.launches.items()}
+        return replace(self, launches=edited)
 
 
-def command(name: str, argv: Sequence[str]) -> PreparedTarget:
-    """Any program, started as given in the harness's own folder and environment."""
+def command(
+    name: str, argv: Sequence[str], env: Pairs | None = None, *, fork: bool = False
+) -> PreparedTarget:
+    """Any stdio server, started as given in the harness's own folder."""
     if not argv:
         raise TargetError(f"the command of {name!r} is empty")
-    return PreparedTarget(
-        name=name,
-        family="",
-        version=None,
-        release=False,
-        executable=Path(sys.executable),
-        argv=tuple(argv),
-        forkable=False,
-    )
+    launch = Command(tuple(argv), env, fork=Fork(tuple(argv)) if fork else None)
+    return PreparedTarget(name, {STDIO_SERVER: launch})

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.prepared import PreparedTarget
+from mcp_skew.targets.launch import Command
 from mcp_skew.targets.watchdog import WATCHDOG
 
 
@@ -93,25 +93,25 @@ class Process(ABC):
 class ColdProcess(Process):
     """A direct child of the harness."""
 
-    def __init__(self, prepared: PreparedTarget, argv: Sequence[str], pass_fds: Sequence[int] = ()) -> None:
+    def __init__(self, command: Command, pass_fds: Sequence[int] = ()) -> None:
         try:
             WATCHDOG.start()
             with pipes() as (ours, theirs):
                 self._child = subprocess.Popen(
-                    argv,
+                    command.argv,
                     stdin=theirs.stdin,
                     stdout=theirs.stdout,
                     stderr=theirs.stderr,
-                    env=None if prepared.env is None else dict(prepared.env),
-                    cwd=prepared.cwd,
+                    env=None if command.env is None else dict(command.env),
+                    cwd=command.cwd,
                     pass_fds=pass_fds,
                     start_new_session=True,
                 )
                 WATCHDOG.watch(self._child.pid)
         except FileNotFoundError as error:
-            raise TargetError(f"could not start {prepared.name}: {error.filename!r} was not found") from None
+            raise TargetError(f"{error.filename!r} was not found") from None
         except (OSError, ValueError) as error:
-            raise TargetError(f"could not start {prepared.name}: {error}") from None
+            raise TargetError(f"could not run it: {error}") from None
         super().__init__(self._child.pid, ours)
 
     def _wait(self, timeout: float) -> int | None:

@@ -1,42 +1,40 @@
-"""Take a Target to a Prepared, building its environment only if the cache lacks it."""
+"""Make a named target ready to start, building its environment only if the cache lacks it."""
 
-from pathlib import Path
+import sys
+from dataclasses import replace
 
-from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_version
-from packaging.version import Version
-
-from mcp_skew.targets import cache, checkouts, git, index, npm_releases, scripts
+from mcp_skew.model.variant import Role
+from mcp_skew.targets import cache, git
 from mcp_skew.targets.cache import Environment
-from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import family_of
-from mcp_skew.targets.install import install
-from mcp_skew.targets.naming import (
-    Checkout,
-    GitRef,
-    NpmRelease,
-    Release,
-    Script,
-    Target,
-    parse_range,
-)
-from mcp_skew.targets.prepared import PreparedTarget, reference_env
+from mcp_skew.targets.ecosystems import ECOSYSTEMS
+from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.errors import TargetError, Unsatisfiable
+from mcp_skew.targets.families import package_named
+from mcp_skew.targets.launch import Launch
+from mcp_skew.targets.naming import Checkout, GitRef, Script, Target, parse_range
+from mcp_skew.targets.prepared import InstalledSdk, PreparedTarget
+from mcp_skew.targets.python import checkouts, scripts
+from mcp_skew.targets.python.install import VENVS
 
-_FIXED = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+# The first is for the relay. The second overrides a proxy in the system's settings.
+_FOR_CLIENTS = (("MCP_SKEW_PYTHON", sys.executable), ("NO_PROXY", "*"))
+# Leaves the user's tree untouched. Bytecode would also hide a same-size edit within a second.
+_FOR_CHECKOUTS = (("PYTHONDONTWRITEBYTECODE", "1"),)
 
 
 def prepare(target: Target, *, latest_deps: bool = False) -> PreparedTarget:
-    """Find or build the environment in which our reference server, or a script, runs on ``target``."""
     match target:
-        case NpmRelease():
-            return npm_releases.prepare(target, latest_deps)
         case Release():
-            return _release(target, latest_deps)
+            version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
+            built = target.ecosystem.build(target, version, latest_deps)
+            as_typed = target.pin and not target.ecosystem.prefix
+            name = target.text if as_typed else target.pinned(version)
+            return _prepared(target, name, target.package, built, notes)
         case Checkout():
             return _checkout(target, latest_deps)
         case GitRef():
             return _git_ref(target, latest_deps)
-        case Script(sdk=NpmRelease()):
+        case Script(sdk=Release() as sdk) if sdk.ecosystem != ECOSYSTEMS["pypi"]:
             raise TargetError(f"--server takes a Python script, which cannot run on {target.text}; use --cmd")
         case Script():
             return scripts.on(prepare(target.sdk, latest_deps=latest_deps), target)
@@ -45,80 +43,41 @@ def prepare(target: Target, *, latest_deps: bool = False) -> PreparedTarget:
 def releases(requirement: str) -> list[str]:
     """Every final, unyanked, supported version in a range, ascending."""
     target = parse_range(requirement)
-    if isinstance(target, NpmRelease):
-        return npm_releases.versions(target)
-    return index.versions(target.package, _supported(target))
+    return target.ecosystem.versions(target)
 
 
 def reachable_releases(target: Release, *, latest_deps: bool = False) -> tuple[list[str], tuple[str, ...]]:
-    """As `releases`; but where the index cannot be asked, those in the cache, with a note that says so."""
+    """As `releases`; but where the registry cannot be asked, those in the cache, with a note that says so."""
     try:
         return releases(target.text), ()
     except TargetError as error:
-        if not (cached := sorted(_cached(target, latest_deps), key=Version)):
+        if not (cached := _cached(target, latest_deps)):
             raise
         return cached, (f"only cached releases are used, so there may be others between them: {error}",)
 
 
 def _cached(target: Release, latest_deps: bool) -> list[str]:
-    if isinstance(target, NpmRelease):
-        return npm_releases.cached(target, latest_deps)
-    found = [
-        one.version
-        for one in cache.labelled(f"{target.package}-")
-        if one.path == _location(target, one.version, latest_deps)
-    ]
-    return list(SpecifierSet(_supported(target)).filter(found))
-
-
-def _supported(target: Release) -> str:
-    return ",".join(filter(None, [target.specifier, f">={family_of(target.package).minimum}"]))
-
-
-def _location(target: Release, version: str, latest_deps: bool) -> Path:
-    label = f"{target.package}-{canonicalize_version(version)}"  # 1.9 and 1.9.0 are one release.
-    return cache.location(label, target.extras, cache.dependencies(latest_deps))
-
-
-def _release(target: Release, latest_deps: bool) -> PreparedTarget:
-    version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
-    path = _location(target, version, latest_deps)
-    pinned = target.pinned(version)
-
-    def build() -> Environment:
-        uploaded = index.newest(target.package, f"=={version}").uploaded
-        undated = uploaded is None and not latest_deps
-        return install(
-            path,
-            target.package,
-            [pinned],
-            shown=pinned,
-            as_of=None if latest_deps else uploaded,
-            notes=("the index gives no upload times, so the newest dependencies are used",)
-            if undated
-            else (),
-        )
-
-    name = target.text if target.pin else pinned
-    return _prepared(target, name, target.package, cache.ensure(path, build), notes)
+    return sorted(target.ecosystem.cached(target, latest_deps), key=target.ecosystem.sort_key)
 
 
 def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
     try:
-        return index.newest(target.package, _supported(target)).version, ()
-    except index.Unsatisfiable:
+        version = target.ecosystem.newest(target)
+    except Unsatisfiable:
         raise
     except TargetError as error:
-        version = max(_cached(target, latest_deps), key=Version, default=None)
-        if version is None:
+        if not (cached := _cached(target, latest_deps)):
             raise
-        return version, (f"using {version}, the newest cached match for {target.text}: {error}",)
+        return cached[-1], (f"using {cached[-1]}, the newest cached match for {target.text}: {error}",)
+    if version is None:
+        raise Unsatisfiable(f"no final release from {target.minimum} on matches {target.text}")
+    return version, ()
 
 
 def _checkout(target: Checkout, latest_deps: bool) -> PreparedTarget:
     tree = target.path
     path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps))
-    built = cache.ensure(
+    built = VENVS.ensure(
         path, lambda: checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
     )
     return _prepared(target, target.text, target.package, built, ())
@@ -134,31 +93,18 @@ def _git_ref(target: GitRef, latest_deps: bool) -> PreparedTarget:
         git.check_out(mirror, commit, tree)
         return checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
 
-    built = cache.ensure(path, build)
+    built = VENVS.ensure(path, build)
     return _prepared(target, target.text, checkouts.package_of(tree, shown=target.text), built, notes)
 
 
 def _prepared(
-    target: Target, name: str, package: str, built: Environment, notes: tuple[str, ...]
+    target: Target, name: str, package_name: str, built: Environment, notes: tuple[str, ...]
 ) -> PreparedTarget:
-    family = family_of(package)
-    python = cache.python_in(built.path)
-    env = reference_env() | _FIXED
-    if isinstance(target, Checkout):
-        # Leave the user's tree untouched; bytecode would also hide a same-size edit within a second.
-        env["PYTHONDONTWRITEBYTECODE"] = "1"
-    return PreparedTarget(
-        name=name,
-        family=family.name,
-        version=built.version,
-        release=isinstance(target, Release),
-        executable=python,
-        argv=(str(python), str(family.server)),
-        forkable=True,
-        package=package,
-        notes=notes + built.notes,
-        frozen=cache.frozen_in(built.path),
-        env=tuple(env.items()),
-        cwd=built.path,  # Not the user's folder, where an SDK would find a .env file.
-        preload=family.preload,
-    )
+    package, launches = package_named(package_name), {}
+    for adapter in package.adapters:
+        command = ECOSYSTEMS[package.ecosystem].command(built.path, adapter)
+        more = _FOR_CLIENTS * (adapter.role is Role.CLIENT) + _FOR_CHECKOUTS * isinstance(target, Checkout)
+        launch: Launch = replace(command, env=(*(command.env or ()), *more))
+        launches[adapter.role, adapter.transport, adapter.mode] = launch
+    sdk = InstalledSdk(package.family, package.name, built.version, isinstance(target, Release), built.path)
+    return PreparedTarget(name, launches, sdk, notes=notes + built.notes)

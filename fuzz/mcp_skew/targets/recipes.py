@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-from mcp_skew.targets.naming import Release, Script, Sdk, Target, parse_target
+from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.naming import Script, Sdk, Target, parse_target
 from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.provision import prepare
 
@@ -18,8 +19,9 @@ class Recipe:
         """A range is pinned, so that a release that comes out during a run cannot split it."""
 
         def pinned(sdk: Sdk) -> Sdk:
-            ranged = isinstance(sdk, Release) and not sdk.pin and prepared.version
-            return parse_target(sdk.pinned(str(prepared.version))) if ranged else sdk  # type: ignore[union-attr]
+            if isinstance(sdk, Release) and not sdk.pin and prepared.sdk:
+                return parse_target(sdk.pinned(prepared.sdk.version))
+            return sdk
 
         fixed = replace(target, sdk=pinned(target.sdk)) if isinstance(target, Script) else pinned(target)
         return cls(fixed, latest_deps)

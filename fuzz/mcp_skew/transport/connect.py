@@ -1,122 +1,167 @@
-"""Open connections to one target over one transport."""
+"""Open connections to one variant of a target. Each role and transport has a connector, listed at the end."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from functools import partial
 
-from hypothesis_mcp.case import Case
+import anyio.to_thread
+
 from mcp_skew.model.profile import RevisionProfile
-from mcp_skew.model.trace import Trace
-from mcp_skew.protocol.http_player import FailedStartSession, HttpSession
-from mcp_skew.protocol.stdio_player import StdioSession
-from mcp_skew.protocol.waiting import WaitPolicy
+from mcp_skew.model.trace import Ended, Setup
+from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.protocol.actions import Output
+from mcp_skew.protocol.address import Address
+from mcp_skew.protocol.client_player import ClientPlayer
+from mcp_skew.protocol.http_player import HttpPlayer
+from mcp_skew.protocol.player import UNRESPONSIVE
+from mcp_skew.protocol.stdio_player import StdioPlayer
+from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.targets import Launcher, PreparedTarget
-from mcp_skew.transport.endpoint import Endpoint
-from mcp_skew.transport.http_server import Host, over_http
-from mcp_skew.transport.stdio import Pipes
+from mcp_skew.targets.errors import NoSuchTransport, TargetError
+from mcp_skew.targets.launch import Command, Url
+from mcp_skew.transport.connection import Connection
+from mcp_skew.transport.listener import ListenerLink
+from mcp_skew.transport.stdio import ProcessLink, RateLimit
+from mcp_skew.transport.streamable_http import HttpLink, HttpServer
+
+_IN_FLIGHT = 12
 
 
-class Session(Protocol):
-    history: list[Case]
-    """The cases played so far."""
+class DiedStarting(Exception):
+    """The process never began to serve, so there is no connection to play on."""
 
-    def accepts(self, case: Case) -> bool:
-        """Whether the case would fare here as it would on a session of its own."""
-
-    def play(self, case: Case, waits: WaitPolicy) -> Trace: ...
-
-    def close(self) -> None: ...
+    def __init__(self, ended: Ended) -> None:
+        self.ended = ended
 
 
-class Connector(Protocol):
-    @property
-    def forks(self) -> bool:
-        """Whether a new session is cheap, and so anything less than a cold start."""
+class Connector(ABC):
+    concurrency = 1
+    """How many connections may be in use at once."""
+    outlives_connections = False
+    """True if the server goes on after a connection ends, and so has to be told."""
 
-    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
-        """A session for the case. With `alone`, on an unused process, if there can be one."""
-
-    def close(self) -> None: ...
-
-
-class StdioConnector:
-    def __init__(self, prepared: PreparedTarget) -> None:
-        self._launcher = Launcher(prepared)
+    @abstractmethod
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        """With `alone`, to a process that nothing else has used; with `cold`, to one that was not forked."""
 
     @property
-    def forks(self) -> bool:
-        return self._launcher.forkable
+    def starts(self) -> int:
+        """How many processes have been started."""
+        return 0
 
-    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
-        pipes = Pipes(
-            self._launcher.start(cold=cold),
-            self._launcher.prepared.rate,
-            capped=not self._launcher.prepared.is_user_server,
-        )
-        return StdioSession(pipes, case, revision_profile.barrier, started=self.forks and not cold)
+    async def release(self) -> None:  # noqa: B027
+        """End any process that is kept for later connections."""
+
+    def close(self) -> None:  # noqa: B027
+        """End every process."""
+
+
+class ProcessConnector(Connector):
+    def __init__(self, prepared: PreparedTarget, command: Command, timeout: float) -> None:
+        self.concurrency = 1 if prepared.rate else _IN_FLIGHT
+        self._prepared, self._timeout = prepared, timeout
+        self._launcher, self._rate = Launcher(command), RateLimit(prepared.rate)
+
+    @property
+    def starts(self) -> int:
+        return self._launcher.starts
+
+    async def _start(self, cold: bool) -> ProcessLink:
+        process = await anyio.to_thread.run_sync(partial(self._launcher.start, cold=cold))
+        return ProcessLink(process, self._rate, limit_memory=not self._prepared.is_user_server)
 
     def close(self) -> None:
         self._launcher.close()
 
 
-class HttpConnector:
-    """Starts the reference server. One process serves the shared sessions, until something is amiss."""
+class StdioConnector(ProcessConnector):
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        link = await self._start(cold)
+        return Connection(StdioPlayer(setup, known.barrier, started=self._launcher.forks and not cold), link)
 
-    def __init__(self, prepared: PreparedTarget) -> None:
-        self._launcher = Launcher(over_http(prepared))
-        self._shared: Host | None = None
-        self._sessions: list[HttpSession] = []
 
-    @property
-    def forks(self) -> bool:
-        return self._launcher.forkable
+class ClientConnector(ProcessConnector):
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        link = ListenerLink(await self._start(cold), setup.transport)
+        return Connection(ClientPlayer(setup, link.address), link)
 
-    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
-        if own := cold or alone:
-            host = self._start(cold)
-        elif self._shared and self._shared.fit:
-            host = self._shared
-        else:
-            if self._shared:
-                self._shared.close()
-            host = self._shared = self._start(cold)
-        if host.endpoint is None:
-            return FailedStartSession(host)
-        session = HttpSession(host.endpoint, case, revision_profile, host, owns_host=own)
-        self._sessions = [*(other for other in self._sessions if not other.closed), session]
-        return session
 
-    def _start(self, cold: bool) -> Host:
-        return Host(self._launcher.start(cold=cold), self._launcher.prepared.name)
+class HttpConnector(ProcessConnector):
+    """A process serves one session at a time, so that its death has one cause, and then the next."""
+
+    outlives_connections = True
+
+    def __init__(self, prepared: PreparedTarget, command: Command, timeout: float) -> None:
+        super().__init__(prepared, command, timeout)
+        self._idle: list[tuple[ProcessLink, Address, bool]] = []
+
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        kept = None if alone else next((one for one in self._idle if one[2] == cold), None)
+        if kept:
+            self._idle.remove(kept)
+        process, address = kept[:2] if kept else await self._serve(cold)
+        process.stderr.clear()
+        player = HttpPlayer(setup, address, known)
+
+        async def release() -> None:
+            if alone or player.may_have_harmed_server or process.output_ended:
+                await process.close()
+            else:
+                self._idle.append((process, address, cold))
+
+        return Connection(player, HttpLink(HttpServer(address, self._timeout, None, process), release))
+
+    async def _serve(self, cold: bool) -> tuple[ProcessLink, Address]:
+        """Start a process, and wait for the line in which it gives its URL."""
+        process, output, left = await self._start(cold), b"", START_TIMEOUT
+        while b"\n" not in output and not process.output_ended and left > 0:
+            inputs, elapsed = await process.receive(left)
+            output += b"".join(one.data for one in inputs if isinstance(one, Output))
+            left -= max(elapsed, 0.001)
+        line = output.partition(b"\n")[0].decode(errors="replace")
+        if line.startswith("http://127.0.0.1:"):
+            return process, Address(line)
+        ended = await process.ending(UNRESPONSIVE)
+        await process.close()
+        if line == "unsupported":
+            name = self._prepared.name
+            raise NoSuchTransport(f"{name} has no Streamable HTTP server; test it with --transport stdio")
+        raise DiedStarting(ended)
+
+    async def release(self) -> None:
+        while self._idle:
+            await self._idle.pop()[0].close()
 
     def close(self) -> None:
-        if self._shared:
-            self._shared.close()
-            self._shared = None
-        while self._sessions:
-            self._sessions.pop().close()
-        self._launcher.close()
+        self._idle.clear()
+        super().close()
 
 
-class UrlConnector:
-    """A server that is already running, so that a new session is as fresh as anything gets."""
+class UrlConnector(Connector):
+    """A server that is already running. We cannot tell load from silence there, so sessions take turns."""
 
-    forks = False
+    outlives_connections = True
 
-    def __init__(self, url: str, prepared: PreparedTarget) -> None:
-        self._endpoint = Endpoint(url, prepared.headers, prepared.rate)
-        self._sessions: list[HttpSession] = []
+    def __init__(self, launch: Url, timeout: float, rate: float | None) -> None:
+        try:
+            self._server = HttpServer(Address(launch.url, launch.headers), timeout, rate)
+        except ValueError:
+            raise TargetError("the URL must be http:// or https://, with a valid host and port") from None
 
-    def open(self, case: Case, revision_profile: RevisionProfile, *, cold: bool, alone: bool) -> Session:
-        session = HttpSession(self._endpoint, case, revision_profile)
-        self._sessions = [*(other for other in self._sessions if not other.closed), session]
-        return session
-
-    def close(self) -> None:
-        while self._sessions:
-            self._sessions.pop().close()
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        return Connection(HttpPlayer(setup, self._server.address, known), HttpLink(self._server))
 
 
-def connector(prepared: PreparedTarget, transport: str) -> Connector:
-    """Raises NoSuchTransport, as `open` may, if the target cannot be served over this transport."""
-    if prepared.url is not None:
-        return UrlConnector(prepared.url, prepared)
-    return HttpConnector(prepared) if transport == "http" else StdioConnector(prepared)
+_CONNECTORS: dict[tuple[Role, Transport], type[ProcessConnector]] = {
+    (Role.SERVER, Transport.STDIO): StdioConnector,
+    (Role.SERVER, Transport.HTTP): HttpConnector,
+    (Role.CLIENT, Transport.STDIO): ClientConnector,
+    (Role.CLIENT, Transport.HTTP): ClientConnector,
+}
+
+
+def connector(prepared: PreparedTarget, variant: Variant, timeout: float) -> Connector:
+    """Raises NoSuchRole or NoSuchTransport if the target lacks the variant; so may `open`."""
+    launch = prepared.launch(variant.role, variant.transport, variant.mode)
+    if isinstance(launch, Url):
+        return UrlConnector(launch, timeout, prepared.rate)
+    return _CONNECTORS[variant.role, variant.transport](prepared, launch, timeout)

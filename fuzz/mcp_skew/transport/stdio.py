@@ -1,127 +1,114 @@
-"""A child's three pipes, moved without ever blocking on one of them."""
+"""A child process's three pipes."""
 
-import os
-import select
-import time
 from pathlib import Path
-from typing import Final, Protocol
+from time import monotonic
+from typing import Final
+
+import anyio
+import anyio.to_thread
 
 from mcp_skew.model.trace import Ended
-from mcp_skew.protocol.framing import Lines
+from mcp_skew.protocol.actions import Action, CloseInput, Input, Output, StillBusy, Write
 from mcp_skew.targets import Process
+from mcp_skew.transport.poller import Poller, Stream
 
 MAX_MEMORY: Final = 2**30
-"""Resident bytes, past which a reference server is ended as having blown up. Only Linux tells."""
+"""Resident bytes, past which a reference server is ended. Only Linux tells."""
 
-_MEMORY_CHECK = 0.1
-_CHUNK = 2**16
+_MEMORY_CHECK = 0.25
 # A validation error can run to many pages after the line that names it.
-_STDERR_TAIL = 2**17
-# Output closes a moment before the exit status can be read.
+_STDERR_KEPT = 2**17
+# Pipes and sockets close a moment before the exit status can be read.
 _EXIT_WAIT = 0.5
+_LONGEST_ROUND = 0.02
 
 
-class StdioStreams(Protocol):
-    """Our ends of a server's standard streams."""
+class RateLimit:
+    """Spaces out the requests to one server, over all of a worker's connections to it."""
+
+    def __init__(self, per_second: float | None) -> None:
+        self._interval = 1 / per_second if per_second else 0.0
+        self._next = 0.0
+
+    async def wait_turn(self) -> None:
+        if self._interval:
+            turn = max(self._next, monotonic())
+            self._next = turn + self._interval
+            await anyio.sleep(turn - monotonic())
+
+
+class ProcessLink:
+    """The link to a stdio server. Other links use it for the process on their far end."""
+
+    def __init__(
+        self, process: Process, rate: RateLimit | None = None, *, limit_memory: bool = False
+    ) -> None:
+        self.process, self.poller = process, Poller(process.pid)
+        self.stderr = bytearray()
+        self._stdin = Stream(process.stdin, readable=False)
+        self._stdout, self._stderr = (
+            self.poller.watch(Stream(fd)) for fd in (process.stdout, process.stderr)
+        )
+        self._rate = rate
+        self._next_memory_check = monotonic() + _MEMORY_CHECK if limit_memory else float("inf")
+        self._out_of_memory = False
+        self._woke_at: float | None = None
+        """When the last wait ended, unless something has been sent since."""
 
     @property
-    def closed(self) -> bool: ...
+    def output_ended(self) -> bool:
+        return not self._stdout.readable
 
-    def clock(self) -> float: ...
+    async def send(self, action: Action) -> None:
+        self._woke_at = None
+        if isinstance(action, Write):
+            if self._rate:
+                await self._rate.wait_turn()
+            self.poller.write(self._stdin, action.data)
+        elif isinstance(action, CloseInput):
+            self.poller.forget(self._stdin)
+            self.process.close_stdin()
 
-    def write(self, data: bytes) -> None: ...
+    async def receive(self, seconds: float) -> tuple[list[Input], float]:
+        now = monotonic()
+        if now >= self._next_memory_check:
+            self._next_memory_check = now + _MEMORY_CHECK
+            if _peak_memory(self.process.pid) > MAX_MEMORY:
+                self._out_of_memory = True
+                return [Output(b"")], 0
+        # Under a flood the time goes on reading and not on waiting, and must run out all the same.
+        reading = min(now - self._woke_at, _LONGEST_ROUND) if self._woke_at else 0
+        ready = await self.poller.wait(min(seconds, _MEMORY_CHECK))
+        self._woke_at = monotonic()
+        return self.read(ready), self.poller.elapsed + reading
 
-    def read(self, timeout: float) -> list[bytes | None]: ...
-
-    def close_input(self) -> None: ...
-
-    def ending(self) -> Ended: ...
-
-    def close(self) -> None: ...
-
-
-class Pipes:
-    def __init__(self, process: Process, rate: float | None = None, *, capped: bool = False) -> None:
-        self._next_check = time.monotonic() + _MEMORY_CHECK if capped else float("inf")
-        self._blown_up = False
-        self._interval = 1 / rate if rate else 0
-        self._next_write = 0.0
-        self._process = process
-        self._lines = Lines()
-        self._unwritten = bytearray()
-        self._stderr = bytearray()
-        self._poll = select.poll()
-        self._poll.register(process.stdout, select.POLLIN)
-        self._poll.register(process.stderr, select.POLLIN)
-        self._blocked = False
-        self.closed = False
-        """The child's output has ended."""
-
-    def clock(self) -> float:
-        return time.monotonic()
-
-    def write(self, data: bytes) -> None:
-        """Write what fits now; `read` writes the rest as the child makes room."""
-        if self._interval:
-            time.sleep(max(0, self._next_write - time.monotonic()))
-            self._next_write = time.monotonic() + self._interval
-        self._unwritten += data
-        self._flush()
-
-    def _flush(self) -> None:
-        try:
-            del self._unwritten[: os.write(self._process.stdin, self._unwritten)]
-        except BlockingIOError:
-            pass
-        except BrokenPipeError:
-            self._unwritten.clear()
-        if self._blocked != bool(self._unwritten):
-            self._blocked = not self._blocked
-            if self._blocked:
-                self._poll.register(self._process.stdin, select.POLLOUT)
+    def read(self, ready: list[Stream]) -> list[Input]:
+        inputs: list[Input] = [StillBusy()] * self.poller.target_was_busy
+        for stream in (self._stdout, self._stderr):
+            if stream not in ready or (chunk := stream.read()) is None:
+                continue
+            if not chunk:
+                self.poller.forget(stream)
+            if stream is self._stdout:
+                inputs.append(Output(chunk))
             else:
-                self._poll.unregister(self._process.stdin)
+                self.stderr += chunk
+                del self.stderr[:-_STDERR_KEPT]
+        return inputs
 
-    def read(self, timeout: float) -> list[bytes | None]:
-        """Wait for one round of activity, and return the lines that it completes."""
-        lines: list[bytes | None] = []
-        if (now := time.monotonic()) >= self._next_check:
-            self._next_check = now + _MEMORY_CHECK
-            if _peak_memory(self._process.pid) > MAX_MEMORY:
-                self._blown_up = self.closed = True
-                return lines
-        for fd, _ in self._poll.poll(min(timeout, self._next_check - now) * 1000):
-            if fd == self._process.stdin:
-                self._flush()
-            elif not (chunk := os.read(fd, _CHUNK)):
-                self._poll.unregister(fd)
-                self.closed |= fd == self._process.stdout
-            elif fd == self._process.stdout:
-                lines = self._lines.feed(chunk)
-            else:
-                self._stderr += chunk
-                del self._stderr[:-_STDERR_TAIL]
-        return lines
-
-    def close_input(self) -> None:
-        if self._blocked:
-            self._poll.unregister(self._process.stdin)
-        self._unwritten.clear()
-        self._blocked = False
-        self._process.close_stdin()
-
-    def ending(self) -> Ended:
-        """How things stand with a child that has failed to answer."""
-        if self._blown_up:
+    async def ending(self, seen: Ended) -> Ended:
+        if self._out_of_memory:
             return Ended("out of memory", None, "")
-        status = self._process.wait(_EXIT_WAIT if self.closed else 0)
+        dying = self.output_ended or seen.how == "unreachable"
+        status = await anyio.to_thread.run_sync(self.process.wait, _EXIT_WAIT if dying else 0)
         for _ in range(16):
-            self.read(0)
-        gone = self.closed or status is not None
-        return Ended("exited" if gone else "unresponsive", status, self._stderr.decode(errors="replace"))
+            self.read([self._stderr] * self._stderr.readable)
+        gone = self.output_ended or status is not None
+        return Ended("exited" if gone else "unresponsive", status, self.stderr.decode(errors="replace"))
 
-    def close(self) -> None:
-        self._process.kill()
+    async def close(self) -> None:
+        self.poller.close()
+        await anyio.to_thread.run_sync(self.process.kill)
 
 
 def _peak_memory(pid: int) -> int:

@@ -1,195 +1,211 @@
-"""HTTP/1.1 requests in flight, moved without ever blocking on one of them.
+"""HTTP/1.1 requests in flight. They are written as given, whatever their bytes; h11 only reads the responses."""
 
-Requests are written as given, whatever their bytes; h11 only reads the responses.
-"""
-
-import select
 import socket
 import ssl
-from dataclasses import dataclass
-from typing import Final, Protocol
+from collections.abc import Awaitable, Callable
+from functools import cache
+from time import monotonic
+from typing import Final
 
+import anyio.to_thread
 import h11
 
-from mcp_skew.transport.endpoint import Endpoint, Headers
-from mcp_skew.transport.http_server import Host
+from mcp_skew.model.trace import Ended
+from mcp_skew.protocol.actions import (
+    Action,
+    ConnectFailed,
+    DropRequest,
+    Input,
+    RawRequest,
+    ResponseData,
+    ResponseEnd,
+    ResponseHead,
+    StartRequest,
+)
+from mcp_skew.protocol.address import Address, header
+from mcp_skew.targets import TargetError
+from mcp_skew.transport.poller import Poller, Stream
+from mcp_skew.transport.stdio import ProcessLink, RateLimit
 
 MAX_REDIRECTS: Final = 5
-# Larger than a TLS record, so that none is left half read where poll cannot see it.
-_CHUNK = 2**16
 # Servers commonly drop an idle connection after two seconds or more.
 _MAX_IDLE = 1.0
-_NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+# A server may write its traceback a moment after it drops the connection.
+_LAST_WORDS = 0.05
 _STAND_INS = [h11.Request(method=method, target="/", headers=[("Host", "-")]) for method in ("GET", "HEAD")]
 _END = h11.EndOfMessage()
 
 
-@dataclass(frozen=True)
-class RawRequest:
-    method: str
-    headers: Headers
-    body: bytes
-    plain: bool
-    """A correct client could have made it, so its connection is fit to use again."""
+class HttpServer:
+    """A server that sessions are opened with: one of our processes, or a user's at a URL."""
 
-    def encode(self, target: str) -> bytes:
-        lines = [f"{self.method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in self.headers)]
-        return "\r\n".join([*lines, "", ""]).encode("latin-1") + self.body
+    def __init__(
+        self, address: Address, timeout: float, rate: float | None = None, process: ProcessLink | None = None
+    ) -> None:
+        self.address, self.process, self.rate = address, process, RateLimit(rate)
+        self.was_reached = process is not None
+        """Until it has been, a failure means that the target was never there."""
+        self._timeout = timeout
 
+    def connect(self) -> socket.socket:
+        """A non-blocking socket, past any TLS handshake. The call itself blocks."""
+        link = socket.create_connection((self.address.host, self.address.port), self._timeout)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.address.scheme == "https":
+            link = _tls().wrap_socket(link, server_hostname=self.address.host)
+        link.setblocking(False)
+        return link
 
-class Reader(Protocol):
-    """Told of one response. It may start and drop calls as it is told."""
-
-    def head(self, status: int, headers: Headers) -> None: ...
-
-    def data(self, chunk: bytes) -> None: ...
-
-    def end(self, *, complete: bool) -> None: ...
-
-
-def header(headers: Headers, name: str) -> str | None:
-    return next((value for key, value in headers if key.lower() == name), None)
+    def note_exchange(self, failure: str | None) -> None:
+        """Raises TargetError if the very first exchange failed."""
+        is_first, self.was_reached = not self.was_reached, True
+        if is_first and failure:
+            raise TargetError(failure)
 
 
 class _Call:
     """One request on one connection."""
 
-    def __init__(
-        self, link: socket.socket, request: RawRequest, target: str, reader: Reader, hops: int, reused: bool
-    ) -> None:
-        self.link, self.request, self.target, self.reader, self.hops = link, request, target, reader, hops
+    def __init__(self, stream: Stream, request: RawRequest, target: str, hops: int, reused: bool) -> None:
+        self.stream, self.request, self.target, self.hops = stream, request, target, hops
         self.maybe_stale = reused
-        self.unwritten = memoryview(request.encode(target))
         # All that h11 needs to know of the request is whether its response has a body.
         self.parser = h11.Connection(h11.CLIENT)
         self.parser.send(_STAND_INS[request.method == "HEAD"])
         self.parser.send(_END)
 
-    def flush(self) -> None:
-        try:
-            self.unwritten = self.unwritten[self.link.send(self.unwritten) :]
-        except _NOT_YET:
-            pass
-        except OSError:
-            # A server may refuse a body and close before it has all come; its response is still to read.
-            self.unwritten = memoryview(b"")
 
+class HttpLink:
+    def __init__(self, server: HttpServer, release: Callable[[], Awaitable[None]] | None = None) -> None:
+        """`release` is called on closing, to hand the server's process on or to end it."""
+        self._server, self._release = server, release
+        self._poller = server.process.poller if server.process else Poller()
+        self._calls: dict[int, _Call] = {}
+        self._idle: list[tuple[Stream, float]] = []
+        self._inputs: list[Input] = []
 
-class Sockets:
-    def __init__(self, endpoint: Endpoint, host: Host | None) -> None:
-        self.timeout = 1.0
-        """For making a connection."""
-        self._endpoint = endpoint
-        self._host = host
-        self._calls: dict[Reader, _Call] = {}
-        self._idle: list[tuple[socket.socket, float]] = []
+    async def send(self, action: Action) -> None:
+        if isinstance(action, StartRequest):
+            await self._start(action.key, action.request, self._server.address.target, 0, reuse=True)
+        elif isinstance(action, DropRequest):
+            self._drop(action.key)
 
-    def start(self, request: RawRequest, reader: Reader) -> None:
-        """Raises Unreachable, as `poll` may."""
-        self._start(request, self._endpoint.target, reader, 0, reuse=True)
+    async def receive(self, seconds: float) -> tuple[list[Input], float]:
+        ready = await self._poller.wait(0 if self._inputs else seconds)
+        elapsed = self._poller.elapsed
+        if self._server.process:
+            self._server.process.read(ready)
+        for key, call in list(self._calls.items()):
+            if call.stream in ready and (chunk := call.stream.read()) is not None:
+                await self._read(key, call, chunk)
+        inputs, self._inputs = self._inputs, []
+        return inputs, elapsed
 
-    def drop(self, reader: Reader) -> None:
-        if call := self._calls.pop(reader, None):
-            call.link.close()
+    async def ending(self, seen: Ended) -> Ended:
+        if (process := self._server.process) is None:
+            return seen
+        for _ in range(16):
+            if not (ready := await self._poller.wait(_LAST_WORDS)):
+                break
+            process.read(ready)
+        return await process.ending(seen)
 
-    def close(self) -> None:
-        for reader in list(self._calls):
-            self.drop(reader)
+    async def close(self) -> None:
+        for key in list(self._calls):
+            self._drop(key)
         while self._idle:
             self._idle.pop()[0].close()
+        if self._release:
+            await self._release()
+        else:
+            self._poller.close()
 
-    def poll(self, timeout: float) -> None:
-        """Wait for one round of activity, and tell the readers of it."""
-        poll = select.poll()
-        calls = {call.link.fileno(): call for call in self._calls.values()}
-        for fd, call in calls.items():
-            poll.register(fd, select.POLLIN | (select.POLLOUT if call.unwritten else 0))
-        for fd in self._host.pipes if self._host else ():
-            poll.register(fd, select.POLLIN)
-        for fd, flags in poll.poll(min(timeout, 60) * 1000):
-            if self._host and fd not in calls:
-                self._host.drain(fd)
-            elif self._is_current(call := calls[fd]):
-                if flags & select.POLLOUT:
-                    call.flush()
-                if flags & ~select.POLLOUT:
-                    self._read(call)
-
-    def _start(self, request: RawRequest, target: str, reader: Reader, hops: int, reuse: bool) -> None:
-        self._endpoint.take_turn()
+    async def _start(self, key: int, request: RawRequest, target: str, hops: int, reuse: bool) -> None:
+        await self._server.rate.wait_turn()
         kept = self._kept() if reuse else None
-        link = kept or self._endpoint.connect(self.timeout)
-        call = self._calls[reader] = _Call(link, request, target, reader, hops, kept is not None)
-        call.flush()
+        try:
+            stream = kept or Stream(await anyio.to_thread.run_sync(self._server.connect))
+        except OSError as error:
+            self._server.note_exchange(cause := f"{self._server.address.authority}: {_cause(error)}")
+            self._inputs.append(ConnectFailed(cause))
+            return
+        self._calls[key], stream.readable = _Call(stream, request, target, hops, kept is not None), True
+        head = [
+            f"{request.method} {target} HTTP/1.1",
+            *(f"{name}: {value}" for name, value in request.headers),
+        ]
+        self._poller.write(stream, "\r\n".join([*head, "", ""]).encode("latin-1") + request.body)
 
-    def _kept(self) -> socket.socket | None:
+    def _kept(self) -> Stream | None:
         while self._idle:
-            link, since = self._idle.pop()
-            if self._endpoint.clock() - since < _MAX_IDLE and _receive(link) is None:
-                return link
-            link.close()
+            stream, since = self._idle.pop()
+            if monotonic() - since < _MAX_IDLE and stream.read() is None:
+                return stream
+            stream.close()
         return None
 
-    def _is_current(self, call: _Call) -> bool:
-        return self._calls.get(call.reader) is call
+    def _drop(self, key: int, *, keep_alive: bool = False) -> None:
+        if call := self._calls.pop(key, None):
+            self._poller.forget(call.stream)
+            if keep_alive:
+                self._idle.append((call.stream, monotonic()))
+            else:
+                call.stream.close()
 
-    def _read(self, call: _Call) -> None:
-        if (chunk := _receive(call.link)) is None:
-            return
+    async def _read(self, key: int, call: _Call, chunk: bytes) -> None:
         if not chunk and call.maybe_stale:
             # The server closed an idle connection just as we took it up.
-            self.drop(call.reader)
-            self._start(call.request, call.target, call.reader, call.hops, reuse=False)
-            return
-        call.maybe_stale = False
-        call.parser.receive_data(chunk)
-        while self._is_current(call):
+            self._drop(key)
+            return await self._start(key, call.request, call.target, call.hops, reuse=False)
+        call.maybe_stale, parser = False, call.parser
+        parser.receive_data(chunk)
+        while self._calls.get(key) is call:
             try:
-                event = call.parser.next_event()
+                event = parser.next_event()
             except h11.RemoteProtocolError:
                 event = h11.ConnectionClosed()
-            match event:
-                case h11.Response():
-                    self._head(call, event)
-                case h11.Data():
-                    call.reader.data(bytes(event.data))
-                case h11.EndOfMessage():
-                    self._release(call)
-                    call.reader.end(complete=True)
-                case h11.ConnectionClosed():
-                    self.drop(call.reader)
-                    call.reader.end(complete=False)
-                case h11.InformationalResponse():
-                    pass
-                case _:
-                    return
-
-    def _head(self, call: _Call, response: h11.Response) -> None:
-        headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers)
-        location = header(headers, "location")
-        if response.status_code in (307, 308) and location and call.hops < MAX_REDIRECTS:
-            host = header(call.request.headers, "host")
-            if target := self._endpoint.within_origin(call.target, location, host):
-                if call.request.plain:
-                    self._endpoint.target = target
-                self.drop(call.reader)
-                self._start(call.request, target, call.reader, call.hops + 1, reuse=True)
-                return
-        call.reader.head(response.status_code, headers)
-
-    def _release(self, call: _Call) -> None:
-        clean = call.parser.their_state is h11.DONE and call.parser.trailing_data == (b"", False)
-        if clean and call.request.plain and not call.unwritten:
-            self._idle.append((self._calls.pop(call.reader).link, self._endpoint.clock()))
-        else:
-            self.drop(call.reader)
-
-
-def _receive(link: socket.socket) -> bytes | None:
-    """None if nothing has come; empty if nothing more will."""
-    try:
-        return link.recv(_CHUNK)
-    except _NOT_YET:
+            if isinstance(event, h11.Response):
+                await self._head(key, call, event)
+            elif isinstance(event, h11.Data):
+                self._inputs.append(ResponseData(key, bytes(event.data)))
+            elif isinstance(event, h11.EndOfMessage | h11.ConnectionClosed):
+                clean = parser.their_state is h11.DONE and parser.trailing_data == (b"", False)
+                self._drop(key, keep_alive=clean and call.request.plain and not call.stream.unwritten)
+                self._inputs.append(ResponseEnd(key, complete=isinstance(event, h11.EndOfMessage)))
+            elif not isinstance(event, h11.InformationalResponse):
+                break
         return None
-    except OSError:
-        return b""
+
+    async def _head(self, key: int, call: _Call, response: h11.Response) -> None:
+        address, request, status = self._server.address, call.request, response.status_code
+        headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers)
+        location = header(headers, "location") if status in (307, 308) and call.hops < MAX_REDIRECTS else None
+        if target := location and address.within_origin(
+            call.target, location, header(request.headers, "host")
+        ):
+            if request.plain:
+                address.target = target
+            self._drop(key)
+            await self._start(key, request, target, call.hops + 1, reuse=True)
+        else:
+            if not self._server.was_reached:
+                self._server.note_exchange(address.refusal(status, headers) if request.plain else None)
+            self._inputs.append(ResponseHead(key, status, headers))
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+def _cause(error: OSError) -> str:
+    match error:
+        case socket.gaierror():
+            return f"the name did not resolve ({error.strerror})"
+        case ssl.SSLCertVerificationError():
+            return f"TLS failed ({error.verify_message})"
+        case ssl.SSLError():
+            return f"TLS failed ({error.reason or 'the connection closed'})"
+        case TimeoutError():
+            return "timed out while connecting"
+    return (error.strerror or type(error).__name__).lower()

@@ -1,33 +1,49 @@
 """Play a saved case on a target, and say whether it still shows what it was saved for."""
 
-from dataclasses import dataclass
-from typing import Literal
-
-from mcp_skew.model.finding import Failure, Line
 from mcp_skew.model.identity import Verdict
+from mcp_skew.model.report import Observation
 from mcp_skew.model.saved_case import Expectation, SavedCase
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show
-from mcp_skew.runner.case_runner import REPRODUCE_FRACTION, CaseResult, CaseRunner
-from mcp_skew.triage.confirm import ATTEMPTS
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
+from mcp_skew.targets.ecosystems import ecosystem_of, parse_release
 from mcp_skew.triage.readable import exchange_of
+from mcp_skew.triage.reproduce import ATTEMPTS
 
 
-@dataclass(frozen=True)
-class Observation:
-    state: Literal["fails", "passes", "blocked", "not applicable"]
-    """`blocked`: the target crashed, which is not what the case is about, so it could not be judged."""
-    detail: str = ""
-    """What it did, or why it was not judged. For a `change`, equal for targets that behave alike."""
-    failure: Failure | None = None
-    exchange: tuple[Line, ...] = ()
+def expectation(
+    record: SavedCase, name: str, package: str = "", version: str = ""
+) -> tuple[Expectation, bool] | None:
+    """What is recorded of a target, with True; else of the nearest earlier release, with False.
+
+    No version stands for a checkout, which is newer than every release.
+    """
+    lists: dict[Expectation, tuple[str, ...]] = {
+        "fails": record.fails_on,
+        "passes": record.passes_on,
+        "blocked": record.blocked_on,
+    }
+    known = [(one, parse_release(one), what) for what, names in lists.items() for one in names]
+    own = ecosystem_of(package).sort_key(version) if version else None
+    earlier = sorted(
+        (release[1], what)
+        for _, release, what in known
+        if release and release[0] == package and (own is None or release[1] <= own)
+    )
+    if earlier and earlier[-1][0] == own:
+        return earlier[-1][1], True
+    # A name that is no release's stands for something that changes, so fixing it is never a contradiction.
+    named = [what for one, release, what in known if one == name and not release]
+    return (named[0], False) if named else (earlier[-1][1], False) if earlier else None
 
 
-def check(runner: CaseRunner, record: SavedCase, expected: Expectation | None = None) -> Observation:
-    """A quick play is believed if it agrees with what is expected. A surprise has to repeat, cold."""
-    if reason := inapplicable(runner, record):
+async def check(runner: CaseRunner, record: SavedCase, expected: Expectation | None = None) -> Observation:
+    """A quick play is believed if it agrees with what is expected. A surprise has to repeat after a cold start."""
+    if reason := inapplicable(runner.target, record):
         return Observation("not applicable", reason)
-    played = runner.fresh(record.case, timeout_fraction=REPRODUCE_FRACTION)
+    played = await runner.play_alone(record.case, timeout_fraction=REPRODUCE_FRACTION)
     seen = observe(played, record)
     timed = len(record.case.steps) > 1
     if expected in (seen.state, "blocked") or (
@@ -35,32 +51,30 @@ def check(runner: CaseRunner, record: SavedCase, expected: Expectation | None = 
     ):
         return seen
     for _ in range(ATTEMPTS if expected or timed else 1):
-        again = observe(runner.fresh(record.case, timeout_fraction=1, cold=expected is not None), record)
+        again = observe(
+            await runner.play_alone(record.case, timeout_fraction=1, cold=expected is not None), record
+        )
         # With nothing expected, a failure that depends on timing counts if it shows at all.
         if again.state == (expected or "fails") or (expected is None and not timed):
             return again
     return seen if expected is None and seen.state != "fails" else again
 
 
-def inapplicable(runner: CaseRunner, record: SavedCase) -> str | None:
-    case, subject = record.case, runner.subject
-    if case.role != subject.role:
+def inapplicable(target: ProbedTarget, record: SavedCase) -> str | None:
+    case = record.case
+    if case.role != target.variant.role:
         return f"the case is for a {case.role}"
-    if case.role == "client" and not runner.permits(case):
+    if case.role == "client" and not target.permits(case):
         return "it does not begin with a call, or holds one that a reference client cannot make"
-    if case.transport != subject.transport:
+    if case.transport != target.variant.transport:
         return f"it is not reached over {case.transport}"
-    if case.revision not in subject.profile.by_revision:
+    if (known := target.profile.by_revision.get(case.revision)) is None:
         return f"it does not speak {case.revision}"
-    if missing := [
-        name
-        for name in record.tools
-        if name not in subject.profile.by_revision[case.revision].catalog.tool_named
-    ]:
+    if missing := [name for name in record.tools if name not in known.catalog.tool_named]:
         return f"it has no tool {show(missing[0])}"
     return (
         None
-        if runner.permits(case)
+        if target.permits(case)
         else "it would call a tool that is not marked read-only (see --allow-tool)"
     )
 

@@ -1,42 +1,40 @@
-"""Which subjects are compared with which: targets on one transport, and a target across transports."""
+"""Which variants are compared with which: targets on one transport, and a target across transports."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from hypothesis_mcp.case import Case
+from mcp_skew.model.variant import Transport
 from mcp_skew.oracle import compare
-from mcp_skew.runner.case_runner import CaseResult, CaseRunner, ProbedTarget
+from mcp_skew.runner.case_runner import CaseResult
+from mcp_skew.runner.target import ProbedTarget
 
 Outcomes = dict[str, compare.Outcome]
-"""By subject name."""
+"""By the name of each variant."""
 
 
-def comparable(played: CaseResult | None) -> compare.Outcome | None:
-    return None if played is None or played.condemned else compare.outcome(played.view)
-
-
-def outcome_on(runner: CaseRunner, case: Case, **options: float) -> compare.Outcome | None:
-    adapted = runner.adapted(case)
-    return comparable(adapted and runner.shared(adapted, **options))  # type: ignore[arg-type]
+def comparable(played: CaseResult) -> compare.Outcome | None:
+    condemned = any(failure.cause.verdict.condemns for failure in played.judgement.failures)
+    return None if condemned else compare.outcome(played.view)
 
 
 def contrast(
-    subjects: Sequence[ProbedTarget], outcomes: Mapping[str, compare.Outcome], revision: str
+    targets: Sequence[ProbedTarget], outcomes: Mapping[str, compare.Outcome], revision: str
 ) -> Iterator[compare.Difference]:
     # A reference server lists only what its release can express, so there a missing item is no news.
-    same_items = all(subject.prepared.is_user_server or not subject.prepared.family for subject in subjects)
-    families = {subject.name: subject.prepared.family for subject in subjects}
-    present = [subject for subject in subjects if subject.name in outcomes]
-    for transport in sorted({subject.transport for subject in present}):
-        alike = {s.name: outcomes[s.name] for s in present if s.transport == transport}
+    same_items = all(one.prepared.is_user_server or not one.prepared.sdk for one in targets)
+    families = {one.name: one.prepared.sdk.family if one.prepared.sdk else "" for one in targets}
+    variants = {one.variant: one.name for one in targets if one.name in outcomes}
+    for transport in sorted({variant.transport for variant in variants}):
+        alike = {name: outcomes[name] for variant, name in variants.items() if variant.transport is transport}
         for one in compare.differences(alike, revision, same_items=same_items, families=families):
-            yield _with(one, transport=transport)
-    for over_http in (subject for subject in present if subject.transport == "http"):
-        if over_http.prepared.name in outcomes and outcomes[over_http.name].is_transport_neutral:
-            pair = {name: outcomes[name] for name in (over_http.prepared.name, over_http.name)}
+            yield _over(transport, one)
+    for variant, name in variants.items():
+        on_stdio = variants.get(replace(variant, transport=Transport.STDIO), name)
+        if on_stdio != name and outcomes[name].is_transport_neutral:
+            pair = {on_stdio: outcomes[on_stdio], name: outcomes[name]}
             for one in compare.differences_across_transports(pair, revision):
-                yield _with(one, transport="http")
+                yield _over(variant.transport, one)
 
 
-def _with(one: compare.Difference, **changes: str) -> compare.Difference:
-    return replace(one, failure=replace(one.failure, cause=replace(one.failure.cause, **changes)))  # type: ignore[arg-type]
+def _over(transport: Transport, one: compare.Difference) -> compare.Difference:
+    return replace(one, failure=replace(one.failure, cause=replace(one.failure.cause, transport=transport)))

@@ -1,12 +1,13 @@
 """Reduce a Case for as long as it still fails the same way.
 
-Every candidate is strictly smaller by `size`, so reduction ends by itself; the caller's test sets
-any tighter bound. Nothing here knows where a case came from or why it fails.
+Every candidate is strictly smaller by `size`, so reduction ends by itself.
+Nothing here knows where a case came from or why it fails.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from time import monotonic
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Pause, Send, Step
@@ -16,10 +17,9 @@ T = TypeVar("T", bound=Sequence[object])
 
 # Byte-wise edits of a long message stop at this many pieces; it is halved again once shorter.
 _MOST_PIECES = 32
-
-
-class Enough(Exception):
-    """Raised by a test to end the reduction with the smallest case so far."""
+# The bounds on shrinking one case.
+MAX_PLAYS = 400
+MAX_SECONDS = 20.0
 
 
 def size(case: Case) -> tuple[int, int, int]:
@@ -38,20 +38,19 @@ def size(case: Case) -> tuple[int, int, int]:
     return len(case.steps), length, sum(not (32 < byte < 127) for byte in data[:4096])
 
 
-def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
-    tried = {case}
-    try:
-        while True:
-            for candidate in _candidates(case):
-                if candidate not in tried and size(candidate) < size(case):
-                    tried.add(candidate)
-                    if fails(candidate):
-                        case = candidate
-                        break
-            else:
+async def shrink(case: Case, fails: Callable[[Case], Awaitable[bool]]) -> Case:
+    tried, deadline = {case}, monotonic() + MAX_SECONDS
+    while True:
+        for candidate in _candidates(case):
+            if len(tried) > MAX_PLAYS or monotonic() > deadline:
                 return case
-    except Enough:
-        return case
+            if candidate not in tried and size(candidate) < size(case):
+                tried.add(candidate)
+                if await fails(candidate):
+                    case = candidate
+                    break
+        else:
+            return case
 
 
 def _candidates(case: Case) -> Iterator[Case]:

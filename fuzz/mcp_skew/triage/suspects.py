@@ -1,4 +1,4 @@
-"""Sightings gathered by cause, in bounded memory, whatever the order in which they arrive."""
+"""Failures gathered by cause, in bounded memory, whatever the order in which they arrive."""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import METHODS
 from mcp_skew.model.finding import Failure, Group
 from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.variant import Role
+from mcp_skew.runner.case_runner import CaseResult
 from mcp_skew.triage.shrink import races, size
 
 _EXAMPLES = 4
@@ -17,18 +19,32 @@ _EXAMPLES = 4
 
 @dataclass(frozen=True)
 class Example:
+    """A failure, with the case that showed it."""
+
     failure: Failure
     case: Case
     history: tuple[Case, ...] = ()
     """What the connection was sent before, on which the failure may depend."""
     wait_cut_short: bool = False
+    defects: tuple[str, ...] = ()
+    """What is wrong with its input. A lawful input makes the better example."""
     groups: tuple[Group, ...] = ()
-    defects: int = 0
-    """How much is wrong with its input. A lawful input makes the better example."""
+    reproduced: bool = False
+
+    @classmethod
+    def of(cls, failure: Failure, played: CaseResult) -> "Example":
+        # A server's death is certain however it was noticed. A client that seems to hang may be backing off.
+        certain = played.trace.ended and played.trace.setup.role is Role.SERVER
+        cut_short = played.trace.wait_cut_short and not certain
+        return cls(failure, played.case, played.history, cut_short, tuple(played.view.defects))
+
+    @classmethod
+    def reproducing(cls, failure: Failure, played: CaseResult) -> "Example":
+        return cls(failure, played.case, defects=tuple(played.view.defects), reproduced=True)
 
     @cached_property
     def order(self) -> tuple[object, ...]:
-        return self.defects, *order(self.case)
+        return len(self.defects), *order(self.case)
 
 
 def order(case: Case) -> tuple[object, ...]:
@@ -58,16 +74,16 @@ class Suspect:
     """One cause on one target, not yet reproduced."""
 
     examples: list[Example]
-    """The best few, each on another method; or with another number of faults, as a hurried one may prove false."""
+    """The best few, each on another method. One whose wait was cut short may prove false, so it has company."""
     methods: set[str] = field(default_factory=set)
     revisions: set[str] = field(default_factory=set)
     count: int = 0
     first: tuple[int, int] = (0, 0)
-    """The unit, and the case in it, that first showed it."""
+    """The batch, and the case in it, that first showed it."""
 
     @classmethod
     def of(cls, example: Example, place: tuple[int, int] = (0, 0)) -> "Suspect":
-        # Which step of a conversation brought a target down is not known until it has been shrunk.
+        # Which step of a conversation ended a target is not known until it has been shrunk.
         unblamed = example.failure.cause.verdict is Verdict.CRASH and len(example.case.steps) > 1
         method = None if unblamed else example.failure.method
         # Invented method names are endless, and the finding's own case shows one.
@@ -82,7 +98,7 @@ class Suspect:
         best: dict[object, Example] = {}
         for example in ranked:
             best.setdefault(
-                (example.failure.method, example.defects if example.wait_cut_short else None), example
+                (example.failure.method, len(example.defects) if example.wait_cut_short else None), example
             )
         self.examples = list(best.values())[:_EXAMPLES]
         self.methods |= other.methods

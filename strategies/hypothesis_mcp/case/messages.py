@@ -31,9 +31,9 @@ def request(revision: str, method: str, params: Json = ABSENT, id: Json = 1) -> 
     return envelope(method, stamped(revision, method, params), id)
 
 
-def harmless(revision: str, id: Json = 1) -> Json:
-    """The request that every server of the revision has to answer, and that changes nothing."""
-    return request(revision, "server/discover" if is_modern(revision) else "ping", id=id)
+def harmless(revision: str, id: Json = 1, method: str | None = None) -> Json:
+    """A request that changes nothing: by default, the one that every server of the revision has to answer."""
+    return request(revision, method or ("server/discover" if is_modern(revision) else "ping"), id=id)
 
 
 def commitment(revision: str, id: Json = 1) -> Json:

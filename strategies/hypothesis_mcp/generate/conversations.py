@@ -19,7 +19,7 @@ _LEVELS = ("debug", "info", "warning", "error", "emergency")
 
 
 def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
-    """Those that can share a connection come first. `every` picks among the many answers to a server."""
+    """`every` picks among the many answers to a server."""
     for part in (
         _writes,
         _lists,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import zip_longest
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Send
@@ -39,9 +40,26 @@ def sweep(
 ) -> Iterator[Case]:
     """Every method, optional member, constraint and boundary, as cases for one revision.
 
+    Every kind of case comes early, so any first part of the sweep is a fair sample of the whole.
     Boundary values mean the same on every revision. Without `thorough` a revision gets only a share of them.
     """
     return _Sweep(revision, catalog or Catalog(), spec or VENDORED, thorough).cases()
+
+
+def by_breadth(cases: Iterable[Case]) -> Iterator[Case]:
+    """Reordered so that methods, and lawful and broken input on each, take turns."""
+    kinds: dict[object, list[Case]] = {}
+    for case in cases:
+        methods = {str(get(step.message, "method")) for step in case.sends}
+        kind = (
+            case.label if case.role == "client" else (frozenset(methods & METHODS.keys()), bool(case.label))
+        )
+        kinds.setdefault(kind, []).append(case)
+    return in_turns(kinds.values())
+
+
+def in_turns(groups: Iterable[Iterable[Case]]) -> Iterator[Case]:
+    return (case for turn in zip_longest(*groups) for case in turn if case)
 
 
 def home_revision(method: str, revision: str, spec: Spec) -> str | None:
@@ -61,8 +79,7 @@ class _Sweep:
         self._edges_used = dict.fromkeys(_EDGES, 0)
 
     def cases(self) -> Iterator[Case]:
-        seen = set()
-        for part in (
+        parts = (
             self.methods,
             self.handlers,
             self.names,
@@ -70,12 +87,8 @@ class _Sweep:
             self.ids,
             self.constraints,
             self.wire,
-            self.conversations,
-        ):
-            for case in part():
-                if case not in seen:
-                    seen.add(case)
-                    yield case
+        )
+        return iter(dict.fromkeys(in_turns(by_breadth(part()) for part in (*parts, self.conversations))))
 
     def share(self, values: Iterable[T]) -> list[T]:
         return list(values)[self._share]

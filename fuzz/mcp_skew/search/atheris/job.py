@@ -1,81 +1,91 @@
 """A fuzzing job: atheris finds inputs in process, and the ordinary pipeline proves what they show."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from time import monotonic
 
 from hypothesis_mcp.case import Case
-from mcp_skew.execution.workers import Stage, Workers
+from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.workers import Workers
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Fuzzing, Plan, Report
+from mcp_skew.model.report import Counts, Fuzzing, Report
 from mcp_skew.model.saved_case import SavedCase
-from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
 from mcp_skew.search.atheris.shards import spread
-from mcp_skew.search.batches import Batch, SearchResult, search
+from mcp_skew.search.batches import Batch
 from mcp_skew.search.campaign import conclude
-from mcp_skew.search.screening import Counts
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_inputs import from_bytes
 from mcp_skew.store.fuzz_state import State
-from mcp_skew.targets import PreparedTarget, TargetError
+from mcp_skew.targets import TargetError
+from mcp_skew.targets.launch import Command
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.suspects import Example, Suspect
 
 # How often a long job stops to confirm and save what it has found.
 _CHECKPOINT = 1800.0
-_CASES_PER_UNIT = 500
+_CASES_PER_BATCH = 500
+# A lead does not record the defects of its input, so it ranks after every example that does.
+_UNKNOWN_DEFECTS = ("unknown",) * 9
 
 
-def lanes(plan: Plan, state: State, workers: Workers, stage: Stage) -> tuple[list[StartResult], list[Track]]:
-    starts, tracks = start_targets(replace(plan, generating=False), workers, stage), []
+def lanes(plan: Plan, state: State, workers: Workers) -> tuple[list[StartResult], list[Track]]:
+    starts, tracks = start_targets(replace(plan, generating=False), workers), []
     if workers.stopped:
         return starts, []
     jobs = [
-        (index, one.subjects[0])
+        (index, one.variants[0])
         for index, one in enumerate(starts)
-        if one.subjects and one.subjects[0].recipe
+        if one.variants and one.variants[0].recipe
     ]
-    built = {job[0]: one for job, one in workers.each(_build, jobs, stage("Adding atheris", len(jobs)))}
+    built = {job[0]: one for job, one in workers.each(_build, jobs, "Adding atheris")}
     for index, fuzzer in sorted(built.items()):
         started = starts[index]
         if isinstance(fuzzer, str):
             # It can still be compared with one that is fuzzed.
             starts[index] = replace(started, notes=(*started.notes, fuzzer))
         else:
-            tracks += [Track(s, fuzzer, state.lane(started.name, s.transport)) for s in started.subjects]
-    if not tracks and (reasons := [note for started in starts if started.subjects for note in started.notes]):
+            tracks += [
+                Track(s, fuzzer, state.lane(started.name, s.variant.transport)) for s in started.variants
+            ]
+    if not tracks and (reasons := [note for started in starts if started.variants for note in started.notes]):
         raise TargetError("; ".join(dict.fromkeys(reasons)))
     return starts, tracks
 
 
-def _build(job: tuple[int, ProbedTarget]) -> PreparedTarget | str:
+async def _build(worker: Worker, job: tuple[int, ProbedTarget]) -> Command | str:
     try:
-        return fuzzer_for(job[1])
+        return fuzzer_for(worker, job[1])
     except TargetError as error:
         return str(error)
 
 
-def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
+def fuzz(plan: Plan, state: State, workers: Workers) -> Report:
     assert plan.seconds is not None
-    starts, tracks = lanes(plan, state, workers, stage)
+    starts, tracks = lanes(plan, state, workers)
     searched, seen, problems = SearchResult(), set[tuple[Path, int]](), []
     spent, seeds = 0.0, count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
     while True:
         began, length = monotonic(), min(_CHECKPOINT, plan.seconds - spent)
         try:
-            _fuzz_for(length, tracks, spent, workers, seeds, stage)
+            _fuzz_for(length, tracks, spent, workers, seeds)
         except TargetError as error:
             problems.append(str(error))
         spent += monotonic() - began
-        for _, found in workers.each(
-            search, _units(tracks, starts, searched, seen, problems), stage("Replaying", None)
-        ):
-            searched.absorb(found)
-        report = conclude(plan, starts, _with_executions(searched, tracks), workers, stage)
+        for transport, batches in _batches(tracks, starts, searched, seen, problems).items():
+            targets = [
+                one for start in starts for one in start.variants if one.variant.transport == transport
+            ]
+            workers.progress.begin("Replaying")
+            play_round(batches, targets, workers, searched, lambda: workers.progress.update(workers.played))
+        report = conclude(plan, starts, _with_executions(searched, tracks), workers)
         for finding in report.findings:
             if finding.standing == "confirmed":
                 corpus.save(SavedCase.of(finding), state.findings)
@@ -84,12 +94,13 @@ def fuzz(plan: Plan, state: State, workers: Workers, stage: Stage) -> Report:
 
 
 def _fuzz_for(
-    seconds: float, tracks: list[Track], spent: float, workers: Workers, seeds: Iterator[int], stage: Stage
+    seconds: float, tracks: list[Track], spent: float, workers: Workers, seeds: Iterator[int]
 ) -> None:
-    began, tick = monotonic(), stage("Fuzzing", None)
+    began = monotonic()
+    workers.progress.begin("Fuzzing")
 
     def show() -> None:
-        tick(str(_figures(tracks, spent + monotonic() - began)))
+        workers.progress.update(str(_figures(tracks, spent + monotonic() - began)))
 
     if workers.remote:
         spread(tracks, seconds, workers, seeds, show)
@@ -98,33 +109,31 @@ def _fuzz_for(
             show()
 
 
-def _units(
+def _batches(
     tracks: list[Track],
     starts: Sequence[StartResult],
     searched: SearchResult,
     seen: set[tuple[Path, int]],
     problems: list[str],
-) -> list[Batch]:
-    """Every lead, and with several targets every input of new coverage, to be played for real on all."""
+) -> dict[str, list[Batch]]:
+    """Every lead, and with several targets every input of new coverage, by transport, to be played for real on all."""
     cases: dict[tuple[str, str], dict[Case, None]] = {}
-    compared = sum(bool(started.subjects) for started in starts) > 1
+    compared = sum(bool(started.variants) for started in starts) > 1
     for track in tracks:
-        subject, lane = track.subject, track.lane
+        target, lane = track.target, track.lane
         for path in sorted([*lane.leads.glob("[!.]*"), *(lane.corpus.iterdir() if compared else ())]):
             try:
                 if (stamp := (path, path.stat().st_mtime_ns)) in seen:
                     continue
                 seen.add(stamp)
                 if path.suffix == ".json":
-                    lead = lane.read_lead(path)
+                    failure, case = lane.read_lead(path)
                     # On virtual time, anything short of a death is a guess until a real process shows it.
-                    guess = lead.failure.cause.verdict is not Verdict.CRASH
-                    searched.suspects.add(
-                        subject.name,
-                        Suspect.of(Example(lead.failure, case := lead.case, wait_cut_short=guess, defects=9)),
-                    )
+                    guess = failure.cause.verdict is not Verdict.CRASH
+                    example = Example(failure, case, wait_cut_short=guess, defects=_UNKNOWN_DEFECTS)
+                    searched.suspects.add(target.name, Suspect.of(example))
                 else:
-                    case = from_bytes(path.read_bytes(), subject.profile.revisions, subject.transport)
+                    case = from_bytes(path.read_bytes(), target.profile.revisions, target.variant.transport)
             except FileNotFoundError:
                 continue  # Another job has replaced it with a smaller one.
             except (ValueError, UnreadableFile) as error:
@@ -132,28 +141,24 @@ def _units(
                 continue
             if case.sends:
                 cases.setdefault((case.transport, case.revision), {})[case] = None
-    units = []
+    batches: dict[str, list[Batch]] = {}
+    numbers = count(len(searched.sizes))
     for (transport, revision), found in sorted(cases.items()):
-        subjects = tuple(
-            s
-            for e in starts
-            for s in e.subjects
-            if s.transport == transport and revision in s.profile.by_revision
-        )
-        listed = list(found)
-        for start in range(0, len(listed), _CASES_PER_UNIT):
-            units.append(Batch(subjects, revision, given=tuple(listed[start : start + _CASES_PER_UNIT])))
-    return units
+        for start in range(0, len(listed := tuple(found)), _CASES_PER_BATCH):
+            some = listed[start : start + _CASES_PER_BATCH]
+            batches.setdefault(transport, []).append(
+                Batch(revision, size=len(some), number=next(numbers), cases=some)
+            )
+    return batches
 
 
 def _with_executions(searched: SearchResult, tracks: list[Track]) -> SearchResult:
-    whole = SearchResult(searched.suspects)
-    whole.absorb(SearchResult(counts_by_name=searched.counts_by_name))
+    whole = replace(searched, counts=deepcopy(searched.counts))
     for track in tracks:
-        counts = Counts(
+        executed = Counts(
             track.executions, track.executions, seconds=track.cpu_seconds, exercised=track.exercised
         )
-        whole.absorb(SearchResult(counts_by_name={track.subject.name: counts}))
+        whole.counts[track.target.name].add(executed)
     return whole
 
 

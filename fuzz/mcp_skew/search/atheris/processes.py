@@ -12,13 +12,14 @@ from pathlib import Path
 from time import monotonic
 
 from hypothesis_mcp.jsontext import get, items, parse
-from mcp_skew.execution.workers import on_this_machine
-from mcp_skew.oracle.tracebacks import last_exception
-from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.execution.worker import Worker
+from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.store.fuzz_state import Lane
-from mcp_skew.targets import PreparedTarget, TargetError
-from mcp_skew.targets.fuzzing import for_fuzzing
+from mcp_skew.targets import TargetError
+from mcp_skew.targets.ecosystems import last_exception
+from mcp_skew.targets.launch import Command
 from mcp_skew.targets.process import ColdProcess, readable
+from mcp_skew.targets.python.fuzzing import for_fuzzing
 from mcp_skew.transport.stdio import MAX_MEMORY
 
 # For a hang in native code, which the worker cannot interrupt itself. libFuzzer then keeps the input.
@@ -35,8 +36,8 @@ _LONGEST_TURN = 600.0
 class Track:
     """A lane's figures over this job, whichever processes ran it."""
 
-    subject: ProbedTarget
-    fuzzer: PreparedTarget
+    target: ProbedTarget
+    fuzzer: Command
     lane: Lane
     executions: int = 0
     cpu_seconds: float = 0.0
@@ -53,16 +54,16 @@ class Track:
             self.edges, self.last_new_edge = shard.edges, monotonic()
 
 
-def fuzzer_for(subject: ProbedTarget) -> PreparedTarget:
+def fuzzer_for(worker: Worker, target: ProbedTarget) -> Command:
     """Builds the fuzzing environment if need be. Raises TargetError if the subject cannot be fuzzed."""
-    assert subject.recipe is not None
-    return for_fuzzing(subject.recipe.target, on_this_machine(subject).prepared)
+    assert target.recipe is not None
+    return for_fuzzing(target.recipe.target, worker.on_this_machine(target).prepared)
 
 
 def _start(track: Track, *arguments: str, **variables: str) -> ColdProcess:
     env = dict(track.fuzzer.env or ()) | variables
-    argv = [*track.fuzzer.argv, track.subject.transport, *arguments]
-    return ColdProcess(replace(track.fuzzer, env=tuple(env.items())), argv)
+    argv = (*track.fuzzer.argv, track.target.variant.transport, *arguments)
+    return ColdProcess(replace(track.fuzzer, argv=argv, env=tuple(env.items())))
 
 
 class Fuzzer:
@@ -145,7 +146,7 @@ def minimise(track: Track) -> tuple[int, int]:
         kept, again = Path(scratch, "kept"), Path(scratch, "again")
         kept.mkdir()
         again.write_text(
-            f'#!/bin/sh\nexec {shlex.join([*track.fuzzer.argv, track.subject.transport])} "$@"\n'
+            f'#!/bin/sh\nexec {shlex.join([*track.fuzzer.argv, track.target.variant.transport])} "$@"\n'
         )
         again.chmod(0o700)
         flags = ("-merge=1", f"-timeout={_HANG_SECONDS}", f"-artifact_prefix={track.lane.leads}/")

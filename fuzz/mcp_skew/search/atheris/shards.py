@@ -8,8 +8,9 @@ from itertools import cycle
 from pathlib import Path
 from time import monotonic
 
-from mcp_skew.execution.workers import Workers, stopped
-from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.workers import Workers
+from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
 from mcp_skew.store.fuzz_state import Lane
 
@@ -21,7 +22,7 @@ _SHARD_SECONDS = 180.0
 class _Shard:
     lane: Lane
     """Where it belongs, on the machine that keeps the state."""
-    subject: ProbedTarget
+    target: ProbedTarget
     files: dict[str, bytes]
     seconds: float
     seed: int
@@ -38,20 +39,23 @@ def spread(
             left = deadline - monotonic()
             if left < 1 and number >= len(tracks):
                 return
-            yield _Shard(
-                track.lane, track.subject, track.lane.files(), max(1, min(length, left)), next(seeds)
-            )
+            yield _Shard(track.lane, track.target, track.lane.files(), max(1, min(length, left)), next(seeds))
 
     owners = {track.lane: track for track in tracks}
-    for shard, (figures, files) in workers.each(_run, shards(), lambda _: tick()):
+    for shard, (figures, files) in workers.each(_run, shards(), tick):
         shard.lane.add(files)
         owners[shard.lane].absorb(figures)
 
 
-def _run(shard: _Shard) -> tuple[Track, dict[str, bytes]]:
+async def _run(worker: Worker, shard: _Shard) -> tuple[Track, dict[str, bytes]]:
     with tempfile.TemporaryDirectory() as scratch:
         lane = Lane(Path(scratch)).made()
         lane.add(shard.files)
-        track = Track(shard.subject, fuzzer_for(shard.subject), lane)
-        deque(supervise([track], shard.seconds, 1, iter(range(shard.seed << 10, 2**63)), stopped), maxlen=0)
+        track = Track(shard.target, fuzzer_for(worker, shard.target), lane)
+        deque(
+            supervise(
+                [track], shard.seconds, 1, iter(range(shard.seed << 10, 2**63)), lambda: worker.stopped
+            ),
+            maxlen=0,
+        )
         return track, {name: data for name, data in lane.files().items() if shard.files.get(name) != data}

@@ -11,11 +11,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from mcp_skew.targets import git, index
+from mcp_skew.targets import git
 from mcp_skew.targets.cache import Environment, digest
-from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import family_of
-from mcp_skew.targets.install import install
+from mcp_skew.targets.errors import TargetError, Unsatisfiable
+from mcp_skew.targets.families import package_named
+from mcp_skew.targets.python import index
+from mcp_skew.targets.python.install import install
 
 
 def _setting(tree: Path, *keys: str) -> Any:
@@ -40,8 +41,7 @@ def package_of(tree: Path, *, shown: str) -> str:
     name = _setting(tree, "project", "name")
     if not isinstance(name, str):
         raise TargetError(f"{shown} is not an SDK checkout: its pyproject.toml has no project name")
-    family_of(name)
-    return canonicalize_name(name)
+    return package_named(canonicalize_name(name)).name
 
 
 def fingerprint(tree: Path) -> str:
@@ -74,7 +74,7 @@ def _date(tree: Path, package: str) -> datetime | None:
     if version is None and head is None:
         version = _version(_setting(tree, "project", "version"))
     if version is not None:
-        with contextlib.suppress(index.Unsatisfiable):
+        with contextlib.suppress(Unsatisfiable):
             return index.newest(package, f"=={version}").uploaded
     return head.committed if head else None
 

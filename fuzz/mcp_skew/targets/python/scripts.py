@@ -7,57 +7,59 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.targets import cache, checkouts
+from mcp_skew.model.report import Origin
+from mcp_skew.targets import cache
 from mcp_skew.targets.cache import Environment
-from mcp_skew.targets.families import ADAPTERS
-from mcp_skew.targets.index import Unsatisfiable
-from mcp_skew.targets.install import install
-from mcp_skew.targets.naming import Checkout, GitRef, Release, Script, Sdk
-from mcp_skew.targets.prepared import PreparedTarget
-from mcp_skew.targets.requirements import Requirements, without
+from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.errors import Unsatisfiable
+from mcp_skew.targets.families import ADAPTERS, package_named
+from mcp_skew.targets.launch import Command, Fork
+from mcp_skew.targets.naming import Checkout, GitRef, Script, Sdk
+from mcp_skew.targets.prepared import STDIO_SERVER, InstalledSdk, PreparedTarget
+from mcp_skew.targets.python import checkouts
+from mcp_skew.targets.python.install import VENVS, install, python_in
+from mcp_skew.targets.python.requirements import Requirements, without
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def on(base: PreparedTarget, script: Script) -> PreparedTarget:
-    assert base.frozen is not None
-    home, wanted = base.frozen.parent, script.requirements
-    source = home / "source" if isinstance(script.sdk, GitRef) else None
-    tree = script.sdk.path if isinstance(script.sdk, Checkout) else source
-    package = checkouts.package_of(tree, shown=base.name) if tree else _release(script.sdk).package
+    assert base.sdk is not None
+    sdk, wanted = base.sdk, script.requirements
     notes = [*base.notes, f"runs {script.file}" + (f" with {wanted.file}" if wanted else "")]
     if wanted:
-        built = _layer(base, script.sdk, package, tree, wanted)
-        home = built.path
+        built = _layer(script.sdk, sdk, wanted, shown=f"{wanted.file} on {base.name}")
+        sdk = replace(sdk, path=built.path)
         notes += built.notes
-        if (asked := wanted.of(package)) and not asked.specifier.contains(built.version, prereleases=True):
+        asked = wanted.of(sdk.package)
+        if asked and not asked.specifier.contains(built.version, prereleases=True):
             notes.append(f"{wanted.file} asks for {asked}, but the target decides: {built.version} is used")
-    python = str(cache.python_in(home))
+    python = str(python_in(sdk.path))
     # As for the reference server, a checkout is left untouched.
     untouched = {"PYTHONDONTWRITEBYTECODE": "1"} if isinstance(script.sdk, Checkout) else {}
     file = os.path.join(".", script.file) if script.file.startswith("-") else script.file
-    imports = _opening_imports(Path(file), package.replace("-", "_"))
-    return replace(
-        base,
-        executable=Path(python),
-        argv=(python, file),
-        forkable=bool(imports),
-        fork_argv=(python, str(ADAPTERS / "runtime" / "as_main.py"), file),
-        preload=(*imports, *base.preload),
-        notes=tuple(notes),
-        frozen=cache.frozen_in(home),
-        env=tuple((dict(os.environ) | untouched | dict(script.env)).items()),
-        cwd=None,
-        is_user_server=True,
-        rate=script.rate,
-        script=script.file,
-        requirements=wanted.file if wanted else None,
+    imports = _opening_imports(Path(file), sdk.package.replace("-", "_"))
+    preload = (*imports, *package_named(sdk.package).adapters[0].preload)
+    fork = Fork((python, str(ADAPTERS / "runtime" / "as_main.py"), file), preload) if imports else None
+    env = tuple((dict(os.environ) | untouched | dict(script.env)).items())
+    origin = Origin("script", script.file, wanted.file if wanted else None, tuple(dict(script.env)))
+    launch = Command((python, file), env, fork=fork)
+    return PreparedTarget(base.name, {STDIO_SERVER: launch}, sdk, origin, tuple(notes), script.rate)
+
+
+def source_tree(named: Sdk | Script, sdk: InstalledSdk) -> Path | None:
+    """Where the SDK is installed from, unless it is a release."""
+    return (
+        named.path
+        if isinstance(named, Checkout)
+        else sdk.path / "source"
+        if isinstance(named, GitRef)
+        else None
     )
 
 
-def _release(sdk: Sdk) -> Release:
-    assert isinstance(sdk, Release)
-    return sdk
+def pinned_dependencies(sdk: InstalledSdk) -> list[str]:
+    return without(sdk.package, tuple(cache.frozen_in(sdk.path).read_text(encoding="utf-8").splitlines()))
 
 
 def _opening_imports(file: Path, top: str) -> list[str]:
@@ -85,18 +87,15 @@ def _stamps(paths: tuple[Path, ...]) -> list[int]:
     return [file.stat().st_mtime_ns for file in files if os.path.isfile(file)]
 
 
-def _layer(
-    base: PreparedTarget, sdk: Sdk, package: str, tree: Path | None, wanted: Requirements
-) -> Environment:
+def _layer(named: Sdk, sdk: InstalledSdk, wanted: Requirements, *, shown: str) -> Environment:
     """A second environment, so that the SDK's own stays as it was on its day."""
-    assert base.frozen is not None
+    package, tree, pins = sdk.package, source_tree(named, sdk), pinned_dependencies(sdk)
     asked = wanted.of(package)
-    extras = sorted({*(asked.extras if asked else ()), *(sdk.extras if isinstance(sdk, Release) else ())})
+    extras = sorted({*(asked.extras if asked else ()), *(named.extras if isinstance(named, Release) else ())})
     suffix = f"[{','.join(extras)}]" if extras else ""
-    own = ["--editable", f"{tree}{suffix}"] if tree else [f"{package}{suffix}=={base.version}"]
+    own = ["--editable", f"{tree}{suffix}"] if tree else [f"{package}{suffix}=={sdk.version}"]
     lines, limits = without(package, wanted.lines), without(package, wanted.constraints)
-    pins = without(package, tuple(base.frozen.read_text(encoding="utf-8").splitlines()))
-    path = cache.location("script", str(base.frozen), own, lines, limits, pins, _stamps(wanted.local))
+    path = cache.location("script", str(sdk.path), own, lines, limits, pins, _stamps(wanted.local))
 
     def attempt(constraints: list[str]) -> Environment:
         # Not in the cache, as an index's address may hold credentials.
@@ -106,7 +105,6 @@ def _layer(
                 (file := Path(scratch, f"{flag[2:]}.txt")).write_text("\n".join(content), encoding="utf-8")
                 arguments += [flag, str(file)]
             env = checkouts.build_settings(tree) if tree else {}
-            shown = f"{wanted.file} on {base.name}"
             return install(path, package, arguments, shown=shown, as_of=None, env=env)
 
     def build() -> Environment:
@@ -117,4 +115,4 @@ def _layer(
             note = "the requirements conflict with the SDK's dated dependencies, so all were resolved afresh"
             return replace(attempt(limits), notes=(note,))
 
-    return cache.ensure(path, build)
+    return VENVS.ensure(path, build)

@@ -14,11 +14,7 @@ from datetime import datetime
 
 import uv
 
-from mcp_skew.targets.errors import TargetError, tail
-
-
-class Unsatisfiable(TargetError):
-    """The index answered, and nothing on it meets the requirements."""
+from mcp_skew.targets.errors import TargetError, Unsatisfiable, tail
 
 
 @dataclass(frozen=True)

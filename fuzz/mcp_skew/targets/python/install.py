@@ -1,19 +1,34 @@
 """Install one SDK in a new virtual environment, with the dependencies of its day."""
 
+import os
 import sys
+import sysconfig
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mcp_skew.targets.cache import Environment, frozen_in, python_in, site_packages_in
+from mcp_skew.targets.cache import Environment, Environments, frozen_in, install_as_of
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.index import Unsatisfiable, run_uv
+from mcp_skew.targets.python.index import run_uv
 
-# Packages that are released together reach the index in no fixed order.
-GRACE = timedelta(days=1)
+
+def python_in(path: Path) -> Path:
+    return path / "venv" / "bin" / "python"
+
+
+def site_packages_in(path: Path) -> Path:
+    return Path(sysconfig.get_path("purelib", "venv", {"base": str(path / "venv")}))
+
+
+def _installed(path: Path) -> set[str]:
+    python_in(path).stat()  # Follows the link to the base interpreter, which may be gone.
+    return set(os.listdir(site_packages_in(path))) - {"__pycache__"}
+
+
+VENVS = Environments(_installed)
 
 
 def install(
@@ -30,16 +45,10 @@ def install(
     doing = f"install {shown}"
     run_uv("venv", "--no-project", f"--python={sys.executable}", str(path / "venv"), doing=doing)
     pip = ("pip", "install", f"--python={python_in(path)}", "--compile-bytecode", *arguments)
-    if as_of is None:
-        run_uv(*pip, doing=doing, env=env)
-    else:
-        cutoff = (as_of + GRACE).astimezone(UTC)
-        try:
-            run_uv(*pip, f"--exclude-newer={cutoff:%Y-%m-%dT%H:%M:%SZ}", doing=doing, env=env)
-        except Unsatisfiable:
-            run_uv(*pip, doing=doing, env=env)
-            notes += (f"its dependencies do not resolve as of {cutoff:%Y-%m-%d}, so the newest are used",)
-
+    notes += install_as_of(
+        as_of,
+        lambda cutoff: run_uv(*pip, *[f"--exclude-newer={cutoff}"] * bool(cutoff), doing=doing, env=env),
+    )
     installed = {
         str(canonicalize_name(found.name)): found.version
         for found in distributions(path=[str(site_packages_in(path))])

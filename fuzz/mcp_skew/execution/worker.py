@@ -1,0 +1,88 @@
+"""What a job has to hand in its worker process, and what that process keeps between jobs."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, MutableSequence
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import Any, Final
+
+import anyio
+
+from mcp_skew.runner.case_runner import CaseRunner, concurrently
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.targets.recipes import follow
+
+STOP, ABANDON, PLAYED = range(3)
+"""The places in the array that a worker shares with its parent."""
+
+# Each runner holds a fork server with an SDK in memory.
+KEPT_RUNNERS: Final = 6
+_STOP_CHECK = 0.1
+
+
+@dataclass
+class Worker:
+    shared: MutableSequence[int] = field(default_factory=lambda: [0, 0, 0])
+    announce: Callable[[str, str], object] = lambda key, line: None
+    """Shows the user a line at once, unless one with the same key has been shown."""
+    is_remote: bool = False
+    """True on a cluster, where a target's paths may be another machine's."""
+    deadline: float = math.inf
+    """When the job under way has to end, by `monotonic`."""
+    _runners: OrderedDict[object, CaseRunner] = field(default_factory=OrderedDict)
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.shared[STOP]) or monotonic() > self.deadline
+
+    def count_played(self) -> None:
+        # Unlocked, as a lost update costs only a progress display some accuracy.
+        self.shared[PLAYED] += 1
+
+    async def until_stopped(self, *jobs: Callable[[], Coroutine[Any, Any, object]]) -> bool:
+        """Do the jobs at once, and cancel them on a stop. True if they finished."""
+        with anyio.CancelScope() as scope:
+
+            async def watch() -> None:
+                while not self.stopped:
+                    await anyio.sleep(_STOP_CHECK)
+                scope.cancel()
+
+            async def work() -> None:
+                await concurrently(jobs)
+                finished.append(True)
+                scope.cancel()
+
+            finished: list[bool] = []
+            await concurrently([watch, work])
+        return bool(finished)
+
+    def on_this_machine(self, target: ProbedTarget) -> ProbedTarget:
+        if not self.is_remote or target.recipe is None:
+            return target
+        return replace(target, prepared=replace(follow(target.recipe), name=target.prepared.name))
+
+    def runner(self, target: ProbedTarget) -> CaseRunner:
+        """This process's runner for a variant, kept so that its fork server outlasts a job."""
+        target, variant = self.on_this_machine(target), target.variant
+        # Two targets may have one name, and a user's own may differ only in what must not be shown.
+        key = (variant, target.prepared.launch(variant.role, variant.transport, variant.mode))
+        if key not in self._runners:
+            self._runners[key] = CaseRunner(target)
+        self._runners.move_to_end(key)
+        while len(self._runners) > KEPT_RUNNERS:
+            self._runners.popitem(last=False)[1].close()
+        self._runners[key].target = target
+        return self._runners[key]
+
+    async def release(self, *, everything: bool = False) -> None:
+        """End idle connections after a job. Those of the last target stay if they would be slow to replace."""
+        for index, runner in enumerate(reversed(self._runners.values())):
+            if everything or index or not (runner.target.starts_slowly and runner.target.is_stdio_server):
+                await runner.release()
+
+    async def close(self) -> None:
+        await self.release(everything=True)
+        while self._runners:
+            self._runners.popitem()[1].close()

@@ -1,0 +1,102 @@
+"""What a player asks its transport to do, and what the transport tells it."""
+
+from dataclasses import dataclass
+
+from mcp_skew.model.trace import Headers
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """To the target's standard input."""
+
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class CloseInput:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RawRequest:
+    """An HTTP request, which is written as given, whatever its bytes."""
+
+    method: str
+    headers: Headers
+    body: bytes
+    plain: bool
+    """True if a correct client could have made it, so its connection is fit to use again."""
+
+
+@dataclass(frozen=True, slots=True)
+class StartRequest:
+    key: int
+    request: RawRequest
+
+
+@dataclass(frozen=True, slots=True)
+class DropRequest:
+    key: int
+
+
+@dataclass(frozen=True, slots=True)
+class WriteToPeer:
+    """To a connection that a client under test has made."""
+
+    key: int
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class ClosePeer:
+    key: int
+
+
+Action = Write | CloseInput | StartRequest | DropRequest | WriteToPeer | ClosePeer
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """From the target's standard output. Empty at its end."""
+
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class ResponseHead:
+    key: int
+    status: int
+    headers: Headers
+
+
+@dataclass(frozen=True, slots=True)
+class ResponseData:
+    key: int
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class ResponseEnd:
+    key: int
+    complete: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectFailed:
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class PeerData:
+    """From a connection that a client under test has made. Empty at its end."""
+
+    key: int
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class StillBusy:
+    """Nothing came during a wait, but the target was computing."""
+
+
+Input = Output | ResponseHead | ResponseData | ResponseEnd | ConnectFailed | PeerData | StillBusy

@@ -1,0 +1,66 @@
+"""What every player has in common.
+
+A player is a generator that does no I/O. It queues actions, and yields the seconds that it is willing
+to wait. A driver carries out the actions, hands it what arrived, moves its clock on and resumes it.
+Its clock counts only time that the target had to answer in, so slowness under load is not silence.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from typing import Final, TypeVar
+
+from hypothesis_mcp.case import Case, Pause
+from mcp_skew.model.trace import Ended, Event, Paused, Setup, Trace
+from mcp_skew.protocol.actions import Action, Input
+from mcp_skew.protocol.waiting import WaitPolicy
+
+T = TypeVar("T")
+Steps = Generator[float, None, T]
+
+UNRESPONSIVE: Final = Ended("unresponsive", None, "")
+"""How a player ends a trace when it gets no answer. The transport then says what became of the target."""
+
+_NO_TIME = 1e-4
+
+
+class Player(ABC):
+    """Plays cases on one connection, one after another."""
+
+    late_replies: int | None = None
+    """How many replies came after their wait was given up. None where such a reply cannot be seen."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.actions: list[Action] = []
+        self.now = 0.0
+        self.reusable = True
+        self.events: list[Event] = []
+        """Those of the case being played."""
+        self._output_ended = False
+
+    @abstractmethod
+    def accepts(self, case: Case) -> bool:
+        """True if the case would fare here as it would on a connection of its own."""
+
+    @abstractmethod
+    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]: ...
+
+    @abstractmethod
+    def receive(self, input: Input) -> None: ...
+
+    def leave(self) -> Steps[None]:
+        """End the connection politely, where the protocol has a way to."""
+        yield from ()
+
+    def _until(self, done: Callable[[], object], seconds: float) -> Steps[bool]:
+        """Wait until `done` is true. False if the time runs out first, or the target's output ends."""
+        deadline = self.now + seconds
+        while not done():
+            if self._output_ended or deadline - self.now < _NO_TIME:
+                return False
+            yield deadline - self.now
+        return True
+
+    def _pause(self, step: Pause) -> Steps[bool]:
+        self.events.append(Paused())
+        return self._until(lambda: False, step.ms / 1000)

@@ -1,0 +1,110 @@
+"""When a connection can take another case.
+
+Cases share a connection because starting a process is the dearest thing that a run does. A case
+that leaves something behind in the server, which a later case could trip over, uses the connection up.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from hypothesis_mcp.case import Case, HangUp, Send, messages
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse
+from hypothesis_mcp.spec.revisions import VERSION_KEY, is_modern
+from mcp_skew.model.trace import Ended, HungUp, Message, Trace, Truncated
+from mcp_skew.model.variant import Role
+from mcp_skew.protocol.answers import requests_in
+
+# The ids that generators give when the id is beside the point. Cases are exact bytes and may not be
+# JSON, so these are found by pattern. A lone string id is there to be tested, where one in a
+# conversation is the twin of a number and has to stay so.
+_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":|^\[?\{(?:"\w*":[^,]*,)?"id":)()([1-9])(?=,)')
+_ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
+_FIRST_SHIFT = 7_000_000
+_FIRST_OWN_ID = 2_000_000_000
+
+
+class Ids:
+    """The request ids that a connection has used, encoded. A legacy session forbids using one again."""
+
+    def __init__(self) -> None:
+        self.used: set[bytes] = set()
+
+    def own(self) -> int:
+        """A new id for a request of the harness's own."""
+        self.used.add(encode(id := _FIRST_OWN_ID + len(self.used)))
+        return id
+
+    def are_new(self, case: Case) -> bool:
+        return all(self.used.isdisjoint(requests_in(step.message)) for step in case.sends)
+
+
+def renumbered(case: Case, position: int) -> Case:
+    """The case with its ordinary ids moved to a range of their own, by its position on the connection."""
+    pattern, shift = _ORDINARY_ID if len(case.steps) == 1 else _ID_OR_TWIN, _FIRST_SHIFT + position
+
+    def shifted(match: re.Match[bytes]) -> bytes:
+        return b"%b%b%d%02d%b" % (match[1], match[2], shift, int(match[3]), match[2])
+
+    steps = (replace(s, data=pattern.sub(shifted, s.data)) if isinstance(s, Send) else s for s in case.steps)
+    return replace(case, steps=tuple(steps))
+
+
+def with_original_ids(trace: Trace, position: int) -> Trace:
+    """The trace of a renumbered case, as it would read with the case's own ids."""
+    pattern = re.compile(rb"(?<!\d)%d0?(\d\d?)(?!\d)" % (_FIRST_SHIFT + position))
+
+    def restored(event: Message) -> Message:
+        data = pattern.sub(rb"\1", event.data)
+        return event if data == event.data else replace(event, data=data, message=parse(data))
+
+    return replace(trace, events=tuple(restored(e) if isinstance(e, Message) else e for e in trace.events))
+
+
+def needs_own_process(case: Case) -> bool:
+    """True if, on stdio, the case has to be the first on its process or the last."""
+    return not case.handshake or HangUp() in case.steps
+
+
+def may_leave_call_running(case: Case) -> bool:
+    """True if it can be told beforehand that the case may end with a tool call unanswered."""
+    steps = [(get(step.message, "method"), step) for step in case.sends]
+    cancels = any(method == "notifications/cancelled" for method, _ in steps)
+    return any(
+        method == "tools/call" and ((cancels and not s.wait) or b"null" in s.answers) for method, s in steps
+    )
+
+
+def revision_opened(case: Case, trace: Trace) -> str | None:
+    """The revision agreed on, if the case was just the standard first request and the server took it."""
+    if len(case.steps) != 1 or len(replies := trace.sent_by(Role.SERVER)) != 1 or not case.sends:
+        return None
+    request, result = case.sends[0].message, get(replies[0].message, "result")
+    asked = get(request, "params", "_meta", VERSION_KEY)
+    if isinstance(asked, str) and is_modern(asked) and asked in items(result, "supportedVersions"):
+        return asked if request == messages.harmless(asked, get(request, "id")) else None
+    standard = request == messages.initialize(case.revision, id=get(request, "id"))
+    return case.revision if standard and get(result, "protocolVersion") == case.revision else None
+
+
+def was_refused(case: Case, trace: Trace) -> bool:
+    """True if a legacy opening of one message got only errors, so that the server is still waiting for one."""
+    replies = trace.sent_by(Role.SERVER)
+    refused = all(get(one.message, "error") is not ABSENT for one in replies)
+    return len(case.steps) == 1 and not is_modern(case.revision) and bool(replies) and refused
+
+
+def leaves_state(case: Case, trace: Trace, unanswered: Collection[str]) -> bool:
+    """True if a stdio server may have something left from the case. `unanswered` are methods."""
+    # A call that is still running could write into the next case.
+    if "tools/call" in unanswered and (len(case.steps) > 1 or case.sends[0].answers):
+        return True
+    return any(
+        isinstance(event, Ended | Truncated | HungUp)
+        or (isinstance(event, Message) and _is_task(event.message))
+        for event in trace.events
+    )
+
+
+def _is_task(message: Json) -> bool:
+    return get(message, "result", "task") is not ABSENT

@@ -1,0 +1,64 @@
+"""A variant of a target, with all that a worker in any process needs to play cases on it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Final
+
+from hypothesis_mcp.case import Case, calls
+from hypothesis_mcp.generate.http import to_http
+from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.model.profile import Profile
+from mcp_skew.model.trace import Trace
+from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.runner.allowlist import ToolAllowlist
+from mcp_skew.targets import PreparedTarget
+from mcp_skew.targets.recipes import Recipe
+
+SLOW_START: Final = 0.15
+"""Seconds from a start to the first reply, above which processes are used sparingly."""
+
+
+@dataclass(frozen=True)
+class ProbedTarget:
+    variant: Variant
+    prepared: PreparedTarget
+    spec: Spec
+    timeout: float
+    allowed_tools: tuple[str, ...] = ()
+    recipe: Recipe | None = None
+    """How to build it on another machine. None where there is nothing to build."""
+    profile: Profile = field(default_factory=lambda: Profile({}))
+    start_seconds: float = 0.0
+    single_instance: bool = False
+    """True if a second copy exits while one is running, as when it holds a port."""
+    openings: dict[Case, Trace] = field(default_factory=dict)
+    """The cases that the probe spent a process on, so that the sweep need not."""
+
+    @property
+    def name(self) -> str:
+        return str(self.variant)
+
+    @property
+    def starts_slowly(self) -> bool:
+        return self.start_seconds >= SLOW_START
+
+    @property
+    def is_stdio_server(self) -> bool:
+        """True if every connection takes a process, and a case can be the first or the last on it."""
+        return (self.variant.role, self.variant.transport) == (Role.SERVER, Transport.STDIO)
+
+    @cached_property
+    def allowlist(self) -> ToolAllowlist:
+        return ToolAllowlist(self.profile, self.allowed_tools if self.prepared.is_user_server else ("*",))
+
+    def permits(self, case: Case) -> bool:
+        """False for a case that is unsafe or makes no sense to play. It is never sent, and its trace is empty."""
+        return calls.is_playable(case) if self.variant.role is Role.CLIENT else self.allowlist.permits(case)
+
+    def adapted(self, case: Case) -> Case | None:
+        """A case that was made for stdio, as one for this transport. None if it has no meaning here."""
+        if case.transport == self.variant.transport:
+            return case
+        if case.transport != Transport.STDIO:
+            return None
+        return replace(case, transport=self.variant.transport) if case.role == Role.CLIENT else to_http(case)

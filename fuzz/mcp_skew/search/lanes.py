@@ -1,0 +1,99 @@
+"""Sort a target's cases into lanes, and decide how many processes each lane may use up. No I/O happens here.
+
+The cases of a lane are played in order, and lanes are played at once. So which cases are left out
+depends on no timing, and a lane that waits or starts processes holds up no other.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.protocol.reuse import may_leave_call_running, needs_own_process
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.batches import Batch
+
+# How many processes the sweep may use up on a user's server: the first pair whose start it exceeds, in seconds.
+_SWEEP_STARTS: Final = ((0.4, 21), (0.0, 64))
+# Where starts are slow, the random search may use up one for this many cases: on a reference server, and a user's.
+_CASES_PER_START = {False: 200, True: 2_000}
+
+Place = tuple[int, int]
+"""The number of a batch, and the index of a case in it."""
+
+
+class Entry(NamedTuple):
+    place: Place
+    case: Case
+    twins: tuple[Case, ...] = ()
+    """The same case on later revisions of its era, which are played only if this one fails."""
+
+
+@dataclass
+class Lane:
+    revision: str
+    entries: list[Entry] = field(default_factory=list)
+    spare_processes: float = math.inf
+    """How many its cases may use up. One that the target's death uses up is not counted."""
+
+
+def uses_up_process(target: ProbedTarget, case: Case) -> bool:
+    # What may leave a call running is often a race, which is worth trying on each revision where that is cheap.
+    costly = needs_own_process(case) or (
+        target.starts_slowly and len(case.steps) > 1 and may_leave_call_running(case)
+    )
+    return target.is_stdio_server and costly and case not in target.openings
+
+
+def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int | None = None) -> list[Lane]:
+    shared: dict[object, Lane] = {}
+    own: dict[bool, dict[object, Lane]] = {True: {}, False: {}}
+    firsts: dict[object, tuple[Lane, int]] = {}
+    for batch in (one for one in batches if one.revision in target.profile.by_revision):
+        is_sweep = batch.seed is None and batch.size is None
+        for index, case in enumerate(batch.cases):
+            entry, is_long = Entry((batch.number, index), case), len(case.steps) > 1
+            if not uses_up_process(target, case):
+                # Each lane in flight holds a process, so where starts are slow there are as few as can be.
+                split = () if target.starts_slowly else (batch.number, is_long or not case.handshake)
+                key = (batch.revision, case.capabilities, *split)
+                shared.setdefault(key, Lane(batch.revision)).entries.append(entry)
+                continue
+            if is_sweep and (first := firsts.get(same := _across_revisions(case))):
+                lane, at = first
+                if lane.entries[at].case.revision != case.revision:
+                    lane.entries[at] = lane.entries[at]._replace(twins=(*lane.entries[at].twins, case))
+                    continue
+            kind = (is_modern(batch.revision), case.handshake, is_long, bool(case.label))
+            lane = own[is_sweep].setdefault(kind, Lane(batch.revision))
+            lane.entries.append(entry)
+            if is_sweep:
+                firsts.setdefault(same, (lane, len(lane.entries) - 1))
+    drawn = sum(len(batch.cases) for batch in batches if batch.seed)
+    if target.starts_slowly and target.is_stdio_server:
+        is_users = target.prepared.is_user_server
+        spare = drawn // _CASES_PER_START[is_users]
+        _share_out(spare if drawn else math.inf, list(own[False].values()))
+        for lane in shared.values():
+            lane.spare_processes = 1 + spare // len(shared) if is_users else math.inf
+        if sweep_starts is None and is_users:
+            sweep_starts = next(starts for seconds, starts in _SWEEP_STARTS if target.start_seconds > seconds)
+    _share_out(math.inf if sweep_starts is None else sweep_starts, list(own[True].values()))
+    return [*shared.values(), *own[True].values(), *own[False].values()]
+
+
+def _across_revisions(case: Case) -> object:
+    """Equal for cases that differ only in which revision of an era they are for, or break the same constraint."""
+    name = case.revision.encode()
+    said = [step.data.replace(name, b"") for step in case.sends]
+    return is_modern(case.revision), case.handshake, case.label or (len(case.steps), *said)
+
+
+def _share_out(processes: float, lanes: list[Lane]) -> None:
+    """Equally, but what a short lane has no use for goes to the longer ones."""
+    for index, lane in enumerate(sorted(lanes, key=lambda lane: len(lane.entries))):
+        if processes != math.inf:
+            lane.spare_processes = min(len(lane.entries), processes // (len(lanes) - index))
+            processes -= lane.spare_processes

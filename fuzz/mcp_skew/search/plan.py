@@ -1,0 +1,38 @@
+"""What a run is asked to do."""
+
+import math
+from dataclasses import dataclass, field
+
+from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.targets import PreparedTarget, Target
+
+DEFAULT_CASES = 1_000
+DEFAULT_TIMEOUT = 2.0
+# A user's handlers do real work.
+USERS_TIMEOUT = 5.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    targets: tuple[Target | PreparedTarget, ...]
+    revisions: tuple[str, ...] = ()
+    """Empty for all that a target speaks."""
+    seed: int = 0
+    cases: int = DEFAULT_CASES
+    seconds: float | None = None
+    """Bounds the random search in place of `cases`."""
+    deadline: float = math.inf
+    """When the whole run has to be over, by `monotonic`."""
+    starts: int | None = None
+    """The most processes that the sweep may use up on one stdio server. None to go by what a start costs."""
+    spec: Spec = field(default_factory=Spec)
+    timeout: float | None = None
+    """None for the default of each kind of target."""
+    role: Role = Role.SERVER
+    transports: tuple[Transport, ...] = (Transport.STDIO,)
+    mode: str = DEFAULT_MODE
+    allowed_tools: tuple[str, ...] = ()
+    latest_deps: bool = False
+    generating: bool = True
+    """False where cases are only replayed, so the probe need not learn what a generator would."""

@@ -1,0 +1,1 @@
+"""What only Python targets have: uv, checkouts, users' scripts and requirements, and atheris."""

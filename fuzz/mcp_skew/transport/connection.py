@@ -1,0 +1,76 @@
+"""The driver: it joins a player to a link, on the real clock or a virtual one."""
+
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
+
+from hypothesis_mcp.case import Case
+from mcp_skew.model.trace import Ended, Trace
+from mcp_skew.protocol.actions import Action, Input
+from mcp_skew.protocol.player import Player, Steps
+from mcp_skew.protocol.waiting import WaitPolicy
+
+T = TypeVar("T")
+
+
+class Link(Protocol):
+    """Moves the bytes of one connection, and knows nothing of MCP. Each transport has one."""
+
+    async def send(self, action: Action) -> None: ...
+
+    async def receive(self, seconds: float) -> tuple[list[Input], float]:
+        """Wait at most this long for anything to arrive. Returns it, and the seconds that count against the target."""
+
+    async def ending(self, seen: Ended) -> Ended:
+        """What became of a target that the player has given up on."""
+
+    async def close(self) -> None: ...
+
+
+class Connection:
+    def __init__(self, player: Player, link: Link) -> None:
+        self.player, self.link = player, link
+        self.history: list[Case] = []
+        """The cases played so far, as they were sent."""
+
+    async def play(self, case: Case, waits: WaitPolicy) -> Trace:
+        self.history.append(case)
+        trace = await self._drive(self.player.play(case, waits))
+        if ended := trace.ended:
+            return replace(trace, events=(*trace.events[:-1], await self.link.ending(ended)))
+        return trace
+
+    async def close(self, *, politely: bool = False) -> None:
+        if politely:
+            await self._drive(self.player.leave())
+        await self.link.close()
+
+    async def _drive(self, steps: Steps[T]) -> T:
+        player = self.player
+        while True:
+            try:
+                seconds = next(steps)
+            except StopIteration as finished:
+                await self._send_queued()
+                result: T = finished.value
+                return result
+            await self._send_queued()
+            inputs, elapsed = await self.link.receive(seconds)
+            player.now += elapsed
+            for input in inputs:
+                player.receive(input)
+
+    async def _send_queued(self) -> None:
+        for action in self.player.actions:
+            await self.link.send(action)
+        self.player.actions.clear()
+
+
+def run_virtual(work: Coroutine[Any, Any, T]) -> T:
+    """Run code whose links are on a virtual clock. Those never suspend, so it needs no event loop."""
+    try:
+        work.send(None)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    raise RuntimeError("a link on a virtual clock waited for real")

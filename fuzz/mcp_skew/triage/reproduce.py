@@ -1,0 +1,131 @@
+"""Bring a suspected failure about again, blame it on the right input, and shrink that."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Final
+
+from hypothesis_mcp.case import Case, Pause
+from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
+from mcp_skew.triage.contrast import Outcomes, comparable, contrast
+from mcp_skew.triage.shrink import shrink
+from mcp_skew.triage.suspects import Example, Suspect
+
+ATTEMPTS: Final = 3
+"""A failure that depends on timing gets this many chances to show again."""
+
+
+async def reproduce(runner: CaseRunner, suspect: Suspect) -> list[Example]:
+    """What a suspect turns out to be: one cause, several with fewer traits, flaky, or nothing."""
+    found: dict[Cause, Example] = {}
+    for example in suspect.examples:
+        if suspect.cause not in found and (again := await _again(runner, example)):
+            shrunk = await _shrunk(runner, again)
+            found.setdefault(shrunk.failure.cause, shrunk)
+    # A failure that was seen only under a shortened timeout may have been slowness, so it is not called flaky.
+    sure = [example for example in suspect.examples if not example.wait_cut_short]
+    if found or not sure:
+        return list(found.values())
+    # What a target does on its way down may vary, and its crash is a finding already.
+    if suspect.cause.verdict is not Verdict.CRASH and (await runner.play_alone(sure[0].case)).crash:
+        return []
+    return sure[:1]
+
+
+async def adopt(runner: CaseRunner, suspected: Cause, known: Sequence[Example]) -> list[Example]:
+    """Another target's shrunk examples of the same suspect, if each of them fails here just as it does there."""
+    adopted = []
+    for example in known:
+        cause = example.failure.cause
+        if not (example.reproduced and cause.explains(suspected)):
+            return []
+        if example.case.revision not in runner.target.profile.by_revision:
+            return []
+        played = await _replay(runner, example.case, cause)
+        failure = played.showing(cause)
+        if failure is None or failure.cause != cause or {*example.defects} != {*played.view.defects}:
+            return []
+        adopted.append(replace(example, failure=failure))
+    return adopted
+
+
+async def _replay(
+    runner: CaseRunner, case: Case, cause: Cause, fraction: float = REPRODUCE_FRACTION
+) -> CaseResult:
+    """On a process of its own, unless that is dear. Confirming then does it, for many failures at once."""
+    if runner.target.starts_slowly and cause.verdict is not Verdict.CRASH:
+        return await runner.play(case, careful=True, timeout_fraction=fraction)
+    return await runner.play_alone(case, timeout_fraction=fraction)
+
+
+async def _again(runner: CaseRunner, example: Example) -> Example | None:
+    cause = example.failure.cause
+    for case in _attempts(example):
+        if case is example.case:
+            played = await _replay(runner, case, cause)
+        else:
+            played = await runner.play_alone(case)
+        # A death that was noticed late belongs to whichever earlier input brings it about.
+        if failure := played.crash if cause.verdict is Verdict.CRASH else played.showing(cause):
+            return Example.reproducing(failure, played)
+    return None
+
+
+def _attempts(example: Example) -> Iterator[Case]:
+    """The case alone, then after ever more of the connection's history, then alone again."""
+    yield example.case
+    if example.wait_cut_short:
+        return
+    for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
+        earlier = (
+            step for case in example.history[-length:] for step in case.steps if not isinstance(step, Pause)
+        )
+        yield replace(example.case, steps=(*earlier, *example.case.steps))
+    yield from [example.case] * (ATTEMPTS - 1)
+
+
+async def _shrunk(runner: CaseRunner, found: Example, *, alone: bool = False) -> Example:
+    best = found
+
+    async def fails(case: Case) -> bool:
+        nonlocal best
+        played = await (runner.play_alone(case) if alone else runner.play(case, careful=True))
+        cause = best.failure.cause
+        # While steps are being dropped, any death will do: which input causes it is not yet known.
+        blaming = cause.verdict is Verdict.CRASH and len(case.steps) < len(best.case.steps)
+        failure = played.crash if blaming else played.showing(cause)
+        # A smaller input with a new defect in it would be a worse example, or another bug.
+        if failure is None or not {*best.defects}.issuperset(played.view.defects):
+            return False
+        best = Example.reproducing(failure, played)
+        return True
+
+    await shrink(found.case, fails)
+    if best is found or alone:
+        return best
+    # The earlier cases on a shared connection may have had a hand in it.
+    cause, needed_history = best.failure.cause, len(found.case.steps) > len(best.case.steps)
+    played = await (runner.play_alone(best.case) if needed_history else _replay(runner, best.case, cause, 0))
+    if failure := played.showing(cause):
+        return replace(best, failure=failure)
+    return await _shrunk(runner, found, alone=True)
+
+
+async def shrink_difference(runners: Sequence[CaseRunner], example: Example) -> tuple[Case, Outcomes]:
+    """The smallest case on which these targets still differ so, and what each did with it."""
+    latest: Outcomes = {}
+
+    async def differ(case: Case) -> bool:
+        outcomes = {}
+        for runner in runners:
+            if (own := runner.target.adapted(case)) and (outcome := comparable(await runner.play(own))):
+                outcomes[runner.target.name] = outcome
+        found = contrast([runner.target for runner in runners], outcomes, case.revision)
+        if not any(one.failure.cause == example.failure.cause for one in found):
+            return False
+        latest.clear()
+        latest.update(outcomes)
+        return True
+
+    return (await shrink(example.case, differ) if await differ(example.case) else example.case), latest
