@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from hypothesis_mcp.case.messages import envelope
@@ -108,3 +110,29 @@ def test_an_undeclared_argument_is_one_kind_of_input():
     call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a", "extra": 1}})
     (found,) = differences(call, failure(1, -32603, "no"), saying("a"))
     assert found.failure.summary == "Targets differ on a tools/call with an undeclared argument"
+
+
+def test_only_a_json_rpc_error_gives_its_group_a_code():
+    (found,) = differences(CALL, failure(1, -32602), saying("no", isError=True), saying("a"))
+    assert [group.error_code for group in found.groups] == ["-32602", None, None]
+
+
+def test_errors_in_place_of_each_other_are_one_difference_whatever_the_input():
+    (found,) = differences(CALL, failure(1, -32602), saying("no", isError=True))
+    assert found.failure.cause.key == " | a tool error | error -32602"
+
+
+def test_a_difference_between_transports_has_its_own_key_and_summary():
+    replies = {"stdio": failure(1, -32603), "http": saying("a")}
+    outcomes = {name: compare.outcome(dialogue(V2025_11_25, [CALL, one])) for name, one in replies.items()}
+    (found,) = compare.differences_across_transports(outcomes, V2025_11_25)
+    assert found.failure.summary == 'Transports differ on a valid tools/call of "measure"'
+    key = 'across transports: a valid tools/call of "measure" | a result | error -32603'
+    assert (found.failure.cause.key, found.failure.cause.across_transports) == (key, True)
+
+
+@pytest.mark.parametrize(("sent", "neutral"), [(CALL, True), (envelope("a/b"), True), (b"{", False)])
+def test_an_outcome_survives_pickling_and_says_if_transports_may_differ(sent, neutral):
+    outcome = compare.outcome(dialogue(V2025_11_25, [sent]))
+    assert {pickle.loads(pickle.dumps(outcome))} == {outcome}
+    assert outcome.is_transport_neutral is neutral

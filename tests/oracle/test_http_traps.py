@@ -245,3 +245,11 @@ def test_a_request_whose_name_has_no_header_may_be_refused_for_that(method, para
         ServerView(Trace(Setup.of(case), (*events, Alive())), profile(revisions=(V2026_07_28,)), VENDORED)
     )
     assert [one.cause.rule for one in judgement.failures if one.cause.rule.endswith("-code")] == broken
+
+
+@pytest.mark.parametrize(
+    ("header", "rules"), [("X-Request-ID", ["http-session-required"]), ("X-Forwarded-Host", [])]
+)
+def test_only_a_correlation_header_is_no_second_defect(header, rules):
+    sent = asked(V2025_11_25, harmless(V2025_11_25, 1), (SESSION, None), (header, "a"))
+    assert broken(V2025_11_25, *sent, *answered(404)) == rules

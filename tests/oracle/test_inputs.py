@@ -2,7 +2,7 @@ import pytest
 
 from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28, VERSION_KEY
-from mcp_skew.oracle.classify import InputDefect as F
+from mcp_skew.oracle.traits import InputDefect as F
 from model.transcripts import dialogue, profile
 
 PING = envelope("ping")
@@ -65,11 +65,11 @@ def test_a_request_before_the_handshake_is_early():
 
 
 @pytest.mark.parametrize(
-    ("revisions", "fault"), [((V2025_11_25, V2026_07_28), F.MIXED_ERA), ((V2026_07_28,), F.MISSING_META)]
+    ("revisions", "defect"), [((V2025_11_25, V2026_07_28), F.MIXED_ERA), ((V2026_07_28,), F.MISSING_META)]
 )
-def test_a_request_with_no_version_is_legacy_only_to_a_server_of_both_eras(revisions, fault):
+def test_a_request_with_no_version_is_legacy_only_to_a_server_of_both_eras(revisions, defect):
     (exchange,) = dialogue(V2026_07_28, [envelope("tools/list")], of=profile(revisions=revisions)).exchanges
-    assert exchange.input.defects == (fault,)
+    assert exchange.input.defects == (defect,)
 
 
 @pytest.mark.parametrize(("revision", "defects"), [(V2025_11_25, (F.REUSED_ID,)), (V2026_07_28, ())])

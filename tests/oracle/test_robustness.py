@@ -55,11 +55,11 @@ def spoiled(draw, value):
 
 
 def judge(one):
-    """Everything that the oracle makes of a dialogue. It must agree with itself."""
+    """Everything that the oracle makes of a trace. It must agree with itself."""
     assert all(seen.cause.rule in rules.RULES and seen.cause.id for seen in rules.apply(one).failures)
     if outcome := compare.outcome(one):
         assert not list(compare.differences({"a": outcome, "b": outcome}, one.revision, same_items=True))
-        bare = compare.Outcome(outcome.method, outcome.input, "a result", {})
+        bare = compare.Outcome(outcome.method, outcome.input, compare.OutcomeKind.RESULT)
         found = list(compare.differences({"a": outcome, "b": bare}, one.revision, same_items=True))
         assert bool(found) == (outcome != bare)
 

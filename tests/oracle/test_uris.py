@@ -2,12 +2,14 @@ import pytest
 
 from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.spec.revisions import V2025_11_25
-from mcp_skew.oracle.classify import InputDefect
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.oracle.client_view import is_plain
+from mcp_skew.oracle.traits import InputDefect
 from model.transcripts import dialogue
 
 
 @pytest.mark.parametrize(
-    ("uri", "fault"),
+    ("uri", "defect"),
     [
         ("other://absent", InputDefect.UNKNOWN_RESOURCE),
         ("urn:example:absent", InputDefect.UNKNOWN_RESOURCE),
@@ -17,6 +19,23 @@ from model.transcripts import dialogue
         ("other://" + "a" * 150 + "%", InputDefect.ODD_URI),
     ],
 )
-def test_only_a_plain_uri_can_be_called_unknown(uri, fault):
+def test_only_a_plain_uri_can_be_called_unknown(uri, defect):
     (exchange,) = dialogue(V2025_11_25, [envelope("resources/read", {"uri": uri})]).exchanges
-    assert exchange.input.defects == (fault,)
+    assert exchange.input.defects == (defect,)
+
+
+@pytest.mark.parametrize(
+    ("uri", "plain"),
+    [
+        ("https://docs.example/a/b", True),
+        ("https://a.b.test/c", True),
+        ("file:///a/b", True),
+        ("https://docs.example", False),
+        ("https://DOCS.example/a", False),
+        ("https://docs.example/a/../b", False),
+    ],
+)
+def test_a_client_has_to_keep_only_a_uri_that_no_parser_would_rewrite(uri, plain):
+    schema = VENDORED[V2025_11_25]
+    result = {"resources": [{"name": "a", "uri": uri}]}
+    assert is_plain(schema, schema.result("resources/list"), result) is plain

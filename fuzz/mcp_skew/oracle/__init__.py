@@ -1,1 +1,1 @@
-"""Judge transcripts by the rule book, and compare them across targets. No I/O happens here."""
+"""Judge traces by the rules, and compare them across targets. No I/O happens here."""

@@ -7,74 +7,40 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, deeper_than, get, json_type, parse, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, deeper_than, encode, get, json_type, parse, walk
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, declares, is_notification
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import required
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.oracle.embedded import fits
+from mcp_skew.oracle.embedded import flaws_under
+from mcp_skew.oracle.envelope import exceeds_parser_limits
+from mcp_skew.oracle.traits import InputDefect, Oddity
 
-# RFC 8259 lets a parser set limits. Within these, a refusal cannot be put down to them.
+# RFC 8259 lets a parser set limits. Within these, a refusal cannot be blamed on them.
 SAFE_DEPTH = 48
 SAFE_SIZE = 2**20
 _SAFE_INTEGER = 2**53 - 1
 _LARGEST_INTEGER = 2**64
 _LONG = 2**16
 
-_SUSPICIOUS = re.compile(rb"\\u[dD][89a-fA-F]|[0-9]{20}|[0-9][eE]\+?[0-9]{3}")
-# Plain enough that every parser takes it for a URI. Possessive, or a long name would take for ever to refuse.
+_FOLD_NUMBERS = bytes.maketrans(b"123456789ED", b"000000000ed")
+# Simple enough that every parser takes it for a URI. Possessive, so that a long name fails fast.
 _URI = re.compile(
     r"[A-Za-z][A-Za-z0-9+.-]*+:(?://(?:[a-z][a-z0-9.-]*+|(?=/))|/?[\w~:-][\w~:.-]*+)(?:/[\w~:-][\w~:.-]*+)*+",
     re.ASCII,
 )
-_ENVELOPE = {"jsonrpc", "id", "method", "params"}
+_REQUIRED_META = (("_meta",), ("_meta", VERSION_KEY), ("_meta", CAPABILITIES_KEY))
+_ENVELOPE = {"jsonrpc", "id", "method", "params", "result", "error"}
 
 
-class InputDefect(StrEnum):
-    """Each value reads as what the server was sent."""
-
-    NOT_JSON = "bytes that are not JSON"
-    DOUBTFUL = "JSON that a parser may refuse"
-    BAD_ENVELOPE = "an invalid envelope"
-    BAD_ID = "an id that is neither string nor integer"
-    BATCH = "a batch on a revision without batches"
-    AMBIGUOUS = "a message that is both request and response"
-    STRAY_RESPONSE = "a response to no request"
-    EARLY = "a message before the handshake has ended"
-    MIXED_ERA = "a message of the other era"
-    REPEATED_HANDSHAKE = "a second handshake"
-    REUSED_ID = "an id that is already used"
-    UNKNOWN_METHOD = "an unknown method"
-    OTHER_REVISION = "a method of another revision"
-    WRONG_KIND = "a notification's method with an id"
-    UNDECLARED = "a method whose capability is not declared"
-    UNSUPPORTED_VERSION = "an unsupported version"
-    MISSING_META = "a request without a required _meta field"
-    BAD_META = "an invalid _meta"
-    INVALID_PARAMS = "invalid params"
-    UNKNOWN_TOOL = "an unknown tool"
-    BAD_ARGUMENTS = "arguments that break the tool's schema"
-    UNKNOWN_PROMPT = "an unknown prompt"
-    MISSING_ARGUMENT = "a prompt without a required argument"
-    UNKNOWN_RESOURCE = "an unknown resource"
-    ODD_URI = "a URI that may be malformed"
-    UNKNOWN_REFERENCE = "a completion for something unlisted"
-    UNKNOWN_CURSOR = "a cursor that was never issued"
-    UNKNOWN_TASK = "an unknown task"
-    BAD_ANSWER = "an invalid answer to its own request"
-    HTTP = "an HTTP request that a correct client would not make"
-    UNASKED_INPUT = "input that was never asked for"
-
-
+# These are frozen: `server-survives` hashes them into ids.
 Kind = Literal["request", "notification", "response", "invalid", "blank"]
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(NamedTuple):
     kind: Kind
     message: Json
     defects: tuple[InputDefect, ...] = ()
@@ -82,15 +48,11 @@ class Input:
     flaws: tuple[Flaw, ...] = ()
     """Where its params break the schema."""
 
-    @property
-    def id(self) -> Json:
-        return get(self.message, "id")
-
     def param(self, *path: str | int) -> Json:
         return get(self.message, "params", *path)
 
     def only(self, *defects: InputDefect) -> bool:
-        """Whether it has one fault, among these. With several, no error has priority."""
+        """True if it has exactly one defect, and that is among these."""
         return len(self.defects) == 1 and self.defects[0] in defects
 
 
@@ -102,9 +64,9 @@ class Context:
     profile: Profile
     phase: Literal["unopened", "initializing", "ready"]
     revision_known: bool = True
-    """False once both eras have been used, after which the specification does not say which holds."""
+    """False once a handshake and per-request versions are mixed: then no revision clearly applies."""
     issued: set[tuple[str, str]] = field(default_factory=set)
-    """The cursors, task ids and request states that replies gave out, each after the parameter that takes it."""
+    """The cursors, task ids and request states that replies gave out, as (parameter, value)."""
 
     @property
     def revision_profile(self) -> RevisionProfile:
@@ -114,7 +76,10 @@ class Context:
 def classify(data: bytes, message: Json, context: Context) -> Input:
     """Classify one message. `message` is `data` parsed, or ABSENT."""
     if message is ABSENT:
-        return _unparsed(data)
+        if not data.strip():
+            return Input("blank", ABSENT)
+        defect = InputDefect.DOUBTFUL if exceeds_parser_limits(data) else InputDefect.NOT_JSON
+        return Input("invalid", ABSENT, (defect,))
     doubts = (InputDefect.DOUBTFUL,) if is_doubtful(data, message) else ()
     if not isinstance(message, dict):
         return Input("invalid", message, (InputDefect.BAD_ENVELOPE, *doubts))
@@ -134,22 +99,15 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
     if broken:
         return Input("invalid" if kind == "request" else kind, message, broken, method)
     if defects := tuple(_misplaced(kind, method, message, context)):
-        return Input(
-            kind, message, defects + (InputDefect.BAD_META,) * _has_broken_meta(kind, message), method
-        )
+        in_meta = (InputDefect.BAD_META,) if _has_broken_meta(kind, message) else ()
+        return Input(kind, message, defects + in_meta, method)
     return _by_params(kind, method, message, context)
 
 
-def _unparsed(data: bytes) -> Input:
-    if not data.strip():
-        return Input("blank", ABSENT)
-    try:
-        decode(data)
-    except TooBig:
-        return Input("invalid", ABSENT, (InputDefect.DOUBTFUL,))
-    except ValueError:
-        pass
-    return Input("invalid", ABSENT, (InputDefect.NOT_JSON,))
+def may_hold_extremes(data: bytes) -> bool:
+    """A fast test that passes all JSON with a surrogate escape, 20 digits in a row or a 3-digit exponent."""
+    folded = data.translate(_FOLD_NUMBERS)
+    return b"\\ud" in folded or b"0" * 20 in folded or b"0e000" in folded or b"0e+000" in folded
 
 
 def is_doubtful(data: bytes, message: Json) -> bool:
@@ -157,8 +115,11 @@ def is_doubtful(data: bytes, message: Json) -> bool:
     # Some line readers end a line at a bare carriage return.
     if len(data) > SAFE_SIZE or b"\r" in data.rstrip() or deeper_than(data, SAFE_DEPTH):
         return True
-    if _SUSPICIOUS.search(data) and any(_is_extreme(path, value) for path, value in walk(message)):
+    if may_hold_extremes(data) and any(_is_extreme(path, value) for path, value in walk(message)):
         return True
+    # Parsing drops a repeated key, so bytes that survive a round trip have none.
+    if encode(message) == data:
+        return False
     repeated = []
     json.loads(data, object_pairs_hook=lambda pairs: repeated.append(len(pairs) != len(dict(pairs))))
     return any(repeated)
@@ -172,7 +133,7 @@ def _is_extreme(path: tuple[str | int, ...], value: Json) -> bool:
 
 
 def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iterator[InputDefect]:
-    """Faults that leave the params beside the point: the wrong moment, era, version or method."""
+    """Defects that make the params irrelevant: the wrong moment, version or method."""
     schema, profile = context.schema, context.profile
     version = get(message, "params", "_meta", VERSION_KEY)
     if not context.revision_known:
@@ -186,7 +147,7 @@ def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iter
         elif context.phase != "ready":
             yield InputDefect.EARLY
     elif kind == "request":
-        # With no version a request looks legacy, and a server that knows that era may take it so.
+        # With no version a request looks legacy, and a server with a legacy revision may treat it so.
         if method == "initialize" or version in LEGACY or (not isinstance(version, str) and profile.legacy):
             yield InputDefect.MIXED_ERA
         elif isinstance(version, str) and version != schema.revision:
@@ -207,28 +168,22 @@ def _is_extension(method: str, context: Context) -> bool:
 
 
 def _has_broken_meta(kind: Kind, message: Json) -> bool:
-    """Older schemas say this much of every request, but do not repeat it for each method."""
+    """Older schemas constrain `_meta` once for all requests, and not in the params of each method."""
     meta = message.get("params", {}).get("_meta", {})
     token = get(meta, "progressToken") if kind == "request" else ABSENT
     return not isinstance(meta, dict) or not (token is ABSENT or type(token) in (str, int))
 
 
 def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Input:
-    schema, revision_profile = context.schema, context.revision_profile
+    schema = context.schema
     defects = []
-    if (
-        kind == "request"
-        and method in METHODS
-        and not declares(revision_profile.capabilities, METHODS[method].gate(schema.revision))
-    ):
+    gate = METHODS[method].gate(schema.revision) if kind == "request" and method in METHODS else None
+    if not declares(context.revision_profile.capabilities, gate):
         defects.append(InputDefect.UNDECLARED)
     params = message.get("params", {})
     flaws = tuple(schema.flaws(schema.params(method), params))
     in_meta = [flaw for flaw in flaws if flaw.path[:1] == ("_meta",)]
-    if any(
-        flaw.keyword == "required" and flaw.path[1:] in ((), (VERSION_KEY,), (CAPABILITIES_KEY,))
-        for flaw in in_meta
-    ):
+    if in_meta and any(flaw.keyword == "required" and flaw.path in _REQUIRED_META for flaw in in_meta):
         defects.append(InputDefect.MISSING_META)
     elif in_meta or _has_broken_meta(kind, message):
         defects.append(InputDefect.BAD_META)
@@ -240,7 +195,7 @@ def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Inpu
 
 
 def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefect]:
-    """Faults against what this target lists, where the params are readable enough to tell."""
+    """Defects that come from naming something which this target did not list or issue."""
     catalog = context.revision_profile.catalog
 
     def is_unknown(member: str) -> bool:
@@ -253,19 +208,16 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
     if method == "tools/call" and isinstance(name, str):
         if name not in catalog.tool_named:
             yield InputDefect.UNKNOWN_TOOL
-        elif isinstance(arguments, dict) and fits(catalog.arguments(method, name), arguments) is False:
+        elif isinstance(arguments, dict) and flaws_under(catalog.arguments(method, name), arguments):
             yield InputDefect.BAD_ARGUMENTS
     elif method == "prompts/get" and isinstance(name, str):
         if name not in catalog.prompt_named:
             yield InputDefect.UNKNOWN_PROMPT
         elif isinstance(arguments, dict) and {*required(catalog.arguments(method, name))} - arguments.keys():
             yield InputDefect.MISSING_ARGUMENT
-    elif (
-        method.startswith("resources/")
-        and method not in LISTS
-        and isinstance(uri, str)
-        and uri not in catalog.uris
-    ):
+    elif method.startswith("resources/") and method not in LISTS:
+        if not isinstance(uri, str) or uri in catalog.uris:
+            return
         if not _URI.fullmatch(uri[:200]):
             yield InputDefect.ODD_URI
         elif not catalog.may_hold(uri):
@@ -284,7 +236,7 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
         yield InputDefect.UNKNOWN_TASK
 
 
-def is_lawful_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
+def is_valid_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
     if not isinstance(answer, dict) or ("result" in answer) == ("error" in answer):
         return False
     if "result" in answer:
@@ -292,14 +244,13 @@ def is_lawful_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
     return type(get(answer, "error", "code")) is int and isinstance(get(answer, "error", "message"), str)
 
 
-def oddities(data: bytes, message: Json) -> Iterator[str]:
-    """What is unusual in a lawful message, and known to trip parsers. Each reads like a `InputDefect`."""
-    numbers = (get(message, "id"), get(message, "params", "_meta", "progressToken"))
-    if any(json_type(number) == "integer" and abs(number) > _SAFE_INTEGER for number in numbers):
-        yield "an id or token beyond 2^53"
-    if isinstance(message, dict) and message.keys() - _ENVELOPE - {"result", "error"}:
-        yield "an extra member in the envelope"
+def oddities(data: bytes, message: Json) -> Iterator[Oddity]:
+    for number in (get(message, "id"), get(message, "params", "_meta", "progressToken")):
+        if json_type(number) == "integer" and abs(number) > _SAFE_INTEGER:
+            yield Oddity.LARGE_ID
+    if isinstance(message, dict) and not _ENVELOPE.issuperset(message):
+        yield Oddity.EXTRA_MEMBER
     if len(data) > _LONG:
-        yield "a long message"
+        yield Oddity.LONG
     if data != data.strip() and parse(data) is not ABSENT:
-        yield "white space around the message"
+        yield Oddity.PADDED

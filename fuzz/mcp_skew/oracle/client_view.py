@@ -1,4 +1,4 @@
-"""A client's transcript, read into calls. What is lawful is worked out from the bytes, never from labels."""
+"""Read a client's trace as calls. What is valid is worked out from the bytes, never from a case's label."""
 
 import re
 from collections.abc import Iterator
@@ -10,214 +10,214 @@ from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, same, walk
 from hypothesis_mcp.spec.revisions import is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
 from hypothesis_mcp.spec.shapes import Schema, properties
+from mcp_skew.model import trace as model
 from mcp_skew.model.profile import Profile
-from mcp_skew.model.trace import (
-    ClientCalled,
-    ClientConnected,
-    ClientReported,
-    Event,
-    HttpRequest,
-    HttpResponse,
-    HungUp,
-    Message,
-    Trace,
-)
 from mcp_skew.model.variant import Role
+from mcp_skew.oracle.traits import ServerDefect, Topic
 
-_URI = re.compile(r"(https://example\.invalid|file://)/[\w-][\w/-]*", re.ASCII)
+# URIs that no parser rejects or rewrites: a simple path, on no host or on one that RFC 2606 reserves.
+_RESERVED_ORIGIN = r"https://([a-z][a-z0-9]*\.)+(invalid|example|test)"
 _FORMATS = {
-    "uri": _URI,
-    "uri-template": re.compile(r"https://example\.invalid/\{a\}"),
+    "uri": re.compile(rf"({_RESERVED_ORIGIN}|file://)/[\w-][\w/-]*", re.ASCII),
+    "uri-template": re.compile(rf"{_RESERVED_ORIGIN}/\{{[a-z]+\}}"),
     "byte": re.compile(r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==)?"),
 }
-# Prose restricts these further than the schema does, or makes them part of another exchange.
+# The specification's text restricts these further than its schema, or ties them to another exchange.
 _RESTRICTED = {"$schema", "lastModified", "task", "__proto__", "x-mcp-header", "execution"}
 _EMBEDDED = ("inputSchema", "outputSchema")
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
-    """One call, and all that happened from then until the next."""
+    """One call that the client was asked to make, and all that happened from then until the next."""
 
     asked: Json
+    op: str
     method: str
-    events: list[Event] = field(default_factory=list)
+    events: list[model.Event] = field(default_factory=list)
+    sent: list[Json] = field(default_factory=list)
+    """The client's messages."""
+    requests: list[Json] = field(default_factory=list)
+    """Those that make this call: the first request, then retries and further pages."""
+    outcome: Json = ABSENT
+    """What the client gave its caller."""
+    hung_up: bool = False
+    http_errors: list[int] = field(default_factory=list)
+    """The error statuses that its POSTs got."""
 
-    @property
-    def op(self) -> str:
-        return str(self.asked["op"])
+    def add(self, event: model.Event) -> None:
+        if isinstance(event, model.Message):
+            if event.sender is Role.CLIENT:
+                self.sent.append(event.message)
+                if calls.is_request(event.message) and event.message["method"] == self.method:
+                    self.requests.append(event.message)
+        elif isinstance(event, model.ClientReported):
+            if self.outcome is ABSENT and get(event.report, "event") in calls.OUTCOMES:
+                self.outcome = event.report
+        elif isinstance(event, model.HungUp):
+            self.hung_up = True
+        elif isinstance(event, model.HttpResponse) and event.status >= 400:
+            on_post = any(post.stream == event.stream for post in self.http("POST"))
+            self.http_errors += [event.status] if on_post else []
+        self.events.append(event)
+
+    def http(self, verb: str) -> list[model.HttpRequest]:
+        return [one for one in self.events if isinstance(one, model.HttpRequest) and one.method == verb]
 
     @cached_property
-    def heard(self) -> list[Json]:
-        return [
-            event.message
-            for event in self.events
-            if isinstance(event, Message) and event.sender is Role.CLIENT
-        ]
-
-    @cached_property
-    def said(self) -> list[Json]:
-        return [
-            event.message
-            for event in self.events
-            if isinstance(event, Message)
-            and event.sender is Role.SERVER
-            and (event.data or not self.statuses)
-        ]
-
-    @cached_property
-    def requests(self) -> list[Json]:
-        """The client's requests for this call: the first, then retries and further pages."""
-        return [one for one in self.heard if calls.is_request(one) and one["method"] == self.method]
+    def received(self) -> list[Json]:
+        """The server's messages. The empty body of an HTTP error is not one."""
+        lines = (one for one in self.events if isinstance(one, model.Message) and one.sender is Role.SERVER)
+        return [one.message for one in lines if one.data or not self.http_errors]
 
     def replies(self, request: Json) -> list[Json]:
-        return [one for one in self.said if same(get(one, "id"), request["id"]) and "method" not in one]
+        return [one for one in self.received if same(get(one, "id"), request["id"]) and "method" not in one]
 
     @cached_property
     def reply(self) -> Json:
-        """The first thing that the server said in reply to the first request."""
+        """The first reply to the first request."""
         return next(iter(self.replies(self.requests[0])), ABSENT) if self.requests else ABSENT
 
-    def told(self, kind: str) -> list[Json]:
-        return [
-            e.report for e in self.events if isinstance(e, ClientReported) and get(e.report, "event") == kind
-        ]
-
-    @cached_property
-    def outcome(self) -> Json:
-        reports = (event.report for event in self.events if isinstance(event, ClientReported))
-        return next((one for one in reports if get(one, "event") in calls.OUTCOMES), ABSENT)
-
-    @property
-    def failed(self) -> bool:
-        return bool(get(self.outcome, "event") == "error")
-
-    @property
-    def cut(self) -> bool:
-        return any(isinstance(event, HungUp) for event in self.events)
-
-    @property
-    def statuses(self) -> list[int]:
-        """The HTTP errors that its POSTs met."""
-        posts = {e.stream for e in self.events if isinstance(e, HttpRequest) and e.method == "POST"}
-        return [
-            e.status
-            for e in self.events
-            if isinstance(e, HttpResponse) and e.status >= 400 and e.stream in posts
-        ]
+    def ended_in(self, event: str) -> bool:
+        return bool(get(self.outcome, "event") == event)
 
 
 class ClientView:
-    def __init__(self, trace: Trace, profile: Profile, spec: Spec) -> None:
-        self.trace, self.profile, self.spec = trace, profile, spec
+    replies_ambiguous = False
+
+    def __init__(self, trace: model.Trace, profile: Profile, spec: Spec) -> None:
+        self.trace, self.profile = trace, profile
         self.revision = trace.setup.revision
         self.modern = is_modern(self.revision)
         self.schema = spec[self.revision]
-        self.joined = next((event for event in trace.events if isinstance(event, ClientConnected)), None)
+        self.joined = next((one for one in trace.events if isinstance(one, model.ClientConnected)), None)
         self.calls: list[Call] = []
         for event in trace.events:
-            if isinstance(event, ClientCalled):
-                self.calls.append(Call(event.call, calls.wire_method(event.call["op"], self.revision)))
+            if isinstance(event, model.ClientCalled):
+                op = str(event.call["op"])
+                self.calls.append(Call(event.call, op, calls.wire_method(op, self.revision)))
             elif self.calls:
-                self.calls[-1].events.append(event)
-        self.heard = [one for call in self.calls for one in call.heard]
+                self.calls[-1].add(event)
+        self.sent = [one for call in self.calls for one in call.sent]
+        self.requests = [one for one in self.sent if calls.is_request(one)]
+        self.fell_back = self.modern and has_initialize(self.sent)
         self.scripted = [call for call in self.calls if call.asked != calls.BARRIER]
+        """The case's own calls, without the harness's check that the client still works."""
+        self.defects_of = {call: self._defects_of(call) for call in self.scripted}
+        """What was wrong with the server's part in each of them."""
+        self.defects: frozenset[str] = frozenset().union(*self.defects_of.values())
+        self.began = bool(self.calls and (self.joined or not trace.setup.handshake))
+        """False if the client never got as far as the case."""
 
-    def defects_of(self, call: Call) -> frozenset[str]:
-        """What was wrong with the server's part in a call."""
-        found = {defect for message in call.said if (defect := self._defect(message, call))}
-        found |= {f"HTTP {status}" for status in call.statuses if call.op != calls.CONNECT}
-        return frozenset(found)
+    @property
+    def topics(self) -> set[str]:
+        topics = {*self.defects}
+        for call in self.calls:
+            topics.update((call.op, call.method, *([Topic.HUNG_UP] if call.hung_up else [])))
+            topics.update(m for one in call.sent + call.received if isinstance(m := get(one, "method"), str))
+            if any(map(calls.is_request, call.received)):
+                topics.add(Topic.SERVER_REQUEST)
+            if any(get(one, "result", "resultType") == "input_required" for one in call.received):
+                topics.add(Topic.INPUT_REQUIRED)
+        return topics
 
-    @cached_property
-    def defects(self) -> frozenset[str]:
-        return frozenset().union(*map(self.defects_of, self.scripted))
+    def _defects_of(self, call: Call) -> set[str]:
+        found: set[str] = {defect for message in call.received if (defect := self._defect(message, call))}
+        # These traits go into ids, so their spelling is frozen.
+        return found | {f"HTTP {status}" for status in call.http_errors if call.op != calls.CONNECT}
 
-    def _defect(self, message: Json, call: Call) -> str | None:
+    def _defect(self, message: Json, call: Call) -> ServerDefect | None:
         if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
-            return "a batch" if isinstance(message, list) and message else "something that is no message"
-        if isinstance(method := message.get("method"), str):
-            kind = "request" if "id" in message else "notification"
-            if not self.schema.has(method, "server") or ("id" in message) == method.startswith("notif"):
-                return f"an unknown {kind}"
-            if "id" in message and type(message["id"]) not in (str, int):
-                return "something that is no message"
-            invalid = self.schema.flaws(self.schema.params(method), message.get("params", {}))
-            return f"an invalid {kind}" if invalid else None
+            return ServerDefect.BATCH if isinstance(message, list) and message else ServerDefect.NOT_A_MESSAGE
+        if not isinstance(method := message.get("method"), str):
+            return self._response_defect(message, call)
+        is_request = "id" in message
+        if not self.schema.has(method, "server") or is_request == method.startswith("notif"):
+            return ServerDefect.UNKNOWN_REQUEST if is_request else ServerDefect.UNKNOWN_NOTIFICATION
+        if is_request and type(message["id"]) not in (str, int):
+            return ServerDefect.NOT_A_MESSAGE
+        if self.schema.flaws(self.schema.params(method), message.get("params", {})):
+            return ServerDefect.INVALID_REQUEST if is_request else ServerDefect.INVALID_NOTIFICATION
+        return None
+
+    def _response_defect(self, message: Json, call: Call) -> ServerDefect | None:
         if "result" in message and not isinstance(message["result"], dict):
-            return "a malformed response"
+            return ServerDefect.MALFORMED_RESPONSE
         if not calls.is_response(message | {"result": {}} if "result" in message else message):
-            return "a malformed response"
-        request = next((r for r in self.heard if calls.is_request(r) and same(r["id"], message["id"])), None)
+            return ServerDefect.MALFORMED_RESPONSE
+        request = next((one for one in self.requests if same(one["id"], message["id"])), None)
         if request is None:
-            return "a stray response"
-        if next(iter(call.replies(request)), message) is not message:
-            earlier = call.replies(request)[0]
-            return "a second response" if calls.is_response(earlier) and earlier != message else None
+            return ServerDefect.STRAY_RESPONSE
+        if (first := next(iter(call.replies(request)), message)) is not message:
+            return ServerDefect.SECOND_RESPONSE if calls.is_response(first) and first != message else None
         result = message.get("result")
         if result is None or request["method"] != call.method or call.op == calls.CONNECT:
             return None
         if self.modern and result.get("resultType") == "input_required":
             shape = self.schema.defs["InputRequiredResult"]
+        elif self.modern and result.get("resultType") != "complete":
+            # Only a server of an earlier revision may leave it out, so a client may reject this result.
+            return ServerDefect.INVALID_RESULT
         else:
             shape = self.schema.result(call.method)
-            # Only a server of an earlier revision may leave it out, so a client may refuse this one's.
-            if self.modern and result.get("resultType") != "complete":
-                return "an invalid result"
-        return "an invalid result" if self.schema.flaws(shape, result) else None
+        return ServerDefect.INVALID_RESULT if self.schema.flaws(shape, result) else None
 
-    def lawful_result(self, call: Call) -> Json:
-        """The final result that the call got, if nothing about it or around it gives cause for refusal."""
-        result = get(call.reply, "result")
-        if not isinstance(result, dict) or self.defects_of(call) or call.cut or call.op == calls.CONNECT:
-            return ABSENT
-        if result.get("resultType", "complete") != "complete" or self.output_schema(call) is not ABSENT:
-            return ABSENT
-        # The schema leaves every result open, but prose wants this one empty.
-        if call.method == "ping" and result.keys() - {"_meta"}:
-            return ABSENT
-        return result if is_plain(self.schema, self.schema.result(call.method), result) else ABSENT
+    @cached_property
+    def valid_results(self) -> dict[Call, bool]:
+        """The calls that got a valid final result, each with whether a client has no excuse to reject it."""
+        found = {}
+        for call in self.scripted:
+            result = get(call.reply, "result")
+            if not isinstance(result, dict) or self.defects_of[call] or call.op == calls.CONNECT:
+                continue
+            if result.get("resultType", "complete") == "complete":
+                # The schema lets every result have extra members, but the text wants a ping's to be empty.
+                extra = call.method == "ping" and result.keys() - {"_meta"}
+                excused = extra or call.hung_up or self.output_schema(call) is not ABSENT
+                found[call] = not excused and is_plain(self.schema, self.schema.result(call.method), result)
+        return found
 
     def listed(self, call: Call) -> Json:
         """The tool that a call names, as the server last listed it before."""
         name = get(call.asked, "params", "name") if call.op == "tools/call" else ABSENT
-        earlier = self.calls[: next(n for n, one in enumerate(self.calls) if one is call)]
+        earlier = self.calls[: self.calls.index(call)]
         tools = [tool for one in earlier for tool in items(one.reply, "result", "tools")]
         return next((tool for tool in reversed(tools) if get(tool, "name") == name), ABSENT)
 
     def output_schema(self, call: Call) -> Json:
         return get(self.listed(call), "outputSchema")
 
-    def posts(self) -> Iterator[tuple[dict[str, str], Json]]:
+    @cached_property
+    def posts(self) -> list[tuple[dict[str, str], Json]]:
         """Each POST's headers, by names in lower case, with its body."""
-        events = self.trace.events
-        bodies = {
-            event.stream: event.message
-            for event in events
-            if isinstance(event, Message) and event.sender is Role.CLIENT
-        }
-        for event in events:
-            if isinstance(event, HttpRequest) and event.method == "POST":
-                yield dict(event.headers), bodies.get(event.stream, ABSENT)
+        bodies = {one.stream: one.message for one in self.trace.sent_by(Role.CLIENT)}
+        heads = (one for one in self.trace.events if isinstance(one, model.HttpRequest))
+        return [(dict(one.headers), bodies.get(one.stream, ABSENT)) for one in heads if one.method == "POST"]
+
+
+def has_initialize(messages: list[Json]) -> bool:
+    return any(get(message, "method") == "initialize" for message in messages)
 
 
 def is_plain(schema: RevisionSchema, shape: Schema, value: Json) -> bool:
-    """Whether a value that fits its schema is also beyond any doubt that prose or JSON itself could raise."""
+    """True if a value that fits its schema also has nothing that the text or JSON lets a client reject."""
     for path, one in walk(value):
         key = path[-1] if path else ""
         if key in _RESTRICTED or (path[-2:-1] == ("_meta",) and not re.fullmatch("[a-z]+", str(key))):
             return False
         if type(one) in (int, float) and abs(one) >= 2**53:
             return False
-        if any(isinstance(text, str) and re.search("[\ud800-\udfff]", text) for text in (key, one)):
-            return False
-        if key in _EMBEDDED and not _is_simple_schema(one):
+        if _has_surrogate(key) or _has_surrogate(one) or (key in _EMBEDDED and not _is_simple_schema(one)):
             return False
     for _, here, one in schema.shapes.positions(shape, value):
-        pattern = _FORMATS.get(str(schema.shapes.arm_for(here, one).get("format")))
-        if pattern and isinstance(one, str) and not pattern.fullmatch(one):
+        pattern = isinstance(one, str) and _FORMATS.get(str(schema.shapes.arm_for(here, one).get("format")))
+        if pattern and not pattern.fullmatch(one):
             return False
     return True
+
+
+def _has_surrogate(text: object) -> bool:
+    return isinstance(text, str) and not text.isascii() and bool(re.search("[\ud800-\udfff]", text))
 
 
 def _is_simple_schema(schema: Json) -> bool:
@@ -233,7 +233,7 @@ def _is_simple_schema(schema: Json) -> bool:
 
 
 def known_leaves(schema: RevisionSchema, shape: Schema, value: Json, path: Path = ()) -> Iterator[Path]:
-    """The places that the schema names. An object whose members it leaves open counts as one."""
+    """The paths of the values that the schema names. An object with free-form members counts as one."""
     arm = schema.shapes.arm_for(shape, value)
     if isinstance(value, dict) and properties(arm):
         for name in (name for name in value if name in properties(arm)):

@@ -29,18 +29,9 @@ def flaws_under(schema: Schema, value: Json) -> list[Flaw] | None:
     return None if validator is None else flaws(validator, value)
 
 
-def fits(schema: Schema, value: Json) -> bool | None:
-    found = flaws_under(schema, value)
-    return None if found is None else not found
-
-
-def dialect_flaw(schema: Schema) -> str | None:
-    """Why a schema is invalid in its dialect. None also where the dialect is not a known one."""
-    return _dialect_flaw(encode(schema))
-
-
 @lru_cache(maxsize=512)
-def _dialect_flaw(text: bytes) -> str | None:
+def dialect_flaw(text: bytes) -> str | None:
+    """Why a schema, given as JSON, is invalid in its dialect. None also if the dialect is not a known one."""
     schema = decode(text)
     if not _KNOWN_DIALECT.fullmatch(str(schema.get("$schema", _DEFAULT_DIALECT))):
         return None

@@ -1,130 +1,108 @@
-"""The parts of a dialogue: an input with its replies, and a message from the target."""
+"""The parts of a server's trace: an input with its replies, and a message from the server."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from hypothesis_mcp.jsontext import ABSENT, Json, get
-from mcp_skew.oracle.classify import Input, InputDefect, oddities
-
-_UNDEFINED = {
-    InputDefect.MIXED_ERA,
-    InputDefect.EARLY,
-    InputDefect.REPEATED_HANDSHAKE,
-    InputDefect.REUSED_ID,
-    InputDefect.BATCH,
-    InputDefect.AMBIGUOUS,
-    InputDefect.HTTP,
-}
-# One layer of a server deals with each of these groups, so one flaw there shows on all its members.
-LAYERS = {
-    **dict.fromkeys((InputDefect.NOT_JSON, InputDefect.DOUBTFUL), "a line that its JSON parser may refuse"),
-    **dict.fromkeys(
-        (InputDefect.BAD_ENVELOPE, InputDefect.AMBIGUOUS, InputDefect.BATCH), str(InputDefect.BAD_ENVELOPE)
-    ),
-    **dict.fromkeys(
-        (InputDefect.UNKNOWN_METHOD, InputDefect.OTHER_REVISION, InputDefect.WRONG_KIND),
-        str(InputDefect.UNKNOWN_METHOD),
-    ),
-    **dict.fromkeys(
-        (InputDefect.INVALID_PARAMS, InputDefect.BAD_META, InputDefect.MISSING_META),
-        str(InputDefect.INVALID_PARAMS),
-    ),
-}
-CANCELS_RUNNING = "the cancellation of a running request"
-STRAY_CANCEL = "a cancellation that names no running request"
-CONCURRENT = "another request in flight"
+from hypothesis_mcp.jsontext import ABSENT, Json, get, same
+from mcp_skew.oracle.classify import Input, oddities
+from mcp_skew.oracle.expectations import EXPECTATIONS, NO_REPLY_OWED, UNSPECIFIED
+from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity
 
 
 @dataclass(eq=False)
 class Exchange:
+    """Members that end in `at` are indexes into the trace's events."""
+
     input: Input
     data: bytes
     at: int
-    """The index of the event that sent it."""
     batched: bool = False
-    replies: list[Json] = field(default_factory=list)
-    answered_at: int | None = None
     stream: int | None = None
+    declared: Json = None
+    """The client's capabilities as they stood for this input."""
+    replies: list[Json] = field(default_factory=list)
+    reply: Json = ABSENT
+    """The first of them, whose result and error code follow."""
+    result: Json = ABSENT
+    code: Json = ABSENT
+    answered_at: int | None = None
     status: int | None = None
     """On HTTP, of the response."""
     cancelled_at: int | None = None
     """When it was cancelled or its connection dropped, if it was still unanswered then."""
-    circumstances: set[str] = field(default_factory=set)
-    """What else was going on, worded like a `InputDefect`."""
-    declared: Json = None
-    """The client's capabilities as they stood for this input."""
+    circumstances: set[Circumstance] = field(default_factory=set)
 
-    @property
-    def method(self) -> str | None:
-        return self.input.method
+    def __post_init__(self) -> None:
+        self.kind, self.method, self.id = self.input.kind, self.input.method, get(self.input.message, "id")
 
-    @property
-    def reply(self) -> Json:
-        return self.replies[0] if self.replies else ABSENT
+    def add_reply(self, reply: dict[str, Json], at: int) -> None:
+        if not self.replies:
+            self.reply, self.answered_at = reply, at
+            self.result, self.code = reply.get("result", ABSENT), get(reply, "error", "code")
+        self.replies.append(reply)
 
-    @property
-    def result(self) -> Json:
-        return get(self.reply, "result")
+    def add_defect(self, defect: InputDefect) -> None:
+        self.input = self.input._replace(defects=(*self.input.defects, defect))
 
-    @property
-    def code(self) -> Json:
-        return get(self.reply, "error", "code")
+    def param(self, *path: str | int) -> Json:
+        return get(self.input.message, "params", *path)
 
     @property
     def refused(self) -> bool:
-        """Whether HTTP turned it away, in which case no JSON-RPC response need name it."""
+        """True if it got an HTTP error, in which case no JSON-RPC response need carry its id."""
         return self.status is not None and self.status >= 300
 
+    @property
+    def is_final(self) -> bool:
+        """True if its result is the method's own, and not a request for input, a task or an extension's."""
+        as_task = "task" in self.result and self.param("task") is not ABSENT
+        return not as_task and self.result.get("resultType", "complete") == "complete"
+
     def is_open(self, at: int) -> bool:
-        """Whether it is a request that had been sent, and not yet answered, at an event."""
-        return (
-            self.input.kind == "request"
-            and self.at < at
-            and (self.answered_at is None or at < self.answered_at)
-        )
+        """True for a request that had been sent, and not yet answered, at an event."""
+        return self.kind == "request" and self.at < at and (self.answered_at is None or at < self.answered_at)
 
     @property
-    def is_lawful(self) -> bool:
-        return self.input.kind == "request" and not self.input.defects
+    def is_valid(self) -> bool:
+        return self.kind == "request" and not self.input.defects
 
     @property
     def is_defined(self) -> bool:
-        """Whether the specification has anything to say on how this input is answered."""
-        return _UNDEFINED.isdisjoint(self.input.defects)
+        """True if the specification says anything on how this input is answered."""
+        return UNSPECIFIED.isdisjoint(self.input.defects)
 
     @property
     def is_owed_reply(self) -> bool:
-        """Whether silence would break a MUST."""
-        excused = {InputDefect.WRONG_KIND, InputDefect.BAD_META, InputDefect.DOUBTFUL}
-        return self.input.kind == "request" and self.is_defined and excused.isdisjoint(self.input.defects)
+        """True if leaving it unanswered would break a MUST."""
+        return self.kind == "request" and NO_REPLY_OWED.isdisjoint(self.input.defects)
 
-    @property
-    def traits_by_layer(self) -> frozenset[str]:
-        return frozenset(LAYERS.get(trait, trait) for trait in self.traits)  # type: ignore[call-overload]
-
-    @property
+    @cached_property
     def traits(self) -> frozenset[str]:
-        batch = ["a batch"] if self.batched and InputDefect.BATCH not in self.input.defects else []
-        return frozenset(
-            [
-                *map(str, self.input.defects),
-                *oddities(self.data, self.input.message),
-                *batch,
-                *self.circumstances,
-            ]
-        )
+        """All that is wrong or unusual about it. Read it only once the whole trace is paired."""
+        defects = self.input.defects
+        batch = [Oddity.BATCHED] if self.batched and InputDefect.BATCH not in defects else []
+        return frozenset([*defects, *oddities(self.data, self.input.message), *batch, *self.circumstances])
+
+    @cached_property
+    def traits_by_layer(self) -> frozenset[str]:
+        """The traits, with each defect replaced by the layer that handles it, if it has one."""
+        layers = (EXPECTATIONS[defect].layer or defect for defect in self.input.defects)
+        return self.traits.difference(self.input.defects).union(layers)
 
 
-@dataclass(frozen=True)
-class Incoming:
-    """A message from the target."""
+def same_call(one: Json, other: Json) -> bool:
+    """True if two sets of params name the same tool or prompt, with the same arguments."""
+    return all(same(get(one, key), get(other, key)) for key in ("name", "arguments"))
+
+
+class Incoming(NamedTuple):
+    """A message from the server."""
 
     message: Json
     at: int
-    stream: int | None = None
-
-    @property
-    def method(self) -> Json:
-        return get(self.message, "method")
+    stream: int | None
+    method: Json
 
     def param(self, *path: str | int) -> Json:
         return get(self.message, "params", *path)

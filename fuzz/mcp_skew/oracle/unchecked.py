@@ -12,127 +12,104 @@ class Unchecked(NamedTuple):
     clause: Clause
 
 
-UNCHECKED = (
-    Unchecked(
-        "Nothing further is sent for a cancelled request.",
+_REASONS = {
+    "Nothing further is sent for a cancelled request.": (
         "A server may ignore a cancellation, and a late message may have raced it. Only an error response, "
         "which shows that the cancellation was acted on, is judged (`cancelled-unanswered`).",
         Clause(V2026_07_28, "basic/transports/stdio#cancellation"),
     ),
-    Unchecked(
-        "Lists do not vary by connection.",
+    "Lists do not vary by connection.": (
         "They may change at any time, so two different readings prove nothing.",
         Clause(V2026_07_28, "server/tools#capabilities"),
     ),
-    Unchecked(
-        "A server that ends a listen itself sends a result.",
+    "A server that ends a listen itself sends a result.": (
         "A client cannot make it do so. A result that does come is held to the schema.",
         Clause(V2026_07_28, "basic/patterns/subscriptions#graceful-closure"),
     ),
-    Unchecked(
-        "A request that needs an undeclared client capability gets -32021.",
+    "A request that needs an undeclared client capability gets -32021.": (
         "Only the server knows whether it can do without. Asking regardless is judged (`input-required-valid`).",
         Clause(V2026_07_28, "basic/index#meta"),
     ),
-    Unchecked(
-        "-32042 is sent when URL elicitation is needed, and only then.",
+    "-32042 is sent when URL elicitation is needed, and only then.": (
         "Only the server knows when it is needed. On 2026-07-28 the code is banned (`reserved-codes`).",
         Clause(V2025_11_25, "client/elicitation#error-handling"),
     ),
-    Unchecked(
-        "`tasks/result` gives exactly what the plain call would have.",
+    "`tasks/result` gives exactly what the plain call would have.": (
         "A tool need not return the same twice.",
         Clause(V2025_11_25, "basic/utilities/tasks#result-retrieval"),
     ),
-    Unchecked(
-        "Bad tool arguments are reported as a tool error, or as -32602.",
+    "Bad tool arguments are reported as a tool error, or as -32602.": (
         "The prose and the schema differ and neither has a keyword, so a difference is only a `change`.",
         Clause(V2026_07_28, "server/tools#error-handling"),
     ),
-    Unchecked(
-        "A change to a list of several pages is announced.",
+    "A change to a list of several pages is announced.": (
         "Pages may overlap or skip, so only a list that fits one page shows a change (`list-change-announced`).",
         Clause(V2026_07_28, "server/tools#list-changed-notification"),
     ),
-    Unchecked(
-        "The progress tokens of a server's own requests are unique while active.",
+    "The progress tokens of a server's own requests are unique while active.": (
         "Each such request is answered at once or never, so a client cannot tell that two are active together.",
         Clause(V2025_11_25, "basic/utilities/progress#progress-flow"),
     ),
-    Unchecked(
-        "JSON Schema 2020-12 is supported.",
+    "JSON Schema 2020-12 is supported.": (
         "A client gives a server no schema to read. Those that it lists are judged (`tool-schemas-valid`).",
         Clause(V2025_11_25, "basic/index#json-schema-usage"),
     ),
-    Unchecked(
-        "The HTTP+SSE transport announces its endpoint.",
+    "The HTTP+SSE transport announces its endpoint.": (
         "That transport is not supported.",
         Clause(V2024_11_05, "basic/transports#http-with-sse"),
     ),
-    Unchecked(
-        "A dropped connection does not cancel its request before 2026-07-28, and does from then on.",
+    "A dropped connection does not cancel its request before 2026-07-28, and does from then on.": (
         "Whether work goes on cannot be seen, and replaying the response is optional.",
         Clause(V2025_11_25, "basic/transports#sending-messages-to-the-server"),
     ),
-    Unchecked(
-        "A notification goes out on one stream only.",
+    "A notification goes out on one stream only.": (
         "Two equal notifications may be two messages. Responses, requests and progress are judged.",
         Clause(V2025_11_25, "basic/transports#multiple-connections"),
     ),
-    Unchecked(
-        "A server on another host validates Origin; a local one binds only to localhost.",
+    "A server on another host validates Origin; a local one binds only to localhost.": (
         "A remote server may allow any origin, and what a server binds to cannot be seen from one connection.",
         Clause(V2025_11_25, "basic/transports#security-warning"),
     ),
-    Unchecked(
-        "A client closes the server's input before it kills the server.",
-        "The relay that stands in for the server's process shows the two alike.",
+    "A client closes the server's input before it kills the server.": (
+        "The relay that stands in for the server's process cannot tell the two apart.",
         Clause(V2026_07_28, "basic/transports/stdio#shutdown"),
     ),
-    Unchecked(
-        "A client announces changes to its roots, and sends no progress but for a live token.",
+    "A client announces changes to its roots, and sends progress only for a live token.": (
         "Its caller decides both, and the reference client does neither.",
         Clause(V2025_11_25, "client/roots#root-list-changes"),
     ),
-    Unchecked(
-        "A client obeys each tool's `taskSupport`, and keeps the rules for tasks that it runs.",
+    "A client obeys each tool's `taskSupport`, and keeps the rules for tasks that it runs.": (
         "The reference client makes only plain calls, and declares no tasks.",
         Clause(V2025_11_25, "basic/utilities/tasks#tool-level-negotiation"),
     ),
-    Unchecked(
-        "A client waits out an event stream's `retry` before it reconnects.",
+    "A client waits out an event stream's `retry` before it reconnects.": (
         "The harness gives events no ids, so there is nothing to resume, and no rule reads a clock.",
         Clause(V2025_11_25, "basic/transports#sending-messages-to-the-server"),
     ),
-    Unchecked(
-        "A client sends a request again, under a new id, after its stream breaks.",
+    "A client sends a request again, under a new id, after its stream breaks.": (
         "That may be left to the caller. A hang is judged (`client-notices-broken-stream`), and so is a reused id.",
         Clause(V2026_07_28, "changelog#major-changes"),
     ),
-    Unchecked(
-        "A client falls back to `initialize` when its probe gets no reply.",
+    "A client falls back to `initialize` when its probe gets no reply.": (
         "How long it waits first is its own choice. Falling back on an error is judged (`client-falls-back`).",
         Clause(V2026_07_28, "basic/transports/stdio#backward-compatibility"),
     ),
-    Unchecked(
-        "A client requests nothing before the reply to `initialize`, and keeps progress tokens unique.",
+    "A client requests nothing before the reply to `initialize`, and keeps progress tokens unique.": (
         "The reference client makes one call at a time, once it is connected.",
         Clause(V2025_11_25, "basic/lifecycle#initialization"),
     ),
-    Unchecked(
-        "A client leaves a cancelled request unanswered.",
+    "A client leaves a cancelled request unanswered.": (
         "The reference client's callbacks return at once, so an answer always races the cancellation.",
         Clause(V2025_11_25, "basic/utilities/cancellation#behavior-requirements"),
     ),
-    Unchecked(
-        "A client's `_meta` keys obey the grammar, and it supports JSON Schema 2020-12.",
-        "The reference client adds no keys, and only simple output schemas are put to it.",
+    "A client's `_meta` keys obey the grammar, and it supports JSON Schema 2020-12.": (
+        "The reference client adds no keys, and it is given only simple output schemas.",
         Clause(V2025_11_25, "basic/index#json-schema-usage"),
     ),
-    Unchecked(
-        "A client's cached result serves only the same method and params.",
+    "A client's cached result serves only the same method and params.": (
         "The reference client turns caches off, so that every case reaches the wire.",
         Clause(V2026_07_28, "server/utilities/caching#cache-key"),
     ),
-    Unchecked("Authorization.", "It is out of scope.", Clause(V2025_11_25, "basic/index#auth")),
-)
+    "Authorization.": ("It is out of scope.", Clause(V2025_11_25, "basic/index#auth")),
+}
+UNCHECKED = tuple(Unchecked(requirement, *why) for requirement, why in _REASONS.items())

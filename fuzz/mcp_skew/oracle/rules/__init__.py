@@ -1,48 +1,11 @@
-"""The rule book. Importing a module adds its rules."""
+"""The rules. Each module of this package registers its own when it is imported."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from mcp_skew.oracle.registry import RULES, Judgement, Rule, View, apply, view_of
-from mcp_skew.oracle.rules import (
-    capabilities,
-    client_http,
-    client_receiving,
-    client_sending,
-    conversations,
-    errors,
-    http_headers,
-    http_replies,
-    http_streams,
-    lists,
-    messages,
-    negotiation,
-    round_trips,
-    shapes,
-    subscriptions,
-    survival,
-    tasks,
-)
 
-__all__ = [
-    "RULES",
-    "Judgement",
-    "Rule",
-    "View",
-    "apply",
-    "capabilities",
-    "client_http",
-    "client_receiving",
-    "client_sending",
-    "conversations",
-    "errors",
-    "http_headers",
-    "http_replies",
-    "http_streams",
-    "lists",
-    "messages",
-    "negotiation",
-    "round_trips",
-    "shapes",
-    "subscriptions",
-    "survival",
-    "tasks",
-    "view_of",
-]
+__all__ = ["RULES", "Judgement", "Rule", "View", "apply", "view_of"]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

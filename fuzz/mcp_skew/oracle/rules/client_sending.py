@@ -1,192 +1,179 @@
-"""What a client itself sends, on any transport."""
+"""What a client sends: its messages, and on Streamable HTTP its headers and session ids."""
 
+from functools import partial
 from itertools import pairwise
 
-from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer, same
+from hypothesis_mcp.case import calls, headers
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer, put, same, walk
 from hypothesis_mcp.spec.methods import LISTS, is_notification
-from hypothesis_mcp.spec.revisions import (
-    CLIENT_INFO_KEY,
-    V2024_11_05,
-    V2025_03_26,
-    V2025_11_25,
-    V2026_07_28,
-    VERSION_KEY,
-)
-from mcp_skew.model.trace import Message
+from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, LEGACY, V2025_03_26, V2025_06_18, VERSION_KEY
+from mcp_skew.model.identity import Token
 from mcp_skew.model.variant import Role
-from mcp_skew.oracle.client_view import ClientView
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, show
-from mcp_skew.oracle.rules.client_receiving import MESSAGES, REQUESTS, client_rule
+from mcp_skew.oracle.client_view import ClientView, has_initialize
+from mcp_skew.oracle.envelope import EnvelopeFlaw, envelope_flaws
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Breach, Checks, Precondition, Skipped, about, show
+from mcp_skew.oracle.rules import clauses
+from mcp_skew.oracle.rules.clauses import HTTP, META, MODERN, PAGINATION, REQUESTS, TIMEOUTS, since
+from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
+from mcp_skew.oracle.traits import Topic
+
+http_rule = partial(client_rule, transport="http")
+
+_SESSION, _VERSION = headers.SESSION.lower(), headers.VERSION.lower()
+_RETRIES = "basic/patterns/mrtr#client-requirements-basic-workflow"
+_STDIN = "basic/transports/stdio#sending-messages"
+_NO_FALLBACK = Precondition(lambda view: not view.fell_back, "the client fell back to a legacy revision")
 
 
-def _is_modern(view: ClientView) -> bool:
-    """Whether the session is, which it is not once the client has fallen back."""
-    return view.modern and not any(get(message, "method") == "initialize" for message in view.heard)
+class ClientFlaw(Token):
+    NO_ENVELOPE = "no JSON-RPC envelope", 'no "jsonrpc":"2.0"'
+    METHOD = "a method that is not a client's", "a method that clients do not send"
+    ID = "a bad id", "a missing, unexpected or invalid id"
+    PARAMS = "bad params at {}", "invalid params at {}"
+    OUTCOME = "not exactly one of result and error", "both result and error, or neither"
+    ERROR = "a malformed error", "a malformed error"
+    UNASKED = "a result that nothing asked for", "a result that nothing asked for"
+    RESULT = "a bad result at {}", "an invalid result at {}"
+    PING_RESULT = "a result of ping that is not empty", "a result of ping that is not empty"
+    ROOT = "a root that is no file", "a root that is not a file:// URI"
 
 
-def _requests(view: ClientView) -> list[Json]:
-    return [message for message in view.heard if calls.is_request(message)]
+# The other flaws of an envelope are found below, against the method's own schema.
+_FROM_ENVELOPE = {EnvelopeFlaw.VERSION: ClientFlaw.NO_ENVELOPE, EnvelopeFlaw.OUTCOME: ClientFlaw.OUTCOME}
+_FROM_ENVELOPE |= {EnvelopeFlaw.ERROR_CODE: ClientFlaw.ERROR, EnvelopeFlaw.ERROR_MESSAGE: ClientFlaw.ERROR}
+
+Flawed = tuple[ClientFlaw, str] | None
+"""A flaw, with the JSON pointer for its braces."""
 
 
-@client_rule("client-message-valid", MUST, MESSAGES, needs="any message")
+@client_rule("client-message-valid", MUST, clauses.CLIENT_MESSAGES, needs="any message")
+@about(requires=(_NO_FALLBACK,))
 def message_valid(view: ClientView) -> Checks:
     """All that a client sends is a message of the negotiated revision that fits its schema; roots are files."""
-    if view.modern != _is_modern(view):
-        return
-    for event in (
-        event for event in view.trace.events if isinstance(event, Message) and event.sender is Role.CLIENT
-    ):
-        batch = isinstance(event.message, list) and event.message and view.revision == V2025_03_26
-        for message in event.message if batch else [event.message]:
-            if flaw := _flaw(view, message):
-                summary = f"The client sends a message with {flaw}"
-                yield Breach(get(message, "method"), summary, "a valid message", show(event.data), flaw)
-            else:
-                yield KEPT
+    for line in view.trace.sent_by(Role.CLIENT):
+        batch = isinstance(line.message, list) and line.message and view.revision == V2025_03_26
+        for message in line.message if batch else [line.message]:
+            yield PASS
+            if found := _flaw(view, message):
+                method, (flaw, place) = get(message, "method"), found
+                summary = f"The client sends a message with {flaw.label.format(place)}"
+                yield Breach(method, summary, "a valid message", show(line.data), flaw.format(place))
 
 
-def _flaw(view: ClientView, message: Json) -> str | None:
-    if get(message, "jsonrpc") != "2.0":
-        return "no JSON-RPC envelope"
+def _flaw(view: ClientView, message: Json) -> Flawed:
+    if not isinstance(message, dict):
+        return ClientFlaw.NO_ENVELOPE, ""
     schema, method = view.schema, message.get("method")
+    for flaw, _ in envelope_flaws(put(message, ("method",), ABSENT) if method is None else message):
+        if flaw in _FROM_ENVELOPE:
+            return _FROM_ENVELOPE[flaw], ""
     if method is None:
-        return _response_flaw(view, message)
-    # What comes before the revision is agreed is in the client's own.
+        return _result_flaw(view, message) if "result" in message else None
+    # Until the revision is agreed, the client speaks its own.
     if method == "server/discover" and not view.modern:
         return None
     if not isinstance(method, str) or not schema.has(method, "client"):
         # The caller may ask for what the revision lacks.
-        return None if any(call.op == method for call in view.calls) else "a method that is not a client's"
-    if json_type(get(message, "id")) not in (
-        ("absent",) if is_notification(method) else ("string", "integer")
-    ):
-        return "a bad id"
+        return None if any(call.op == method for call in view.calls) else (ClientFlaw.METHOD, "")
+    id_types = ("absent",) if is_notification(method) else ("string", "integer")
+    if json_type(get(message, "id")) not in id_types:
+        return ClientFlaw.ID, ""
     flaws = schema.flaws(schema.params(method), message.get("params", {}))
-    return f"bad params at {pointer(flaws[0].path) or '/'}" if flaws else None
+    return (ClientFlaw.PARAMS, pointer(flaws[0].path) or "/") if flaws else None
 
 
-def _response_flaw(view: ClientView, message: Json) -> str | None:
-    if ("result" in message) == ("error" in message):
-        return "not exactly one of result and error"
-    if "error" in message:
-        types = json_type(get(message, "error", "code")), json_type(get(message, "error", "message"))
-        return None if types == ("integer", "string") else "a malformed error"
-    asked = (one for call in view.calls for one in call.said if calls.is_request(one))
-    request = next((one for one in asked if same(one["id"], get(message, "id"))), None)
-    if request is None:
-        return "a result that nothing asked for"
-    if view.defects or not _is_plainly_asked(request):
+def _result_flaw(view: ClientView, message: Json) -> Flawed:
+    asked = (one for call in view.calls for one in call.received if calls.is_request(one))
+    if (request := next((one for one in asked if same(one["id"], get(message, "id"))), None)) is None:
+        return ClientFlaw.UNASKED, ""
+    # A request for a task may be answered with one, which has a shape of its own.
+    if view.defects or get(request, "params", "task") is not ABSENT:
         return None
     result = message["result"]
     if flaws := view.schema.flaws(view.schema.result(request["method"]), result):
-        return f"a bad result at {pointer(flaws[0].path) or '/'}"
+        return ClientFlaw.RESULT, pointer(flaws[0].path) or "/"
     if request["method"] == "ping" and result.keys() - {"_meta"}:
-        return "a result of ping that is not empty"
+        return ClientFlaw.PING_RESULT, ""
     files = all(root["uri"].startswith("file://") for root in items(result, "roots"))
-    return None if files else "a root that is no file"
-
-
-def _is_plainly_asked(request: Json) -> bool:
-    """A request for a task may be answered with one, which has a shape of its own."""
-    return get(request, "params", "task") is ABSENT
+    return None if files else (ClientFlaw.ROOT, "")
 
 
 @client_rule("client-ids-unique", MUST, REQUESTS, needs="two requests")
 def ids_unique(view: ClientView) -> Checks:
     """A client does not reuse a request id in a session, or from 2026-07-28 within one call."""
-    for group in [call.heard for call in view.calls] if view.modern else [view.heard]:
+    for group in [call.sent for call in view.calls] if view.modern else [view.sent]:
         # A probe and the handshake after it may be on different connections.
-        ids = [show(m["id"]) for m in group if calls.is_request(m) and m["method"] != "server/discover"]
-        renewed = any(get(message, "method") == "initialize" for message in group) and view.joined
-        if len(ids) > 1 and not renewed:
-            reused = len(set(ids)) < len(ids)
-            yield (
-                Breach(None, "The client reuses a request id", "new ids", ", ".join(ids)) if reused else KEPT
-            )
+        requests = [one for one in group if calls.is_request(one) and one["method"] != "server/discover"]
+        if len(requests) > 1 and view.joined and has_initialize(group):
+            yield Skipped("the client opened a new session")
+        elif len(requests) > 1:
+            ids, summary = [show(one["id"]) for one in requests], "The client reuses a request id"
+            yield Breach(None, summary, "new ids", ", ".join(ids)) if len(set(ids)) < len(ids) else PASS
 
 
-@client_rule(
-    "client-initializes", MUST, "basic/lifecycle#initialization", needs="a handshake", until=V2025_11_25
-)
+@client_rule("client-initializes", MUST, "basic/lifecycle#initialization", LEGACY, needs="a handshake")
 def initializes(view: ClientView) -> Checks:
     """`initialize` comes first, alone, and `notifications/initialized` follows its result."""
-    if view.joined or get(view.calls[0].outcome, "event") != "connected" or len(view.calls) < 2:
+    if view.joined or not view.calls[0].ended_in("connected") or len(view.calls) < 2:
         return
-    methods = [m for one in view.heard if (m := get(one, "method")) not in ("server/discover", "ping")]
+    methods = [m for one in view.sent if (m := get(one, "method")) not in ("server/discover", "ping")]
     if methods[:1] == ["initialize"] and ("notifications/initialized" in methods or view.trace.ended):
-        yield KEPT
+        yield PASS
     else:
         expected, observed = "initialize, then notifications/initialized", ", ".join(map(str, methods))
         yield Breach("initialize", "The client's handshake is out of order or incomplete", expected, observed)
 
 
-@client_rule("client-identified", SHOULD, "basic/index#meta", needs="any request", since=V2026_07_28)
+@client_rule("client-identified", SHOULD, META, MODERN, needs="any request")
 def identified(view: ClientView) -> Checks:
     """Each request names the client in its `_meta`."""
-    for request in _requests(view):
+    for request in view.requests:
         if get(meta := get(request, "params", "_meta"), VERSION_KEY) is not ABSENT:
-            breach = Breach(
-                request["method"], "A request does not name the client", CLIENT_INFO_KEY, show(meta)
-            )
-            yield KEPT if CLIENT_INFO_KEY in meta else breach
+            named, summary = CLIENT_INFO_KEY in meta, "A request does not name the client"
+            yield PASS if named else Breach(request["method"], summary, CLIENT_INFO_KEY, show(meta))
 
 
-@client_rule(
-    "client-sends-no-responses",
-    MUST,
-    "basic/transports/stdio#sending-messages",
-    needs="a request",
-    since=V2026_07_28,
-)
+@client_rule("client-sends-no-responses", MUST, _STDIN, MODERN, needs="a request")
+@about(Topic.SERVER_REQUEST, requires=(_NO_FALLBACK,))
 def sends_no_responses(view: ClientView) -> Checks:
     """A client sends no response, even to a server that wrongly sends a request."""
-    if _is_modern(view) and any(calls.is_request(one) for call in view.calls for one in call.said):
-        sent = [message for message in view.heard if isinstance(message, dict) and "method" not in message]
-        yield Breach(None, "The client sends a response", "none", show(sent[0])) if sent else KEPT
+    sent = [message for message in view.sent if isinstance(message, dict) and "method" not in message]
+    yield Breach(None, "The client sends a response", "none", show(sent[0])) if sent else PASS
 
 
-def _cancellations(view: ClientView) -> list[Json]:
-    cancels = (one for one in view.heard if get(one, "method") == "notifications/cancelled")
+def _cancelled_ids(view: ClientView) -> list[Json]:
+    cancels = (one for one in view.sent if get(one, "method") == "notifications/cancelled")
     return [get(one, "params", "requestId") for one in cancels]
 
 
-@client_rule(
-    "client-cancels-on-timeout",
-    SHOULD,
-    {V2024_11_05: "basic/lifecycle#timeouts", V2026_07_28: "basic/patterns/cancellation#timeouts"},
-    needs="a request that times out",
-    since=V2025_03_26,
-)
+@client_rule("client-cancels-on-timeout", SHOULD, TIMEOUTS, since(V2025_03_26), needs="a timeout")
 def cancels_on_timeout(view: ClientView) -> Checks:
     """A request that times out is cancelled. From 2026-07-28 on HTTP, closing its stream does that."""
     setup = view.trace.setup
-    if not setup.client_timeout_ms or view.trace.ended or (view.modern and setup.transport == "http"):
+    if not setup.client_timeout_ms or (view.modern and setup.transport == "http"):
         return
-    for call in view.scripted:
-        if call.op != calls.CONNECT and call.failed and call.requests and not call.said and not call.cut:
-            cancelled = any(same(id, call.requests[0]["id"]) for id in _cancellations(view))
+    for call in (call for call in view.scripted if call.op != calls.CONNECT and call.requests):
+        if view.trace.ended:
+            yield Skipped("the client ended before it could be seen to cancel")
+        elif call.ended_in("error") and not call.received and not call.hung_up:
+            cancelled = any(same(id, call.requests[0]["id"]) for id in _cancelled_ids(view))
             summary = "A request that timed out is not cancelled"
-            yield KEPT if cancelled else Breach(call.method, summary, "notifications/cancelled", "nothing")
+            yield PASS if cancelled else Breach(call.method, summary, "notifications/cancelled", "nothing")
 
 
-@client_rule(
-    "client-cancels-only-own",
-    MUST,
-    "basic/utilities/cancellation#behavior-requirements",
-    needs="a cancellation",
-)
+@client_rule("client-cancels-only-own", MUST, clauses.CANCELLATION, needs="a cancellation")
+@about("notifications/cancelled")
 def cancels_only_own(view: ClientView) -> Checks:
     """A client cancels only requests that it sent, and never `initialize`."""
-    own = [request["id"] for request in _requests(view) if request["method"] != "initialize"]
-    for id in _cancellations(view):
-        breach = Breach("notifications/cancelled", "The client cancels what it may not", show(own), show(id))
-        yield KEPT if any(same(id, one) for one in own) else breach
+    own = [request["id"] for request in view.requests if request["method"] != "initialize"]
+    for id in _cancelled_ids(view):
+        summary = "The client cancels initialize, or a request that it did not send"
+        is_own = any(same(id, one) for one in own)
+        yield PASS if is_own else Breach("notifications/cancelled", summary, show(own), show(id))
 
 
-@client_rule(
-    "client-cursor-opaque", MUST, "server/utilities/pagination#implementation-guidelines", needs="a cursor"
-)
+@client_rule("client-cursor-opaque", MUST, PAGINATION, needs="a cursor")
 def cursor_opaque(view: ClientView) -> Checks:
     """A cursor goes back exactly as it came. From 2026-07-28 that includes the empty one."""
     for call in (call for call in view.scripted if call.method in LISTS):
@@ -194,21 +181,15 @@ def cursor_opaque(view: ClientView) -> Checks:
         given += [get(call.replies(request), 0, "result", "nextCursor") for request in call.requests]
         for cursor, request in zip(given, call.requests, strict=False):
             if isinstance(cursor, str) and (cursor or view.modern):
-                sent = get(request, "params", "cursor")
-                breach = Breach(call.method, "A cursor is altered or dropped", show(cursor), show(sent))
-                yield KEPT if sent == cursor else breach
+                sent, summary = get(request, "params", "cursor"), "A cursor is altered or dropped"
+                yield PASS if sent == cursor else Breach(call.method, summary, show(cursor), show(sent))
 
 
-@client_rule(
-    "client-retry-faithful",
-    MUST,
-    "basic/patterns/mrtr#client-requirements-basic-workflow",
-    needs="an input_required result",
-    since=V2026_07_28,
-)
+@client_rule("client-retry-faithful", MUST, _RETRIES, MODERN, needs="an input_required result")
+@about(Topic.INPUT_REQUIRED, requires=(VALID_SCRIPT,))
 def retry_faithful(view: ClientView) -> Checks:
     """A retry carries the inputs that were asked for, and `requestState` exactly as given, or not at all."""
-    for call in view.scripted if not view.defects else ():
+    for call in view.scripted:
         for request, retry in pairwise(call.requests):
             asked = get(call.replies(request), 0, "result")
             if get(asked, "resultType") != "input_required":
@@ -220,4 +201,97 @@ def retry_faithful(view: ClientView) -> Checks:
             elif missing := [key for key in asked.get("inputRequests", {}) if get(inputs, key) is ABSENT]:
                 yield Breach(call.method, "A retry lacks an input", show(missing), show(inputs), "inputs")
             else:
-                yield KEPT
+                yield PASS
+
+
+@http_rule("client-accepts-both", MUST, clauses.SENDING, needs="a POST")
+def accepts_both(view: ClientView) -> Checks:
+    """Each POST lists both JSON and event streams in `Accept`."""
+    for sent, message in view.posts:
+        accept = sent.get("accept", "")
+        kinds = {kind.partition(";")[0].strip() for kind in accept.lower().split(",")}
+        yield PASS
+        if not {headers.JSON, headers.SSE} <= kinds:
+            summary = "A POST does not accept both JSON and event streams"
+            yield Breach(get(message, "method"), summary, f"{headers.JSON}, {headers.SSE}", show(accept))
+
+
+@http_rule("client-echoes-session", MUST, clauses.SESSIONS, LEGACY, needs="a session id")
+def echoes_session(view: ClientView) -> Checks:
+    """Each POST after `initialize` carries the session id."""
+    if not (session := view.joined and view.joined.session):
+        return
+    if any(call.http_errors for call in view.calls):
+        yield Skipped("an HTTP error may have ended the session")
+        return
+    for sent, message in view.posts:
+        got, summary = sent.get(_SESSION, ABSENT), "A POST lacks the session id"
+        yield PASS if got == session else Breach(get(message, "method"), summary, session, show(got))
+
+
+@http_rule("client-renews-session", MUST, clauses.SESSIONS, LEGACY, needs="a 404")
+def renews_session(view: ClientView) -> Checks:
+    """After a 404, a client does not go on with the old session id; if it goes on, it initializes anew."""
+    for index, call in enumerate(view.calls):
+        if 404 in call.http_errors and view.joined and view.joined.session:
+            later = (post for one in view.calls[index + 1 :] for post in one.http("POST"))
+            stale = any((_SESSION, view.joined.session) in post.headers for post in later)
+            summary = "The client keeps using a session that the server has ended"
+            yield Breach(call.method, summary, "a new initialize", "the old session id") if stale else PASS
+
+
+@http_rule("client-deletes-session", SHOULD, clauses.SESSIONS, LEGACY, needs="a session that is closed")
+@about(calls.CLOSE, requires=(VALID_SCRIPT,))
+def deletes_session(view: ClientView) -> Checks:
+    """A client that is closed sends DELETE for its session."""
+    if (last := view.calls[-1]).op == calls.CLOSE and last.ended_in("closed"):
+        summary = "A closed client leaves its session open"
+        yield PASS if last.http("DELETE") else Breach(None, summary, "DELETE", "nothing")
+
+
+@http_rule("client-version-header", MUST, clauses.VERSIONS, since(V2025_06_18), needs="a POST")
+def version_header(view: ClientView) -> Checks:
+    """Each POST after `initialize` names a protocol version, and from 2026-07-28 the one in its body."""
+    for sent, message in view.posts:
+        method, own = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
+        if own is ABSENT and (method in ("initialize", "server/discover") or not view.joined):
+            continue
+        got, summary = sent.get(_VERSION, ABSENT), f"A POST lacks the right {headers.VERSION}"
+        right = got is not ABSENT and own in (ABSENT, got)
+        yield PASS if right else Breach(method, summary, view.revision, show(got))
+
+
+@http_rule("client-mirrors-headers", MUST, HTTP + "request-metadata", MODERN, needs="a request")
+def mirrors_headers(view: ClientView) -> Checks:
+    """`Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` match the body, in Base64 where plain text would not do."""
+    tools = [tool for call in view.scripted if (tool := view.listed(call)) is not ABSENT]
+    catalog = Catalog([tool for tool in tools[-1:] if not view.defects and _may_be_mirrored(tool)])
+    for sent, message in view.posts:
+        if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
+            continue
+        for name, value in headers.standard_headers(view.revision, message, catalog):
+            if name.startswith("Mcp-"):
+                got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
+                right = got is not None and headers.decoded(got) == headers.decoded(value)
+                summary = f"{name} does not match the body"
+                yield PASS if right else Breach(message["method"], summary, value, show(got or ABSENT), key)
+
+
+def _may_be_mirrored(tool: Json) -> bool:
+    """A client has to drop a tool that marks anything but a string, an integer or a boolean."""
+    marked = (part for _, part in walk(get(tool, "inputSchema")) if get(part, "x-mcp-header") is not ABSENT)
+    return all(get(part, "type") in ("string", "integer", "boolean") for part in marked)
+
+
+@http_rule("client-drops-bad-tools", MUST, HTTP + "schema-extension", MODERN, needs="a bad x-mcp-header")
+@about("tools/list")
+def drops_bad_tools(view: ClientView) -> Checks:
+    """A tool whose `x-mcp-header` is not a header name is left out of the list that the caller gets."""
+    for call in (call for call in view.scripted if call.op == "tools/list" and call.ended_in("result")):
+        for tool in items(call.reply, "result", "tools"):
+            shape = get(tool, "inputSchema")
+            marks = sum(path[-1:] == ("x-mcp-header",) and path[0] == "properties" for path, _ in walk(shape))
+            if marks > len(list(headers.mirrored(shape))):
+                names = [get(one, "name") for one in items(call.outcome, "value", "tools")]
+                breach = Breach(call.op, "A tool with a bad x-mcp-header is listed", "no tool", show(names))
+                yield breach if get(tool, "name") in names else PASS

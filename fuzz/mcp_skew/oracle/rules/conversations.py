@@ -3,288 +3,180 @@
 import re
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
-from hypothesis_mcp.spec.revisions import (
-    LOG_LEVEL_KEY,
-    SERVER_INFO_KEY,
-    V2024_11_05,
-    V2025_03_26,
-    V2025_06_18,
-    V2025_11_25,
-    V2026_07_28,
-    is_modern,
-)
-from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.exchange import STRAY_CANCEL, Exchange, Incoming
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, SERVER_INFO_KEY, V2025_06_18, is_modern
+from mcp_skew.oracle.exchange import Exchange, same_call
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Absence, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.clauses import CANCELLATION, LIFECYCLE, META, MODERN, REQUESTS, STDIO, since
+from mcp_skew.oracle.rules.common import ALL_DEFINED, ALL_READABLE, REVISION_KNOWN, UNUSUAL, not_silent
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import Circumstance, Topic
 
-_CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
+_SLOW_TOOL = "a tool that takes long enough to be cancelled"
+_PROGRESS = "basic/utilities/progress#behavior-requirements"
+_LOG_LEVEL = "server/utilities/logging#per-request-log-level"
+_OLD_CLIENTS = "basic/versioning#backward-compatibility-with-initialization-based-versions"
 _LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"
 _META_KEY = re.compile(rf"({_LABEL}(\.{_LABEL})*/)?([A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?)?")
 
 
-def notified(view: ServerView, method: str) -> list[Incoming]:
-    """The target's messages of one method, where it is certain which revision's rules they fall under."""
-    found = [heard for heard in view.initiated if heard.method == method]
-    return found if found and view.revision_known else []
-
-
-def all_readable(view: ServerView) -> bool:
-    """Whether each input was plainly a request, a notification or an answer, so none hides a request."""
-    return not any(
-        x.input.kind == "invalid" or InputDefect.BAD_META in x.input.defects for x in view.exchanges
-    )
-
-
-@rule(
-    "cancelled-unanswered",
-    SHOULD,
-    _CANCELLATION,
-    needs="a tool that takes long enough to be cancelled",
-    transport="stdio",
-)
+@rule("cancelled-unanswered", SHOULD, CANCELLATION, needs=_SLOW_TOOL, transport="stdio")
+@about(Topic.CANCELLED)
 def cancelled_unanswered(view: ServerView) -> Checks:
     """A server that stops a cancelled request sends no response. One that lets it finish may.
 
     Over HTTP another clause asks for a response on every request's stream, so either will do there.
     """
-    for exchange in view.exchanges:
-        if exchange.cancelled_at is None or exchange.cancelled_at == exchange.at or view.left:
-            continue
-        if not exchange.is_lawful or not _would_succeed(exchange, view):
-            continue
+    for exchange in (x for x in view.exchanges if x.cancelled_at not in (None, x.at) and not view.after_eof):
+        if not _would_succeed(view, exchange):
+            yield Skipped("the request might have failed without the cancellation")
         # A result may have raced the cancellation, but an error can only be the server's answer to it.
-        if exchange.code is not ABSENT and not exchange.refused:
-            summary = "A cancelled request is answered with an error"
-            yield Breach(exchange.method, summary, "no response", show(exchange.reply))
+        elif exchange.code is not ABSENT and not exchange.refused:
+            yield Breach.of(exchange, "A cancelled request is answered with an error", "no response")
         else:
-            yield KEPT
+            yield PASS
 
 
-def _would_succeed(exchange: Exchange, view: ServerView) -> bool:
-    return exchange.method == "tools/call" and any(
-        all(same(exchange.input.param(name), get(call, name)) for name in ("name", "arguments"))
-        for call in view.revision_profile.catalog.slow
-    )
+def _would_succeed(view: ServerView, exchange: Exchange) -> bool:
+    """True for a call that succeeded, slowly, when the server was probed."""
+    slow = view.revision_profile.catalog.slow if exchange.is_valid and exchange.method == "tools/call" else ()
+    return any(same_call(exchange.param(), call) for call in slow)
 
 
-@rule(
-    "stray-cancel-ignored",
-    SHOULD,
-    "basic/utilities/cancellation#error-handling",
-    needs="a tool that takes long enough to be cancelled",
-)
+@rule("stray-cancel-ignored", SHOULD, "basic/utilities/cancellation#error-handling", needs=_SLOW_TOOL)
+@about(Circumstance.STRAY_CANCEL)
 def stray_cancel_ignored(view: ServerView) -> Checks:
     """A cancellation that names no running request is ignored: "7" does not name request 7."""
-    for exchange in view.exchanges:
-        if STRAY_CANCEL not in exchange.circumstances or exchange.cancelled_at or not exchange.is_owed_reply:
-            continue
-        # Whatever else is unusual about a request may be why it goes unanswered.
-        if exchange.method == "subscriptions/listen" or exchange.traits - {STRAY_CANCEL}:
-            continue
-        stopped = exchange.code is not ABSENT and exchange.is_lawful and _would_succeed(exchange, view)
-        if view.is_silent(exchange) or (stopped and not view.left and not exchange.refused):
+    for exchange in (x for x in view.exchanges if Circumstance.STRAY_CANCEL in x.circumstances):
+        stopped = exchange.code is not ABSENT and _would_succeed(view, exchange)
+        if exchange.cancelled_at or exchange.method == "subscriptions/listen" or len(exchange.traits) > 1:
+            yield UNUSUAL
+        elif view.is_silent(exchange) or (stopped and not view.after_eof and not exchange.refused):
             summary = "A cancellation of another id stops a request"
-            observed = show(exchange.reply) if stopped else "no reply"
-            yield Breach(
-                exchange.method, summary, f"the result of request {show(exchange.input.id)}", observed
-            )
-        elif exchange.replies:
-            yield KEPT
+            observed = show(exchange.reply) if stopped else Absence.NO_REPLY
+            yield Breach(exchange.method, summary, f"the result of request {show(exchange.id)}", observed)
+        else:
+            yield not_silent(view, exchange)
 
 
-@rule("cancels-only-own", MUST, _CANCELLATION, needs="a cancellation from the server")
+@rule("cancels-only-own", MUST, CANCELLATION, needs="a cancellation from the server")
+@about("notifications/cancelled", requires=(REVISION_KNOWN,))
 def cancels_only_own(view: ServerView) -> Checks:
     """A server cancels only requests of its own, and from 2026-07-28 only `subscriptions/listen`."""
-    for heard in notified(view, "notifications/cancelled"):
+    for cancel in view.notified("notifications/cancelled"):
         if is_modern(view.revision):
-            lawful = [x.input.id for x in view.exchanges if x.method == "subscriptions/listen"]
+            own = [listen.id for listen in view.sent("subscriptions/listen")]
         else:
-            lawful = [own.message["id"] for own in view.initiated if "id" in own.message]
-        if heard.param("requestId") is ABSENT or any(same(id, heard.param("requestId")) for id in lawful):
-            yield KEPT
-        else:
-            summary = "A request is cancelled that is not the server's to cancel"
-            yield Breach(heard.method, summary, "no such notification", show(heard.message))
+            own = [one.message["id"] for one in view.initiated if "id" in one.message]
+        yield PASS
+        if (named := cancel.param("requestId")) is not ABSENT and not any(same(id, named) for id in own):
+            yield Breach.of(cancel, "The server cancels a request that is not its own", "no cancellation")
 
 
-@rule(
-    "progress-valid",
-    MUST,
-    "basic/utilities/progress#behavior-requirements",
-    needs="a tool that reports progress",
-)
+@rule("progress-valid", MUST, _PROGRESS, needs="a tool that reports progress")
+@about("notifications/progress", requires=(REVISION_KNOWN, ALL_READABLE))
 def progress_valid(view: ServerView) -> Checks:
     """Progress names the token of a running request, rises each time, and stops when the request ends."""
     latest: dict[Exchange, Json] = {}
-    for heard in notified(view, "notifications/progress") if all_readable(view) else ():
-        token, value = heard.param("progressToken"), heard.param("progress")
-        owners = [
-            x
-            for x in view.exchanges
-            if x.at < heard.at and same(x.input.param("_meta", "progressToken"), token)
-        ]
+    expected = "progress only for the token of a running request"
+    for one in view.notified("notifications/progress"):
+        token, value = one.param("progressToken"), one.param("progress")
+        earlier = (x for x in view.exchanges if x.at < one.at)
+        owners = [x for x in earlier if same(x.param("_meta", "progressToken"), token)]
         # A task's token outlives the response that created it.
-        live = [x for x in owners if x.is_open(heard.at) or get(x.result, "task") is not ABSENT]
-        if not live:
-            # Two HTTP streams are read in no fixed order.
-            if not owners or heard.stream in (None, *(x.stream for x in owners)):
-                summary = (
-                    "Progress comes after the response"
-                    if owners
-                    else "Progress names a token that was not given"
-                )
-                expected = "progress only for the token of a running request"
-                yield Breach(
-                    heard.method, summary, expected, show(heard.message), "late" if owners else "token"
-                )
-        elif len(live) == 1 and json_type(value) in ("integer", "number"):
+        live = [x for x in owners if x.is_open(one.at) or get(x.result, "task") is not ABSENT]
+        if not owners:
+            yield Breach.of(one, "Progress names a token that was not given", expected, "token")
+        elif not live and one.stream in (None, *(x.stream for x in owners)):
+            yield Breach.of(one, "Progress comes after the response", expected, "late")
+        elif not live:
+            yield Skipped("two HTTP streams are read in no fixed order")
+        elif len(live) > 1:
+            yield Skipped("two running requests have the same progress token")
+        elif json_type(value) in ("integer", "number"):
             if live[0] in latest and value <= latest[live[0]]:
-                expected = f"more than {show(latest[live[0]])}"
-                yield Breach(heard.method, "Progress does not rise", expected, show(heard.message), "rise")
+                yield Breach.of(one, "Progress does not increase", f"over {show(latest[live[0]])}", "rise")
             latest[live[0]] = value
-            yield KEPT
+            yield PASS
 
 
-@rule(
-    "logs-on-request",
-    MUST,
-    "server/utilities/logging#per-request-log-level",
-    since=V2026_07_28,
-    needs="a tool that logs",
-)
+@rule("logs-on-request", MUST, _LOG_LEVEL, MODERN, needs="a tool that logs")
+@about("notifications/message", requires=(REVISION_KNOWN, ALL_READABLE))
 def logs_on_request(view: ServerView) -> Checks:
     """Log messages go only with a running request that carries a log level."""
-    for heard in notified(view, "notifications/message") if all_readable(view) else ():
-        if any(x.input.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in view.running(heard)):
-            yield KEPT
-        else:
-            summary = "A log message is sent that no running request asked for"
-            yield Breach(heard.method, summary, "no log message", show(heard.message))
+    for log in view.notified("notifications/message"):
+        running = (x for x in view.exchanges if x.is_open(log.at) and log.stream in (None, x.stream))
+        asked = any(x.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in running)
+        yield PASS if asked else Breach.of(log, "The server sends a log that no request asked for", "no log")
 
 
-@rule(
-    "no-early-requests",
-    SHOULD,
-    "basic/lifecycle#initialization",
-    until=V2025_11_25,
-    needs="a handshake within a case",
-)
+@rule("no-early-requests", SHOULD, LIFECYCLE + "initialization", LEGACY, needs="a handshake within a case")
+@about(Topic.NO_HANDSHAKE, requires=(ALL_DEFINED,))
 def no_early_requests(view: ServerView) -> Checks:
     """Until `notifications/initialized`, a server sends no request but ping."""
-    # A client that asks for work too early has only itself to blame for the questions.
-    if view.trace.setup.handshake or not all(x.is_defined for x in view.exchanges):
-        return
-    yield KEPT
-    for heard in view.initiated:
-        early = view.ready_at is None or heard.at < view.ready_at
-        if early and "id" in heard.message and heard.method != "ping":
-            summary = "A request is sent before the handshake has ended"
-            yield Breach(heard.method, summary, "nothing but ping and log messages", show(heard.message))
+    yield PASS
+    for one in view.initiated:
+        if (view.ready_at is None or one.at < view.ready_at) and "id" in one.message and one.method != "ping":
+            summary = "The server sends a request before the handshake is complete"
+            yield Breach.of(one, summary, "nothing but ping and log messages")
 
 
-@rule(
-    "request-ids-unique",
-    MUST,
-    {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"},
-    until=V2025_11_25,
-    needs="a request from the server",
-)
+@rule("request-ids-unique", MUST, REQUESTS, LEGACY, needs="a request from the server")
+@about(Topic.SERVER_REQUEST)
 def request_ids_unique(view: ServerView) -> Checks:
     """A server does not use an id of its own twice in a session."""
-    if any(exchange.method == "initialize" for exchange in view.exchanges[1:]):
+    if view.has_header_override or any(x.method == "initialize" for x in view.exchanges[1:]):
+        yield Skipped("a new session or a resumed stream may repeat an id")
         return
-    # A resumed HTTP stream may replay a request.
     seen = set()
-    for heard in view.initiated if not view.has_header_override else ():
-        if "id" in heard.message:
-            again = (id := encode(heard.message["id"])) in seen
-            seen.add(id)
-            yield (
-                Breach(heard.method, "A request id is used twice", "a new id", show(heard.message))
-                if again
-                else KEPT
-            )
+    for request in (one for one in view.initiated if "id" in one.message):
+        id = encode(request.message["id"])
+        yield Breach.of(request, "The server reuses a request id", "a new id") if id in seen else PASS
+        seen.add(id)
 
 
-@rule(
-    "meta-key-format",
-    MUST,
-    "basic/index#meta",
-    since=V2025_06_18,
-    needs="a _meta member in a result or message",
-)
+@rule("meta-key-format", MUST, META, since(V2025_06_18), needs="a _meta member in a result or message")
+@about(Topic.RESULT, Topic.SERVER_MESSAGE)
 def meta_key_format(view: ServerView) -> Checks:
     """Keys in `_meta` are an optional dotted prefix and a slash, then a name."""
-    found = [(x.method, get(x.result, "_meta")) for x in view.exchanges if x.replies]
-    found += [(heard.method, heard.param("_meta")) for heard in view.initiated]
-    for method, meta in found:
+    found = [(x.method, get(x.result, "_meta")) for x in view.exchanges]
+    for method, meta in found + [(one.method, one.param("_meta")) for one in view.initiated]:
         for key in meta if isinstance(meta, dict) else ():
             # An echo of the client's own key is not the server's invention.
-            if _META_KEY.fullmatch(key[:256]) or any(encode(key) in x.data for x in view.exchanges):
-                yield KEPT
-            else:
+            yield PASS
+            if not _META_KEY.fullmatch(key[:256]) and not any(encode(key) in x.data for x in view.exchanges):
                 yield Breach(method, "A _meta key is malformed", "a key such as com.example/name", show(key))
 
 
-@rule("server-identified", SHOULD, "basic/index#meta", since=V2026_07_28, needs="a result on 2026-07-28")
+@rule("server-identified", SHOULD, META, MODERN, needs="a result on 2026-07-28")
+@about(Topic.RESULT, requires=(REVISION_KNOWN,))
 def server_identified(view: ServerView) -> Checks:
     """Every result names the server in its `_meta`, unless the server is set up not to."""
-    for exchange in view.results() if view.revision_known else ():
-        if get(exchange.result, "_meta", SERVER_INFO_KEY) is ABSENT:
-            expected = f"{SERVER_INFO_KEY} in _meta"
-            yield Breach(
-                exchange.method, "A result does not name the server", expected, show(exchange.result)
-            )
-        else:
-            yield KEPT
+    for exchange in view.results():
+        named = get(exchange.result, "_meta", SERVER_INFO_KEY) is not ABSENT
+        summary, expected = "A result does not name the server", f"{SERVER_INFO_KEY} in _meta"
+        yield PASS if named else Breach(exchange.method, summary, expected, show(exchange.result))
 
 
-@rule(
-    "initialize-refusal-names-versions",
-    SHOULD,
-    "basic/versioning#backward-compatibility-with-initialization-based-versions",
-    since=V2026_07_28,
-    needs="a server that speaks only the modern era",
-)
+@rule("initialize-refusal-names-versions", SHOULD, _OLD_CLIENTS, MODERN, needs="a modern-only server")
+@about("initialize")
 def initialize_refusal_names_versions(view: ServerView) -> Checks:
-    """A server with no legacy revision names its own versions when it refuses `initialize`."""
-    for exchange in view.exchanges if not view.profile.legacy else ():
-        # Only a real legacy client's request shows what a real legacy client is told.
-        if (
-            exchange.method == "initialize"
-            and exchange.input.param("_meta") is ABSENT
-            and exchange.code is not ABSENT
-        ):
-            if (
-                not isinstance(exchange.input.param("protocolVersion"), str)
-                or exchange.input.kind != "request"
-            ):
-                continue
+    """A server with no legacy revision names its own versions when it rejects `initialize`."""
+    for exchange in view.sent("initialize") if not view.profile.legacy else ():
+        # Only a request like a real legacy client's shows what such a client is told.
+        realistic = exchange.param("_meta") is ABSENT and isinstance(exchange.param("protocolVersion"), str)
+        if realistic and exchange.kind == "request" and exchange.code is not ABSENT:
             error = exchange.reply["error"]
             named = view.revision.encode() in encode(error) or items(error, "data", "supported")
-            summary = "initialize is refused without naming a supported version"
-            yield (
-                KEPT if named else Breach("initialize", summary, f"{view.revision} in the error", show(error))
-            )
+            summary = "initialize is rejected without naming a supported version"
+            yield PASS if named else Breach("initialize", summary, f"{view.revision} named", show(error))
 
 
-@rule(
-    "exits-on-eof",
-    SHOULD,
-    "basic/transports/stdio#shutdown",
-    since=V2026_07_28,
-    needs="closing its input",
-    transport="stdio",
-)
+@rule("exits-on-eof", SHOULD, STDIO + "shutdown", MODERN, needs="closing its input", transport="stdio")
+@about(Topic.EOF)
 def exits_on_eof(view: ServerView) -> Checks:
     """A server exits promptly once its standard input is closed."""
-    if view.left:
-        busy = any(x.cancelled_at for x in view.exchanges)
-        traits = frozenset(["a request still open"] if busy else [])
-        summary = "The server stays up after its input is closed" + (
-            ", with a request still open" if busy else ""
-        )
-        yield (
-            KEPT if view.left.exited else Breach(None, summary, "it exits", "it kept running", traits=traits)
-        )
+    yield PASS
+    if view.after_eof and not view.after_eof.exited:
+        busy = [Circumstance.STILL_OPEN] if any(x.cancelled_at for x in view.exchanges) else []
+        summary = ", with ".join(["The server keeps running after stdin is closed", *(x.label for x in busy)])
+        yield Breach(None, summary, "it exits", Absence.STILL_RUNNING, traits=frozenset(busy))

@@ -1,232 +1,203 @@
 """Errors carry the codes that JSON-RPC and the specification give them."""
 
-from collections.abc import Iterable
-
 from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS
-from hypothesis_mcp.spec.revisions import (
-    CAPABILITIES_KEY,
-    LOG_LEVEL_KEY,
-    V2024_11_05,
-    V2025_03_26,
-    V2026_07_28,
-    is_modern,
-)
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, REVISIONS, V2025_03_26, V2026_07_28
 from hypothesis_mcp.spec.shapes import required
-from mcp_skew.oracle.classify import InputDefect
 from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.expectations import EXPECTATIONS, Success
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.clauses import MESSAGES, META, MODERN, since
+from mcp_skew.oracle.rules.common import CAPABILITIES_KNOWN, MAY_EXIST, NOT_LISTED, REVISION_KNOWN, listed
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect, Topic
 
-JSON_RPC = {
-    V2024_11_05: "basic/messages#responses",
-    V2025_03_26: "basic/index#messages",
-    V2026_07_28: "basic/index#error-codes",
-}
-# HTTP statuses that speak of credentials, limits or load, and not of the message.
-_BESIDE_THE_POINT = (401, 403, 413, 414, 429, 431, 502, 503, 504)
-
-
-def coded(exchanges: Iterable[Exchange], what: str, *codes: int, refuse: bool = False) -> Checks:
-    """Each error has one of the codes, the first of which is named. With `refuse`, success is wrong too."""
-    for exchange in exchanges:
-        code, expected = exchange.code, f"error {codes[0]}"
-        if code in codes:
-            yield KEPT
-        elif json_type(code) == "integer":
-            hidden_by = "method-served" if code == -32601 else None
-            summary = f"{what} gets error {show(code)}"
-            yield Breach(
-                exchange.method, summary, expected, show(exchange.reply), show(code), hidden_by=hidden_by
-            )
-        elif refuse and exchange.result is not ABSENT:
-            yield Breach(exchange.method, f"{what} is accepted", expected, show(exchange.reply), "accepted")
+_CODES = MESSAGES | {V2026_07_28: "basic/index#error-codes"}
+_RESOURCES = "server/resources#error-handling"
+_COMPLETION = "server/utilities/completion#error-handling"
+_LOGGING = "server/utilities/logging#error-handling"
+_SHOULD_THEN_MUST = {REVISIONS[0]: SHOULD, V2026_07_28: MUST}
+_BAD_PROMPT = (InputDefect.UNKNOWN_PROMPT, InputDefect.MISSING_ARGUMENT)
+_LEVEL_PATHS = {("level",), ("_meta", LOG_LEVEL_KEY)}
+# HTTP statuses that are about credentials, limits or load, and not about the message.
+_UNRELATED_STATUSES = (401, 403, 413, 414, 429, 431, 502, 503, 504)
+_SEVERAL_DEFECTS = Skipped("the request has several defects, and none has priority")
+_READ_LENIENTLY = Skipped("a lenient parser may have read a request and rejected it for another reason")
 
 
 def having(view: ServerView, defect: InputDefect, *methods: str) -> list[Exchange]:
-    """The answered inputs whose one fault this is."""
-    return [
-        exchange
-        for exchange in view.exchanges
-        if exchange.replies
-        and exchange.input.defects == (defect,)
-        and view.revision_known
-        and exchange.input.kind != "notification"
-        and not exchange.batched
-        and not exchange.cancelled_at
-        and exchange.status not in _BESIDE_THE_POINT
-        and not (exchange.refused and view.has_header_override)
-        and (not methods or exchange.method in methods)
-    ]
+    """The answered inputs with this defect, other than notifications."""
+    found = (x for x in view.exchanges if x.replies and defect in x.input.defects)
+    return [x for x in found if x.kind != "notification" and (not methods or x.method in methods)]
 
 
-@rule("invalid-input-code", SHOULD, JSON_RPC, needs="an error in answer to input that is not a valid message")
+def excuse(view: ServerView, exchange: Exchange) -> Skipped | None:
+    """Why the reply to a defective input may be about something other than the defect."""
+    if len(exchange.input.defects) > 1:
+        return _SEVERAL_DEFECTS
+    if exchange.batched or exchange.cancelled_at:
+        return Skipped("the request was batched or cancelled")
+    if exchange.status in _UNRELATED_STATUSES or (exchange.refused and view.has_header_override):
+        return Skipped("the HTTP error may have another cause")
+    return None
+
+
+def check_code(exchange: Exchange, what: str, codes: tuple[int, ...], *, must_fail: bool) -> Checks:
+    """An error has one of the codes, the best of which comes first."""
+    code, expected = exchange.code, f"error {codes[0]}"
+    if code in codes:
+        yield PASS
+    elif json_type(code) == "integer":
+        summary, hidden_by = f"{what} gets error {show(code)}", "method-served" if code == -32601 else None
+        yield Breach.of(exchange, summary, expected, show(code), hidden_by=hidden_by)
+    elif must_fail and exchange.result is not ABSENT:
+        yield Breach.of(exchange, f"{what} is accepted", expected, "accepted")
+
+
+def check_rejection(view: ServerView, exchange: Exchange, what: str, *, may_exist: bool = True) -> Checks:
+    """The reply to a defective input is one that `EXPECTATIONS` accepts."""
+    row = EXPECTATIONS[exchange.input.defects[0]]
+    if skipped := excuse(view, exchange):
+        yield skipped
+    elif row.success is Success.IF_IT_MAY_EXIST and may_exist and "error" not in exchange.reply:
+        yield MAY_EXIST
+    else:
+        must_fail = row.success is Success.WRONG or (row.success is Success.IF_IT_MAY_EXIST and not may_exist)
+        yield from check_code(exchange, what, row.codes_on(view.revision), must_fail=must_fail)
+
+
+@rule("invalid-input-code", SHOULD, _CODES, needs="an error in answer to input that is not a valid message")
+@about(InputDefect.NOT_JSON, InputDefect.BAD_ENVELOPE, InputDefect.BAD_ID, requires=(REVISION_KNOWN,))
 def invalid_input_code(view: ServerView) -> Checks:
     """Bytes that are not JSON get -32700, and JSON that is not a request gets -32600."""
-    # A lenient parser may read on, and then refuse the request for a reason of its own.
-    unread = [
-        x
-        for x in having(view, InputDefect.NOT_JSON)
-        if b'"method"' not in x.data or x.reply.get("id") is None
-    ]
-    yield from coded(unread, "Input that is not JSON", -32700, -32600)
+    for exchange in having(view, InputDefect.NOT_JSON):
+        if b'"method"' in exchange.data and exchange.reply.get("id") is not None:
+            yield _READ_LENIENTLY
+        else:
+            yield from check_rejection(view, exchange, "Input that is not JSON")
     for exchange in having(view, InputDefect.BAD_ENVELOPE) + having(view, InputDefect.BAD_ID):
-        if exchange.method is None or exchange.reply.get("id") is None:
-            yield from coded([exchange], "JSON that is not a valid request", -32600, -32602, -32601)
+        if exchange.method is not None and exchange.reply.get("id") is not None:
+            yield _READ_LENIENTLY
+        else:
+            yield from check_rejection(view, exchange, "JSON that is not a valid request")
 
 
-@rule("unknown-method-code", SHOULD, JSON_RPC, needs="an unknown method")
+@rule("unknown-method-code", SHOULD, _CODES, needs="an unknown method")
+@about(InputDefect.UNKNOWN_METHOD, requires=(REVISION_KNOWN,))
 def unknown_method_code(view: ServerView) -> Checks:
-    """A method that the server does not have gets -32601. Any code may refuse an era probe."""
+    """A method that the server does not have gets -32601. A legacy server may give `server/discover` any code."""
     for exchange in having(view, InputDefect.UNKNOWN_METHOD):
-        # A request without its capabilities has a second fault, and either may be named.
-        if is_modern(view.revision) and exchange.input.param("_meta", CAPABILITIES_KEY) is ABSENT:
-            continue
-        if exchange.refused and exchange.code == -32020 and str(exchange.method).startswith("tasks/"):
-            continue  # The tasks extension asks for a header that a client of the core protocol does not send.
-        # An empty name is as much an invalid request, and a server may serve another revision's method.
-        codes = (-32601,) if exchange.method else (-32601, -32600)
-        yield from coded([exchange], "An unknown method", *codes, refuse=exchange.method not in METHODS)
+        if view.revision >= V2026_07_28 and exchange.param("_meta", CAPABILITIES_KEY) is ABSENT:
+            yield _SEVERAL_DEFECTS
+        elif exchange.refused and exchange.code == -32020 and str(exchange.method).startswith("tasks/"):
+            yield Skipped("the tasks extension needs a header that the core protocol does not send")
+        elif not exchange.method and exchange.code == -32600:
+            yield excuse(view, exchange) or PASS  # An empty name is just as much an invalid request.
+        else:
+            may_exist = exchange.method in METHODS  # A server may serve another revision's method.
+            yield from check_rejection(view, exchange, "An unknown method", may_exist=may_exist)
 
 
-@rule("invalid-params-code", SHOULD, JSON_RPC, needs="an error in answer to invalid params")
+@rule("invalid-params-code", SHOULD, _CODES, needs="an error in answer to invalid params")
+@about(InputDefect.INVALID_PARAMS, requires=(REVISION_KNOWN,))
 def invalid_params_code(view: ServerView) -> Checks:
-    """Params that break the schema get -32602, if the server refuses them."""
-    schema = view.schema
+    """Params that break the schema get -32602, if the server rejects them."""
     for exchange in having(view, InputDefect.INVALID_PARAMS):
-        if exchange.refused and not same(get(exchange.reply, "id"), exchange.input.id):
-            continue  # HTTP turned it away unread, for a reason of its own.
         method = str(exchange.method)
-        if exchange.refused and exchange.code == -32020 and method in SUBJECTS:
-            continue  # A name that is no string has no header to match it.
-        essential = {name for arm in schema.shapes.arms(schema.params(method)) for name in required(arm)}
-        # A server may overlook a bad optional member, and its handler then fail on other grounds.
-        handled = method in (*SUBJECTS, "completion/complete")
-        if handled and not any(
-            len(flaw.path) == 1 and flaw.path[0] in essential for flaw in exchange.input.flaws
-        ):
-            continue
-        if not (
-            exchange.code == -32601 and method in METHODS and METHODS[method].is_optional(schema.revision)
-        ):
-            yield from coded([exchange], "A request with invalid params", -32602, -32600)
+        if exchange.refused and not same(get(exchange.reply, "id"), exchange.id):
+            yield Skipped("the HTTP layer rejected the request unread")
+        elif exchange.refused and exchange.code == -32020 and method in SUBJECTS:
+            yield Skipped("no header can match a name that is not a string")
+        elif method in (*SUBJECTS, "completion/complete") and not _breaks_required_param(view, exchange):
+            yield Skipped("a server may overlook a bad optional param, and then fail for another reason")
+        elif exchange.code == -32601 and method in METHODS and METHODS[method].is_optional(view.revision):
+            yield Skipped("the method is optional")
+        else:
+            yield from check_rejection(view, exchange, "A request with invalid params")
 
 
-@rule(
-    "required-meta",
-    MUST,
-    "basic/index#meta",
-    since=V2026_07_28,
-    needs="a 2026-07-28 request without a required _meta field",
-)
+def _breaks_required_param(view: ServerView, exchange: Exchange) -> bool:
+    arms = view.schema.shapes.arms(view.schema.params(str(exchange.method)))
+    paths = {(name,) for arm in arms for name in required(arm)}
+    return any(flaw.path in paths for flaw in exchange.input.flaws)
+
+
+@rule("required-meta", MUST, META, MODERN, needs="a 2026-07-28 request without a required _meta field")
+@about(InputDefect.MISSING_META, requires=(REVISION_KNOWN,))
 def required_meta(view: ServerView) -> Checks:
     """A request that lacks its protocol version or client capabilities is rejected with -32602."""
-    yield from coded(
-        having(view, InputDefect.MISSING_META), "A request without required _meta", -32602, refuse=True
-    )
+    for exchange in having(view, InputDefect.MISSING_META):
+        yield from check_rejection(view, exchange, "A request without required _meta")
 
 
-@rule(
-    "resource-not-found",
-    {V2024_11_05: SHOULD, V2026_07_28: MUST},
-    "server/resources#error-handling",
-    needs="a declared resources capability",
-)
+@rule("resource-not-found", _SHOULD_THEN_MUST, _RESOURCES, needs="a declared resources capability")
+@about(InputDefect.UNKNOWN_RESOURCE, requires=(REVISION_KNOWN, listed("resources/list")))
 def resource_not_found(view: ServerView) -> Checks:
     """A resource that does not exist gets -32002, and from 2026-07-28 -32602 and never empty contents."""
-    modern = is_modern(view.revision)
     for exchange in having(view, InputDefect.UNKNOWN_RESOURCE, "resources/read"):
-        # Contents show that it does exist: a server need not list all that it has.
-        empty = get(exchange.result, "contents") == []
-        codes = (-32602,) if modern else (-32002, -32602)
-        if "resources/list" in view.revision_profile.listed:
-            yield from coded([exchange], "A resource that does not exist", *codes, refuse=empty)
+        may_exist = get(exchange.result, "contents") != []
+        yield from check_rejection(view, exchange, "A resource that does not exist", may_exist=may_exist)
 
 
 @rule("prompt-error-code", SHOULD, "server/prompts#error-handling", needs="a declared prompts capability")
+@about(*_BAD_PROMPT, requires=(REVISION_KNOWN, listed("prompts/list")))
 def prompt_error_code(view: ServerView) -> Checks:
     """An unknown prompt, or one without a required argument, gets -32602."""
-    if "prompts/list" in view.revision_profile.listed:
-        for defect in (InputDefect.UNKNOWN_PROMPT, InputDefect.MISSING_ARGUMENT):
-            what = "An unknown prompt or a missing argument"
-            yield from coded(having(view, defect, "prompts/get"), what, -32602, refuse=True)
+    for defect in _BAD_PROMPT:
+        for exchange in having(view, defect, "prompts/get"):
+            yield from check_rejection(view, exchange, "An unknown prompt or a missing argument")
 
 
-@rule(
-    "completion-error-code",
-    SHOULD,
-    "server/utilities/completion#error-handling",
-    since=V2025_03_26,
-    needs="completion/complete",
-)
+@rule("completion-error-code", SHOULD, _COMPLETION, since(V2025_03_26), needs="completion/complete")
+@about("completion/complete", requires=(REVISION_KNOWN,))
 def completion_error_code(view: ServerView) -> Checks:
     """Completion gets -32601 where it is not declared. An error for an unknown prompt is -32602."""
-    if view.revision_profile.capabilities is not None:
-        undeclared = having(view, InputDefect.UNDECLARED, "completion/complete")
-        yield from coded(undeclared, "Completion that is not declared", -32601, -32602)
-    if "prompts/list" in view.revision_profile.listed:
-        # An empty list of suggestions is no failure, so only an error's code is judged.
-        yield from coded(
-            having(view, InputDefect.UNKNOWN_PROMPT, "completion/complete"),
-            "Completion of an unknown prompt",
-            -32602,
-        )
+    for exchange in having(view, InputDefect.UNDECLARED, "completion/complete"):
+        if not CAPABILITIES_KNOWN.holds(view):
+            yield Skipped(CAPABILITIES_KNOWN.reason)
+        else:
+            yield from check_rejection(view, exchange, "Completion that is not declared")
+    # An empty list of suggestions is a fine answer, so only an error's code is judged.
+    for exchange in having(view, InputDefect.UNKNOWN_PROMPT, "completion/complete"):
+        if "prompts/list" not in view.revision_profile.listed:
+            yield NOT_LISTED
+        elif json_type(exchange.code) == "integer":
+            yield from check_rejection(view, exchange, "Completion of an unknown prompt")
 
 
 @rule("invalid-cursor", SHOULD, "server/utilities/pagination#error-handling", needs="a declared list method")
+@about(InputDefect.UNKNOWN_CURSOR, requires=(REVISION_KNOWN,))
 def invalid_cursor(view: ServerView) -> Checks:
     """A cursor that the server never issued gets -32602."""
-    revision_profile = view.revision_profile
     for exchange in having(view, InputDefect.UNKNOWN_CURSOR, *LISTS):
-        if exchange.method in revision_profile.listed:
-            # Cursors are opaque, so a short one may happen to be valid, and an empty one to mean none.
-            cursor = exchange.input.param("cursor")
-            yield from coded([exchange], "An invalid cursor", -32602, refuse=is_never_issued(cursor))
+        # Cursors are opaque, so a short one may happen to be valid, and an empty one may mean none.
+        may_exist = not is_never_issued(exchange.param("cursor"))
+        if exchange.method in view.revision_profile.listed:
+            yield from check_rejection(view, exchange, "An invalid cursor", may_exist=may_exist)
+        else:
+            yield NOT_LISTED
 
 
-@rule(
-    "invalid-log-level",
-    SHOULD,
-    "server/utilities/logging#error-handling",
-    needs="a declared logging capability, or 2026-07-28",
-)
+@rule("invalid-log-level", SHOULD, _LOGGING, needs="a declared logging capability, or 2026-07-28")
+@about("logging/setLevel", InputDefect.BAD_META, requires=(REVISION_KNOWN,))
 def invalid_log_level(view: ServerView) -> Checks:
-    """A log level that is not one of the eight is refused. `invalid-params-code` judges the code."""
-    for exchange in having(view, InputDefect.INVALID_PARAMS, "logging/setLevel") + having(
-        view, InputDefect.BAD_META
-    ):
-        if any(
-            flaw.path in (("level",), ("_meta", LOG_LEVEL_KEY))
-            and flaw.keyword == "enum"
-            and isinstance(exchange.input.param(*flaw.path), str)
-            for flaw in exchange.input.flaws
-        ):
-            accepted = exchange.result is not ABSENT
-            yield (
-                Breach(
-                    exchange.method, "An invalid log level is accepted", "error -32602", show(exchange.reply)
-                )
-                if accepted
-                else KEPT
-            )
+    """A log level that is not one of the eight is rejected. `invalid-params-code` judges the code."""
+    set_levels = having(view, InputDefect.INVALID_PARAMS, "logging/setLevel")
+    for exchange in set_levels + having(view, InputDefect.BAD_META):
+        paths = {flaw.path for flaw in exchange.input.flaws if flaw.keyword == "enum"}
+        if any(isinstance(exchange.param(*path), str) for path in paths & _LEVEL_PATHS):
+            breach = Breach.of(exchange, "An invalid log level is accepted", "error -32602")
+            yield excuse(view, exchange) or (PASS if exchange.result is ABSENT else breach)
 
 
-@rule("reserved-codes", MUST, "basic/index#error-codes", since=V2026_07_28, needs="an error on 2026-07-28")
+@rule("reserved-codes", MUST, "basic/index#error-codes", MODERN, needs="an error on 2026-07-28")
+@about(Topic.ERROR, requires=(REVISION_KNOWN,))
 def reserved_codes(view: ServerView) -> Checks:
     """No error has a retired code, or one from the specification's range that it does not define."""
-    for exchange in view.answered() if view.revision_known else ():
-        if json_type(code := exchange.code) != "integer":
-            continue
-        if code == -32002 or -32099 <= code <= -32023:
-            summary = f"Error {show(code)} is sent, which is reserved"
-            yield Breach(
-                exchange.method,
-                summary,
-                "another code",
-                show(exchange.reply),
-                show(code),
-                hidden_by="resource-not-found",
-            )
-        else:
-            yield KEPT
+    for exchange in (x for x in view.answered() if json_type(x.code) == "integer"):
+        yield PASS
+        if exchange.code == -32002 or -32099 <= exchange.code <= -32023:
+            code = show(exchange.code)
+            summary = f"The server uses the reserved error code {code}"
+            yield Breach.of(exchange, summary, "another code", code, hidden_by="resource-not-found")

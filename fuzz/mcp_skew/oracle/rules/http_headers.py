@@ -1,238 +1,187 @@
 """A server checks the origin, session, version and mirrored headers of a request."""
 
 import re
-from dataclasses import replace
 
 from hypothesis_mcp.case.headers import LAST_EVENT, METHOD, NAME, PARAM, SESSION, VERSION, is_wrapped
 from hypothesis_mcp.jsontext import ABSENT
-from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.rules.http_requests import LEGACY_PAGE, MODERN_PAGE, How, HttpExchange, http_exchanges
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
+from mcp_skew.model.identity import Token
+from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Breach, Checks, Skipped, about, show
+from mcp_skew.oracle.rules.clauses import HTTP, MODERN, OLD_HTTP, SESSIONS, VERSIONS, since
+from mcp_skew.oracle.rules.common import LOCAL, REACHED_SERVER, http_rule
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import Topic
 
-SESSIONS = LEGACY_PAGE + "session-management"
-VERSIONS = LEGACY_PAGE + "protocol-version-header"
+_ORIGINS = {V2025_03_26: OLD_HTTP + "security-warning", V2026_07_28: HTTP + "security--endpoint"}
+_VALIDATION = HTTP + "server-validation"
+_EARLIER = HTTP + "earlier-streamable-http-revisions"
+_VERSIONED = since(V2025_06_18, LEGACY)
 
+# RFC 2606 reserves `.invalid`, so no server can have a reason to allow such an origin.
 _FOREIGN = re.compile(r"https?://[a-z0-9.-]+\.invalid(:[0-9]+)?")
 # A server may support a draft, or a revision newer than any that we know.
 _PLAUSIBLE_VERSION = re.compile(r"202[4-9]-[0-9]{2}-[0-9]{2}|.*draft.*", re.IGNORECASE)
-_VISIBLE = re.compile(r"[!-~]+")
+_UUID = re.compile(r"[0-9a-f-]{32,36}")
+_BAD_VALUE = (HeaderDefect.WRONG, HeaderDefect.MALFORMED)
+_UNCLEAR = Skipped("the header is open to interpretation, or something else is wrong too")
+_OTHER_VERB = Skipped("the server may reject the HTTP method before it reads the headers")
 
 
-def _refused(http: HttpExchange, what: str, status: int) -> Breach | None:
-    """Hold a request to the status that has to refuse it."""
-    if http.stream.status == status:
-        return KEPT
-    outcome = "is accepted" if http.stream.succeeded else f"gets HTTP {http.stream.status}"
-    return Breach(http.stream.method, f"{what} {outcome}", f"HTTP {status}", str(http), outcome)
+class Answer(Token):
+    """What a server did with a request whose headers are wrong."""
+
+    ACCEPTED = "is accepted", "is accepted"
+    STATUS = "gets HTTP {}", "gets HTTP {}"
+    MISSING_ACCEPTED = "A missing {} header is accepted", "A missing {} header is accepted"
+    MISMATCH_ACCEPTED = "A mismatched {} header is accepted", "A mismatched {} header is accepted"
+    MISMATCH_STATUS = "A header mismatch gets HTTP {}", "A header mismatch gets HTTP {}"
+    MISMATCH_CODE = "A bad {} header is refused without error -32020", "A bad {} header does not get -32020"
 
 
-def _is_offered(http: HttpExchange) -> bool:
-    """Whether the verb is one that the server takes. If not, it need not look at the headers."""
-    return http.stream.verb == "POST" or http.stream.status != 405
+def _rejected(http: HttpExchange, what: str, status: int, expected: str = "") -> Breach | None:
+    """Check that a request got the status that has to reject it."""
+    if http.status == status:
+        return PASS
+    answer = Answer.ACCEPTED if http.succeeded else Answer.STATUS
+    summary = f"{what} {answer.label.format(http.status)}"
+    return Breach.of(http, summary, expected or f"HTTP {status}", answer.format(http.status))
 
 
-@rule(
-    "http-origin",
-    MUST,
-    {V2025_03_26: LEGACY_PAGE + "security-warning", V2026_07_28: MODERN_PAGE + "security--endpoint"},
-    since=V2025_03_26,
-    needs="a server on this machine, as only there is a foreign origin known to be invalid",
-    transport="http",
-)
+def _unclear(view: ServerView, name: str) -> Checks:
+    """A skip for each request with this header wrong, whose status may have another cause."""
+    wrong = (http for http in view.http if name.lower() in http.bad_headers)
+    return (_UNCLEAR for http in wrong if http.only(name) in (None, HeaderDefect.UNCLEAR))
+
+
+@http_rule("http-origin", MUST, _ORIGINS, needs="a server on this machine, where a foreign origin is invalid")
+@about("origin", requires=(LOCAL, REACHED_SERVER))
 def origin(view: ServerView) -> Checks:
-    """A local server refuses a request from a foreign origin: from 2025-11-25, with 403."""
-    for http in http_exchanges(view) if view.profile.loopback else ():
-        stream = http.stream
-        if http.only("Origin") is How.ADDED and _FOREIGN.fullmatch(stream.sent("Origin")[0]):
-            # Another verb may be refused for what it is, before anything looks at its origin.
-            if stream.succeeded or (view.revision >= V2025_11_25 and stream.verb == "POST"):
-                breach = _refused(http, "A request from a foreign origin", 403)
-                yield (
-                    breach
-                    if view.revision >= V2025_11_25
-                    else breach and replace(breach, expected="a refusal")
-                )
-            elif stream.verb == "POST":
-                yield KEPT
+    """A local server rejects a request from a foreign origin: from 2025-11-25, with 403."""
+    yield from _unclear(view, "Origin")
+    strict = view.revision >= V2025_11_25
+    for http in view.http:
+        if http.only("Origin") is HeaderDefect.ADDED and _FOREIGN.fullmatch(http.sent("Origin")[0]):
+            if http.succeeded or (strict and http.verb == "POST"):
+                yield _rejected(http, "A request from a foreign origin", 403, "" if strict else "an error")
+            else:
+                yield PASS if http.verb == "POST" else _OTHER_VERB
 
 
-@rule(
-    "http-session-id",
-    MUST,
-    SESSIONS,
-    since=V2025_03_26,
-    until=V2025_11_25,
-    needs="a server with sessions",
-    transport="http",
-)
+@http_rule("http-session-id", MUST, SESSIONS, LEGACY, needs="a server with sessions")
+@about("initialize")
 def session_id(view: ServerView) -> Checks:
     """A session id holds only visible ASCII characters."""
-    for http in http_exchanges(view):
-        id = http.stream.header(SESSION)
-        if id and http.stream.method == "initialize" and not http.departures:
+    for http in view.http:
+        if (id := http.header(SESSION)) and http.method == "initialize" and not http.bad_headers:
             summary = "A session id has characters that are not visible ASCII"
-            breach = Breach("initialize", summary, "only 0x21 to 0x7E", show(id))
-            yield KEPT if _VISIBLE.fullmatch(id) else breach
+            visible = re.fullmatch(r"[!-~]+", id)
+            yield PASS if visible else Breach("initialize", summary, "only 0x21 to 0x7E", show(id))
 
 
-@rule(
-    "http-session-required",
-    SHOULD,
-    SESSIONS,
-    since=V2025_03_26,
-    until=V2025_11_25,
-    needs="a server that requires a session id",
-    transport="http",
-)
+@http_rule("http-session-required", SHOULD, SESSIONS, LEGACY, needs="a server that requires a session id")
+@about(SESSION.lower(), requires=(REACHED_SERVER,))
 def session_required(view: ServerView) -> Checks:
-    """A server that refuses a request for having no session id does so with 400."""
-    for http in http_exchanges(view):
-        if http.only(SESSION) is How.MISSING and http.stream.verb == "POST" and not http.stream.succeeded:
-            yield _refused(http, "A request without a session id", 400)
+    """A server that rejects a request for having no session id does so with 400."""
+    yield from _unclear(view, SESSION)
+    for http in view.http:
+        if http.only(SESSION) is HeaderDefect.MISSING and not http.succeeded:
+            yield _rejected(http, "A POST with no session id", 400) if http.verb == "POST" else _OTHER_VERB
 
 
-@rule(
-    "http-session-gone",
-    MUST,
-    SESSIONS,
-    since=V2025_03_26,
-    until=V2025_11_25,
-    needs="a server with sessions",
-    transport="http",
-)
+@http_rule("http-session-gone", MUST, SESSIONS, LEGACY, needs="a server with sessions")
+@about(SESSION.lower(), requires=(REACHED_SERVER,))
 def session_gone(view: ServerView) -> Checks:
     """An ended session gets 404. So does an unknown one, as a restart makes every session unknown."""
-    for http in http_exchanges(view):
-        stream, how = http.stream, http.only(SESSION)
-        if not _is_offered(http) or (stream.verb == "DELETE" and stream.succeeded):
-            continue  # Deleting twice may succeed twice.
-        if how is How.ENDED or (
-            how is How.WRONG
-            and stream.status != 403
-            and re.fullmatch(r"[0-9a-f-]{32,36}", stream.sent(SESSION)[0])
-        ):
-            yield _refused(http, "A session that the server does not have", 404)
+    yield from _unclear(view, SESSION)
+    for http in (one for one in view.http if one.only(SESSION) in (HeaderDefect.ENDED, HeaderDefect.WRONG)):
+        well_formed = http.status != 403 and _UUID.fullmatch(http.sent(SESSION)[0])
+        if http.verb != "POST" and http.status == 405:
+            yield _OTHER_VERB
+        elif http.verb == "DELETE" and http.succeeded:
+            yield Skipped("deleting a session twice may succeed twice")
+        elif well_formed or http.only(SESSION) is HeaderDefect.ENDED:
+            yield _rejected(http, "A request for an unknown or ended session", 404)
+        else:
+            yield Skipped("the server may reject the session id as malformed or forged")
 
 
-@rule(
-    "http-version-refused",
-    MUST,
-    VERSIONS,
-    since=V2025_06_18,
-    until=V2025_11_25,
-    needs="a bad version header",
-    transport="http",
-)
+@http_rule("http-version-refused", MUST, VERSIONS, _VERSIONED, needs="a bad version header")
+@about(VERSION.lower(), requires=(REACHED_SERVER,))
 def version_refused(view: ServerView) -> Checks:
     """After the handshake, an invalid or unsupported `MCP-Protocol-Version` gets 400."""
-    for http in http_exchanges(view):
-        if http.only(VERSION) in (How.WRONG, How.MALFORMED) and http.stream.verb == "POST":
-            version = http.stream.sent(VERSION)[0]
-            if version not in view.profile.proposed and not _PLAUSIBLE_VERSION.match(version):
-                yield _refused(http, "An unsupported version header", 400)
+    yield from _unclear(view, VERSION)
+    for http in (one for one in view.http if one.only(VERSION) in _BAD_VALUE):
+        version = http.sent(VERSION)[0]
+        if version in view.profile.proposed or _PLAUSIBLE_VERSION.match(version):
+            yield Skipped("the server may support that version")
+        else:
+            yield _rejected(http, "A bad version header", 400) if http.verb == "POST" else _OTHER_VERB
 
 
-@rule(
-    "http-version-assumed",
-    SHOULD,
-    VERSIONS,
-    since=V2025_06_18,
-    until=V2025_11_25,
-    needs="a server that also speaks 2025-03-26",
-    transport="http",
-)
+@http_rule("http-version-assumed", SHOULD, VERSIONS, _VERSIONED, needs="a server that also speaks 2025-03-26")
+@about(VERSION.lower(), requires=(REACHED_SERVER,))
 def version_assumed(view: ServerView) -> Checks:
     """A request without `MCP-Protocol-Version` is served, under its session's version or as 2025-03-26."""
-    for http in http_exchanges(view) if V2025_03_26 in view.profile.by_revision else ():
-        if http.only(VERSION) is How.MISSING and http.stream.method == "ping":
-            breach = Breach("ping", "A request without a version header is refused", "a result", str(http))
-            yield KEPT if http.stream.succeeded else breach
+    for http in view.http if V2025_03_26 in view.profile.by_revision else ():
+        if http.only(VERSION) is HeaderDefect.MISSING and http.method == "ping":
+            summary = "A request without a version header is rejected"
+            yield PASS if http.succeeded else Breach.of(http, summary, "a result")
 
 
-def _family(name: str) -> str | None:
+def _mirrored(name: str) -> str | None:
     """The mirrored header that a name in lower case stands for."""
     if name.startswith(PARAM.lower()):
         return f"{PARAM}*"
     return next((known for known in (VERSION, METHOD, NAME) if known.lower() == name), None)
 
 
-@rule(
-    "http-header-mismatch",
-    MUST,
-    MODERN_PAGE + "server-validation",
-    since=V2026_07_28,
-    needs="a 2026-07-28 request whose headers do not match its body",
-    transport="http",
-)
+@http_rule("http-header-mismatch", MUST, _VALIDATION, MODERN, needs="a request with headers unlike its body")
+@about(Topic.BAD_HEADER, requires=(REACHED_SERVER,))
 def header_mismatch(view: ServerView) -> Checks:
     """A mirrored header that is missing, malformed or unlike the body gets 400 with error -32020."""
-    for http in http_exchanges(view):
-        stream, name = http.stream, next(iter(http.departures), "")
-        family, how = _family(name), http.only(name)
-        if not (family and http.is_request and how in (How.MISSING, How.WRONG, How.MALFORMED)):
-            continue
-        # A server of both eras may choose between them by this header, and a missing one means 2025-03-26.
-        if family == VERSION and view.profile.legacy and how is How.MISSING:
+    for http, name in ((one, name) for one in view.http if one.is_request for name in one.bad_headers):
+        header, defect = _mirrored(name), http.only(name)
+        if header is None:
             continue
         # A wrong version is unsupported too, and bad bytes may stop at the HTTP parser.
-        codes = [
-            -32020,
-            *([-32022] if family == VERSION else []),
-            *([ABSENT] if how is How.MALFORMED else []),
-        ]
-        if stream.status == 400 and stream.code in codes:
-            yield KEPT
-            continue
-        if stream.succeeded and stream.code is ABSENT:
-            what = f"{'A missing' if how is How.MISSING else 'A mismatched'} {family} header is accepted"
-        elif stream.code in codes:
-            what = f"A header mismatch gets HTTP {stream.status}"
+        unparsed = defect is HeaderDefect.MALFORMED and http.code is ABSENT
+        right_code = http.code == -32020 or unparsed or (header == VERSION and http.code == -32022)
+        if defect not in (HeaderDefect.MISSING, *_BAD_VALUE):
+            yield _UNCLEAR
+        elif header == VERSION and defect is HeaderDefect.MISSING and view.profile.legacy:
+            yield Skipped("a dual-era server may take a missing version header for 2025-03-26")
+        elif http.status == 400 and right_code:
+            yield PASS
         else:
-            what = f"A bad {family} header is refused without error -32020"
-        yield Breach(stream.method, what, "HTTP 400 with error -32020", str(http), what)
+            answer = Answer.MISMATCH_STATUS if right_code else Answer.MISMATCH_CODE
+            if http.succeeded and http.code is ABSENT:
+                answer = Answer.MISMATCH_ACCEPTED if defect in _BAD_VALUE else Answer.MISSING_ACCEPTED
+            value = http.status if answer is Answer.MISMATCH_STATUS else header
+            yield Breach.of(http, answer.label.format(value), "HTTP 400, error -32020", answer.format(value))
 
 
-@rule(
-    "http-header-match",
-    MUST,
-    MODERN_PAGE + "server-validation",
-    since=V2026_07_28,
-    needs="a request over HTTP on 2026-07-28",
-    transport="http",
-)
+@http_rule("http-header-match", MUST, _VALIDATION, MODERN, needs="a request over HTTP on 2026-07-28")
+@about(Topic.REQUEST, requires=(REACHED_SERVER,))
 def header_match(view: ServerView) -> Checks:
     """Headers that match the body pass, in any case of their names, and in Base64 where allowed."""
-    for http in http_exchanges(view):
-        if http.is_request and http.is_lawful and not http.departures:
-            stream = http.stream
-            wrapping = any(is_wrapped(value) for _, value in stream.request.headers)
-            summary = f"Matching headers{' in Base64' if wrapping else ''} are called a mismatch"
-            breach = Breach(
-                stream.method, summary, "no error -32020", str(http), "base64" if wrapping else ""
-            )
-            yield breach if stream.code == -32020 else KEPT
+    for http in view.http:
+        if http.is_request and not http.defects and not http.bad_headers:
+            yield PASS
+            if http.code == -32020:
+                wrapped = any(is_wrapped(value) for _, value in http.request.headers)
+                summary = f"Matching headers{' in Base64' if wrapped else ''} are rejected as a mismatch"
+                yield Breach.of(http, summary, "no error -32020", "base64" if wrapped else "")
 
 
-@rule(
-    "http-no-legacy",
-    SHOULD,
-    MODERN_PAGE + "earlier-streamable-http-revisions",
-    since=V2026_07_28,
-    needs="a server that speaks no revision before 2026-07-28",
-    transport="http",
-)
+@http_rule("http-no-legacy", SHOULD, _EARLIER, MODERN, needs="a server with no revision before 2026-07-28")
 def no_legacy(view: ServerView) -> Checks:
     """A server of the modern era alone answers GET and DELETE with 405, and ignores session and event ids."""
-    if view.profile.legacy or view.profile.proposed:
-        return
-    for http in http_exchanges(view):
-        stream = http.stream
-        if stream.verb in ("GET", "DELETE") and http.is_lawful and not http.departures:
-            yield _refused(http, "A GET or DELETE", 405)
-        if (id := stream.header(SESSION)) is not None:
-            yield Breach(stream.method, "A response has a session id", "none", show(id), "session id")
-        for name in (SESSION, LAST_EVENT):
-            if http.only(name) is How.ADDED and stream.method == "server/discover":
-                breach = Breach(stream.method, f"{name} is not ignored", "a result", str(http), name)
-                yield KEPT if stream.succeeded else breach
+    for http in view.http if not (view.profile.proposed or view.profile.legacy) else ():
+        if http.verb in ("GET", "DELETE") and http.has_valid_body and not http.bad_headers:
+            yield _rejected(http, "A GET or DELETE", 405)
+        if (id := http.header(SESSION)) is not None:
+            yield Breach(http.method, "A response has a session id", "none", show(id), "session id")
+        for name in (SESSION, LAST_EVENT) if http.method == "server/discover" else ():
+            if http.only(name) is HeaderDefect.ADDED:
+                yield PASS if http.succeeded else Breach.of(http, f"{name} is not ignored", "a result", name)

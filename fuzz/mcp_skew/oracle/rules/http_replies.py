@@ -1,171 +1,139 @@
 """Each HTTP request gets the kind of response, and the status, that the transport gives it."""
 
 from hypothesis_mcp.case.headers import JSON, SSE
-from hypothesis_mcp.jsontext import ABSENT, TooBig, decode
+from hypothesis_mcp.jsontext import ABSENT
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS
-from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
-from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.rules.http_requests import LEGACY_PAGE, MODERN_PAGE, http_exchanges, is_cancelled
+from hypothesis_mcp.spec.revisions import LEGACY, is_modern
+from mcp_skew.model.identity import Token
+from mcp_skew.oracle.envelope import exceeds_parser_limits, looks_like_messages
+from mcp_skew.oracle.expectations import MALFORMED
+from mcp_skew.oracle.registry import MUST, PASS, Breach, Checks, Skipped, about, show
+from mcp_skew.oracle.rules.clauses import LISTENING, META, MODERN, SENDING, VERSIONS
+from mcp_skew.oracle.rules.common import INCOMPLETE, INTERRUPTED, REACHED_SERVER, TOO_BIG, http_rule
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect, Topic
 
-SENDING = {
-    V2025_03_26: LEGACY_PAGE + "sending-messages-to-the-server",
-    V2026_07_28: MODERN_PAGE + "sending-messages",
-}
-
-_MALFORMED = {InputDefect.BAD_ENVELOPE, InputDefect.DOUBTFUL, InputDefect.AMBIGUOUS, InputDefect.BATCH}
+_BAD_REQUEST = "an unsupported version, a missing _meta field or a missing capability over HTTP on 2026-07-28"
+_ALSO_WRONG = Skipped("something else is wrong with the request too")
+_NOT_SERVED = (InputDefect.UNKNOWN_METHOD, InputDefect.OTHER_REVISION, InputDefect.UNDECLARED)
 
 
-@rule("http-reply-type", MUST, SENDING, since=V2025_03_26, needs="a request over HTTP", transport="http")
+class Got(Token):
+    """What a response has in place of what it should."""
+
+    BAD_EVENT = "An event", "An SSE event is not a JSON-RPC message"
+    BAD_BODY = "A JSON response", "A JSON response is not a JSON-RPC message"
+    BARE_STATUS = "{}", "HTTP {}"
+    BODY = "202 with a body", "HTTP 202 with a body"
+    STATUS = "HTTP {}", "HTTP {}"
+    OTHER_CODE = "no error -32601", "an error other than -32601"
+
+
+@http_rule("http-reply-type", MUST, SENDING, needs="a request over HTTP")
+@about(Topic.REQUEST, requires=(REACHED_SERVER,))
 def reply_type(view: ServerView) -> Checks:
-    """A request that is admitted gets `application/json` or `text/event-stream`."""
-    for http in http_exchanges(view):
-        stream = http.stream
-        if not (http.is_request and stream.succeeded) or http.departures or is_cancelled(stream, view):
-            continue
-        if stream.media_type in (JSON, SSE):
-            yield KEPT
+    """A request that is accepted gets `application/json` or `text/event-stream`."""
+    for http in (one for one in view.http if one.is_request and one.succeeded):
+        if http.bad_headers:
+            yield _ALSO_WRONG
+        elif view.is_cancelled(http):
+            yield INTERRUPTED
+        elif http.media_type in (JSON, SSE):
+            yield PASS
         else:
-            observed = f"HTTP {stream.status}, Content-Type {show(stream.header('content-type') or ABSENT)}"
+            observed = f"HTTP {http.status}, Content-Type {show(http.header('content-type') or ABSENT)}"
             summary = "A request gets neither JSON nor an event stream"
-            yield Breach(stream.method, summary, f"{JSON} or {SSE}", observed, hidden_by="request-answered")
+            yield Breach(http.method, summary, f"{JSON} or {SSE}", observed, hidden_by="request-answered")
 
 
-@rule("http-only-messages", MUST, SENDING, since=V2025_03_26, needs="a response over HTTP", transport="http")
+@http_rule("http-only-messages", MUST, SENDING, needs="a response over HTTP")
 def only_messages(view: ServerView) -> Checks:
     """A JSON response, and the data of each event, is a JSON-RPC message in UTF-8."""
-    for http in http_exchanges(view):
-        stream = http.stream
-        if not (stream.is_sse or (http.is_request and stream.succeeded and stream.media_type == JSON)):
-            continue
-        if view.truncated or (stream.closed and stream.closed.how == "broken"):
-            continue
-        for payload in stream.payloads:
-            parts = payload.message if isinstance(payload.message, list) else [payload.message]
-            if parts and all(
-                isinstance(p, dict) and p.keys() & {"method", "result", "error", "id"} for p in parts
-            ):
-                yield KEPT
-            elif payload.data.strip() and not _is_too_big(payload.data):
-                where = "An event" if stream.is_sse else "A JSON response"
-                summary = f"{where} holds something that is not a message"
-                yield Breach(stream.method, summary, "a JSON-RPC message", show(payload.data), where)
+    for http in view.http:
+        is_json = http.is_request and http.succeeded and http.media_type == JSON
+        for payload in http.payloads if is_json or http.is_sse else ():
+            if view.truncated or (http.closed and http.closed.how == "broken"):
+                yield INCOMPLETE
+            elif looks_like_messages(payload.message):
+                yield PASS
+            elif exceeds_parser_limits(payload.data):
+                yield TOO_BIG
+            elif payload.data.strip():
+                got = Got.BAD_EVENT if http.is_sse else Got.BAD_BODY
+                yield Breach(http.method, got.label, "a JSON-RPC message", show(payload.data), got)
 
 
-def _is_too_big(data: bytes) -> bool:
-    try:
-        decode(data)
-    except ValueError as error:
-        return isinstance(error, TooBig)
-    return False
-
-
-@rule(
-    "http-notification-status",
-    MUST,
-    SENDING,
-    since=V2025_03_26,
-    needs="a notification over HTTP",
-    transport="http",
-)
+@http_rule("http-notification-status", MUST, SENDING, needs="a notification over HTTP")
+@about(Topic.NOTIFICATION, Topic.ANSWER, requires=(REACHED_SERVER,))
 def notification_status(view: ServerView) -> Checks:
     """A notification, or before 2026-07-28 a response, gets 202 with no body, or else an error status."""
-    kinds = {"notification", "response"} if view.revision < V2026_07_28 else {"notification"}
-    for http in http_exchanges(view):
-        stream = http.stream
-        if stream.verb != "POST" or not http.exchanges or http.departures or http.defects & _MALFORMED:
+    kinds = ("notification",) if is_modern(view.revision) else ("notification", "response")
+    for http in view.http:
+        if http.verb != "POST" or not http.exchanges or any(x.kind not in kinds for x in http.exchanges):
             continue
-        if any(exchange.input.kind not in kinds for exchange in http.exchanges):
-            continue
-        has_body = bool(stream.payloads or (stream.closed and stream.closed.body))
-        if stream.status >= 400 or (stream.status == 202 and not has_body):
-            yield KEPT
+        has_body = http.payloads or (http.closed and http.closed.body)
+        if http.bad_headers or http.defects & MALFORMED:
+            yield _ALSO_WRONG
+        elif http.status >= 400 or (http.status == 202 and not has_body):
+            yield PASS
         else:
-            got = "202 with a body" if stream.status == 202 else str(stream.status)
-            expected = "HTTP 202 with no body, or an error status"
-            summary = f"A message that needs no reply gets HTTP {got}"
-            yield Breach(
-                stream.method, summary, expected, str(http), got, hidden_by="notification-unanswered"
-            )
+            got = Got.BODY if http.status == 202 else Got.BARE_STATUS
+            summary = f"A message that needs no reply gets {got.label.format(http.status)}"
+            expected, key = "HTTP 202 with no body, or an error status", got.format(http.status)
+            yield Breach.of(http, summary, expected, key, hidden_by="notification-unanswered")
 
 
-@rule(
-    "http-get-status",
-    MUST,
-    LEGACY_PAGE + "listening-for-messages-from-the-server",
-    since=V2025_03_26,
-    until=V2025_11_25,
-    needs="a GET",
-    transport="http",
-)
+@http_rule("http-get-status", MUST, LISTENING, LEGACY, needs="a GET")
+@about("GET", requires=(REACHED_SERVER,))
 def get_status(view: ServerView) -> Checks:
-    """A GET gets an event stream or 405. A second stream for one session may be refused with 409."""
-    for http in http_exchanges(view):
-        stream = http.stream
-        if stream.verb != "GET" or not http.is_lawful or http.departures:
-            continue
-        if stream.is_sse or stream.status == 405:
-            yield KEPT
-        elif view.trace.setup.handshake and stream.status != 409:
-            summary = f"A GET gets HTTP {stream.status} and no event stream"
-            yield Breach(None, summary, f"{SSE}, or HTTP 405", str(http), str(stream.status))
+    """A GET gets an event stream or 405. A second stream for one session may be rejected with 409."""
+    for http in (one for one in view.http if one.verb == "GET" and one.has_valid_body):
+        if http.bad_headers:
+            yield _ALSO_WRONG
+        elif http.is_sse or http.status == 405:
+            yield PASS
+        elif http.status == 409 or not view.trace.setup.handshake:
+            yield Skipped("the session may not be open, or may already have a stream")
+        else:
+            summary = f"A GET gets HTTP {http.status} and no event stream"
+            yield Breach.of(http, summary, f"{SSE}, or HTTP 405", str(http.status))
 
 
-@rule(
-    "http-unknown-method",
-    MUST,
-    MODERN_PAGE + "protocol-version-header",
-    since=V2026_07_28,
-    needs="an unknown method over HTTP on 2026-07-28",
-    transport="http",
-)
+@http_rule("http-unknown-method", MUST, VERSIONS, MODERN, needs="an unknown method over HTTP on 2026-07-28")
+@about(*_NOT_SERVED, requires=(REACHED_SERVER,))
 def unknown_method(view: ServerView) -> Checks:
     """A method that the server does not implement gets 404 with error -32601."""
-    lacking = ({InputDefect.UNKNOWN_METHOD}, {InputDefect.OTHER_REVISION}, {InputDefect.UNDECLARED})
-    for http in http_exchanges(view):
-        stream = http.stream
-        if not http.is_request or http.departures or http.defects not in lacking:
-            continue
-        # A server may implement what it does not declare, or what another revision has.
-        invented = (
-            http.defects == {InputDefect.UNKNOWN_METHOD} and stream.method and stream.method not in METHODS
-        )
-        if (stream.status, stream.code) == (404, -32601):
-            yield KEPT
-        elif stream.code == -32601 or (invented and (stream.code is not ABSENT or stream.status >= 400)):
-            got = f"HTTP {stream.status}" if stream.code == -32601 else "no error -32601"
-            summary = f"An unknown method gets {got}"
-            yield Breach(stream.method, summary, "HTTP 404 with error -32601", str(http), got)
+    for http in (one for one in view.http if one.is_request and one.defects.intersection(_NOT_SERVED)):
+        invented = InputDefect.UNKNOWN_METHOD in http.defects and http.method and http.method not in METHODS
+        if http.bad_headers or len(http.defects) > 1:
+            yield _ALSO_WRONG
+        elif (http.status, http.code) == (404, -32601):
+            yield PASS
+        elif http.code == -32601 or (invented and (http.code is not ABSENT or http.status >= 400)):
+            got = Got.STATUS if http.code == -32601 else Got.OTHER_CODE
+            summary = f"An unknown method gets {got.label.format(http.status)}"
+            yield Breach.of(http, summary, "HTTP 404 with error -32601", got.format(http.status))
+        elif not invented:
+            yield Skipped("a server may implement what it does not declare, or what another revision has")
 
 
-@rule(
-    "http-error-status",
-    MUST,
-    MODERN_PAGE + "protocol-version-header",
-    since=V2026_07_28,
-    needs="an unsupported version, a missing _meta field or a missing capability over HTTP on 2026-07-28",
-    transport="http",
-)
+@http_rule("http-error-status", MUST, VERSIONS, MODERN, needs=_BAD_REQUEST)
+@about(Topic.ERROR, requires=(REACHED_SERVER,))
 def error_status(view: ServerView) -> Checks:
     """An unsupported version, a missing `_meta` field and a missing client capability each get 400."""
-    meta = Clause.on(view.revision, "basic/index#meta")
-    for http in http_exchanges(view):
-        stream = http.stream
-        if not http.is_request or http.departures:
-            continue
-        if stream.code == -32022:
-            what, clause = "An unsupported version", None
-        elif stream.code == -32021:
-            what, clause = "A missing client capability", meta
-        elif stream.code == -32602 and http.defects == {InputDefect.MISSING_META}:
-            what, clause = "A request without required _meta", meta
+    for http in view.http:
+        if http.code in (-32022, -32021):
+            what = "An unsupported version" if http.code == -32022 else "A missing client capability"
+        elif http.code == -32602 and http.defects == {InputDefect.MISSING_META}:
+            what = "A request without required _meta"
         else:
             continue
-        summary, key = f"{what} gets HTTP {stream.status}", f"{stream.code} {stream.status}"
-        yield (
-            KEPT
-            if stream.status == 400
-            else Breach(stream.method, summary, "HTTP 400", str(http), key, clause=clause)
-        )
+        if http.bad_headers or not http.is_request:
+            yield _ALSO_WRONG
+        elif http.status == 400:
+            yield PASS
+        else:
+            clause = None if http.code == -32022 else Clause.on(view.revision, META)
+            key = f"{http.code} {http.status}"
+            yield Breach.of(http, f"{what} gets HTTP {http.status}", "HTTP 400", key, clause=clause)

@@ -1,218 +1,128 @@
 """What a server writes is JSON-RPC, and each response goes with one request."""
 
-from collections.abc import Iterator
-
-from hypothesis_mcp.jsontext import ABSENT, Json, TooBig, decode, get, json_type, same
+from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, same
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
-from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.exchange import STRAY_CANCEL
-from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
+from mcp_skew.oracle.envelope import envelope_flaws, exceeds_parser_limits, looks_like_messages
+from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.expectations import UNREADABLE
+from mcp_skew.oracle.registry import MUST, PASS, Absence, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.clauses import MESSAGES, RESPONSES, since
+from mcp_skew.oracle.rules.common import ALL_DEFINED, REVISION_KNOWN, TOO_BIG, stdio_rule, without
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import Circumstance, InputDefect, Topic
 
-_CONFUSED = "Two requests in flight are taken for each other"
-RESPONSES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#responses"}
+_STDOUT = {V2024_11_05: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"}
+_NOTIFICATIONS = {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"}
+_IDS = RESPONSES | {V2025_11_25: "basic/index#result-responses"}
+_MIXED_UP = "The replies to two concurrent requests are mixed up"
+
+_ALL_PARSED = without(Topic.INVALID, reason="a parser may split invalid input into several messages")
+_NO_BAD_ANSWER = without(InputDefect.BAD_ANSWER, reason="an error may be about the client's invalid answer")
 
 
-@rule(
-    "stdout-only-messages",
-    MUST,
-    {V2024_11_05: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"},
-    needs="any output",
-    transport="stdio",
-)
+@stdio_rule("stdout-only-messages", MUST, _STDOUT, needs="any output")
 def stdout_only_messages(view: ServerView) -> Checks:
     """Each line on standard output is one JSON-RPC message, in UTF-8."""
     for line in view.lines:
-        parts = line.message if isinstance(line.message, list) and line.message else [line.message]
-        if all(
-            isinstance(part, dict) and part.keys() & {"method", "id", "result", "error"} for part in parts
-        ):
-            yield KEPT
-        elif line.data.strip() and not _beyond_us(line.data):
-            summary = "Standard output holds something that is not a message"
+        if looks_like_messages(line.message):
+            yield PASS
+        elif exceeds_parser_limits(line.data):
+            yield TOO_BIG
+        elif line.data.strip():
+            summary = "The server writes something other than a message to stdout"
             yield Breach(None, summary, "one JSON-RPC message on each line", show(line.data))
 
 
-def _beyond_us(data: bytes) -> bool:
-    try:
-        decode(data)
-    except ValueError as error:
-        return isinstance(error, TooBig)
-    return False
-
-
-def envelope_flaws(message: Json) -> Iterator[tuple[str, str]]:
-    """Each flaw as (what is wrong, what should be)."""
-    if message.get("jsonrpc") != "2.0":
-        yield "no jsonrpc version", '"jsonrpc":"2.0"'
-    if "method" in message:
-        if not isinstance(message["method"], str):
-            yield "a method that is not a string", "a string at /method"
-        if not isinstance(message.get("params", {}), dict):
-            yield "params that are not an object", "an object at /params, or no params"
-        if "id" in message and json_type(message["id"]) not in ("string", "integer"):
-            yield (
-                "an id that is neither string nor integer",
-                "a string or integer id, or none on a notification",
-            )
-    elif ("result" in message) == ("error" in message):
-        yield "both result and error, or neither", "either a result or an error"
-    elif "result" in message:
-        if not isinstance(message["result"], dict):
-            yield "a result that is not an object", "an object at /result"
-    elif json_type(get(message, "error", "code")) != "integer":
-        yield "an error code that is not an integer", "an integer at /error/code"
-    elif not isinstance(get(message, "error", "message"), str):
-        yield "an error with no message", "a string at /error/message"
-
-
-@rule(
-    "envelope-valid",
-    MUST,
-    {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"},
-    needs="any message",
-)
+@rule("envelope-valid", MUST, MESSAGES, needs="any message")
 def envelope_valid(view: ServerView) -> Checks:
     """Every message is JSON-RPC 2.0: a result or an error but never both, and an integer code."""
-    for heard in (*view.responses, *view.initiated):
-        yield KEPT
-        for flaw, expected in envelope_flaws(heard.message):
-            method = next((x.method for x in view.exchanges if x.reply is heard.message), heard.method)
-            yield Breach(method, f"A message has {flaw}", expected, show(heard.message), flaw)
+    for one in view.responses + view.initiated:
+        yield PASS
+        for flaw, expected in envelope_flaws(one.message):
+            method = next((x.method for x in view.exchanges if x.reply is one.message), one.method)
+            yield Breach(method, f"A message has {flaw.label}", expected, show(one.message), flaw)
 
 
-@rule(
-    "id-echoed", MUST, RESPONSES | {V2025_11_25: "basic/index#result-responses"}, needs="an answered request"
-)
+@rule("id-echoed", MUST, _IDS, needs="an answered request")
 def id_echoed(view: ServerView) -> Checks:
     """A response carries its request's id, unchanged in type and value; none, if that was unreadable."""
     for exchange in view.exchanges:
-        input, got = exchange.input, get(exchange.reply, "id")
-        owed = exchange.is_lawful and not exchange.batched and exchange.method != "subscriptions/listen"
-        if (
-            owed
-            and view.is_silent(exchange)
-            and view.has_twin(exchange)
-            and STRAY_CANCEL not in exchange.circumstances
-        ):
-            yield Breach(
-                input.method, _CONFUSED, f"a response with id {show(input.id)}", "no reply", "crossed"
-            )
-        if not exchange.replies or input.kind not in ("request", "invalid"):
-            continue
-        unnamed, failed = got in (None, ABSENT), "error" in exchange.reply
-        unreadable = (
-            input.kind == "invalid" or exchange.batched or exchange.refused or not exchange.is_defined
-        )
-        unreadable = unreadable or InputDefect.BAD_META in input.defects
-        if same(input.id, got) or (unnamed and unreadable and failed):
-            yield KEPT
-        elif failed and _answered_badly(view):
-            continue
-        elif exchange in view.crossed:
-            yield Breach(
-                input.method,
-                _CONFUSED,
-                f"id {show(input.id)} on this request's stream",
-                show(exchange.reply),
-                "crossed",
-            )
-        elif failed and unreadable and _is_invented(got, exchange.data):
-            summary = "An error for a refused input carries an invented id"
-            yield Breach(
-                input.method, summary, "the request's id, null, or none", show(exchange.reply), "invented"
-            )
-        elif input.kind == "request" and (unnamed or not unreadable):
-            before, after = json_type(input.id), "absent" if unnamed else json_type(got)
-            change = {before: "with another value", "absent": "empty"}.get(after, f"as {after}")
-            summary = f"A request's {before} id comes back {change}"
-            key = "absent" if unnamed else f"{before} to {after}"
-            yield Breach(input.method, summary, f"id {show(input.id)}", show(exchange.reply), key)
+        if exchange.replies:
+            if exchange.kind in ("request", "invalid"):
+                yield PASS if same(exchange.id, get(exchange.reply, "id")) else _other_id(view, exchange)
+        elif exchange.is_valid and view.has_twin(exchange) and view.is_silent(exchange):
+            may_stay_open = exchange.batched or exchange.method == "subscriptions/listen"
+            if may_stay_open or Circumstance.STRAY_CANCEL in exchange.circumstances:
+                yield Skipped("the reply may be missing for another reason")
+            else:
+                expected = f"a response with id {show(exchange.id)}"
+                yield Breach(exchange.method, _MIXED_UP, expected, Absence.NO_REPLY, "crossed")
 
 
-def _answered_badly(view: ServerView) -> bool:
-    """Whether an error may be the server's complaint about an answer to it, and no reply to a request."""
-    return any(InputDefect.BAD_ANSWER in exchange.input.defects for exchange in view.exchanges)
+def _other_id(view: ServerView, exchange: Exchange) -> Breach | Skipped | None:
+    got, failed = get(exchange.reply, "id"), "error" in exchange.reply
+    no_id = got in (None, ABSENT)
+    unread = exchange.batched or exchange.refused or not exchange.is_defined
+    unread = unread or not UNREADABLE.isdisjoint(exchange.input.defects)
+    if no_id and unread and failed:
+        return PASS
+    if failed and not _NO_BAD_ANSWER.holds(view):
+        return Skipped(_NO_BAD_ANSWER.reason)
+    if exchange in view.crossed:
+        return Breach.of(exchange, _MIXED_UP, f"id {show(exchange.id)} on this request's stream", "crossed")
+    if failed and unread and _is_invented(got, exchange.data):
+        summary = "The error for a rejected input has an invented id"
+        return Breach.of(exchange, summary, "the request's id, null, or none", "invented")
+    if exchange.kind != "request" or (unread and not no_id):
+        return Skipped("a lenient parser may have read another id")
+    before, after = json_type(exchange.id), json_type(got)
+    change = "empty" if no_id else "with another value" if before == after else f"as {after}"
+    key = "absent" if no_id else f"{before} to {after}"
+    return Breach.of(exchange, f"A request's {before} id comes back {change}", f"id {show(exchange.id)}", key)
 
 
 def _is_invented(id: Json, data: bytes) -> bool:
-    """Whether not even a lenient parser could have read this id out of the bytes."""
-    return b"id" not in data.replace(b"\0", b"") or (
-        isinstance(id, str)
-        and id.isascii()
-        and not id.isdigit()
-        and b"\\" not in data
-        and id.encode() not in data
-    )
+    """True if not even a lenient parser could have read this id out of the bytes."""
+    if b"id" not in data.replace(b"\0", b""):
+        return True
+    is_word = isinstance(id, str) and id.isascii() and not id.isdigit()
+    return is_word and b"\\" not in data and id.encode() not in data
 
 
 @rule("one-reply", MUST, RESPONSES, needs="an answered request")
+@about(requires=(_ALL_PARSED, ALL_DEFINED, _NO_BAD_ANSWER))
 def one_reply(view: ServerView) -> Checks:
     """A request gets one response, and no response comes without a request."""
-    # A parser may split broken bytes into several messages, and complain of each.
-    if any(exchange.input.kind == "invalid" or not exchange.is_defined for exchange in view.exchanges):
+    if view.crossed:
+        yield Skipped("a reply came on another request's stream")
         return
-    if view.crossed or _answered_badly(view):
-        return
-    for exchange in view.answered():
-        twice = len(exchange.replies) > 1
-        yield (
-            Breach(
-                exchange.method,
-                "A request is answered twice",
-                "one response",
-                show(exchange.replies),
-                "twice",
-            )
-            if twice
-            else KEPT
-        )
-    for heard in view.strays:
-        yield Breach(None, "A response answers no request", "no response", show(heard.message), "unasked")
+    for x in view.answered():
+        once, summary = len(x.replies) == 1, "A request is answered twice"
+        yield PASS if once else Breach(x.method, summary, "one response", show(x.replies), "twice")
+    for stray in view.strays:
+        yield Breach.of(stray, "The server sends a response to no request", "no response", "unasked")
 
 
-@rule(
-    "notification-unanswered",
-    MUST,
-    {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"},
-    needs="a notification",
-)
+@rule("notification-unanswered", MUST, _NOTIFICATIONS, needs="a notification")
+@about(Topic.NOTIFICATION)
 def notification_unanswered(view: ServerView) -> Checks:
     """A notification gets no response, even if its method is unknown or its params are wrong."""
-    unreadable = {
-        InputDefect.BAD_ENVELOPE,
-        InputDefect.DOUBTFUL,
-        InputDefect.BATCH,
-        InputDefect.AMBIGUOUS,
-        InputDefect.BAD_META,
-    }
-    for exchange in view.exchanges:
-        if (
-            exchange.input.kind == "notification"
-            and unreadable.isdisjoint(exchange.input.defects)
-            and not exchange.batched
-            and not exchange.refused
-        ):
-            summary = "A notification is answered"
-            yield (
-                Breach(exchange.method, summary, "no response", show(exchange.reply))
-                if exchange.replies
-                else KEPT
-            )
+    for exchange in (x for x in view.exchanges if x.kind == "notification"):
+        if exchange.batched or exchange.refused or not UNREADABLE.isdisjoint(exchange.input.defects):
+            yield Skipped("the server may not have read it as a notification")
+        else:
+            yield Breach.of(exchange, "A notification is answered", "nothing") if exchange.replies else PASS
 
 
-@rule(
-    "no-batches",
-    MUST,
-    {V2025_06_18: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"},
-    since=V2025_06_18,
-    needs="any output",
-)
+@rule("no-batches", MUST, _STDOUT, since(V2025_06_18), needs="any output")
+@about(requires=(REVISION_KNOWN,))
 def no_batches(view: ServerView) -> Checks:
     """A server sends no batches. How it answers one is left open."""
-    if view.revision_known and not any(
-        exchange.data.lstrip()[:1] == b"[" or exchange.batched for exchange in view.exchanges
-    ):
-        for line in view.lines:
-            batch = isinstance(line.message, list) and isinstance(get(line.message, 0), dict)
-            yield Breach(None, "A batch is sent", "one message at a time", show(line.data)) if batch else KEPT
+    asked = any(x.batched or x.data.lstrip()[:1] == b"[" for x in view.exchanges)
+    for line in view.lines:
+        if asked:
+            yield Skipped("the client sent a batch")
+        elif isinstance(line.message, list) and isinstance(get(line.message, 0), dict):
+            yield Breach(None, "The server sends a batch", "one message at a time", show(line.data))
+        else:
+            yield PASS

@@ -1,85 +1,182 @@
-"""Agreeing on a protocol version, in both eras."""
+"""Client and server agree on a version and on capabilities, and the server keeps to what was agreed."""
 
-from hypothesis_mcp.jsontext import ABSENT, get, items
-from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28, VERSION_KEY
-from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
-from mcp_skew.oracle.rules.errors import coded, having
+from hypothesis_mcp.jsontext import ABSENT, get, items, same
+from hypothesis_mcp.spec import changelog, revisions
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
+from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2025_06_18, V2026_07_28
+from mcp_skew.model.identity import Verdict
+from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.clauses import LIFECYCLE, MODERN, since
+from mcp_skew.oracle.rules.common import CAPABILITIES_KNOWN, REVISION_KNOWN, SERVER_MESSAGE, UNUSUAL
+from mcp_skew.oracle.rules.errors import check_rejection, excuse, having
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect, Topic
 
-_NEGOTIATION = "basic/lifecycle#version-negotiation"
+_HANDSHAKE = LIFECYCLE + "version-negotiation"
+_PER_REQUEST = "basic/versioning#protocol-version-negotiation"
 # Published before the first revision that has a schema, and still accepted by some SDKs.
 _PRE_RELEASE = "2024-10-07"
+_SERVED = {V2024_11_05: LIFECYCLE + "capability-negotiation", V2026_07_28: "server/discover#discoverresult"}
+_SHOULD_THEN_MUST = {V2024_11_05: SHOULD, V2025_06_18: MUST}
+# A listen has no capability of its own, so a server declares it by having one of these to deliver.
+_LISTENABLE = ("tools.listChanged", "prompts.listChanged", "resources.listChanged", "resources.subscribe")
+_CAPABILITY_PAGES = {
+    "tools": "server/tools#capabilities",
+    "prompts": "server/prompts#capabilities",
+    "resources": "server/resources#capabilities",
+    "completions": "server/utilities/completion#capabilities",
+    "logging": "server/utilities/logging#capabilities",
+}
 
 
 def _handshakes(view: ServerView) -> list[tuple[str, str]]:
-    """The version asked for and the version answered, in each lawful handshake that succeeded."""
-    pairs = (
-        (exchange.input.param("protocolVersion"), get(exchange.result, "protocolVersion"))
-        for exchange in view.answered("initialize")
-        if exchange.is_lawful
-    )
+    """The version asked for and the version answered, in each valid handshake that succeeded."""
+    valid = (x for x in view.answered("initialize") if x.is_valid)
+    pairs = ((x.param("protocolVersion"), get(x.result, "protocolVersion")) for x in valid)
     return [(asked, got) for asked, got in pairs if isinstance(got, str)]
 
 
-@rule("version-negotiated", MUST, _NEGOTIATION, until=V2025_11_25, needs="a successful initialize")
+@rule("version-negotiated", MUST, _HANDSHAKE, LEGACY, needs="a successful initialize")
+@about("initialize")
 def version_negotiated(view: ServerView) -> Checks:
     """`initialize` gets the version asked for if the server supports it, else one that it does."""
     for asked, got in _handshakes(view):
         if got == asked and asked not in (*view.spec.revisions, _PRE_RELEASE):
-            summary = "A version that does not exist is agreed to"
+            summary = "The server agrees to a version that does not exist"
             yield Breach("initialize", summary, "a version that the server supports", show(got), "echoed")
         elif got != asked and asked in view.profile.proposed:
-            summary = "A version is refused that the server itself proposes"
+            summary = "The server declines a version that it proposes itself"
             yield Breach("initialize", summary, show(asked), show(got), "refused")
         else:
-            yield KEPT
+            yield PASS
 
 
-@rule(
-    "version-offered-is-latest",
-    SHOULD,
-    _NEGOTIATION,
-    until=V2025_11_25,
-    needs="an initialize that is answered with another version",
-)
+@rule("version-offered-is-latest", SHOULD, _HANDSHAKE, LEGACY, needs="an initialize with a newer version")
+@about("initialize")
 def version_offered_is_latest(view: ServerView) -> Checks:
     """The version that a server offers in place of an unsupported one is its latest."""
     latest = max(view.profile.legacy, default="")
     for asked, got in _handshakes(view):
         # A client that asks for an old version may not know the latest, so only a newer one is telling.
         if got != asked and asked > latest and asked[:1].isdigit() and asked not in view.profile.proposed:
-            summary = "An older version is offered than the server's latest"
-            yield Breach("initialize", summary, show(latest), show(got)) if got < latest else KEPT
+            summary = "The server offers an older version than its latest"
+            yield Breach("initialize", summary, show(latest), show(got)) if got < latest else PASS
 
 
-@rule(
-    "unsupported-version",
-    MUST,
-    "basic/versioning#protocol-version-negotiation",
-    since=V2026_07_28,
-    needs="a 2026-07-28 request with an unknown version",
-)
+@rule("unsupported-version", MUST, _PER_REQUEST, MODERN, needs="a 2026-07-28 request with an unknown version")
+@about(InputDefect.UNSUPPORTED_VERSION, requires=(REVISION_KNOWN,))
 def unsupported_version(view: ServerView) -> Checks:
     """Each request with an unsupported version gets -32022, which names it and the supported ones."""
-    exchanges = [
-        x for x in having(view, InputDefect.UNSUPPORTED_VERSION) if _has_no_other_flaw(x.input.message, view)
-    ]
-    yield from coded(exchanges, "An unsupported version", -32022, refuse=True)
-    for exchange in exchanges:
-        data, asked = get(exchange.reply, "error", "data"), exchange.input.param("_meta", VERSION_KEY)
-        if exchange.code == -32022 and (
-            get(data, "requested") != asked or view.revision not in items(data, "supported")
-        ):
+    for exchange in having(view, InputDefect.UNSUPPORTED_VERSION):
+        if skipped := excuse(view, exchange) or (None if _is_otherwise_plain(view, exchange) else UNUSUAL):
+            yield skipped
+            continue
+        yield from check_rejection(view, exchange, "An unsupported version")
+        data, asked = get(exchange.reply, "error", "data"), exchange.param("_meta", revisions.VERSION_KEY)
+        named = get(data, "requested") == asked and view.revision in items(data, "supported")
+        if exchange.code == -32022 and not named:
             expected = f"data.requested {show(asked)}, and data.supported with {view.revision} in it"
-            yield Breach(
-                exchange.method, "Error -32022 does not name the versions", expected, show(data), "data"
-            )
+            yield Breach(exchange.method, "Error -32022 lacks the versions", expected, show(data), "data")
 
 
-def _has_no_other_flaw(message: object, view: ServerView) -> bool:
-    """Whether the version is all that a server could object to before it dispatches."""
-    method, schema = get(message, "method"), view.schema
-    served = method in ("server/discover", "tools/list", "prompts/list", "resources/list")
-    plain = get(message, "params", "cursor") is ABSENT and view.revision in view.profile.serves(method)
-    return served and plain and not schema.flaws(schema.params(method), get(message, "params"))
+def _is_otherwise_plain(view: ServerView, exchange: Exchange) -> bool:
+    """True if the version is all that a server could object to before it dispatches."""
+    method = str(exchange.method)
+    simple = method in ("server/discover", "tools/list", "prompts/list", "resources/list")
+    served = simple and exchange.param("cursor") is ABSENT and view.revision in view.profile.serves(method)
+    return served and not view.schema.flaws(view.schema.params(method), exchange.param())
+
+
+@rule("method-served", MUST, _SERVED, needs="a valid request")
+@about(Topic.REQUEST)
+def method_served(view: ServerView) -> Checks:
+    """A method that the revision has and the server declares does not get -32601."""
+    revision, capabilities = view.revision, view.capabilities
+    for exchange in (x for x in view.answered() if x.is_valid):
+        name = str(exchange.method)
+        method = METHODS.get(name)
+        useless = name == "subscriptions/listen" and not any(declares(capabilities, c) for c in _LISTENABLE)
+        if useless or (method and method.is_optional(revision)):
+            yield Skipped("the method is optional")
+        elif name == "tools/call" and _involves_task(view, exchange):
+            yield Skipped("-32601 may mean that the tool must, or must not, be run as a task")
+        elif exchange.code != -32601 or _relays_clients_error(view, exchange):
+            yield PASS
+        else:
+            summary = f"{name} gets error -32601, though no changelog removed it"
+            expected = f"a reply other than -32601: {revision} has the method"
+            if method and (gate := method.gate(revision)):
+                expected += f", and the server declares {gate}"
+            clause = Clause.on(revision, method.page) if method else None
+            yield Breach.of(exchange, summary, expected, name, clause=clause)
+
+
+def _involves_task(view: ServerView, call: Exchange) -> bool:
+    tool = view.revision_profile.catalog.tool_named[call.param("name")]
+    return call.param("task") is not ABSENT or get(tool, "execution", "taskSupport") == "required"
+
+
+def _relays_clients_error(view: ServerView, exchange: Exchange) -> bool:
+    """True if an error may be the client's own answer to a request of the server, passed back."""
+    answers = (x.input.message for x in view.exchanges if x.kind == "response" and x.at > exchange.at)
+    return any(same(get(answer, "error", "code"), exchange.code) for answer in answers)
+
+
+@rule("changelog", Verdict.INTENDED, "changelog#major-changes", since(V2025_03_26), needs="a removed method")
+@about(InputDefect.OTHER_REVISION, InputDefect.UNKNOWN_METHOD)
+def removed_by_changelog(view: ServerView) -> Checks:
+    """A method is rejected on a revision after the changelog removed it. The server is right."""
+    for exchange in (x for x in view.exchanges if x.kind == "request" and x.code == -32601):
+        input, method = exchange.input, str(exchange.method)
+        if (entry := changelog.why_absent(method, view.revision)) is None or entry.action != "removed":
+            continue
+        # A server that never offered the method shows no difference between revisions.
+        mandatory = input.only(InputDefect.UNKNOWN_METHOD) and not METHODS[method].capability
+        if mandatory or input.only(InputDefect.OTHER_REVISION):
+            item, summary = entry.item, f"Removed by the {entry.item}: {entry.item.gist}"
+            key = f"{item.revision} changelog, {item.section} change {item.number}"
+            yield Breach.of(exchange, summary, "error -32601", key, clause=item.clause)
+
+
+@rule("feature-declared", MUST, "server/tools#capabilities", needs="a feature in use")
+@about(*LISTS, "completion/complete", "notifications/message", requires=(CAPABILITIES_KNOWN, REVISION_KNOWN))
+def feature_declared(view: ServerView) -> Checks:
+    """A server declares each feature that it offers: tools, prompts, resources, completion and logging."""
+    used = [(one.method, one.message) for one in view.notified("notifications/message")]
+    for exchange in view.results(*LISTS, "completion/complete"):
+        # An empty answer offers nothing.
+        member = (LISTS[exchange.method],) if exchange.method in LISTS else ("completion", "values")
+        if items(exchange.result, *member):
+            used.append((exchange.method, exchange.reply))
+    for method, message in used:
+        gate = METHODS[method].gate(view.revision)
+        yield PASS
+        if gate and not declares(view.capabilities, gate):
+            summary = f"{method} is used, but the {gate} capability is not declared"
+            clause = Clause.on(view.revision, _CAPABILITY_PAGES[gate])
+            yield Breach(method, summary, f'a "{gate}" capability', show(message), gate, clause=clause)
+
+
+@rule("within-negotiated", _SHOULD_THEN_MUST, LIFECYCLE + "operation", LEGACY, needs=SERVER_MESSAGE)
+@about(Topic.SERVER_MESSAGE, requires=(REVISION_KNOWN,))
+def within_negotiated(view: ServerView) -> Checks:
+    """A server sends only what the negotiated revision has, and the negotiated capabilities allow."""
+    for one in view.initiated:
+        method = METHODS.get(one.method) if isinstance(one.method, str) else None
+        if method is None or method.name == "notifications/message":
+            continue
+        # A client that declares a later revision's capability has asked for its requests.
+        invited = method.result and method.capability and declares(view.declared, method.capability)
+        if "server" not in method.senders(view.revision) and not invited:
+            summary = f"The server sends {method.name} on a revision that does not allow it"
+            yield Breach.of(one, summary, f"only messages of {view.revision}", method.name)
+        elif method.result and not declares(view.declared, method.gate(view.revision)):
+            summary = "The server's request needs a capability that the client did not declare"
+            yield Breach.of(one, summary, f"no {method.name} without {method.capability}", "client")
+        elif method.name.endswith("list_changed") and not declares(view.capabilities, method.capability):
+            summary = "A list change is announced, but listChanged is not declared"
+            yield Breach.of(one, summary, f"{method.capability} declared", "listChanged")
+        else:
+            yield PASS

@@ -1,45 +1,31 @@
 """Results, notifications and requests have the shape that their revision gives them."""
 
 import base64
-import binascii
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, pointer, put
-from hypothesis_mcp.spec.revisions import (
-    V2024_11_05,
-    V2025_03_26,
-    V2025_06_18,
-    V2025_11_25,
-    V2026_07_28,
-    is_modern,
-)
+from hypothesis_mcp.spec.methods import LISTS, SUBJECTS
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import Schema
 from mcp_skew.oracle.embedded import flaws_under
-from mcp_skew.oracle.exchange import Exchange
-from mcp_skew.oracle.registry import KEPT, MUST, SHOULD, Breach, Checks, rule, show
+from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.clauses import LIFECYCLE, MODERN, OUTPUT_SCHEMA, since
+from mcp_skew.oracle.rules.common import INTERRUPTED, REVISION_KNOWN, SERVER_MESSAGE, UNUSUAL, general_pointer
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import Topic
 
 # The first revision with each kind of content block that not all of them have.
 _CONTENT_SINCE = {"audio": V2025_03_26, "resource_link": V2025_06_18}
-_CACHEABLE = (
-    "server/discover",
-    "tools/list",
-    "prompts/list",
-    "resources/list",
-    "resources/templates/list",
-    "resources/read",
-)
-_HAVE_THEIR_OWN_RULES: tuple[Path, ...] = (("resultType",), ("ttlMs",), ("cacheScope",))
+_FEWER_TYPES = [revision for revision in LEGACY if revision < max(_CONTENT_SINCE.values())]
+_CACHEABLE = ("server/discover", *LISTS, "resources/read")
+_CACHE_HINTS: tuple[Path, ...] = (("ttlMs",), ("cacheScope",))
+_JUDGED_ELSEWHERE = (("resultType",), *_CACHE_HINTS)
+_CACHING = "server/utilities/caching#cacheable-results"
+_CALL_WITH_SCHEMA = "a successful call of a tool with an outputSchema"
 
 
-def is_final(exchange: Exchange) -> bool:
-    """Whether a result is the method's own, not a request for input, a task or an extension's."""
-    as_task = exchange.input.param("task") is not ABSENT and "task" in exchange.result
-    return not as_task and exchange.result.get("resultType", "complete") == "complete"
-
-
-def blocks(result: Json) -> Iterator[tuple[Path, Json]]:
+def _blocks(result: Json) -> Iterator[tuple[Path, Json]]:
     """The content blocks of a tool's or a prompt's result."""
     for index, block in enumerate(items(result, "content")):
         yield ("content", index), block
@@ -48,14 +34,10 @@ def blocks(result: Json) -> Iterator[tuple[Path, Json]]:
 
 
 def _too_new(block: Json, revision: str) -> bool:
-    return revision < _CONTENT_SINCE.get(str(get(block, "type")), V2024_11_05)
+    return revision < _CONTENT_SINCE.get(str(get(block, "type")), revision)
 
 
-def place(path: Path) -> str:
-    return pointer(tuple("*" if isinstance(key, int) else key for key in path)) or "/"
-
-
-def closest(schema: RevisionSchema, shape: Schema, value: Json, flaw: Flaw) -> Flaw:
+def _closest(schema: RevisionSchema, shape: Schema, value: Json, flaw: Flaw) -> Flaw:
     """Where no arm of a union fits, the flaw under the arm that was evidently meant."""
     if flaw.keyword == "anyOf":
         for path, here, inner in schema.shapes.positions(shape, value):
@@ -65,89 +47,78 @@ def closest(schema: RevisionSchema, shape: Schema, value: Json, flaw: Flaw) -> F
     return flaw
 
 
-def shape_breaches(schema: RevisionSchema, shape: Schema, value: Json, method: Json, what: str) -> Checks:
-    yield KEPT
+def _check_shape(schema: RevisionSchema, shape: Schema, value: Json, method: Json, *, result: bool) -> Checks:
+    what = "result" if result else "server message"
+    yield PASS
     for found in schema.flaws(shape, value):
-        flaw = closest(schema, shape, value, found)
-        if what != "result" or flaw.path not in _HAVE_THEIR_OWN_RULES:
-            # Nulls for absent members come from one serialiser setting, wherever they show.
-            null = get(value, *flaw.path) is None
-            key = "null" if null else f"{flaw.keyword} {place(flaw.path)}"
-            summary = (
-                f"A {what} has null for an absent member"
-                if null
-                else f"A {what} breaks the schema at {place(flaw.path)}"
-            )
-            expected = f"a {what} that fits the {schema.revision} schema"
-            yield Breach(method, summary, expected, f"{pointer(flaw.path) or '/'}: {flaw.message}", key)
+        if (flaw := _closest(schema, shape, value, found)).path in _JUDGED_ELSEWHERE and result:
+            continue
+        place, observed = general_pointer(flaw.path) or "/", f"{pointer(flaw.path) or '/'}: {flaw.message}"
+        summary, key = f"A {what} breaks the schema at {place}", f"{flaw.keyword} {place}"
+        # Nulls for absent members come from one serialiser setting, wherever they show.
+        if get(value, *flaw.path) is None:
+            summary, key = f"A {what} has null for an absent member", "null"
+        yield Breach(method, summary, f"a {what} that fits the {schema.revision} schema", observed, key)
 
 
 @rule("result-shape", MUST, "basic/index#schema", needs="a result")
+@about(Topic.RESULT, requires=(REVISION_KNOWN,))
 def result_shape(view: ServerView) -> Checks:
     """A result fits its method's definition in the schema of the revision in force."""
-    schema = view.schema
-    for exchange in view.results() if view.revision_known else ():
+    schema, modern = view.schema, is_modern(view.revision)
+    for exchange in (x for x in view.exchanges if isinstance(x.result, dict)):
         result = exchange.result
-        if is_modern(schema.revision) and result.get("resultType") == "input_required":
+        if exchange not in view.results():
+            yield Skipped("the revision does not define a result for this input")
+            continue
+        if modern and result.get("resultType") == "input_required":
             shape = schema.defs["InputRequiredResult"]
-        elif schema.revision == V2025_11_25 and not is_final(exchange) and "task" in result:
+        elif schema.revision == V2025_11_25 and "task" in result and not exchange.is_final:
             shape = schema.defs["CreateTaskResult"]
-        elif is_modern(schema.revision) and not is_final(exchange):
+        elif modern and not exchange.is_final:
+            yield Skipped("the result's type belongs to an extension")
             continue
         else:
             shape = schema.result(str(exchange.method))
-        for path, block in blocks(exchange.result):
+        # Content types that are too new have a rule of their own.
+        for path, block in _blocks(exchange.result):
             if _too_new(block, schema.revision):
                 result = put(result, path, {"type": "text", "text": ""})
-        yield from shape_breaches(schema, shape, result, exchange.method, "result")
+        yield from _check_shape(schema, shape, result, exchange.method, result=True)
 
 
-@rule("message-shape", MUST, "basic/index#schema", needs="a notification or request from the server")
+@rule("message-shape", MUST, "basic/index#schema", needs=SERVER_MESSAGE)
+@about(Topic.SERVER_MESSAGE, requires=(REVISION_KNOWN,))
 def message_shape(view: ServerView) -> Checks:
     """The params of a server's own notifications and requests fit the schema."""
-    schema = view.schema
-    # A token that was invalid when it came is no better when it is echoed.
-    if view.revision_known and not any(
-        exchange.input.flaws or not exchange.is_lawful
-        for exchange in view.exchanges
-        if exchange.input.param("_meta") is not ABSENT
-    ):
-        for heard in view.initiated:
-            params = heard.message.get("params", {})
-            if (
-                isinstance(heard.method, str)
-                and schema.has(heard.method, "server")
-                and isinstance(params, dict)
-            ):
-                yield from shape_breaches(
-                    schema, schema.params(heard.method), params, heard.method, "server message"
-                )
+    if any(not x.is_valid for x in view.exchanges if x.param("_meta") is not ABSENT):
+        yield Skipped("the server may be echoing an invalid _meta from the client")
+        return
+    for one in view.initiated:
+        method, params = one.method, one.message.get("params", {})
+        if isinstance(method, str) and view.schema.has(method, "server") and isinstance(params, dict):
+            yield from _check_shape(view.schema, view.schema.params(method), params, method, result=False)
 
 
-@rule(
-    "content-type-negotiated",
-    SHOULD,
-    "basic/lifecycle#operation",
-    until=V2025_03_26,
-    needs="content on a revision before 2025-06-18",
-)
+@rule("content-type-negotiated", SHOULD, LIFECYCLE + "operation", _FEWER_TYPES, needs="a result with content")
+@about("tools/call", "prompts/get", requires=(REVISION_KNOWN,))
 def content_type_negotiated(view: ServerView) -> Checks:
     """Results hold no content type that is newer than the negotiated revision."""
-    for exchange in view.results("tools/call", "prompts/get") if view.revision_known else ():
-        for _, block in blocks(exchange.result):
+    for exchange in view.results("tools/call", "prompts/get"):
+        for _, block in _blocks(exchange.result):
+            yield PASS
             if _too_new(block, view.revision):
-                summary = "A content type is sent that the negotiated revision lacks"
+                summary = "A result has a content type that the negotiated revision lacks"
                 yield Breach(exchange.method, summary, f"only content types of {view.revision}", show(block))
-            else:
-                yield KEPT
 
 
 @rule("binary-is-base64", MUST, "server/resources#security-considerations", needs="binary content")
+@about(*SUBJECTS)
 def binary_is_base64(view: ServerView) -> Checks:
     """Blobs, images and audio are in standard Base64."""
-    for exchange in view.results("tools/call", "prompts/get", "resources/read"):
+    for exchange in view.results(*SUBJECTS):
         found = [("blob", get(part, "blob")) for part in items(exchange.result, "contents")]
-        for _, block in blocks(exchange.result):
+        for _, block in _blocks(exchange.result):
             found.append(("blob", get(block, "resource", "blob")))
             if get(block, "type") in ("image", "audio"):
                 found.append(("data", get(block, "data")))
@@ -155,107 +126,68 @@ def binary_is_base64(view: ServerView) -> Checks:
             if isinstance(text, str):
                 try:
                     base64.b64decode("".join(text.split()), validate=True)
-                    yield KEPT
-                except (binascii.Error, ValueError):
+                    yield PASS
+                except ValueError:
                     summary = f"Binary {member} is not in standard Base64"
-                    yield Breach(
-                        exchange.method, summary, "the alphabet A-Z a-z 0-9 + /, padded", show(text), member
-                    )
+                    yield Breach(exchange.method, summary, "A-Z a-z 0-9 + /, padded", show(text), member)
 
 
-@rule("ping-empty", MUST, "basic/utilities/ping#behavior-requirements", until=V2025_11_25, needs="ping")
+@rule("ping-empty", MUST, "basic/utilities/ping#behavior-requirements", LEGACY, needs="ping")
+@about("ping")
 def ping_empty(view: ServerView) -> Checks:
     """A ping is answered with an empty result."""
-    for exchange in view.answered("ping"):
-        # -32601 has a rule of its own, and so has a result that is no object.
-        if (
-            exchange.is_lawful
-            and not exchange.traits
-            and not exchange.refused
-            and not exchange.cancelled_at
-            and exchange.code != -32601
-        ):
-            wrong = "error" in exchange.reply or (
-                isinstance(exchange.result, dict) and exchange.result.keys() - {"_meta"}
-            )
-            yield (
-                Breach("ping", "A ping gets no empty result", '"result":{}', show(exchange.reply))
-                if wrong
-                else KEPT
-            )
+    # -32601 has a rule of its own, and so has a result that is not an object.
+    for ping in (x for x in view.answered("ping") if x.is_valid and x.code != -32601):
+        if ping.traits:
+            yield UNUSUAL
+        elif ping.refused or ping.cancelled_at:
+            yield INTERRUPTED
+        elif "error" in ping.reply or (isinstance(ping.result, dict) and ping.result.keys() - {"_meta"}):
+            yield Breach.of(ping, "The reply to ping is not an empty result", '"result":{}')
+        else:
+            yield PASS
 
 
-@rule("result-type", MUST, "basic/index#result-responses", since=V2026_07_28, needs="a result on 2026-07-28")
+@rule("result-type", MUST, "basic/index#result-responses", MODERN, needs="a result on 2026-07-28")
+@about(Topic.RESULT, requires=(REVISION_KNOWN,))
 def result_type(view: ServerView) -> Checks:
     """Every result has a `resultType`: one of the core's, unless an extension is declared."""
-    extended = bool(
-        isinstance(extensions := get(view.revision_profile.capabilities, "extensions"), dict) and extensions
-    )
-    for exchange in view.results() if view.revision_known else ():
-        kind = get(exchange.result, "resultType")
-        if kind in ("complete", "input_required") or (extended and isinstance(kind, str)):
-            yield KEPT
-        else:
-            yield Breach(
-                exchange.method,
-                "A result has no valid resultType",
-                '"complete" or "input_required"',
-                show(kind),
-            )
+    extensions = get(view.capabilities, "extensions")
+    for exchange in view.results():
+        kind = exchange.result.get("resultType", ABSENT)
+        extended = isinstance(extensions, dict) and extensions and isinstance(kind, str)
+        yield PASS
+        if kind not in ("complete", "input_required") and not extended:
+            expected = '"complete" or "input_required"'
+            yield Breach(exchange.method, "A result has no valid resultType", expected, show(kind))
 
 
-@rule(
-    "cache-hints",
-    MUST,
-    "server/utilities/caching#cacheable-results",
-    since=V2026_07_28,
-    needs="a cacheable result on 2026-07-28",
-)
+@rule("cache-hints", MUST, _CACHING, MODERN, needs="a cacheable result on 2026-07-28")
+@about(*_CACHEABLE, requires=(REVISION_KNOWN,))
 def cache_hints(view: ServerView) -> Checks:
     """Complete results of discovery, the lists and `resources/read` carry `ttlMs` and `cacheScope`."""
-    schema = view.schema
-    for exchange in filter(is_final, view.results(*_CACHEABLE)) if view.revision_known else ():
-        flaws = schema.flaws(schema.result(str(exchange.method)), exchange.result)
-        if wrong := [flaw.message for flaw in flaws if flaw.path in _HAVE_THEIR_OWN_RULES[1:]]:
+    for exchange in (x for x in view.results(*_CACHEABLE) if x.is_final):
+        flaws = view.schema.flaws(view.schema.result(str(exchange.method)), exchange.result)
+        yield PASS
+        if wrong := "; ".join(flaw.message for flaw in flaws if flaw.path in _CACHE_HINTS):
             expected = 'an integer ttlMs of 0 or more, and cacheScope "public" or "private"'
-            yield Breach(
-                exchange.method, "A cacheable result lacks valid cache hints", expected, "; ".join(wrong)
-            )
-        else:
-            yield KEPT
+            yield Breach(exchange.method, "A cacheable result lacks valid cache hints", expected, wrong)
 
 
-@rule(
-    "output-schema",
-    MUST,
-    "server/tools#output-schema",
-    since=V2025_06_18,
-    needs="a successful call of a tool with an outputSchema",
-)
+@rule("output-schema", MUST, OUTPUT_SCHEMA, since(V2025_06_18), needs=_CALL_WITH_SCHEMA)
+@about("tools/call", requires=(REVISION_KNOWN,))
 def output_schema(view: ServerView) -> Checks:
     """A tool with an `outputSchema` returns `structuredContent` that fits it, unless it reports an error."""
-    for exchange in filter(is_final, view.results("tools/call")) if view.revision_known else ():
-        name = exchange.input.param("name")
-        declared = (
-            get(view.revision_profile.catalog.tool_named, name, "outputSchema")
-            if isinstance(name, str)
-            else ABSENT
-        )
-        if not isinstance(declared, dict) or exchange.result.get("isError") is True:
+    for call in (x for x in view.results("tools/call") if x.is_final and isinstance(x.param("name"), str)):
+        declared = get(view.revision_profile.catalog.tool_named, call.param("name"), "outputSchema")
+        if not isinstance(declared, dict) or call.result.get("isError") is True:
             continue
-        expected = f"structuredContent that fits the outputSchema of {show(name)}"
-        if (content := get(exchange.result, "structuredContent")) is ABSENT:
-            yield Breach(
-                "tools/call",
-                "A tool with an outputSchema returns no structuredContent",
-                expected,
-                show(exchange.result),
-                "absent",
-            )
+        expected = f"structuredContent that fits the outputSchema of {show(call.param('name'))}"
+        if (content := get(call.result, "structuredContent")) is ABSENT:
+            summary = "A tool with an outputSchema returns no structuredContent"
+            yield Breach(call.method, summary, expected, show(call.result), "absent")
         elif flaws := flaws_under(declared, content):
-            observed = f"{show(content)}: {flaws[0].message}"
-            yield Breach(
-                "tools/call", "structuredContent breaks the tool's outputSchema", expected, observed, "unfit"
-            )
-        elif flaws is not None:
-            yield KEPT
+            summary = "structuredContent breaks the tool's outputSchema"
+            yield Breach(call.method, summary, expected, f"{show(content)}: {flaws[0].message}", "unfit")
+        else:
+            yield Skipped("the tool's outputSchema cannot be used") if flaws is None else PASS

@@ -1,19 +1,24 @@
 """The tasks of 2025-11-25."""
 
+from functools import partial
+
 from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
-from mcp_skew.oracle.classify import InputDefect
-from mcp_skew.oracle.exchange import CONCURRENT, Exchange
-from mcp_skew.oracle.registry import KEPT, MUST, Breach, Checks, rule, show
-from mcp_skew.oracle.rules.errors import coded, having
+from mcp_skew.oracle.exchange import Exchange, same_call
+from mcp_skew.oracle.registry import MUST, PASS, Breach, Checks, Skipped, about, rule, show
+from mcp_skew.oracle.rules.common import REVISION_KNOWN, UNUSUAL
+from mcp_skew.oracle.rules.errors import check_code, check_rejection, having
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import Circumstance, InputDefect
 
-_PAGE = "basic/utilities/tasks"
+task_rule = partial(rule, on=[V2025_11_25], needs="a declared tasks capability")
+
+_PAGE = "basic/utilities/tasks#"
 _TERMINAL = ("completed", "failed", "cancelled")
-_DECLARED = "a declared tasks capability"
+_DESCRIBE_TASKS = ("tools/call", "tasks/get", "tasks/list", "tasks/result")
 
 
 def _states(exchange: Exchange) -> list[Json]:
@@ -23,143 +28,97 @@ def _states(exchange: Exchange) -> list[Json]:
     return items(exchange.result, "tasks") if exchange.method == "tasks/list" else []
 
 
-def _ended_before(exchange: Exchange, view: ServerView, id: Json) -> Json:
+def _ended_before(view: ServerView, exchange: Exchange, id: Json) -> Json:
     """How a task was known to have ended when a request was sent: a status, True if none was named, or None."""
     known = None
-    for earlier in view.exchanges:
-        if earlier.answered_at is not None and earlier.answered_at < exchange.at:
-            for task in _states(earlier):
-                if same(get(task, "taskId"), id) and get(task, "status") in _TERMINAL:
-                    return task["status"]
-            if (
-                earlier.method == "tasks/result"
-                and earlier.result is not ABSENT
-                and same(earlier.input.param("taskId"), id)
-            ):
-                known = True
+    for x in (x for x in view.exchanges if x.answered_at is not None and x.answered_at < exchange.at):
+        for task in _states(x):
+            if same(get(task, "taskId"), id) and get(task, "status") in _TERMINAL:
+                return task["status"]
+        if x.method == "tasks/result" and x.result is not ABSENT and same(x.param("taskId"), id):
+            known = True
     return known
 
 
-@rule(
-    "task-lifecycle",
-    MUST,
-    f"{_PAGE}#behavior-requirements",
-    since=V2025_11_25,
-    until=V2025_11_25,
-    needs=_DECLARED,
-)
+@task_rule("task-lifecycle", MUST, _PAGE + "behavior-requirements")
+@about(*_DESCRIBE_TASKS)
 def task_lifecycle(view: ServerView) -> Checks:
     """A task starts `working` and never leaves a terminal status; its result waits for that, and names it."""
-    for exchange in view.results("tools/call", "tasks/get", "tasks/list", "tasks/result"):
-        method, observed = exchange.method, show(exchange.result)
-        if not exchange.is_lawful:
-            continue
-        if (
-            method == "tools/call"
-            and isinstance(task := get(exchange.result, "task"), dict)
-            and "content" not in exchange.result
-        ):
-            working = task.get("status") == "working"
-            yield (
-                KEPT
-                if working
-                else Breach(method, "A task does not start as working", '"working"', observed, "start")
-            )
+    for exchange in (x for x in view.results(*_DESCRIBE_TASKS) if x.is_valid):
+        method, result = exchange.method, exchange.result
+        if method == "tools/call" and isinstance(result.get("task"), dict) and "content" not in result:
+            working, summary = result["task"].get("status") == "working", "A task does not start as working"
+            yield PASS if working else Breach(method, summary, '"working"', show(result), "start")
         elif method == "tasks/result":
-            named = same(
-                get(exchange.result, "_meta", RELATED_TASK_KEY, "taskId"), exchange.input.param("taskId")
-            )
-            yield (
-                KEPT
-                if named
-                else Breach(method, "A task's result does not name it", RELATED_TASK_KEY, observed, "tag")
-            )
+            named = same(get(result, "_meta", RELATED_TASK_KEY, "taskId"), exchange.param("taskId"))
+            summary = "A task's result does not name the task"
+            yield PASS if named else Breach(method, summary, RELATED_TASK_KEY, show(result), "tag")
         for task in _states(exchange):
-            ended, status = _ended_before(exchange, view, get(task, "taskId")), get(task, "status")
+            ended, status = _ended_before(view, exchange, get(task, "taskId")), get(task, "status")
             if ended is True and status not in _TERMINAL:
-                yield Breach(
-                    method, "A task's result came before it ended", "a terminal status", observed, "early"
-                )
+                summary = "A task's result is returned before the task ends"
+                yield Breach(method, summary, "a terminal status", show(result), "early")
             elif isinstance(ended, str):
-                yield (
-                    KEPT
-                    if status == ended
-                    else Breach(method, "A task leaves a terminal status", show(ended), observed, "final")
-                )
+                summary = "A task leaves a terminal status"
+                yield PASS if status == ended else Breach(method, summary, show(ended), show(result), "final")
 
 
-@rule(
-    "task-cancellation",
-    MUST,
-    f"{_PAGE}#task-cancellation",
-    since=V2025_11_25,
-    until=V2025_11_25,
-    needs="a declared tasks.cancel capability",
-)
+@task_rule("task-cancellation", MUST, _PAGE + "task-cancellation", needs="a declared tasks.cancel capability")
+@about("tasks/cancel")
 def task_cancellation(view: ServerView) -> Checks:
     """`tasks/cancel` answers with the task as `cancelled`, or with -32602 if it had ended."""
-    for exchange in view.answered("tasks/cancel"):
-        if not exchange.is_lawful:
-            continue
-        if _ended_before(exchange, view, exchange.input.param("taskId")):
-            yield from coded([exchange], "Cancelling a task that has ended", -32602, refuse=True)
-        elif exchange.result is not ABSENT:
+    for cancel in (x for x in view.answered("tasks/cancel") if x.is_valid):
+        if _ended_before(view, cancel, cancel.param("taskId")):
+            yield from check_code(cancel, "Cancelling a task that has ended", (-32602,), must_fail=True)
+        elif get(cancel.result, "status") == "cancelled":
+            yield PASS
+        elif cancel.result is not ABSENT:
             summary = "A task is not cancelled by the time of the reply"
-            cancelled = get(exchange.result, "status") == "cancelled"
-            yield (
-                KEPT
-                if cancelled
-                else Breach(exchange.method, summary, '"cancelled"', show(exchange.result), "status")
-            )
+            yield Breach(cancel.method, summary, '"cancelled"', show(cancel.result), "status")
 
 
-@rule(
-    "task-error-code", MUST, f"{_PAGE}#protocol-errors", since=V2025_11_25, until=V2025_11_25, needs=_DECLARED
-)
+@task_rule("task-error-code", MUST, _PAGE + "protocol-errors")
+@about(InputDefect.UNKNOWN_TASK, "tasks/list", requires=(REVISION_KNOWN,))
 def task_error_code(view: ServerView) -> Checks:
     """A task id or a task cursor that does not exist gets -32602."""
-    yield from coded(having(view, InputDefect.UNKNOWN_TASK), "An unknown task", -32602)
+    for exchange in having(view, InputDefect.UNKNOWN_TASK):
+        yield from check_rejection(view, exchange, "An unknown task")
     for exchange in having(view, InputDefect.UNKNOWN_CURSOR, "tasks/list"):
-        yield from coded(
-            [exchange],
-            "An invalid task cursor",
-            -32602,
-            refuse=is_never_issued(exchange.input.param("cursor")),
-        )
+        may_exist = not is_never_issued(exchange.param("cursor"))
+        yield from check_rejection(view, exchange, "An invalid task cursor", may_exist=may_exist)
 
 
-@rule(
-    "task-support",
-    MUST,
-    f"{_PAGE}#tool-level-negotiation",
-    since=V2025_11_25,
-    until=V2025_11_25,
-    needs="a tool that can be called",
-)
+@task_rule("task-support", MUST, _PAGE + "tool-level-negotiation", needs="a tool that can be called")
+@about("tools/call")
 def task_support(view: ServerView) -> Checks:
-    """A tool that requires a task refuses a plain call; a server without tasks ignores a request for one."""
-    calls = [
-        x
-        for x in view.answered("tools/call")
-        if x.is_lawful and not x.traits - {CONCURRENT} and not x.cancelled_at
-    ]
-    with_tasks = declares(view.revision_profile.capabilities, "tasks.requests.tools.call")
-    for exchange in calls:
-        as_task = exchange.input.param("task") is not ABSENT
-        tool = view.revision_profile.catalog.tool_named[exchange.input.param("name")]
-        if with_tasks and not as_task and get(tool, "execution", "taskSupport") == "required":
-            yield from coded(
-                [exchange], "A plain call of a tool that requires a task", -32601, -32600, refuse=True
-            )
-        elif as_task and not with_tasks and any(_is_served_plainly(x, exchange) for x in calls):
+    """A tool that requires a task rejects a plain call; a server without tasks ignores a request for one."""
+    valid = [x for x in view.answered("tools/call") if x.is_valid]
+    with_tasks = declares(view.capabilities, "tasks.requests.tools.call")
+    for call in valid:
+        as_task = call.param("task") is not ABSENT
+        tool = view.revision_profile.catalog.tool_named[call.param("name")]
+        lacks_task = with_tasks and not as_task and get(tool, "execution", "taskSupport") == "required"
+        if not lacks_task and (with_tasks or not as_task):
+            continue
+        if not _is_ordinary(call):
+            yield UNUSUAL
+        elif lacks_task:
+            what = "A plain call of a tool that requires a task"
+            yield from check_code(call, what, (-32601, -32600), must_fail=True)
+        elif not any(_is_control_for(call, x) for x in valid):
+            yield Skipped("the same call without a task was not seen to succeed")
+        elif get(call.result, "content") is ABSENT:
             summary = "A request for a task is not ignored, though tasks are not declared"
-            ignored = get(exchange.result, "content") is not ABSENT
-            clause = Clause.on(V2025_11_25, f"{_PAGE}#task-support-and-handling")
-            observed = show(exchange.reply)
-            breach = Breach("tools/call", summary, "the tool's result", observed, "ignored", clause=clause)
-            yield KEPT if ignored else breach
+            clause = Clause.on(V2025_11_25, _PAGE + "task-support-and-handling")
+            yield Breach.of(call, summary, "the tool's result", "ignored", clause=clause)
+        else:
+            yield PASS
 
 
-def _is_served_plainly(control: Exchange, exchange: Exchange) -> bool:
-    alike = all(same(control.input.param(name), exchange.input.param(name)) for name in ("name", "arguments"))
-    return alike and control.input.param("task") is ABSENT and get(control.result, "content") is not ABSENT
+def _is_ordinary(call: Exchange) -> bool:
+    return call.traits <= {Circumstance.CONCURRENT} and not call.cancelled_at
+
+
+def _is_control_for(call: Exchange, other: Exchange) -> bool:
+    alike = _is_ordinary(other) and same_call(other.param(), call.param())
+    return alike and other.param("task") is ABSENT and get(other.result, "content") is not ABSENT

@@ -1,0 +1,29 @@
+"""Ranges of revisions, and the places in the specification that several modules of rules cite."""
+
+from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26, V2026_07_28, is_modern
+
+
+def since(first: str, among: tuple[str, ...] = REVISIONS) -> tuple[str, ...]:
+    return tuple(revision for revision in among if revision >= first)
+
+
+MODERN = tuple(filter(is_modern, REVISIONS))
+
+MESSAGES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"}
+REQUESTS = {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"}
+RESPONSES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#responses"}
+CLIENT_MESSAGES = REQUESTS | {V2025_03_26: "basic/index#messages"}
+TIMEOUTS = {V2024_11_05: "basic/lifecycle#timeouts", V2026_07_28: "basic/patterns/cancellation#timeouts"}
+CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
+PAGINATION = "server/utilities/pagination#implementation-guidelines"
+META = "basic/index#meta"
+LIFECYCLE = "basic/lifecycle#"
+STDIO = "basic/transports/stdio#"
+OUTPUT_SCHEMA = "server/tools#output-schema"
+
+HTTP = "basic/transports/streamable-http#"
+OLD_HTTP = "basic/transports#"
+SENDING = {V2025_03_26: OLD_HTTP + "sending-messages-to-the-server", V2026_07_28: HTTP + "sending-messages"}
+LISTENING = OLD_HTTP + "listening-for-messages-from-the-server"
+SESSIONS = OLD_HTTP + "session-management"
+VERSIONS = {V2025_03_26: OLD_HTTP + "protocol-version-header", V2026_07_28: HTTP + "protocol-version-header"}
