@@ -1,4 +1,4 @@
-"""Write docs/rules.md from the rule book."""
+"""Write docs/rules.md from the rules."""
 
 import argparse
 import sys
@@ -7,6 +7,7 @@ from itertools import groupby, product
 from pathlib import Path
 
 from hypothesis_mcp.case import ROLES
+from mcp_skew.oracle.expectations import EXPECTATIONS, Expectation
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.oracle.unchecked import UNCHECKED
 
@@ -19,7 +20,23 @@ INTRODUCTION = """\
 
 A broken MUST is a `violation` and a broken SHOULD a `warning`. A rule holds only on the revisions that it lists,
 each run of which links to the clause in its latest. Where a run lacks what a rule needs, the rule is reported as
-not verified, never as passed.
+not verified, never as passed. Where a rule applies but cannot judge, for example because a request has two defects,
+it counts a skip with its reason.
+"""
+DEFECTS = """\
+## Acceptable outcomes of defective input
+
+Each input to a server is classified from its bytes. Error codes and success are judged only for an input with
+exactly one defect, and only by the rules above.
+
+| Column | Meaning |
+|---|---|
+| Reply | `owed`: no reply breaks a MUST. `optional`: a reply is judged if one comes. `unspecified`: anything goes. |
+| Error codes | The codes that an error may have, the best first. |
+| Success | Whether a result is acceptable. `if it may exist`: unless the method, name, cursor or URI cannot exist. |
+| Unreadable | The server may reject the message without reading its id. |
+| Reported as | Crashes and missing replies on defects that one layer of a server handles are one finding. |
+| Transports | Whether one server's outcomes on stdio and on HTTP are compared. |
 """
 
 
@@ -43,6 +60,20 @@ def strengths(rule: Rule) -> str:
     return "<br>".join(runs)
 
 
+def outcomes(row: Expectation) -> tuple[str, ...]:
+    codes = ", ".join(map(str, row.codes)) or "any"
+    if row.modern_codes:
+        codes += f"; from 2026-07-28 {', '.join(map(str, row.modern_codes))}"
+    return (
+        row.reply,
+        codes,
+        row.success,
+        "may be" if row.may_be_unreadable else "",
+        row.layer.label if row.layer else "",
+        "may differ" if row.transports_may_differ else "compared",
+    )
+
+
 def render() -> str:
     lines = [INTRODUCTION]
     for role, (transport, title) in product(ROLES, TRANSPORTS.items()):
@@ -53,6 +84,8 @@ def render() -> str:
         if rules:
             rows = ((f"`{rule.name}`", rule.statement, strengths(rule), rule.needs) for rule in rules)
             lines += [f"## {title}", "", *table(("Rule", "Statement", "Verdict and clause", "Needs"), rows)]
+    heads = ("Defect", "Reply", "Error codes", "Success", "Unreadable", "Reported as", "Transports")
+    lines += [DEFECTS, *table(heads, ((one.label, *outcomes(row)) for one, row in EXPECTATIONS.items()))]
     unchecked = ((f"[{one.requirement}]({one.clause.url})", one.reason) for one in UNCHECKED)
     lines += ["## Not checked", "", *table(("Clause", "Why not"), unchecked)]
     return "\n".join(lines)
