@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test lint replay
+.PHONY: setup run quick test lint replay
 
 setup: $(READY)
 
@@ -15,6 +15,9 @@ $(READY): pyproject.toml constraints.txt
 
 run: $(READY)
 	$(BIN)/mcp-skew run mcp==1.9.3 mcp==1.30.0 mcp==2.4.1 --fail-on never
+
+quick: $(READY)
+	$(BIN)/pytest -n 2 -m "not sdk and not live"
 
 test: $(READY)
 	$(BIN)/pytest -n 3 --dist loadgroup

@@ -1,5 +1,9 @@
 import os
 import shutil
+import socket
+import subprocess
+import time
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import pytest
@@ -14,6 +18,24 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _stays_quick(request, monkeypatch):
+    """`make quick` runs every test that has neither mark, so those may not wait for anything."""
+
+    def refuse(*args, **kwargs):
+        pytest.fail("a test that sleeps, connects or starts a process must be marked `live` or `sdk`")
+
+    if not any(map(request.node.get_closest_marker, ("sdk", "live"))):
+        waiting = [
+            (time, "sleep"),
+            (socket.socket, "connect"),
+            (subprocess.Popen, "__init__"),
+            (BaseProcess, "start"),
+        ]
+        for owner, name in waiting:
+            monkeypatch.setattr(owner, name, refuse)
 
 
 @pytest.fixture(scope="session")
