@@ -1,9 +1,7 @@
 """Ways to be wrong that take a conversation, or a listing, to show."""
 
-import time
-
 from model import protocol as p
-from model.faults import FAULTS, at, edited, fault, on_error, on_result
+from model.faults import FAULTS, at, edited, on_error, on_result
 from model.features import text
 from model.protocol import failure, notification, success
 from model.subscriptions import TAG
@@ -105,11 +103,9 @@ def refuses_initialize_curtly(id):
     return failure(id, p.NOT_FOUND)
 
 
-@fault
-def outstays_its_input(asked, answers):
-    if asked is ...:
-        time.sleep(30)
-    return answers
+@rewires
+def outstays_its_input(connection):
+    connection.exit_delay = 30
 
 
 @on_result("prompts/list")

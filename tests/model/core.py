@@ -55,6 +55,8 @@ class Connection:
         self.client = {}
         self.log_level = "info"
         self.has_extra = False
+        self.exit_delay = 0
+        """Seconds from the end of a stdio server's input to its exit."""
         self.sleeping = []
         self.questions = {}
         """By the id of our request: the call that waits for it, and what it asked."""
@@ -72,8 +74,8 @@ class Connection:
             self.send(answer)
 
     def close(self):
-        """The client has no more to say. A fault sees this as the ellipsis, which no JSON is read as."""
-        self.answer(..., self.subscriptions.close())
+        """The client has no more to say."""
+        self.answer(None, self.subscriptions.close())
 
     def cancel(self, id):
         self.sleeping = [asked for asked in self.sleeping if asked["id"] != id]

@@ -10,7 +10,7 @@ from model.protocol import notification
 class CallsJsonText(Front):
     def answer(self, http, session, channel, modern):
         if member(channel.asked, "method") == "prompts/get":
-            return self.respond(http, 200, channel.due.get(), "text/plain")
+            return self.respond(http, 200, channel.due.popleft(), "text/plain")
         return super().answer(http, session, channel, modern)
 
 
@@ -137,7 +137,7 @@ class BroadcastsProgress(Front):
     def deliver(self, session, channel, message):
         for other in session.channels if member(message, "method") == "notifications/progress" else ():
             if other.asked is None:
-                other.due.put(message)
+                other.put(message)
         super().deliver(session, channel, message)
 
 
@@ -155,7 +155,7 @@ class ReplaysEverything(Front):
 class AnnouncesOnAnyStream(Front):
     def deliver(self, session, channel, message):
         if member(channel.asked, "method") == "prompts/get":
-            channel.due.put(notification("notifications/tools/list_changed"))
+            channel.put(notification("notifications/tools/list_changed"))
         super().deliver(session, channel, message)
 
 
@@ -169,5 +169,5 @@ class ReportsDroppedCallsElsewhere(Front):
         token = self.abandoned and member(self.abandoned.asked, "params", "_meta", "progressToken")
         if token and member(channel.asked, "params", "_meta", "progressToken") not in (None, token):
             self.abandoned = None
-            channel.due.put(notification("notifications/progress", progressToken=token, progress=1))
+            channel.put(notification("notifications/progress", progressToken=token, progress=1))
         super().deliver(session, channel, message)

@@ -1,26 +1,22 @@
-"""Serve the model over Streamable HTTP on 127.0.0.1. Each decision is a method, for a fault to override."""
+"""Serve the model over Streamable HTTP, with no I/O. Each decision is a method, for a fault to override."""
 
 import base64
 import itertools
 import json
-import queue
 import re
-import select
-import threading
-import uuid
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from model import protocol as p
 from model.core import VARIANTS, Connection, read
 from model.protocol import failure, is_id
+from model.virtual import Clock
 
 MISMATCH = -32020
 STATUSES = {p.NOT_FOUND: 404, p.UNSUPPORTED_VERSION: 400, p.MISSING_CAPABILITY: 400}
 NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
-_POLL = 0.01
-_POLLS = 3000
 
 
 class Refused(Exception):
@@ -43,17 +39,22 @@ class Channel:
     """What is due on one request's stream. It outlives its connection, so that it can be resumed."""
 
     asked: object
-    due: queue.SimpleQueue = field(default_factory=queue.SimpleQueue)
+    due: deque = field(default_factory=deque)
     written: list = field(default_factory=list)
+    wake: Callable = lambda: None
+    """Resumes the response that is waiting for more."""
+
+    def put(self, message):
+        self.due.append(message)
+        self.wake()
 
 
 class Session:
     def __init__(self, front):
         self.id = None
         self.channels = []
-        self.event_numbers = itertools.count()
         self.front = front
-        self.connection = Connection(None, front.options, self._route, front.later)
+        self.connection = Connection(None, front.options, self._route, front.clock.later)
 
     def _route(self, asked, answers):
         for answer in answers:
@@ -70,24 +71,19 @@ class Front:
     def __init__(self, variant="dual-era", *, sse=True, stateful=True):
         self.options, self.sse, self.stateful = VARIANTS[variant], sse, stateful
         self.sessions = {}
-        self.lock = threading.RLock()
-        self.stopped = False
-
-    def later(self, seconds, action):
-        def locked():
-            with self.lock:
-                action()
-
-        threading.Timer(seconds, locked).start()
+        self.clock = Clock()
+        self.serial = itertools.count()
 
     def serve(self, http):
-        body = http.rfile.read(int(http.headers.get("Content-Length", 0)))
+        if int(http.headers.get("Content-Length", 0)) > len(http.body):
+            # The rest of the body never comes.
+            return
         try:
             self.check_origin(http)
-            if http.command == "POST":
-                self.post(http, read(body))
-            elif http.command in ("GET", "DELETE") and self.options.legacy and self.stateful:
-                getattr(self, http.command.lower())(http, self.session(http))
+            if http.method == "POST":
+                self.post(http, read(http.body))
+            elif http.method in ("GET", "DELETE") and self.options.legacy and self.stateful:
+                getattr(self, http.method.lower())(http, self.session(http))
             else:
                 raise Refused(405)
         except Refused as refusal:
@@ -105,7 +101,7 @@ class Front:
         return self.sessions[id]
 
     def new_session_id(self):
-        return uuid.uuid4().hex
+        return f"session{next(self.serial)}"
 
     def delete(self, http, session):
         self.sessions.pop(session.id, None)
@@ -134,11 +130,10 @@ class Front:
         else:
             session = self.legacy_session(http, message)
         channel = Channel(message)
-        with self.lock:
-            session.channels.append(channel)
-            session.connection.receive(message)
+        session.channels.append(channel)
+        session.connection.receive(message)
         parts = message if isinstance(message, list) else [message]
-        if channel.due.empty() and not any(member(part, "method") and "id" in part for part in parts):
+        if not channel.due and not any(member(part, "method") and "id" in part for part in parts):
             return self.accept(http)
         if not modern and self.stateful and not session.id and session.connection.revision:
             session.id = http.new_session = self.new_session_id()
@@ -184,7 +179,7 @@ class Front:
         self.respond(http, 202)
 
     def deliver(self, session, channel, message):
-        channel.due.put(message)
+        channel.put(message)
 
     def status(self, asked, reply):
         code = member(reply, "error", "code")
@@ -194,8 +189,9 @@ class Front:
         return STATUSES.get(code, 200)
 
     def answer(self, http, session, channel, modern):
-        waits = not self.sse or not channel.due.empty()
-        first = list(itertools.islice(self.drain(http, channel), 1)) if waits else []
+        if not self.sse and not channel.due:
+            return self.wait(http, channel, lambda: self.answer(http, session, channel, modern))
+        first = [channel.due.popleft()] if channel.due else []
         status = self.status(channel.asked, first[0]) if modern and first else 200
         if first and is_reply(first[0]) and (status != 200 or not self.sse):
             return self.respond(http, status, first[0])
@@ -207,19 +203,13 @@ class Front:
         return [b""] if session.connection.revision == p.D else []
 
     def number(self, session, channel, message, modern=False):
-        channel.written.append((None if modern else self.event_id(session), message))
+        channel.written.append((None if modern else f"event{next(self.serial)}", message))
         return channel.written[-1]
 
-    def event_id(self, session):
-        return f"{id(session)}-{next(session.event_numbers)}-{uuid.uuid4().hex[:6]}"
-
-    def drain(self, http, channel):
-        """Each message as it falls due, until the client leaves."""
-        for _ in range(_POLLS):
-            if self.stopped or select.select([http.connection], [], [], 0)[0]:
-                return self.dropped(channel)
-            with suppress(queue.Empty):
-                yield channel.due.get(timeout=_POLL)
+    def wait(self, http, channel, resume):
+        """Call `resume` whenever a message falls due, until the response ends or the client leaves."""
+        channel.wake = lambda: http.open and resume()
+        http.on_drop = lambda: self.dropped(channel)
 
     def dropped(self, channel):
         """A modern request has a session of its own, so all that is due for it goes nowhere."""
@@ -228,14 +218,25 @@ class Front:
         return {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
 
     def stream(self, http, session, channel, events=(), modern=False):
-        self.head(http, 200, self.stream_headers() | {"Connection": "close"})
-        http.wfile.write(b": comments are lawful\n\n")
-        later = (self.number(session, channel, message, modern) for message in self.drain(http, channel))
-        for id, message in itertools.chain(events, later):
+        def write(id, message):
             data = message if isinstance(message, bytes) else json.dumps(message).encode()
-            http.wfile.write((f"id: {id}\n".encode() if id else b"") + b"data: " + data + b"\n\n")
+            http.write((f"id: {id}\n".encode() if id else b"") + b"data: " + data + b"\n\n")
             if self.is_last(channel, message):
-                return
+                http.end()
+
+        def drain():
+            while http.open and (backlog or channel.due):
+                write(
+                    *backlog.popleft()
+                    if backlog
+                    else self.number(session, channel, channel.due.popleft(), modern)
+                )
+
+        backlog = deque(events)
+        self.head(http, 200, self.stream_headers())
+        http.write(b": comments are lawful\n\n")
+        self.wait(http, channel, drain)
+        drain()
 
     def is_last(self, channel, message):
         return is_reply(message)
@@ -243,46 +244,8 @@ class Front:
     def respond(self, http, status, message=None, kind="application/json"):
         body = b"" if message is None else json.dumps(message).encode()
         self.head(http, status, {"Content-Length": len(body)} | ({"Content-Type": kind} if body else {}))
-        http.wfile.write(body)
+        http.write(body)
+        http.end()
 
     def head(self, http, status, headers):
-        http.send_response(status)
-        for name, value in (
-            headers | ({"Mcp-Session-Id": http.new_session} if http.new_session else {})
-        ).items():
-            http.send_header(name, value)
-        http.end_headers()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = 30
-
-    def serve(self):
-        self.new_session = None
-        if self.headers.defects or self.headers.get_payload():
-            return self.send_error(400)
-        return self.server.front.serve(self)
-
-    do_POST = do_GET = do_DELETE = serve
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
-    def log_message(self, *args):
-        """Keep the output of tests clean."""
-
-
-@contextmanager
-def serving(front):
-    """The URL of a front, for as long as the block lasts."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.front = front
-        threading.Thread(target=server.serve_forever, args=(_POLL,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/mcp"
-        finally:
-            front.stopped = True
-            server.shutdown()
+        http.head(status, headers | ({"Mcp-Session-Id": http.new_session} if http.new_session else {}))

@@ -5,37 +5,47 @@ import os
 import sched
 import select
 import sys
+import time
 
 from model.conversation_faults import FAULTS
 from model.core import VARIANTS, Connection, read
 
 
-def write(message):
-    sys.stdout.buffer.write((message if isinstance(message, bytes) else json.dumps(message).encode()) + b"\n")
+class Server:
+    """Bytes in through `feed`, and out through `write`."""
+
+    def __init__(self, fault, variant, write, later):
+        def send(message):
+            write((message if isinstance(message, bytes) else json.dumps(message).encode()) + b"\n")
+
+        self.connection = Connection(send, VARIANTS[variant], FAULTS[fault] if fault else None, later)
+        self._unfinished = b""
+        if rewire := getattr(self.connection.fault, "rewire", None):
+            rewire(self.connection)
+
+    def feed(self, chunk):
+        *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
+        for line in filter(bytes.strip, lines):
+            self.connection.receive(read(line))
+
+
+def write(data):
+    sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
 
 
 def main():
-    fault = os.environ.get("MODEL_FAULT")
-    options = VARIANTS[os.environ.get("MODEL_VARIANT", "dual-era")]
+    fault, variant = os.environ.get("MODEL_FAULT"), os.environ.get("MODEL_VARIANT", "dual-era")
     timers = sched.scheduler()
-    connection = Connection(
-        write,
-        options,
-        FAULTS[fault] if fault else None,
-        lambda seconds, action: timers.enter(seconds, 0, action),
-    )
-    if rewire := getattr(connection.fault, "rewire", None):
-        rewire(connection)
-    unfinished = b""
+    server = Server(fault, variant, write, lambda seconds, action: timers.enter(seconds, 0, action))
     while True:
         if not select.select([0], [], [], timers.run(blocking=False))[0]:
             continue
         if not (chunk := os.read(0, 1 << 20)):
-            return connection.close()
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        for line in filter(bytes.strip, lines):
-            connection.receive(read(line))
+            break
+        server.feed(chunk)
+    server.connection.close()
+    time.sleep(server.connection.exit_delay)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Dialogues built by hand, against a profile of the model that takes no process to learn."""
+"""Views of traces built by hand, against a profile of the model that takes no process to learn."""
 
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import encode, parse
@@ -28,7 +28,7 @@ def profile(capabilities=CAPABILITIES, listed=LISTED, revisions=REVISIONS):
     )
 
 
-def dialogue(revision, *turns, handshake=True, of=None, end=None):
+def view_of_turns(revision, *turns, handshake=True, of=None, end=None):
     """Each turn is what was sent and then what came back, as JSON or as bytes."""
     events = []
     for turn in turns:
