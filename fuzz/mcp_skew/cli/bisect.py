@@ -8,7 +8,7 @@ from mcp_skew.cli.common import UsageError
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import bisection
 from mcp_skew.report.redact import Redactor
-from mcp_skew.report.text import inert
+from mcp_skew.report.terminal import say
 from mcp_skew.search.bisect import Bisection, bisect, is_change
 from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
@@ -22,9 +22,9 @@ def execute(arguments: argparse.Namespace) -> int:
         raise UsageError("bisect needs --case (a finding to trace) or --server (a script to start)")
     if arguments.server is None and (arguments.env or arguments.allow_tool):
         raise UsageError("--env and --allow-tool need --server")
-    record = None if arguments.case is None else corpus.load(corpus.locate(arguments.case))
-    if record and arguments.server is not None and record.case.transport != "stdio":
-        raise UsageError(f"--server speaks stdio, and the case is for {record.case.transport}")
+    saved = None if arguments.case is None else corpus.load(corpus.locate(arguments.case))
+    if saved and arguments.server is not None and saved.case.transport != "stdio":
+        raise UsageError(f"--server speaks stdio, and the case is for {saved.case.transport}")
     wanted = _range(arguments)
     if arguments.range is None and arguments.server is None:
         arguments.requirements = None  # It has given the range, and there is no script to install for.
@@ -34,13 +34,13 @@ def execute(arguments: argparse.Namespace) -> int:
         raise UsageError(f"no supported release matches {wanted.text}")
     chosen = targeting.interpret(arguments, [wanted.pinned(release) for release in releases])
     with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
-        found = bisect(chosen.plan, releases, record, workers, everything=arguments.all)
-    subject = arguments.server if record is None else record.id or arguments.case
-    lines = [f"{subject} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
-    lines += [*bisection.table(found), "", bisection.coverage(found), *_answer(found, record, wanted)]
+        found = bisect(chosen.plan, releases, saved, workers, everything=arguments.all)
+    about = arguments.server if saved is None else saved.id or arguments.case
+    lines = [f"{about} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
+    lines += [*bisection.table(found), "", bisection.coverage(found), *_answer(found, saved, wanted)]
     redactor, console = Redactor(chosen.secrets), common.console()
     for line in lines:
-        console.print(inert(redactor.text(line)), soft_wrap=True)
+        say(console, redactor.text(line))
     if found.interrupted:
         return common.INTERRUPTED
     return common.CLEAN if _judged_any(found) else common.UNUSABLE
@@ -60,11 +60,11 @@ def _judged_any(found: Bisection) -> bool:
     return any(span.state is not None for span in found.spans)
 
 
-def _answer(found: Bisection, record: SavedCase | None, wanted: Release) -> list[str]:
+def _answer(found: Bisection, saved: SavedCase | None, wanted: Release) -> list[str]:
     if found.interrupted:
         return []
     if not _judged_any(found):
         return ["No release could be judged."]
-    if record is None:
+    if saved is None:
         return list(bisection.start(found, wanted.package))
-    return list(bisection.change(found) if is_change(record) else bisection.fault(found))
+    return list(bisection.change(found) if is_change(saved) else bisection.fault(found))

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.cli import common, judging, output, progress, saving, targeting
+from mcp_skew.cli import common, judging, progress, targeting
 from mcp_skew.model.variant import Transport
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
@@ -33,9 +33,7 @@ def execute(arguments: argparse.Namespace) -> int:
             return _minimise(plan, state, arguments.workers)
         with progress.working(arguments.workers, arguments.scheduler) as workers:
             report = redacted(job.fuzz(plan, state, workers), chosen.secrets)
-    report = judging.judged(saving.saved(report, arguments), known, arguments)
-    output.deliver(report, arguments)
-    return judging.status(report)
+    return judging.finish(report, known, arguments)
 
 
 def _minimise(plan: Plan, state: State, count: int) -> int:

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from mcp_skew.cli import common
+from mcp_skew.cli import common, output, saving
 from mcp_skew.model.report import Report
 from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
@@ -20,8 +20,14 @@ def prepare(arguments: argparse.Namespace) -> baseline.Baseline | None:
     return baseline.load(arguments.baseline, missing_ok=arguments.update_baseline)
 
 
-def judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
-    """Apply --fail-on and the baseline. Redact `report` first, as its summaries go into the file."""
+def finish(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> int:
+    """Save, judge and show a search's findings. Redact `report` first, as its text goes into files."""
+    report = _judged(saving.save_findings(report, arguments), known, arguments)
+    output.deliver(report, arguments)
+    return status(report)
+
+
+def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
     report, role = replace(report, fail_on=arguments.fail_on), getattr(arguments, "role", "server")
     if known is None:
         return report
@@ -37,16 +43,6 @@ def status(report: Report) -> int:
     if report.interrupted:
         return common.INTERRUPTED
     # A run that tested nothing must not look clean.
-    if (
-        report.problems
-        or any(target.cause for target in report.targets)
-        or not any(target.revisions for target in report.targets)
-    ):
+    if report.problems or any(target.cause for target in report.targets) or not report.tested_anything:
         return common.UNUSABLE
-    if report.failing:
-        return common.FINDINGS
-    # The budget ran out before anything was played, or before what would fail the run was confirmed.
-    unplayed = report.budget_exhausted and any(
-        one.revisions and not one.counts.cases for one in report.targets
-    )
-    return common.UNUSABLE if unplayed or any(map(report.would_fail, report.findings)) else common.CLEAN
+    return common.UNUSABLE if report.inconclusive else common.FINDINGS if report.failing else common.CLEAN

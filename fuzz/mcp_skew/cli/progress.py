@@ -3,7 +3,7 @@
 import math
 import os
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from time import monotonic
@@ -30,25 +30,26 @@ def describe(stage: str, done: int | str, total: int | None, elapsed: float, all
         return f"{stage}: {done}"
     left = min(allowed, elapsed * (total - done) / done) if total and done else allowed
     amount = f"{done:,} cases" if total is None else f"{min(done, total):,} of {total:,}"
-    return f"{stage}: {amount}" + (
-        f", {timedelta(seconds=round(max(left, 0)))} left" if left < math.inf else ""
-    )
+    remaining = f", {timedelta(seconds=round(max(left, 0)))} left" if left < math.inf else ""
+    return f"{stage}: {amount}{remaining}"
 
 
-class _Display(Progress):
-    def __init__(self, workers: Workers, secrets: Iterable[str]) -> None:
-        self._workers, self._redactor = workers, Redactor(secrets)
+class Display(Progress):
+    def __init__(
+        self, workers: Workers, secrets: Iterable[str], clock: Callable[[], float] = monotonic
+    ) -> None:
+        self._workers, self._redactor, self._clock = workers, Redactor(secrets), clock
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self.status = Status("", console=self._console)
 
     def begin(self, stage: str, total: int | None = None, deadline: float = math.inf) -> None:
-        self._stage, self._total, self._deadline, self._began = stage, total, deadline, monotonic()
+        self._stage, self._total, self._deadline, self._began = stage, total, deadline, self._clock()
         self._next_line = self._began + _FIRST_LINE
         if total != 0 and not self._console.is_terminal and not self._workers.stopped:
             self.say(f"{stage}...")
 
     def update(self, done: int | str) -> None:
-        now = monotonic()
+        now = self._clock()
         line = describe(self._stage, done, self._total, now - self._began, self._deadline - now)
         if self._console.is_terminal:
             self.status.update(Text("Stopping" if self._workers.stopped else line))
@@ -65,7 +66,7 @@ class _Display(Progress):
 def working(count: int, scheduler: str | None = None, secrets: Iterable[str] = ()) -> Iterator[Workers]:
     """Workers, with their progress shown. Ctrl-C stops them in good order; a second one does not wait."""
     with local_workers(count) if scheduler is None else cluster_workers(scheduler) as workers:
-        workers.progress = display = _Display(workers, secrets)
+        workers.progress = display = Display(workers, secrets)
 
         def interrupt(number: int, frame: FrameType | None) -> None:
             if workers.stopped:

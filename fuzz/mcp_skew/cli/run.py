@@ -7,7 +7,7 @@ from dataclasses import replace
 from time import monotonic
 
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.cli import common, judging, output, progress, saving, targeting
+from mcp_skew.cli import common, judging, progress, targeting
 from mcp_skew.model.variant import Role
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
@@ -38,10 +38,7 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
         report = redacted(campaign.run(plan, workers), chosen.secrets)
-    report = replace(report, all_releases=arguments.all_releases)
-    report = judging.judged(saving.saved(report, arguments), known, arguments)
-    output.deliver(report, arguments)
-    return judging.status(report)
+    return judging.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
 
 
 def _every_release(arguments: argparse.Namespace) -> list[str]:

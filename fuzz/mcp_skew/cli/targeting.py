@@ -6,11 +6,9 @@ No message here repeats a value of --env or --header, as it may be a secret.
 import argparse
 import os
 import re
-import shlex
 from dataclasses import dataclass, field
 
 from mcp_skew.cli.common import UsageError
-from mcp_skew.model.report import TargetReport
 from mcp_skew.model.variant import Transport
 from mcp_skew.search.plan import Plan
 from mcp_skew.targets import PreparedTarget, Script, Target, parse_target, read_requirements
@@ -55,36 +53,6 @@ def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
         latest_deps=arguments.latest_deps,
     )
     return Targeting(plan, tuple(secrets))
-
-
-def flags_for(arguments: argparse.Namespace, target: TargetReport) -> list[str]:
-    """The flags that name a target again, quoted for a shell.
-
-    A secret is never among them: it is left to a variable that the user has to set.
-    """
-
-    def flags(flag: str, *values: object) -> list[str]:
-        return [f"{flag} {shlex.quote(str(value))}" for value in values if value is not None]
-
-    origin = target.origin
-    needs = origin.needs if origin else ()
-    own = [*flags("--allow-tool", *arguments.allow_tool), *flags("--rate", arguments.rate)] if origin else []
-    if origin and origin.kind == "url":
-        variables = ((shlex.quote(name + ": "), re.sub(r"[^A-Z0-9]", "_", name.upper())) for name in needs)
-        words = [
-            *flags("--url", origin.text),
-            *(f'--header {name}"${variable}"' for name, variable in variables),
-            *own,
-        ]
-    elif origin and origin.kind == "cmd":
-        words = [*flags("--cmd", origin.text), *flags("--env", *needs), *own]
-    else:
-        # Less the number that tells a repeated target apart.
-        words = flags("--target", re.sub(r" \(\d+\)$", "", target.name))
-        if origin:
-            words += [*flags("--server", origin.text), *flags("--requirements", origin.requirements)]
-        words += [*flags("--env", *needs), *own, *["--latest-deps"] * arguments.latest_deps]
-    return words + flags("--timeout", arguments.timeout)
 
 
 def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:

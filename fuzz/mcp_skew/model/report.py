@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from mcp_skew.model.finding import Failure, Finding, Line
@@ -75,12 +76,27 @@ class Replayed:
 
     target: str
     path: str
-    record: SavedCase
+    saved: SavedCase
     seen: Observation
     status: str
     """One of: still fails, passes, fixed, regressed, not applicable."""
     failed: bool
     """It regressed, or contradicts what is recorded of this very release."""
+
+    @property
+    def name(self) -> str:
+        return self.saved.id or Path(self.path).stem
+
+    @property
+    def cite(self) -> str:
+        return self.seen.failure.cite if self.seen.failure else self.saved.cite
+
+    @property
+    def why_it_fails(self) -> str:
+        if self.status == "regressed":
+            return f"it passed before. {self.seen.detail}"
+        said = "fails" if self.target in self.saved.fails_on else "passes"
+        return f"{self.path} records that it {said} here, which is not so; correct that with --record"
 
 
 @dataclass(frozen=True)
@@ -154,6 +170,14 @@ class Report:
     """The targets are every release of their ranges, so findings can be dated."""
 
     @property
+    def started(self) -> list[TargetReport]:
+        return [target for target in self.targets if target.cause is None]
+
+    @property
+    def tested_anything(self) -> bool:
+        return any(target.revisions for target in self.targets)
+
+    @property
     def origins(self) -> dict[str, Origin]:
         return {target.name: target.origin for target in self.targets if target.origin}
 
@@ -169,3 +193,10 @@ class Report:
         """The findings that fail the run. One that the budget left unconfirmed may be false, so it does not."""
         sure = (one for one in self.findings if one.standing == "confirmed" or not self.budget_exhausted)
         return tuple(filter(self.would_fail, sure))
+
+    @property
+    def inconclusive(self) -> bool:
+        """True if the budget ran out before a target played a case, or before a would-be failure was confirmed."""
+        unplayed = any(target.revisions and not target.counts.cases for target in self.targets)
+        doubtful = any(map(self.would_fail, self.findings))
+        return self.budget_exhausted and not self.failing and (unplayed or doubtful)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from hypothesis_mcp.case import Case, CaseError
 from hypothesis_mcp.case.steps import member
 from hypothesis_mcp.jsontext import Json
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import Failure, Finding
 from mcp_skew.model.identity import Verdict
 
 Expectation = Literal["fails", "passes", "blocked"]
@@ -39,14 +39,17 @@ class SavedCase:
     """Where it crashes the target, though that is not what it is about."""
 
     @classmethod
+    def showing(cls, failure: Failure, case: Case, tools: tuple[str, ...] = ()) -> "SavedCase":
+        cause, texts = failure.cause, (failure.summary, failure.expected, failure.observed, failure.cite)
+        return cls(case, cause.id, cause.rule, cause.verdict, cause.key, *texts, tools)
+
+    @classmethod
     def of(cls, finding: Finding) -> "SavedCase":
-        failure = finding.failure
-        texts = (failure.cause.key, failure.summary, failure.expected, failure.observed, failure.cite)
-        record = cls(finding.case, finding.id, finding.rule, finding.verdict, *texts, finding.tools)
-        return record.noting("fails", *finding.fails_on).noting("passes", *finding.passes_on)
+        saved = cls.showing(finding.failure, finding.case, finding.tools)
+        return saved.noting("fails", *finding.fails_on).noting("passes", *finding.passes_on)
 
     def noting(self, what: Expectation | None, *names: str) -> "SavedCase":
-        """The record with these targets under `what`, and no longer under another. None forgets them."""
+        """The saved case with these targets under `what`, and no longer under another. None forgets them."""
 
         def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
             return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=_natural))

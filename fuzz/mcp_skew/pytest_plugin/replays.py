@@ -7,7 +7,6 @@ from typing import Any
 import pytest
 
 from mcp_skew.pytest_plugin.targets import PytestTarget
-from mcp_skew.report.replays import why_it_fails
 from mcp_skew.report.text import inert
 from mcp_skew.search.replay import replay_one
 from mcp_skew.store import corpus
@@ -53,15 +52,13 @@ class Replay(_Item):
     def runtest(self) -> None:
         case = self._saved.record.case
         variant = self._target.variant(case.transport, generating=False, role=case.role)
-        one, safe = (
-            self._target.call(lambda: replay_one(self._target.runner(variant), self._saved)),
-            self._target.safe,
-        )
+        one = self._target.call(lambda: replay_one(self._target.runner(variant), self._saved))
+        safe = self._target.safe
         if one.failed:
-            lines = [f"{one.status}: {why_it_fails(one)}"]
+            lines = [f"{one.status}: {one.why_it_fails}"]
             lines += [f"  {word:<6}{text}" for word, text in one.seen.exchange]
-            if cite := (one.seen.failure.cite if one.seen.failure else one.record.cite):
-                lines.append(f"  spec  {cite}")
+            if one.cite:
+                lines.append(f"  spec  {one.cite}")
             pytest.fail(safe("\n".join(lines)), pytrace=False)
         if one.status == "not applicable":
             pytest.skip(safe(one.seen.detail))

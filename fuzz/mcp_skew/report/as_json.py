@@ -21,8 +21,8 @@ def render(report: Report) -> str:
         "budget_exhausted": report.budget_exhausted,
         "problems": report.problems,
         "targets": [_target(target) for target in report.targets],
-        "findings": [_marked(finding, report) for finding in report.findings],
-        "flaky": [_marked(finding, report) for finding in report.flaky],
+        "findings": [_finding(finding, report) for finding in report.findings],
+        "flaky": [_finding(finding, report) for finding in report.flaky],
     }
     if standing := report.baseline:
         stale = [entry.id for entry in standing.stale]
@@ -32,13 +32,6 @@ def render(report: Report) -> str:
     if report.replays is not None:
         document["replays"] = [_replayed(one) for one in report.replays]
     return json.dumps(document, indent=2) + "\n"
-
-
-def _marked(finding: Finding, report: Report) -> Json:
-    entry = report.accepted(finding)
-    why = {"reason": entry.reason, "link": entry.link} if entry else {}
-    dated = {"history": [asdict(one) for one in stretches(finding, report)]} if report.all_releases else {}
-    return finding_json(finding) | {"baselined": entry is not None} | why | dated
 
 
 def _target(target: TargetReport) -> Json:
@@ -65,7 +58,7 @@ def _target(target: TargetReport) -> Json:
 
 
 def _replayed(one: Replayed) -> Json:
-    about = {"target": one.target, "path": one.path, "id": one.record.id, "rule": one.record.rule}
+    about = {"target": one.target, "path": one.path, "id": one.saved.id, "rule": one.saved.rule}
     return about | {
         "status": one.status,
         "failed": one.failed,
@@ -74,8 +67,10 @@ def _replayed(one: Replayed) -> Json:
     }
 
 
-def finding_json(finding: Finding) -> Json:
-    failure = finding.failure
+def _finding(finding: Finding, report: Report) -> Json:
+    failure, entry = finding.failure, report.accepted(finding)
+    why = {"reason": entry.reason, "link": entry.link} if entry else {}
+    dated = {"history": [asdict(one) for one in stretches(finding, report)]} if report.all_releases else {}
     return {
         "id": finding.id,
         "rule": finding.rule,
@@ -97,4 +92,7 @@ def finding_json(finding: Finding) -> Json:
         "case": SavedCase.of(finding).to_json(),
         "replay": finding.replay,
         "exchanges": finding.exchanges,
+        "baselined": entry is not None,
+        **why,
+        **dated,
     }

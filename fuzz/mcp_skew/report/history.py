@@ -11,11 +11,16 @@ from mcp_skew.targets.ecosystems import parse_release
 SHOWS, DOES_NOT, UNKNOWN = "x", ".", "-"
 
 
+def letter(index: int) -> str:
+    """The name of a change's group."""
+    return chr(ord("A") + index % 26)
+
+
 def mark(finding: Finding, target: TargetReport) -> str:
     """SHOWS, DOES_NOT or UNKNOWN; for a change, the letter of the target's group or UNKNOWN."""
     for index, group in enumerate(finding.groups):
         if target.name in group.targets:
-            return chr(ord("A") + index % 26)
+            return letter(index)
     if target.name in finding.targets:
         return SHOWS
     tested = (

@@ -16,29 +16,32 @@ from markupsafe import Markup
 
 from mcp_skew.model.report import Report
 from mcp_skew.report import html_coverage, html_entries, html_grid, html_methods
-from mcp_skew.report.html_lineup import Lineup, shortened
-from mcp_skew.report.terminal import baseline_lines
-from mcp_skew.report.text import few, inert, plural
+from mcp_skew.report.html_matrix import Matrix, shortened
+from mcp_skew.report.terminal import baseline_lines, budget_line, why_unconfirmed
+from mcp_skew.report.text import few, inert, plural, span
 
 # No user name, as `https://good.example@bad.example` misleads; nothing that a browser would repair.
 _WEB_ADDRESS = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#@!$&()*+,;=%-]*)?", re.ASCII)
 
 
 def render(report: Report) -> str:
-    lineup = Lineup(report)
-    entries = html_entries.entries(report, lineup)
+    matrix = Matrix(report)
+    entries = html_entries.entries(report, matrix)
     style, script = _asset("report.css"), _asset("report.js")
     template = _environment().get_template("report.html")
     return template.render(
         report=report,
-        lineup=lineup,
+        matrix=matrix,
         entries=entries,
         noun="finding" if report.replays is None else "case",
         counts=Counter(entry.section for entry in entries),
-        grid=html_grid.grid(entries, lineup),
+        grid=html_grid.grid(entries, matrix),
         methods=html_methods.table(entries),
-        gaps=html_coverage.gaps(report, lineup),
-        failures=html_coverage.failures(lineup),
+        gaps=html_coverage.gaps(report, matrix),
+        skips=html_coverage.skips(report, matrix),
+        budget=budget_line(report),
+        why_unconfirmed=why_unconfirmed(report),
+        failures=html_coverage.failures(matrix),
         baseline=[line for line, _ in baseline_lines(report)],
         style=Markup(style),
         script=Markup(script),
@@ -58,7 +61,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(few=few, plural=plural, shortened=shortened)
+    environment.filters.update(few=few, span=span, plural=plural, shortened=shortened)
     environment.tests.update(web_address=_WEB_ADDRESS.fullmatch)
     return environment
 

@@ -4,30 +4,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mcp_skew.model.report import Report
-from mcp_skew.report.html_lineup import Lineup
-from mcp_skew.report.replays import name_of
+from mcp_skew.report.html_matrix import Matrix
 
 
 @dataclass(frozen=True)
 class Gap:
-    subjects: list[str]
+    names: list[str]
     """Rules, saved cases or tools."""
     reason: str
     targets: str
 
 
-def gaps(report: Report, lineup: Lineup) -> list[Gap]:
+def gaps(report: Report, matrix: Matrix) -> list[Gap]:
     """Those that hold for the most targets come first."""
     targets: dict[tuple[str, str], list[str]] = {}
-    for target, subject, reason in _unverified(report):
-        targets.setdefault((subject, reason), []).append(target)
-    subjects: dict[tuple[str, frozenset[str]], list[str]] = {}
-    for (subject, reason), names in targets.items():
-        subjects.setdefault((reason, frozenset(names)), []).append(subject)
-    everyone = {column.name for column in lineup.started}
+    for target, what, reason in _unverified(report):
+        targets.setdefault((what, reason), []).append(target)
+    alike: dict[tuple[str, frozenset[str]], list[str]] = {}
+    for (what, reason), names in targets.items():
+        alike.setdefault((reason, frozenset(names)), []).append(what)
+    everyone = {column.name for column in matrix.started}
     return [
-        Gap(own, reason, "all that started" if len(names) > 1 and names == everyone else lineup.name(names))
-        for (reason, names), own in sorted(subjects.items(), key=lambda item: (-len(item[0][1]), item[0][0]))
+        Gap(own, reason, "all that started" if len(names) > 1 and names == everyone else matrix.name(names))
+        for (reason, names), own in sorted(alike.items(), key=lambda item: (-len(item[0][1]), item[0][0]))
     ]
 
 
@@ -38,13 +37,22 @@ def _unverified(report: Report) -> Iterator[tuple[str, str, str]]:
             yield target.name, tool, "a tool that is not marked read-only (see --allow-tool)"
     for one in report.replays or ():
         if one.status == "not applicable":
-            yield one.target, name_of(one), one.seen.detail
+            yield one.target, one.name, one.seen.detail
 
 
-def failures(lineup: Lineup) -> list[tuple[str, str]]:
+def skips(report: Report, matrix: Matrix) -> list[tuple[str, str, int, str]]:
+    """Each rule and its reason for not judging, how often in all, and on which targets."""
+    times: dict[tuple[str, str], dict[str, int]] = {}
+    for target in report.targets:
+        for skip, number in target.counts.not_judged.items():
+            times.setdefault(skip, {})[target.name] = number
+    return [(*skip, sum(own.values()), matrix.name(own)) for skip, own in sorted(times.items())]
+
+
+def failures(matrix: Matrix) -> list[tuple[str, str]]:
     """The targets that did not start, with each distinct cause."""
     names: dict[str, list[str]] = {}
-    for column in lineup.columns:
+    for column in matrix.columns:
         if column.target.cause is not None:
             names.setdefault(column.target.cause, []).append(column.name)
-    return [(lineup.name(own), cause) for cause, own in names.items()]
+    return [(matrix.name(own), cause) for cause, own in names.items()]

@@ -1,20 +1,18 @@
 """Give findings and replayed cases one shape, so that one page shows either."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Accepted, Origin, Replayed, Report, TargetReport
-from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, mark, stretches
+from mcp_skew.model.report import Accepted, Replayed, Report, TargetReport
+from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, letter, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
-from mcp_skew.report.html_lineup import Lineup
-from mcp_skew.report.replays import name_of, why_it_fails
-from mcp_skew.report.text import plural, span
+from mcp_skew.report.html_matrix import Matrix
+from mcp_skew.report.reproduction import target_flags
+from mcp_skew.report.text import plural
 from mcp_skew.triage.readable import steps_of
 
 SECTIONS = ("contradicted", *(verdict.value for verdict in Verdict), "unclassified", "flaky")
@@ -50,40 +48,36 @@ class Entry:
     accepted: Accepted | None = None
     unconfirmed: bool = False
 
-    @property
-    def where(self) -> str:
-        return span(self.revisions, REVISIONS)
 
-
-def entries(report: Report, lineup: Lineup) -> list[Entry]:
+def entries(report: Report, matrix: Matrix) -> list[Entry]:
     """Worst first, and numbered in that order."""
     if report.replays is not None:
         by_path: dict[str, list[Replayed]] = {}
         for one in report.replays:
             by_path.setdefault(one.path, []).append(one)
         cases = sorted(by_path.values(), key=lambda own: SECTIONS.index(_section(own)))
-        return [_of_replays(number, own, report, lineup) for number, own in enumerate(cases, 1)]
+        return [_of_replays(number, own, report, matrix) for number, own in enumerate(cases, 1)]
 
     def order(finding: Finding) -> tuple[int, int, int]:
         # By first release and then by last, so that the bars read as a timeline.
-        shown = [index for index, one in enumerate(lineup.columns) if one.name in finding.targets] or [0]
-        return (finding.verdict.rank, shown[0], shown[-1]) if lineup.gapless else (finding.verdict.rank, 0, 0)
+        shown = [index for index, one in enumerate(matrix.columns) if one.name in finding.targets] or [0]
+        return (finding.verdict.rank, shown[0], shown[-1]) if matrix.gapless else (finding.verdict.rank, 0, 0)
 
     found = [(one, one.verdict.value) for one in sorted(report.findings, key=order)]
     found += [(one, "flaky") for one in report.flaky]
-    return [_of_finding(number, *pair, report, lineup) for number, pair in enumerate(found, 1)]
+    return [_of_finding(number, *pair, report, matrix) for number, pair in enumerate(found, 1)]
 
 
-def _is_open(standings: Mapping[str, Standing], lineup: Lineup) -> bool:
+def _is_open(standings: Mapping[str, Standing], matrix: Matrix) -> bool:
     """Whether it shows on the newest judged release of a package, or on a target that is no release."""
-    judged = (column for column in lineup.columns if standings[column.name].kind != "unknown")
+    judged = (column for column in matrix.columns if standings[column.name].kind != "unknown")
     newest = {column.package or column.name: standings[column.name] for column in judged}
     return any(standing.kind == "shows" for standing in newest.values())
 
 
-def _of_finding(number: int, finding: Finding, section: str, report: Report, lineup: Lineup) -> Entry:
+def _of_finding(number: int, finding: Finding, section: str, report: Report, matrix: Matrix) -> Entry:
     failure, flaky = finding.failure, section == "flaky"
-    standings = {column.name: _standing(finding, column.target, flaky) for column in lineup.columns}
+    standings = {column.name: _standing(finding, column.target, flaky) for column in matrix.columns}
     return Entry(
         number,
         f"flaky-{finding.id}" if flaky else finding.id,
@@ -98,25 +92,21 @@ def _of_finding(number: int, finding: Finding, section: str, report: Report, lin
         failure.cite,
         finding.replay,
         standings,
-        [fact for fact in _facts(finding, standings, lineup) if fact[1]],
+        [fact for fact in _facts(finding, standings, matrix) if fact[1]],
         steps_of(finding.case),
-        compare(_plays(finding, standings), lineup),
-        open=finding.verdict.condemns and not flaky and _is_open(standings, lineup),
+        compare(_plays(finding, standings), matrix),
+        open=finding.verdict.condemns and not flaky and _is_open(standings, matrix),
         history=() if flaky or finding.groups else stretches(finding, report),
         accepted=report.accepted(finding),
         unconfirmed=finding.standing == "unconfirmed",
     )
 
 
-def _letter(index: int) -> str:
-    return chr(ord("A") + index % 26)
-
-
 def _standing(finding: Finding, target: TargetReport, flaky: bool) -> Standing:
     if target.cause is not None:
         return _ABSENT
     # A target that differs between its transports is in two groups.
-    own = {_letter(i): one.outcome for i, one in enumerate(finding.groups) if target.name in one.targets}
+    own = {letter(i): one.outcome for i, one in enumerate(finding.groups) if target.name in one.targets}
     if own:
         return Standing("group", "; ".join(own.values()), "/".join(own))
     if flaky:
@@ -125,14 +115,14 @@ def _standing(finding: Finding, target: TargetReport, flaky: bool) -> Standing:
     return {SHOWS: _SHOWS, DOES_NOT: _CLEAR}.get(mark(finding, target), _UNKNOWN)
 
 
-def _facts(finding: Finding, standings: Mapping[str, Standing], lineup: Lineup) -> Iterator[tuple[str, str]]:
+def _facts(finding: Finding, standings: Mapping[str, Standing], matrix: Matrix) -> Iterator[tuple[str, str]]:
     def named(kind: str) -> str:
-        return lineup.name([name for name in standings if standings[name].kind == kind])
+        return matrix.name([name for name in standings if standings[name].kind == kind])
 
     yield "Expected", finding.failure.expected
     yield "Observed", "" if finding.groups else finding.failure.observed
     for index, group in enumerate(finding.groups):
-        yield f"Group {_letter(index)}", f"{group.outcome} ({lineup.name(group.targets)})"
+        yield f"Group {letter(index)}", f"{group.outcome} ({matrix.name(group.targets)})"
     yield "Affected" if finding.verdict.condemns else "Seen on", named("shows")
     yield "Not affected" if finding.verdict.condemns else "Not seen on", named("clear")
     yield "Not judged", named("unknown")
@@ -152,10 +142,10 @@ def _plays(finding: Finding, standings: Mapping[str, Standing]) -> Iterator[Play
 
 def _plays_across(finding: Finding, name: str) -> Iterator[Play]:
     """A difference between transports has two exchanges for a target."""
-    for transport, subject in (("stdio", name), ("http", f"{name} over http")):
+    for transport, variant in (("stdio", name), ("http", f"{name} over http")):
         for index, group in enumerate(finding.groups):
-            if name in group.targets and group.outcome.endswith(transport) and subject in finding.exchanges:
-                yield Play(name, Standing("group", group.outcome, _letter(index)), finding.exchanges[subject])
+            if name in group.targets and group.outcome.endswith(transport) and variant in finding.exchanges:
+                yield Play(name, Standing("group", group.outcome, letter(index)), finding.exchanges[variant])
 
 
 def _section(replays: Sequence[Replayed]) -> str:
@@ -163,22 +153,23 @@ def _section(replays: Sequence[Replayed]) -> str:
 
 
 def _verdict(one: Replayed) -> str:
-    return one.record.verdict.value if one.record.verdict else "unclassified"
+    return one.saved.verdict.value if one.saved.verdict else "unclassified"
 
 
-def _of_replays(number: int, replays: Sequence[Replayed], report: Report, lineup: Lineup) -> Entry:
-    first, record = replays[0], replays[0].record
+def _of_replays(number: int, replays: Sequence[Replayed], report: Report, matrix: Matrix) -> Entry:
+    first, saved = replays[0], replays[0].saved
     played = {one.target: one for one in replays}
     standings = {
         column.name: _ABSENT if column.target.cause is not None else _replayed(played.get(column.name))
-        for column in lineup.columns
+        for column in matrix.columns
     }
-    facts = [("File", first.path), ("Expected", record.expected)]
-    facts += [("Fails the replay", f"{one.target}: {why_it_fails(one)}") for one in replays if one.failed]
+    facts = [("File", first.path), ("Expected", saved.expected)]
+    facts += [("Fails the replay", f"{one.target}: {one.why_it_fails}") for one in replays if one.failed]
     worst = max(reversed(replays), key=lambda one: (one.failed, one.seen.state == "fails"))
     if (origin := report.origins.get(worst.target)) and origin.needs:
         flag = "--header" if origin.kind == "url" else "--env"
         facts.append(("Replay needs", f"{flag} for {', '.join(origin.needs)}"))
+    path = "./" * first.path.startswith("-") + first.path
     ordered = [played[name] for name in standings if name in played]
     plays = (
         Play(one.target, standings[one.target], one.seen.exchange, one.seen.detail)
@@ -188,21 +179,21 @@ def _of_replays(number: int, replays: Sequence[Replayed], report: Report, lineup
     return Entry(
         number,
         f"case-{number}",
-        name_of(first),
+        first.name,
         _section(replays),
         _verdict(first),
-        record.summary or name_of(first),
-        _methods(record.case),
-        (record.case.revision,),
-        record.case.transport,
-        record.case.role,
-        record.cite or next((one.seen.failure.cite for one in replays if one.seen.failure), ""),
-        _command(worst, origin),
+        saved.summary or first.name,
+        _methods(saved.case),
+        (saved.case.revision,),
+        saved.case.transport,
+        saved.case.role,
+        saved.cite or next((one.seen.failure.cite for one in replays if one.seen.failure), ""),
+        " ".join(["mcp-skew replay", shlex.quote(path), *target_flags(worst.target, origin)]),
         standings,
         [fact for fact in facts if fact[1]],
-        steps_of(record.case),
-        compare(plays, lineup),
-        open=record.verdict not in (Verdict.CHANGE, Verdict.INTENDED) and _is_open(standings, lineup),
+        steps_of(saved.case),
+        compare(plays, matrix),
+        open=saved.verdict not in (Verdict.CHANGE, Verdict.INTENDED) and _is_open(standings, matrix),
     )
 
 
@@ -219,14 +210,3 @@ def _methods(case: Case) -> tuple[str, ...]:
     messages = (message for one in sent for message in (one if isinstance(one, list) else [one]))
     methods = (message.get("method") for message in messages if isinstance(message, dict))
     return tuple(dict.fromkeys(method for method in methods if isinstance(method, str)))
-
-
-def _command(one: Replayed, origin: Origin | None) -> str:
-    """Without --env and --header, whose values no report holds."""
-    if origin is None or origin.kind == "script":
-        flags = ["--target", re.sub(r" \(\d+\)$", "", one.target)]
-        flags += ["--server", str(origin.text)] if origin else []
-        flags += ["--requirements", str(origin.requirements)] if origin and origin.requirements else []
-    else:
-        flags = [f"--{origin.kind}", origin.text]
-    return shlex.join(["mcp-skew", "replay", "./" * one.path.startswith("-") + one.path, *flags])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mcp_skew.model.finding import Line
-from mcp_skew.report.html_lineup import Lineup
+from mcp_skew.report.html_matrix import Matrix
 
 MOST_PANES = 9
 """A clock or a random value in the replies gives every target a column of its own."""
@@ -48,8 +48,8 @@ class Comparison:
     """The targets beyond `MOST_PANES`."""
 
 
-def compare(plays: Iterable[Play], lineup: Lineup) -> Comparison:
-    versions = {column.name: column.version for column in lineup.columns}
+def compare(plays: Iterable[Play], matrix: Matrix) -> Comparison:
+    versions = {column.name: column.version for column in matrix.columns}
     alike: dict[object, list[Play]] = {}
     for play in plays:
         # Servers state their SDK's version, which alone would set every release apart.
@@ -62,14 +62,14 @@ def compare(plays: Iterable[Play], lineup: Lineup) -> Comparison:
     panes = [
         Pane(
             group[0],
-            lineup.name([play.target for play in group]),
+            matrix.name([play.target for play in group]),
             common,
             stands_in=any(play.lines != group[0].lines for play in group),
         )
         for group in (groups[index] for index in kept)
     ]
     rest = [play.target for index, group in enumerate(groups) if index not in kept for play in group]
-    return Comparison(panes, lineup.name(rest))
+    return Comparison(panes, matrix.name(rest))
 
 
 def _most_telling(groups: Sequence[Sequence[Play]]) -> list[int]:

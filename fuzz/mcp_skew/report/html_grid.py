@@ -8,7 +8,7 @@ from typing import Literal
 
 from mcp_skew.report.html_entries import Entry
 from mcp_skew.report.html_exchanges import Standing
-from mcp_skew.report.html_lineup import Column, Lineup
+from mcp_skew.report.html_matrix import Column, Matrix
 
 # Up to this many columns have room for a name across the top, and for words in each cell.
 _ROOMY = 6
@@ -47,13 +47,13 @@ class Grid:
     sections: dict[str, list[tuple[Entry, list[Cell]]]]
 
 
-def grid(entries: Sequence[Entry], lineup: Lineup) -> Grid:
-    columns = lineup.columns
+def grid(entries: Sequence[Entry], matrix: Matrix) -> Grid:
+    columns = matrix.columns
     dense = len(columns) > _ROOMY
     packages = [(name, len(list(own))) for name, own in groupby(columns, lambda one: one.package)]
     sections: dict[str, list[tuple[Entry, list[Cell]]]] = {}
     for entry in entries:
-        sections.setdefault(entry.section, []).append((entry, list(_cells(entry, lineup, dense))))
+        sections.setdefault(entry.section, []).append((entry, list(_cells(entry, matrix, dense))))
     return Grid(dense, packages, _headings(columns), sections)
 
 
@@ -68,20 +68,20 @@ def _headings(columns: Sequence[Column]) -> list[Heading]:
     ]
 
 
-def _cells(entry: Entry, lineup: Lineup, dense: bool) -> Iterator[Cell]:
+def _cells(entry: Entry, matrix: Matrix, dense: bool) -> Iterator[Cell]:
     def bar(column: Column) -> tuple[str, Standing]:
         return (column.package if dense else "") or column.name, entry.standings[column.name]
 
-    for (_, standing), alike in groupby(lineup.columns, bar):
+    for (_, standing), alike in groupby(matrix.columns, bar):
         run = list(alike)
-        room = len(run) / len(lineup.columns) / _CHARACTER
+        room = len(run) / len(matrix.columns) / _CHARACTER
         fitting = (text for text in _captions(entry, run[0], standing) if len(text) + 2 <= room)
         dated = dense and bool(entry.history) and standing.kind == "shows" and bool(run[-1].package)
         newest = {(one.package, one.last) for one in entry.history if one.open}
         yield Cell(
             len(run),
             standing,
-            lineup.name([column.name for column in run]),
+            matrix.name([column.name for column in run]),
             next(fitting, "") if dense else standing.words,
             "" if not dated else "open" if (run[-1].package, run[-1].version) in newest else "past",
         )

@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Replayed, Report, TargetReport
-from mcp_skew.report.replays import name_of, why_it_fails
-from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.report.terminal import baseline_lines, budget_line
 from mcp_skew.report.text import inert
 from mcp_skew.triage.readable import steps_of
 
@@ -20,6 +19,7 @@ def render(report: Report) -> str:
         suite = SubElement(root, "testsuite", name=inert(target.name), time=f"{target.counts.seconds:.2f}")
         suite.extend(_tests(report, target))
     troubles = [*report.problems, *["the run was interrupted"] * report.interrupted]
+    troubles += [budget_line(report)] * report.inconclusive
     notes = "\n".join(line for line, _ in baseline_lines(report))
     if troubles or notes:
         suite = SubElement(root, "testsuite", name=_OURS)
@@ -49,7 +49,7 @@ def _tests(report: Report, target: TargetReport) -> Iterator[Element]:
     elif report.replays is not None:
         yield from (_replayed(one) for one in report.replays if one.target == target.name)
     else:
-        if not any(one.revisions for one in report.targets):
+        if not report.tested_anything:
             yield _test(target.name, "is tested", "error", "nothing was tested", "\n".join(target.notes))
         yield from _rules(report, target)
 
@@ -86,9 +86,7 @@ def _describe(finding: Finding, report: Report) -> str:
 def _replayed(one: Replayed) -> Element:
     lines = [f"{one.status}: {one.seen.detail}", *(f"{word:<6}{text}" for word, text in one.seen.exchange)]
     if one.failed:
-        return _test(
-            one.target, name_of(one), "failure", f"{one.status}: {why_it_fails(one)}", "\n".join(lines)
-        )
+        return _test(one.target, one.name, "failure", f"{one.status}: {one.why_it_fails}", "\n".join(lines))
     if one.status == "not applicable":
-        return _test(one.target, name_of(one), "skipped", lines[0])
-    return _test(one.target, name_of(one), text="\n".join(lines))
+        return _test(one.target, one.name, "skipped", lines[0])
+    return _test(one.target, one.name, text="\n".join(lines))

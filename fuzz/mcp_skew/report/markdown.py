@@ -9,9 +9,8 @@ from mcp_skew.model.finding import Finding, Line
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report
 from mcp_skew.report.history import mark, stretches
-from mcp_skew.report.replays import name_of, why_it_fails
 from mcp_skew.report.reproduction import reproduction
-from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.report.terminal import baseline_lines, budget_line
 from mcp_skew.report.text import inert
 
 
@@ -57,6 +56,8 @@ def _head(report: Report) -> Iterator[str]:
     yield "# mcp-skew report"
     if report.interrupted:
         yield "**Interrupted**, so this is incomplete."
+    if report.budget_exhausted:
+        yield budget_line(report)
     rows = (
         (one.name, "did not start" if one.cause else "ok", ", ".join(one.revisions), f"{one.counts.cases:,}")
         for one in report.targets
@@ -73,7 +74,7 @@ def _head(report: Report) -> Iterator[str]:
 
 
 def _run(report: Report) -> Iterator[str]:
-    started = [target for target in report.targets if target.cause is None]
+    started = report.started
     counts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(f.verdict for f in report.findings).items())
     if started:
         yield f"Findings: {counts or 'none'}. Seed {report.seed}."
@@ -146,22 +147,22 @@ def _reproduce(case: Case, name: str, report: Report) -> Iterator[str]:
 
 def _replay(report: Report) -> Iterator[str]:
     replays = report.replays or ()
-    names = [target.name for target in report.targets if target.cause is None]
+    names = [target.name for target in report.started]
     cells = {(one.path, one.target): one.status + " (fails the replay)" * one.failed for one in replays}
-    cases = {one.path: name_of(one) for one in replays}
+    cases = {one.path: one.name for one in replays}
     yield f"Results that contradict what is recorded: {sum(one.failed for one in replays)}."
     rows = ((case, *(cells.get((path, name), "not run") for name in names)) for path, case in cases.items())
     yield _table(("Case", *names), rows)
     for one in (one for one in replays if one.failed):
-        yield f"## {text(one.record.summary or name_of(one))}"
+        yield f"## {text(one.saved.summary or one.name)}"
         yield _facts(
             [
-                ("Case", f"{code(name_of(one))} ({one.status} on {code(one.target)})"),
-                ("Why it fails", code(why_it_fails(one))),
-                ("Expected", text(one.record.expected)),
-                ("Specification", _link(one.record.cite)),
+                ("Case", f"{code(one.name)} ({one.status} on {code(one.target)})"),
+                ("Why it fails", code(one.why_it_fails)),
+                ("Expected", text(one.saved.expected)),
+                ("Specification", _link(one.saved.cite)),
             ]
         )
         yield from _exchange(one.target, one.seen.exchange)
         if one.status == "regressed":
-            yield from _reproduce(one.record.case, one.target, report)
+            yield from _reproduce(one.saved.case, one.target, report)

@@ -1,6 +1,6 @@
 """Take secrets out of a report, before any of it is printed or written.
 
-The walk knows no record's fields, so one that is added later is covered from the start.
+The walk knows no class's fields, so one that is added later is covered from the start.
 """
 
 import json

@@ -69,7 +69,9 @@ class Reproduction:
 def reproduction(case: Case, target: str, origin: Origin | None) -> Reproduction | None:
     """None for an SDK whose reference server cannot be cut down to one file."""
     files = {"repro.py": script(case, origin)}
-    names = [_variable(name) if origin.kind == "url" else name for name in origin.needs] if origin else []
+    names = (
+        [header_variable(name) if origin.kind == "url" else name for name in origin.needs] if origin else []
+    )
     needs = f"Set these variables first: {', '.join(names)}." if names else ""
     if origin and origin.kind == "url":
         return Reproduction(files, f"python repro.py {shlex.quote(origin.text)}", needs)
@@ -88,7 +90,22 @@ def reproduction(case: Case, target: str, origin: Origin | None) -> Reproduction
     return Reproduction(files, f"{shlex.join(install)}\n{shlex.join(run)}", f"{needs} {dated}".strip())
 
 
-def _variable(name: str) -> str:
+def flags(flag: str, *values: object) -> list[str]:
+    return [f"{flag} {shlex.quote(str(value))}" for value in values if value is not None]
+
+
+def target_flags(name: str, origin: Origin | None) -> list[str]:
+    """The flags that name a target again, quoted for a shell."""
+    if origin and origin.kind != "script":
+        return flags(f"--{origin.kind}", origin.text)
+    script = (
+        [*flags("--server", origin.text), *flags("--requirements", origin.requirements)] if origin else []
+    )
+    # Less the number that tells a repeated target apart.
+    return flags("--target", re.sub(r" \(\d+\)$", "", name)) + script
+
+
+def header_variable(name: str) -> str:
     """A header's value is taken from a variable, so that the script holds no secret."""
     return re.sub(r"[^A-Z0-9]", "_", name.upper())
 
@@ -108,7 +125,8 @@ def script(case: Case, origin: Origin | None = None) -> str:
     else:
         remote = origin is not None and origin.kind == "url"
         secret = (
-            f" | {{{name!a}: os.environ[{_variable(name)!a}]}}" for name in (origin.needs if origin else ())
+            f" | {{{name!a}: os.environ[{header_variable(name)!a}]}}"
+            for name in (origin.needs if origin else ())
         )
         helpers += f"\nUSUAL = {_usual(case)!a}{''.join(secret)}"
         steps += "\ntime.sleep(1)"
@@ -143,7 +161,7 @@ def _steps(case: Case) -> Iterator[str]:
         yield from _step(Send.json(messages.harmless(case.revision, _OWN_ID + 1)), case)
 
 
-def _step(step: Step, case: Case, timeout_fraction: int | None = None) -> Iterator[str]:
+def _step(step: Step, case: Case, seconds: int | None = None) -> Iterator[str]:
     stdio = case.transport == "stdio"
     if isinstance(step, Pause):
         yield f"time.sleep({step.ms / 1000})"
@@ -166,8 +184,8 @@ def _step(step: Step, case: Case, timeout_fraction: int | None = None) -> Iterat
     notifies = isinstance(step.message, dict) and "id" not in step.message
     if not step.wait or (stdio and (notifies or not step.newline)):
         words.append("wait=0" if stdio else "wait=0.02")
-    elif timeout_fraction:
-        words.append(f"wait={timeout_fraction}")
+    elif seconds:
+        words.append(f"wait={seconds}")
     yield f"send({', '.join(words)})"
 
 

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
-from mcp_skew.report.text import few, inert, plural, span
+from mcp_skew.report.text import clipped, few, inert, plural, span
 from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.readable import steps_of
 
-STYLES = {
+_STYLES = {
     Verdict.CRASH: "bold red",
     Verdict.VIOLATION: "red",
     Verdict.WARNING: "yellow",
@@ -22,6 +21,7 @@ STYLES = {
     Verdict.INTENDED: "green",
 }
 _STRENGTH = {Verdict.VIOLATION: " (MUST)", Verdict.WARNING: " (SHOULD)"}
+_LEGEND = "x shows it   . does not   - not run or not compared   A, B did the same as others so marked"
 _LINE_DETAIL = 80
 
 
@@ -32,7 +32,7 @@ def say(console: Console, *parts: str | tuple[str, str]) -> None:
 
 
 def print_report(console: Console, report: Report, *, verbose: bool) -> None:
-    started = [target for target in report.targets if target.cause is None]
+    started = report.started
     new = tuple(finding for finding in report.findings if not report.accepted(finding))
     for finding in report.findings if verbose else new:
         if verbose or finding.verdict.rank <= Verdict.VIOLATION.rank:
@@ -68,6 +68,16 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         say(console, line)
 
 
+def why_unconfirmed(report: Report) -> str:
+    return "the run was interrupted" if report.interrupted else "the budget ran out"
+
+
+def budget_line(report: Report) -> str:
+    unplayed = plural(sum(target.counts.not_reached for target in report.targets), "case")
+    unconfirmed = plural(sum(finding.standing == "unconfirmed" for finding in report.findings), "finding")
+    return f"The budget ran out: {unplayed} not reached, {unconfirmed} not confirmed."
+
+
 def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
     """How the run stands against its baseline, with a style for each line. What fails it comes last."""
     if (standing := report.baseline) is None:
@@ -96,7 +106,7 @@ def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _where(finding: Finding) -> str:
-    where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions, REVISIONS))))
+    where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions))))
     return where + (" over HTTP" if finding.failure.cause.transport == "http" else "")
 
 
@@ -108,7 +118,7 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
     failure, verdict = finding.failure, finding.verdict
     say(
         console,
-        (f"{verdict.upper()} {finding.id}", STYLES[verdict]),
+        (f"{verdict.upper()} {finding.id}", _STYLES[verdict]),
         _STRENGTH.get(verdict, ""),
         f"  {_where(finding)}",
     )
@@ -127,17 +137,14 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
     for index, stretch in enumerate(dated):
         field("" if index else label, str(stretch))
     if not dated and not finding.groups:
-        marks = {target.name: mark(finding, target) for target in report.targets if target.cause is None}
+        marks = {target.name: mark(finding, target) for target in report.started}
         field(label, ", ".join(finding.targets))
         field("passes", ", ".join(name for name in marks if marks[name] == DOES_NOT and verdict.condemns))
         field("not run", ", ".join(name for name in marks if marks[name] == UNKNOWN))
     say(console)
     field("spec", failure.cite)
     if finding.standing == "unconfirmed":
-        say(
-            console,
-            f"  Not confirmed: {'the run was interrupted' if report.interrupted else 'the budget ran out'}.",
-        )
+        say(console, f"  Not confirmed: {why_unconfirmed(report)}.")
     if finding.count > 1:
         say(console, f"  {plural(finding.count - 1, 'more case')} went the same way.")
     field("replay", finding.replay)
@@ -151,12 +158,11 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
         detail = f"{finding.failure.observed}, on {', '.join(finding.targets)}, but not again"
     else:
         detail = f"expected {finding.failure.expected}" if finding.verdict.condemns else finding.failure.cite
-    detail = detail if len(detail) <= _LINE_DETAIL else detail[:_LINE_DETAIL] + "..."
-    detail += " (not confirmed)" * (finding.standing == "unconfirmed")
+    detail = clipped(detail, _LINE_DETAIL) + " (not confirmed)" * (finding.standing == "unconfirmed")
     where = (f"  [{_where(finding)}]  {finding.replay}".rstrip(), "dim")
     say(
         console,
-        (f"{label:<9}", STYLES[finding.verdict]),
+        (f"{label:<9}", _STYLES[finding.verdict]),
         f"{finding.id}  {finding.failure.summary}; {detail}",
         where,
     )
@@ -180,16 +186,10 @@ def _matrix(
         cells = "".join(f"{mark(finding, one):^{width}}" for one, width in zip(targets, widths, strict=True))
         say(
             console,
-            (f"{finding.verdict:<11}", STYLES[finding.verdict]),
+            (f"{finding.verdict:<11}", _STYLES[finding.verdict]),
             f"{finding.id:<{left - 11}} {cells}".rstrip(),
         )
-    say(
-        console,
-        (
-            "x shows it   . does not   - not run or not compared   A, B did the same as others so marked",
-            "dim",
-        ),
-    )
+    say(console, (_LEGEND, "dim"))
     say(console)
 
 
@@ -210,7 +210,7 @@ def print_target(console: Console, target: TargetReport, verbose: bool) -> None:
             say(console, f"  {line}")
         return
     verified = f"{plural(len(target.counts.exercised), 'rule')} verified, {len(target.not_verified)} not"
-    tested = f"{plural(target.counts.cases, 'case')} on {span(target.revisions, REVISIONS) or 'no revision'}"
+    tested = f"{plural(target.counts.cases, 'case')} on {span(target.revisions) or 'no revision'}"
     say(console, (target.name, "bold"), f": {tested}; {verified}")
     for note in target.notes:
         say(console, f"  {note}")
@@ -226,16 +226,11 @@ def print_problems(console: Console, report: Report) -> None:
 
 
 def _totals(console: Console, report: Report, hint: bool) -> None:
-    if not any(target.cause is None for target in report.targets) and not report.interrupted:
+    if not report.started and not report.interrupted:
         return
     counts = {verdict: sum(finding.verdict is verdict for finding in report.findings) for verdict in Verdict}
     parts = [f"{number} {verdict}" for verdict, number in counts.items() if number]
     parts += [f"{len(report.flaky)} flaky"] if report.flaky else []
     ending = " Interrupted." if report.interrupted else " Use -v to see each in full." if hint else ""
-    if report.budget_exhausted:
-        unconfirmed = sum(finding.standing == "unconfirmed" for finding in report.findings)
-        unplayed = plural(sum(target.counts.not_reached for target in report.targets), "case")
-        ending += (
-            f" The budget ran out: {unplayed} not reached, {plural(unconfirmed, 'finding')} not confirmed."
-        )
+    ending += f" {budget_line(report)}" if report.budget_exhausted else ""
     say(console, (f"Findings: {', '.join(parts) or 'none'}. Seed {report.seed}.", "bold"), ending)

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from hypothesis_mcp.spec.revisions import REVISIONS
+
 # Controls, format characters such as bidirectional overrides, surrogates, and line separators.
 _UNSAFE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
 
@@ -18,23 +20,23 @@ def inert(text: str, keep: str = "") -> str:
     )
 
 
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def span(revisions: tuple[str, ...], known: tuple[str, ...]) -> str:
+def span(revisions: tuple[str, ...]) -> str:
     """Revisions as a range where they leave no gap."""
-    between = tuple(r for r in known if revisions and revisions[0] <= r <= revisions[-1])
-    return (
-        f"{revisions[0]} to {revisions[-1]}"
-        if len(revisions) > 2 and between == revisions
-        else ", ".join(revisions)
-    )
+    between = tuple(r for r in REVISIONS if revisions and revisions[0] <= r <= revisions[-1])
+    if len(revisions) > 2 and between == revisions:
+        return f"{revisions[0]} to {revisions[-1]}"
+    return ", ".join(revisions)
 
 
 def few(names: tuple[str, ...], most: int = 3) -> str:
-    return (
-        ", ".join(names)
-        if len(names) <= most
-        else f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    )
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"

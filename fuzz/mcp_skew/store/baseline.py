@@ -123,7 +123,7 @@ def _transports(target: TargetReport) -> set[str]:
 def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
     """Accept the report's findings and drop stale entries. An interrupted run changes nothing."""
     before = applied(baseline, report, role)
-    if report.interrupted or not any(target.revisions for target in report.targets):
+    if report.interrupted or not report.tested_anything:
         return before
     # The file may have been edited while the run went on.
     baseline = load(baseline.path, missing_ok=True)
@@ -135,7 +135,8 @@ def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
     after = parse(baseline.path, text)
     if text != baseline.text or not baseline.path.exists() or not read_text(baseline.path).strip():
         write_atomically(baseline.path.resolve(), text)
-    accepted = {one.id: after.entries[one.id] for one in findings}
+    # An entry still accepts a finding that the budget left unconfirmed.
+    accepted = {one.id: after.entries[one.id] for one in report.findings if one.id in after.entries}
     added = tuple(id for id in accepted if id not in baseline.entries)
     return replace(report, baseline=Baselined(str(baseline.path), accepted, current.stale, {}, added))
 

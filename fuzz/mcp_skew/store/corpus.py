@@ -43,7 +43,7 @@ def load(path: Path) -> SavedCase:
         stored = jsonyx.loads(read_text(path), allow=_JSON_EXTENSIONS)
         if deeper_than(json.dumps(stored).encode(), MAX_DEPTH):
             raise RecursionError
-        record = SavedCase.from_json(stored)
+        saved = SavedCase.from_json(stored)
     except jsonyx.JSONSyntaxError as error:
         hint = "; use send_text for such bytes" if re.search("NaN|Infinity", error.msg) else ""
         raise UnreadableFile(f"{path}, line {error.lineno}, is not JSON: {error.msg}{hint}") from None
@@ -51,11 +51,11 @@ def load(path: Path) -> SavedCase:
         raise UnreadableFile(f"{path}: nested deeper than {MAX_DEPTH} levels") from None
     except ValueError as error:
         raise UnreadableFile(f"{path}: {error}") from None
-    if record.rule not in ("", compare.RULE, *RULES):
-        raise UnreadableFile(f"{path}: the rule {record.rule!r} is unknown to this release")
-    if not record.case.steps:
+    if saved.rule not in ("", compare.RULE, *RULES):
+        raise UnreadableFile(f"{path}: the rule {saved.rule!r} is unknown to this release")
+    if not saved.case.steps:
         raise UnreadableFile(f"{path}: it has no steps")
-    return record
+    return saved
 
 
 def locate(text: str) -> Path:
@@ -84,24 +84,24 @@ def gather(paths: Iterable[Path]) -> Iterator[CaseFile | UnreadableFile]:
                 yield error
 
 
-def save(record: SavedCase, folder: Path, *, keep: bool = True) -> Path:
+def save(saved: SavedCase, folder: Path, *, keep: bool = True) -> Path:
     """Write a finding under its id. With `keep`, an existing file is added to, never replaced."""
-    path = folder / f"{record.id}.json"
+    path = folder / f"{saved.id}.json"
     if keep and path.exists():
         old = load(path)
-        # A different case under the same id is left alone: its record of releases applies only to it.
-        if old.case == record.case:
-            rewrite(path, old.noting("fails", *record.fails_on).noting("passes", *record.passes_on))
+        # A different case under the same id is left alone: the releases that it lists apply only to it.
+        if old.case == saved.case:
+            rewrite(path, old.noting("fails", *saved.fails_on).noting("passes", *saved.passes_on))
     else:
-        write_atomically(path, record.text())
+        write_atomically(path, saved.text())
     return path
 
 
-def rewrite(path: Path, record: SavedCase) -> None:
+def rewrite(path: Path, saved: SavedCase) -> None:
     """Update a file that `load` accepts, and keep any members that its owner added."""
     try:
         stored = jsonyx.loads(read_text(path), allow=_JSON_EXTENSIONS - COMMENTS)
     except jsonyx.JSONSyntaxError:
         problem = "has comments, which rewriting it would lose; move them into a member"
         raise UnreadableFile(f"{path} {problem}") from None
-    write_atomically(path, record.text(stored))
+    write_atomically(path, saved.text(stored))

@@ -78,35 +78,19 @@ class Lane:
 
     def write_lead(self, one: Failure, case: Case) -> None:
         """An ordinary case file, with what else it takes to know its cause again."""
-        cause = one.cause
-        record = SavedCase(
-            case,
-            cause.id,
-            cause.rule,
-            cause.verdict,
-            cause.key,
-            one.summary,
-            one.expected,
-            one.observed,
-            one.cite,
-        )
-        more: dict[str, Json] = {
-            "traits": sorted(cause.traits),
-            "method": one.method,
-            "echo_of": one.hidden_by,
-        }
-        more["is_absence"] = one.is_absence
-        write_atomically(self.leads / f"{cause.id}.json", record.text(more))
+        more = {"traits": sorted(one.cause.traits), "method": one.method, "echo_of": one.hidden_by}
+        text = SavedCase.showing(one, case).text(more | {"is_absence": one.is_absence})
+        write_atomically(self.leads / f"{one.cause.id}.json", text)
 
     def read_lead(self, path: Path) -> tuple[Failure, Case]:
         """Raises ValueError or UnreadableFile."""
         stored = json.loads(read_text(path))
-        record = SavedCase.from_json(stored)
+        saved = SavedCase.from_json(stored)
         traits = frozenset(map(str, items(stored, "traits")))
-        cause = Cause(record.rule, Verdict(record.verdict or ""), record.key, traits, record.case.transport)
-        texts = (record.summary, record.expected, record.observed, record.cite)
+        cause = Cause(saved.rule, Verdict(saved.verdict or ""), saved.key, traits, saved.case.transport)
+        texts = (saved.summary, saved.expected, saved.observed, saved.cite)
         more = stored.get("echo_of"), stored.get("is_absence", True) is True
-        return Failure(cause, stored.get("method"), *texts, *more), record.case
+        return Failure(cause, stored.get("method"), *texts, *more), saved.case
 
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
         path = self.path / "background" / f"{_slug(place)}.json"

@@ -20,7 +20,7 @@ class Column:
         return self.target.name
 
 
-class Lineup:
+class Matrix:
     """Each package's releases, oldest first, then the other targets as they were given."""
 
     def __init__(self, report: Report) -> None:
