@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.live
+
 TESTS = Path(__file__).parent
 COMMAND = shlex.join([sys.executable, str(TESTS / "model" / "stdio.py")])
 BAD_JSON = {"format": 1, "revision": "2025-06-18", "steps": [{"send_text": "{"}]}
@@ -55,7 +57,7 @@ def test_light(skew):
     assert counts == {"passed": 1}, output
 
 
-def test_a_corpus_is_replayed_against_its_records(project):
+def test_a_corpus_is_replayed_against_what_it_records(project):
     cases = {
         "known": BAD_JSON | {"fails_on": [COMMAND]},
         "regressed": BAD_JSON | {"passes_on": [COMMAND]},

@@ -52,7 +52,7 @@ def test_a_fuzz_state_gives_its_inputs_leads_and_findings(tmp_path):
     revisions = ["2024-11-05", "2025-03-26"]
     assert len(inputs) == 12
     assert [to_bytes(from_bytes(data, revisions, "stdio")) for data in inputs] == inputs
-    leads = {path.stem: lane.read_lead(path).failure.cause.id for path in lane.leads.iterdir()}
+    leads = {path.stem: lane.read_lead(path)[0].cause.id for path in lane.leads.iterdir()}
     assert len(leads) == 10
     assert list(leads) == list(leads.values())
     assert [type(one) for one in corpus.gather([state.findings])] == [corpus.CaseFile] * 10

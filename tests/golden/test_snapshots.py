@@ -13,12 +13,11 @@ from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
 from mcp_skew.model.finding import Group
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Accepted, Baselined, Replayed
+from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report
-from mcp_skew.triage.check import Observation
 
 OTHER = "mcp==2.4.1"
 

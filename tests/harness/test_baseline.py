@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from harness.campaigns import SCRIPT
 from harness.reports import finding, report, target
 from mcp_skew.cli import main
 from mcp_skew.model.identity import Verdict
@@ -12,7 +13,6 @@ from mcp_skew.report import as_json
 from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
-from model.target import HERE
 
 A, B, C = sorted(map(finding, "abc"), key=lambda one: one.id)
 
@@ -75,12 +75,21 @@ def test_updating_fills_in_an_entry_of_dotted_keys(path):
         (A, report(targets=(target(), target("other", cause="died")))),
         (A, report(flaky=(A,))),
         (A, report(B, interrupted=True)),
+        (A, report(budget_exhausted=True)),
     ],
 )
 def test_an_entry_out_of_reach_is_neither_stale_nor_dropped(path, entry, run):
     known = update(path, report(entry))
     assert baseline.applied(known, run).baseline.stale == ()
     assert update(path, run) == known
+
+
+def test_updating_after_the_budget_ran_out_keeps_old_entries_and_adds_nothing_unconfirmed(path):
+    known = update(path, report(A))
+    unconfirmed = (replace(one, standing="unconfirmed") for one in (A, B))
+    run = baseline.update(known, report(*unconfirmed, C, budget_exhausted=True))
+    assert list(baseline.load(path).entries) == [A.id, C.id]
+    assert (run.baseline.added, set(run.baseline.accepted)) == ((C.id,), {A.id, C.id})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -106,9 +115,10 @@ def test_a_damaged_file_is_named(path, text, cause):
         baseline.load(path)
 
 
+@pytest.mark.live
 def test_from_the_command_line(path, capsys, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(HERE.parent))
-    server = shlex.join([sys.executable, str(HERE / "stdio.py")])
+    monkeypatch.setenv("HABIT", "quiet")
+    server = shlex.join([sys.executable, "-S", SCRIPT])
     argv = ["run", "--cmd", server, "--revision", "2024-11-05", "--cases", "0", "--workers", "1"]
     argv += ["--baseline", str(path)]
     assert main(argv) == 2

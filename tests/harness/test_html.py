@@ -13,13 +13,12 @@ from harness.browser import Tab, chromium
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.finding import Group
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Origin, Replayed
+from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Observation, Origin, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import write_report
 from mcp_skew.report.html_exchanges import MOST_PANES
-from mcp_skew.triage.check import Observation
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.live, pytest.mark.xdist_group("browser")]
 
 MARKUP = '</script></style></pre><img src=x onerror=alert(1)><script>alert(2)</script>"\' onfocus="alert(3)'
 HOSTILE = f"{MARKUP} {{{{7*7}}}} <!-- &lt; \u202eexe.txt \ud800\x00\x1b[2J {'W' * 3000}"
@@ -168,9 +167,8 @@ def test_a_play_that_missed_the_fault_says_so(show):
 def test_a_difference_between_transports_has_a_column_for_each(show):
     groups = (Group((NAME,), "a result over stdio"), Group((NAME,), "an error over http"))
     exchanges = {NAME: (("got", "yes"),), f"{NAME} over http": (("got", "no"),)}
-    page = show(
-        report(replace(finding("across transports: x", Verdict.CHANGE), groups=groups, exchanges=exchanges))
-    )
+    across = finding("across transports: x", Verdict.CHANGE, across_transports=True)
+    page = show(report(replace(across, groups=groups, exchanges=exchanges)))
     assert texts(page, "#grid td b") == ["A/B"]
     assert texts(page, "figure") == [
         f"{NAME} A a result over stdio got yes",
@@ -262,7 +260,7 @@ def test_a_clean_run_is_not_mistaken_for_one_that_tested_nothing(show):
     assert texts(show(report(targets=(target(cause="No"),))), "#totals") == ["Nothing was tested."]
 
 
-def test_a_replay_puts_what_contradicts_the_record_first(show):
+def test_a_replay_puts_what_contradicts_its_saved_case_first(show):
     seen = Observation("fails", "it died", exchange=(("then", "it exited"),))
     broke = Replayed(
         "./mine -x", "a b.json", SavedCase.of(finding("a", text="Broke")), seen, "regressed", True
@@ -276,10 +274,8 @@ def test_a_replay_puts_what_contradicts_the_record_first(show):
         False,
     )
     fine = replace(broke, target=NAME, seen=Observation("passes"), status="passes", failed=False)
-    origins = {broke.target: Origin("cmd", broke.target)}
-    page = show(
-        report(targets=(target(), target(broke.target)), replays=(skipped, fine, broke), origins=origins)
-    )
+    own = target(broke.target, origin=Origin("cmd", broke.target))
+    page = show(report(targets=(target(), own), replays=(skipped, fine, broke)))
     assert rows(page) == ["Broke", "c"]
     assert texts(page, "#grid td .bar") == ["passes", "! regressed", "not applicable", "not run"]
     assert texts(page, ".command") == [

@@ -6,9 +6,9 @@ import pytest
 from hypothesis_mcp.case import Case, Send
 from mcp_skew.model.finding import Failure, Finding
 from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.oracle.registry import show
 from mcp_skew.report.redact import Redactor, redacted
-from mcp_skew.search.campaign import Report, TargetReport
 
 TOKEN = 'Zq9/"é+7f3KxW0'
 

@@ -10,13 +10,12 @@ from markdown_it import MarkdownIt
 
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Accepted, Baselined, Replayed
+from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import junit, markdown
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.store import corpus
 from mcp_skew.targets import parse_target, prepare
-from mcp_skew.triage.check import Observation
 
 CORPUS = Path(__file__).parents[2] / "corpus"
 HOSTILE = "a|b\n```\n# h <script>x</script> [l](http://x.invalid) ]]> \x00\x1b[2J\ud800\uffff `"
@@ -86,7 +85,8 @@ def test_a_reproduction_shows_the_fault(tmp_path, pattern, release, fault):
     blocks = [token.content for token in MarkdownIt().parse(markdown.render(run)) if token.info == "python"]
     for name, source in zip(("server.py", "repro.py"), blocks, strict=True):
         (tmp_path / name).write_text(source)
-    argv = [sys.executable, "-S", "repro.py", prepare(parse_target(release)).executable, "server.py"]
+    python = prepare(parse_target(release)).launch().argv[0]
+    argv = [sys.executable, "-S", "repro.py", python, "server.py"]
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=90, check=True)
     assert "serverInfo" in done.stdout
     assert re.search(fault, done.stdout + done.stderr)

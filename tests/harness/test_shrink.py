@@ -4,7 +4,15 @@ from hypothesis import strategies as st
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.jsontext import deeper_than, items
 from mcp_skew.protocol.framing import Lines
-from mcp_skew.triage.shrink import Enough, shrink
+from mcp_skew.transport.connection import run_virtual
+from mcp_skew.triage import shrink as shrinking
+
+
+def shrink(case, fails):
+    async def play(candidate):
+        return fails(candidate)
+
+    return run_virtual(shrinking.shrink(case, play))
 
 
 def case(*steps):
@@ -36,16 +44,9 @@ def test_nesting_shrinks_in_pairs():
     assert len(shrink(case(b"[" * 20000 + b"]" * 20000), fails).steps[0].data) < 640
 
 
-def test_a_bound_keeps_the_smallest_so_far():
-    calls = []
-
-    def fails(candidate):
-        calls.append(candidate)
-        if len(calls) > 1:
-            raise Enough
-        return True
-
-    assert shrink(case(1, 2, 3, 4), fails) == case(3, 4)
+def test_a_bound_keeps_the_smallest_so_far(monkeypatch):
+    monkeypatch.setattr(shrinking, "MAX_PLAYS", 1)
+    assert shrink(case(1, 2, 3, 4), lambda candidate: True) == case(3, 4)
 
 
 @given(st.lists(st.binary(max_size=12).map(lambda data: data.replace(b"a", b"\n")) | st.just(b"\n")))

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 from harness import reports
 from hypothesis_mcp.case import messages
-from mcp_skew.search.screening import Counts
+from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
-SIGHTING = replace(reports.finding("k").failure, method=None)
+FAILURE = replace(reports.finding("k").failure, method=None)
 
 
 def gathered(*examples):
@@ -17,7 +17,9 @@ def gathered(*examples):
 
 
 def silence(data, defects):
-    return Example(SIGHTING, messages.single(reports.REVISION, data), wait_cut_short=True, defects=defects)
+    return Example(
+        FAILURE, messages.single(reports.REVISION, data), wait_cut_short=True, defects=("a defect",) * defects
+    )
 
 
 def test_slow_replies_to_nearly_lawful_input_do_not_crowd_out_a_true_silence():
@@ -26,8 +28,8 @@ def test_slow_replies_to_nearly_lawful_input_do_not_crowd_out_a_true_silence():
     assert gathered(*slow, true).examples == gathered(true, *reversed(slow)).examples == [slow[0], true]
 
 
-def test_the_first_sighting_is_counted_through_the_units_in_their_order():
+def test_the_first_example_is_counted_through_the_batches_in_their_order():
     suspect = gathered(*(silence(b"7", 2) for _ in range(4)))
-    counts = Counts()
-    counts.by_unit.update({0: 20, 1: 30})
-    assert (suspect.first, counts.position(suspect.first), counts.position((1, 5))) == ((0, 7), 7, 25)
+    result = SearchResult(sizes={0: (reports.REVISION, 20), 1: ("unspoken", 9), 2: (reports.REVISION, 30)})
+    positions = [result.position(reports.probed(), place) for place in (suspect.first, (2, 5))]
+    assert (suspect.first, positions) == ((0, 7), [8, 26])

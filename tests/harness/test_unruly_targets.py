@@ -3,18 +3,21 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from harness.campaigns import methods_sent, run, unruly
-from mcp_skew.execution.workers import local_workers
+from mcp_skew.execution.workers import Progress, local_workers
 from mcp_skew.report.terminal import print_report
-from mcp_skew.search.batches import Batch, search
-from mcp_skew.search.campaign import Plan, conclude
+from mcp_skew.search.batches import Batch, generate
+from mcp_skew.search.campaign import conclude
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.startup import start_targets
+
+pytestmark = pytest.mark.live
 
 
 def only(findings):
@@ -52,17 +55,18 @@ def test_a_death_that_takes_two_requests_is_shrunk_to_those_two():
 def test_a_server_that_dies_at_every_turn_is_tested_to_the_end():
     dying, quiet = run(unruly("dies-often"), unruly("quiet")).targets
     assert dying.counts.cases + dying.counts.skipped == quiet.counts.cases
-    # Broken bytes come last in the sweep.
     assert "invalid-input-code" in dying.counts.exercised
 
 
 def test_a_fault_that_the_search_missed_on_one_target_is_not_taken_for_fixed_there():
-    twins = [replace(unruly("dies-after-both"), name=name) for name in ("searched", "missed")]
-    plan, quiet = Plan((*twins, unruly("quiet")), timeout=1.0), lambda name, total: lambda finished: None
+    twins = [unruly("dies-after-both", name=name) for name in ("searched", "missed")]
+    plan, result = Plan((*twins, unruly("quiet")), timeout=1.0), SearchResult()
     with local_workers(1) as pool:
-        starts = start_targets(plan, pool, quiet)
-        ((_, searched),) = pool.each(search, [Batch(starts[0].subjects, "2024-11-05")], quiet("", 1))
-        report = conclude(plan, starts, searched, pool, quiet)
+        starts = start_targets(plan, pool)
+        searched = starts[0].variants
+        sweep = Batch("2024-11-05", cases=tuple(generate(Batch("2024-11-05"), searched)))
+        play_round([sweep], searched, pool, result, lambda: None)
+        report = conclude(plan, starts, result, pool)
     assert only(report.findings).targets == ("searched", "missed")
 
 
@@ -78,20 +82,57 @@ def test_a_server_that_ignores_ping_is_not_taken_for_dead():
     assert (finding.rule, finding.methods) == ("request-answered", ("ping",))
 
 
-def test_garbage_is_reported_and_stays_text():
-    report = run(unruly("garbage"))
+class Told(Progress):
+    def __init__(self):
+        self.lines, self.totals = [], {}
+
+    def begin(self, stage, total=None, deadline=None):
+        self.lines.append(stage)
+        self.totals[stage] = total
+
+    def say(self, line):
+        self.lines.append(line)
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    """A run on a server that cannot start and one that writes garbage, and what its user was told."""
+    told = Told()
+    return run(unruly("import-error"), unruly("garbage"), progress=told), told
+
+
+def test_garbage_is_reported_and_stays_text(mixed):
+    report, _ = mixed
     assert only(report.findings).rule == "stdout-only-messages"
     console = Console(record=True, quiet=False, width=200)
     print_report(console, report, verbose=True)
     assert r"\x1b]0;title\x07[bold]\xff" in console.export_text()
 
 
-def test_a_target_that_does_not_start_is_one_diagnosis_and_the_others_run():
-    report = run(unruly("import-error"), unruly("quiet"))
-    broken, quiet = report.targets
+def test_a_target_that_does_not_start_is_one_diagnosis_and_the_others_run(mixed):
+    report, _ = mixed
+    broken, other = report.targets
     assert "No module named 'a_module_that_is_absent'" in broken.cause
-    assert (broken.counts.exercised, report.findings) == (set(), ())
-    assert quiet.cause is None and quiet.counts.cases > 0
+    assert (broken.counts.exercised, only(report.findings).targets) == (set(), (other.name,))
+    assert other.cause is None and other.counts.cases > 0
+
+
+def test_failed_starts_and_findings_are_told_once_and_before_the_run_ends(mixed):
+    report, told = mixed
+    (failed,) = [line for line in told.lines if line.startswith("import-error did not start: ")]
+    (seen,) = [line for line in told.lines if line.startswith("Seen on garbage, to be confirmed: violation")]
+    order = [told.lines.index(line) for line in (failed, "Searching", seen, "Confirming")]
+    assert order == sorted(order)
+    assert told.totals["Searching"] == pytest.approx(report.targets[1].counts.cases, rel=0.05)
+
+
+def test_a_server_that_allows_one_running_copy_is_tested_and_not_blamed_for_it(tmp_path):
+    report = run(unruly("one-copy", tmp_path), workers=2, cases=20)
+    (target,) = report.targets
+    assert target.revisions == ("2024-11-05", "2025-11-25")
+    assert "so one ran at a time" in target.notes[0]
+    finding = only(report.findings)
+    assert (finding.rule, finding.standing, report.flaky) == ("stdout-only-messages", "confirmed", ())
 
 
 def test_a_real_difference_is_a_change_and_a_random_value_is_not():

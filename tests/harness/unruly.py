@@ -1,5 +1,6 @@
 """A minimal legacy server that misbehaves at the level of processes and pipes, as $HABIT says."""
 
+import fcntl
 import json
 import os
 import random
@@ -41,7 +42,7 @@ def misbehave(habit, method, id, state):
             sys.stdout.write("a" * 2**20)
     if habit == "floods-stderr":
         sys.stderr.write("a" * 5_000_000)
-    if habit == "garbage":
+    if habit in ("garbage", "one-copy"):
         os.write(1, b"\x1b]0;title\x07[bold]\xff\n")
     if habit == "dies-once" and not (mark := Path(os.environ["SCRATCH"], "died")).exists():
         mark.touch()
@@ -55,6 +56,10 @@ def main():
     habit, state = os.environ["HABIT"], set()
     if habit == "import-error":
         import a_module_that_is_absent  # noqa: F401
+    if habit == "mute":
+        time.sleep(600)
+    if habit == "one-copy":
+        fcntl.flock(os.open(Path(os.environ["SCRATCH"], "lock"), os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
     if habit == "leaves-children":
         child = subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL)
         with Path(os.environ["SCRATCH"], "pids").open("a") as pids:
@@ -77,9 +82,9 @@ def main():
             capabilities = {"logging": {}} if habit == "declares-logging" else {}
             if habit == "random":
                 capabilities = {"experimental": {"dice": {"roll": random.SystemRandom().random()}}}
-            reply(
-                id, result={"protocolVersion": "2024-11-05", "capabilities": capabilities, "serverInfo": info}
-            )
+            # A second revision gives the harness a reason to start a second copy.
+            version = "2025-11-25" if habit == "one-copy" and b"2025-11-25" in line else "2024-11-05"
+            reply(id, result={"protocolVersion": version, "capabilities": capabilities, "serverInfo": info})
         elif method == "ping":
             if habit != "ignores-ping":
                 reply(id, result={})

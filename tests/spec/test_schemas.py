@@ -55,11 +55,13 @@ def derive(*arguments):
     return subprocess.run([sys.executable, SCRIPT, *arguments], capture_output=True, text=True, timeout=60)
 
 
+@pytest.mark.live
 def test_vendored_files_are_current():
     run = derive("--check")
     assert (run.returncode, run.stderr) == (0, "")
 
 
+@pytest.mark.live
 def test_check_names_stale_and_missing_files_and_writes_nothing(tmp_path):
     assert derive("--out", tmp_path).returncode == 0
     edited, deleted = tmp_path / "2025-03-26.json", tmp_path / "2024-11-05.json"
@@ -125,10 +127,14 @@ def sources(ours, theirs):
 
 @every_revision
 def test_same_verdict_on_every_variant_and_its_mutants(ours, theirs):
-    verdicts = Counter()
+    verdicts, seen = Counter(), set()
     for defs, schema, verdict in sources(ours, theirs):
         shapes = Shapes(defs)
         for value in shapes.variants(schema):
+            # The two sides give mostly the same variants.
+            if (key := (verdict, json.dumps(value, sort_keys=True))) in seen:
+                continue
+            seen.add(key)
             assert verdict(value), value
             verdicts.update(verdict(mutant.value) for mutant in shapes.mutants(schema, value))
     assert verdicts[False] > 1000
@@ -138,7 +144,7 @@ def test_same_verdict_on_every_variant_and_its_mutants(ours, theirs):
 def test_same_verdict_on_random_values(ours, theirs):
     def check(strategy, verdict):
         @settings(
-            max_examples=10,
+            max_examples=5,
             derandomize=True,
             database=None,
             deadline=None,

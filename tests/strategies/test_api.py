@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import find, given
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
@@ -12,6 +12,7 @@ from hypothesis_mcp.jsontext import ABSENT, get, json_type, path_of
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.shapes import ONE_OF_EACH_TYPE, properties, required
 
+UNSHRUNK = settings(phases=[Phase.generate], max_examples=2000)
 MANUAL = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text()
 
 
@@ -39,7 +40,9 @@ def test_values_are_what_their_label_says(strategy, part, sender, valid):
 
 
 def test_a_drawn_value_is_the_callers_to_edit():
-    drawn = find(requests("ping", REVISIONS[0], valid=False), lambda drawn: drawn.params == [])
+    drawn = find(
+        requests("ping", REVISIONS[0], valid=False), lambda drawn: drawn.params == [], settings=UNSHRUNK
+    )
     assert all(drawn.params is not shared for shared in ONE_OF_EACH_TYPE)
 
 
@@ -70,7 +73,7 @@ def test_bad_arguments_are_named_at_once(call, error, cause):
     ],
 )
 def test_listed_names_are_reached(method, catalog, member, value):
-    assert find(requests(method, catalog=catalog), lambda _: True).params[member] == value
+    assert find(requests(method, catalog=catalog), lambda _: True, settings=UNSHRUNK).params[member] == value
     swept = (case.steps[0].message for case in sweep(REVISIONS[0], catalog=catalog))
     assert any(get(m, "method") == method and get(m, "params", member) == value for m in swept)
 

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import itertools, sys
 import local
@@ -12,6 +14,7 @@ for case in itertools.islice(draw(cases("2026-07-28"), sys.argv[1]), 90):
 """
 
 
+@pytest.mark.live
 def test_the_seed_alone_fixes_the_cases(tmp_path):
     def drawn(seed, salt):
         folder = tmp_path / f"{seed}-{salt}"

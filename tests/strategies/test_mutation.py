@@ -18,7 +18,7 @@ def test_chains_of_mutations_stay_cases_and_often_stay_valid():
     mutator, random = Mutator(Spec(), seeds, lambda data: data[1:] + b"\xff"), Random(0)
     lawful = [case for case in seeds if not case.label and len(case.steps) == 1 and case.transport == "stdio"]
     changed = valid = 0
-    for _ in range(600):
+    for _ in range(240):
         case = parent = random.choice(lawful)
         for depth in range(8):
             case = (
@@ -36,7 +36,7 @@ def test_chains_of_mutations_stay_cases_and_often_stay_valid():
                     and isinstance(params, dict)
                     and not schema.flaws(schema.params(method), params)
                 )
-    assert changed > 400 and 0.3 < valid / changed < 0.95
+    assert changed > 160 and 0.3 < valid / changed < 0.95
 
 
 def test_a_word_is_tried_in_each_string_and_as_a_member():

@@ -9,14 +9,15 @@ from harness.campaigns import SCRIPT
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case.messages import envelope
 from mcp_skew.cli import main
+from mcp_skew.model.report import Observation
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.search.replay import _status
 from mcp_skew.store import corpus
 from mcp_skew.textfiles import UnreadableFile
-from mcp_skew.triage.check import Observation
+from mcp_skew.triage.check import expectation
 
 CASE = Case("2024-11-05", (Send.json(envelope("prompts/list", {"é": "\u2028"})),))
-RECORD = SavedCase(
+SAVED = SavedCase(
     CASE,
     "server-survives-00000000",
     "server-survives",
@@ -33,12 +34,12 @@ RECORD = SavedCase(
         ("1.9.4", ("fails", True)),
         ("1.10.0", ("fails", False)),
         ("2.0.0", ("passes", False)),
-        (None, ("passes", False)),
+        ("", ("passes", False)),
     ],
 )
 def test_an_unrecorded_release_takes_after_the_nearest_earlier_one(version, expected):
-    assert RECORD.expectation("any", "mcp", version) == expected
-    assert RECORD.expectation("any", "fastmcp", version) is None
+    assert expectation(SAVED, "any", "mcp", version) == expected
+    assert expectation(SAVED, "any", "fastmcp", version) is None
 
 
 @pytest.mark.parametrize(
@@ -62,9 +63,9 @@ def test_what_fails_a_replay(state, expected, exact, status):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_case_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    text = json.dumps(RECORD.to_json(), indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    text = json.dumps(SAVED.to_json(), indent=2, ensure_ascii=False).replace("\n", "\r\n")
     (tmp_path / "a.json").write_bytes(codecs.encode(text, encoding))
-    assert corpus.load(tmp_path / "a.json") == RECORD
+    assert corpus.load(tmp_path / "a.json") == SAVED
 
 
 @pytest.mark.parametrize(
@@ -73,9 +74,9 @@ def test_a_case_reads_the_same_however_it_was_saved(tmp_path, encoding):
         ('{"format": 1,\n"revision"', "line 2, is not JSON"),
         ('{"format": 2}', "format 2 is unknown"),
         ("[" * 5000, "nested deeper"),
-        (json.dumps(RECORD.to_json() | {"rule": "absent"}), "rule 'absent' is unknown"),
-        (json.dumps(RECORD.to_json() | {"passes_on": ["mcp==1.9.4"]}), "in both"),
-        (json.dumps(RECORD.to_json() | {"steps": []}), "no steps"),
+        (json.dumps(SAVED.to_json() | {"rule": "absent"}), "rule 'absent' is unknown"),
+        (json.dumps(SAVED.to_json() | {"passes_on": ["mcp==1.9.4"]}), "in both"),
+        (json.dumps(SAVED.to_json() | {"steps": []}), "no steps"),
     ],
 )
 def test_a_damaged_case_names_the_file_and_the_cause(tmp_path, text, cause):
@@ -85,10 +86,10 @@ def test_a_damaged_case_names_the_file_and_the_cause(tmp_path, text, cause):
 
 
 def test_saving_again_loses_nothing(tmp_path):
-    path = corpus.save(RECORD, tmp_path)
+    path = corpus.save(SAVED, tmp_path)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"ticket": 7}))
-    corpus.save(SavedCase(CASE, RECORD.id, fails_on=("mcp==1.10.0",)), tmp_path)
-    corpus.save(SavedCase(Case("2024-11-05", (Send(b"a"),)), RECORD.id, fails_on=("mcp==2.0.0",)), tmp_path)
+    corpus.save(SavedCase(CASE, SAVED.id, fails_on=("mcp==1.10.0",)), tmp_path)
+    corpus.save(SavedCase(Case("2024-11-05", (Send(b"a"),)), SAVED.id, fails_on=("mcp==2.0.0",)), tmp_path)
     assert corpus.load(path).fails_on == ("mcp==1.9.4", "mcp==1.10.0", "mcp==1.12.0")
     assert (corpus.load(path).case, json.loads(path.read_text())["ticket"]) == (CASE, 7)
 
@@ -101,6 +102,7 @@ def test_the_shipped_corpus_reads_and_each_fault_has_a_release_that_shows_it():
         assert bool(one.record.fails_on) == one.record.verdict.condemns, one.path
 
 
+@pytest.mark.live
 def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MCP_SKEW_CACHE", str(tmp_path / "cache"))
@@ -128,12 +130,12 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
 
 
 def test_comments_are_read_past_and_never_lost(tmp_path):
-    record = SavedCase(Case("2024-11-05", (Send.json(["memo://a", "/* b */,]"]),)))
-    text = "// why\n" + record.text().replace("\n}", ", /* a\nb */\n}")
+    saved = SavedCase(Case("2024-11-05", (Send.json(["memo://a", "/* b */,]"]),)))
+    text = "// why\n" + saved.text().replace("\n}", ", /* a\nb */\n}")
     (path := tmp_path / "a.json").write_text(text)
-    assert corpus.load(path) == record
+    assert corpus.load(path) == saved
     with pytest.raises(UnreadableFile, match="has comments"):
-        corpus.rewrite(path, record)
+        corpus.rewrite(path, saved)
     assert path.read_text() == text
 
 

@@ -11,7 +11,7 @@ CATALOG = Catalog(
 )
 
 
-def gate(*allowed, listed=("tools/list",)):
+def allowlist(*allowed, listed=("tools/list",)):
     return ToolAllowlist(
         Profile({REVISION: RevisionProfile({"tools": {}}, CATALOG, frozenset(listed))}), allowed
     )
@@ -46,22 +46,26 @@ WIPE = call("wipe").data
     ],
 )
 def test_no_spelling_reaches_a_tool_with_effects(steps):
-    assert not permits(gate(), *steps)
-    assert permits(gate("*"), *steps)
+    assert not permits(allowlist(), *steps)
+    assert permits(allowlist("*"), *steps)
 
 
 def test_read_only_allowed_and_unknown_tools_are_called():
-    assert permits(gate(), call("look"), call("absent"))
-    assert permits(gate("wipe"), call("wipe"))
-    assert (gate().left_alone, gate("wipe").left_alone, gate("*").left_alone) == (("7", "wipe"), ("7",), ())
+    assert permits(allowlist(), call("look"), call("absent"))
+    assert permits(allowlist("wipe"), call("wipe"))
+    assert (allowlist().left_alone, allowlist("wipe").left_alone, allowlist("*").left_alone) == (
+        ("7", "wipe"),
+        ("7",),
+        (),
+    )
 
 
 def test_an_unknown_name_is_not_risked_when_the_list_is_incomplete():
-    assert not permits(gate(listed=()), call("absent"))
+    assert not permits(allowlist(listed=()), call("absent"))
 
 
 def test_the_sweep_is_aimed_only_at_permitted_tools():
     sent = b"".join(
-        step.data for case in sweep(REVISION, catalog=gate().narrowed(CATALOG)) for step in case.sends
+        step.data for case in sweep(REVISION, catalog=allowlist().narrowed(CATALOG)) for step in case.sends
     )
     assert b'"look"' in sent and b"wipe" not in sent
