@@ -1,32 +1,27 @@
 """Each client rule catches a planted fault in the real sweep, and leaves a correct client alone."""
 
 import json
-import sys
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import pytest
-from mcp_skew.runner.clients import ClientRunner, probe_client
 
+from clients.target import runner_of
 from hypothesis_mcp.case import Case, CaseError
 from hypothesis_mcp.case.calls import is_playable
 from hypothesis_mcp.generate.client_scenes import call, case, reply
 from hypothesis_mcp.generate.clients import client_cases, sweep_clients
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.runner.case_runner import ProbedTarget
+from mcp_skew.runner.probe import probe
 from mcp_skew.search.drawing import draw
-from mcp_skew.targets import command
+from mcp_skew.transport.connection import run_virtual
 from mcp_skew.triage.check import check
-from mcp_skew.triage.confirm import prove
+from mcp_skew.triage.reproduce import reproduce
 from mcp_skew.triage.suspects import Example, Suspect
-
-SCRIPT = str(Path(__file__).with_name("model_client.py"))
 
 # The fault, where to plant it, the label of the sweep's cases that show it, and the rule that it breaks.
 PLANTED = [
@@ -63,19 +58,13 @@ PLANTED = [
 ]
 
 
-def runner_of(fault="", transport="stdio"):
-    prepared = replace(command("model", [sys.executable, SCRIPT]), env=(("FAULT", fault),), forkable=True)
-    profile = Profile(dict.fromkeys((V2025_03_26, V2025_11_25, V2026_07_28), RevisionProfile()))
-    return ClientRunner(ProbedTarget(prepared, VENDORED, 3.0, profile, transport, role="client"))
-
-
 @cache
 def swept(revision):
     return list(sweep_clients(revision, VENDORED, http=True))
 
 
 def judged(runner, cases):
-    judgements = [runner.shared(one).judgement for one in map(runner.adapted, cases) if one]
+    judgements = [run_virtual(runner.play(one)).judgement for one in map(runner.target.adapted, cases) if one]
     broken = {failure.cause.rule for one in judgements for failure in one.failures}
     return broken, {name for one in judgements for name in one.exercised}
 
@@ -83,12 +72,12 @@ def judged(runner, cases):
 @pytest.mark.parametrize(("fault", "revision", "transport", "label", "rule"), PLANTED)
 def test_a_fault_breaks_its_own_rule_only(fault, revision, transport, label, rule):
     cases = [one for one in swept(revision) if one.label == label]
-    with runner_of(fault, transport) as runner:
-        # Taking a stray reply also leaves the real one for the next call, which then fails.
-        also = {"client-survives"} if fault == "takes_any_reply" else set()
-        assert judged(runner, cases)[0] == {f"client-{rule}"} | also
-    with runner_of("", transport) as runner:
-        broken, exercised = judged(runner, cases)
+    runner = runner_of(fault, transport)
+    # Taking a stray reply also leaves the real one for the next call, which then fails.
+    also = {"client-survives"} if fault == "takes_any_reply" else set()
+    assert judged(runner, cases)[0] == {f"client-{rule}"} | also
+    runner = runner_of("", transport)
+    broken, exercised = judged(runner, cases)
     assert not broken
     assert f"client-{rule}" in exercised or fault == "cancels_another"
 
@@ -103,32 +92,32 @@ def test_a_correct_client_is_not_condemned(revision, transport):
     drawn = islice(draw(client_cases(revision, VENDORED), 0), 40)
     cases = [*sweep_clients(revision, VENDORED, thorough=False, http=True), *drawn]
     assert all(map(is_playable, cases))
-    with runner_of("", transport) as runner:
-        assert judged(runner, cases)[0] == set()
+    runner = runner_of("", transport)
+    assert judged(runner, cases)[0] == set()
 
 
 def test_the_probe_finds_what_is_spoken():
-    with runner_of(transport="http") as runner:
-        assert probe_client(runner).profile.revisions == list(VENDORED.revisions[1:])
+    runner = runner_of(transport="http")
+    assert run_virtual(probe(runner)).profile.revisions == list(VENDORED.revisions[1:])
 
 
 def test_a_finding_is_shrunk_saved_and_replayed():
     result = {"content": [{"type": "text", "text": "long enough to cut"}], "isError": True}
     found = case(V2025_11_25, "", call("ping"), call("tools/call"), reply(result))
-    with runner_of("drops_is_error") as runner:
-        (failure,) = runner.fresh(found).judgement.failures
-        (proof,) = prove(runner, Suspect.of(Example(failure, found)), lambda: False)
-        record = SavedCase.from_json(json.loads(SavedCase(proof.case, rule=failure.cause.rule).text()))
-        assert check(runner, record).state == "fails"
-    assert (failure.cause.role, record.case.role) == ("client", "client")
-    assert [step.message.get("result") for step in record.case.steps] == [
+    runner = runner_of("drops_is_error")
+    (failure,) = run_virtual(runner.play_alone(found)).judgement.failures
+    (shrunk,) = run_virtual(reproduce(runner, Suspect.of(Example(failure, found))))
+    saved = SavedCase.from_json(json.loads(SavedCase(shrunk.case, rule=failure.cause.rule).text()))
+    assert run_virtual(check(runner, saved)).state == "fails"
+    assert (failure.cause.role, saved.case.role) == ("client", "client")
+    assert [step.message.get("result") for step in saved.case.steps] == [
         None,
         {"content": [], "isError": True},
     ]
-    with runner_of() as runner:
-        assert check(runner, record, "passes").state == "passes"
-        unplayable = replace(record, case=case(V2025_11_25, "", {"op": "unheard-of"}))
-        assert check(runner, unplayable).state == "not applicable"
+    runner = runner_of()
+    assert run_virtual(check(runner, saved, "passes")).state == "passes"
+    unplayable = replace(saved, case=case(V2025_11_25, "", {"op": "unheard-of"}))
+    assert run_virtual(check(runner, unplayable)).state == "not applicable"
 
 
 def test_the_role_is_stored_only_for_a_client():
@@ -139,8 +128,8 @@ def test_the_role_is_stored_only_for_a_client():
 
 @pytest.mark.parametrize(("result", "lawful"), [({}, True), ({"extra": "a"}, False)])
 def test_only_an_empty_result_of_ping_has_to_be_accepted(result, lawful):
-    with runner_of() as runner:
-        exercised = judged(runner, [case(V2025_11_25, "", call("ping"), reply(result))])[1]
+    runner = runner_of()
+    exercised = judged(runner, [case(V2025_11_25, "", call("ping"), reply(result))])[1]
     assert ("client-accepts-result" in exercised) == lawful
 
 
@@ -148,5 +137,5 @@ def test_an_argument_of_no_primitive_type_need_not_be_mirrored():
     (case,) = [one for one in swept(V2026_07_28) if one.label == "mirrored arguments"][:1]
     untyped = tuple(replace(step, data=step.data.replace(b'"type":"string",', b"")) for step in case.steps)
     assert untyped != case.steps
-    with runner_of("mirrors_nothing", "http") as runner:
-        assert judged(runner, [replace(case, steps=untyped)])[0] == set()
+    runner = runner_of("mirrors_nothing", "http")
+    assert judged(runner, [replace(case, steps=untyped)])[0] == set()

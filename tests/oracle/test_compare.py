@@ -7,14 +7,14 @@ from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.oracle import compare
 from model.features import text
 from model.protocol import failure, success
-from model.transcripts import dialogue
+from model.views import view_of_turns
 
 CALL = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
 
 
 def differences(sent, *replies, same_items=True):
     outcomes = {
-        name: compare.outcome(dialogue(V2025_11_25, [sent, one]))
+        name: compare.outcome(view_of_turns(V2025_11_25, [sent, one]))
         for name, one in zip("abc", replies, strict=False)
     }
     return list(compare.differences(outcomes, V2025_11_25, same_items=same_items))
@@ -74,13 +74,13 @@ def test_lists_are_matched_by_name_and_a_missing_item_counts_only_on_request():
 
 def test_an_input_with_two_faults_is_not_compared():
     sent = envelope("tools/call", {"name": "absent", "arguments": 7})
-    assert compare.outcome(dialogue(V2025_11_25, [sent, failure(1, -32602)])) is None
+    assert compare.outcome(view_of_turns(V2025_11_25, [sent, failure(1, -32602)])) is None
 
 
 def test_what_an_sdk_adds_at_will_is_a_change_only_within_its_family():
     def keys(*replies, **families):
         outcomes = {
-            name: compare.outcome(dialogue(V2025_11_25, [CALL, one]))
+            name: compare.outcome(view_of_turns(V2025_11_25, [CALL, one]))
             for name, one in zip("ab", replies, strict=True)
         }
         return [
@@ -124,7 +124,9 @@ def test_errors_in_place_of_each_other_are_one_difference_whatever_the_input():
 
 def test_a_difference_between_transports_has_its_own_key_and_summary():
     replies = {"stdio": failure(1, -32603), "http": saying("a")}
-    outcomes = {name: compare.outcome(dialogue(V2025_11_25, [CALL, one])) for name, one in replies.items()}
+    outcomes = {
+        name: compare.outcome(view_of_turns(V2025_11_25, [CALL, one])) for name, one in replies.items()
+    }
     (found,) = compare.differences_across_transports(outcomes, V2025_11_25)
     assert found.failure.summary == 'Transports differ on a valid tools/call of "measure"'
     key = 'across transports: a valid tools/call of "measure" | a result | error -32603'
@@ -133,6 +135,6 @@ def test_a_difference_between_transports_has_its_own_key_and_summary():
 
 @pytest.mark.parametrize(("sent", "neutral"), [(CALL, True), (envelope("a/b"), True), (b"{", False)])
 def test_an_outcome_survives_pickling_and_says_if_transports_may_differ(sent, neutral):
-    outcome = compare.outcome(dialogue(V2025_11_25, [sent]))
+    outcome = compare.outcome(view_of_turns(V2025_11_25, [sent]))
     assert {pickle.loads(pickle.dumps(outcome))} == {outcome}
     assert outcome.is_transport_neutral is neutral

@@ -8,7 +8,7 @@ from mcp_skew.oracle.expectations import EXPECTATIONS, Success
 from mcp_skew.oracle.rules import apply
 from mcp_skew.oracle.traits import InputDefect
 from model.protocol import failure, success
-from model.transcripts import dialogue
+from model.views import view_of_turns
 
 
 def test_every_defect_has_a_row():
@@ -23,7 +23,9 @@ def test_the_rules_take_codes_and_success_from_the_table(monkeypatch):
     def broken():
         sent = envelope("prompts/get", {"name": "absent"})
         replies = failure(1, -32603), success(1, {"messages": []})
-        return [one.cause.key for r in replies for one in apply(dialogue(V2025_11_25, [sent, r])).failures]
+        return [
+            one.cause.key for r in replies for one in apply(view_of_turns(V2025_11_25, [sent, r])).failures
+        ]
 
     assert broken() == ["-32603", "accepted"]
     lenient = replace(EXPECTATIONS[InputDefect.UNKNOWN_PROMPT], codes=(-32603,), success=Success.ACCEPTABLE)

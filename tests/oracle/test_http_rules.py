@@ -11,6 +11,7 @@ from hypothesis_mcp.generate.http import header_mutations, sweep_http
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.search.drawing import draw
+from mcp_skew.transport.connection import run_virtual
 from model import http_faults as faults
 from model.http_front import Front
 from model.http_target import runner_on
@@ -58,9 +59,17 @@ CORRECT = [
 ]
 
 
-def swept(runner, revision):
-    listed = runner.subject.profile.by_revision[revision].catalog
+@cache
+def swept(revision):
+    """Every variant of the front lists the same things."""
+    listed = runner_on(Front(), generating=False).target.profile.by_revision[revision].catalog
     return list(sweep_http(revision, replace(listed, slow=[{"name": "nap", "arguments": {"ms": 150}}])))
+
+
+@cache
+def mutated(revision):
+    short = [case for case in swept(revision) if len(case.steps) == 1]
+    return list(islice(draw(st.sampled_from(short).flatmap(header_mutations), revision), 40))
 
 
 def condemning(judgements):
@@ -69,22 +78,19 @@ def condemning(judgements):
 
 @cache
 def correct(variant, sse, stateful, revision):
-    with runner_on(Front(variant, sse=sse, stateful=stateful)) as runner:
-        cases = swept(runner, revision)
-        short = [case for case in cases if len(case.steps) == 1]
-        cases += islice(draw(st.sampled_from(short).flatmap(header_mutations), revision), 40)
-        return [runner.shared(case).judgement for case in cases]
+    runner = runner_on(Front(variant, sse=sse, stateful=stateful), generating=False)
+    return [run_virtual(runner.play(case)).judgement for case in swept(revision) + mutated(revision)]
 
 
 @pytest.mark.parametrize(
     ("fault", "revision", "rule", "verdict"), PLANTED, ids=[p[0].__name__ for p in PLANTED]
 )
 def test_the_sweep_finds_a_fault_by_its_own_rule(fault, revision, rule, verdict):
-    with runner_on(fault("modern-only" if revision == V2026_07_28 else "legacy-only")) as runner:
-        for case in sorted(swept(runner, revision), key=lambda case: len(case.steps)):
-            causes = [one.cause for one in condemning([runner.shared(case).judgement])]
-            if found := {(cause.rule, cause.verdict) for cause in causes if cause.rule in HTTP_RULES}:
-                break
+    runner = runner_on(fault("modern-only" if revision == V2026_07_28 else "legacy-only"), generating=False)
+    for case in sorted(swept(revision), key=lambda case: len(case.steps)):
+        causes = [one.cause for one in condemning([run_virtual(runner.play(case)).judgement])]
+        if found := {(cause.rule, cause.verdict) for cause in causes if cause.rule in HTTP_RULES}:
+            break
     assert found == {(rule, verdict)}
 
 

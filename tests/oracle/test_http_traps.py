@@ -26,7 +26,7 @@ from mcp_skew.model.variant import Role
 from mcp_skew.oracle.rules import RULES, apply
 from mcp_skew.oracle.server_view import ServerView
 from model.protocol import failure, notification, success
-from model.transcripts import profile
+from model.views import profile
 
 FOREIGN = ("Origin", "http://elsewhere.invalid")
 PONG = success(1, {})

@@ -3,7 +3,7 @@ import pytest
 from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28, VERSION_KEY
 from mcp_skew.oracle.traits import InputDefect as F
-from model.transcripts import dialogue, profile
+from model.views import profile, view_of_turns
 
 PING = envelope("ping")
 
@@ -54,25 +54,27 @@ PING = envelope("ping")
     ids=lambda value: ascii(value)[:40],
 )
 def test_classification(revision, sent, kind, defects):
-    (exchange,) = dialogue(revision, [sent]).exchanges
+    (exchange,) = view_of_turns(revision, [sent]).exchanges
     assert (exchange.input.kind, list(exchange.input.defects)) == (kind, defects)
 
 
 def test_a_request_before_the_handshake_is_early():
-    assert dialogue(V2025_11_25, [envelope("tools/list")], handshake=False).exchanges[0].input.defects == (
-        F.EARLY,
-    )
+    assert view_of_turns(V2025_11_25, [envelope("tools/list")], handshake=False).exchanges[
+        0
+    ].input.defects == (F.EARLY,)
 
 
 @pytest.mark.parametrize(
     ("revisions", "defect"), [((V2025_11_25, V2026_07_28), F.MIXED_ERA), ((V2026_07_28,), F.MISSING_META)]
 )
 def test_a_request_with_no_version_is_legacy_only_to_a_server_of_both_eras(revisions, defect):
-    (exchange,) = dialogue(V2026_07_28, [envelope("tools/list")], of=profile(revisions=revisions)).exchanges
+    (exchange,) = view_of_turns(
+        V2026_07_28, [envelope("tools/list")], of=profile(revisions=revisions)
+    ).exchanges
     assert exchange.input.defects == (defect,)
 
 
 @pytest.mark.parametrize(("revision", "defects"), [(V2025_11_25, (F.REUSED_ID,)), (V2026_07_28, ())])
 def test_an_answered_id_is_free_again_only_in_the_modern_era(revision, defects):
     turn = [request(revision, "tools/list"), {"id": 1, "result": {}}]
-    assert dialogue(revision, turn, turn).exchanges[1].input.defects == defects
+    assert view_of_turns(revision, turn, turn).exchanges[1].input.defects == defects

@@ -15,7 +15,7 @@ from mcp_skew.model.trace import Ended
 from mcp_skew.oracle import compare, rules
 from model.core import Connection
 from model.protocol import success
-from model.transcripts import CAPABILITIES, LISTED, dialogue, profile
+from model.views import CAPABILITIES, LISTED, profile, view_of_turns
 
 # Written out as 1e999, which is JSON and is read as infinity.
 HUGE = "a number too large for a float"
@@ -81,7 +81,7 @@ def test_nothing_makes_the_oracle_raise(data):
     listed = [[spoiled(draw, item) if draw(st.booleans()) else item for item in one] for one in LISTED]
     end = draw(st.sampled_from([None, None, None, Ended("exited", 1, "Error: \ud800")]))
     handshake = draw(st.sampled_from([True, True, False]))
-    judge(dialogue(revision, *turns, handshake=handshake, of=profile(capabilities, listed), end=end))
+    judge(view_of_turns(revision, *turns, handshake=handshake, of=profile(capabilities, listed), end=end))
 
 
 @pytest.mark.parametrize("revision", [REVISIONS[0], REVISIONS[-1]])
@@ -89,7 +89,7 @@ def test_each_member_of_each_answer_may_be_anything(revision):
     for sent, *answers in (turns[0] for turns in served(revision)):
         for path, _ in list(walk(answers))[1:]:
             for junk in AWKWARD:
-                judge(dialogue(revision, [sent, *map(wire, put(answers, path, junk))]))
+                judge(view_of_turns(revision, [sent, *map(wire, put(answers, path, junk))]))
 
 
 @pytest.mark.parametrize("member", ["inputSchema", "outputSchema"])
@@ -100,13 +100,13 @@ def test_a_tools_schemas_may_be_anything(member):
             listed = put(LISTED, (0, 0, member), {keyword: junk})
             for content in ({"length": 1}, *AWKWARD):
                 reply = wire(success(1, {"content": [], "structuredContent": content}))
-                judge(dialogue(V2025_11_25, [call, reply], of=profile(listed=listed)))
+                judge(view_of_turns(V2025_11_25, [call, reply], of=profile(listed=listed)))
 
 
 def test_a_handshake_may_be_answered_with_any_version():
     for junk in (*AWKWARD, *REVISIONS):
         judge(
-            dialogue(
+            view_of_turns(
                 V2025_11_25,
                 [initialize(V2025_11_25), wire(success(1, {"protocolVersion": junk}))],
                 handshake=False,
@@ -119,6 +119,6 @@ def test_a_number_too_large_for_a_float_is_still_a_number():
     reply = wire(success(1, {"content": content, "structuredContent": {"length": HUGE}}))
     listed = put(LISTED, (0, 0, "outputSchema"), {"properties": {"length": {"type": "number"}}})
     call = envelope("tools/call", {"name": "measure", "arguments": {"text": "a"}})
-    judgement = rules.apply(dialogue(V2025_11_25, [call, reply], of=profile(listed=listed)))
+    judgement = rules.apply(view_of_turns(V2025_11_25, [call, reply], of=profile(listed=listed)))
     assert "output-schema" in judgement.exercised
     assert judgement.failures == []

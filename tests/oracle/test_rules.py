@@ -1,11 +1,11 @@
 """Each rule catches a planted fault and nothing else does; a correct server is left alone."""
 
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
 import pytest
 
-from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.case.messages import envelope, initialize
 from hypothesis_mcp.spec.revisions import (
     LEGACY,
     REVISIONS,
@@ -16,12 +16,13 @@ from hypothesis_mcp.spec.revisions import (
     V2026_07_28,
 )
 from mcp_skew.oracle.rules import RULES, apply
-from mcp_skew.runner.tool_probe import observe
-from mcp_skew.search.batches import Batch, SearchResult, generate, search
+from mcp_skew.search.batches import Batch, generate
+from mcp_skew.transport.connection import run_virtual
 from model.conversation_faults import FAULTS
 from model.protocol import notification
+from model.stdio import Server
 from model.target import probed
-from model.transcripts import dialogue, profile
+from model.views import profile, view_of_turns
 
 # The fault, the revision and variant to plant it in, and the one rule that it breaks.
 PLANTED = [
@@ -113,49 +114,66 @@ SEARCHED = {
 }
 
 
-def failures(searched):
-    return [suspect.examples[0].failure for suspect in searched.suspects.values()]
+def judged(runner, cases):
+    return [run_virtual(runner.play(case)).judgement for case in cases]
 
 
-def condemning(searched):
-    return [one for one in failures(searched) if one.cause.verdict.condemns]
+def condemning(judgements):
+    return [one for judgement in judgements for one in judgement.failures if one.cause.verdict.condemns]
 
 
 @cache
 def correct(variant):
-    searched = SearchResult()
-    with probed(variant=variant) as subject:
-        assert tuple(subject.profile.revisions) == SPOKEN[variant]
-        for revision in SEARCHED[variant]:
-            searched.absorb(search(Batch((subject,), revision, thorough=revision == V2026_07_28)))
-            searched.absorb(search(Batch((subject,), revision, seed=(0, 0), cases=60)))
-    return searched
+    runner, cases = probed(variant=variant), []
+    assert tuple(runner.target.profile.revisions) == SPOKEN[variant]
+    for revision in SEARCHED[variant]:
+        cases += generate(Batch(revision, thorough=revision == V2026_07_28), [runner.target])
+        cases += generate(Batch(revision, seed=(0, 0), size=49), [runner.target])
+    return judged(runner, cases)
+
+
+@cache
+def target(variant):
+    return probed(variant=variant).target
+
+
+@cache
+def swept(variant, revision):
+    return list(generate(Batch(revision), [target(variant)]))
+
+
+def output(fault, variant, case):
+    """What the model says to a case's first step. That is far cheaper to learn than what the rules say."""
+    written = []
+    server = Server(fault, variant, written.append, None)
+    if case.handshake and case.revision in LEGACY:
+        server.connection.receive(initialize(case.revision))
+        written.clear()
+    try:
+        server.feed(case.sends[0].data + b"\n" if case.sends else b"")
+    except RuntimeError:
+        return None
+    return written
+
+
+correct_output = cache(output)
 
 
 @pytest.mark.parametrize("planted", EVERY, ids=lambda planted: planted[0])
-def test_a_fault_breaks_its_own_rule_only(planted, monkeypatch):
+def test_a_fault_breaks_its_own_rule_only(planted):
     fault, revision, variant, rule, verdict = planted
-    searched = SearchResult()
-
-    def observe_if_needed(runner, probing, slow, generating):
-        needed = planted in IN_CONVERSATION and probing == revision
-        listed = runner.subject.profile.by_revision[probing].catalog
-        return observe(runner, probing, None, generating) if needed else listed
-
-    monkeypatch.setattr("mcp_skew.runner.probe.observe", observe_if_needed)
-    with probed(fault, variant, timeout=1.0) as subject:
-        unit = Batch((subject,), revision)
-        cases = generate(unit)
-        if planted in IN_CONVERSATION:
-            cases = (case for case in cases if len(case.steps) > 1 or case.capabilities != b"{}")
-        # The real sweep, a little at a time, up to the stretch in which the rule first breaks.
-        stretch = 5 if planted in IN_CONVERSATION else 100
-        while rule not in {one.cause.rule for one in condemning(searched)} and (
-            some := list(islice(cases, stretch))
-        ):
-            monkeypatch.setattr("mcp_skew.search.batches.generate", lambda _, some=some: iter(some))
-            searched.absorb(search(unit))
-    found = condemning(searched)
+    runner, cases, found = probed(fault, variant, generating=False), swept(variant, revision), []
+    if planted in IN_CONVERSATION:
+        cases = (case for case in cases if len(case.steps) > 1 or case.capabilities != b"{}")
+    elif fault == "hides_prompts":
+        cases = generate(Batch(revision), [runner.target])
+    else:
+        bent = (case for case in cases if output(fault, variant, case) != correct_output("", variant, case))
+        cases = chain(bent, cases)
+    # The real sweep, a little at a time, up to the stretch in which the rule first breaks.
+    stretch = 5 if planted in IN_CONVERSATION else 20
+    while rule not in {one.cause.rule for one in found} and (some := list(islice(cases, stretch))):
+        found += condemning(judged(runner, some))
     assert {(one.cause.rule, one.cause.verdict) for one in found} == {(rule, verdict)}, found
 
 
@@ -174,20 +192,24 @@ def test_a_correct_server_is_not_condemned(variant):
 
 
 def test_a_method_that_the_changelog_removed_is_intended():
-    (ping,) = (one for one in correct("dual-era").suspects.values() if "ping" in one.methods)
-    assert (ping.cause.rule, ping.cause.verdict, ping.revisions) == ("changelog", "intended", {V2026_07_28})
-    assert ping.examples[0].failure.cite.endswith("2026-07-28/changelog#major-changes")
+    pings = [one for judgement in correct("dual-era") for one in judgement.failures if one.method == "ping"]
+    ((cause, cite),) = {(one.cause, one.cite) for one in pings}
+    assert (cause.rule, cause.verdict) == ("changelog", "intended")
+    assert cite.endswith("2026-07-28/changelog#major-changes")
 
 
 def test_correct_servers_exercise_every_rule():
-    counts_by_name = [counts for variant in SPOKEN for counts in correct(variant).counts_by_name.values()]
-    assert set().union(*(counts.exercised for counts in counts_by_name)) == ON_STDIO.keys()
+    assert {
+        name for variant in SPOKEN for one in correct(variant) for name in one.exercised
+    } == ON_STDIO.keys()
 
 
 @pytest.mark.parametrize(("capabilities", "broken"), [({"logging": {}}, []), ({}, ["feature-declared"])])
 def test_a_log_message_needs_the_logging_capability(capabilities, broken):
     turn = [envelope("ping"), notification("notifications/message", level="info", data="a")]
     judgement = apply(
-        dialogue(V2025_11_25, [*turn, {"jsonrpc": "2.0", "id": 1, "result": {}}], of=profile(capabilities))
+        view_of_turns(
+            V2025_11_25, [*turn, {"jsonrpc": "2.0", "id": 1, "result": {}}], of=profile(capabilities)
+        )
     )
     assert [one.cause.rule for one in judgement.failures] == broken

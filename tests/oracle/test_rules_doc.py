@@ -1,26 +1,31 @@
-import subprocess
-import sys
+import runpy
 from pathlib import Path
+
+import pytest
 
 from mcp_skew.oracle.rules import RULES
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "write_rules_doc.py"
 
 
-def run(*arguments):
-    return subprocess.run([sys.executable, SCRIPT, *arguments], capture_output=True, text=True, timeout=60)
+@pytest.fixture
+def run(monkeypatch):
+    def status(*arguments):
+        monkeypatch.setattr("sys.argv", [SCRIPT.name, *map(str, arguments)])
+        return runpy.run_path(str(SCRIPT))["main"]()
+
+    return status
 
 
-def test_the_page_is_current():
-    done = run("--check")
-    assert done.returncode == 0, done.stderr
+def test_the_page_is_current(run):
+    assert run("--check") == 0
 
 
-def test_a_stale_page_is_reported_and_then_rewritten(tmp_path):
+def test_a_stale_page_is_reported_and_then_rewritten(run, tmp_path):
     page = tmp_path / "rules.md"
     page.write_text("old")
-    assert (run("--check", "--out", page).returncode, page.read_text()) == (1, "old")
-    assert run("--out", page).returncode == 0
+    assert (run("--check", "--out", page), page.read_text()) == (1, "old")
+    assert run("--out", page) == 0
     rows = {line.split("`")[1]: line for line in page.read_text().splitlines() if line.startswith("| `")}
     assert "| an unknown resource | owed | -32002, -32602; from 2026-07-28 -32602 |" in page.read_text()
     assert rows.keys() == RULES.keys()

@@ -10,17 +10,19 @@ from mcp_skew.model.trace import Ended, Setup, Trace
 from mcp_skew.oracle import registry
 from mcp_skew.oracle.rules import RULES, apply, view_of
 from model.protocol import failure, success
-from model.transcripts import dialogue
+from model.views import view_of_turns
 
 PING = envelope("ping")
 
 
 def reasons(rule, *turns, revision=V2025_11_25, **options):
-    return [reason for name, reason in apply(dialogue(revision, *turns, **options)).skips if name == rule]
+    return [
+        reason for name, reason in apply(view_of_turns(revision, *turns, **options)).skips if name == rule
+    ]
 
 
 def test_a_plain_exchange_has_no_skips():
-    assert apply(dialogue(V2025_11_25, [PING, success(1, {})])).skips == []
+    assert apply(view_of_turns(V2025_11_25, [PING, success(1, {})])).skips == []
 
 
 def test_an_unmet_precondition_counts_only_where_the_rule_had_something_to_look_at():
@@ -30,7 +32,7 @@ def test_an_unmet_precondition_counts_only_where_the_rule_had_something_to_look_
 
 
 def test_ambiguous_replies_skip_every_rule_but_survival():
-    judgement = apply(dialogue(V2025_11_25, [b'{"id":1'], [PING, success(1, {})]))
+    judgement = apply(view_of_turns(V2025_11_25, [b'{"id":1'], [PING, success(1, {})]))
     assert judgement.exercised == {"server-survives"}
     assert ("ping-empty", "replies cannot be matched to inputs") in judgement.skips
     assert "tool-names" not in dict(judgement.skips)
@@ -62,7 +64,7 @@ def test_ambiguous_replies_skip_every_rule_but_survival():
 )
 def test_an_excuse_is_counted_and_leaves_the_rule_unexercised(rule, turn, options, reason):
     assert reasons(rule, turn, **options) == [reason]
-    assert rule not in apply(dialogue(V2025_11_25, turn, **options)).exercised
+    assert rule not in apply(view_of_turns(V2025_11_25, turn, **options)).exercised
 
 
 def test_topics_hide_nothing_that_a_rule_would_judge():

@@ -22,7 +22,7 @@ from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success
 from model.subscriptions import TAG
-from model.transcripts import CAPABILITIES, LISTED, dialogue, profile
+from model.views import CAPABILITIES, LISTED, profile, view_of_turns
 
 SIGNED = {META + "serverInfo": INFO}
 HINTS = {"ttlMs": 0, "cacheScope": "public"}
@@ -34,7 +34,7 @@ CHANGED = "notifications/tools/list_changed"
 
 
 def found(revision, *turns, of=SERVER, **options):
-    failures = apply(dialogue(revision, *turns, of=of, **options)).failures
+    failures = apply(view_of_turns(revision, *turns, of=of, **options)).failures
     return {(one.cause.rule, str(one.cause.verdict)) for one in failures if one.cause.verdict.condemns}
 
 
@@ -338,7 +338,7 @@ def test_a_death_by_cancellation_is_one_cause_however_the_request_was_named_or_e
     def cause(id, *heard):
         call = [envelope("tools/call", {"name": "a"}, id), *heard]
         turns = (call, [envelope("notifications/cancelled", {"requestId": 7})])
-        played = dialogue(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+        played = view_of_turns(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
         return next(one.cause for one in apply(played).failures if one.cause.rule == "server-survives")
 
     assert cause(7) == cause("7") == cause(7, envelope("ping", id=0)) != cause(8)
@@ -369,7 +369,7 @@ def test_a_death_that_needs_a_race_is_another_cause_than_one_that_does_not():
         [envelope("tools/call", {"name": "a"}, 7)],
         [envelope("notifications/cancelled", {"requestId": 7})],
     )
-    racing = dialogue(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
+    racing = view_of_turns(V2025_03_26, *turns, of=SERVER, end=Ended("unresponsive", None, ""))
     call, *rest = racing.trace.events
     unhurried = replace(racing.trace, events=(call, Paused(), *rest))
     (race,), (plain,) = (apply(one).failures for one in (racing, ServerView(unhurried, SERVER, racing.spec)))

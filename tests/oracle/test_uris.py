@@ -5,7 +5,7 @@ from hypothesis_mcp.spec.revisions import V2025_11_25
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.oracle.client_view import is_plain
 from mcp_skew.oracle.traits import InputDefect
-from model.transcripts import dialogue
+from model.views import view_of_turns
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from model.transcripts import dialogue
     ],
 )
 def test_only_a_plain_uri_can_be_called_unknown(uri, defect):
-    (exchange,) = dialogue(V2025_11_25, [envelope("resources/read", {"uri": uri})]).exchanges
+    (exchange,) = view_of_turns(V2025_11_25, [envelope("resources/read", {"uri": uri})]).exchanges
     assert exchange.input.defects == (defect,)
 
 

@@ -1,17 +1,26 @@
-"""Small HTTP servers that do as a test tells them, and ways to play cases on them."""
+"""Small HTTP servers that do as a test tells them, on a socket or in memory, and ways to play cases on them."""
 
 import json
 import socketserver
 import threading
+from collections.abc import Callable
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import anyio
 
 from hypothesis_mcp.case import Case, Http, Send, messages
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.profile import RevisionProfile
+from mcp_skew.model.trace import Setup
+from mcp_skew.protocol.address import Address
+from mcp_skew.protocol.http_player import HttpPlayer
 from mcp_skew.protocol.waiting import WaitPolicy
-from mcp_skew.targets import command
-from mcp_skew.transport.connect import connector
+from mcp_skew.targets.launch import Url
+from mcp_skew.transport.connect import UrlConnector
+from mcp_skew.transport.connection import run_virtual
+from model.http_target import URL, FrontLink
+from model.virtual import Clock, VirtualConnector
 
 SSE_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
 
@@ -22,14 +31,13 @@ class Call:
     target: str
     headers: dict
     message: dict
-    peer: "Peer"
+    calls: list
+    """All that the server has had."""
+    write: Callable[[bytes], object]
 
     @property
     def method(self):
         return self.message.get("method")
-
-    def write(self, data):
-        self.peer.wfile.write(data)
 
     def respond(self, status, body=b"", **headers):
         lines = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
@@ -38,14 +46,10 @@ class Call:
     def result(self, result):
         return json.dumps({"jsonrpc": "2.0", "id": self.message["id"], "result": result}).encode()
 
-    def hang(self):
-        """Until the client goes."""
-        self.peer.rfile.read()
-
     def lawfully(self):
         if self.method == "initialize":
             version = self.message["params"]["protocolVersion"]
-            session = f"s{sum(call.method == 'initialize' for call in self.peer.server.calls)}"
+            session = f"s{sum(call.method == 'initialize' for call in self.calls)}"
             body = self.result({"protocolVersion": version})
             self.respond(200, body, Content_Type="application/json", Mcp_Session_Id=session)
         elif self.method and "id" in self.message:
@@ -67,7 +71,9 @@ class Peer(socketserver.StreamRequestHandler):
                     name, _, value = line.decode("latin-1").partition(": ")
                     headers[name.lower()] = value
                 body = self.rfile.read(int(headers.get("content-length", 0)))
-                call = Call(verb, target, headers, json.loads(body or "{}"), self)
+                call = Call(
+                    verb, target, headers, json.loads(body or "{}"), self.server.calls, self.wfile.write
+                )
                 self.server.calls.append(call)
                 match self.server.behave(call):
                     case "close":
@@ -96,8 +102,36 @@ def serving(behave=lambda call: None, tls=None):
             server.shutdown()
 
 
-def reaching(url, **options):
-    return closing(connector(replace(command("url", ["unused"]), argv=(), url=url, **options), "http"))
+class InMemory(VirtualConnector):
+    """A server on a virtual clock. `behave` is as for `serving`; a response that is not closed stays open."""
+
+    def __init__(self, behave):
+        super().__init__(lambda setup, known: (HttpPlayer(setup, Address(URL), known), FrontLink(self)))
+        self.behave, self.calls, self.clock = behave, [], Clock()
+
+    def serve(self, http):
+        def write(data):
+            if not head:
+                text, _, data = data.partition(b"\r\n\r\n")
+                status, *lines = text.decode().split("\r\n")
+                head.update(line.split(": ") for line in lines)
+                http.head(int(status.split()[1]), head)
+            http.write(data)
+            if "Content-Length" in head:
+                http.end()
+
+        head, headers = {}, {name.lower(): value for name, value in http.headers.raw_items()}
+        call = Call(http.method, "/mcp", headers, json.loads(http.body or "{}"), self.calls, write)
+        self.calls.append(call)
+        match self.behave(call):
+            case "close" if http.open:
+                http.end()
+            case None:
+                call.lawfully()
+
+
+def reaching(url, headers=(), rate=None):
+    return closing(UrlConnector(Url(url, headers), 5.0, rate))
 
 
 def waits(timeout=5.0, careful=False, timeout_fraction=1.0, linger=0.0):
@@ -116,9 +150,28 @@ def bodiless(verb, *headers):
     return Send(b"", http=Http(verb, headers))
 
 
-def play(link, played, alone=True, **options):
-    with closing(link.open(played, RevisionProfile(), cold=False, alone=alone)) as session:
-        return session.play(played, waits(**options))
+async def play_all(connector, cases, alone=True, **options):
+    """The traces of cases that share one session."""
+    connection = await connector.open(Setup.of(cases[0]), RevisionProfile(), cold=False, alone=alone)
+    traces = []
+    try:
+        for one in cases:
+            assert connection.player.accepts(one)
+            traces.append(await connection.play(one, waits(**options)))
+    except BaseException:
+        await connection.close()
+        raise
+    await connection.close(politely=True)
+    return traces
+
+
+def run(connector, cases, **options):
+    work = play_all(connector, cases, **options)
+    return run_virtual(work) if isinstance(connector, InMemory) else anyio.run(lambda: work)
+
+
+def play(connector, played, **options):
+    return run(connector, [played], **options)[0]
 
 
 def events(trace, kind):

@@ -6,19 +6,19 @@ import pytest
 
 from hypothesis_mcp.case import HangUp, Http
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
-from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import Alive, HttpResponse, HungUp
-from mcp_skew.model.variant import Role
+from mcp_skew.model.variant import Role, Transport, Variant
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.errors import NoSuchTransport
 from mcp_skew.transport.connect import connector
-from wire.scripted import ask, bodiless, case, events, kinds, play, waits
+from wire.scripted import ask, bodiless, case, events, kinds, play, run
 
 pytestmark = pytest.mark.sdk
 
 
 def release(version):
-    return closing(connector(prepare(parse_target(f"mcp=={version}")), "http"))
+    prepared = prepare(parse_target(f"mcp=={version}"))
+    return closing(connector(prepared, Variant(prepared.name, transport=Transport.HTTP), 5.0))
 
 
 def call(tool, id=1, revision=V2025_11_25, wait=True, **arguments):
@@ -36,16 +36,12 @@ def texts(trace):
 def test_a_release_serves_shared_and_concurrent_requests(version, revision):
     with release(version) as link:
         cases = [case(call("echo", id, revision, text=f"t{id}"), revision=revision) for id in range(1, 6)]
-        session = link.open(cases[0], RevisionProfile(), cold=False, alone=False)
-        for id, one in enumerate(cases, 1):
-            assert session.accepts(one)
-            assert texts(session.play(one, waits())) == [f"t{id}"]
-        session.close()
+        assert list(map(texts, run(link, cases, alone=False))) == [[f"t{id}"] for id in range(1, 6)]
         slow, quick = call("nap", 1, revision, wait=False, ms=300), call("echo", 2, revision, text="quick")
-        trace = play(link, case(slow, quick, revision=revision), careful=True, linger=5)
+        trace = play(link, case(slow, quick, revision=revision), alone=False, careful=True, linger=5)
         assert sorted(texts(trace)) == ["Slept 300 ms.", "quick"]
         assert trace.events[-1] == Alive()
-        assert link.forks
+        assert link.starts == 1
 
 
 def test_a_session_is_listened_to_dropped_and_deleted():

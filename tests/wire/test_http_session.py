@@ -6,7 +6,6 @@ import pytest
 
 from hypothesis_mcp.case import HangUp, Http, Send, messages
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
-from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import (
     Alive,
     Ended,
@@ -20,7 +19,7 @@ from mcp_skew.model.trace import (
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol.http_client import MAX_ANSWERS
 from mcp_skew.protocol.responses import MAX_EVENTS
-from wire.scripted import SSE_HEAD, ask, bodiless, case, events, kinds, play, reaching, serving, waits
+from wire.scripted import SSE_HEAD, InMemory, ask, bodiless, case, events, kinds, play, reaching, run, serving
 
 LIST = ask("tools/list")
 UNRESPONSIVE = Ended("unresponsive", None, "")
@@ -36,29 +35,26 @@ def on_list(action, then="close"):
     return behave
 
 
+SILENT = on_list(lambda call: None, "done")
+
+
 def outcome(behave, *steps, revision=V2025_11_25, handshake=True, **options):
-    with serving(behave) as server, reaching(server.url) as link:
-        return play(link, case(*steps, revision=revision, handshake=handshake), **options), server.calls
+    server = InMemory(behave)
+    return play(server, case(*steps, revision=revision, handshake=handshake), **options), server.calls
 
 
 def lawful(call):
     return None
 
 
-def without_barriers(trace):
-    """A busy machine may add one at any point."""
-    return kinds(trace).replace(" Alive", "")
-
-
 @pytest.mark.parametrize(("revision", "version"), [(V2025_03_26, None), (V2025_11_25, V2025_11_25)])
-def test_the_handshake_is_made_off_the_record_and_its_session_is_deleted(revision, version):
+def test_the_handshake_is_made_outside_the_trace_and_its_session_is_deleted(revision, version):
     trace, calls = outcome(lawful, LIST, revision=revision)
-    assert without_barriers(trace) == "HttpRequest Message HttpResponse Message HttpResponseEnd"
+    assert kinds(trace) == "HttpRequest Message HttpResponse Message HttpResponseEnd"
     assert events(trace, HttpResponse)[0].session == "s1"
     seen = [
         (call.method or call.verb, *map(call.headers.get, ["mcp-session-id", "mcp-protocol-version"]))
         for call in calls
-        if call.method != "ping"
     ]
     later = ["notifications/initialized", "tools/list", "DELETE"]
     assert seen == [("initialize", None, None), *((name, "s1", version) for name in later)]
@@ -92,16 +88,21 @@ def test_a_step_displaces_removes_and_fills_headers():
     assert [event.override for event in events(trace, HttpRequest)] == [Http(headers=departure)]
 
 
+@pytest.mark.live
 @pytest.mark.parametrize("closes", [False, True])
 def test_cases_share_a_session_whether_or_not_the_connection_lasts(closes):
     behave = on_list(lambda call: call.lawfully(), "close" if closes else "done")
-    with serving(behave) as server, reaching(server.url) as link:
-        session = link.open(case(LIST), RevisionProfile(), cold=False, alone=False)
-        for id in range(1, 21):
-            assert session.accepts(one := case(ask("tools/list", id=id)))
-            assert session.play(one, waits()).sent_by(Role.SERVER)[0].message["id"] == id
-        assert not session.accepts(one)
+    with serving(behave) as server, reaching(server.url) as connector:
+        traces = run(connector, [case(ask("tools/list", id=id)) for id in range(1, 21)])
+        assert [trace.sent_by(Role.SERVER)[0].message["id"] for trace in traces] == list(range(1, 21))
         assert (server.connections >= 20) == closes
+
+
+def test_a_session_takes_no_id_twice():
+    server = InMemory(lawful)
+    play(server, case(LIST))
+    player = server.opened[0].player
+    assert (player.accepts(case(LIST)), player.accepts(case(ask("tools/list", id=2)))) == (False, True)
 
 
 def test_a_servers_request_is_answered_on_a_stream_of_its_own():
@@ -146,28 +147,33 @@ def test_resumption_is_bounded_and_proves_no_silence(retry):
 def test_a_stream_left_open_after_its_response_has_no_end():
     def stays(call):
         call.write(SSE_HEAD + b"data: " + call.result({}) + b"\n\n")
-        call.hang()
 
-    trace, _ = outcome(on_list(stays), LIST, careful=True)
-    assert without_barriers(trace) == "HttpRequest Message HttpResponse SseEvent Message"
+    trace, _ = outcome(on_list(stays, "done"), LIST, careful=True)
+    assert kinds(trace) == "HttpRequest Message HttpResponse SseEvent Message Alive"
 
 
 @pytest.mark.parametrize(("timeout_fraction", "wait_cut_short"), [(1, False), (0, True)])
 def test_silence_is_followed_by_a_barrier(timeout_fraction, wait_cut_short):
-    trace, _ = outcome(
-        on_list(lambda call: call.hang()), LIST, timeout=0.6, timeout_fraction=timeout_fraction
-    )
+    trace, _ = outcome(SILENT, LIST, timeout=0.6, timeout_fraction=timeout_fraction)
     assert (kinds(trace), trace.wait_cut_short) == ("HttpRequest Message Alive", wait_cut_short)
+
+
+@pytest.mark.parametrize(("delay", "replies"), [(4.9, 1), (5.2, 0)])
+def test_a_slow_reply_within_the_timeout_is_not_silence(delay, replies):
+    server = InMemory(on_list(lambda call: server.clock.later(delay, call.lawfully), "done"))
+    trace = play(server, case(LIST), timeout=5)
+    assert (len(trace.sent_by(Role.SERVER)), trace.wait_cut_short, trace.ended) == (replies, False, None)
 
 
 def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awaited():
     first, second = (ask("tools/list", id=id, wait=False) for id in (1, 2))
     cancel = Send.json(messages.envelope("notifications/cancelled", {"requestId": 1}))
-    trace, _ = outcome(on_list(lambda call: call.hang()), first, second, HangUp(), cancel, linger=1)
+    trace, _ = outcome(SILENT, first, second, HangUp(), cancel, linger=1)
     assert events(trace, HungUp) == [HungUp(2)]
     assert not trace.wait_cut_short
 
 
+@pytest.mark.live
 @pytest.mark.parametrize(
     ("response", "closed"),
     [
@@ -180,26 +186,27 @@ def test_hanging_up_drops_the_latest_open_request_and_a_cancelled_one_is_not_awa
     ids=["garbage", "nothing", "cut short", "text", "empty stream"],
 )
 def test_a_response_with_no_message_is_closed_and_then_the_server_is_checked(response, closed):
-    trace, _ = outcome(on_list(lambda call: call.write(response)), LIST)
+    with serving(on_list(lambda call: call.write(response))) as server, reaching(server.url) as connector:
+        trace = play(connector, case(LIST))
     assert (events(trace, HttpResponseEnd), trace.sent_by(Role.SERVER)) == ([closed], [])
     assert trace.events[-1] == Alive()
 
 
 @pytest.mark.parametrize(
-    ("head", "unit"),
+    ("head", "chunk"),
     [
         (SSE_HEAD, b"data: {}\n\n" * 1000),
         (SSE_HEAD, b"a" * 2**20),
-        (b"HTTP/1.1 200 OK\r\n\r\n", b"a" * 2**20),
+        (b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n", b"a" * 2**20),
         (SSE_HEAD, b"data: %s\n\n" % json.dumps(messages.envelope("ping")).encode() * 100),
     ],
     ids=["events", "one line", "body", "requests"],
 )
-def test_a_flood_is_truncated(head, unit):
+def test_a_flood_is_truncated(head, chunk):
     def floods(call):
         call.write(head)
         for _ in range(64):
-            call.write(unit)
+            call.write(chunk)
 
     trace, _ = outcome(on_list(floods), LIST)
     assert Truncated() in trace.events
@@ -220,8 +227,9 @@ def test_a_dead_session_is_lawful_only_if_it_says_404_or_was_deleted(first, stat
     def behave(call):
         if call.method != "ping":
             return None
-        call.respond(status) if status else call.hang()
-        return "close"
+        if status:
+            call.respond(status)
+        return "done"
 
     trace, _ = outcome(behave, first, careful=True, timeout=0.5)
     assert trace.events[-1] == last

@@ -10,12 +10,14 @@ import pytest
 from hypothesis_mcp.case import Http
 from hypothesis_mcp.spec.revisions import V2026_07_28
 from mcp_skew.model.trace import HttpResponse
-from mcp_skew.model.variant import Role
+from mcp_skew.model.variant import Role, Transport, Variant
 from mcp_skew.targets import TargetError, command
 from mcp_skew.targets.errors import NoSuchTransport
-from mcp_skew.transport import endpoint
+from mcp_skew.transport import stdio, streamable_http
 from mcp_skew.transport.connect import connector
 from wire.scripted import ask, case, events, play, reaching, serving
+
+pytestmark = pytest.mark.live
 
 LIST = case(ask("tools/list"))
 
@@ -84,7 +86,7 @@ def test_a_closed_port_is_named():
 
 def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, timeout=30)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
@@ -92,6 +94,7 @@ def test_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
         with reaching(server.url) as link, pytest.raises(TargetError, match=r"TLS failed.*self.signed"):
             play(link, LIST)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setattr(streamable_http, "_tls", ssl.create_default_context)
         with reaching(server.url) as link:
             large = case(ask("tools/list", {"cursor": "a" * 2**23}))
             assert play(link, large).sent_by(Role.SERVER)[0].message["result"] == {}
@@ -104,13 +107,18 @@ def test_the_users_headers_are_sent_and_never_recorded():
     assert "hush" not in repr(trace)
 
 
-def test_the_rate_limit_spaces_requests_and_stops_the_clock(monkeypatch):
+def test_the_rate_limit_spaces_requests(monkeypatch):
     naps = []
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=lambda: 9 + sum(naps), sleep=naps.append))
-    limited = endpoint.Endpoint("http://127.0.0.1/mcp", rate=4)
-    for _ in range(3):
-        limited.take_turn()
-    assert (naps, limited.clock()) == ([0.25, 0.25], 9)
+
+    async def nap(seconds):
+        naps.append(seconds)
+
+    monkeypatch.setattr(stdio, "monotonic", lambda: 9 + sum(naps))
+    monkeypatch.setattr(stdio, "anyio", SimpleNamespace(sleep=nap))
+    with serving() as server, reaching(server.url, rate=1 / 60) as link:
+        trace = play(link, LIST)
+    assert naps == [0] + [60] * (len(server.calls) - 1)
+    assert (len(trace.sent_by(Role.SERVER)), trace.ended) == (1, None)
 
 
 @pytest.mark.parametrize("url", ["ftp://127.0.0.1/", "http://", "http://127.0.0.1:port/"])
@@ -120,5 +128,5 @@ def test_a_malformed_url_is_refused(url):
 
 
 def test_a_command_cannot_be_served_over_http():
-    with pytest.raises(NoSuchTransport, match="--url"):
-        connector(command("mine", ["true"]), "http")
+    with pytest.raises(NoSuchTransport, match="over http"):
+        connector(command("mine", ["true"]), Variant("mine", transport=Transport.HTTP), 1)

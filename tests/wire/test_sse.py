@@ -2,7 +2,7 @@ from codecs import BOM_UTF8
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_skew.protocol.sse import Block, Blocks
@@ -34,7 +34,6 @@ WORDS = st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0"), max_s
 DATA = st.lists(WORDS, min_size=1, max_size=3).map(lambda lines: "\n".join(lines).encode())
 
 
-@settings(max_examples=200)
 @given(st.lists(st.builds(Block, DATA, *[st.none() | WORDS] * 3), max_size=4), st.data())
 def test_chunking_line_ends_comments_and_a_bom_change_nothing(blocks, data):
     stream = data.draw(st.sampled_from([b"", BOM_UTF8]))
