@@ -5,15 +5,15 @@ Exit status: 0 clean; 1 type errors; 2 wrong usage, an SDK that did not install,
 """
 
 import argparse
+import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from mcp_skew.targets import TargetError, parse_target, prepare
+from mcp_skew.targets.families import ADAPTERS
 from mcp_skew.targets.python.install import python_in
 
-ADAPTERS = Path(__file__).resolve().parents[1] / "fuzz" / "mcp_skew" / "adapters"
 # For each adapter, the releases to check it on, with the branch that its sdk_compat.py takes there.
 SDKS: dict[str, dict[str, list[str]]] = {
     "mcp_python": {
@@ -28,16 +28,27 @@ def check(adapter: Path, sdk: str, branch: list[str]) -> int:
     """Run strict mypy on the adapter's modules as the top-level modules that they are; give its status."""
     try:
         installed = prepare(parse_target(sdk)).sdk
-        assert installed is not None
-        python = python_in(installed.path)
     except TargetError as error:
         print(f"cannot install {sdk}: {error}", file=sys.stderr)
         return 2
     print(f"{adapter.name} against {sdk}", flush=True)
-    with tempfile.TemporaryDirectory() as cache:
-        options = ["--config-file=", "--strict", "--explicit-package-bases", f"--cache-dir={cache}"]
-        command = [sys.executable, "-m", "mypy", *options, f"--python-executable={python}", *branch, "."]
-        status = subprocess.run(command, cwd=adapter, check=False).returncode
+    assert installed is not None
+    # Reading the SDK takes most of the time, so mypy's cache stays with the SDK.
+    where = [f"--python-executable={python_in(installed.path)}", f"--cache-dir={installed.path / 'mypy'}"]
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--config-file=",
+        "--strict",
+        "--explicit-package-bases",
+        *where,
+        *branch,
+        ".",
+    ]
+    # One family imports the server of another.
+    env = os.environ | {"MYPYPATH": str(ADAPTERS)}
+    status = subprocess.run(command, cwd=adapter, env=env, check=False).returncode
     return status if status in (0, 1) else 2
 
 

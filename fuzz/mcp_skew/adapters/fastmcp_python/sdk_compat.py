@@ -7,7 +7,7 @@ import importlib
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 # Settings are read at import.
@@ -21,6 +21,7 @@ from fastmcp.utilities import types as helpers
 from mcp import types
 
 Image = helpers.Image
+Message = Any
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 HAS_AUDIO = hasattr(helpers, "Audio")
@@ -28,8 +29,8 @@ HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
 HAS_COMPLETION = hasattr(FastMCP, "completion")
 HAS_ELICITATION = hasattr(Context, "elicit")
 HAS_LISTENERS = hasattr(FastMCP, "notify_tools_changed")
-#: The release speaks 2026-07-28.
-HAS_INPUT_REQUIRED = hasattr(Context, "input_responses")
+# Both came with 2026-07-28.
+HAS_INPUT_REQUIRED = HAS_PARAMETER_HEADERS = hasattr(Context, "input_responses")
 
 
 def takes(function: Callable[..., Any], parameter: str) -> bool:
@@ -58,7 +59,20 @@ def read_only_tool(server: "FastMCP[Any]", *, content: bool = False) -> Callable
     return register
 
 
-def message(content: object, role: str) -> Any:
+async def log(method: Callable[[str], Awaitable[None]], message: str) -> None:
+    await method(message)
+
+
+def audio(data: bytes, subtype: str) -> object:
+    return helpers.Audio(data=data, format=subtype)
+
+
+def notifier(server: "FastMCP[Any]", ctx: Context) -> "FastMCP[Any]":
+    """What has the `notify_` methods."""
+    return server
+
+
+def message(content: object, role: str) -> Message:
     """One message of a prompt."""
     prompts = importlib.import_module("fastmcp.prompts")
     maker = getattr(prompts, "Message", None) or importlib.import_module("fastmcp.prompts.base").Message

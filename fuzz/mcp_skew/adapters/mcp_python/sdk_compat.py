@@ -34,14 +34,14 @@ else:
     Context = api.Context[Any, Any, Any]
 
 Image = api.Image
-UserMessage = prompts.UserMessage
-AssistantMessage = prompts.AssistantMessage
 Message = prompts.Message
 
 HAS_AUDIO = hasattr(types, "AudioContent")
 HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
 HAS_COMPLETION = hasattr(Server, "completion")
 HAS_ELICITATION = hasattr(api.Context, "elicit")
+# FastMCP declares neither list changes nor subscriptions, and knows no revision with parameter headers.
+HAS_LISTENERS = HAS_PARAMETER_HEADERS = HAS_MCPSERVER
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -92,3 +92,17 @@ def audio(data: bytes, subtype: str) -> object:
         return api.Audio(data=data, format=subtype)
     block = {"type": "audio", "data": base64.b64encode(data).decode(), "mimeType": f"audio/{subtype}"}
     return types.AudioContent.model_validate(block)
+
+
+def notifier(server: Server, ctx: Context) -> Any:
+    """What has the `notify_` methods."""
+    return ctx
+
+
+def message(content: Any, role: str) -> Message:
+    """One message of a prompt."""
+    return prompts.UserMessage(content) if role == "user" else prompts.AssistantMessage(content)
+
+
+def run_stdio(server: Server) -> None:
+    server.run()

@@ -1,4 +1,6 @@
-"""The reference server on the official Python SDK; docs/reference-server.md gives its behaviour.
+"""The reference server of the Python families; docs/reference-server.md gives its behaviour.
+
+`asking` and `sdk_compat` come from the folder of the script that was started, so they fit its SDK.
 
 Whatever goes wrong here must be the SDK's doing. So handlers are deterministic, keep no state and
 answer every schema-valid argument, and nothing catches, declares or patches on the SDK's behalf.
@@ -15,7 +17,8 @@ import anyio
 import asking
 import sdk_compat as sdk
 from mcp import types
-from sdk_compat import HAS_MCPSERVER, Context
+from pydantic import Field
+from sdk_compat import Context
 
 # Before Python 3.12, pydantic refuses the TypedDict of `typing`.
 from typing_extensions import TypedDict
@@ -193,19 +196,20 @@ def nothing() -> None:
 for asker in asking.TOOLS:
     tool(asker)
 
-# FastMCP declares neither list changes nor subscriptions, and knows no revision with parameter headers.
-if HAS_MCPSERVER:
-    # The SDK's way to put a keyword into an input schema.
-    from pydantic import Field
+if sdk.HAS_LISTENERS:
 
     @tool
     async def announce(ctx: Context) -> str:
         """Tell listeners that each list and one resource changed, though none did."""
-        await ctx.notify_tools_changed()
-        await ctx.notify_prompts_changed()
-        await ctx.notify_resources_changed()
-        await ctx.notify_resource_updated("memo://readme")
+        notifier = sdk.notifier(server, ctx)
+        await notifier.notify_tools_changed()
+        await notifier.notify_prompts_changed()
+        await notifier.notify_resources_changed()
+        await notifier.notify_resource_updated("memo://readme")
         return "Announced 4 changes."
+
+
+if sdk.HAS_PARAMETER_HEADERS:
 
     @tool
     def route(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})] = "home") -> str:
@@ -250,9 +254,9 @@ def plain() -> str:
 def gallery() -> list[sdk.Message]:
     """Show a text, an image and a resource."""
     return [
-        sdk.UserMessage("Describe these."),
-        sdk.UserMessage(sdk.Image(data=PNG, format="png").to_image_content()),
-        sdk.AssistantMessage(_embedded_readme()),
+        sdk.message("Describe these.", "user"),
+        sdk.message(sdk.Image(data=PNG, format="png").to_image_content(), "user"),
+        sdk.message(_embedded_readme(), "assistant"),
     ]
 
 
@@ -271,12 +275,12 @@ async def complete(
 
 
 if sdk.HAS_COMPLETION:
-    server.completion()(complete)  # type: ignore[no-untyped-call]
+    server.completion()(complete)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def main() -> None:
     """Serve stdio until it closes."""
-    server.run()
+    sdk.run_stdio(server)
 
 
 if __name__ == "__main__":
