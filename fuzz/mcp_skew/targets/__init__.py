@@ -3,7 +3,7 @@
 from mcp_skew.targets.errors import DidNotStart, TargetError
 from mcp_skew.targets.launcher import Launcher
 from mcp_skew.targets.naming import Script, Target, parse_target
-from mcp_skew.targets.prepared import PreparedTarget, command
+from mcp_skew.targets.prepared import PreparedTarget, as_client, command
 from mcp_skew.targets.process import Process
 from mcp_skew.targets.provision import prepare, releases
 from mcp_skew.targets.python.requirements import read_requirements, sdk_requirement
@@ -16,6 +16,7 @@ __all__ = [
     "Script",
     "Target",
     "TargetError",
+    "as_client",
     "command",
     "parse_target",
     "prepare",

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes, urlspli
 from mcp_skew.model.report import Origin
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.launch import Url
-from mcp_skew.targets.prepared import HTTP_SERVER, PreparedTarget, command
+from mcp_skew.targets.prepared import HTTP_SERVER, Launches, PreparedTarget, command
 
 REMOTE_RATE: Final = 10.0
 HIDDEN: Final = "***"
@@ -69,9 +69,8 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
     if rate is None and not is_loopback(parts.hostname):
         rate = REMOTE_RATE
     origin = Origin("url", _public(url, secrets), needs=given)
-    return PreparedTarget(
-        origin.text, {HTTP_SERVER: Url(url, tuple(headers))}, None, origin, rate=rate
-    ), secrets
+    launches: Launches = {HTTP_SERVER: Url(url, tuple(headers))}
+    return PreparedTarget(origin.text, launches, origin=origin, rate=rate), secrets
 
 
 def is_loopback(host: str) -> bool:

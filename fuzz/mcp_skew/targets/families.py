@@ -55,16 +55,8 @@ def _package(name: str, folder: Path, fields: dict[str, Any]) -> Package:
     )
     in_process = folder / fields["in_process"] if "in_process" in fields else None
     companions, instrument = (tuple(fields.get(key, ())) for key in ("companions", "instrument"))
-    return Package(
-        name,
-        folder.name,
-        fields["ecosystem"],
-        fields["minimum"],
-        adapters,
-        companions,
-        in_process,
-        instrument,
-    )
+    ecosystem, minimum = fields["ecosystem"], fields["minimum"]
+    return Package(name, folder.name, ecosystem, minimum, adapters, companions, in_process, instrument)
 
 
 @functools.cache

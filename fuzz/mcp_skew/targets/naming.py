@@ -1,4 +1,4 @@
-"""Turn the text of a target into a record. Nothing is fetched or built here."""
+"""Parse the text of a target. Nothing is fetched or built here."""
 
 import os
 import re

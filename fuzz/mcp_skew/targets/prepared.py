@@ -10,6 +10,9 @@ from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.targets.errors import NoSuchRole, NoSuchTransport, TargetError
 from mcp_skew.targets.launch import Command, Fork, Launch, Pairs
 
+Launches = dict[tuple[Role, Transport, str], Launch]
+"""By role, transport and mode."""
+
 STDIO_SERVER: Final = (Role.SERVER, Transport.STDIO, DEFAULT_MODE)
 HTTP_SERVER: Final = (Role.SERVER, Transport.HTTP, DEFAULT_MODE)
 
@@ -29,8 +32,7 @@ class InstalledSdk:
 @dataclass(frozen=True)
 class PreparedTarget:
     name: str
-    launches: dict[tuple[Role, Transport, str], Launch]
-    """By role, transport and mode."""
+    launches: Launches
     sdk: InstalledSdk | None = None
     """None for a command or a URL."""
     origin: Origin | None = None
@@ -64,6 +66,13 @@ class PreparedTarget:
     def with_commands(self, edit: Callable[[Command], Command]) -> "PreparedTarget":
         edited = {key: edit(one) if isinstance(one, Command) else one for key, one in self.launches.items()}
         return replace(self, launches=edited)
+
+
+def as_client(prepared: PreparedTarget) -> Command:
+    """The command of an SDK's reference client, for a `Launcher`. docs/reference-client.md says how to drive it."""
+    launch = prepared.launch(Role.CLIENT)
+    assert isinstance(launch, Command)
+    return launch
 
 
 def command(

@@ -10,9 +10,8 @@ from mcp_skew.targets.ecosystems import ECOSYSTEMS
 from mcp_skew.targets.ecosystems.base import Release
 from mcp_skew.targets.errors import TargetError, Unsatisfiable
 from mcp_skew.targets.families import package_named
-from mcp_skew.targets.launch import Launch
 from mcp_skew.targets.naming import Checkout, GitRef, Script, Target, parse_range
-from mcp_skew.targets.prepared import InstalledSdk, PreparedTarget
+from mcp_skew.targets.prepared import InstalledSdk, Launches, PreparedTarget
 from mcp_skew.targets.python import checkouts, scripts
 from mcp_skew.targets.python.install import VENVS
 
@@ -100,11 +99,11 @@ def _git_ref(target: GitRef, latest_deps: bool) -> PreparedTarget:
 def _prepared(
     target: Target, name: str, package_name: str, built: Environment, notes: tuple[str, ...]
 ) -> PreparedTarget:
-    package, launches = package_named(package_name), {}
+    package, launches = package_named(package_name), Launches()
     for adapter in package.adapters:
         command = ECOSYSTEMS[package.ecosystem].command(built.path, adapter)
         more = _FOR_CLIENTS * (adapter.role is Role.CLIENT) + _FOR_CHECKOUTS * isinstance(target, Checkout)
-        launch: Launch = replace(command, env=(*(command.env or ()), *more))
-        launches[adapter.role, adapter.transport, adapter.mode] = launch
+        env = (*(command.env or ()), *more)
+        launches[adapter.role, adapter.transport, adapter.mode] = replace(command, env=env)
     sdk = InstalledSdk(package.family, package.name, built.version, isinstance(target, Release), built.path)
     return PreparedTarget(name, launches, sdk, notes=notes + built.notes)

@@ -37,7 +37,6 @@ def for_fuzzing(target: Target, base: PreparedTarget) -> Command:
     path = cache.location("fuzz", str(sdk.path), own, pins, tools, list(map(str, sources)))
 
     def build() -> Environment:
-        path.mkdir(parents=True, exist_ok=True)
         (path / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
         arguments = [*own, *tools, "--only-binary=atheris", "--constraints", str(path / "pins.txt")]
         try:

@@ -49,13 +49,9 @@ def on(base: PreparedTarget, script: Script) -> PreparedTarget:
 
 def source_tree(named: Sdk | Script, sdk: InstalledSdk) -> Path | None:
     """Where the SDK is installed from, unless it is a release."""
-    return (
-        named.path
-        if isinstance(named, Checkout)
-        else sdk.path / "source"
-        if isinstance(named, GitRef)
-        else None
-    )
+    if isinstance(named, GitRef):
+        return sdk.path / "source"
+    return named.path if isinstance(named, Checkout) else None
 
 
 def pinned_dependencies(sdk: InstalledSdk) -> list[str]:
