@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
+@pytest.mark.live
 def test_each_pinned_release_has_a_baseline_and_a_place_in_the_corpus():
     listed = json.loads(
         subprocess.check_output([sys.executable, ROOT / "scripts/matrix.py", "list"], timeout=60)

@@ -28,6 +28,7 @@ def test_an_error_against_one_sdk_fails_the_check(tmp_path):
     assert "Success" in new
 
 
+@pytest.mark.live
 def test_a_missing_directory_is_a_usage_error(tmp_path):
     done = check(tmp_path / "absent")
     assert done.returncode == 2

@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
-from mcp_skew.transport.http_server import over_http
 
-from mcp_skew.targets import Launcher, TargetError, as_client, command, parse_target, prepare
+from mcp_skew.targets import Launcher, TargetError, as_client
+from mcp_skew.targets.addresses import from_command
 from mcp_skew.targets.families import ADAPTERS
+from mcp_skew.targets.prepared import HTTP_SERVER
+from targets.building import build
 
 NPM = "npm:@modelcontextprotocol/"
 CAPABILITIES = {"tools": {}, "resources": {}, "logging": {}}
@@ -55,7 +56,7 @@ def answer(request):
 def converse(target, orders, listener=None):
     """Every event up to the client's exit."""
     with ExitStack() as stack:
-        process = stack.enter_context(Launcher(as_client(prepare(parse_target(target))))).start()
+        process = stack.enter_context(Launcher(as_client(build(target)))).start()
         os.write(
             process.stdin, "".join(json.dumps(one) + "\n" for one in [*orders, {"op": "close"}]).encode()
         )
@@ -108,13 +109,14 @@ def test_silence_ends_in_the_sdks_own_timeout(listener):
 
 @pytest.fixture(scope="module")
 def url():
-    with Launcher(over_http(prepare(parse_target("mcp==2.4.1")))) as launcher:
+    with Launcher(build("mcp==2.4.1").launch(*HTTP_SERVER)) as launcher:
         process = launcher.start()
         assert select.select([process.stdout], [], [], 60)[0]
         yield os.read(process.stdout, 200).decode().strip()
 
 
 @pytest.mark.sdk
+@pytest.mark.xdist_group("http-clients")
 @pytest.mark.parametrize(
     ("target", "version"),
     [
@@ -159,6 +161,7 @@ def relay(listener):
             process.kill()
 
 
+@pytest.mark.live
 def test_the_relay_still_delivers_after_its_input_ends(relay):
     process, peer = relay
     process.stdin.write(b"\xff\n")
@@ -169,6 +172,7 @@ def test_the_relay_still_delivers_after_its_input_ends(relay):
     assert (process.stdout.read(), process.wait(60)) == (b"late" * 30_000, 0)
 
 
+@pytest.mark.live
 def test_the_relay_ends_with_the_socket_though_nobody_reads_it(relay):
     process, peer = relay
     peer.sendall(bytes(100_000))
@@ -176,15 +180,21 @@ def test_the_relay_ends_with_the_socket_though_nobody_reads_it(relay):
     assert process.wait(60) == 0
 
 
-def test_only_an_sdk_with_a_client_has_the_role():
-    program = command("mine", ["true"])
+def test_a_users_server_has_no_client():
     with pytest.raises(TargetError, match="mine is a server"):
-        as_client(program)
-    for family, roles in [("fastmcp_python", program.roles), ("typescript", ("server",))]:
-        with pytest.raises(TargetError, match="mine has no reference client"):
-            as_client(replace(program, family=family, roles=roles))
+        as_client(from_command("mine")[0])
 
 
-def test_a_client_gets_no_proxy():
-    prepared = replace(command("x", ["python", "server.py"]), family="mcp_python", env=(("http_proxy", "p"),))
-    assert dict(as_client(prepared).env) == {"MCP_SKEW_PYTHON": sys.executable, "NO_PROXY": "*"}
+@pytest.mark.sdk
+@pytest.mark.parametrize("target", ["fastmcp==2.0.0", f"{NPM}server@2.6.0"])
+def test_only_an_sdk_with_a_client_has_the_role(target):
+    with pytest.raises(TargetError, match="has no client; test it with --role server"):
+        as_client(build(target))
+
+
+@pytest.mark.sdk
+def test_a_client_gets_no_proxy(monkeypatch):
+    monkeypatch.setenv("ftp_proxy", "http://127.0.0.1:1")
+    env = dict(as_client(build("mcp==1.2.0")).env)
+    assert {name: env[name] for name in env if name.lower().endswith("_proxy")} == {"NO_PROXY": "*"}
+    assert env["MCP_SKEW_PYTHON"] == sys.executable

@@ -4,33 +4,24 @@ import http.client
 import json
 import os
 import select
-import subprocess
 from urllib.parse import urlsplit
 
 import pytest
-from mcp_skew.transport.http_server import over_http
 
-from adapters.test_python_server import ANSWERS, LOGO, README, Peer
-from mcp_skew.targets import Launcher, parse_target, prepare
+from adapters.test_python_server import ANSWERS, LOGO, README, serving
+from mcp_skew.targets import Launcher
+from mcp_skew.targets.prepared import HTTP_SERVER
+from targets.building import build
 
-pytestmark = pytest.mark.sdk
+pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("fastmcp-server")]
 
 SESSIONS = [("2.0.0", "legacy"), ("2.14.7", "legacy"), ("4.2.10", "legacy"), ("4.2.10", "modern")]
 
 
 @pytest.fixture(scope="module", params=SESSIONS, ids="-".join)
 def peer(request, tmp_path_factory):
-    release, era = request.param
-    argv = prepare(parse_target(f"fastmcp=={release}")).argv
-    path = tmp_path_factory.mktemp("server") / "stderr"
-    with (
-        path.open("wb") as stderr,
-        subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr) as process,
-    ):
-        try:
-            yield Peer(process, release, era, path)
-        finally:
-            process.kill()
+    with serving(*request.param, tmp_path_factory.mktemp("server") / "stderr", package="fastmcp") as one:
+        yield one
 
 
 def test_tools_are_those_the_release_can_offer(peer):
@@ -76,7 +67,7 @@ def test_the_announced_url_answers_without_a_redirect(release):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    with Launcher(over_http(prepare(parse_target(f"fastmcp=={release}")))) as launcher:
+    with Launcher(build(f"fastmcp=={release}").launch(*HTTP_SERVER)) as launcher:
         process = launcher.start()
         assert select.select([process.stdout], [], [], 60)[0]
         url = urlsplit(os.read(process.stdout, 200).decode().strip())

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 import pytest
 from packaging.version import Version
 
-from mcp_skew.targets import parse_target, prepare
+from targets.building import build
 
-pytestmark = pytest.mark.sdk
+# One group, so that each server starts once when tests are spread over processes.
+pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("python-server")]
 
 RELEASES = ["1.2.0", "1.9.4", "1.12.4", "1.30.0", "2.0.0", "2.4.1"]
 SESSIONS = [(release, "legacy") for release in RELEASES] + [("2.0.0", "modern"), ("2.4.1", "modern")]
@@ -103,8 +104,8 @@ class Peer:
 
 
 @contextmanager
-def serving(release, era, path, capabilities=CAPABILITIES):
-    argv = prepare(parse_target(f"mcp=={release}")).argv
+def serving(release, era, path, capabilities=CAPABILITIES, package="mcp"):
+    argv = build(f"{package}=={release}").launch().argv
     with (
         path.open("wb") as stderr,
         subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr) as process,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_skew.targets import parse_target, prepare
+from targets.building import build, python_of
 
 pytestmark = pytest.mark.sdk
 
@@ -14,7 +14,7 @@ MODERN = "2026-07-28"
 
 
 def tables(release):
-    python = prepare(parse_target(f"mcp=={release}")).executable
+    python = python_of(build(f"mcp=={release}"))
     return json.loads(subprocess.check_output([python, TABLES], timeout=60))
 
 

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from mcp_skew.transport.http_server import over_http
 
-from mcp_skew.targets import parse_target, prepare
+from mcp_skew.model.variant import Transport
+from targets.building import build
 
 pytestmark = [pytest.mark.sdk, pytest.mark.usefixtures("node")]
 
@@ -29,8 +29,8 @@ SAMPLED = {"role": "assistant", "model": "m", "content": {"type": "text", "text"
 
 
 @contextmanager
-def started(release, change=lambda prepared: prepared):
-    ready = change(prepare(parse_target(f"npm:@modelcontextprotocol/{release}")))
+def started(release, transport=Transport.STDIO):
+    ready = build(f"npm:@modelcontextprotocol/{release}").launch(transport=transport)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(ready.argv, cwd=ready.cwd, env=dict(ready.env), text=True, **pipes) as process:
         limit = threading.Timer(60, process.kill)
@@ -106,14 +106,14 @@ def exchange(url, verb, headers, method="initialize", params=HELLO):
 
 @pytest.mark.parametrize("release", [V1, V2])
 def test_http_refuses_a_foreign_origin_only(release):
-    with started(release, over_http) as server:
+    with started(release, Transport.HTTP) as server:
         url = server.stdout.readline().strip()
         assert exchange(url, "POST", {}).status == 200
         assert exchange(url, "POST", {"Origin": "http://other.invalid"}).status == 403
 
 
 def test_an_ended_session_is_not_found():
-    with started(V1, over_http) as server:
+    with started(V1, Transport.HTTP) as server:
         url = server.stdout.readline().strip()
         session = {"Mcp-Session-Id": exchange(url, "POST", {}).headers["Mcp-Session-Id"]}
         assert exchange(url, "POST", {}, "ping", {}).status == 400
@@ -123,5 +123,5 @@ def test_an_ended_session_is_not_found():
 
 
 def test_a_release_without_http_says_so():
-    with started(OLDEST, over_http) as server:
+    with started(OLDEST, Transport.HTTP) as server:
         assert server.stdout.readline() == "unsupported\n"

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
-from mcp_skew.targets import TargetError, parse_target, prepare
+from mcp_skew.targets import TargetError
+from targets.building import build, pins_of, python_of
+
+pytestmark = pytest.mark.live
 
 BACKEND = """
 import os, tomllib, zipfile
@@ -56,29 +59,21 @@ def commit(tree, value):
     return git(tree, "rev-parse", "HEAD")
 
 
-def build(text):
-    return prepare(parse_target(str(text)))
-
-
 def value(prepared):
     code = "import mcp_types; print(mcp_types.VALUE)"
-    return int(subprocess.check_output([prepared.executable, "-c", code], env=dict(prepared.env)))
+    return int(subprocess.check_output([python_of(prepared), "-c", code], env=dict(prepared.launch().env)))
 
 
 def test_edits_to_a_workspace_member_take_effect(tree):
     prepared = build(tree)
-    assert (prepared.name, prepared.release, prepared.version, value(prepared)) == (
-        str(tree),
-        False,
-        "3.0",
-        1,
-    )
+    assert (prepared.name, prepared.sdk.is_release, prepared.sdk.version) == (str(tree), False, "3.0")
+    assert value(prepared) == 1
     assert "no commit or release date" in prepared.notes[0]
     (tree / "types/mcp_types.py").write_text("VALUE = 2")
     assert build(tree) == prepared
     assert value(prepared) == 2
     (tree / "types/pyproject.toml").write_text(PROJECT.format("mcp-types", ["dep<2"]))
-    assert "dep==1.0" in build(tree).frozen.read_text()
+    assert "dep==1.0" in pins_of(build(tree))
 
 
 def test_a_checkout_builds_offline_from_uvs_cache(tree, monkeypatch):
@@ -94,19 +89,19 @@ def test_a_git_target_follows_its_ref_and_is_cached_by_commit(tree):
     first = commit(tree, 1)
     git(tree, "tag", "-am", "One", "v1")
     old = build(f"{url}@main")
-    assert (old.name, old.release, old.notes, value(old)) == (f"{url}@main", False, (), 1)
-    assert "dep==1.0" in old.frozen.read_text()
+    assert (old.name, old.sdk.is_release, old.notes, value(old)) == (f"{url}@main", False, (), 1)
+    assert "dep==1.0" in pins_of(old)
     git(tree, "update-ref", "refs/pull/1/head", first)
     commit(tree, 2)
     assert value(build(f"{url}@main")) == value(build(url)) == 2
     for ref in ("v1", first, first[:8], "refs/pull/1/head"):
-        assert build(f"{url}@{ref}").executable == old.executable
+        assert build(f"{url}@{ref}").sdk == old.sdk
     with pytest.raises(TargetError, match="no branch, tag or commit 'absent'"):
         build(f"{url}@absent")
 
     shutil.rmtree(tree)
     assert "last commit seen for main" in build(f"{url}@main").notes[0]
-    shutil.rmtree(old.cwd)
+    shutil.rmtree(old.sdk.path)
     rebuilt = build(f"{url}@{first}")
     assert (rebuilt.notes, value(rebuilt)) == ((), 1)
 

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_skew.targets import TargetError, parse_target, prepare, releases
+from mcp_skew.targets import TargetError, releases
+from mcp_skew.targets.python.index import _settings
+from targets.building import build, pins_of, python_of
 
-
-def build(text, **options):
-    return prepare(parse_target(text), **options)
+pytestmark = pytest.mark.live
 
 
 def test_releases_are_final_unyanked_supported_and_in_version_order(index):
@@ -27,17 +27,18 @@ def test_a_failing_index_is_not_an_empty_range(index, status):
 
 def test_dependencies_are_those_of_the_release_day(index):
     dated = build("mcp<1.10")
-    assert (dated.name, dated.version, dated.release, dated.notes) == ("mcp==1.9.0", "1.9.0", True, ())
-    assert dated.frozen.read_text() == "dep==1.0\nmcp==1.9.0\n"
-    assert list(dated.cwd.glob("venv/lib/*/site-packages/mcp/__pycache__/*.pyc"))
+    assert (dated.name, dated.notes) == ("mcp==1.9.0", ())
+    assert (dated.sdk.version, dated.sdk.is_release) == ("1.9.0", True)
+    assert pins_of(dated) == ["dep==1.0", "mcp==1.9.0"]
+    assert list(dated.sdk.path.glob("venv/lib/*/site-packages/mcp/__pycache__/*.pyc"))
     assert pickle.loads(pickle.dumps(dated)) == dated
-    assert build("mcp<1.10", latest_deps=True).frozen.read_text() == "dep==2.0\nmcp==1.9.0\n"
+    assert pins_of(build("mcp<1.10", latest_deps=True)) == ["dep==2.0", "mcp==1.9.0"]
 
 
 def test_an_index_without_upload_times_is_noted(index):
     index.dated = False
     prepared = build("mcp==1.2.0")
-    assert "dep==2.0" in prepared.frozen.read_text()
+    assert "dep==2.0" in pins_of(prepared)
     assert "no upload times" in prepared.notes[0]
     assert build("mcp==1.2.0").notes == prepared.notes
 
@@ -48,8 +49,6 @@ def test_dependencies_newer_than_the_release_are_noted(index):
 
 
 def test_pips_index_setting_is_honoured(index, monkeypatch):
-    from mcp_skew.targets.python.index import _settings
-
     monkeypatch.setenv("PIP_INDEX_URL", index.url + "/other")
     assert _settings()["UV_DEFAULT_INDEX"] == index.url
     monkeypatch.delenv("UV_DEFAULT_INDEX")
@@ -60,7 +59,7 @@ def test_a_cached_pin_asks_nothing_of_the_index(index):
     first = build("mcp==1.9.0")
     index.requests.clear()
     again = build("mcp == 1.9")
-    assert (again.name, again.executable, index.requests) == ("mcp == 1.9", first.executable, [])
+    assert (again.name, again.sdk, index.requests) == ("mcp == 1.9", first.sdk, [])
 
 
 @pytest.mark.parametrize("outage", ["server error", "offline"])
@@ -93,31 +92,31 @@ def test_an_unusable_cache_names_the_setting(index, cache):
 
 
 def lose_interpreter(prepared):
-    prepared.executable.unlink()
-    prepared.executable.symlink_to(prepared.cwd / "gone")
+    python_of(prepared).unlink()
+    python_of(prepared).symlink_to(prepared.sdk.path / "gone")
 
 
 @pytest.mark.parametrize(
     "damage",
     [
         lose_interpreter,
-        lambda prepared: (prepared.cwd / "complete.json").unlink(),
-        lambda prepared: (prepared.cwd / "complete.json").write_text('{"pa'),
-        lambda prepared: shutil.rmtree(next(prepared.cwd.glob("venv/lib/*/site-packages/dep"))),
+        lambda prepared: (prepared.sdk.path / "complete.json").unlink(),
+        lambda prepared: (prepared.sdk.path / "complete.json").write_text('{"pa'),
+        lambda prepared: shutil.rmtree(next(prepared.sdk.path.glob("venv/lib/*/site-packages/dep"))),
     ],
 )
 def test_a_damaged_environment_is_rebuilt(index, damage):
     prepared = build("mcp==1.2.0")
-    (prepared.cwd / "leftover").touch()
+    (prepared.sdk.path / "leftover").touch()
     damage(prepared)
     assert build("mcp==1.2.0") == prepared
-    assert prepared.executable.exists()
-    assert not (prepared.cwd / "leftover").exists()
+    assert python_of(prepared).exists()
+    assert not (prepared.sdk.path / "leftover").exists()
 
 
 def test_concurrent_runs_build_once(index):
     with ThreadPoolExecutor(4) as pool:
-        assert len(set(pool.map(build, ["mcp==1.2.0"] * 4))) == 1
+        assert len({one.sdk for one in pool.map(build, ["mcp==1.2.0"] * 4)}) == 1
     crowd = index.requests.count("/simple/dep/")
     build("mcp==1.9.0")
     assert crowd == index.requests.count("/simple/dep/") - crowd == 1
@@ -126,6 +125,6 @@ def test_concurrent_runs_build_once(index):
 def test_the_users_settings_do_not_reach_the_server(index, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "/elsewhere")
     monkeypatch.setenv("FASTMCP_DEBUG", "1")
-    env = dict(build("mcp==1.2.0").env)
+    env = dict(build("mcp==1.2.0").launch().env)
     assert not {"PYTHONPATH", "FASTMCP_DEBUG"} & env.keys()
     assert env["PYTHONHASHSEED"] == "0"

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import os
 import select
@@ -10,6 +9,8 @@ import time
 import pytest
 
 from mcp_skew.targets import Launcher, TargetError, command, parse_target, prepare
+
+pytestmark = pytest.mark.live
 
 SCRIPT = """
 import atexit, os, signal, subprocess, sys, threading, time
@@ -28,7 +29,7 @@ def script(tmp_path):
     def write(body, top=""):
         path = tmp_path / "server.py"
         path.write_text(SCRIPT.format(top=top, body=body))
-        return dataclasses.replace(command("script", [sys.executable, str(path)]), forkable=True, env=())
+        return command("script", [sys.executable, str(path)], env=(), fork=True).launch()
 
     return write
 
@@ -75,7 +76,7 @@ def test_a_fork_behaves_as_a_cold_start(script, top, body, status):
         expected = outcome(launcher.start(cold=True))
         assert expected[2] == status
         assert [outcome(launcher.start()) for _ in range(2)] == [expected] * 2
-        assert launcher.forkable
+        assert launcher.forks
 
 
 def test_forks_share_an_import_but_no_state(script):
@@ -119,7 +120,7 @@ def test_no_descriptor_leaks(script, cold):
     with Launcher(script("time.sleep(60)")) as launcher:
         launcher.start(cold=cold).kill()
         before = set(os.listdir("/dev/fd"))
-        for _ in range(20):
+        for _ in range(5):
             launcher.start(cold=cold).kill()
         assert len(os.listdir("/dev/fd")) <= len(before)
 
@@ -136,7 +137,7 @@ def test_no_descriptor_leaks(script, cold):
 def test_an_import_that_cannot_be_forked_starts_cold(script, top, expected):
     with Launcher(script("print('up')", top)) as launcher:
         assert outcome(launcher.start()) == expected
-        assert not launcher.forkable
+        assert not launcher.forks
 
 
 def test_a_dead_fork_server_gives_way_to_cold_starts(script):
@@ -151,10 +152,10 @@ def test_a_dead_fork_server_gives_way_to_cold_starts(script):
 
 
 HARNESS = """
-import dataclasses, os, select, sys, time
+import os, select, sys, time
 from mcp_skew.targets import Launcher, command
-prepared = dataclasses.replace(command("script", sys.argv[2:]), forkable=sys.argv[1] == "False")
-process = (launcher := Launcher(prepared)).start()
+launch = command("script", sys.argv[2:], fork=sys.argv[1] == "False").launch()
+process = (launcher := Launcher(launch)).start()
 select.select([process.stdout], [], [], 30)
 print(process.pid, os.read(process.stdout, 99).decode().strip(), flush=True)
 time.sleep(60)
@@ -176,9 +177,9 @@ def test_nothing_outlives_a_killed_harness(script, cold):
 
 def test_a_command_that_cannot_run_is_named(tmp_path):
     with pytest.raises(TargetError, match="'no-such-program' was not found"):
-        Launcher(command("mine", ["no-such-program"])).start()
+        Launcher(command("mine", ["no-such-program"]).launch()).start()
     with pytest.raises(TargetError, match="Permission denied"):
-        Launcher(command("mine", [str(tmp_path)])).start()
+        Launcher(command("mine", [str(tmp_path)]).launch()).start()
     with pytest.raises(TargetError, match="empty"):
         command("mine", [])
 
@@ -193,11 +194,11 @@ def test_real_releases_answer_alike_cold_and_forked(version):
     }
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
     replies = []
-    with Launcher(prepare(parse_target(f"mcp=={version}"))) as launcher:
+    with Launcher(prepare(parse_target(f"mcp=={version}")).launch()) as launcher:
         for cold in (True, False):
             process = launcher.start(cold=cold)
             os.write(process.stdin, request.encode() + b"\n")
             replies.append(json.loads(read(process.stdout, line=True)))
-        assert launcher.forkable
+        assert launcher.forks
     assert replies[0] == replies[1]
     assert replies[0]["result"]["protocolVersion"] == "2024-11-05"

@@ -3,6 +3,8 @@ import pytest
 from mcp_skew.targets import TargetError, parse_target, prepare
 from mcp_skew.targets.provision import reachable_releases
 
+pytestmark = pytest.mark.live
+
 
 def test_without_the_index_the_cached_releases_are_listed_with_a_note(index):
     for text in ("mcp==1.10.0", "mcp==1.2.0"):

@@ -8,11 +8,14 @@ import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import anyio
 import pytest
 
-from mcp_skew.model.report import Plan
+from mcp_skew.execution.worker import Worker
+from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Script, TargetError, parse_target, prepare, releases
+from targets.building import pins_of
 
 SDK, CLIENT = "@modelcontextprotocol/sdk", "@modelcontextprotocol/client"
 UPLOADS = {
@@ -100,41 +103,49 @@ def test_a_bad_name_is_refused_with_its_cause(text, cause):
         parse_target(text)
 
 
+@pytest.mark.live
 def test_releases_are_final_supported_and_ascending(registry):
     assert releases(f"npm:{SDK}") == ["1.9.0", "1.10.0"]
     assert releases(f"npm:{SDK}@^7") == []
 
 
+@pytest.mark.live
 def test_an_install_is_dated_runs_no_script_and_is_reused_offline(registry, tmp_path, monkeypatch):
     target = parse_target(f"npm:{SDK}@<1.10")
     first = prepare(target)
     assert (first.name, first.notes) == (f"npm:{SDK}@1.9.0", ())
-    assert first.frozen.read_text().split() == [f"{SDK}@1.9.0", "zod@3.0.0"]
+    assert pins_of(first) == [f"{SDK}@1.9.0", "zod@3.0.0"]
 
-    shutil.rmtree(first.cwd / "node_modules" / SDK)
-    assert (prepare(parse_target(first.name)).cwd / "node_modules" / SDK / "package.json").is_file()
+    shutil.rmtree(first.sdk.path / "node_modules" / SDK)
+    assert (prepare(parse_target(first.name)).sdk.path / "node_modules" / SDK / "package.json").is_file()
 
     monkeypatch.setenv("npm_config_offline", "true")
     monkeypatch.setenv("npm_config_cache", str(tmp_path / "empty"))
     assert prepare(parse_target(first.name)) == first
     again = prepare(target)
-    assert again.cwd == first.cwd and "newest cached match" in again.notes[0]
+    assert again.sdk.path == first.sdk.path and "newest cached match" in again.notes[0]
 
 
+@pytest.mark.live
 def test_a_release_that_does_not_exist_leaves_nothing(registry, cache):
     with pytest.raises(TargetError, match=r"could not install .*1\.9\.9"):
         prepare(parse_target(f"npm:{SDK}@1.9.9"))
     assert not [path for path in (cache / "envs").iterdir() if path.is_dir()]
 
 
+def why_it_did_not_start(text):
+    return anyio.run(start_target, Worker(), Plan((parse_target(text),))).cause
+
+
+@pytest.mark.live
 def test_a_client_package_is_no_server(registry):
-    started = start_target(Plan((parse_target(f"npm:{CLIENT}@2.0.0"),)))
-    assert "has no server" in started.cause and "--role client" in started.cause
+    cause = why_it_did_not_start(f"npm:{CLIENT}@2.0.0")
+    assert "has no server" in cause and "--role client" in cause
 
 
 def test_without_node_the_target_says_so(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "node is not on PATH" in start_target(Plan((parse_target(f"npm:{SDK}@1.9.0"),))).cause
+    assert "node is not on PATH" in why_it_did_not_start(f"npm:{SDK}@1.9.0")
 
 
 def test_a_python_script_is_refused():

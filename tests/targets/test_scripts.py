@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 from mcp_skew.targets import Launcher, Script, TargetError, parse_target, prepare, read_requirements
+from targets.building import pins_of
+
+pytestmark = pytest.mark.live
 
 SELF_PORTRAIT = """\
 import json, os, sys
@@ -35,21 +38,21 @@ def script(index, tmp_path, monkeypatch):
 def test_requirements_are_undated_but_the_target_and_its_day_hold(script, index):
     index.uploads["extra", "3.0"] = "2026-01-01"
     prepared = script("mcp>=1.10\nextra\ndep\n")
-    assert prepared.frozen.read_text().split() == ["dep==1.0", "extra==3.0", "mcp==1.9.0"]
+    assert pins_of(prepared) == ["dep==1.0", "extra==3.0", "mcp==1.9.0"]
     assert (prepared.name, prepared.is_user_server) == ("mcp==1.9.0", True)
     assert prepared.notes == (
         "runs server.py with r.txt",
         "r.txt asks for mcp>=1.10, but the target decides: 1.9.0 is used",
     )
-    assert prepare(parse_target("mcp==1.9.0")).frozen.read_text().split() == ["dep==1.0", "mcp==1.9.0"]
+    assert pins_of(prepare(parse_target("mcp==1.9.0"))) == ["dep==1.0", "mcp==1.9.0"]
     index.requests.clear()
-    assert script("mcp>=1.10\nextra\ndep\n").executable == prepared.executable
+    assert script("mcp>=1.10\nextra\ndep\n").sdk == prepared.sdk
     assert index.requests == []
 
 
 def test_a_conflict_is_resolved_afresh_and_noted(script):
     prepared = script("dep>=2")
-    assert prepared.frozen.read_text().split() == ["dep==2.0", "mcp==1.9.0"]
+    assert pins_of(prepared) == ["dep==2.0", "mcp==1.9.0"]
     assert "resolved afresh" in prepared.notes[-1]
     with pytest.raises(TargetError, match=r"could not install r\.txt on mcp==1\.9\.0"):
         script("dep>=9")
@@ -58,13 +61,13 @@ def test_a_conflict_is_resolved_afresh_and_noted(script):
 def test_a_forked_script_sees_what_a_cold_one_does(script):
     folder = os.getcwd()
     expected = ["__main__", f"{folder}/server.py", ["server.py"], folder, folder, "set", "inherited", 1, True]
-    with Launcher(script()) as launcher:
+    with Launcher(script().launch()) as launcher:
         for cold in (True, False, False):
             process = launcher.start(cold=cold)
             assert process.wait(20) == 0
             assert json.loads(os.read(process.stdout, 4096)) == expected
-        assert launcher.forkable
+        assert launcher.forks
 
 
 def test_a_script_that_acts_before_importing_the_sdk_starts_cold(script):
-    assert not script(source="import os\nos.environ['MODE'] = '1'\nimport mcp\n").forkable
+    assert script(source="import os\nos.environ['MODE'] = '1'\nimport mcp\n").launch().fork is None
