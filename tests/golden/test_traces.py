@@ -7,13 +7,17 @@ from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.trace import Setup, Trace
 from mcp_skew.oracle.rules import RULES, apply, view_of
 from mcp_skew.store import corpus
+from mcp_skew.transport.connection import ending_in
 
 FILES = sorted(traces.FOLDER.glob("*.jsonl"))
 RECORDINGS = [(path.stem, one) for path in FILES for one in traces.load(path)]
 
 
 def judged(recording):
-    return apply(view_of(Trace(Setup.of(recording.case), recording.events), recording.profile, VENDORED))
+    trace = Trace(Setup.of(recording.case), recording.events)
+    return apply(
+        view_of(ending_in(trace, trace.ended) if trace.ended else trace, recording.profile, VENDORED)
+    )
 
 
 @pytest.mark.parametrize(

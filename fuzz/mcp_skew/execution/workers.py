@@ -1,5 +1,7 @@
 """Hand jobs to worker processes, and follow them."""
 
+import gc
+import importlib
 import math
 import multiprocessing
 import os
@@ -110,6 +112,11 @@ class Workers:
                 finished += 1
                 yield running.pop(future)[0], future.result()
 
+    def warm_up(self, module: str) -> None:
+        """Have every worker start and import a module now, as it will be needed."""
+        for executor in self.executors:
+            executor.submit(_load, module)
+
     def take_news(self) -> Iterator[tuple[str, str]]:
         while not self.news.empty():
             yield self.news.get()
@@ -126,11 +133,17 @@ def run_job(work: Callable[[Worker, J], Awaitable[R]], job: J, seconds: float) -
     return anyio.run(released)
 
 
+def _load(module: str) -> None:
+    importlib.import_module(module)
+
+
 def _start_worker(shared: MutableSequence[int], news: Any) -> None:
     worker.shared, worker.announce = shared, lambda key, line: news.put((key, line))
     # The parent winds a run down. A handler, as children would inherit being told to ignore these.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    # Traces are many and short-lived, and looking for cycles among them at the default pace is slow.
+    gc.set_threshold(20_000, 20)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -109,6 +109,10 @@ class Ended:
     status: int | None
     stderr: str
     """The end of it. For a target that is unreachable, the cause."""
+    exception: str = ""
+    """The line of `stderr` that says most about it."""
+    site: str | None = None
+    """The exception's type and the file that raised it, if `stderr` holds a traceback."""
 
     def __str__(self) -> str:
         if self.how == "unreachable":

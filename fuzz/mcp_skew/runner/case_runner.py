@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import anyio
@@ -18,7 +19,7 @@ from mcp_skew.protocol import reuse
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.runner.timeouts import Timeouts
 from mcp_skew.transport.connect import Connector, DiedStarting, connector
-from mcp_skew.transport.connection import Connection
+from mcp_skew.transport.connection import Connection, Work
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,17 +31,21 @@ _MOST_CASES, _MOST_CASES_AFTER_SLOW_START = 2_000, 20_000
 @dataclass(frozen=True)
 class CaseResult:
     case: Case
-    view: rules.View
-    judgement: rules.Judgement
+    trace: Trace
+    target: ProbedTarget
     seconds: float = 0.0
     """How long the target took, not counting time that it was kept off the processor."""
     used_up_connection: bool = False
     _played: Sequence[Case] = ()
     _position: int = 0
 
-    @property
-    def trace(self) -> Trace:
-        return self.view.trace
+    @cached_property
+    def view(self) -> rules.View:
+        return rules.view_of(self.trace, self.target.profile, self.target.spec)
+
+    @cached_property
+    def judgement(self) -> rules.Judgement:
+        return rules.apply(self.view)
 
     @property
     def history(self) -> tuple[Case, ...]:
@@ -82,17 +87,19 @@ class CaseRunner:
             await concurrently([take_jobs] * self.concurrency)
         return [results[index] for index in sorted(results)]
 
-    async def play(self, case: Case, *, careful: bool = False, timeout_fraction: float = 0) -> CaseResult:
+    async def play(
+        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, meanwhile: Work = None
+    ) -> CaseResult:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but not proof."""
         if not self.target.permits(case):
-            return self.judge(case, Trace(Setup.of(case)))
+            return CaseResult(case, Trace(Setup.of(case)), self.target)
         try:
             connection, sent = self._take_idle(case) or (await self._open(case), case)
         except DiedStarting as died:
-            return self.judge(case, Trace(Setup.of(case), (died.ended,)))
+            return CaseResult(case, Trace(Setup.of(case), (died.ended,)), self.target)
         keep = False
         try:
-            result = await self._play_on(connection, case, sent, careful, timeout_fraction)
+            result = await self._play_on(connection, case, sent, careful, timeout_fraction, meanwhile)
             keep = not result.used_up_connection
             return result
         finally:
@@ -104,12 +111,12 @@ class CaseRunner:
     async def play_alone(self, case: Case, *, timeout_fraction: float = 0, cold: bool = False) -> CaseResult:
         """Play on a process of its own. Even a reply that is not expected gets that fraction of the timeout."""
         if not self.target.permits(case):
-            return self.judge(case, Trace(Setup.of(case)))
+            return CaseResult(case, Trace(Setup.of(case)), self.target)
         try:
             async with self._own_connection(case, cold) as connection:
                 return await self._play_on(connection, case, case, True, timeout_fraction)
         except DiedStarting as died:
-            return self.judge(case, Trace(Setup.of(case), (died.ended,)))
+            return CaseResult(case, Trace(Setup.of(case), (died.ended,)), self.target)
 
     async def play_together(self, cases: Iterable[Case], *, cold: bool) -> dict[Case, CaseResult]:
         """Give every case the full timeout, on as few new processes as can take them."""
@@ -119,13 +126,14 @@ class CaseRunner:
             groups.setdefault((case.revision, case.capabilities) if shares else case, deque()).append(case)
         results: dict[Case, CaseResult] = {}
 
+        async def play_alone(case: Case) -> None:
+            results[case] = await self.play_alone(case, timeout_fraction=1, cold=cold)
+
         async def play_group(waiting: deque[Case]) -> None:
-            while waiting:
-                alone = (
-                    await self._play_in_a_row(waiting, cold, results) if len(waiting) > 1 else [waiting.pop()]
-                )
-                for case in alone:
-                    results[case] = await self.play_alone(case, timeout_fraction=1, cold=cold)
+            alone: list[Case] = []
+            while len(waiting) > 1:
+                alone += await self._play_in_a_row(waiting, cold, results)
+            await self.each(play_alone, [*alone, *waiting])
 
         await self.each(play_group, groups.values())
         return results
@@ -158,15 +166,13 @@ class CaseRunner:
         results.update((one.case, one) for one in sure)
         return [one.case for one in played if one.case not in results]
 
-    def judge(self, case: Case, trace: Trace) -> CaseResult:
-        view = rules.view_of(trace, self.target.profile, self.target.spec)
-        self._timeouts.learn(view)
-        return CaseResult(case, view, rules.apply(view))
+    def has_room_for(self, case: Case) -> bool:
+        """True if playing the case needs no new connection."""
+        return any(self._fitted(one, case) for one in self._idle)
 
     def lacks_ids_for(self, case: Case) -> bool:
         """True if an open connection would take the case but that it has already used one of the case's ids."""
-        alike = [one for one in self._idle if one.player.setup == Setup.of(case)]
-        return bool(alike) and not any(self._fitted(one, case) for one in alike)
+        return any(one.player.setup == Setup.of(case) for one in self._idle) and not self.has_room_for(case)
 
     async def release(self) -> None:
         """End the idle connections, so that later cases start new ones."""
@@ -180,16 +186,24 @@ class CaseRunner:
         self.connector.close()
 
     async def _play_on(
-        self, connection: Connection, case: Case, sent: Case, careful: bool, fraction: float
+        self,
+        connection: Connection,
+        case: Case,
+        sent: Case,
+        careful: bool,
+        fraction: float,
+        meanwhile: Work = None,
     ) -> CaseResult:
         position, began = len(connection.history), connection.player.now
-        trace = await connection.play(sent, self._timeouts.policy(self.target, sent, careful, fraction))
+        waits = self._timeouts.policy(self.target, sent, careful, fraction)
+        trace = await connection.play(sent, waits, meanwhile)
         if careful and position:
             trace = reuse.with_original_ids(trace, position)
-        view = rules.view_of(trace, self.target.profile, self.target.spec)
-        self._timeouts.learn(view)
         seconds, used_up = connection.player.now - began, not connection.player.reusable
-        return CaseResult(case, view, rules.apply(view), seconds, used_up, connection.history, position)
+        played = CaseResult(case, trace, self.target, seconds, used_up, connection.history, position)
+        if trace.ended or (seconds >= waits.timeout / 2 and not trace.wait_cut_short):
+            self._timeouts.learn(played.view)
+        return played
 
     def _fitted(self, connection: Connection, case: Case) -> Case | None:
         """The case as a used connection would be sent it, or None if that connection cannot take it."""

@@ -50,31 +50,35 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
 async def _probe_server(runner: CaseRunner) -> Profile:
     spec, over_stdio = runner.target.spec, runner.target.is_stdio_server
     found: dict[str, RevisionProfile] = {}
-    proposed, first = set(), None
-    for revision in sorted(spec.revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r)):
-        # The first revision has another HTTP transport, yet some servers had this one before a later revision.
-        if revision == LEGACY[0] and not over_stdio and found:
-            continue
+    proposed: set[str] = set()
+    opened: list[CaseResult] = []
+
+    async def learn(revision: str) -> None:
         if is_modern(revision):
             capabilities = await _discover(runner, revision, legacy=bool(found) and over_stdio)
         else:
-            played = await _open(runner, revision, messages.initialize(revision))
-            first = first or played
-            # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
-            if first.trace.ended and not has_replied(first):
-                break
-            result = first_result(played)
-            version = get(result, "protocolVersion")
+            opened.append(await _open(runner, revision, messages.initialize(revision)))
+            version = get(result := first_result(opened[-1]), "protocolVersion")
             proposed.update([version] if isinstance(version, str) else [])
             capabilities = result.get("capabilities") if version == revision else ABSENT
         if capabilities is not ABSENT:
             found[revision] = RevisionProfile(capabilities)
             runner.target = replace(runner.target, profile=Profile(found))
             await _explore(runner, revision, found)
+
+    waiting = sorted(spec.revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r))
+    # Two processes, one after the other, show what a start costs and whether two can run at once.
+    while waiting and not (found and len(runner.target.openings) > 1):
+        # The first revision has another HTTP transport, yet some servers had this one before a later revision.
+        if (revision := waiting.pop(0)) != LEGACY[0] or over_stdio or not found:
+            await learn(revision)
+        # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
+        if opened[0].trace.ended and not has_replied(opened[0]):
+            waiting.clear()
+    await runner.each(learn, waiting)
     if not found:
-        assert first is not None
-        raise DidNotStart(diagnose(first, proposed, runner.target.prepared))
-    return Profile(found, frozenset(proposed))
+        raise DidNotStart(diagnose(opened[0], proposed, runner.target.prepared))
+    return Profile(dict(sorted(found.items())), frozenset(proposed))
 
 
 async def _ask(runner: CaseRunner, revision: str, message: Json, *, handshake: bool = True) -> CaseResult:
@@ -87,7 +91,7 @@ async def _open(runner: CaseRunner, revision: str, message: Json) -> CaseResult:
     played, target = await _ask(runner, revision, message, handshake=False), runner.target
     if not target.is_stdio_server:
         return played
-    if played.trace.ended and not has_replied(played) and target.openings and not target.single_instance:
+    if played.trace.ended and not has_replied(played) and len(target.openings) == 1:
         # An earlier process of ours may hold something that it needs.
         await runner.release()
         played = await _ask(runner, revision, message, handshake=False)

@@ -4,6 +4,7 @@ Conversations need such tools, and no listing says which they are, so each is tr
 """
 
 from dataclasses import replace
+from functools import partial
 
 from hypothesis_mcp.case import Case, Pause, Step
 from hypothesis_mcp.catalog import Catalog
@@ -36,9 +37,11 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
         for modern, revision in latest.items()
     }
     slow = await _slow_call(runner, next(iter(scenes.values())))
-    tried = {
-        modern: await _try_tools(runner, one) if generating else Catalog() for modern, one in scenes.items()
-    }
+    tried = dict.fromkeys(scenes, Catalog())
+    if generating:
+        tried = dict(
+            zip(scenes, await runner.each(partial(_try_tools, runner), scenes.values()), strict=True)
+        )
     by_revision = {}
     for revision, known in profile.by_revision.items():
         seen, tools = tried[is_modern(revision)], known.catalog.tool_named

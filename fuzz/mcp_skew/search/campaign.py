@@ -23,6 +23,7 @@ _BATCH, _ROUND = 400, 12_000
 
 
 def run(plan: Plan, workers: Workers) -> Report:
+    workers.warm_up(__name__)
     starts = start_targets(plan, workers)
     targets = [target for start in starts for target in start.variants]
     result = _search(plan, targets, workers) if targets else SearchResult()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.protocol.reuse import may_leave_call_running, needs_own_process
 from mcp_skew.runner.target import ProbedTarget
@@ -41,9 +42,7 @@ class Lane:
 
 def uses_up_process(target: ProbedTarget, case: Case) -> bool:
     # What may leave a call running is often a race, which is worth trying on each revision where that is cheap.
-    costly = needs_own_process(case) or (
-        target.starts_slowly and len(case.steps) > 1 and may_leave_call_running(case)
-    )
+    costly = needs_own_process(case) or (target.starts_slowly and may_leave_call_running(case))
     return target.is_stdio_server and costly and case not in target.openings
 
 
@@ -86,9 +85,13 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
 
 def _across_revisions(case: Case) -> object:
     """Equal for cases that differ only in which revision of an era they are for, or break the same constraint."""
-    name = case.revision.encode()
-    said = [step.data.replace(name, b"") for step in case.sends]
-    return is_modern(case.revision), case.handshake, case.label or (len(case.steps), *said)
+    name, said = case.revision.encode(), []
+    for step in case.sends:
+        # What a client declares grows with the revisions, and is beside the point of a longer opening.
+        is_beside = len(case.steps) > 1 and get(step.message, "method") == "initialize"
+        said.append(b"initialize" if is_beside else b"".join((step.data, *step.answers)).replace(name, b""))
+    label = "" if case.handshake else case.label
+    return is_modern(case.revision), case.handshake, label or (len(case.steps), *said)
 
 
 def _share_out(processes: float, lanes: list[Lane]) -> None:

@@ -1,6 +1,6 @@
 """Keep a target that dies at every turn from spending the whole run on restarts.
 
-Only a kind of input that has killed it several times in a row is thinned out, ever more as the
+Only a kind of input that keeps killing it is thinned out, ever more as the
 run of deaths goes on. One survival puts that kind back in full, and every other kind is untouched.
 """
 
@@ -12,12 +12,15 @@ from mcp_skew.oracle.server_view import inputs_of
 from mcp_skew.runner.target import ProbedTarget
 
 _FREE_DEATHS = 3
+# After this many deaths of any kind the target is plainly fragile, and no death is free.
+_FRAGILE = 8
 
 
 class Restarts:
     def __init__(self, target: ProbedTarget) -> None:
         self._target = target
         self._longest_gap = 64 if target.starts_slowly else 16
+        self._total = 0
         self._deaths: dict[object, int] = {}
         self._gaps: dict[object, int] = {}
         """By kind, how many cases to leave out before the next is played."""
@@ -32,7 +35,10 @@ class Restarts:
         if died:
             kind = self._kind(case)
             deaths = self._deaths[kind] = self._deaths.get(kind, 0) + 1
-            if deaths >= _FREE_DEATHS:
+            self._total += 1
+            if self._total > _FRAGILE:
+                self._gaps[kind] = min(4 ** (deaths - 1), self._longest_gap)
+            elif deaths >= _FREE_DEATHS:
                 self._gaps[kind] = min(2 ** (deaths - _FREE_DEATHS), self._longest_gap)
         elif self._deaths:
             self._deaths.pop(self._kind(case), None)

@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
 from time import monotonic
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.generate.scenes import UNDER_WAY
+from hypothesis_mcp.jsontext import ABSENT, get
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.report import Counts
-from mcp_skew.model.trace import Message
+from mcp_skew.model.trace import Message, Paused
 from mcp_skew.oracle.compare import Outcome
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
@@ -53,10 +56,25 @@ class Screening:
         self.found = Screened()
         self._outcomes: dict[Outcome, Outcome] = {}
         """One copy of each, as most cases have the outcome of some other."""
+        self._unjudged: list[tuple[Place, CaseResult]] = []
+        """Judged once the next case has been sent, so that the target does not stand idle."""
+        self._mistimed: list[tuple[Place, Case]] = []
 
     async def play(self, lanes: Sequence[Lane]) -> None:
         self.found.counts.not_reached += sum(len(lane.entries) for lane in lanes)
-        await self.runner.each(self._play_lane, lanes)
+        try:
+            await self.runner.each(self._play_lane, lanes)
+            # With no other lane to attend to, the harness can keep to a short pause.
+            for place, case in self._mistimed:
+                played = await self.runner.play(case)
+                self.found.counts.exercised |= played.judgement.exercised
+                self._suspect(place, played)
+        finally:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        while self._unjudged:
+            self._count(*self._unjudged.pop())
 
     async def _play_lane(self, lane: Lane) -> None:
         target, counts = self.runner.target, self.found.counts
@@ -66,7 +84,7 @@ class Screening:
             if case is None or not target.permits(case):
                 pass
             elif trace := None if case.handshake else target.openings.get(case):
-                self._count(entry.place, self.runner.judge(case, trace))
+                self._count(entry.place, CaseResult(case, trace, target))
             elif restarts.should_skip(case):
                 counts.skipped += 1
             elif spare < 1 and (uses_up_process(target, case) or self.runner.lacks_ids_for(case)):
@@ -80,7 +98,9 @@ class Screening:
             self._worker.count_played()
 
     async def _play(self, entry: Entry, case: Case) -> CaseResult:
-        played = await self.runner.play(case)
+        played = await self.runner.play(case, meanwhile=self._catch_up)
+        if _came_too_late(played):
+            self._mistimed.append((entry.place, case))
         if played.trace.ended and played.history and not self._is_known_killer(played):
             # The server may have been dying already, in which case this input has not been tested yet.
             died, played = played, await self.runner.play(case, careful=True)
@@ -89,7 +109,9 @@ class Screening:
                 self._suspect(
                     entry.place, before if before.trace.ended else died, blames=bool(before.trace.ended)
                 )
-        if self._count(entry.place, played) and not self.runner.target.starts_slowly:
+        if not (entry.twins or played.trace.ended):
+            self._unjudged.append((entry.place, played))
+        elif self._count(entry.place, played) and not self.runner.target.starts_slowly:
             for twin in entry.twins:
                 self._count(entry.place, await self.runner.play(twin), compares=False)
         return played
@@ -126,3 +148,12 @@ class Screening:
             example = Example.of(failure if blames else replace(failure, method=None), played)
             self.found.suspects.add(name, Suspect.of(example, place))
         return len(self.found.suspects) > known
+
+
+def _came_too_late(played: CaseResult) -> bool:
+    """True if a slow call finished during a pause that was meant only to let it get under way."""
+    if UNDER_WAY not in played.case.steps:
+        return False
+    pairs = pairwise(played.trace.events)
+    during = (then for event, then in pairs if isinstance(event, Paused) and isinstance(then, Message))
+    return any(get(one.message, "result", "content") is not ABSENT for one in during)

@@ -1,6 +1,6 @@
 """The driver: it joins a player to a link, on the real clock or a virtual one."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -9,8 +9,11 @@ from mcp_skew.model.trace import Ended, Trace
 from mcp_skew.protocol.actions import Action, Input
 from mcp_skew.protocol.player import Player, Steps
 from mcp_skew.protocol.waiting import WaitPolicy
+from mcp_skew.targets.ecosystems import crash_site, last_exception
 
 T = TypeVar("T")
+Work = Callable[[], object] | None
+"""Something to get on with while the target works on its first message."""
 
 
 class Link(Protocol):
@@ -33,19 +36,17 @@ class Connection:
         self.history: list[Case] = []
         """The cases played so far, as they were sent."""
 
-    async def play(self, case: Case, waits: WaitPolicy) -> Trace:
+    async def play(self, case: Case, waits: WaitPolicy, meanwhile: Work = None) -> Trace:
         self.history.append(case)
-        trace = await self._drive(self.player.play(case, waits))
-        if ended := trace.ended:
-            return replace(trace, events=(*trace.events[:-1], await self.link.ending(ended)))
-        return trace
+        trace = await self._drive(self.player.play(case, waits), meanwhile)
+        return ending_in(trace, await self.link.ending(trace.ended)) if trace.ended else trace
 
     async def close(self, *, politely: bool = False) -> None:
         if politely:
             await self._drive(self.player.leave())
         await self.link.close()
 
-    async def _drive(self, steps: Steps[T]) -> T:
+    async def _drive(self, steps: Steps[T], meanwhile: Work = None) -> T:
         player = self.player
         while True:
             try:
@@ -55,6 +56,9 @@ class Connection:
                 result: T = finished.value
                 return result
             await self._send_queued()
+            if meanwhile:
+                meanwhile()
+                meanwhile = None
             inputs, elapsed = await self.link.receive(seconds)
             player.now += elapsed
             for input in inputs:
@@ -64,6 +68,14 @@ class Connection:
         for action in self.player.actions:
             await self.link.send(action)
         self.player.actions.clear()
+
+
+def ending_in(trace: Trace, ended: Ended) -> Trace:
+    """The trace with its last event replaced, and any traceback in that read."""
+    # An HTTP server outlives its crashed sessions, so there the first traceback is the cause of the rest.
+    site = crash_site(ended.stderr, first=trace.setup.transport == "http")
+    ended = replace(ended, exception=last_exception(ended.stderr), site=site)
+    return replace(trace, events=(*trace.events[:-1], ended))
 
 
 def run_virtual(work: Coroutine[Any, Any, T]) -> T:

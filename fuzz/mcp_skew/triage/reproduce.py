@@ -14,6 +14,8 @@ from mcp_skew.triage.suspects import Example, Suspect
 
 ATTEMPTS: Final = 3
 """A failure that depends on timing gets this many chances to show again."""
+# Where starts are slow, shrinking one case may cause this many, unless it is the case that ends the process.
+_SHRINKING_STARTS = 2
 
 
 async def reproduce(runner: CaseRunner, suspect: Suspect) -> list[Example]:
@@ -76,6 +78,7 @@ def _attempts(example: Example) -> Iterator[Case]:
     """The case alone, then after ever more of the connection's history, then alone again."""
     yield example.case
     if example.wait_cut_short:
+        yield from [example.case] * (ATTEMPTS - 1) * any(isinstance(one, Pause) for one in example.case.steps)
         return
     for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
         earlier = (
@@ -86,12 +89,20 @@ def _attempts(example: Example) -> Iterator[Case]:
 
 
 async def _shrunk(runner: CaseRunner, found: Example, *, alone: bool = False) -> Example:
-    best = found
+    best, starts = found, 0
 
     async def fails(case: Case) -> bool:
-        nonlocal best
-        played = await (runner.play_alone(case) if alone else runner.play(case, careful=True))
+        nonlocal best, starts
         cause = best.failure.cause
+        if (
+            runner.target.starts_slowly
+            and cause.verdict is not Verdict.CRASH
+            and not runner.has_room_for(case)
+        ):
+            starts += runner.target.is_stdio_server
+            if starts > _SHRINKING_STARTS and not alone:
+                return False
+        played = await (runner.play_alone(case) if alone else runner.play(case, careful=True))
         # While steps are being dropped, any death will do: which input causes it is not yet known.
         blaming = cause.verdict is Verdict.CRASH and len(case.steps) < len(best.case.steps)
         failure = played.crash if blaming else played.showing(cause)

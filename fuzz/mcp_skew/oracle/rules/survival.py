@@ -10,7 +10,6 @@ from mcp_skew.oracle.registry import MUST, PASS, SHOULD, Absence, Breach, Checks
 from mcp_skew.oracle.rules.clauses import MESSAGES
 from mcp_skew.oracle.rules.common import TWIN_ID, UNUSUAL, in_words, not_silent
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.oracle.tracebacks import last_exception, site
 from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity, Topic
 
 _PING = "basic/utilities/ping#behavior-requirements"
@@ -36,7 +35,7 @@ def server_survives(view: ServerView) -> Checks:
     if (ended := view.trace.ended) is None:
         yield PASS
         return
-    observed = "; ".join(filter(None, (str(ended), last_exception(ended.stderr))))
+    observed = "; ".join(filter(None, (str(ended), ended.exception)))
     if not view.exchanges:
         when = NoInput.EMPTY_REQUEST if view.has_header_override else NoInput.HANDSHAKE
         yield Breach(None, f"{_DIES[ended.how]} {when.label}", "a reply", observed, when)
@@ -52,11 +51,9 @@ def server_survives(view: ServerView) -> Checks:
     if kind == "notification" and culprit.input.defects and not racing:
         what = f"a notification with {what}"
     summary, expected = f"{_DIES[ended.how]} {what}", "the server goes on answering"
-    # A traceback tells causes apart better than the input does. An HTTP server outlives its crashed
-    # sessions, so there the first traceback is the cause and later ones are its effects.
-    over_http = view.trace.setup.transport == "http"
-    if (ended.status or over_http) and (place := site(ended.stderr, first=over_http)):
-        yield Breach(culprit.method, summary, expected, observed, f"{kind} {place}", racing)
+    # A traceback tells causes apart better than the input does.
+    if (ended.status or view.trace.setup.transport == "http") and ended.site:
+        yield Breach(culprit.method, summary, expected, observed, f"{kind} {ended.site}", racing)
     else:
         yield Breach(culprit.method, summary, expected, observed, kind, traits | racing)
 
