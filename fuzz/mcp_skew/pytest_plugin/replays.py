@@ -1,6 +1,7 @@
 """A saved case as one test for each target."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,46 +22,39 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            saved = corpus.CaseFile(self.path, corpus.load(self.path))
+            file = corpus.CaseFile(self.path, corpus.load(self.path))
         except UnreadableFile as error:
             # An error in collection would keep every other test from running.
-            yield Damaged.from_parent(self, name="readable", cause=str(error))
+            fail = partial(pytest.fail, inert(str(error)), pytrace=False)
+            yield _Item.from_parent(self, name="readable", test=fail)
             return
         for one in self._targets:
-            yield Replay.from_parent(self, name=f"{self.path.stem}[{one.name}]", saved=saved, target=one)
+            yield _Item.from_parent(
+                self, name=f"{self.path.stem}[{one.name}]", test=partial(_replay, file, one)
+            )
 
 
 class _Item(pytest.Item):
+    def __init__(self, *, test: Callable[[], None], **node: Any) -> None:
+        super().__init__(**node)
+        self._test = test
+
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
-
-class Damaged(_Item):
-    def __init__(self, *, cause: str, **node: Any) -> None:
-        super().__init__(**node)
-        self._cause = cause
-
     def runtest(self) -> None:
-        pytest.fail(inert(self._cause), pytrace=False)
+        self._test()
 
 
-class Replay(_Item):
-    def __init__(self, *, saved: corpus.CaseFile, target: PytestTarget, **node: Any) -> None:
-        super().__init__(**node)
-        self._saved, self._target = saved, target
-
-    def runtest(self) -> None:
-        case = self._saved.record.case
-        variant = self._target.variant(case.transport, generating=False, role=case.role)
-        one = self._target.call(lambda: replay_one(self._target.runner(variant), self._saved))
-        safe = self._target.safe
-        if one.failed:
-            lines = [f"{one.status}: {one.why_it_fails}"]
-            lines += [f"  {word:<6}{text}" for word, text in one.seen.exchange]
-            if one.cite:
-                lines.append(f"  spec  {one.cite}")
-            pytest.fail(safe("\n".join(lines)), pytrace=False)
-        if one.status == "not applicable":
-            pytest.skip(safe(one.seen.detail))
-        if one.status == "still fails":
-            pytest.xfail(safe(one.seen.detail))
+def _replay(file: corpus.CaseFile, target: PytestTarget) -> None:
+    case = file.record.case
+    variant = target.variant(case.transport, generating=False, role=case.role)
+    one = target.call(lambda: replay_one(target.runner(variant), file))
+    if one.failed:
+        rows = [*one.seen.exchange, *([("spec", one.cite)] if one.cite else [])]
+        lines = [f"{one.status}: {one.why_it_fails}", *(f"  {word:<6}{text}" for word, text in rows)]
+        pytest.fail(target.safe("\n".join(lines)), pytrace=False)
+    if one.status == "not applicable":
+        pytest.skip(target.safe(one.seen.detail))
+    if one.status == "still fails":
+        pytest.xfail(target.safe(one.seen.detail))
