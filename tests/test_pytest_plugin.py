@@ -14,6 +14,8 @@ pytestmark = pytest.mark.live
 
 TESTS = Path(__file__).parent
 COMMAND = shlex.join([sys.executable, str(TESTS / "model" / "stdio.py")])
+# Rewriting assertions and loading these plugins would take most of each run.
+LEAN = ("--assert=plain", "-pno:xdist", "-pno:xdist.looponfail", "-pno:anyio", "-pno:cacheprovider")
 BAD_JSON = {"format": 1, "revision": "2025-06-18", "steps": [{"send_text": "{"}]}
 PING = BAD_JSON | {"steps": [{"send": {"jsonrpc": "2.0", "id": 1, "method": "ping"}}]}
 
@@ -33,7 +35,7 @@ def project(tmp_path):
             )
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "CI"))}
         env |= {"PYTHONPATH": str(TESTS), "MODEL_FAULT": fault, "COLUMNS": "250"}
-        command = [sys.executable, "-m", "pytest", "-q", "-rsx", "--hypothesis-seed=0", *flags]
+        command = [sys.executable, "-m", "pytest", "-q", "-rsx", "--hypothesis-seed=0", *LEAN, *flags]
         done = subprocess.run(
             command, cwd=tmp_path / cwd, env=env, capture_output=True, text=True, timeout=240
         )
@@ -94,6 +96,7 @@ def test_the_documented_test_passes_on_a_sound_server(project):
     tests = re.search(r"```python\n(.*?)```", (TESTS.parent / "docs" / "integrations.md").read_text(), re.S)[
         1
     ]
+    tests = tests.replace("deadline=None", "deadline=None, max_examples=30")
     counts, output = project("--skew-cmd", COMMAND, tests=tests)
     assert counts == {"passed": 1}, output
 

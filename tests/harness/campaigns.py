@@ -14,11 +14,14 @@ def unruly(habit, scratch="", name=None):
     return command(name or habit, [sys.executable, SCRIPT], env, fork=True)
 
 
+def plan(*targets, **settings):
+    return Plan(targets, **{"cases": 0, "timeout": 1.0} | settings)
+
+
 def run(*targets, workers=1, progress=None, **settings):
-    plan = Plan(targets, **{"cases": 0, "timeout": 1.0} | settings)
     with local_workers(workers) as pool:
         pool.progress = progress or pool.progress
-        return campaign.run(plan, pool)
+        return campaign.run(plan(*targets, **settings), pool)
 
 
 def methods_sent(finding):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import jsonschema_rs
@@ -24,6 +25,7 @@ def read(path):
     return json.loads(path.read_text())
 
 
+@cache
 def validator(name, definition=None):
     path = ROOT / f"schemas/{name}.schema.json"
     schema = read(path)

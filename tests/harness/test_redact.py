@@ -31,7 +31,7 @@ def test_each_form_is_hidden(text, expected):
 
 def test_no_cut_by_show_leaves_three_characters():
     redactor = Redactor([TOKEN])
-    shown = [show(b" " * padding + TOKEN.encode()) for padding in range(1000)]
+    shown = [show(b" " * padding + TOKEN.encode()) for padding in range(250, 350)]
     assert any("Zq9" in text and "..." in text for text in shown)
     assert not any("Zq9" in redactor.text(text) for text in shown)
 

@@ -8,16 +8,28 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from harness.campaigns import methods_sent, run, unruly
+from harness import campaigns
+from harness.campaigns import methods_sent, unruly
 from mcp_skew.execution.workers import Progress, local_workers
 from mcp_skew.report.terminal import print_report
+from mcp_skew.search import campaign
 from mcp_skew.search.batches import Batch, generate
-from mcp_skew.search.campaign import conclude
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.startup import start_targets
 
 pytestmark = pytest.mark.live
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with local_workers(1) as workers:
+        yield workers
+
+
+@pytest.fixture
+def run(pool):
+    return lambda *targets, **settings: campaign.run(campaigns.plan(*targets, **settings), pool)
 
 
 def only(findings):
@@ -26,57 +38,56 @@ def only(findings):
 
 
 @pytest.mark.parametrize("habit", ["quiet", "slow", "floods-stderr"])
-def test_a_lawful_server_gets_no_finding(habit):
+def test_a_lawful_server_gets_no_finding(run, habit):
     report = run(unruly(habit))
     assert (report.findings, report.flaky) == ((), ())
     assert report.targets[0].counts.cases > 500
 
 
 @pytest.mark.parametrize("habit", ["hangs", "floods", "endless-line"])
-def test_a_server_that_stops_answering_is_one_crash(habit):
+def test_a_server_that_stops_answering_is_one_crash(run, habit):
     finding = only(run(unruly(habit), timeout=0.4).findings)
     assert (finding.verdict, finding.standing) == ("crash", "confirmed")
     assert methods_sent(finding) == ["prompts/list"]
     assert "stopped answering" in finding.failure.observed
 
 
-def test_a_death_after_the_reply_is_blamed_on_that_request_and_not_the_next():
+def test_a_death_after_the_reply_is_blamed_on_that_request_and_not_the_next(run):
     finding = only(run(unruly("dies-after-replying")).findings)
     assert methods_sent(finding) == ["prompts/list"]
     assert finding.methods == ("prompts/list",)
     assert "status 3" in finding.failure.observed
 
 
-def test_a_death_that_takes_two_requests_is_shrunk_to_those_two():
+def test_a_death_that_takes_two_requests_is_shrunk_to_those_two(run):
     finding = only(run(unruly("dies-after-both")).findings)
     assert sorted(methods_sent(finding)) == ["prompts/list", "resources/list"]
 
 
-def test_a_server_that_dies_at_every_turn_is_tested_to_the_end():
+def test_a_server_that_dies_at_every_turn_is_tested_to_the_end(run):
     dying, quiet = run(unruly("dies-often"), unruly("quiet")).targets
     assert dying.counts.cases + dying.counts.skipped == quiet.counts.cases
     assert "invalid-input-code" in dying.counts.exercised
 
 
-def test_a_fault_that_the_search_missed_on_one_target_is_not_taken_for_fixed_there():
+def test_a_fault_that_the_search_missed_on_one_target_is_not_taken_for_fixed_there(pool):
     twins = [unruly("dies-after-both", name=name) for name in ("searched", "missed")]
     plan, result = Plan((*twins, unruly("quiet")), timeout=1.0), SearchResult()
-    with local_workers(1) as pool:
-        starts = start_targets(plan, pool)
-        searched = starts[0].variants
-        sweep = Batch("2024-11-05", cases=tuple(generate(Batch("2024-11-05"), searched)))
-        play_round([sweep], searched, pool, result, lambda: None)
-        report = conclude(plan, starts, result, pool)
+    starts = start_targets(plan, pool)
+    searched = starts[0].variants
+    sweep = Batch("2024-11-05", cases=tuple(generate(Batch("2024-11-05"), searched)))
+    play_round([sweep], searched, pool, result, lambda: None)
+    report = campaign.conclude(plan, starts, result, pool)
     assert only(report.findings).targets == ("searched", "missed")
 
 
-def test_a_failure_that_does_not_come_back_is_flaky(tmp_path):
+def test_a_failure_that_does_not_come_back_is_flaky(run, tmp_path):
     report = run(unruly("dies-once", tmp_path))
     assert report.findings == ()
     assert only(report.flaky).verdict == "crash"
 
 
-def test_a_server_that_ignores_ping_is_not_taken_for_dead():
+def test_a_server_that_ignores_ping_is_not_taken_for_dead(run):
     report = run(unruly("ignores-ping"), timeout=0.3)
     finding = only([one for one in report.findings if one.verdict in ("crash", "violation")])
     assert (finding.rule, finding.methods) == ("request-answered", ("ping",))
@@ -98,7 +109,7 @@ class Told(Progress):
 def mixed():
     """A run on a server that cannot start and one that writes garbage, and what its user was told."""
     told = Told()
-    return run(unruly("import-error"), unruly("garbage"), progress=told), told
+    return campaigns.run(unruly("import-error"), unruly("garbage"), progress=told), told
 
 
 def test_garbage_is_reported_and_stays_text(mixed):
@@ -127,7 +138,7 @@ def test_failed_starts_and_findings_are_told_once_and_before_the_run_ends(mixed)
 
 
 def test_a_server_that_allows_one_running_copy_is_tested_and_not_blamed_for_it(tmp_path):
-    report = run(unruly("one-copy", tmp_path), workers=2, cases=20)
+    report = campaigns.run(unruly("one-copy", tmp_path), workers=2, cases=20)
     (target,) = report.targets
     assert target.revisions == ("2024-11-05", "2025-11-25")
     assert "so one ran at a time" in target.notes[0]
@@ -135,7 +146,7 @@ def test_a_server_that_allows_one_running_copy_is_tested_and_not_blamed_for_it(t
     assert (finding.rule, finding.standing, report.flaky) == ("stdout-only-messages", "confirmed", ())
 
 
-def test_a_real_difference_is_a_change_and_a_random_value_is_not():
+def test_a_real_difference_is_a_change_and_a_random_value_is_not(run):
     findings = run(unruly("quiet"), unruly("declares-logging")).findings
     change = only([finding for finding in findings if finding.verdict == "change"])
     assert [(g.targets, g.outcome) for g in change.groups] == [

@@ -83,7 +83,7 @@ def main():
             if habit == "random":
                 capabilities = {"experimental": {"dice": {"roll": random.SystemRandom().random()}}}
             # A second revision gives the harness a reason to start a second copy.
-            version = "2025-11-25" if habit == "one-copy" and b"2025-11-25" in line else "2024-11-05"
+            version = "2025-11-25" if habit == "one-copy" and b"2024-11-05" not in line else "2024-11-05"
             reply(id, result={"protocolVersion": version, "capabilities": capabilities, "serverInfo": info})
         elif method == "ping":
             if habit != "ignores-ping":

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
 from hypothesis_mcp.generate.compiler import Compiler
+from hypothesis_mcp.jsontext import put
 from hypothesis_mcp.spec.errata import ERRATA, correct
 from hypothesis_mcp.spec.shapes import Shapes
 from spec.schema_pairs import (
@@ -116,27 +117,29 @@ def judge(name, vendored_validator, official_validator):
     return verdict
 
 
-def sources(ours, theirs):
-    """Yield each payload as each side defines it, with its judge."""
-    sides = [(defs, payloads(defs)) for defs in (ours, theirs)]
+def sources(ours, theirs, tool):
+    """Yield each payload as each side defines it, with that side's `tool` and the payload's judge."""
+    sides = [(defs, payloads(defs), tool(defs)) for defs in (ours, theirs)]
     for name in payloads(theirs):
-        verdict = judge(name, *(validator(defs, schemas[name]) for defs, schemas in sides))
-        for defs, schemas in sides:
-            yield defs, schemas[name], verdict
+        verdict = judge(name, *(validator(defs, schemas[name]) for defs, schemas, _ in sides))
+        for _, schemas, own in sides:
+            yield own, schemas[name], verdict
 
 
 @every_revision
 def test_same_verdict_on_every_variant_and_its_mutants(ours, theirs):
     verdicts, seen = Counter(), set()
-    for defs, schema, verdict in sources(ours, theirs):
-        shapes = Shapes(defs)
+    for shapes, schema, verdict in sources(ours, theirs, Shapes):
         for value in shapes.variants(schema):
-            # The two sides give mostly the same variants.
-            if (key := (verdict, json.dumps(value, sort_keys=True))) in seen:
-                continue
-            seen.add(key)
             assert verdict(value), value
-            verdicts.update(verdict(mutant.value) for mutant in shapes.mutants(schema, value))
+            for path, here, current in shapes.positions(schema, value):
+                # Variants, and the two sides, have most of their parts in common.
+                if (part := (verdict, path, json.dumps(current, sort_keys=True))) not in seen:
+                    seen.add(part)
+                    mutants = (
+                        put(value, path + where, new) for where, new, _ in shapes.breaks(here, current)
+                    )
+                    verdicts.update(map(verdict, mutants))
     assert verdicts[False] > 1000
 
 
@@ -157,8 +160,8 @@ def test_same_verdict_on_random_values(ours, theirs):
 
         agree()
 
-    for defs, schema, verdict in sources(ours, theirs):
-        check(Compiler(defs).strategy(schema), verdict)
+    for compiler, schema, verdict in sources(ours, theirs, Compiler):
+        check(compiler.strategy(schema), verdict)
 
 
 @pytest.mark.parametrize("revision", ["2026-07-28"])

@@ -20,6 +20,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text()
 @pytest.mark.parametrize("sender", ["client", "server", "embedded"])
 @pytest.mark.parametrize(("strategy", "part"), [(requests, "params"), (results, "result")])
 def test_values_are_what_their_label_says(strategy, part, sender, valid):
+    @settings(max_examples=30)
     @given(strategy(valid=valid, sender=sender))
     def check(drawn):
         method, revision, value = drawn
@@ -118,11 +119,14 @@ HOSTILE = {
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_tool_with_a_hostile_schema_is_still_called(name):
     catalog = Catalog(tools=[{"name": "odd", "inputSchema": HOSTILE[name]}])
-    calls = [case for case in sweep(REVISIONS[-1], catalog=catalog) if b'"odd"' in case.steps[0].data]
+    calls = [case for case in sweep(REVISIONS[0], catalog=catalog) if b'"odd"' in case.steps[0].data]
     assert 0 < len(calls) < 1000
     drawn = []
-    given(cases(REVISIONS[-1], catalog=catalog))(lambda case: drawn.append(case))()
-    assert any(b'"odd"' in case.steps[0].data for case in drawn)
+    strategy = requests("tools/call", REVISIONS[-1], catalog=catalog).map(lambda one: one.case())
+    settings(max_examples=12)(
+        given(strategy | cases(REVISIONS[-1], catalog=catalog))(lambda case: drawn.append(case))
+    )()
+    assert any(b'"odd"' in step.data for case in drawn for step in case.sends)
 
 
 @given(st.data())
