@@ -36,9 +36,9 @@ class Worker:
     def stopped(self) -> bool:
         return bool(self.shared[STOP]) or monotonic() > self.deadline
 
-    def count_played(self) -> None:
+    def count_played(self, cases: int) -> None:
         # Unlocked, as a lost update costs only a progress display some accuracy.
-        self.shared[PLAYED] += 1
+        self.shared[PLAYED] += cases
 
     async def until_stopped(self, *jobs: Callable[[], Coroutine[Any, Any, object]]) -> bool:
         """Do the jobs at once, and cancel them on a stop. True if they finished."""

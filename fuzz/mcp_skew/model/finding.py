@@ -1,4 +1,4 @@
-"""Verdicts, and the records that carry one from a transcript to a report."""
+"""A failure, and the finding that it becomes once it has been shrunk and tried on every target."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -56,7 +56,7 @@ class Finding:
     unjudged_on: tuple[str, ...] = ()
     """Targets that `case` says nothing of: they lack its tool, or crashed before they could show it."""
     found_after: dict[str, int] = field(default_factory=dict)
-    """By target, how many cases it had been given when it first showed the fault, taking units in their order."""
+    """By target, how many cases it had been given when it first showed the fault, taking batches in order."""
     tools: tuple[str, ...] = ()
     """The listed tools that `case` calls."""
     replay: str = ""

@@ -20,6 +20,8 @@ class Counts:
     """Cases left out because their like kept crashing the target."""
     too_costly: int = 0
     """Cases left out because they need a process of their own, and enough of those had been started."""
+    repeats: int = 0
+    """Cases left out because they need a process of their own, and had one on an earlier revision."""
     not_reached: int = 0
     """Cases that there was no time for."""
     starts: int = 0
@@ -29,10 +31,9 @@ class Counts:
     """How often each rule declined to judge something, by the rule's name and the reason."""
 
     def add(self, other: "Counts") -> None:
-        for name in ("cases", "messages", "skipped", "too_costly", "not_reached", "starts", "seconds"):
+        for name in vars(self).keys() - {"exercised"}:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.exercised |= other.exercised
-        self.not_judged += other.not_judged
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case import Case, HangUp, Send
 from mcp_skew.model.trace import Setup
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.rules import View
@@ -48,7 +48,8 @@ class Timeouts:
                 and any(_is_among(x, self._hung_on) for x in inputs(step))
             )
 
-        linger = target.timeout * max(fraction, _LINGER)
+        # An interpreter takes a while to wind down, and a false alarm would cost a start.
+        linger = target.timeout * max(fraction, _LINGER * (2 if HangUp() in case.steps else 1))
         return WaitPolicy(target.timeout, careful, timeout_fraction, expects_hang, linger)
 
     def learn(self, view: View) -> None:

@@ -143,6 +143,10 @@ def _summary(start: StartResult, plan: Plan, result: SearchResult) -> TargetRepo
     left_alone = tuple(sorted({name for target in start.variants for name in target.allowlist.left_alone}))
     if counts.skipped:
         notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept crashing it")
+    if counts.repeats:
+        notes.append(
+            f"{counts.repeats:,} more would each need a process to repeat an earlier revision's case"
+        )
     if counts.not_reached:
         notes.append(f"{counts.not_reached:,} more were not reached")
     if left_alone:

@@ -95,7 +95,8 @@ class Screening:
                 restarts.note(case, died=played.trace.ended is not None)
                 spare -= played.used_up_connection and not played.trace.ended
             counts.not_reached -= 1
-            self._worker.count_played()
+            counts.repeats += len(entry.twins)
+            self._worker.count_played(1 + len(entry.twins))
 
     async def _play(self, entry: Entry, case: Case) -> CaseResult:
         played = await self.runner.play(case, meanwhile=self._catch_up)
@@ -112,6 +113,7 @@ class Screening:
         if not (entry.twins or played.trace.ended):
             self._unjudged.append((entry.place, played))
         elif self._count(entry.place, played) and not self.runner.target.starts_slowly:
+            self.found.counts.repeats -= len(entry.twins)
             for twin in entry.twins:
                 self._count(entry.place, await self.runner.play(twin), compares=False)
         return played

@@ -14,16 +14,16 @@ from mcp_skew.triage.reproduce import ATTEMPTS
 
 
 def expectation(
-    record: SavedCase, name: str, package: str = "", version: str = ""
+    saved: SavedCase, name: str, package: str = "", version: str = ""
 ) -> tuple[Expectation, bool] | None:
     """What is recorded of a target, with True; else of the nearest earlier release, with False.
 
     No version stands for a checkout, which is newer than every release.
     """
     lists: dict[Expectation, tuple[str, ...]] = {
-        "fails": record.fails_on,
-        "passes": record.passes_on,
-        "blocked": record.blocked_on,
+        "fails": saved.fails_on,
+        "passes": saved.passes_on,
+        "blocked": saved.blocked_on,
     }
     known = [(one, parse_release(one), what) for what, names in lists.items() for one in names]
     own = ecosystem_of(package).sort_key(version) if version else None
@@ -39,20 +39,20 @@ def expectation(
     return (named[0], False) if named else (earlier[-1][1], False) if earlier else None
 
 
-async def check(runner: CaseRunner, record: SavedCase, expected: Expectation | None = None) -> Observation:
+async def check(runner: CaseRunner, saved: SavedCase, expected: Expectation | None = None) -> Observation:
     """A quick play is believed if it agrees with what is expected. A surprise has to repeat after a cold start."""
-    if reason := inapplicable(runner.target, record):
+    if reason := inapplicable(runner.target, saved):
         return Observation("not applicable", reason)
-    played = await runner.play_alone(record.case, timeout_fraction=REPRODUCE_FRACTION)
-    seen = observe(played, record)
-    timed = len(record.case.steps) > 1
+    played = await runner.play_alone(saved.case, timeout_fraction=REPRODUCE_FRACTION)
+    seen = observe(played, saved)
+    timed = len(saved.case.steps) > 1
     if expected in (seen.state, "blocked") or (
         expected is None and not timed and not played.trace.wait_cut_short
     ):
         return seen
     for _ in range(ATTEMPTS if expected or timed else 1):
         again = observe(
-            await runner.play_alone(record.case, timeout_fraction=1, cold=expected is not None), record
+            await runner.play_alone(saved.case, timeout_fraction=1, cold=expected is not None), record
         )
         # With nothing expected, a failure that depends on timing counts if it shows at all.
         if again.state == (expected or "fails") or (expected is None and not timed):
@@ -60,8 +60,8 @@ async def check(runner: CaseRunner, record: SavedCase, expected: Expectation | N
     return seen if expected is None and seen.state != "fails" else again
 
 
-def inapplicable(target: ProbedTarget, record: SavedCase) -> str | None:
-    case = record.case
+def inapplicable(target: ProbedTarget, saved: SavedCase) -> str | None:
+    case = saved.case
     if case.role != target.variant.role:
         return f"the case is for a {case.role}"
     if case.role == "client" and not target.permits(case):
@@ -70,7 +70,7 @@ def inapplicable(target: ProbedTarget, record: SavedCase) -> str | None:
         return f"it is not reached over {case.transport}"
     if (known := target.profile.by_revision.get(case.revision)) is None:
         return f"it does not speak {case.revision}"
-    if missing := [name for name in record.tools if name not in known.catalog.tool_named]:
+    if missing := [name for name in saved.tools if name not in known.catalog.tool_named]:
         return f"it has no tool {show(missing[0])}"
     return (
         None
@@ -79,13 +79,13 @@ def inapplicable(target: ProbedTarget, record: SavedCase) -> str | None:
     )
 
 
-def observe(played: CaseResult, record: SavedCase) -> Observation:
+def observe(played: CaseResult, saved: SavedCase) -> Observation:
     exchange = exchange_of(played.trace)
     faults = sorted(
         (s for s in played.judgement.failures if s.cause.verdict.condemns), key=lambda s: s.cause.verdict.rank
     )
     # A control, a change or a bare case is about no fault in particular.
-    about = record.rule if record.verdict is None or record.verdict.condemns else ""
+    about = saved.rule if saved.verdict is None or saved.verdict.condemns else ""
     # What a dying server manages to say first is a matter of timing.
     if about and faults and faults[0].cause.verdict is Verdict.CRASH and faults[0].cause.rule != about:
         return Observation("blocked", f"it crashed: {faults[0].observed}", faults[0], exchange)
@@ -93,4 +93,4 @@ def observe(played: CaseResult, record: SavedCase) -> Observation:
     if found := next((one for one in faults if one.cause.rule == about or not about), None):
         return Observation("fails", f"{found.summary}: {found.observed}", found, exchange)
     outcome = compare.outcome(played.view)
-    return Observation("passes", compare.describe(outcome, record.key) if outcome else "", None, exchange)
+    return Observation("passes", compare.describe(outcome, saved.key) if outcome else "", None, exchange)

@@ -1,4 +1,4 @@
-"""Cases and transcripts as lines for people to read."""
+"""Cases and traces as lines for people to read."""
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
 from mcp_skew.model.finding import Line
@@ -67,7 +67,7 @@ def _with_client(event: Event) -> list[Line]:
 
 
 def exchange_of(trace: Trace) -> tuple[Line, ...]:
-    """A transcript for reading."""
+    """A trace for reading."""
     lines: list[Line] = []
     for event in trace.events:
         if trace.setup.role == "client":
