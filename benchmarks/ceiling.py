@@ -9,17 +9,22 @@ import os
 import socket
 import time
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
-from mcp_skew.transport.http_server import Host, over_http
+from spying import serving
 
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.case.headers import SESSION, standard_headers
 from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.revisions import REVISIONS, is_modern
-from mcp_skew.execution.workers import runner_for
-from mcp_skew.model.report import Plan
-from mcp_skew.runner.case_runner import ProbedTarget
-from mcp_skew.search.batches import Batch, generate, search
+from mcp_skew.execution.worker import Worker
+from mcp_skew.model.variant import Role, Transport
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.batches import Batch, generate
+from mcp_skew.search.lanes import Entry, Lane
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.screening import Screening
 from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Launcher, parse_target
 
@@ -30,38 +35,54 @@ _LASTING = ("initialize", "logging/setLevel", "subscriptions/listen")
 _ROUNDS = 3
 
 
-def compare(target: str, transport: str, count: int) -> tuple[float, float]:
-    """Messages a second for each, over the last legacy revision and the modern one, in alternating rounds."""
-    (subject,) = start_target(Plan((parse_target(target),), transports=(transport,))).subjects
-    sent, played, bare = 0, 0.0, 0.0
-    for revision in REVISIONS[-2:]:
-        cases, script = _rehearse(subject, revision, count)
-        for _ in range(_ROUNDS):
-            began = time.monotonic()
-            search(Batch((subject,), revision, given=tuple(cases)))
-            played += time.monotonic() - began
-            bare += (_bare_http if transport == "http" else _bare_stdio)(subject, revision, script)
-            sent += len(cases)
-    runner_for(subject).close()
-    return sent / played, sent / bare
+async def compare(name: str, transport: Transport, count: int) -> tuple[float, float, float]:
+    """Messages a second on one connection at a time, on two at once, and in the bare loop.
+
+    They take turns, each playing the last legacy revision and the modern one.
+    """
+    worker = Worker()
+    (target,) = (await start_target(worker, Plan((parse_target(name),), transports=(transport,)))).variants
+    runner, bare_loop = worker.runner(target), _bare_http if transport is Transport.HTTP else _bare_stdio
+    rehearsed = [await _rehearse(runner, revision, count) for revision in REVISIONS[-2:]]
+
+    async def seconds_for(*lanes: Lane) -> float:
+        await runner.release()
+        began = time.monotonic()
+        await Screening(runner, worker).play(lanes)
+        return time.monotonic() - began
+
+    one = two = bare = 0.0
+    for _ in range(_ROUNDS):
+        two += await seconds_for(*(lane for lane, _ in rehearsed))
+        for lane, script in rehearsed:
+            one += await seconds_for(lane)
+            bare += bare_loop(target, lane.revision, script)
+    await worker.close()
+    sent = _ROUNDS * sum(len(lane.entries) for lane, _ in rehearsed)
+    return sent / one, sent / two, sent / bare
 
 
-def _rehearse(subject: ProbedTarget, revision: str, count: int) -> tuple[list[Case], Script]:
-    runner, cases, script = runner_for(subject), [], []
-    for case in filter(None, map(runner.adapted, generate(Batch((subject,), revision, (0, 0), count)))):
-        step = case.steps[0]
-        plain = len(case.steps) == 1 and case.handshake and case.capabilities == b"{}"
-        if not plain or not isinstance(step, Send) or step != Send(step.data) or not step.data:
+async def _rehearse(runner: CaseRunner, revision: str, count: int) -> tuple[Lane, Script]:
+    lane, script = Lane(revision), []
+    for drawn in generate(Batch(revision, (0, 0), count), [runner.target]):
+        if (case := runner.target.adapted(drawn)) is None or not _is_lone_message(case):
             continue
-        if get(step.message, "method") not in _LASTING:
-            dialogue = runner.shared(case).view
-            dialogue = dialogue if dialogue.lines else runner.shared(case, careful=True).view
-            if len(dialogue.exchanges) == 1 or all(one.batched for one in dialogue.exchanges):
-                cases.append(case)
-                script.append((step, len(dialogue.lines)))
-                # Only a later reply shows that the server has read a message that it does not answer.
-                script += [] if dialogue.lines else [(Send.json(messages.harmless(revision)), 1)]
-    return cases, script
+        played = await runner.play(case)
+        played = played if played.trace.sent_by(Role.SERVER) else await runner.play(case, careful=True)
+        exchanges, lines = played.view.exchanges, len(played.trace.sent_by(Role.SERVER))
+        if len(exchanges) == 1 or all(one.batched for one in exchanges):
+            lane.entries.append(Entry((0, len(lane.entries)), drawn))
+            script.append((case.sends[0], lines))
+            # Only a later reply shows that the server has read a message that it does not answer.
+            script += [] if lines else [(Send.json(messages.harmless(revision)), 1)]
+    return lane, script
+
+
+def _is_lone_message(case: Case) -> bool:
+    step, plain = case.steps[0], len(case.steps) == 1 and case.handshake and case.capabilities == b"{}"
+    if not plain or not isinstance(step, Send) or step != Send(step.data) or not step.data:
+        return False
+    return get(step.message, "method") not in _LASTING
 
 
 def _opening(revision: str) -> Script:
@@ -73,8 +94,8 @@ def _opening(revision: str) -> Script:
     ]
 
 
-def _bare_stdio(subject: ProbedTarget, revision: str, script: Script) -> float:
-    with Launcher(subject.prepared) as launcher:
+def _bare_stdio(target: ProbedTarget, revision: str, script: Script) -> float:
+    with Launcher(target.prepared.launch()) as launcher:
         process = launcher.start()
         for pipe in (process.stdin, process.stdout):
             os.set_blocking(pipe, True)
@@ -91,20 +112,19 @@ def _bare_stdio(subject: ProbedTarget, revision: str, script: Script) -> float:
             return time.monotonic() - began
 
 
-def _bare_http(subject: ProbedTarget, revision: str, script: Script) -> float:
-    catalog = subject.profile.by_revision[revision].catalog
-    with Launcher(over_http(subject.prepared)) as launcher:
-        endpoint = Host(launcher.start(), subject.name).endpoint
-        assert endpoint is not None
-        link = endpoint.connect(5)
-        link.settimeout(5)
+def _bare_http(target: ProbedTarget, revision: str, script: Script) -> float:
+    catalog = target.profile.by_revision[revision].catalog
+    with serving(target.prepared) as url:
+        address = urlsplit(url)
+        link = socket.create_connection((address.hostname, address.port), 5)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         session: list[tuple[str, str]] = []
 
         def request(step: Send) -> bytes:
-            headers = [("Host", endpoint.authority), ("Content-Length", len(step.data)), *session]
+            headers = [("Host", address.netloc), ("Content-Length", len(step.data)), *session]
             headers += standard_headers(revision, step.message, catalog)
             head = "".join(f"{name}: {value}\r\n" for name, value in headers)
-            return f"POST {endpoint.target} HTTP/1.1\r\n{head}\r\n".encode("latin-1") + step.data
+            return f"POST {address.path} HTTP/1.1\r\n{head}\r\n".encode("latin-1") + step.data
 
         for step, _ in _opening(revision):
             if given := _exchange(link, request(step)).partition(b"mcp-session-id: ")[2].split()[:1]:

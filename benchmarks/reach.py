@@ -8,8 +8,9 @@ from pathlib import Path
 from spying import run, watched
 
 from mcp_skew.execution.workers import default_count
-from mcp_skew.model.report import Plan
-from mcp_skew.targets import cache
+from mcp_skew.model.variant import Transport
+from mcp_skew.search.plan import Plan
+from mcp_skew.targets.python.install import site_packages_in
 
 # What reads, dispatches and answers a peer's messages in 2.x. The rest is API for a server's author.
 FILES = """
@@ -46,12 +47,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "lines")
         prepared = watched(arguments.target, SPY_LINES=log)
-        run(Plan((prepared,), transports=("stdio", "http")), default_count())
+        run(Plan((prepared,), transports=tuple(Transport)), default_count())
         reached = set(log.read_text().split())
-    assert prepared.frozen is not None
+    assert prepared.sdk is not None
     total = missed = 0
     for name in FILES:
-        source = (cache.site_packages_in(prepared.frozen.parent) / "mcp" / name).read_text()
+        source = (site_packages_in(prepared.sdk.path) / "mcp" / name).read_text()
         found = statements(source)
         never = sorted(n for n, span in found.items() if reached.isdisjoint(f"mcp/{name}:{i}" for i in span))
         total, missed = total + len(found), missed + len(never)

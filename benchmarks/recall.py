@@ -68,7 +68,7 @@ def main() -> int:
             flags = ["run", *targets, "--role", role, "--transport", transport, "--seed"]
             folder = arguments.keep or Path(scratch)
             reports = [skew(folder / f"{role}-{transport}-{n}.json", *flags, str(n)) for n in arguments.seeds]
-            print(f"\n{role} on {transport}: cases before the first sighting, by seed")
+            print(f"\n{role} on {transport}: cases before the first failure, by seed")
             for bug in here:
                 outcomes = [outcome(bug, report) for report in reports]
                 found += all(isinstance(one, int) for one in outcomes) and bool(outcomes)

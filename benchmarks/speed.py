@@ -1,4 +1,4 @@
-"""Messages a second, counted at one reference server: against mcp-fuzzer, against a bare loop, and at scale."""
+"""Messages a second, counted inside the server: against mcp-fuzzer, against a bare loop, and at scale."""
 
 import argparse
 import os
@@ -11,18 +11,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import anyio
 import ceiling
 import uv
-from mcp_skew.transport.http_server import Host, over_http
-from spying import run, watched
+from side_by_side import plain_server
+from spying import SPY, run, serving, watched
 
 from mcp_skew.execution.workers import default_count
-from mcp_skew.model.report import DEFAULT_TIMEOUT, Plan
-from mcp_skew.targets import Launcher, PreparedTarget
+from mcp_skew.model.variant import Transport
+from mcp_skew.search.plan import DEFAULT_TIMEOUT, Plan
 
 TARGET = "mcp==2.4.1"
 PEER = "mcp-fuzzer==0.7.0"
-TRANSPORTS = ("stdio", "http")
 
 
 def rate(label: str, log: Path, work: Callable[[], object]) -> float:
@@ -36,51 +36,46 @@ def rate(label: str, log: Path, work: Callable[[], object]) -> float:
     return messages / seconds
 
 
-def peer(prepared: PreparedTarget, transport: str, scratch: Path, runs: int) -> None:
+def install_peer(scratch: Path) -> None:
+    for step in (["venv", f"--python={sys.executable}", "peer"], ["pip", "install", "--python=peer", PEER]):
+        subprocess.run([uv.find_uv_bin(), "--quiet", *step], cwd=scratch, check=True)
+
+
+def peer(scratch: Path, protocol: str, endpoint: str, runs: int) -> None:
     flags = ["--mode", "protocol", "--no-network", "--seed", "0", "--runs-per-type", str(runs)]
     flags += ["--timeout", str(DEFAULT_TIMEOUT)]  # Ours. Its own is 30 s, which a few inputs wait out.
-    with Launcher(over_http(prepared)) as launcher:
-        host = Host(launcher.start(cold=True), prepared.name) if transport == "http" else None
-        if host:
-            assert host.endpoint is not None
-            flags += [
-                "--protocol",
-                "streamablehttp",
-                "--endpoint",
-                f"http://{host.endpoint.authority}{host.endpoint.target}",
-            ]
-        else:
-            command = ["env", *(f"{name}={value}" for name, value in prepared.env or ()), *prepared.argv]
-            flags += ["--protocol", "stdio", "--endpoint", shlex.join(command)]
-        env = os.environ | {"HOME": str(scratch)}
-        quiet = subprocess.DEVNULL
-        command = [str(scratch / "peer/bin/mcp-fuzzer"), *flags]
-        with subprocess.Popen(command, cwd=scratch, env=env, stdout=quiet, stderr=quiet) as child:
-            while host and child.poll() is None:
-                host.forget()  # A server whose log is not read would block.
-                time.sleep(0.02)
+    command = [scratch / "peer/bin/mcp-fuzzer", *flags, "--protocol", protocol, "--endpoint", endpoint]
+    subprocess.run(command, cwd=scratch, env=os.environ | {"HOME": str(scratch)}, capture_output=True)
 
 
 def against_peer(scratch: Path, cases: int) -> None:
-    for step in (["venv", f"--python={sys.executable}", "peer"], ["pip", "install", "--python=peer", PEER]):
-        subprocess.run([uv.find_uv_bin(), "--quiet", *step], cwd=scratch, check=True)
+    install_peer(scratch)
+    log = scratch / "count"
+    command = shlex.join(["env", f"PYTHONPATH={SPY}", f"SPY_COUNT={log}", *plain_server()])
+    print("stdio, the same command, from start to report")
+    theirs = rate(PEER, log, lambda: peer(scratch, "stdio", command, cases // 60))
+    ours = [sys.executable, "-m", "mcp_skew", "run", "--no-settings", "--cmd", command, "--time", "90"]
+    ratio = rate("mcp-skew --time 90", log, lambda: subprocess.run(ours, capture_output=True)) / theirs
+    print(f"  {ratio:.2f} times as many")
+
+
+def against_peer_over_http(scratch: Path, cases: int) -> None:
     log = scratch / "count"
     prepared = watched(TARGET, SPY_COUNT=log)
-    for transport, runs in zip(TRANSPORTS, (cases // 60, cases // 2000), strict=True):
-        print(f"{transport}, from start to report")
-        theirs = rate(PEER, log, lambda: peer(prepared, transport, scratch, runs))  # noqa: B023
-        plan = Plan((prepared,), cases=cases, transports=(transport,))
-        for workers in (default_count(), 1):
-            ours = rate(f"mcp-skew, --workers {workers}", log, lambda: run(plan, workers))  # noqa: B023
-            print(f"  {'':<34}{ours / theirs:.2f} times as many")
+    if not (scratch / "peer").exists():
+        install_peer(scratch)
+    print("HTTP, the reference server, from start to report")
+    with serving(prepared) as url:
+        theirs = rate(PEER, log, lambda: peer(scratch, "streamablehttp", url, cases // 2000))
+    plan = Plan((prepared,), cases=cases, transports=(Transport.HTTP,))
+    print(f"  {rate('mcp-skew', log, lambda: run(plan, default_count())) / theirs:.2f} times as many")
 
 
 def against_ceiling(scratch: Path, cases: int) -> None:
-    for transport in TRANSPORTS:
-        played, bare = ceiling.compare(TARGET, transport, cases // 20)
-        print(
-            f"{transport}: playing and judging {played:,.0f}/s, bare loop {bare:,.0f}/s, {played / bare:.0%}"
-        )
+    for transport in Transport:
+        one, many, bare = anyio.run(ceiling.compare, TARGET, transport, cases // 20)
+        print(f"{transport}: bare loop {bare:,.0f}/s; one worker playing and judging", end=" ")
+        print(f"{one:,.0f}/s ({one / bare:.0%}) on one connection, {many:,.0f}/s ({many / bare:.0%}) on two")
 
 
 def at_scale(scratch: Path, cases: int) -> None:
@@ -114,7 +109,12 @@ def at_scale(scratch: Path, cases: int) -> None:
         )
 
 
-PARTS = {"peer": against_peer, "ceiling": against_ceiling, "scale": at_scale}
+PARTS = {
+    "peer": against_peer,
+    "peer-http": against_peer_over_http,
+    "ceiling": against_ceiling,
+    "scale": at_scale,
+}
 
 
 def main() -> None:

@@ -1,0 +1,84 @@
+"""Time whole runs of this tree and of an earlier commit, in turn, and compare their starts and findings."""
+
+import argparse
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import uv
+
+from mcp_skew.targets import parse_target, prepare, releases
+from mcp_skew.targets.python.install import python_in
+
+ROOT = Path(__file__).absolute().parent.parent
+RELEASED = "503a9d8"
+RUNS = {
+    "plain": [],
+    "typescript": ["npm:@modelcontextprotocol/server@2.6.0"],
+    "three": ["mcp==1.9.3", "mcp==1.30.0", "mcp==2.4.1"],
+    "history": ["--all-releases", "mcp>=1.2"],
+}
+
+
+def plain_server() -> list[str]:
+    sdk = prepare(parse_target("mcp==2.4.1")).sdk
+    assert sdk is not None
+    return [str(python_in(sdk.path)), str(ROOT / "benchmarks/servers/plain.py")]
+
+
+def install(commit: str, scratch: Path) -> Path:
+    """The interpreter of an environment that has that commit installed."""
+    source, python = scratch / "source", scratch / "venv/bin/python"
+    for step in (
+        ["git", "clone", "--quiet", ROOT, source],
+        ["git", "-C", source, "checkout", "--quiet", commit],
+        [uv.find_uv_bin(), "--quiet", "venv", f"--python={sys.executable}", scratch / "venv"],
+        [uv.find_uv_bin(), "--quiet", "pip", "install", f"--python={python}", "--compile-bytecode", source],
+    ):
+        subprocess.run(step, check=True)
+    return python
+
+
+def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, set[tuple[str, str]]]:
+    """Seconds; starts, if the target is a command; and each confirmed finding's id with each of its targets."""
+    starts, report = scratch / "starts", scratch / "report.json"
+    starts.write_bytes(b"")
+    report.unlink(missing_ok=True)
+    counted = ["sh", "-c", 'printf s >> "$0"; exec "$@"', str(starts), *plain_server()]
+    targets = RUNS[name] or ["--cmd", shlex.join(counted)]
+    began = time.monotonic()
+    command = [python, "-m", "mcp_skew", "run", "--no-settings", "--report", report, *targets]
+    subprocess.run(command, cwd=scratch, capture_output=True)
+    seconds, findings = time.monotonic() - began, json.loads(report.read_bytes())["findings"]
+    found = {(one["id"], target) for one in findings if one["confirmed"] for target in one["targets"]}
+    return seconds, starts.stat().st_size, found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", default=RELEASED, metavar="COMMIT")
+    parser.add_argument("--only", choices=RUNS, action="append")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        earlier = install(arguments.against, scratch)
+        for name in arguments.only or RUNS:
+            # Both share a cache of environments, which is filled before either is timed.
+            for text in releases(RUNS[name][-1]) if name == "history" else RUNS[name]:
+                prepare(parse_target(text))
+            (old, old_starts, before), (new, new_starts, after) = (
+                measure(python, name, scratch) for python in (earlier, sys.executable)
+            )
+            starts = f"; {old_starts} starts, now {new_starts}" if old_starts else ""
+            print(f"{name}: {old:.1f} s, now {new:.1f} s, {old / new:.2f} times as fast{starts}", flush=True)
+            for label, pairs in (("lost", before - after), ("gained", after - before)):
+                for id in sorted({id for id, _ in pairs}):
+                    print(f"  {label} {id} on {', '.join(sorted(t for one, t in pairs if one == id))}")
+
+
+if __name__ == "__main__":
+    main()
