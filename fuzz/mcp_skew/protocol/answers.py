@@ -53,11 +53,15 @@ class AnswerQueue:
         return {"jsonrpc": "2.0", "id": request["id"]} | outcome if isinstance(outcome, dict) else None
 
 
+def parts_of(message: Json) -> list[Json]:
+    return message if isinstance(message, list) else [message]
+
+
 def requests_in(message: Json) -> dict[bytes, str]:
     """The methods of the requests in a message or batch, by encoded id."""
     return {
         encode(part["id"]): part["method"]
-        for part in (message if isinstance(message, list) else [message])
+        for part in parts_of(message)
         if isinstance(part, dict)
         and isinstance(part.get("method"), str)
         and type(part.get("id")) in (str, int)

@@ -1,4 +1,4 @@
-"""Play the server to a reference client, and record both the wire and what the client's caller saw.
+"""Play the server to a reference client, and trace both the wire and what the client's caller saw.
 
 Whatever a case leaves unanswered gets a plain server's reply, unless the client has a timeout to run into.
 """
@@ -147,7 +147,7 @@ class ClientPlayer(Player):
             self._port.finish(self._peer)
         ended = yield from self._while_busy(lambda: call.ended, timeout_ms)
         if ended and call.is_owed_reply and timeout_ms is not None:
-            yield from self._until(lambda: False, _GRACE)
+            yield from self._listen(_GRACE)
         call.is_owed_reply = False
         return ended
 

@@ -54,13 +54,12 @@ class Port(ABC):
     def say(self, peer: Peer, messages: list[bytes]) -> None:
         """Send messages in one write, leaving room for more."""
 
-    @abstractmethod
     def answer(self, peer: Peer, body: bytes, status: int = 200) -> None:
         """Send the last that there is to say about a request."""
+        self.say(peer, [body])
 
-    @abstractmethod
-    def finish(self, peer: Peer) -> None:
-        """Say no more about a request."""
+    def finish(self, peer: Peer) -> None:  # noqa: B027
+        """Say no more about a request. The connection stays open, unless it carries only that one."""
 
 
 class StdioPort(Port):
@@ -76,12 +75,6 @@ class StdioPort(Port):
 
     def say(self, peer: Peer, messages: list[bytes]) -> None:
         self._actions.append(WriteToPeer(peer.key, b"".join(message + b"\n" for message in messages)))
-
-    def answer(self, peer: Peer, body: bytes, status: int = 200) -> None:
-        self.say(peer, [body])
-
-    def finish(self, peer: Peer) -> None:
-        """The connection stays open for the next request."""
 
 
 class HttpPort(Port):

@@ -8,23 +8,22 @@ MAX_LINE: Final = 16 * 2**20
 class Lines:
     def __init__(self, limit: int = MAX_LINE) -> None:
         self._limit = limit
-        self._partial = bytearray()
-        self._overlong = False
+        self._partial: bytearray | None = bytearray()
+        """None once the line is over the limit."""
 
     def feed(self, chunk: bytes) -> list[bytes | None]:
         """The lines that the chunk completes, without their newline. None stands for one over the limit."""
         *ends, rest = chunk.split(b"\n")
         lines: list[bytes | None] = []
         for end in ends:
-            if self._overlong or len(self._partial) + len(end) > self._limit:
-                lines.append(None)
-            else:
-                lines.append(bytes(self._partial) + end if self._partial else end)
-            self._partial.clear()
-            self._overlong = False
-        if len(self._partial) + len(rest) > self._limit:
-            self._overlong = True
-            self._partial.clear()
-        if not self._overlong:
-            self._partial += rest
+            self._extend(end)
+            lines.append(None if self._partial is None else bytes(self._partial))
+            self._partial = bytearray()
+        self._extend(rest)
         return lines
+
+    def _extend(self, data: bytes) -> None:
+        if self._partial is None or len(self._partial) + len(data) > self._limit:
+            self._partial = None
+        else:
+            self._partial += data

@@ -58,12 +58,12 @@ class HttpClient:
 
     def send(self, step: Send) -> ResponseReader | None:
         """Start a step's request, and record it. None if it names a value that has not come."""
-        opens = get(step.message, "method") == "initialize"
         if (override := self._filled(step.http or Http())) is None:
             return None
-        request, shown = self._compose(
-            step, override, Session(self.session.revision) if opens else self.session
+        session = (
+            Session(self.session.revision) if get(step.message, "method") == "initialize" else self.session
         )
+        request, shown = self._compose(step, override, session)
         number = len(self.streams) + 1
         self.recorder.events.append(HttpRequest(number, request.method, shown, step.http))
         if step.data:
@@ -85,10 +85,7 @@ class HttpClient:
             stream.data(input.data)
         elif (retry := self._live.pop(input.key).end(complete=input.complete)) is not None:
             self.resume_at[stream] = now + retry
-        if (
-            get(stream.message, "method") == "initialize"
-            and (given := self.session_from(stream)).id is not None
-        ):
+        if stream.opens_session and (given := self.session_from(stream)).id is not None:
             self.sessions[given.id] = given
         if not stream.open:
             self.drop(stream)
@@ -97,9 +94,8 @@ class HttpClient:
         for stream in [stream for stream, at in self.resume_at.items() if at <= now]:
             del self.resume_at[stream]
             session = Session(V2025_11_25, header(stream.headers, SESSION) or stream.session)
-            self._connect(
-                self._compose(Send(b""), Http("GET", ((LAST_EVENT, stream.last_event),)), session)[0], stream
-            )
+            request, _ = self._compose(Send(b""), Http("GET", ((LAST_EVENT, stream.last_event),)), session)
+            self._connect(request, stream)
 
     def drop(self, stream: ResponseReader, *, on_purpose: bool = False) -> None:
         if self.resume_at.pop(stream, None) is not None and stream.open and not on_purpose:
@@ -171,7 +167,7 @@ class HttpClient:
         recorded = stream.recorder is self.recorder
         if "method" not in message and recorded:
             self.answers.note(message)
-            if get(stream.message, "method") == "initialize" and "result" in message:
+            if stream.opens_session and "result" in message:
                 given, held = self.session_from(stream), self.session
                 revision = held.revision if is_modern(held.revision) else given.revision
                 self.session, self.opened_by = Session(revision, given.id or held.id), stream

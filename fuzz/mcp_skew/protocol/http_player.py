@@ -46,7 +46,7 @@ class HttpPlayer(Player):
         self._completed: ResponseReader | None = None
         """The case's own `initialize`, once the harness has finished the handshake that it began."""
         self._unreachable: str | None = None
-        self._wait_cut_short = self._leaves_streams_open = False
+        self._leaves_streams_open = False
 
     def accepts(self, case: Case) -> bool:
         return Setup.of(case) == self.setup and self._ids.are_new(case)
@@ -80,9 +80,7 @@ class HttpPlayer(Player):
         client, deadline = self._client, self.now + seconds
 
         def interrupted() -> bool:
-            return bool(
-                done() or self._unreachable or (client.resume_at and min(client.resume_at.values()) < stop)
-            )
+            return bool(done() or self._unreachable) or any(at < stop for at in client.resume_at.values())
 
         while True:
             stop = min([deadline, *client.resume_at.values()])
@@ -101,7 +99,7 @@ class HttpPlayer(Player):
         yield from self._linger(waits)
         yield from self._await_ends(waits)
         if waits.careful:
-            yield from self._until(lambda: False, SETTLE)
+            yield from self._listen(SETTLE)
         seen_alive = self.events[-1:] == [Alive()] and not self._half_open
         if waits.careful or not (seen_alive or all(map(_went_well, self._client.streams))):
             yield from self._barrier(waits.timeout, last=True)
@@ -144,23 +142,18 @@ class HttpPlayer(Player):
                 self._leaves_streams_open = not ended
             if _went_well(stream):
                 return
-        timeout = (
-            min(waits.timeout, EXPECTED_HANG + grace.seconds) if waits.expects_hang(step) else waits.timeout
-        )
-        yield from self._barrier(timeout, last=last and stream.answered)
+        limit = EXPECTED_HANG + grace.seconds if waits.expects_hang(step) else waits.timeout
+        yield from self._barrier(min(waits.timeout, limit), last=last and stream.answered)
         if not stream.answered:
             share = max(waits.timeout_fraction(step), _HEAD_SHARE if stream.status is None else 0)
-            yield from self._await_answers([stream], max(grace.seconds, share * waits.timeout), waits)
+            yield from self._expect(lambda: stream.answered, max(grace.seconds, share * waits.timeout), waits)
 
-    def _await_answers(self, streams: list[ResponseReader], seconds: float, waits: WaitPolicy) -> Steps[None]:
-        if not (yield from self._until(lambda: all(one.answered for one in streams), seconds)):
-            self._wait_cut_short |= seconds < waits.timeout
-
-    def _linger(self, waits: WaitPolicy) -> Steps[None]:
+    def _linger(self, waits: WaitPolicy) -> Steps[bool]:
         """Wait for the requests that no step waited for, and for our answers to be taken."""
         streams = self._client.streams
         unwaited = [one for one in streams if not one.awaited and not any(map(one.is_cancelled_by, streams))]
-        return self._await_answers(unwaited, max(waits.linger, 2 * self._grace.seconds), waits)
+        seconds = max(waits.linger, 2 * self._grace.seconds)
+        return self._expect(lambda: all(one.answered for one in unwaited), seconds, waits)
 
     def _await_ends(self, waits: WaitPolicy) -> Steps[None]:
         """Give the streams that have carried their response time to end."""

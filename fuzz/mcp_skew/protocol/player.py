@@ -37,6 +37,8 @@ class Player(ABC):
         self.events: list[Event] = []
         """Those of the case being played."""
         self._output_ended = False
+        self._wait_cut_short = False
+        """True if the case being played has given up a wait before the timeout."""
 
     @abstractmethod
     def accepts(self, case: Case) -> bool:
@@ -61,6 +63,15 @@ class Player(ABC):
             yield deadline - self.now
         return True
 
+    def _expect(self, done: Callable[[], object], seconds: float, waits: WaitPolicy) -> Steps[bool]:
+        """Wait for something that the target may owe, noting if it was not given the whole timeout."""
+        came = yield from self._until(done, seconds)
+        self._wait_cut_short |= not came and seconds < waits.timeout
+        return came
+
+    def _listen(self, seconds: float) -> Steps[bool]:
+        return self._until(lambda: False, seconds)
+
     def _pause(self, step: Pause) -> Steps[bool]:
         self.events.append(Paused())
-        return self._until(lambda: False, step.ms / 1000)
+        return self._listen(step.ms / 1000)

@@ -1,6 +1,7 @@
 """Turn one HTTP response into messages and the events of a trace."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Final
 
 from hypothesis_mcp.case.headers import JSON, SSE
@@ -8,7 +9,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from mcp_skew.model.trace import Event, Headers, HttpResponse, HttpResponseEnd, Message, SseEvent, Truncated
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol.address import as_header, header
-from mcp_skew.protocol.answers import requests_in
+from mcp_skew.protocol.answers import parts_of, requests_in
 from mcp_skew.protocol.framing import MAX_LINE
 from mcp_skew.protocol.sse import Block, Blocks
 
@@ -20,12 +21,12 @@ _BODY_KEPT = 1024
 _DEFAULT_RETRY = 0.05
 
 
+@dataclass
 class Recorder:
     """The events of one case, within bounds."""
 
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.bytes = 0
+    events: list[Event] = field(default_factory=list)
+    bytes: int = 0
 
     @property
     def full(self) -> bool:
@@ -33,7 +34,10 @@ class Recorder:
 
 
 class ResponseReader:
-    """A request, and its response so far. Resumed on another connection, it is still one stream."""
+    """A request, and its response so far. Resumed on another connection, it is still one stream.
+
+    It must not be fed once it is no longer `open`.
+    """
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class ResponseReader:
         self.key = 0
         """What the transport knows its current connection by."""
         self.requests = requests_in(message)
+        self.opens_session = get(message, "method") == "initialize"
         self.status: int | None = None
         self.headers: Headers = ()
         self.is_sse = False
@@ -104,8 +109,6 @@ class ResponseReader:
             self._close(self.complete)
 
     def data(self, chunk: bytes) -> None:
-        if not self.open:
-            return
         self.recorder.bytes += len(chunk)
         if self.is_sse:
             for block in self._blocks.feed(chunk):
@@ -120,8 +123,6 @@ class ResponseReader:
 
     def end(self, *, complete: bool) -> float | None:
         """If the stream is to be resumed, the seconds until then."""
-        if not self.open:
-            return None
         if self._resumable and self.status == 200 and self.last_event and self.requests and not self.answered:
             self.complete, self._blocks = complete, Blocks()
             self._resumptions += 1
@@ -161,19 +162,17 @@ class ResponseReader:
 
     def _receive(self, data: bytes, message: Json) -> None:
         self.recorder.events.append(Message(Role.SERVER, data, message, self.number))
-        for part in message if isinstance(message, list) else [message]:
-            if not isinstance(part, dict):
+        for part in parts_of(message):
+            if not isinstance(part, dict) or not part.keys() & {"method", "id", "result", "error"}:
                 continue
             if "method" in part:
                 self._acknowledged |= (
                     part["method"] == "notifications/subscriptions/acknowledged"
                     and "subscriptions/listen" in self.requests.values()
                 )
-            elif part.keys() & {"id", "result", "error"}:
+            else:
                 self.replies += 1
                 self.reply = part
-            else:
-                continue
             self._heard(self, part)
 
     def is_cancelled_by(self, other: "ResponseReader") -> bool:

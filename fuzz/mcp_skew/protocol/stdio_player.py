@@ -24,7 +24,7 @@ from mcp_skew.model.trace import (
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol import reuse
 from mcp_skew.protocol.actions import CloseInput, Input, Output, Write
-from mcp_skew.protocol.answers import AnswerQueue, requests_in
+from mcp_skew.protocol.answers import AnswerQueue, parts_of, requests_in
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.waiting import EXPECTED_HANG, SETTLE, START_TIMEOUT, Grace, WaitPolicy
@@ -63,7 +63,6 @@ class _Turn:
     sent_blank_line: bool = False
     set_log_level: bool = False
     hung_up: bool = False
-    wait_cut_short: bool = False
 
 
 class StdioPlayer(Player):
@@ -84,7 +83,7 @@ class StdioPlayer(Player):
         self._abandoned: set[bytes] = set()
         """The ids of earlier cases that are still unanswered."""
         self._gave_up = False
-        """True once any wait has been cut short."""
+        """True once an earlier case has cut a wait short."""
         self._turn = _Turn(AnswerQueue(setup.capabilities))
 
     def accepts(self, case: Case) -> bool:
@@ -94,7 +93,8 @@ class StdioPlayer(Player):
         return fits and in_phase and (case.handshake or len(case.steps) == 1) and self._ids.are_new(case)
 
     def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
-        after_cut = self._turn.wait_cut_short
+        after_cut, self._wait_cut_short = self._wait_cut_short, False
+        self._gave_up |= after_cut
         turn = self._turn = _Turn(AnswerQueue(case.capabilities))
         self.events = []
         alive = not case.handshake or self._opened or (yield from self._open(waits.timeout))
@@ -109,7 +109,7 @@ class StdioPlayer(Player):
                 alive = yield from self._send(filled, waits, last=index == len(case.steps))
         if not (alive and (turn.hung_up or (yield from self._finish(case, waits)))):
             self.events.append(UNRESPONSIVE)
-        trace = Trace(Setup.of(case), tuple(self.events), turn.wait_cut_short or after_cut)
+        trace = Trace(Setup.of(case), tuple(self.events), self._wait_cut_short or after_cut)
         self._tidy(case, trace)
         return trace
 
@@ -127,10 +127,9 @@ class StdioPlayer(Player):
         if turn.unfinished_line and not (yield from self._send(Send(b""), waits, last=True)):
             return False
         unwaited = turn.unwaited & turn.pending.keys()
-        if unwaited and not (yield from self._until(lambda: unwaited.isdisjoint(turn.pending), waits.linger)):
-            self._note_silence(waits.linger, waits)
+        yield from self._expect(lambda: unwaited.isdisjoint(turn.pending), waits.linger, waits)
         if waits.careful:
-            yield from self._until(lambda: False, SETTLE)
+            yield from self._listen(SETTLE)
         if waits.careful or unwaited or len(case.steps) > 1:
             return (yield from self._barrier(waits.timeout))
         return True
@@ -142,8 +141,7 @@ class StdioPlayer(Player):
         self._turn.hung_up = True
         self.events.append(HungUp())
         self.actions.append(CloseInput())
-        if not (yield from self._until(lambda: self._output_ended, waits.linger)):
-            self._note_silence(waits.linger, waits)
+        yield from self._expect(lambda: self._output_ended, waits.linger, waits)
         self.events.append(StateAfterEof(self._output_ended))
         return True
 
@@ -213,15 +211,9 @@ class StdioPlayer(Player):
                 grace.note_reply(self.now - began)
             return True
         seconds = max(due(), grace.seconds if waits.careful else grace.after_barrier())
-        if not (yield from self._until(answered, seconds)):
-            self._note_silence(seconds, waits)
-        elif seconds <= grace.seconds:
+        if (yield from self._expect(answered, seconds, waits)) and seconds <= grace.seconds:
             grace.note_late_reply()
         return True
-
-    def _note_silence(self, waited: float, waits: WaitPolicy) -> None:
-        if waited < waits.timeout:
-            self._turn.wait_cut_short = self._gave_up = True
 
     def _barrier(self, timeout: float) -> Steps[bool]:
         deadline = self.now + (timeout if self._started else max(timeout, START_TIMEOUT))
@@ -265,7 +257,7 @@ class StdioPlayer(Player):
                 self.events.append(Truncated())
                 continue
             message = parse(line)
-            parts = message if isinstance(message, list) else [message]
+            parts = parts_of(message)
             if [part for part in parts if self._note_received(part)] or not parts:
                 self._keep(Message(Role.SERVER, line, message))
             for part in parts:
@@ -294,7 +286,7 @@ class StdioPlayer(Player):
                 self._advance(initialized=self._phase is Phase.NEW and not is_modern(self.setup.revision))
             return False
         if key not in turn.pending:
-            self.late_replies += self._gave_up
+            self.late_replies += self._gave_up or self._wait_cut_short
             if key in self._abandoned or unquoted in self._abandoned:
                 return False
         turn.answers.note(message)
@@ -371,5 +363,4 @@ def _invites_error(line: Send) -> bool:
             return "id" not in part and isinstance(part["method"], str)
         return "result" in part or "error" in part
 
-    parts = line.message if isinstance(line.message, list) and line.message else [line.message]
-    return bool(line.data.strip()) and not all(map(needs_no_reply, parts))
+    return bool(line.data.strip()) and not all(map(needs_no_reply, parts_of(line.message) or [None]))

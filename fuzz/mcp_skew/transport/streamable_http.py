@@ -43,7 +43,7 @@ class HttpServer:
         self, address: Address, timeout: float, rate: float | None = None, process: ProcessLink | None = None
     ) -> None:
         self.address, self.process, self.rate = address, process, RateLimit(rate)
-        self.was_reached = process is not None
+        self._was_reached = process is not None
         """Until it has been, a failure means that the target was never there."""
         self._timeout = timeout
 
@@ -58,7 +58,7 @@ class HttpServer:
 
     def note_exchange(self, failure: str | None) -> None:
         """Raises TargetError if the very first exchange failed."""
-        is_first, self.was_reached = not self.was_reached, True
+        is_first, self._was_reached = not self._was_reached, True
         if is_first and failure:
             raise TargetError(failure)
 
@@ -130,11 +130,9 @@ class HttpLink:
             self._inputs.append(ConnectFailed(cause))
             return
         self._calls[key], stream.readable = _Call(stream, request, target, hops, kept is not None), True
-        head = [
-            f"{request.method} {target} HTTP/1.1",
-            *(f"{name}: {value}" for name, value in request.headers),
-        ]
-        self._poller.write(stream, "\r\n".join([*head, "", ""]).encode("latin-1") + request.body)
+        headers = "".join(f"{name}: {value}\r\n" for name, value in request.headers)
+        head = f"{request.method} {target} HTTP/1.1\r\n{headers}\r\n"
+        self._poller.write(stream, head.encode("latin-1") + request.body)
 
     def _kept(self) -> Stream | None:
         while self._idle:
@@ -156,7 +154,8 @@ class HttpLink:
         if not chunk and call.maybe_stale:
             # The server closed an idle connection just as we took it up.
             self._drop(key)
-            return await self._start(key, call.request, call.target, call.hops, reuse=False)
+            await self._start(key, call.request, call.target, call.hops, reuse=False)
+            return
         call.maybe_stale, parser = False, call.parser
         parser.receive_data(chunk)
         while self._calls.get(key) is call:
@@ -174,22 +173,19 @@ class HttpLink:
                 self._inputs.append(ResponseEnd(key, complete=isinstance(event, h11.EndOfMessage)))
             elif not isinstance(event, h11.InformationalResponse):
                 break
-        return None
 
     async def _head(self, key: int, call: _Call, response: h11.Response) -> None:
         address, request, status = self._server.address, call.request, response.status_code
         headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers)
         location = header(headers, "location") if status in (307, 308) and call.hops < MAX_REDIRECTS else None
-        if target := location and address.within_origin(
-            call.target, location, header(request.headers, "host")
-        ):
+        host = header(request.headers, "host")
+        if target := location and address.within_origin(call.target, location, host):
             if request.plain:
                 address.target = target
             self._drop(key)
             await self._start(key, request, target, call.hops + 1, reuse=True)
         else:
-            if not self._server.was_reached:
-                self._server.note_exchange(address.refusal(status, headers) if request.plain else None)
+            self._server.note_exchange(address.refusal(status, headers) if request.plain else None)
             self._inputs.append(ResponseHead(key, status, headers))
 
 
