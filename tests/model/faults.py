@@ -179,10 +179,14 @@ def offers_its_oldest_version(asked, reply):
     return [reply] if asked["params"]["protocolVersion"] in p.LEGACY else edited(reply, protocolVersion=p.A)
 
 
-@on_result("initialize")
-def hides_prompts(asked, reply):
-    declared = reply["result"]["capabilities"]
-    return edited(reply, capabilities={name: declared[name] for name in declared if name != "prompts"})
+@fault
+def hides_prompts(asked, answers):
+    if at(asked, "method") == "initialize" and (
+        declared := answers and at(answers[-1], "result", "capabilities")
+    ):
+        declared.pop("prompts", None)
+    # To announce a change to them as well would break a second rule.
+    return [one for one in answers if at(one, "method") != "notifications/prompts/list_changed"]
 
 
 @on_result("tools/call")

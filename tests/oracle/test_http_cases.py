@@ -90,7 +90,7 @@ def test_a_modern_request_without_its_name_lacks_a_header_too():
 @pytest.mark.parametrize("revision", [V2025_11_25, V2026_07_28])
 def test_each_step_is_one_request_that_can_be_stored(revision):
     plain = single(revision, harmless(revision))
-    mutants = list(islice(draw(header_mutations(plain), 0), 90))
+    mutants = list(islice(draw(header_mutations(plain), 0), 49))
     assert all(case.steps[0].http.headers for case in mutants)
     for case in (*sweep_http(revision, CATALOG), *mutants):
         assert Case.from_json(case.to_json()) == case

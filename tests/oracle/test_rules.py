@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 import pytest
 
-from hypothesis_mcp.case.messages import envelope, initialize
+from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.spec.revisions import (
     LEGACY,
     REVISIONS,
@@ -97,6 +97,7 @@ IN_CONVERSATION = [
     ("omits_the_related_task", V2025_11_25, "dual-era", "task-lifecycle", "violation"),
     ("cancels_tasks_later", V2025_11_25, "dual-era", "task-cancellation", "violation"),
 ]
+NEED_THOROUGH_SWEEP = {"turns_ids_into_numbers"}
 EVERY = PLANTED + IN_CONVERSATION
 ON_STDIO = {name: rule for name, rule in RULES.items() if rule.transport != "http" and rule.role == "server"}
 SPOKEN = {
@@ -127,7 +128,7 @@ def correct(variant):
     runner, cases = probed(variant=variant), []
     assert tuple(runner.target.profile.revisions) == SPOKEN[variant]
     for revision in SEARCHED[variant]:
-        cases += generate(Batch(revision, thorough=revision == V2026_07_28), [runner.target])
+        cases += swept(variant, revision, revision == V2026_07_28)
         cases += generate(Batch(revision, seed=(0, 0), size=49), [runner.target])
     return judged(runner, cases)
 
@@ -138,8 +139,8 @@ def target(variant):
 
 
 @cache
-def swept(variant, revision):
-    return list(generate(Batch(revision), [target(variant)]))
+def swept(variant, revision, thorough):
+    return list(generate(Batch(revision, thorough=thorough), [target(variant)]))
 
 
 def output(fault, variant, case):
@@ -147,8 +148,7 @@ def output(fault, variant, case):
     written = []
     server = Server(fault, variant, written.append, None)
     if case.handshake and case.revision in LEGACY:
-        server.connection.receive(initialize(case.revision))
-        written.clear()
+        server.connection.revision = case.revision
     try:
         server.feed(case.sends[0].data + b"\n" if case.sends else b"")
     except RuntimeError:
@@ -162,14 +162,14 @@ correct_output = cache(output)
 @pytest.mark.parametrize("planted", EVERY, ids=lambda planted: planted[0])
 def test_a_fault_breaks_its_own_rule_only(planted):
     fault, revision, variant, rule, verdict = planted
-    runner, cases, found = probed(fault, variant, generating=False), swept(variant, revision), []
+    runner, found = probed(fault, variant, generating=False), []
+    cases = swept(variant, revision, revision == V2026_07_28 or fault in NEED_THOROUGH_SWEEP)
     if planted in IN_CONVERSATION:
         cases = (case for case in cases if len(case.steps) > 1 or case.capabilities != b"{}")
-    elif fault == "hides_prompts":
-        cases = generate(Batch(revision), [runner.target])
     else:
+        # Cases that the fault changes come first, to save playing hundreds that it does not.
         bent = (case for case in cases if output(fault, variant, case) != correct_output("", variant, case))
-        cases = chain(bent, cases)
+        cases = chain(islice(bent, 2), cases)
     # The real sweep, a little at a time, up to the stretch in which the rule first breaks.
     stretch = 5 if planted in IN_CONVERSATION else 20
     while rule not in {one.cause.rule for one in found} and (some := list(islice(cases, stretch))):
