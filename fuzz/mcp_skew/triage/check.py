@@ -52,7 +52,7 @@ async def check(runner: CaseRunner, saved: SavedCase, expected: Expectation | No
         return seen
     for _ in range(ATTEMPTS if expected or timed else 1):
         again = observe(
-            await runner.play_alone(saved.case, timeout_fraction=1, cold=expected is not None), record
+            await runner.play_alone(saved.case, timeout_fraction=1, cold=expected is not None), saved
         )
         # With nothing expected, a failure that depends on timing counts if it shows at all.
         if again.state == (expected or "fails") or (expected is None and not timed):
