@@ -1,1 +1,1 @@
-"""The records that the layers pass to each other. No I/O happens here."""
+"""The values that the layers pass to each other. No I/O happens here."""
