@@ -18,7 +18,9 @@ from mcp_skew.protocol.answers import requests_in
 # The ids that generators give when the id is beside the point. Cases are exact bytes and may not be
 # JSON, so these are found by pattern. A lone string id is there to be tested, where one in a
 # conversation is the twin of a number and has to stay so.
-_ORDINARY_ID = re.compile(rb'("jsonrpc":"2\.0","id":|^\[?\{(?:"\w*":[^,]*,)?"id":)()([1-9])(?=,)')
+_ORDINARY_ID = re.compile(
+    rb'("jsonrpc" ?: ?"2\.0" ?, ?"id" ?: ?|^\[?\{(?:"\w*":[^,]*,)?"id":|"id":(?=.,"jsonrpc"))()([1-9])(?= ?,)'
+)
 _ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
 _FIRST_SHIFT = 7_000_000
 _FIRST_OWN_ID = 2_000_000_000

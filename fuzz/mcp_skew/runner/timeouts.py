@@ -39,7 +39,9 @@ class Timeouts:
             found = inputs(step)
             if any(not x.batched and x.is_owed_reply and not _is_among(x, self._ignored) for x in found):
                 return 1
-            return fraction if any(x.is_defined for x in found) else min(fraction, REPRODUCE_FRACTION)
+            share = fraction if any(x.is_defined for x in found) else min(fraction, REPRODUCE_FRACTION)
+            # A barrier that is sent before the process has even started would use it up for nothing.
+            return share if case.handshake else max(share, min(2 * target.start_seconds / target.timeout, 0.9))
 
         def expects_hang(step: Send) -> bool:
             return (
