@@ -36,10 +36,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        scratch.write_bytes(
-            content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
+        scratch.write_bytes(data)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from harness.campaigns import SCRIPT
 from harness.reports import finding, report, target
-from mcp_skew.cli import judging, main
+from mcp_skew.cli import main, results
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined
 from mcp_skew.report import as_json, html, junit, markdown
@@ -45,7 +45,7 @@ def terminal(run, verbose=True):
     ],
 )
 def test_only_a_confirmed_finding_fails_and_an_open_question_does_not_pass(run, status):
-    assert judging.status(run) == status
+    assert results.status(run) == status
     xml = junit.render(run)
     assert ("<failure " in xml, "<error " in xml) == (status == 1, status == 2)
 

@@ -95,11 +95,11 @@ def test_saving_again_loses_nothing(tmp_path):
 
 
 def test_the_shipped_corpus_reads_and_each_fault_has_a_release_that_shows_it():
-    saved = list(corpus.gather([corpus.shipped()]))
-    assert len(saved) > 30
-    for one in saved:
-        assert one.path.stem == one.record.id
-        assert bool(one.record.fails_on) == one.record.verdict.condemns, one.path
+    files = list(corpus.gather([corpus.shipped()]))
+    assert len(files) > 30
+    for file in files:
+        assert file.path.stem == file.saved.id
+        assert bool(file.saved.fails_on) == file.saved.verdict.condemns, file.path
 
 
 @pytest.mark.live

@@ -35,9 +35,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _print(console: Console, name: str, found: list[Discrepancy]) -> int:
     unexplained = sum(not one.explained for one in found)
-    say(
-        console, (name, "bold"), f": {unexplained} unexplained" if unexplained else ": agrees with the ledger"
-    )
+    verdict = f"{unexplained} unexplained" if unexplained else "agrees with the ledger"
+    say(console, (name, "bold"), f": {verdict}")
     for (revision, method), group in groupby(found, key=lambda one: (one.revision, one.method)):
         say(console, f"  {revision}  ", (method, "bold"))
         discrepancies = list(group)

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from mcp_skew.cli import common, progress, targeting
 from mcp_skew.cli.common import UsageError
-from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import bisection
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.terminal import say
-from mcp_skew.search.bisect import Bisection, bisect, is_change
+from mcp_skew.search.bisect import bisect
 from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
 from mcp_skew.targets.ecosystems.base import Release
@@ -37,13 +36,13 @@ def execute(arguments: argparse.Namespace) -> int:
         found = bisect(chosen.plan, releases, saved, workers, everything=arguments.all)
     about = arguments.server if saved is None else saved.id or arguments.case
     lines = [f"{about} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
-    lines += [*bisection.table(found), "", bisection.coverage(found), *_answer(found, saved, wanted)]
+    lines += [*bisection.table(found), "", *bisection.answer(found, saved, wanted.package)]
     redactor, console = Redactor(chosen.secrets), common.console()
     for line in lines:
         say(console, redactor.text(line))
     if found.interrupted:
         return common.INTERRUPTED
-    return common.CLEAN if _judged_any(found) else common.UNUSABLE
+    return common.CLEAN if any(span.state is not None for span in found.spans) else common.UNUSABLE
 
 
 def _range(arguments: argparse.Namespace) -> Release:
@@ -54,17 +53,3 @@ def _range(arguments: argparse.Namespace) -> Release:
     target = parse_range("mcp" if text is None else text)
     # The file's extras are installed with the file, so each release's own environment can be shared.
     return replace(target, extras=()) if from_file else target
-
-
-def _judged_any(found: Bisection) -> bool:
-    return any(span.state is not None for span in found.spans)
-
-
-def _answer(found: Bisection, saved: SavedCase | None, wanted: Release) -> list[str]:
-    if found.interrupted:
-        return []
-    if not _judged_any(found):
-        return ["No release could be judged."]
-    if saved is None:
-        return list(bisection.start(found, wanted.package))
-    return list(bisection.change(found) if is_change(saved) else bisection.fault(found))

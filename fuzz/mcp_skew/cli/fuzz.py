@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.cli import common, judging, progress, targeting
+from mcp_skew.cli import common, progress, results, targeting
 from mcp_skew.model.variant import Transport
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
@@ -25,7 +25,7 @@ def execute(arguments: argparse.Namespace) -> int:
     chosen = targeting.interpret(arguments, arguments.targets)
     transports = tuple(map(Transport, dict.fromkeys(arguments.transport or Transport)))
     plan = replace(chosen.plan, seed=arguments.seed, seconds=arguments.time, transports=transports)
-    known = judging.prepare(arguments)
+    known = results.load_baseline(arguments)
     with ExitStack() as stack:
         state = State(arguments.state or Path(stack.enter_context(tempfile.TemporaryDirectory())))
         state.open()
@@ -33,7 +33,7 @@ def execute(arguments: argparse.Namespace) -> int:
             return _minimise(plan, state, arguments.workers)
         with progress.working(arguments.workers, arguments.scheduler) as workers:
             report = redacted(job.fuzz(plan, state, workers), chosen.secrets)
-    return judging.finish(report, known, arguments)
+    return results.finish(report, known, arguments)
 
 
 def _minimise(plan: Plan, state: State, count: int) -> int:

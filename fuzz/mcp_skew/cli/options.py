@@ -70,6 +70,7 @@ def _repeatable(name: str, value: Value, help: str, **rest: Any) -> Option:
 
 
 _SWITCH = Value(kind="switch")
+_cli_switch = partial(Option, value=_SWITCH, is_setting=False)
 _FILE = Value("FILE", "path")
 _DIR = Value("DIR", "path", Path)
 _SECONDS = _number("SECONDS", float, lambda n: 0 < n <= 1e6, "a number of seconds above 0, up to a million")
@@ -83,15 +84,10 @@ _CMD = _repeatable("--cmd", Value("COMMAND", "command"), "a stdio server, in any
 _SERVER = Option("--server", _FILE, "a Python script to run on each SDK, in place of the reference server")
 _REQUIREMENTS = Option("--requirements", _FILE, "what --server needs; the target decides the SDK's version")
 _ENV = _repeatable("--env", Value("NAME[=VALUE]"), "a variable for --cmd or --server, hidden in reports")
-_ALLOW_TOOL = _repeatable(
-    "--allow-tool", Value("NAME"), "call this tool though it is not marked read-only; '*' for all"
-)
-_TRANSPORT = Option(
-    "--transport",
-    Value(choices=TRANSPORTS),
-    "how to reach the reference server (repeatable; default: stdio)",
-    many=True,
-)
+_ALLOW_TOOL_HELP = "call this tool though it is not marked read-only; '*' for all"
+_ALLOW_TOOL = _repeatable("--allow-tool", Value("NAME"), _ALLOW_TOOL_HELP)
+_TRANSPORT_HELP = "how to reach the reference server (repeatable; default: stdio)"
+_TRANSPORT = Option("--transport", Value(choices=TRANSPORTS), _TRANSPORT_HELP, many=True)
 _TIMEOUT = Option("--timeout", _SECONDS, "how long a reply may take")
 _LATEST_DEPS = Option("--latest-deps", _SWITCH, "install today's dependencies, not those of a release's day")
 _RATE_HELP = f"requests a second to your own server (default: {REMOTE_RATE:g} off loopback, else no limit)"
@@ -110,33 +106,27 @@ TARGETING = (
 )
 """What `targeting.interpret` reads."""
 
-_TARGETS_HELP = (
-    "mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSION, a checkout, or git+URL@ref"
-)
-_TARGETS = Option("targets", _TARGET, _TARGETS_HELP, many=True, nargs="*")
+_SDK_HELP = "mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSION, a checkout, or git+URL@ref"
+_TARGETS = Option("targets", _TARGET, _SDK_HELP, many=True, nargs="*")
 _SEED = Option("--seed", _INTEGER, "the same seed gives the same cases (default: 0)", 0)
 _CASES_HELP = f"random cases after the sweep, over all revisions (default: {DEFAULT_CASES})"
 _TIME = Option("--time", _SECONDS, "search at random for this long instead")
 EXCLUSIVE = (Option("--cases", _COUNT, _CASES_HELP, DEFAULT_CASES), _TIME)
 """At most one of these may be given."""
 _WORKERS = Option("--workers", _POSITIVE, f"processes (default here: {default_count()})", default_count())
-_SCHEDULER = Option(
-    "--scheduler", Value("ADDRESS"), "work on a Dask cluster in place of --workers, as in tcp://HOST:8786"
-)
+_SCHEDULER_HELP = "work on a Dask cluster in place of --workers, as in tcp://HOST:8786"
+_SCHEDULER = Option("--scheduler", Value("ADDRESS"), _SCHEDULER_HELP)
 _SPEC = Option("--spec", _DIR, "use the schemas in a checkout of the specification")
-_REPORT = _repeatable(
-    "--report", Value("FILE", "path", _report_path), f"write a report: {', '.join(RENDERERS)}"
-)
+_REPORT_FILE = Value("FILE", "path", _report_path)
+_REPORT = _repeatable("--report", _REPORT_FILE, f"write a report: {', '.join(RENDERERS)}")
 _VERBOSE = Option("--verbose", _SWITCH, "print every finding in full, and what was not verified", short="-v")
-NO_SETTINGS = Option("--no-settings", _SWITCH, "ignore [tool.mcp-skew] in pyproject.toml", is_setting=False)
+NO_SETTINGS = _cli_switch("--no-settings", help="ignore [tool.mcp-skew] in pyproject.toml")
 _VERDICT = Value(choices=("crash", "violation", "warning", "change", "never"))
 _RESULTS = (
     Option("--fail-on", _VERDICT, "exit 1 at this verdict or worse (default: violation)", "violation"),
     Option("--baseline", Value("FILE", "path", Path), "a TOML file of findings that do not fail the run"),
     # As a setting, this would make every run pass. So would --record.
-    Option(
-        "--update-baseline", _SWITCH, "accept this run's findings, and drop stale entries", is_setting=False
-    ),
+    _cli_switch("--update-baseline", help="accept this run's findings, and drop stale entries"),
     Option("--save", _DIR, "write each finding there as a case to replay"),
     _REPORT,
     _VERBOSE,
@@ -163,9 +153,7 @@ REPLAY = (
     Option("paths", Value("PATH", "path"), _PATHS_HELP, many=True, nargs="*"),
     _repeatable("--target", _TARGET, "an SDK, as for run", nargs="+"),
     *(option for option in TARGETING if option is not _TRANSPORT),
-    Option(
-        "--record", _SWITCH, "write what happens into each file's fails_on and passes_on", is_setting=False
-    ),
+    _cli_switch("--record", help="write what happens into each file's fails_on and passes_on"),
     _WORKERS,
     _REPORT,
     replace(_VERBOSE, help="also print each exchange"),
@@ -212,18 +200,13 @@ def declare(parser: argparse.ArgumentParser, options: Sequence[Option]) -> None:
     exclusive = parser.add_mutually_exclusive_group() if _TIME in options else parser
     for option in options:
         group = targeting if option in TARGETING else exclusive if option in EXCLUSIVE else parser
-        value, action = option.value, ("extend" if option.nargs else "append") if option.many else "store"
         add = partial(group.add_argument, *filter(None, (option.short, option.name)), help=option.help)
+        value, nargs = option.value, option.nargs
         if value is _SWITCH:
             add(action="store_true", default=None)
         else:
-            add(
-                action=action,
-                nargs=option.nargs,
-                type=value.parse,
-                choices=value.choices,
-                metavar=value.metavar,
-            )
+            action = ("extend" if nargs else "append") if option.many else "store"
+            add(action=action, nargs=nargs, type=value.parse, choices=value.choices, metavar=value.metavar)
 
 
 def defaults(options: Sequence[Option]) -> dict[str, Any]:

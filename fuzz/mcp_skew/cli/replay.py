@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.cli import common, output, progress, targeting
+from mcp_skew.cli import common, progress, results, targeting
 from mcp_skew.model.report import Replayed
 from mcp_skew.report.redact import redacted
 from mcp_skew.search.replay import replay
@@ -15,19 +15,17 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.record and not arguments.paths:
         raise common.UsageError("--record needs the files or folders to rewrite")
     chosen = targeting.interpret(arguments, arguments.target)
-    found = list(
-        corpus.gather(map(corpus.locate, arguments.paths) if arguments.paths else [corpus.shipped()])
-    )
-    cases = [one for one in found if isinstance(one, corpus.CaseFile)]
+    found = list(corpus.gather([corpus.locate(text) for text in arguments.paths] or [corpus.shipped()]))
+    files = [one for one in found if isinstance(one, corpus.CaseFile)]
     problems = tuple(str(one) for one in found if not isinstance(one, corpus.CaseFile))
-    if not cases:
+    if not files:
         raise common.UsageError("\n".join(problems))
     with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
-        report = replay(chosen.plan, cases, workers, trusting=not arguments.record)
+        report = replay(chosen.plan, files, workers, trusting=not arguments.record)
     report = redacted(replace(report, problems=problems), chosen.secrets)
     if arguments.record:
         _record(report.replays or (), arguments.server)
-    output.deliver(report, arguments)
+    results.deliver(report, arguments)
     if report.interrupted:
         return common.INTERRUPTED
     if problems or any(target.cause for target in report.targets):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from time import monotonic
 
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.cli import common, judging, progress, targeting
+from mcp_skew.cli import common, progress, results, targeting
 from mcp_skew.model.variant import Role
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
@@ -24,7 +24,7 @@ def execute(arguments: argparse.Namespace) -> int:
     chosen = targeting.interpret(arguments, arguments.targets)
     if arguments.all_releases:
         chosen = targeting.interpret(arguments, _every_release(arguments))
-    known = judging.prepare(arguments)
+    known = results.load_baseline(arguments)
     plan = replace(
         chosen.plan,
         revisions=tuple(arguments.revision),
@@ -38,7 +38,7 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
         report = redacted(campaign.run(plan, workers), chosen.secrets)
-    return judging.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
+    return results.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
 
 
 def _every_release(arguments: argparse.Namespace) -> list[str]:

@@ -100,11 +100,8 @@ def _convert(setting: Any, expected: Value, folder: Path) -> Any:
         raise ValueError(f"must be one of {', '.join(expected.choices)}, not {setting!r}")
     if expected.kind == "command":
         return _rebase_command(setting, folder)
-    if (
-        expected.kind == "target"
-        and not re.match(r"git\+|[a-z]+:", setting)
-        and re.search(r"^[.~]|/", setting)
-    ):
+    looks_like_path = re.search(r"^[.~]|/", setting) and not re.match(r"git\+|[a-z]+:", setting)
+    if expected.kind == "target" and looks_like_path:
         return os.path.join(".", _rebase(setting, folder))
     return expected.parse(_rebase(setting, folder) if expected.kind == "path" else setting)
 

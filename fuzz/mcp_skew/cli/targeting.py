@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from mcp_skew.cli.common import UsageError
 from mcp_skew.model.variant import Transport
 from mcp_skew.search.plan import Plan
-from mcp_skew.targets import PreparedTarget, Script, Target, parse_target, read_requirements
+from mcp_skew.targets import Script, Target, parse_target, read_requirements
 from mcp_skew.targets.addresses import from_command, from_url
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -34,19 +34,15 @@ def interpret(arguments: argparse.Namespace, sdks: list[str]) -> Targeting:
     env = tuple(map(_variable, arguments.env))
     headers = tuple(map(_header, arguments.header))
     parsed = [parse_target(text) for text in sdks]
-    targets: list[Target | PreparedTarget] = list(parsed)
+    targets: list[Target] = list(parsed)
     if arguments.server is not None:
         wanted = None if arguments.requirements is None else read_requirements(arguments.requirements)
         targets = [Script(sdk, arguments.server, wanted, env, arguments.rate) for sdk in parsed]
-    secrets = [value for _, value in env + headers]
-    for prepared, hidden in (
-        *(from_command(text, env, arguments.rate) for text in arguments.cmd),
-        *(from_url(text, headers, arguments.rate) for text in arguments.url),
-    ):
-        targets.append(prepared)
-        secrets += hidden
+    own = [from_command(text, env, arguments.rate) for text in arguments.cmd]
+    own += [from_url(text, headers, arguments.rate) for text in arguments.url]
+    secrets = [value for _, value in env + headers] + [secret for _, hidden in own for secret in hidden]
     plan = Plan(
-        tuple(targets),
+        (*targets, *(prepared for prepared, _ in own)),
         timeout=arguments.timeout,
         transports=tuple(map(Transport, dict.fromkeys(arguments.transport or ["stdio"]))),
         allowed_tools=tuple(arguments.allow_tool),
@@ -60,6 +56,7 @@ def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:
     started, transports = script or bool(arguments.cmd), set(arguments.transport)
     own = started or bool(arguments.url)
     use_url = "start the server yourself and give its address with --url"
+    an_sdk = "an SDK target, as nothing else is installed"
     for wrong, message in (
         (arguments.requirements is not None and not script, "--requirements needs --server"),
         (started and transports == {"http"}, f"--cmd and --server speak stdio; for HTTP, {use_url}"),
@@ -68,10 +65,7 @@ def _check(arguments: argparse.Namespace, sdks: list[str]) -> None:
         (arguments.header and not arguments.url, "--header needs --url"),
         (arguments.allow_tool and not own, "--allow-tool needs --cmd, --url or --server"),
         (arguments.rate and not own, "--rate needs --cmd, --url or --server"),
-        (
-            arguments.latest_deps and not sdks,
-            "--latest-deps needs an SDK target, as nothing else is installed",
-        ),
+        (arguments.latest_deps and not sdks, f"--latest-deps needs {an_sdk}"),
     ):
         if wrong:
             raise UsageError(message)

@@ -89,8 +89,10 @@ class Replayed:
         return self.saved.id or Path(self.path).stem
 
     @property
-    def cite(self) -> str:
-        return self.seen.failure.cite if self.seen.failure else self.saved.cite
+    def evidence(self) -> list[tuple[str, str]]:
+        """The exchange, and then the clause if there is one."""
+        cite = self.seen.failure.cite if self.seen.failure else self.saved.cite
+        return [*self.seen.exchange, ("spec", cite)] if cite else [*self.seen.exchange]
 
     @property
     def why_it_fails(self) -> str:

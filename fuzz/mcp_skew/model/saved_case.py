@@ -50,26 +50,19 @@ class SavedCase:
 
     def noting(self, what: Expectation | None, *names: str) -> "SavedCase":
         """The saved case with these targets under `what`, and no longer under another. None forgets them."""
-
-        def updated(listed: tuple[str, ...], here: bool) -> tuple[str, ...]:
-            return tuple(sorted({*listed, *names} if here else {*listed} - {*names}, key=_natural))
-
-        return replace(
-            self,
-            fails_on=updated(self.fails_on, what == "fails"),
-            passes_on=updated(self.passes_on, what == "passes"),
-            blocked_on=updated(self.blocked_on, what == "blocked"),
-        )
+        lists: dict[str, Any] = {}
+        for name in ("fails_on", "passes_on", "blocked_on"):
+            listed = set(getattr(self, name))
+            listed = listed.union(names) if name == f"{what}_on" else listed.difference(names)
+            lists[name] = tuple(sorted(listed, key=_natural))
+        return replace(self, **lists)
 
     def to_json(self) -> dict[str, Json]:
         case = self.case.to_json()
         texts = {name: getattr(self, name) for name in _TEXTS if getattr(self, name)}
         verdict = {"verdict": self.verdict.value} if self.verdict else {}
-        lists = {
-            name: list(getattr(self, name))
-            for name in _LISTS
-            if getattr(self, name) or name in ("fails_on", "passes_on")
-        }
+        written = (name for name in _LISTS if getattr(self, name) or name in ("fails_on", "passes_on"))
+        lists = {name: list(getattr(self, name)) for name in written}
         return {"format": case["format"]} | texts | verdict | case | lists
 
     def text(self, others: dict[str, Json] | None = None) -> str:

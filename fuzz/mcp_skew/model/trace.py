@@ -121,11 +121,9 @@ class Ended:
             return "its memory passed the limit"
         if self.how == "unresponsive":
             return "it stopped answering"
-        if self.status is None:
+        if (status := self.status) is None:
             return "it closed its output"
-        return (
-            f"it exited with status {self.status}" if self.status >= 0 else f"signal {-self.status} killed it"
-        )
+        return f"it exited with status {status}" if status >= 0 else f"signal {-status} killed it"
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,6 +83,6 @@ def _targets(config: pytest.Config) -> list[PytestTarget]:
 
             targets = pytest_targets(chosen)
         for target in targets:
-            config.add_cleanup(target.close)
+            config.add_cleanup(target.cleanup.close)
         config.stash[_TARGETS] = targets
     return config.stash[_TARGETS]

@@ -6,7 +6,6 @@ has the id that `run` prints and costs little when Hypothesis meets it again.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NoReturn
 
 import hypothesis
 import pytest
@@ -64,10 +63,8 @@ class Skew:
 
     def catalog(self, revision: str | None = None) -> Catalog:
         """What the target lists on a revision, by default its newest, less the tools that are left alone."""
-        revision_profile = self._variant.profile.by_revision[self._spoken(revision)[-1]]
-        catalog: Catalog = self._target.redactor.walk(
-            self._variant.allowlist.narrowed(revision_profile.catalog)
-        )
+        listed = self._variant.profile.by_revision[self._spoken(revision)[-1]].catalog
+        catalog: Catalog = self._target.redactor.walk(self._variant.allowlist.narrowed(listed))
         return catalog
 
     def cases(self, revision: str | None = None) -> st.SearchStrategy[Case]:
@@ -108,14 +105,18 @@ class Skew:
         case = given.case() if isinstance(given, Request) else given
         case = self._variant.adapted(case) or case
         if reason := inapplicable(self._variant, SavedCase(case)):
-            _pass_over(f"{self.name}: {reason}")
+            # A case that was not played must not count as one that passed.
+            if hypothesis.currently_in_test_context():
+                hypothesis.reject()
+            pytest.skip(f"{self.name}: {reason}")
         causes = set(filter(matters, self._failed.get(case, ())))
-        causes |= self._target.call(lambda: self._causes(self._target.runner(self._variant), case, matters))
+        causes |= self._target.portal.call(self._causes, case, matters)
         if causes:
             self._failed.setdefault(case, set()).update(causes)
         return [self._proved[cause] for cause in sorted(causes, key=lambda c: (c.verdict.rank, c.id))]
 
-    async def _causes(self, runner: CaseRunner, case: Case, matters: Callable[[Cause], bool]) -> set[Cause]:
+    async def _causes(self, case: Case, matters: Callable[[Cause], bool]) -> set[Cause]:
+        runner = self._target.worker.runner(self._variant)
         played, causes = await runner.play(case, careful=True), set[Cause]()
         broken = {failure.cause.rule for failure in played.judgement.failures}
         for failure in played.judgement.failures:
@@ -138,17 +139,8 @@ class Skew:
             one, cause = example.failure, example.failure.cause
             if example.reproduced and (played := await play_cold(runner, example.case, cause)).showing(cause):
                 texts = (one.summary, one.expected, one.observed, one.cite)
-                exchange = exchange_of(played.trace)
-                failure = ConfirmedFailure(
-                    cause.id, cause.rule, cause.verdict, *texts, example.case, exchange
-                )
+                lines = exchange_of(played.trace)
+                failure = ConfirmedFailure(cause.id, cause.rule, cause.verdict, *texts, example.case, lines)
                 self._proved.setdefault(cause, self._target.redactor.walk(failure))
                 proved.append(cause)
         return proved
-
-
-def _pass_over(reason: str) -> NoReturn:
-    """A case that was not played must not count as one that passed."""
-    if hypothesis.currently_in_test_context():
-        hypothesis.reject()
-    pytest.skip(reason)

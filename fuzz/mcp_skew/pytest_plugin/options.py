@@ -38,7 +38,8 @@ class Chosen:
 def declare(parser: pytest.Parser) -> None:
     group = parser.getgroup("mcp-skew")
     for name, about in (_TARGETS | _DETAILS | _CORPUS).items():
-        group.addoption(f"--skew-{_dashed(name)}", action="append", default=[], metavar="VALUE", help=about)
+        flag = f"--skew-{name.replace('_', '-')}"
+        group.addoption(flag, action="append", default=[], metavar="VALUE", help=about)
         parser.addini(f"skew_{name}", f"{about} (one a line)", type="linelist")
 
 
@@ -52,7 +53,7 @@ def chosen(config: pytest.Config) -> Chosen | None:
     if not any(values[name] for name in _TARGETS):
         return None
     sdks = values.pop("target")
-    flags = [f"--{_dashed(name)}={value}" for name, given in values.items() for value in given]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, given in values.items() for value in given]
     return Chosen(sdks, flags, _folder(config, flagged))
 
 
@@ -83,7 +84,3 @@ def _ini(config: pytest.Config, name: str) -> list[str]:
 
 def _folder(config: pytest.Config, flagged: bool) -> Path:
     return config.inipath.parent if config.inipath and not flagged else config.invocation_params.dir
-
-
-def _dashed(name: str) -> str:
-    return name.replace("_", "-")

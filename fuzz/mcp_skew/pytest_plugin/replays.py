@@ -29,9 +29,8 @@ class CaseFile(pytest.File):
             yield _Item.from_parent(self, name="readable", test=fail)
             return
         for one in self._targets:
-            yield _Item.from_parent(
-                self, name=f"{self.path.stem}[{one.name}]", test=partial(_replay, file, one)
-            )
+            name = f"{self.path.stem}[{one.name}]"
+            yield _Item.from_parent(self, name=name, test=partial(_replay, file, one))
 
 
 class _Item(pytest.Item):
@@ -47,12 +46,11 @@ class _Item(pytest.Item):
 
 
 def _replay(file: corpus.CaseFile, target: PytestTarget) -> None:
-    case = file.record.case
+    case = file.saved.case
     variant = target.variant(case.transport, generating=False, role=case.role)
-    one = target.call(lambda: replay_one(target.runner(variant), file))
+    one = target.portal.call(lambda: replay_one(target.worker.runner(variant), file))
     if one.failed:
-        rows = [*one.seen.exchange, *([("spec", one.cite)] if one.cite else [])]
-        lines = [f"{one.status}: {one.why_it_fails}", *(f"  {word:<6}{text}" for word, text in rows)]
+        lines = [f"{one.status}: {one.why_it_fails}", *(f"  {word:<6}{text}" for word, text in one.evidence)]
         pytest.fail(target.safe("\n".join(lines)), pytrace=False)
     if one.status == "not applicable":
         pytest.skip(target.safe(one.seen.detail))

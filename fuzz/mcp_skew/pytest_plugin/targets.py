@@ -1,12 +1,10 @@
 """The targets of a pytest session, each started when a test first needs it."""
 
 import argparse
-from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, chdir
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import pytest
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -18,14 +16,11 @@ from mcp_skew.model.variant import Role, Transport
 from mcp_skew.pytest_plugin.options import Chosen
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import inert
-from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, name_of, start_target
 from mcp_skew.targets import PreparedTarget, Script, TargetError
 from mcp_skew.textfiles import UnreadableFile
-
-T = TypeVar("T")
 
 
 class PytestTarget:
@@ -37,7 +32,7 @@ class PytestTarget:
         self._has_one_transport = isinstance(target, PreparedTarget | Script)
         self._starts: dict[tuple[str, bool, str], StartResult] = {}
         self._diagnosed = False
-        self._worker, self._cleanup = Worker(), ExitStack()
+        self.worker, self.cleanup = Worker(), ExitStack()
 
     def __repr__(self) -> str:
         return f"<target {self.name}>"
@@ -67,33 +62,21 @@ class PytestTarget:
     def _start(self, transport: str, generating: bool, role: str) -> StartResult:
         plan = replace(self._plan, transports=(Transport(transport),), generating=generating, role=Role(role))
         with chdir(self._folder):
-            started = self.call(lambda: start_target(self._worker, plan))
-        self.call(lambda: self._worker.release(everything=True))
-        # A test may change folder, and a server is started again and again.
-        variants = (
-            replace(
-                one,
-                prepared=one.prepared.with_commands(lambda own: replace(own, cwd=own.cwd or self._folder)),
-            )
-            for one in started.variants
-        )
-        return replace(started, variants=tuple(variants))
+            started = self.portal.call(start_target, self.worker, plan)
+        self.portal.call(lambda: self.worker.release(everything=True))
+        return replace(started, variants=tuple(map(self._in_folder, started.variants)))
 
-    def runner(self, variant: ProbedTarget) -> CaseRunner:
-        return self._worker.runner(variant)
-
-    def call(self, work: Callable[[], Awaitable[T]]) -> T:
-        return self._portal.call(work)
+    def _in_folder(self, variant: ProbedTarget) -> ProbedTarget:
+        """A test may change folder, and a server is started again and again."""
+        prepared = variant.prepared.with_commands(lambda own: replace(own, cwd=own.cwd or self._folder))
+        return replace(variant, prepared=prepared)
 
     @cached_property
-    def _portal(self) -> BlockingPortal:
+    def portal(self) -> BlockingPortal:
         """An event loop on a thread of its own, as the test may be running one already."""
-        portal = self._cleanup.enter_context(start_blocking_portal())
-        self._cleanup.callback(portal.call, self._worker.close)
+        portal = self.cleanup.enter_context(start_blocking_portal())
+        self.cleanup.callback(portal.call, self.worker.close)
         return portal
-
-    def close(self) -> None:
-        self._cleanup.close()
 
 
 def pytest_targets(chosen: Chosen) -> list[PytestTarget]:
@@ -102,11 +85,8 @@ def pytest_targets(chosen: Chosen) -> list[PytestTarget]:
     parser.set_defaults(**options.defaults(options.TARGETING))
     try:
         with chdir(chosen.folder):
-            targets = targeting.interpret(parser.parse_args(chosen.flags), chosen.sdks)
+            given = targeting.interpret(parser.parse_args(chosen.flags), chosen.sdks)
     except (argparse.ArgumentError, UsageError, TargetError, UnreadableFile) as error:
         raise pytest.UsageError("mcp-skew: " + inert(str(error), keep="\n")) from None
-    redactor = Redactor(targets.secrets)
-    return [
-        PytestTarget(replace(targets.plan, targets=(one,)), redactor, chosen.folder)
-        for one in targets.plan.targets
-    ]
+    plan, redactor = given.plan, Redactor(given.secrets)
+    return [PytestTarget(replace(plan, targets=(one,)), redactor, chosen.folder) for one in plan.targets]

@@ -59,12 +59,8 @@ def _target(target: TargetReport) -> Json:
 
 def _replayed(one: Replayed) -> Json:
     about = {"target": one.target, "path": one.path, "id": one.saved.id, "rule": one.saved.rule}
-    return about | {
-        "status": one.status,
-        "failed": one.failed,
-        "detail": one.seen.detail,
-        "exchange": one.seen.exchange,
-    }
+    seen = {"detail": one.seen.detail, "exchange": one.seen.exchange}
+    return about | {"status": one.status, "failed": one.failed} | seen
 
 
 def _finding(finding: Finding, report: Report) -> Json:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.text import plural
-from mcp_skew.search.bisect import DOES_NOT_START, FAILS, STARTS, Bisection
+from mcp_skew.search.bisect import DOES_NOT_START, FAILS, STARTS, Bisection, is_change
 from mcp_skew.triage.bisect import STRIDE, Span, pin
 
 
@@ -21,13 +22,19 @@ def table(found: Bisection) -> Iterator[str]:
             yield f"    {'not run' if span.state is None else 'inferred'}: {', '.join(others)}"
 
 
-def coverage(found: Bisection) -> str:
+def answer(found: Bisection, saved: SavedCase | None, package: str) -> Iterator[str]:
     ran = f"Ran {len(found.results)} of {plural(len(found.releases), 'release')}."
     if found.interrupted:
-        return f"Interrupted, so the ranges are unfinished. {ran}"
-    if len(found.results) == len(found.releases):
-        return ran
-    return f"{ran} A stretch of fewer than {STRIDE} can hide among the rest; --all runs every one."
+        yield f"Interrupted, so the ranges are unfinished. {ran}"
+        return
+    caveat = f"A stretch of fewer than {STRIDE} can hide among the rest; --all runs every one."
+    yield ran if len(found.results) == len(found.releases) else f"{ran} {caveat}"
+    if not _judged(found):
+        yield "No release could be judged."
+    elif saved is None:
+        yield from start(found, package)
+    else:
+        yield from change(found) if is_change(saved) else fault(found)
 
 
 def fault(found: Bisection) -> Iterator[str]:
@@ -71,12 +78,8 @@ def start(found: Bisection, package: str) -> Iterator[str]:
 
 def _judged(found: Bisection) -> list[Span]:
     """Neighbours differ: spans that only skipped releases keep apart are joined."""
-    joined = []
-    for state, group in groupby((s for s in found.spans if s.state is not None), lambda span: span.state):
-        alike = list(group)
-        releases = tuple(release for span in alike for release in span.releases)
-        joined.append(Span(state, releases, tuple(release for span in alike for release in span.run)))
-    return joined
+    alike = groupby((span for span in found.spans if span.state is not None), lambda span: span.state)
+    return [Span(state, tuple(one for span in spans for one in span.releases), ()) for state, spans in alike]
 
 
 def _when(found: Bisection, before: Span, after: Span) -> str:

@@ -23,12 +23,9 @@ def mark(finding: Finding, target: TargetReport) -> str:
             return letter(index)
     if target.name in finding.targets:
         return SHOWS
-    tested = (
-        finding.rule in target.counts.exercised
-        and not set(finding.revisions).isdisjoint(target.revisions)
-        and target.name not in finding.unjudged_on
-    )
-    return DOES_NOT if tested and not finding.groups else UNKNOWN
+    if finding.groups or target.name in finding.unjudged_on or finding.rule not in target.counts.exercised:
+        return UNKNOWN
+    return UNKNOWN if set(finding.revisions).isdisjoint(target.revisions) else DOES_NOT
 
 
 def lineages(report: Report) -> dict[str, list[tuple[str, TargetReport]]]:

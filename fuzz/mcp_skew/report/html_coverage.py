@@ -1,22 +1,13 @@
 """What a run could not check, folded so that sixty targets with one reason take one line."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from mcp_skew.model.report import Report
 from mcp_skew.report.html_matrix import Matrix
 
 
-@dataclass(frozen=True)
-class Gap:
-    names: list[str]
-    """Rules, saved cases or tools."""
-    reason: str
-    targets: str
-
-
-def gaps(report: Report, matrix: Matrix) -> list[Gap]:
-    """Those that hold for the most targets come first."""
+def gaps(report: Report, matrix: Matrix) -> list[tuple[list[str], str, str]]:
+    """Rules, saved cases or tools, why they were left out, and on which targets. The widest come first."""
     targets: dict[tuple[str, str], list[str]] = {}
     for target, what, reason in _unverified(report):
         targets.setdefault((what, reason), []).append(target)
@@ -25,7 +16,7 @@ def gaps(report: Report, matrix: Matrix) -> list[Gap]:
         alike.setdefault((reason, frozenset(names)), []).append(what)
     everyone = {column.name for column in matrix.started}
     return [
-        Gap(own, reason, "all that started" if len(names) > 1 and names == everyone else matrix.name(names))
+        (own, reason, "all that started" if len(names) > 1 and names == everyone else matrix.name(names))
         for (reason, names), own in sorted(alike.items(), key=lambda item: (-len(item[0][1]), item[0][0]))
     ]
 

@@ -159,10 +159,7 @@ def _verdict(one: Replayed) -> str:
 def _of_replays(number: int, replays: Sequence[Replayed], report: Report, matrix: Matrix) -> Entry:
     first, saved = replays[0], replays[0].saved
     played = {one.target: one for one in replays}
-    standings = {
-        column.name: _ABSENT if column.target.cause is not None else _replayed(played.get(column.name))
-        for column in matrix.columns
-    }
+    standings = {one.name: _replayed(one.target, played.get(one.name)) for one in matrix.columns}
     facts = [("File", first.path), ("Expected", saved.expected)]
     facts += [("Fails the replay", f"{one.target}: {one.why_it_fails}") for one in replays if one.failed]
     worst = max(reversed(replays), key=lambda one: (one.failed, one.seen.state == "fails"))
@@ -170,12 +167,8 @@ def _of_replays(number: int, replays: Sequence[Replayed], report: Report, matrix
         flag = "--header" if origin.kind == "url" else "--env"
         facts.append(("Replay needs", f"{flag} for {', '.join(origin.needs)}"))
     path = "./" * first.path.startswith("-") + first.path
-    ordered = [played[name] for name in standings if name in played]
-    plays = (
-        Play(one.target, standings[one.target], one.seen.exchange, one.seen.detail)
-        for one in ordered
-        if one.seen.exchange
-    )
+    seen = {name: played[name].seen for name in standings if name in played and played[name].seen.exchange}
+    plays = (Play(name, standings[name], one.exchange, one.detail) for name, one in seen.items())
     return Entry(
         number,
         f"case-{number}",
@@ -197,7 +190,9 @@ def _of_replays(number: int, replays: Sequence[Replayed], report: Report, matrix
     )
 
 
-def _replayed(one: Replayed | None) -> Standing:
+def _replayed(target: TargetReport, one: Replayed | None) -> Standing:
+    if target.cause is not None:
+        return _ABSENT
     if one is None:
         return Standing("unknown", "not run")
     if one.status in ("still fails", "regressed"):

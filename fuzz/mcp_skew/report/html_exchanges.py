@@ -35,8 +35,6 @@ class Play:
 class Pane:
     play: Play
     targets: str
-    common: frozenset[Line]
-    """The lines that every pane has."""
     stands_in: bool
     """The other targets' lines differ from these, in their own version numbers."""
 
@@ -44,6 +42,8 @@ class Pane:
 @dataclass(frozen=True)
 class Comparison:
     panes: Sequence[Pane]
+    common: set[Line]
+    """The lines that every pane has."""
     left_out: str
     """The targets beyond `MOST_PANES`."""
 
@@ -58,22 +58,19 @@ def compare(plays: Iterable[Play], matrix: Matrix) -> Comparison:
         alike.setdefault((play.standing, play.remark, lines), []).append(play)
     groups = list(alike.values())
     kept = _most_telling(groups)
-    common = frozenset.intersection(*(frozenset(groups[i][0].lines) for i in kept)) if kept else frozenset()
-    panes = [
-        Pane(
-            group[0],
-            matrix.name([play.target for play in group]),
-            common,
-            stands_in=any(play.lines != group[0].lines for play in group),
-        )
-        for group in (groups[index] for index in kept)
-    ]
-    rest = [play.target for index, group in enumerate(groups) if index not in kept for play in group]
-    return Comparison(panes, matrix.name(rest))
+    panes, rest = [], list[str]()
+    for index, group in enumerate(groups):
+        first, names = group[0], [play.target for play in group]
+        if index in kept:
+            panes.append(Pane(first, matrix.name(names), any(play.lines != first.lines for play in group)))
+        else:
+            rest += names
+    common = set.intersection(*(set(pane.play.lines) for pane in panes)) if panes else set()
+    return Comparison(panes, common, matrix.name(rest))
 
 
 def _most_telling(groups: Sequence[Sequence[Play]]) -> list[int]:
-    """The indexes, in order, of the newest group of each standing and then of the largest others."""
+    """The indexes of the newest group of each standing and then of the largest others."""
     newest = {group[0].standing: index for index, group in enumerate(groups)}.values()
     ranked = sorted(range(len(groups)), key=lambda index: (index not in newest, -len(groups[index])))
-    return sorted(ranked[:MOST_PANES])
+    return ranked[:MOST_PANES]

@@ -62,10 +62,8 @@ def _headings(columns: Sequence[Column]) -> list[Heading]:
     patches = [(column, place > 0) for _, own in minors for place, column in enumerate(own)]
     step = ceil(len(columns) / _HEADINGS)
     # Counted from the right, so that the newest release is always named.
-    return [
-        Heading(column, (len(columns) - 1 - index) % step == 0, patch)
-        for index, (column, patch) in enumerate(patches)
-    ]
+    labelled = range(len(columns) - 1, -1, -step) if columns else ()
+    return [Heading(column, index in labelled, patch) for index, (column, patch) in enumerate(patches)]
 
 
 def _cells(entry: Entry, matrix: Matrix, dense: bool) -> Iterator[Cell]:
@@ -78,13 +76,10 @@ def _cells(entry: Entry, matrix: Matrix, dense: bool) -> Iterator[Cell]:
         fitting = (text for text in _captions(entry, run[0], standing) if len(text) + 2 <= room)
         dated = dense and bool(entry.history) and standing.kind == "shows" and bool(run[-1].package)
         newest = {(one.package, one.last) for one in entry.history if one.open}
-        yield Cell(
-            len(run),
-            standing,
-            matrix.name([column.name for column in run]),
-            next(fitting, "") if dense else standing.words,
-            "" if not dated else "open" if (run[-1].package, run[-1].version) in newest else "past",
-        )
+        targets = matrix.name([column.name for column in run])
+        caption = next(fitting, "") if dense else standing.words
+        is_open = (run[-1].package, run[-1].version) in newest
+        yield Cell(len(run), standing, targets, caption, "" if not dated else "open" if is_open else "past")
 
 
 def _captions(entry: Entry, first: Column, standing: Standing) -> Iterator[str]:

@@ -24,13 +24,11 @@ class Matrix:
     """Each package's releases, oldest first, then the other targets as they were given."""
 
     def __init__(self, report: Report) -> None:
-        releases = {
-            target.name: Column(target, package, version)
-            for package, line in lineages(report).items()
-            for version, target in line
-        }
-        others = [Column(target) for target in report.targets if target.name not in releases]
-        self.columns = [*releases.values(), *others]
+        self.columns: list[Column] = []
+        for package, line in lineages(report).items():
+            self.columns += [Column(target, package, version) for version, target in line]
+        releases = {column.name for column in self.columns}
+        self.columns += [Column(target) for target in report.targets if target.name not in releases]
         self.started = [column for column in self.columns if column.target.cause is None]
         self.gapless = report.all_releases
 

@@ -15,7 +15,6 @@ _SENDERS = {"client": "client", "server": "server", "embedded": "inside a result
 @dataclass(frozen=True)
 class Cell:
     senders: str
-    absent: bool
     changes: Sequence[tuple[changelog.Entry, str]]
     """Each with a caveat, if the item does not name the method."""
     entries: Sequence[Entry]
@@ -43,10 +42,7 @@ def table(entries: Sequence[Entry]) -> Table:
 
 def _cell(method: Method, revision: str, entries: Sequence[Entry]) -> Cell:
     senders = method.senders(revision)
-    changes = (one for one in changelog.history(method.name) if one.item.revision == revision)
-    return Cell(
-        "either side" if len(senders) == 2 else _SENDERS[senders[0]] if senders else "absent",
-        not senders,
-        [(one, changelog.COVERAGE[one.coverage]) for one in changes],
-        [entry for entry in entries if method.name in entry.methods],
-    )
+    words = "either side" if len(senders) == 2 else _SENDERS[senders[0]] if senders else "absent"
+    history = (one for one in changelog.history(method.name) if one.item.revision == revision)
+    changes = [(one, changelog.COVERAGE[one.coverage]) for one in history]
+    return Cell(words, changes, [entry for entry in entries if method.name in entry.methods])

@@ -48,7 +48,7 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([lines[0], "|" + "---|" * len(head), *lines[1:]])
 
 
-def _facts(facts: Iterable[tuple[str, str]]) -> str:
+def _facts(*facts: tuple[str, str]) -> str:
     return "\n".join(f"- **{name}:** {value}" for name, value in facts if value)
 
 
@@ -81,14 +81,10 @@ def _run(report: Report) -> Iterator[str]:
     if report.baseline:
         yield block("\n".join(inert(line) for line, _ in baseline_lines(report)))
     if report.findings:
-        rows = (
-            (
-                one.id,
-                one.verdict + " (baselined)" * bool(report.accepted(one)),
-                *(mark(one, t) for t in started),
-            )
-            for one in report.findings
-        )
+        rows = []
+        for one in report.findings:
+            verdict = one.verdict + " (baselined)" * bool(report.accepted(one))
+            rows.append((one.id, verdict, *(mark(one, target) for target in started)))
         yield _table(("Finding", "Verdict", *(target.name for target in started)), rows)
         yield "`x` shows it, `.` does not, `-` was not run; targets with the same letter did the same."
     yield "\n".join(f"- Flaky: {code(one.id)} {text(one.failure.summary)}" for one in report.flaky)
@@ -101,22 +97,17 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
     passing = [one.name for one in report.targets if mark(finding, one) == "." and finding.verdict.condemns]
     yield f"## {text(failure.summary)}"
     yield _facts(
-        [
-            ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
-            ("Baselined", f"yes. {text(entry.reason)} {_link(entry.link)}".strip() if entry else ""),
-            ("Affected" if finding.verdict.condemns else "Seen on", ", ".join(map(code, finding.targets))),
-            ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
-            ("Not affected", ", ".join(map(code, passing))),
-            ("Protocol", text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}")),
-            ("Methods", ", ".join(map(code, finding.methods))),
-            ("Expected", text(failure.expected)),
-            ("Observed", "" if finding.groups else code(failure.observed)),
-            *(
-                ("Observed", f"{code(g.outcome)} on {', '.join(map(code, g.targets))}")
-                for g in finding.groups
-            ),
-            ("Specification", _link(failure.cite)),
-        ]
+        ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
+        ("Baselined", f"yes. {text(entry.reason)} {_link(entry.link)}".strip() if entry else ""),
+        ("Affected" if finding.verdict.condemns else "Seen on", ", ".join(map(code, finding.targets))),
+        ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
+        ("Not affected", ", ".join(map(code, passing))),
+        ("Protocol", text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}")),
+        ("Methods", ", ".join(map(code, finding.methods))),
+        ("Expected", text(failure.expected)),
+        ("Observed", "" if finding.groups else code(failure.observed)),
+        *(("Observed", f"{code(g.outcome)} on {', '.join(map(code, g.targets))}") for g in finding.groups),
+        ("Specification", _link(failure.cite)),
     )
     shown = [name for name in finding.targets if name in finding.exchanges] or finding.targets
     # The shrunk case need not fail on every target that shows the cause.
@@ -156,12 +147,10 @@ def _replay(report: Report) -> Iterator[str]:
     for one in (one for one in replays if one.failed):
         yield f"## {text(one.saved.summary or one.name)}"
         yield _facts(
-            [
-                ("Case", f"{code(one.name)} ({one.status} on {code(one.target)})"),
-                ("Why it fails", code(one.why_it_fails)),
-                ("Expected", text(one.saved.expected)),
-                ("Specification", _link(one.saved.cite)),
-            ]
+            ("Case", f"{code(one.name)} ({one.status} on {code(one.target)})"),
+            ("Why it fails", code(one.why_it_fails)),
+            ("Expected", text(one.saved.expected)),
+            ("Specification", _link(one.saved.cite)),
         )
         yield from _exchange(one.target, one.seen.exchange)
         if one.status == "regressed":

@@ -76,13 +76,10 @@ def _pruned(body: list[ast.stmt], keep: Callable[[ast.stmt], bool], needed: set[
     return kept
 
 
-def _source(module: str) -> str:
-    return package_named("mcp").adapters[0].script.with_name(f"{module}.py").read_text(encoding="utf-8")
-
-
 @functools.cache
 def _parsed(module: str) -> ast.Module:
-    return ast.parse(_source(module))
+    path = package_named("mcp").adapters[0].script.with_name(f"{module}.py")
+    return ast.parse(path.read_text(encoding="utf-8"))
 
 
 @functools.cache
@@ -92,8 +89,7 @@ def _merged() -> list[ast.stmt]:
     helpers = "\n".join(ast.unparse(_parsed(module)) for module in _MODULES.values())
     helpers = re.sub(rf"\bdef (?=({'|'.join(handlers)})\()", "def _", helpers)
     text = f"{helpers}\n{ast.unparse(_parsed('server'))}"
-    text = re.sub(
-        rf"\b(?:{'|'.join(_MODULES)})\.(\w+)", lambda one: "_" * (one[1] in handlers) + one[1], text
-    )
+    qualified = rf"\b(?:{'|'.join(_MODULES)})\.(\w+)"
+    text = re.sub(qualified, lambda one: "_" * (one[1] in handlers) + one[1], text)
     own = "|".join(_MODULES.values())
     return ast.parse(re.sub(rf"(?m)^(?:from|import) (?:{own})\b.*", "", text)).body

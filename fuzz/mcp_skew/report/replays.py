@@ -24,9 +24,8 @@ def print_replays(console: Console, report: Report, *, verbose: bool) -> None:
         say(console, (target.name, "bold"))
         for one in own:
             _print_one(console, one, in_full=verbose or one.failed or len(own) <= _FEW)
-        counts = ", ".join(
-            f"{status}: {number}" for status, number in Counter(one.status for one in own).items()
-        )
+        statuses = Counter(one.status for one in own)
+        counts = ", ".join(f"{status}: {number}" for status, number in statuses.items())
         say(console, (f"  {counts or 'nothing was played'}", "bold"))
     print_problems(console, report)
     if failures := sum(one.failed for one in replays):
@@ -38,16 +37,9 @@ def print_replays(console: Console, report: Report, *, verbose: bool) -> None:
 def _print_one(console: Console, one: Replayed, in_full: bool) -> None:
     detail = one.seen.detail if in_full or one.status == "not applicable" else one.saved.summary
     detail = detail if in_full else clipped(detail, _DETAIL)
-    say(
-        console,
-        (f"  {one.status:<16}", "bold red" if one.failed else _STYLES[one.status]),
-        f"{one.name}  {detail}".rstrip(),
-    )
-    if not in_full:
-        return
-    if one.failed:
-        say(console, (f"    {'why':<6}", "dim"), one.why_it_fails)
-    for word, text in one.seen.exchange:
-        say(console, (f"    {word:<6}", "dim"), text)
-    if one.cite:
-        say(console, (f"    {'spec':<6}", "dim"), one.cite)
+    style = "bold red" if one.failed else _STYLES[one.status]
+    say(console, (f"  {one.status:<16}", style), f"{one.name}  {detail}".rstrip())
+    if in_full:
+        why = [("why", one.why_it_fails)] if one.failed else []
+        for word, text in why + one.evidence:
+            say(console, (f"    {word:<6}", "dim"), text)

@@ -69,14 +69,12 @@ class Reproduction:
 def reproduction(case: Case, target: str, origin: Origin | None) -> Reproduction | None:
     """None for an SDK whose reference server cannot be cut down to one file."""
     files = {"repro.py": script(case, origin)}
-    names = (
-        [header_variable(name) if origin.kind == "url" else name for name in origin.needs] if origin else []
-    )
+    remote = origin is not None and origin.kind == "url"
+    names = [header_variable(name) if remote else name for name in origin.needs] if origin else []
     needs = f"Set these variables first: {', '.join(names)}." if names else ""
-    if origin and origin.kind == "url":
-        return Reproduction(files, f"python repro.py {shlex.quote(origin.text)}", needs)
-    if origin and origin.kind == "cmd":
-        return Reproduction(files, f"python repro.py {origin.text}", needs)
+    if origin and origin.kind != "script":
+        server = shlex.quote(origin.text) if remote else origin.text
+        return Reproduction(files, f"python repro.py {server}", needs)
     release = parse_release(target)
     if target.startswith("npm:") or (not origin and release and release[0] != "mcp"):
         return None
@@ -98,9 +96,7 @@ def target_flags(name: str, origin: Origin | None) -> list[str]:
     """The flags that name a target again, quoted for a shell."""
     if origin and origin.kind != "script":
         return flags(f"--{origin.kind}", origin.text)
-    script = (
-        [*flags("--server", origin.text), *flags("--requirements", origin.requirements)] if origin else []
-    )
+    script = flags("--server", origin.text) + flags("--requirements", origin.requirements) if origin else []
     # Less the number that tells a repeated target apart.
     return flags("--target", re.sub(r" \(\d+\)$", "", name)) + script
 
@@ -112,25 +108,21 @@ def header_variable(name: str) -> str:
 
 def script(case: Case, origin: Origin | None = None) -> str:
     declared = [parse(case.capabilities), *(get(s.message, "params", "capabilities") for s in case.sends)]
-    lawful: dict[str, object] = {"ping": {"result": {}}} | {
-        method: messages.plain_answer(method)
-        for method in _ASKED
-        if any(isinstance(one, dict) and declares(one, METHODS[method].capability) for one in declared)
-    }
+    lawful: dict[str, object] = {"ping": {"result": {}}}
+    for method in _ASKED:
+        if any(isinstance(one, dict) and declares(one, METHODS[method].capability) for one in declared):
+            lawful[method] = messages.plain_answer(method)
     helpers = _ANSWER.format(lawful=ascii(lawful), refusal=ascii(messages.REFUSAL))
     helpers += _TAKE * any(step.take for step in case.sends)
     steps = "\n".join(_steps(case))
     if case.transport == "stdio":
         steps = indent(steps, "    ")
     else:
-        remote = origin is not None and origin.kind == "url"
-        secret = (
-            f" | {{{name!a}: os.environ[{header_variable(name)!a}]}}"
-            for name in (origin.needs if origin else ())
-        )
+        needs = origin.needs if origin else ()
+        secret = (f" | {{{name!a}: os.environ[{header_variable(name)!a}]}}" for name in needs)
         helpers += f"\nUSUAL = {_usual(case)!a}{''.join(secret)}"
         steps += "\ntime.sleep(1)"
-        if remote:
+        if origin and origin.kind == "url":
             steps = f"url = urllib.parse.urlsplit(sys.argv[1])\n{steps}"
         else:
             steps = _START_HTTP.replace("#STEPS", indent(steps, "    "))

@@ -33,11 +33,10 @@ def say(console: Console, *parts: str | tuple[str, str]) -> None:
 
 def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     started = report.started
-    new = tuple(finding for finding in report.findings if not report.accepted(finding))
-    for finding in report.findings if verbose else new:
-        if verbose or finding.verdict.rank <= Verdict.VIOLATION.rank:
-            _in_full(console, finding, report)
+    new = [finding for finding in report.findings if not report.accepted(finding)]
     brief = [finding for finding in new if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank]
+    for finding in report.findings if verbose else (one for one in new if one not in brief):
+        _in_full(console, finding, report)
     for finding in brief:
         _in_a_line(console, finding, finding.verdict.value)
         for stretch in stretches(finding, report):
@@ -111,21 +110,16 @@ def _where(finding: Finding) -> str:
 
 
 def _in_full(console: Console, finding: Finding, report: Report) -> None:
-    def field(name: str, text: str) -> None:
-        if text:
-            say(console, (f"  {name:<10}", "dim"), text)
+    def field(name: str, *lines: str) -> None:
+        for index, line in enumerate(filter(None, lines)):
+            say(console, (f"  {'' if index else name:<10}", "dim"), line)
 
     failure, verdict = finding.failure, finding.verdict
-    say(
-        console,
-        (f"{verdict.upper()} {finding.id}", _STYLES[verdict]),
-        _STRENGTH.get(verdict, ""),
-        f"  {_where(finding)}",
-    )
+    title = (f"{verdict.upper()} {finding.id}", _STYLES[verdict])
+    say(console, title, _STRENGTH.get(verdict, ""), f"  {_where(finding)}")
     say(console, ("  " + failure.summary, "bold"))
     say(console)
-    for index, line in enumerate(steps_of(finding.case)):
-        field("" if index else "sent", line)
+    field("sent", *steps_of(finding.case))
     dated = stretches(finding, report)
     for group in () if dated else finding.groups:
         field("got", f"{group.outcome}  ({', '.join(group.targets)})")
@@ -134,8 +128,7 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
         field("got", failure.observed)
         say(console)
     label = "got" if finding.groups else "fails" if verdict.condemns else "seen on"
-    for index, stretch in enumerate(dated):
-        field("" if index else label, str(stretch))
+    field(label, *map(str, dated))
     if not dated and not finding.groups:
         marks = {target.name: mark(finding, target) for target in report.started}
         field(label, ", ".join(finding.targets))
@@ -160,17 +153,11 @@ def _in_a_line(console: Console, finding: Finding, label: str) -> None:
         detail = f"expected {finding.failure.expected}" if finding.verdict.condemns else finding.failure.cite
     detail = clipped(detail, _LINE_DETAIL) + " (not confirmed)" * (finding.standing == "unconfirmed")
     where = (f"  [{_where(finding)}]  {finding.replay}".rstrip(), "dim")
-    say(
-        console,
-        (f"{label:<9}", _STYLES[finding.verdict]),
-        f"{finding.id}  {finding.failure.summary}; {detail}",
-        where,
-    )
+    about = f"{finding.id}  {finding.failure.summary}; {detail}"
+    say(console, (f"{label:<9}", _STYLES[finding.verdict]), about, where)
 
 
-def _matrix(
-    console: Console, findings: tuple[Finding, ...], targets: list[TargetReport], narrow: bool
-) -> None:
+def _matrix(console: Console, findings: list[Finding], targets: list[TargetReport], narrow: bool) -> None:
     left = max(len(finding.id) for finding in findings) + 11
     names = [inert(target.name) for target in targets]
     if narrow:
@@ -184,11 +171,8 @@ def _matrix(
     say(console, (" " * (left + 1) + heads.rstrip(), "bold"))
     for finding in findings:
         cells = "".join(f"{mark(finding, one):^{width}}" for one, width in zip(targets, widths, strict=True))
-        say(
-            console,
-            (f"{finding.verdict:<11}", _STYLES[finding.verdict]),
-            f"{finding.id:<{left - 11}} {cells}".rstrip(),
-        )
+        row = f"{finding.id:<{left - 11}} {cells}".rstrip()
+        say(console, (f"{finding.verdict:<11}", _STYLES[finding.verdict]), row)
     say(console, (_LEGEND, "dim"))
     say(console)
 

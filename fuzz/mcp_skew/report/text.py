@@ -12,12 +12,8 @@ def inert(text: str, keep: str = "") -> str:
     """The text with each character that could act on a terminal or a parser written as an escape."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(
-        ascii(character)[1:-1]
-        if unicodedata.category(character) in _UNSAFE and character not in keep
-        else character
-        for character in text
-    )
+    unsafe = {char for char in text if unicodedata.category(char) in _UNSAFE and char not in keep}
+    return "".join(ascii(char)[1:-1] if char in unsafe else char for char in text)
 
 
 def clipped(text: str, most: int) -> str:

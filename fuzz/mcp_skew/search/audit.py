@@ -5,8 +5,10 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 
+from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec import changelog
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS
@@ -31,48 +33,36 @@ class Discrepancy:
 def audit_release(prepared: PreparedTarget) -> list[Discrepancy] | None:
     """None where the release keeps no tables."""
     server = next(iter(prepared.launches.values()))
-    if (
-        not isinstance(server, Command)
-        or not (script := Path(server.argv[1]).with_name("tables.py")).is_file()
-    ):
+    if not isinstance(server, Command) or not (path := Path(server.argv[1]).with_name("tables.py")).is_file():
         return None
-    env = dict(server.env or ())
+    command, env = (server.argv[0], path), dict(server.env or ())
     try:
-        done = subprocess.run(
-            [server.argv[0], script], capture_output=True, env=env, timeout=_TIMEOUT, check=True
-        )
+        done = subprocess.run(command, capture_output=True, env=env, timeout=_TIMEOUT, check=True)
         tables = json.loads(done.stdout)
     except subprocess.CalledProcessError as error:
-        raise TargetError(
-            f"its tables could not be read: {error.stderr.decode(errors='replace')[-800:]}"
-        ) from None
+        stderr = error.stderr.decode(errors="replace")
+        raise TargetError(f"its tables could not be read: {stderr[-800:]}") from None
     except (subprocess.TimeoutExpired, ValueError) as error:
         raise TargetError(f"its tables could not be read: {error}") from None
-    if not tables["revisions"]:
-        return None
-    rows, results = (
-        {(r["method"], r["revision"], r["sender"]) for r in tables[name]} for name in ("rows", "results")
-    )
-    return sorted(_against_ours(tables["revisions"], rows, results))
+    return sorted(_against_ours(tables)) if tables["revisions"] else None
 
 
-def _against_ours(
-    revisions: list[str], rows: set[tuple[str, str, str]], results: set[tuple[str, str, str]]
-) -> Iterator[Discrepancy]:
+def _against_ours(tables: Json) -> Iterator[Discrepancy]:
+    row = itemgetter("method", "revision", "sender")
+    rows, results = set(map(row, tables["rows"])), set(map(row, tables["results"]))
     # Embedded requests never travel as messages, so a dispatch table has no place for them.
     ours: set[tuple[str, str, str]] = {
         (name, revision, sender)
         for name, method in METHODS.items()
-        for revision in set(REVISIONS) & set(revisions)
+        for revision in set(REVISIONS) & set(tables["revisions"])
         for sender in method.senders(revision)
         if sender != "embedded"
     }
     for name, revision, sender in ours:
         cite = Clause.on(revision, METHODS[name].page).url
         if (name, revision, sender) not in rows:
-            yield Discrepancy(
-                revision, name, f"no row for the {sender}, though no changelog removed it", cite
-            )
+            detail = f"no row for the {sender}, though no changelog removed it"
+            yield Discrepancy(revision, name, detail, cite)
         elif METHODS[name].result and (name, revision, sender) not in results:
             yield Discrepancy(revision, name, f"no result for the {sender}'s request", cite)
     for name, revision, sender in rows - ours:
@@ -87,10 +77,8 @@ def audit_spec(spec: Spec) -> list[Discrepancy]:
     found = []
     for before, after in pairwise(spec.revisions):
         for name, senders in spec[before].senders.items():
+            entries = [e for e in changelog.history(name) if e.action != "added" and e.item.revision == after]
             for sender in set(senders) - set(spec[after].senders.get(name, ())):
-                entries = (
-                    e for e in changelog.history(name) if e.action != "added" and e.item.revision == after
-                )
                 entry = next((e for e in entries if e.sender in (None, sender)), None)
                 if entry is None:
                     found.append(Discrepancy(after, name, f"the {sender} loses it, with no ledger entry"))

@@ -1,5 +1,6 @@
 """Play saved cases on targets, and hold what happens against what each case records."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,106 +18,99 @@ from mcp_skew.store.corpus import CaseFile
 from mcp_skew.targets import PreparedTarget
 from mcp_skew.triage.check import check, expectation
 
+_Job = tuple[ProbedTarget, list[CaseFile], bool]
 
-def replay(plan: Plan, cases: Sequence[CaseFile], workers: Workers, *, trusting: bool = True) -> Report:
+
+def replay(plan: Plan, files: Sequence[CaseFile], workers: Workers, *, trusting: bool = True) -> Report:
     """Without `trusting`, what the cases record is set aside, as when it is about to be rewritten."""
     reports = []
-    for role in [role for role in Role if any(one.record.case.role == role for one in cases)] or [
-        Role.SERVER
-    ]:
-        own = [saved for saved in cases if saved.record.case.role == role]
-        revisions = (
-            tuple({saved.record.case.revision for saved in own}) if role == "client" else plan.revisions
-        )
-        reports.append(_in_role(replace(plan, role=role, revisions=revisions), own, workers, trusting))
-    return reports[0] if len(reports) == 1 else _both(reports[0], reports[1], cases)
+    for role in Role:
+        if own := [file for file in files if file.saved.case.role == role]:
+            written_for = tuple({file.saved.case.revision for file in own})
+            revisions = written_for if role is Role.CLIENT else plan.revisions
+            reports.append(_in_role(replace(plan, role=role, revisions=revisions), own, workers, trusting))
+    return reports[0] if len(reports) == 1 else _both(reports[0], reports[1], files)
 
 
-def _both(servers: Report, clients: Report, cases: Sequence[CaseFile]) -> Report:
+def _both(servers: Report, clients: Report, files: Sequence[CaseFile]) -> Report:
     """A target that has only one of the halves has started, and the other's cases do not apply to it."""
     targets, replays = [], [*(servers.replays or ()), *(clients.replays or ())]
     for halves in zip(servers.targets, clients.targets, strict=False):
-        started = [half for half in halves if half.cause is None]
-        played = Counts(cases=sum(half.counts.cases for half in started))
-        targets.append(replace((started or halves)[0], counts=played))
+        started, counts = [half for half in halves if half.cause is None], Counts()
+        targets.append(replace((started or halves)[0], counts=counts))
         for role, half in zip(Role, halves, strict=True):
+            counts.add(half.counts)
             if started and half.cause is not None:
-                seen = Observation("not applicable", half.cause.partition("\n")[0])
-                for saved in (saved for saved in cases if saved.record.case.role == role):
+                for file in (file for file in files if file.saved.case.role == role):
                     # A half that is recorded to run the case has broken, which must not pass unnoticed.
-                    recorded = half.name in (*saved.record.fails_on, *saved.record.passes_on)
-                    replays.append(
-                        Replayed(half.name, str(saved.path), saved.record, seen, seen.state, recorded)
-                    )
+                    recorded = half.name in (*file.saved.fails_on, *file.saved.passes_on)
+                    replays.append(_unplayed(half.name, file, half.cause.partition("\n")[0], failed=recorded))
     targets += servers.targets[len(targets) :]
     return replace(servers, targets=tuple(targets), replays=tuple(replays), interrupted=clients.interrupted)
 
 
-def _in_role(plan: Plan, cases: Sequence[CaseFile], workers: Workers, trusting: bool) -> Report:
-    transports = tuple(sorted({Transport(saved.record.case.transport) for saved in cases}, reverse=True))
-    starts = start_targets(replace(plan, transports=transports, generating=False), workers)
+def _in_role(plan: Plan, files: Sequence[CaseFile], workers: Workers, trusting: bool) -> Report:
+    transports = tuple(sorted({Transport(file.saved.case.transport) for file in files}, reverse=True))
+    results = start_targets(replace(plan, transports=transports, generating=False), workers)
     # Each share costs a fork server, so a target is split only as far as there are idle workers.
-    parts = max(1, workers.count // max(1, sum(len(started.variants) for started in starts)))
-    jobs = [
-        (target, chunk, trusting) for started in starts for target, chunk in _shares(started, cases, parts)
-    ]
-    done = {
-        (one.target, one.path): one
-        for _, results in workers.each(_replay, jobs, "Replaying", home=lambda job: job[0].name)
-        for one in results
-    }
-    replays = []
-    for started in (started for started in starts if started.cause is None):
-        for saved in cases:
-            transport = saved.record.case.transport
+    parts = max(1, workers.count // max(1, sum(len(started.variants) for started in results)))
+    jobs = [job for started in results for job in _jobs(started, files, parts, trusting)]
+    done: dict[tuple[str, str], Replayed] = {}
+    replays, starts = [], Counter[str]()
+    for job, (played, number) in workers.each(_replay, jobs, "Replaying", home=lambda job: job[0].name):
+        done |= {(one.target, one.path): one for one in played}
+        starts[job[0].variant.target] += number
+    for started in (started for started in results if started.cause is None):
+        for file in files:
+            transport = file.saved.case.transport
             if all(target.variant.transport != transport for target in started.variants):
-                seen = Observation("not applicable", f"it is not reached over {transport}")
-                replays.append(
-                    Replayed(started.name, str(saved.path), saved.record, seen, "not applicable", False)
-                )
-            elif one := done.get((started.name, str(saved.path))):
+                replays.append(_unplayed(started.name, file, f"it is not reached over {transport}"))
+            elif one := done.get((started.name, str(file.path))):
                 replays.append(one)
-    targets = tuple(_summary(started, replays) for started in starts)
+    targets = tuple(_summary(started, replays, starts[started.name]) for started in results)
     return Report(plan.seed, targets, (), interrupted=workers.stopped, replays=tuple(replays))
 
 
-def _shares(
-    started: StartResult, cases: Sequence[CaseFile], parts: int
-) -> Iterator[tuple[ProbedTarget, list[CaseFile]]]:
+def _jobs(started: StartResult, files: Sequence[CaseFile], parts: int, trusting: bool) -> Iterator[_Job]:
     for target in started.variants:
-        own = [saved for saved in cases if saved.record.case.transport == target.variant.transport]
+        own = [file for file in files if file.saved.case.transport == target.variant.transport]
         parts = 1 if target.single_instance else parts
-        yield from ((target, own[part::parts]) for part in range(min(parts, len(own))))
+        yield from ((target, own[part::parts], trusting) for part in range(min(parts, len(own))))
 
 
-async def _replay(worker: Worker, job: tuple[ProbedTarget, list[CaseFile], bool]) -> list[Replayed]:
-    target, cases, trusting = job
+async def _replay(worker: Worker, job: _Job) -> tuple[list[Replayed], int]:
+    """The results, and how many processes were started for them."""
+    target, files, trusting = job
     runner, replays = worker.runner(target), []
+    before = runner.connector.starts
 
-    async def replay_saved(saved: CaseFile) -> None:
-        replays.append(await replay_one(runner, saved, trusting=trusting))
+    async def replay_file(file: CaseFile) -> None:
+        replays.append(await replay_one(runner, file, trusting=trusting))
 
-    await worker.until_stopped(partial(runner.each, replay_saved, cases))
-    return replays
+    await worker.until_stopped(partial(runner.each, replay_file, files))
+    return replays, runner.connector.starts - before
 
 
-async def replay_one(runner: CaseRunner, saved: CaseFile, *, trusting: bool = True) -> Replayed:
+async def replay_one(runner: CaseRunner, file: CaseFile, *, trusting: bool = True) -> Replayed:
     prepared = runner.target.prepared
-    expected, exact = (trusting and _expectation(saved.record, prepared)) or (None, False)
+    expected, exact = (trusting and _expectation(file.saved, prepared)) or (None, False)
     if exact and expected == "blocked":
         # Whether it gets a word in before it dies is a race, so playing it would only add noise.
-        seen = Observation("not applicable", "the case is recorded to crash this release")
-    else:
-        seen = await check(runner, saved.record, expected)
-    status, failed = _status(seen, expected, exact)
-    return Replayed(prepared.name, str(saved.path), saved.record, seen, status, failed)
+        return _unplayed(prepared.name, file, "the case is recorded to crash this release")
+    seen = await check(runner, file.saved, expected)
+    return Replayed(prepared.name, str(file.path), file.saved, seen, *_status(seen, expected, exact))
 
 
-def _expectation(record: SavedCase, prepared: PreparedTarget) -> tuple[Expectation, bool] | None:
+def _unplayed(target: str, file: CaseFile, reason: str, *, failed: bool = False) -> Replayed:
+    seen = Observation("not applicable", reason)
+    return Replayed(target, str(file.path), file.saved, seen, seen.state, failed)
+
+
+def _expectation(saved: SavedCase, prepared: PreparedTarget) -> tuple[Expectation, bool] | None:
     if prepared.is_user_server or not (sdk := prepared.sdk):
         # What is recorded of the reference server on a release does not hold for a user's script on it.
-        return expectation(record, prepared.recorded_name)
-    return expectation(record, prepared.name, sdk.package, sdk.version if sdk.is_release else "")
+        return expectation(saved, prepared.recorded_name)
+    return expectation(saved, prepared.name, sdk.package, sdk.version if sdk.is_release else "")
 
 
 def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tuple[str, bool]:
@@ -133,11 +127,8 @@ def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tup
     return "not applicable", exact and expected != "blocked"
 
 
-def _summary(started: StartResult, replays: list[Replayed]) -> TargetReport:
+def _summary(started: StartResult, replays: list[Replayed], starts: int) -> TargetReport:
     played = sum(one.target == started.name and one.seen.state != "not applicable" for one in replays)
-    revisions = tuple(
-        sorted({revision for target in started.variants for revision in target.profile.by_revision})
-    )
-    return TargetReport(
-        started.name, started.cause, revisions, Counts(cases=played), started.notes, origin=started.origin
-    )
+    counts = Counts(cases=played, starts=started.starts + starts)
+    revisions = tuple(sorted({one for target in started.variants for one in target.profile.by_revision}))
+    return TargetReport(started.name, started.cause, revisions, counts, started.notes, origin=started.origin)

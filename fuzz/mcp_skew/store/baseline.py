@@ -90,23 +90,16 @@ def applied(baseline: Baseline, report: Report, role: str = "server") -> Report:
     }
     cut_short = report.interrupted or report.budget_exhausted
     completed = not cut_short and not any(target.cause for target in report.targets)
-    stale = tuple(
-        entry
-        for id, entry in entries.items()
-        if completed and id not in seen and entry.role == role and _was_tested(entry, report.targets)
-    )
+    unseen = (entry for id, entry in entries.items() if id not in seen and entry.role == role)
+    stale = tuple(entry for entry in unseen if completed and _was_tested(entry, report.targets))
     accepted = {id: entry for id, entry in entries.items() if id in seen}
     return replace(report, baseline=Baselined(str(baseline.path), accepted, stale, spread))
 
 
 def _was_tested(entry: Accepted, targets: Iterable[TargetReport]) -> bool:
     """True if the run would have shown the finding, had it still been there."""
-    tested = [
-        target
-        for target in targets
-        if entry.transport in _transports(target)
-        and set(target.revisions).intersection(entry.revisions or target.revisions)
-    ]
+    reached = (target for target in targets if entry.transport in _transports(target))
+    tested = [one for one in reached if set(one.revisions).intersection(entry.revisions or one.revisions)]
     rule = entry.id.rpartition("-")[0]
     if rule in RULES and entry.verdict != Verdict.CHANGE:
         return any(rule in target.counts.exercised for target in tested)

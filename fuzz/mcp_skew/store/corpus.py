@@ -23,7 +23,7 @@ _JSON_EXTENSIONS = COMMENTS | TRAILING_COMMA | SURROGATES
 @dataclass(frozen=True)
 class CaseFile:
     path: Path
-    record: SavedCase
+    saved: SavedCase
 
 
 def shipped() -> Path:
@@ -62,19 +62,15 @@ def locate(text: str) -> Path:
     """The file that `text` names, either as a path or as a finding's id."""
     if Path(text).exists() or not _ID.fullmatch(text):
         return Path(text)
-    return next(
-        (path for folder in (recent(), shipped()) if (path := folder / f"{text}.json").exists()), Path(text)
-    )
+    files = (folder / f"{text}.json" for folder in (recent(), shipped()))
+    return next(filter(Path.exists, files), Path(text))
 
 
 def gather(paths: Iterable[Path]) -> Iterator[CaseFile | UnreadableFile]:
     """Each case in the files and folders. One that cannot be read does not hold up the others."""
     for path in dict.fromkeys(paths):
-        files = (
-            sorted(p for p in path.rglob("*") if p.suffix.lower() == ".json" and not p.name.startswith("."))
-            if path.is_dir()
-            else [path]
-        )
+        within = (p for p in path.rglob("*") if p.suffix.lower() == ".json" and not p.name.startswith("."))
+        files = sorted(within) if path.is_dir() else [path]
         if not files:
             yield UnreadableFile(f"{path} holds no .json files")
         for file in files:

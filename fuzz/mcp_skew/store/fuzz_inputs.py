@@ -22,9 +22,7 @@ def from_bytes(data: bytes, revisions: list[str], transport: str) -> Case:
     except CaseError:
         revision = revisions[data[0] % len(revisions)] if data else revisions[0]
         case = Case(revision, tuple(map(Send, data[1:].split(b"\n"))))
-    steps = (
-        Pause(min(step.ms, _LONGEST_PAUSE_MS)) if isinstance(step, Pause) else step for step in case.steps
-    )
+    steps = (Pause(min(one.ms, _LONGEST_PAUSE_MS)) if isinstance(one, Pause) else one for one in case.steps)
     revision = case.revision if case.revision in revisions else revisions[-1]
     case = replace(case, revision=revision, steps=tuple(steps)[: 4 * MAX_STEPS], transport=transport)
     return case if transport == "stdio" or is_sendable(case) else replace(case, steps=())

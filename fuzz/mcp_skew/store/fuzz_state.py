@@ -93,10 +93,8 @@ class Lane:
         return Failure(cause, stored.get("method"), *texts, *more), saved.case
 
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
-        path = self.path / "background" / f"{_slug(place)}.json"
-        write_atomically(
-            path, SavedCase(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
-        )
+        text = SavedCase(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
+        write_atomically(self.path / "background" / f"{_slug(place)}.json", text)
 
     def background(self) -> Iterator[Json]:
         for path in sorted((self.path / "background").glob("*.json")):

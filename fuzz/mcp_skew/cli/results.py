@@ -1,0 +1,109 @@
+"""What becomes of a report: its findings are saved and judged, and it is printed and written."""
+
+import argparse
+import shlex
+from dataclasses import replace
+
+from mcp_skew.cli import common
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.report.files import write_report
+from mcp_skew.report.replays import print_replays
+from mcp_skew.report.reproduction import flags, header_variable, target_flags
+from mcp_skew.report.terminal import print_report
+from mcp_skew.store import baseline, corpus
+from mcp_skew.textfiles import UnreadableFile
+
+_MOST_TARGETS = 3
+
+
+def load_baseline(arguments: argparse.Namespace) -> baseline.Baseline | None:
+    """Call this before the run, so that a bad file is reported at once."""
+    if arguments.baseline is None:
+        if arguments.update_baseline:
+            raise common.UsageError("--update-baseline needs --baseline FILE")
+        return None
+    if arguments.update_baseline and not common.is_writable(arguments.baseline):
+        raise common.UsageError(f"the baseline {arguments.baseline} cannot be written as a file")
+    return baseline.load(arguments.baseline, missing_ok=arguments.update_baseline)
+
+
+def finish(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> int:
+    """Save, judge and show a search's findings. Redact `report` first, as its text goes into files."""
+    report = _judged(_saved(report, arguments), known, arguments)
+    deliver(report, arguments)
+    return status(report)
+
+
+def _saved(report: Report, arguments: argparse.Namespace) -> Report:
+    """Every finding also goes to the cache, so that its id can be replayed without --save."""
+    problems = []
+    by_target = {target.name: _flags_for(arguments, target) for target in report.targets}
+
+    def one(finding: Finding) -> Finding:
+        saved, where = SavedCase.of(finding), finding.id
+        try:
+            corpus.save(saved, corpus.recent(), keep=False)
+            if arguments.save and finding.standing == "confirmed":
+                path = corpus.save(saved, arguments.save)
+                # An earlier case for the same cause stays, and may not suit these targets.
+                if corpus.load(path).case == saved.case:
+                    where = str(path.absolute() if str(path).startswith("-") else path)
+        except (OSError, UnreadableFile) as error:
+            problems.append(f"could not save {finding.id}: {error}")
+        names = [group.targets[-1] for group in finding.groups] or finding.targets[-1:]
+        words = dict.fromkeys(part for name in names[:_MOST_TARGETS] for part in by_target[name])
+        return replace(finding, replay=" ".join(["mcp-skew replay", shlex.quote(where), *words]))
+
+    findings, flaky = tuple(map(one, report.findings)), tuple(map(one, report.flaky))
+    return replace(report, findings=findings, flaky=flaky, problems=(*report.problems, *problems))
+
+
+def _flags_for(arguments: argparse.Namespace, target: TargetReport) -> list[str]:
+    """The flags that play a target as this run did. A secret is left to a variable that the user has to set."""
+    origin, words = target.origin, target_flags(target.name, target.origin)
+    if origin and origin.kind == "url":
+        words += [f'--header {shlex.quote(name + ": ")}"${header_variable(name)}"' for name in origin.needs]
+    elif origin:
+        words += flags("--env", *origin.needs)
+    if origin:
+        words += [*flags("--allow-tool", *arguments.allow_tool), *flags("--rate", arguments.rate)]
+    if arguments.latest_deps and (origin is None or origin.kind == "script"):
+        words.append("--latest-deps")
+    return words + flags("--timeout", arguments.timeout)
+
+
+def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
+    report, role = replace(report, fail_on=arguments.fail_on), getattr(arguments, "role", "server")
+    if known is None:
+        return report
+    if arguments.update_baseline:
+        try:
+            return baseline.update(known, report, role)
+        except (OSError, UnreadableFile) as error:
+            report = replace(report, problems=(*report.problems, f"could not update {known.path}: {error}"))
+    return baseline.applied(known, report, role)
+
+
+def deliver(report: Report, arguments: argparse.Namespace) -> None:
+    """A file that cannot be written costs neither the other files nor the terminal its copy."""
+    unwritten = []
+    for path in arguments.report:
+        try:
+            write_report(report, path)
+        except OSError as error:
+            unwritten.append(f"could not write {path}: {error.strerror}")
+    show = print_report if report.replays is None else print_replays
+    show(common.console(), report, verbose=arguments.verbose)
+    if unwritten:
+        raise common.UsageError("\n".join(unwritten))
+
+
+def status(report: Report) -> int:
+    if report.interrupted:
+        return common.INTERRUPTED
+    # A run that tested nothing must not look clean.
+    if report.problems or any(target.cause for target in report.targets) or not report.tested_anything:
+        return common.UNUSABLE
+    return common.UNUSABLE if report.inconclusive else common.FINDINGS if report.failing else common.CLEAN
