@@ -8,7 +8,7 @@ from functools import cached_property
 from uritemplate import URITemplate
 
 from hypothesis_mcp.jsontext import Json, get, items
-from hypothesis_mcp.spec.shapes import Schema
+from hypothesis_mcp.spec.shapes import Schema, Shapes
 
 _EXPRESSION = re.compile(r"\{[^{}]*\}")
 # RFC 6570 allows only a length after a colon, and uritemplate raises on the likes of `{file:path}`.
@@ -52,15 +52,16 @@ class Catalog:
         """The schema of a tool's or a prompt's arguments."""
         return self._argument_schemas[method, name]
 
+    def least_params(self, method: str, name: str) -> Json:
+        schema = self.arguments(method, name)
+        return {"name": name, "arguments": Shapes(own_defs(schema)).minimal(schema)}
+
     @cached_property
     def _argument_schemas(self) -> dict[tuple[str, str], Schema]:
         schemas = {}
         for name, tool in self.tool_named.items():
-            declared = tool.get("inputSchema")
-            schemas["tools/call", name] = {
-                **(declared if isinstance(declared, dict) else {}),
-                "type": "object",
-            }
+            declared = tool["inputSchema"] if isinstance(tool.get("inputSchema"), dict) else {}
+            schemas["tools/call", name] = declared | {"type": "object"}
         for name, prompt in self.prompt_named.items():
             listed = _index(items(prompt, "arguments"), "name")
             schemas["prompts/get", name] = {
@@ -77,16 +78,13 @@ class Catalog:
 
     def completions(self) -> list[Json]:
         """The `ref` and `argument` of each completion that can be asked for."""
-        prompts = (
-            ({"type": "ref/prompt", "name": name}, self.arguments("prompts/get", name)["properties"])
-            for name in self.prompt_named
-        )
-        templates = (({"type": "ref/resource", "uri": uri}, variables(uri)) for uri in self.templates)
-        return [
-            {"ref": ref, "argument": {"name": name, "value": ""}}
-            for ref, names in (*prompts, *templates)
-            for name in names
-        ]
+        places = []
+        for name in self.prompt_named:
+            arguments = self.arguments("prompts/get", name)["properties"]
+            places += [({"type": "ref/prompt", "name": name}, argument) for argument in arguments]
+        for uri in self.templates:
+            places += [({"type": "ref/resource", "uri": uri}, variable) for variable in variables(uri)]
+        return [{"ref": ref, "argument": {"name": name, "value": ""}} for ref, name in places]
 
     def may_hold(self, uri: str) -> bool:
         """Whether a URI could name something listed, allowing for any normalisation or expansion."""

@@ -1,9 +1,9 @@
 """JSON as it travels: strict decoding, one canonical encoding, and pointers into values."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
+from types import NoneType
 from typing import Any, Final, NoReturn
 
 Json = Any
@@ -39,6 +39,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 _ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+_TYPES = {NoneType: "null", bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[\[\]{}]")
 
@@ -86,18 +87,8 @@ def deeper_than(data: bytes, limit: int) -> bool:
 def json_type(value: Json) -> str:
     """The JSON Schema type: 1.0 is an integer and true is not."""
     if isinstance(value, float):
-        return "integer" if math.isfinite(value) and value.is_integer() else "number"
+        return "integer" if value.is_integer() else "number"
     return _TYPES.get(type(value), "absent")
-
-
-_TYPES: dict[type, str] = {
-    type(None): "null",
-    bool: "boolean",
-    int: "integer",
-    str: "string",
-    list: "array",
-    dict: "object",
-}
 
 
 def same(left: Json, right: Json) -> bool:

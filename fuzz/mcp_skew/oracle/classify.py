@@ -81,10 +81,9 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
         defect = InputDefect.DOUBTFUL if exceeds_parser_limits(data) else InputDefect.NOT_JSON
         return Input("invalid", ABSENT, (defect,))
     doubts = (InputDefect.DOUBTFUL,) if is_doubtful(data, message) else ()
-    if not isinstance(message, dict):
-        return Input("invalid", message, (InputDefect.BAD_ENVELOPE, *doubts))
-    method = message.get("method")
-    if "method" not in message and ("result" in message or "error" in message):
+    method = get(message, "method")
+    has_outcome = isinstance(message, dict) and ("result" in message or "error" in message)
+    if method is ABSENT and has_outcome:
         return Input("response", message, (InputDefect.STRAY_RESPONSE,))
     if not isinstance(method, str):
         return Input("invalid", message, (InputDefect.BAD_ENVELOPE, *doubts))
@@ -94,7 +93,7 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
         broken += (InputDefect.BAD_ENVELOPE,)
     if kind == "request" and type(message["id"]) not in (str, int):
         broken += (InputDefect.BAD_ID,)
-    if "result" in message or "error" in message:
+    if has_outcome:
         broken += (InputDefect.AMBIGUOUS,)
     if broken:
         return Input("invalid" if kind == "request" else kind, message, broken, method)
@@ -183,7 +182,7 @@ def _by_params(kind: Kind, method: str, message: Json, context: Context) -> Inpu
     params = message.get("params", {})
     flaws = tuple(schema.flaws(schema.params(method), params))
     in_meta = [flaw for flaw in flaws if flaw.path[:1] == ("_meta",)]
-    if in_meta and any(flaw.keyword == "required" and flaw.path in _REQUIRED_META for flaw in in_meta):
+    if any(flaw.keyword == "required" and flaw.path in _REQUIRED_META for flaw in in_meta):
         defects.append(InputDefect.MISSING_META)
     elif in_meta or _has_broken_meta(kind, message):
         defects.append(InputDefect.BAD_META)

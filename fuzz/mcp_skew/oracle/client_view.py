@@ -224,12 +224,9 @@ def _is_simple_schema(schema: Json) -> bool:
     if not isinstance(schema, dict) or not schema.keys() <= {"type", "properties", "required"}:
         return False
     members, needed = schema.get("properties", {}), items(schema, "required")
-    return (
-        schema.get("type", "object") in ("object", "string", "integer")
-        and isinstance(members, dict)
-        and all(map(_is_simple_schema, members.values()))
-        and len({*map(str, needed)}) == len(needed)
-    )
+    if schema.get("type", "object") not in ("object", "string", "integer") or not isinstance(members, dict):
+        return False
+    return all(map(_is_simple_schema, members.values())) and len({*map(str, needed)}) == len(needed)
 
 
 def known_leaves(schema: RevisionSchema, shape: Schema, value: Json, path: Path = ()) -> Iterator[Path]:

@@ -37,6 +37,8 @@ _IDENTITY = {"tools": "name", "prompts": "name", "resources": "uri", "resourceTe
 _ABSENT = "absent"
 _TOOLS_OWN = {InputDefect.UNKNOWN_TOOL, InputDefect.BAD_ARGUMENTS}
 
+Members = Mapping[tuple[str, ...], str]
+
 
 class ValidInput(Token):
     REQUEST = "a valid {}", "a valid {}"
@@ -197,7 +199,18 @@ def differences(
 
     With `same_items`, the targets are meant to list the same things, so one that is missing counts.
     `families` names each target's SDK family; without it they are all of one.
+    With `across_transports`, the names are those of one target's variants.
     """
+
+    def difference(method: str | None, key: str, summary: str, groups: tuple[Group, ...]) -> Difference:
+        observed = "; ".join(f"{', '.join(group.targets)}: {group.outcome}" for group in groups)
+        known = method in METHODS and METHODS[method].senders(revision)
+        cite = Clause.on(revision, METHODS[str(method)].page if known else "basic/index#schema").url
+        key = f"across transports: {key}" if across_transports else key
+        cause = Cause(RULE, Verdict.CHANGE, key, across_transports=across_transports)
+        failure = Failure(cause, method, summary, "the same outcome on each target", observed, cite)
+        return Difference(failure, groups)
+
     for input in dict.fromkeys(one.input for one in outcomes.values()):
         alike = {name: one for name, one in outcomes.items() if one.input == input}
         if len(alike) < 2:
@@ -211,23 +224,15 @@ def differences(
             summary = f"{who} differ on {input.token.label.format(*input.values)}"
             labels = {name: one.label for name, one in alike.items()}
             codes = {one.label: one.code for one in alike.values() if one.kind is OutcomeKind.ERROR}
-            yield _difference(method, revision, key, summary, _groups(labels, codes), across_transports)
+            yield difference(method, key, summary, _groups(labels, codes))
         served = {name: dict(one.members) for name, one in alike.items() if one.kind is OutcomeKind.RESULT}
         for key, where, values in _member_differences(served, method, same_items, families or {}):
             summary = f"{'Transports' if across_transports else 'Results'} differ at {where}"
-            yield _difference(method, revision, key, summary, _groups(values, {}), across_transports)
-
-
-def differences_across_transports(outcomes: Mapping[str, Outcome], revision: str) -> Iterator[Difference]:
-    """Compare one case's outcomes on one target, by the name of each of its variants."""
-    return differences(outcomes, revision, same_items=True, across_transports=True)
+            yield difference(method, key, summary, _groups(values, {}))
 
 
 def _member_differences(
-    served: Mapping[str, Mapping[tuple[str, ...], str]],
-    method: str | None,
-    same_items: bool,
-    families: Mapping[str, str],
+    served: Mapping[str, Members], method: str | None, same_items: bool, families: Mapping[str, str]
 ) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each outermost place where results differ: its key, its pointer, and each target's value there."""
     explained: list[tuple[str, ...]] = []
@@ -262,15 +267,3 @@ def _is_style(path: tuple[str, ...], values: Mapping[str, str]) -> bool:
 def _groups(did: Mapping[str, str], error_codes: Mapping[str, str | None]) -> tuple[Group, ...]:
     names = {what: tuple(name for name in did if did[name] == what) for what in did.values()}
     return tuple(Group(targets, what, error_codes.get(what)) for what, targets in names.items())
-
-
-def _difference(
-    method: str | None, revision: str, key: str, summary: str, groups: tuple[Group, ...], across: bool
-) -> Difference:
-    observed = "; ".join(f"{', '.join(group.targets)}: {group.outcome}" for group in groups)
-    known = method in METHODS and METHODS[method].senders(revision)
-    cite = Clause.on(revision, METHODS[str(method)].page if known else "basic/index#schema").url
-    key = f"across transports: {key}" if across else key
-    cause = Cause(RULE, Verdict.CHANGE, key, across_transports=across)
-    failure = Failure(cause, method, summary, "the same outcome on each target", observed, cite)
-    return Difference(failure, groups)

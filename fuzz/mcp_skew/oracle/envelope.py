@@ -41,10 +41,8 @@ def envelope_flaws(message: dict[str, Json]) -> Iterator[tuple[EnvelopeFlaw, str
 
 def looks_like_messages(value: Json) -> bool:
     """True for a message or a batch of them, however flawed their envelopes are."""
-    for part in value if isinstance(value, list) and value else [value]:
-        if not isinstance(part, dict) or part.keys().isdisjoint(("method", "id", "result", "error")):
-            return False
-    return True
+    parts = value if isinstance(value, list) and value else [value]
+    return all(isinstance(part, dict) and part.keys() & {"method", "id", "result", "error"} for part in parts)
 
 
 def exceeds_parser_limits(data: bytes) -> bool:

@@ -44,7 +44,9 @@ class Expectation:
 
 
 _MALFORMED = Expectation(Reply.OPTIONAL, may_be_unreadable=True, transports_may_differ=True)
+_OPTIONAL = Expectation(Reply.OPTIONAL)
 _UNSPECIFIED = Expectation(Reply.UNSPECIFIED)
+_UNLISTED = Expectation(success=Success.IF_IT_MAY_EXIST)
 
 EXPECTATIONS: dict[D, Expectation] = {
     D.NOT_JSON: replace(_MALFORMED, codes=(-32700, -32600), layer=Layer.PARSER),
@@ -53,34 +55,30 @@ EXPECTATIONS: dict[D, Expectation] = {
     D.BAD_ID: replace(_MALFORMED, codes=(-32600, -32602, -32601)),
     D.BATCH: replace(_MALFORMED, reply=Reply.UNSPECIFIED, layer=Layer.ENVELOPE),
     D.AMBIGUOUS: replace(_MALFORMED, reply=Reply.UNSPECIFIED, layer=Layer.ENVELOPE),
-    D.STRAY_RESPONSE: Expectation(Reply.OPTIONAL),
-    D.BAD_ANSWER: Expectation(Reply.OPTIONAL),
+    D.STRAY_RESPONSE: _OPTIONAL,
+    D.BAD_ANSWER: _OPTIONAL,
     D.EARLY: replace(_UNSPECIFIED, transports_may_differ=True),
     D.MIXED_ERA: _UNSPECIFIED,
     D.REPEATED_HANDSHAKE: _UNSPECIFIED,
     D.REUSED_ID: _UNSPECIFIED,
     D.HTTP: _UNSPECIFIED,
-    D.UNKNOWN_METHOD: Expectation(codes=(-32601,), success=Success.IF_IT_MAY_EXIST, layer=Layer.DISPATCH),
+    D.UNKNOWN_METHOD: replace(_UNLISTED, codes=(-32601,), layer=Layer.DISPATCH),
     D.OTHER_REVISION: Expectation(layer=Layer.DISPATCH),
-    D.WRONG_KIND: Expectation(Reply.OPTIONAL, layer=Layer.DISPATCH),
+    D.WRONG_KIND: replace(_OPTIONAL, layer=Layer.DISPATCH),
     D.UNDECLARED: Expectation(codes=(-32601, -32602)),
     D.UNSUPPORTED_VERSION: Expectation(codes=(-32022,), success=Success.WRONG),
     D.MISSING_META: Expectation(codes=(-32602,), success=Success.WRONG, layer=Layer.PARAMS),
     # Some SDKs validate `_meta` as part of the envelope.
-    D.BAD_META: Expectation(
-        Reply.OPTIONAL, layer=Layer.PARAMS, may_be_unreadable=True, compared_as=D.INVALID_PARAMS
-    ),
+    D.BAD_META: replace(_OPTIONAL, layer=Layer.PARAMS, may_be_unreadable=True, compared_as=D.INVALID_PARAMS),
     D.INVALID_PARAMS: Expectation(codes=(-32602, -32600), layer=Layer.PARAMS),
-    D.UNKNOWN_TOOL: Expectation(success=Success.IF_IT_MAY_EXIST),
+    D.UNKNOWN_TOOL: _UNLISTED,
     D.BAD_ARGUMENTS: Expectation(),
     D.UNKNOWN_PROMPT: Expectation(codes=(-32602,), success=Success.WRONG),
     D.MISSING_ARGUMENT: Expectation(codes=(-32602,), success=Success.WRONG),
-    D.UNKNOWN_RESOURCE: Expectation(
-        codes=(-32002, -32602), modern_codes=(-32602,), success=Success.IF_IT_MAY_EXIST
-    ),
+    D.UNKNOWN_RESOURCE: replace(_UNLISTED, codes=(-32002, -32602), modern_codes=(-32602,)),
     D.ODD_URI: Expectation(),
     D.UNKNOWN_REFERENCE: Expectation(),
-    D.UNKNOWN_CURSOR: Expectation(codes=(-32602,), success=Success.IF_IT_MAY_EXIST),
+    D.UNKNOWN_CURSOR: replace(_UNLISTED, codes=(-32602,)),
     D.UNKNOWN_TASK: Expectation(codes=(-32602,)),
     D.UNASKED_INPUT: Expectation(),
 }

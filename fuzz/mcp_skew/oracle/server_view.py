@@ -37,13 +37,11 @@ class ServerView(PairedTrace):
         """The requests whose HTTP response carried the reply to another."""
         answered = [x for x in self.exchanges if x.replies and x.kind == "request" and x.is_defined]
         self._answered = [x for x in answered if not self._may_be_swapped(x)] if several else answered
-        self._results = [
-            x
-            for x in self._answered
-            if isinstance(x.result, dict)
-            and InputDefect.UNSUPPORTED_VERSION not in x.input.defects
-            and (x.is_valid or self.schema.has(str(x.method), "client"))
-        ]
+        self._results = [x for x in self._answered if isinstance(x.result, dict) and self._defines_result(x)]
+
+    def _defines_result(self, x: Exchange) -> bool:
+        supported = InputDefect.UNSUPPORTED_VERSION not in x.input.defects
+        return supported and (x.is_valid or self.schema.has(str(x.method), "client"))
 
     def _topics(self) -> set[str]:
         topics: set[str] = set() if self.trace.setup.handshake else {Topic.NO_HANDSHAKE}
@@ -71,13 +69,10 @@ class ServerView(PairedTrace):
             return False
         if broken.input.message is ABSENT and (b"id" in broken.data or b"method" in broken.data):
             return True  # A lenient parser may find any request in it.
-        return any(
-            # Both may be rejected with no id, or they have the same id.
-            (x.kind == "invalid" and x.stream == broken.stream)
-            or (broken.id is not ABSENT and str(broken.id) == str(x.id))
-            for x in self.exchanges
-            if x is not broken and x.kind in ("request", "invalid")
-        )
+        others = [x for x in self.exchanges if x is not broken and x.kind in ("request", "invalid")]
+        if any(x.kind == "invalid" and x.stream == broken.stream for x in others):
+            return True  # Both may be rejected with no id.
+        return broken.id is not ABSENT and any(str(broken.id) == str(x.id) for x in others)
 
     def _is_crossed(self, exchange: Exchange) -> bool:
         ids = [get(reply, "id") for reply in exchange.replies if exchange.stream is not None]

@@ -72,7 +72,7 @@ def may_leave_call_running(case: Case) -> bool:
     """True if it can be told beforehand that the case may end with a tool call unanswered."""
     steps = [(get(step.message, "method"), step) for step in case.sends]
     cancels = any(method == "notifications/cancelled" for method, _ in steps)
-    return any(
+    return len(case.steps) > 1 and any(
         method == "tools/call" and ((cancels and not s.wait) or b"null" in s.answers) for method, s in steps
     )
 
@@ -99,7 +99,7 @@ def was_refused(case: Case, trace: Trace) -> bool:
 def leaves_state(case: Case, trace: Trace, unanswered: Collection[str]) -> bool:
     """True if a stdio server may have something left from the case. `unanswered` are methods."""
     # A call that is still running could write into the next case.
-    if "tools/call" in unanswered and (len(case.steps) > 1 or case.sends[0].answers):
+    if "tools/call" in unanswered and len(case.steps) > 1:
         return True
     return any(
         isinstance(event, Ended | Truncated | HungUp)

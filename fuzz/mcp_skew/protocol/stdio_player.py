@@ -82,6 +82,8 @@ class StdioPlayer(Player):
         self._own_ids: set[bytes] = set()
         self._abandoned: set[bytes] = set()
         """The ids of earlier cases that are still unanswered."""
+        self._old_questions: set[bytes] = set()
+        """The ids of the server's requests in such cases, which it may give up on much later."""
         self._gave_up = False
         """True once an earlier case has cut a wait short."""
         self._turn = _Turn(AnswerQueue(setup.capabilities))
@@ -317,6 +319,8 @@ class StdioPlayer(Player):
         turn, listen = self._turn, get(message, "params", "_meta", SUBSCRIPTION_KEY)
         if message["method"] == "notifications/cancelled":
             listen = get(message, "params", "requestId")
+            if listen is not ABSENT and encode(listen) in self._old_questions:
+                return False
         is_current = listen is ABSENT or encode(listen) not in self._abandoned
         if is_current and message["method"] == "notifications/subscriptions/acknowledged":
             # A listen is answered only when it ends, so this is what there is to wait for.
@@ -337,6 +341,8 @@ class StdioPlayer(Player):
         """Leave the connection fit for the next case, or mark it used up."""
         turn = self._turn
         self._abandoned.update(turn.pending)
+        for one in trace.sent_by(Role.SERVER) if turn.pending else ():
+            self._old_questions.update(requests_in(one.message))
         if reuse.leaves_state(case, trace, turn.pending.values()) or ABSENT in turn.listens:
             self.reusable = False
         elif not case.handshake and (revision := reuse.revision_opened(case, trace)):

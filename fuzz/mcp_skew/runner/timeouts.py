@@ -41,7 +41,9 @@ class Timeouts:
                 return 1
             share = fraction if any(x.is_defined for x in found) else min(fraction, REPRODUCE_FRACTION)
             # A barrier that is sent before the process has even started would use it up for nothing.
-            return share if case.handshake else max(share, min(2 * target.start_seconds / target.timeout, 0.9))
+            return (
+                share if case.handshake else max(share, min(2 * target.start_seconds / target.timeout, 0.9))
+            )
 
         def expects_hang(step: Send) -> bool:
             return (

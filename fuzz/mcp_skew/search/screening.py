@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import dropwhile, takewhile
 from time import monotonic
 
-from hypothesis_mcp.case import Case
-from hypothesis_mcp.generate.scenes import UNDER_WAY
+from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.jsontext import ABSENT, get
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.report import Counts
 from mcp_skew.model.trace import Message, Paused
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.compare import Outcome
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
@@ -21,6 +21,9 @@ from mcp_skew.search.lanes import Entry, Lane, Place, uses_up_process
 from mcp_skew.search.restarts import Restarts
 from mcp_skew.triage.contrast import comparable
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
+
+# A pause of this length lets a slow call begin, but not finish.
+_UNDER_WAY_MS = range(20, 60)
 
 
 @dataclass
@@ -154,8 +157,8 @@ class Screening:
 
 def _came_too_late(played: CaseResult) -> bool:
     """True if a slow call finished during a pause that was meant only to let it get under way."""
-    if UNDER_WAY not in played.case.steps:
+    if not any(isinstance(step, Pause) and step.ms in _UNDER_WAY_MS for step in played.case.steps):
         return False
-    pairs = pairwise(played.trace.events)
-    during = (then for event, then in pairs if isinstance(event, Paused) and isinstance(then, Message))
+    after = dropwhile(lambda event: not isinstance(event, Paused), played.trace.events)
+    during = takewhile(lambda one: one.sender is Role.SERVER, (e for e in after if isinstance(e, Message)))
     return any(get(one.message, "result", "content") is not ABSENT for one in during)

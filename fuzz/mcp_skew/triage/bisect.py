@@ -54,11 +54,8 @@ def _sample(releases: Sequence[str], hints: set[str]) -> list[str]:
 def _midpoints(releases: Sequence[str], known: Mapping[str, State]) -> list[str]:
     # "Not judged" is narrowed like any other state, so that it hides as few releases as it can.
     run = [index for index, release in enumerate(releases) if release in known]
-    return [
-        releases[(low + high) // 2]
-        for low, high in pairwise(run)
-        if high - low > 1 and known[releases[low]] != known[releases[high]]
-    ]
+    changes = ((low, high) for low, high in pairwise(run) if known[releases[low]] != known[releases[high]])
+    return [releases[(low + high) // 2] for low, high in changes if high - low > 1]
 
 
 def spans(releases: Sequence[str], known: Mapping[str, State]) -> list[Span]:

@@ -20,18 +20,12 @@ def expectation(
 
     No version stands for a checkout, which is newer than every release.
     """
-    lists: dict[Expectation, tuple[str, ...]] = {
-        "fails": saved.fails_on,
-        "passes": saved.passes_on,
-        "blocked": saved.blocked_on,
-    }
+    lists: dict[Expectation, tuple[str, ...]]
+    lists = {"fails": saved.fails_on, "passes": saved.passes_on, "blocked": saved.blocked_on}
     known = [(one, parse_release(one), what) for what, names in lists.items() for one in names]
     own = ecosystem_of(package).sort_key(version) if version else None
-    earlier = sorted(
-        (release[1], what)
-        for _, release, what in known
-        if release and release[0] == package and (own is None or release[1] <= own)
-    )
+    versions = ((release[1], what) for _, release, what in known if release and release[0] == package)
+    earlier = sorted((key, what) for key, what in versions if own is None or key <= own)
     if earlier and earlier[-1][0] == own:
         return earlier[-1][1], True
     # A name that is no release's stands for something that changes, so fixing it is never a contradiction.
@@ -46,14 +40,12 @@ async def check(runner: CaseRunner, saved: SavedCase, expected: Expectation | No
     played = await runner.play_alone(saved.case, timeout_fraction=REPRODUCE_FRACTION)
     seen = observe(played, saved)
     timed = len(saved.case.steps) > 1
-    if expected in (seen.state, "blocked") or (
-        expected is None and not timed and not played.trace.wait_cut_short
-    ):
+    is_settled = expected is None and not timed and not played.trace.wait_cut_short
+    if is_settled or expected in (seen.state, "blocked"):
         return seen
     for _ in range(ATTEMPTS if expected or timed else 1):
-        again = observe(
-            await runner.play_alone(saved.case, timeout_fraction=1, cold=expected is not None), saved
-        )
+        played = await runner.play_alone(saved.case, timeout_fraction=1, cold=expected is not None)
+        again = observe(played, saved)
         # With nothing expected, a failure that depends on timing counts if it shows at all.
         if again.state == (expected or "fails") or (expected is None and not timed):
             return again
@@ -72,18 +64,15 @@ def inapplicable(target: ProbedTarget, saved: SavedCase) -> str | None:
         return f"it does not speak {case.revision}"
     if missing := [name for name in saved.tools if name not in known.catalog.tool_named]:
         return f"it has no tool {show(missing[0])}"
-    return (
-        None
-        if target.permits(case)
-        else "it would call a tool that is not marked read-only (see --allow-tool)"
-    )
+    if not target.permits(case):
+        return "it would call a tool that is not marked read-only (see --allow-tool)"
+    return None
 
 
 def observe(played: CaseResult, saved: SavedCase) -> Observation:
     exchange = exchange_of(played.trace)
-    faults = sorted(
-        (s for s in played.judgement.failures if s.cause.verdict.condemns), key=lambda s: s.cause.verdict.rank
-    )
+    faults = [one for one in played.judgement.failures if one.cause.verdict.condemns]
+    faults.sort(key=lambda one: one.cause.verdict.rank)
     # A control, a change or a bare case is about no fault in particular.
     about = saved.rule if saved.verdict is None or saved.verdict.condemns else ""
     # What a dying server manages to say first is a matter of timing.

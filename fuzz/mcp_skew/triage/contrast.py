@@ -32,7 +32,7 @@ def contrast(
         on_stdio = variants.get(replace(variant, transport=Transport.STDIO), name)
         if on_stdio != name and outcomes[name].is_transport_neutral:
             pair = {on_stdio: outcomes[on_stdio], name: outcomes[name]}
-            for one in compare.differences_across_transports(pair, revision):
+            for one in compare.differences(pair, revision, same_items=True, across_transports=True):
                 yield _over(variant.transport, one)
 
 

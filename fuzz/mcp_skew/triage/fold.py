@@ -31,30 +31,23 @@ def by_cause(evidence: Iterable[Evidence]) -> Iterator[tuple[Evidence, list[Evid
     proven: dict[Cause, list[Evidence]] = {}
     unproven: dict[Cause, list[Evidence]] = {}
     for piece in evidence:
-        (proven if piece.example.reproduced else unproven).setdefault(piece.example.failure.cause, []).append(
-            piece
-        )
+        kept = proven if piece.example.reproduced else unproven
+        kept.setdefault(piece.example.failure.cause, []).append(piece)
     _drop_needless_traits(proven)
     for cause, pieces in unproven.items():
-        pieces[:] = [
-            piece for piece in pieces if all(other.name != piece.name for other in proven.get(cause, ()))
-        ]
+        proven_on = {piece.name for piece in proven.get(cause, ())}
+        pieces[:] = [piece for piece in pieces if piece.name not in proven_on]
     for cause, pieces in (*proven.items(), *unproven.items()):
         if own := [piece for piece in pieces if piece.example.failure.cause == cause]:
             # The case that fails on the most targets speaks best for all of them.
             shares = Counter(piece.example.case for piece in own)
-            ranked = (
-                (len({*p.example.defects}), -shares[p.example.case], order(p.example.case), p.name)
-                for p in own
-            )
-            yield min(zip(ranked, own, strict=True), key=lambda pair: pair[0])[1], pieces
+            ranks = [(len({*e.defects}), -shares[e.case], order(e.case), name) for name, _, e in own]
+            yield own[ranks.index(min(ranks))], pieces
 
 
 def _drop_needless_traits(proven: dict[Cause, list[Evidence]]) -> None:
     """Where one trait is enough to make a target fail, the same failure with more of them is no news."""
-    causes = sorted(
-        (cause for cause in proven if cause.traits), key=lambda cause: (len(cause.traits), cause.id)
-    )
+    causes = sorted((one for one in proven if one.traits), key=lambda one: (len(one.traits), one.id))
     for index, cause in reversed(list(enumerate(causes))):
         for piece in list(proven[cause]):
             for simpler in causes[:index]:
@@ -93,9 +86,8 @@ def with_checks(finding: Finding, checks: Checks, targets: Targets) -> Finding:
 
     def recorded(state: str) -> tuple[str, ...]:
         # One play is enough to record only what has been proved otherwise.
-        agreed = (
-            name for name in checks if (name in showing and finding.verdict.condemns) == (state == "fails")
-        )
+        failing = showing if finding.verdict.condemns else set()
+        agreed = (name for name in checks if (name in failing) == (state == "fails"))
         names = (targets[name].prepared.recorded_name for name in agreed if checks[name].state == state)
         return tuple(dict.fromkeys(names))
 
@@ -105,9 +97,7 @@ def with_checks(finding: Finding, checks: Checks, targets: Targets) -> Finding:
         exchanges={name: check.exchange for name, check in checks.items()},
         fails_on=recorded("fails"),
         passes_on=recorded("passes"),
-        unjudged_on=tuple(
-            targets[name].variant.target for name in checks if checks[name].state == "not judged"
-        ),
+        unjudged_on=tuple(targets[n].variant.target for n in checks if checks[n].state == "not judged"),
     )
 
 
@@ -118,10 +108,9 @@ def confirmed_change(finding: Finding, before: Outcomes, checks: Checks, targets
         return None
     for one in contrast(list(targets.values()), outcomes, finding.case.revision):
         if one.failure.cause == finding.failure.cause:
-            compared = tuple(name for name in targets if any(name in group.targets for group in one.groups))
-            return replace(
-                finding, failure=one.failure, groups=one.groups, targets=compared, standing="confirmed"
-            )
+            names = tuple(name for name in targets if any(name in group.targets for group in one.groups))
+            changed = replace(finding, failure=one.failure, groups=one.groups, targets=names)
+            return replace(changed, standing="confirmed")
     return None
 
 

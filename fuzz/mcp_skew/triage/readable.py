@@ -1,18 +1,8 @@
 """Cases and traces as lines for people to read."""
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
+from mcp_skew.model import trace as model
 from mcp_skew.model.finding import Line
-from mcp_skew.model.trace import (
-    ClientCalled,
-    ClientReported,
-    Ended,
-    Event,
-    HttpRequest,
-    HttpResponse,
-    HungUp,
-    Message,
-    Trace,
-)
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.registry import show
 
@@ -47,43 +37,43 @@ def steps_of(case: Case) -> list[str]:
     return lines if case.handshake else ["(no handshake)", *lines]
 
 
-def _with_client(event: Event) -> list[Line]:
+def _with_client(event: model.Event) -> list[Line]:
     match event:
-        case Message():
+        case model.Message():
             return [("sent" if event.sender is Role.SERVER else "got", show(event.data))]
-        case ClientCalled():
+        case model.ClientCalled():
             return [("then", f"the caller asks for {show(event.call)}")]
-        case ClientReported():
+        case model.ClientReported():
             return [("then", f"the caller sees {show(event.report)}")]
-        case HttpRequest() if event.method != "POST":
+        case model.HttpRequest() if event.method != "POST":
             return [("got", event.method)]
-        case HttpResponse() if event.status >= 400:
+        case model.HttpResponse() if event.status >= 400:
             return [("sent", f"HTTP {event.status}")]
-        case HungUp():
+        case model.HungUp():
             return [("then", "the server hung up")]
-        case Ended():
+        case model.Ended():
             return [("then", str(event))]
     return []
 
 
-def exchange_of(trace: Trace) -> tuple[Line, ...]:
-    """A trace for reading."""
-    lines: list[Line] = []
-    for event in trace.events:
-        if trace.setup.role == "client":
-            lines += _with_client(event)
-        elif isinstance(event, Message):
-            lines.append(("sent" if event.sender is Role.CLIENT else "got", show(event.data)))
-        elif isinstance(event, HttpRequest) and (event.override or event.method != "POST"):
-            lines.append(("sent", describe_http(event.override or Http(event.method))))
-        elif isinstance(event, HttpResponse):
-            lines.append(
-                ("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())
-            )
-        elif isinstance(event, HungUp):
-            lines.append(("then", "the client hung up"))
-        elif isinstance(event, Ended):
-            lines.append(("then", str(event)))
+def _with_server(event: model.Event) -> list[Line]:
+    match event:
+        case model.Message():
+            return [("sent" if event.sender is Role.CLIENT else "got", show(event.data))]
+        case model.HttpRequest() if event.override or event.method != "POST":
+            return [("sent", describe_http(event.override or Http(event.method)))]
+        case model.HttpResponse():
+            return [("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())]
+        case model.HungUp():
+            return [("then", "the client hung up")]
+        case model.Ended():
+            return [("then", str(event))]
+    return []
+
+
+def exchange_of(trace: model.Trace) -> tuple[Line, ...]:
+    lines_of = _with_client if trace.setup.role == "client" else _with_server
+    lines = [line for event in trace.events for line in lines_of(event)]
     if len(lines) > _SHOWN_LINES:
         half = _SHOWN_LINES // 2
         lines[half:-half] = [("then", f"{len(lines) - _SHOWN_LINES} more lines")]

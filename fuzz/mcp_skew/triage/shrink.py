@@ -24,15 +24,9 @@ MAX_SECONDS = 20.0
 
 def size(case: Case) -> tuple[int, int, int]:
     data = b"".join(step.data + b"".join(step.answers) for step in case.sends) + case.capabilities
-    options = sum(
-        (not step.wait)
-        + (not step.newline)
-        + len(step.answers)
-        + len(step.take)
-        + (step.http is not None)
-        + sum(1 + len(value or "") for _, value in (step.http.headers if step.http else ()))
-        for step in case.sends
-    )
+    options = sum((not s.wait) + (not s.newline) + len(s.answers) + len(s.take) for s in case.sends)
+    for http in (step.http for step in case.sends if step.http):
+        options += 1 + sum(1 + len(value or "") for _, value in http.headers)
     # An empty string and id 0 are special cases of their own, so they count as longer than "a" and 1.
     length = len(data) + 2 * data.count(b':""') + data.count(b'"id":0') + options
     return len(case.steps), length, sum(not (32 < byte < 127) for byte in data[:4096])
@@ -55,9 +49,8 @@ async def shrink(case: Case, fails: Callable[[Case], Awaitable[bool]]) -> Case:
 
 def _candidates(case: Case) -> Iterator[Case]:
     for steps in _without_pieces(case.steps):
-        if any(not isinstance(step, Pause) for step in steps) and _pauses(case.steps) & {*steps} <= _pauses(
-            steps
-        ):
+        keeps_pauses = _pauses(case.steps) & {*steps} <= _pauses(steps)
+        if keeps_pauses and not all(isinstance(step, Pause) for step in steps):
             yield replace(case, steps=steps)
     for capabilities in _simpler_values(parse(case.capabilities)):
         if isinstance(capabilities, dict):
@@ -66,23 +59,21 @@ def _candidates(case: Case) -> Iterator[Case]:
         yield replace(case, steps=(replace(case.sends[0], wait=True),))
     for index, step in enumerate(case.steps):
         for simpler in _simpler_steps(step) if isinstance(step, Send) else ():
-            yield replace(case, steps=(*case.steps[:index], simpler, *case.steps[index + 1 :]))
+            yield case.with_step(index, simpler)
 
 
 def races(case: Case) -> int:
     """How many steps go ahead with neither a reply nor a pause, so that timing may decide the outcome."""
-    return sum(isinstance(step, Send) and not step.wait for step in case.steps[:-1]) - len(
-        _pauses(case.steps)
-    )
+    return sum(map(_goes_ahead, case.steps[:-1])) - len(_pauses(case.steps))
+
+
+def _goes_ahead(step: Step) -> bool:
+    return isinstance(step, Send) and not step.wait
 
 
 def _pauses(steps: Sequence[Step]) -> set[Step]:
     """The steps that a pause gives time to get under way. Without it, a smaller case would be a race."""
-    return {
-        step
-        for step, then in pairwise(steps)
-        if isinstance(step, Send) and not step.wait and isinstance(then, Pause)
-    }
+    return {step for step, then in pairwise(steps) if _goes_ahead(step) and isinstance(then, Pause)}
 
 
 def _simpler_steps(step: Send) -> Iterator[Send]:
@@ -91,10 +82,8 @@ def _simpler_steps(step: Send) -> Iterator[Send]:
     yield from (replace(step, answers=fewer) for fewer in _without_pieces(step.answers))
     if step.http:
         yield replace(step, http=None)
-        yield from (
-            replace(step, http=replace(step.http, headers=fewer))
-            for fewer in _without_pieces(step.http.headers)
-        )
+        for fewer in _without_pieces(step.http.headers):
+            yield replace(step, http=replace(step.http, headers=fewer))
     for simpler in (replace(step, data=data) for data in _simpler_bytes(step)):
         # The arguments of a call that is left running are what keeps it running.
         if step.wait or same(*(get(one.message, "params", "arguments") for one in (step, simpler))):
@@ -155,8 +144,5 @@ def _simpler(value: Json) -> Iterator[Json]:
         yield from (1, 0, 2, 0.5)
     elif isinstance(value, dict | list) and value:
         yield type(value)()
-        yield from (
-            item
-            for item in (value.values() if isinstance(value, dict) else value)
-            if type(item) is type(value)
-        )
+        inside = value.values() if isinstance(value, dict) else value
+        yield from (item for item in inside if type(item) is type(value))

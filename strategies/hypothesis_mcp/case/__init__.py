@@ -1,6 +1,6 @@
 """A Case is what to say to a peer, as exact bytes. It holds no expectation: rules judge the bytes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from hypothesis_mcp.case.steps import CaseError, HangUp, Http, Pause, Send, Step, member, step_from_json
@@ -31,14 +31,14 @@ class Case:
     def sends(self) -> list[Send]:
         return [step for step in self.steps if isinstance(step, Send)]
 
+    def with_step(self, index: int, step: Step) -> "Case":
+        return replace(self, steps=(*self.steps[:index], step, *self.steps[index + 1 :]))
+
     def to_json(self) -> dict[str, Json]:
         stored: dict[str, Json] = {"format": FORMAT, "revision": self.revision}
-        if self.role != "server":
-            stored["role"] = self.role
-        if self.transport != "stdio":
-            stored["transport"] = self.transport
-        if not self.handshake:
-            stored["handshake"] = False
+        for name, default in (("role", "server"), ("transport", "stdio"), ("handshake", True)):
+            if (value := getattr(self, name)) != default:
+                stored[name] = value
         if self.capabilities != b"{}":
             stored["capabilities"] = parse(self.capabilities)
         return stored | {"steps": [step.to_json() for step in self.steps]}
@@ -59,11 +59,7 @@ class Case:
             raise CaseError(f'"transport" must be {" or ".join(TRANSPORTS)}, not {transport!r}')
         if (role := member(stored, "role", "string", "server")) not in ROLES:
             raise CaseError(f'"role" must be {" or ".join(ROLES)}, not {role!r}')
-        return cls(
-            member(stored, "revision", "string"),
-            tuple(steps),
-            member(stored, "handshake", "boolean", True),
-            capabilities=encode(member(stored, "capabilities", "object", {})),
-            transport=transport,
-            role=role,
-        )
+        revision = member(stored, "revision", "string")
+        handshake = member(stored, "handshake", "boolean", True)
+        declared = encode(member(stored, "capabilities", "object", {}))
+        return cls(revision, tuple(steps), handshake, capabilities=declared, transport=transport, role=role)

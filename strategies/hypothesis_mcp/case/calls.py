@@ -118,12 +118,9 @@ def is_response(message: Json) -> bool:
         return False
     if message.keys() == {"jsonrpc", "id", "result"}:
         # Some SDKs count `_meta` and `resultType` as part of the envelope.
-        result = message["result"]
-        return (
-            isinstance(result, dict)
-            and result.get("_meta", {}) == {}
-            and isinstance(result.get("resultType", ""), str)
-        )
+        if not isinstance(result := message["result"], dict):
+            return False
+        return result.get("_meta", {}) == {} and isinstance(result.get("resultType", ""), str)
     code, text = get(message, "error", "code"), get(message, "error", "message")
     return len(message) == 3 and type(code) is int and abs(code) < 2**53 and isinstance(text, str)
 

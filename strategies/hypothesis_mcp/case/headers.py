@@ -7,6 +7,7 @@ from typing import Final
 
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import Json, get, json_type
+from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import V2025_06_18, VERSION_KEY, is_modern
 
 JSON: Final = "application/json"
@@ -19,7 +20,6 @@ NAME: Final = "Mcp-Name"
 PARAM: Final = "Mcp-Param-"
 LAST_EVENT: Final = "Last-Event-ID"
 
-NAMED_BY: Final = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _PLAIN = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 _PREFIX, _SUFFIX = "=?base64?", "?="
@@ -30,16 +30,15 @@ def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tup
     headers = [("Content-Type", JSON), ("Accept", f"{JSON}, {SSE}")]
     method, version = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
     if not is_modern(revision) and not isinstance(version, str):
-        return (
-            headers if revision < V2025_06_18 or method == "initialize" else [*headers, (VERSION, revision)]
-        )
+        unversioned = revision < V2025_06_18 or method == "initialize"
+        return headers if unversioned else [*headers, (VERSION, revision)]
     if method == "initialize" and not isinstance(version, str):
         return headers
     # Neither of these two has a Base64 form in the specification, but nothing else could carry such text.
     headers.append((VERSION, encoded(version) if isinstance(version, str) else revision))
     if isinstance(method, str):
         headers.append((METHOD, encoded(method)))
-        if isinstance(name := get(message, "params", NAMED_BY.get(method, 0)), str):
+        if isinstance(name := get(message, "params", SUBJECTS.get(method, 0)), str):
             headers.append((NAME, encoded(name)))
             if method == "tools/call":
                 headers += _params(catalog.tool_named.get(name), get(message, "params", "arguments"))

@@ -10,9 +10,8 @@ CLIENT_INFO = {"name": "mcp-skew", "version": "1"}
 
 def envelope(method: str, params: Json = ABSENT, id: Json = 1) -> Json:
     """A message around params, untouched. A notification's method gets no id."""
+    id = ABSENT if is_notification(method) else id
     message = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
-    if is_notification(method):
-        del message["id"]
     return {name: value for name, value in message.items() if value is not ABSENT}
 
 

@@ -136,14 +136,9 @@ def _send(data: bytes, stored: dict[str, Json]) -> Send:
     take = member(stored, "take", "object", {})
     if not all(isinstance(text, str) and text.startswith("/") for pair in take.items() for text in pair):
         raise CaseError('"take" must map JSON pointers to JSON pointers')
-    return Send(
-        data,
-        member(stored, "wait", "boolean", True),
-        member(stored, "newline", "boolean", True),
-        tuple(map(encode, answers)),
-        tuple(take.items()),
-        _http(member(stored, "http", "object")) if "http" in stored else None,
-    )
+    wait, newline = member(stored, "wait", "boolean", True), member(stored, "newline", "boolean", True)
+    http = _http(member(stored, "http", "object")) if "http" in stored else None
+    return Send(data, wait, newline, tuple(map(encode, answers)), tuple(take.items()), http)
 
 
 def _http(stored: dict[str, Json]) -> Http:

@@ -21,19 +21,10 @@ STRINGS: tuple[str, ...] = (
 )
 
 # Each is the first integer past some machine type, or the last within it.
-INTEGERS: tuple[int, ...] = (
-    0,
-    -1,
-    2**31,
-    -(2**31) - 1,
-    2**53 - 1,
-    2**53 + 1,
-    2**63 - 1,
-    2**63,
-    -(2**63),
-    2**64,
-)
+INTEGERS = (0, -1, 2**31, -(2**31) - 1, 2**53 - 1, 2**53 + 1, 2**63 - 1, 2**63, -(2**63), 2**64)
 FRACTIONS: tuple[float, ...] = (-0.0, 1.0, 0.1, -1.5, 1e-320, 1e308, -1e308)
+BY_SCHEMA_TYPE: dict[str, tuple[Json, ...]] = {"string": STRINGS, "integer": INTEGERS, "number": FRACTIONS}
+BY_CLASS: dict[type, tuple[Json, ...]] = {str: STRINGS, int: INTEGERS, float: FRACTIONS, bool: (False, True)}
 
 URIS: tuple[str, ...] = (
     "memo://absent",
@@ -51,15 +42,7 @@ VERSIONS: tuple[str, ...] = ("1999-01-01", "2099-12-31", "2025-01-01", "", "1.0"
 LEGAL_IDS: tuple[Json, ...] = (*INTEGERS, "a", *STRINGS)
 ILLEGAL_IDS: tuple[Json, ...] = (None, True, False, 1.5, [], [1], {}, {"a": 1})
 
-UNKNOWN_METHODS: tuple[str, ...] = (
-    "no/such",
-    "",
-    "tools",
-    "tools/",
-    "Tools/List",
-    "tools/list ",
-    "rpc.absent",
-)
+UNKNOWN_METHODS = ("no/such", "", "tools", "tools/", "Tools/List", "tools/list ", "rpc.absent")
 
 # Around a pipe's buffer, and the line limit of common stream readers.
 SIZES: tuple[int, ...] = (66_000, 1_100_000)
@@ -67,14 +50,7 @@ SIZES: tuple[int, ...] = (66_000, 1_100_000)
 DEPTHS: tuple[int, ...] = (30, 150, 300, 1_100, 20_000)
 
 # JSON by the grammar, yet RFC 8259 lets a parser refuse them or leaves their meaning open.
-DOUBTFUL_LITERALS: tuple[bytes, ...] = (
-    b'"\\ud800"',
-    b'"\\udc00a"',
-    b"1e999",
-    b"9" * 400,
-    b"9" * 5000,
-    b'{"a":1,"a":2}',
-)
+DOUBTFUL_LITERALS = (b'"\\ud800"', b'"\\udc00a"', b"1e999", b"9" * 400, b"9" * 5000, b'{"a":1,"a":2}')
 # Accepted by one lenient parser or another, but not JSON.
 MALFORMED_LITERALS: tuple[bytes, ...] = (
     *(b"NaN", b"Infinity", b"01", b"+1", b"0x1", b"'a'", b"[1,]", b"/**/1", b'"\\x"', b'"\t"', b'"\x00"'),

@@ -1,11 +1,12 @@
 """What no schema describes of a server's conduct: timing, silence, handshakes, retries and HTTP."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
 from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, put
+from hypothesis_mcp.jsontext import ABSENT, Json, put
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
 
 _TIMEOUT_MS = 1000
@@ -14,13 +15,12 @@ _ODD_TEXTS = ("", " a b ", "é\u2028", "=?base64?YQ==?=", '{"a":1}')
 
 
 def case(revision: str, label: str, *steps: Json, handshake: bool = True) -> Case:
-    return Case(revision, tuple(map(_step, steps)), handshake, label, role="client")
+    played = tuple(step if isinstance(step, Step) else _send(step) for step in steps)
+    return Case(revision, played, handshake, label, role="client")
 
 
-def _step(step: Json) -> Step:
-    if isinstance(step, Send | Pause | HangUp):
-        return step
-    return Send(step) if isinstance(step, bytes) else Send.json(step)
+def _send(body: Json) -> Send:
+    return Send(body) if isinstance(body, bytes) else Send.json(body)
 
 
 def call(method: str, *, progress: bool = False, **params: Json) -> Json:
@@ -50,9 +50,7 @@ def _joined(message: Json) -> Send:
 
 
 def _whole(status: int, body: Json = b"") -> Send:
-    return Send(
-        body if isinstance(body, bytes) else encode(body), http=Http(headers=((STATUS, str(status)),))
-    )
+    return replace(_send(body), http=Http(headers=((STATUS, str(status)),)))
 
 
 def asking(revision: str, method: str, params: Json, label: str) -> Case:
@@ -88,16 +86,14 @@ def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterato
         yield case(revision, "cursors", call("prompts/list"), reply(page))
     if revision >= V2025_06_18:
         shape = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
-        result = _text(revision, "a") | {"structuredContent": {"a": "a"}}
-        yield case(
-            revision, "structured output", *_listing(revision, outputSchema=shape), tool, reply(result)
-        )
+        unfit = reply(_text(revision, "a") | {"structuredContent": {"a": "a"}})
+        yield case(revision, "structured output", *_listing(revision, outputSchema=shape), tool, unfit)
     yield case(revision, "a whole session", _CONNECT, tool, {"op": CLOSE}, handshake=False)
     if thorough:
         yield case(revision, "an exit", tool, HangUp())
-        yield case(revision, "silence", _CONNECT | {"timeout_ms": _TIMEOUT_MS}, tool)
-        # The reply comes when the client has given up.
         impatient = _CONNECT | {"timeout_ms": _TIMEOUT_MS}
+        yield case(revision, "silence", impatient, tool)
+        # The reply comes when the client has given up.
         yield case(revision, "late responses", impatient, tool, Pause(_TIMEOUT_MS + 200), done)
 
 
@@ -120,9 +116,8 @@ def modern(revision: str) -> Iterator[Case]:
     for method in ("tools/call", "prompts/get", "resources/read"):
         yield case(revision, "retries", call(method), reply(roots))
     for state in _ODD_TEXTS:
-        yield case(
-            revision, "retries", tool, reply(roots | {"requestState": state}), reply(roots), reply(done)
-        )
+        with_state = reply(roots | {"requestState": state})
+        yield case(revision, "retries", tool, with_state, reply(roots), reply(done))
     yield case(revision, "retries", tool, reply({"resultType": "input_required", "requestState": "a"}))
     for code in (-32601, -32602, -32600, -32000):
         yield case(revision, "era probes", _CONNECT, error(code), handshake=False)

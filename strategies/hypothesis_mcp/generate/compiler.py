@@ -12,16 +12,8 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp.generate import boundaries
 from hypothesis_mcp.jsontext import Json
-from hypothesis_mcp.spec.shapes import (
-    FORMAT_EXAMPLES,
-    Schema,
-    Shapes,
-    choices,
-    length,
-    number,
-    properties,
-    required,
-)
+from hypothesis_mcp.spec import shapes
+from hypothesis_mcp.spec.shapes import Schema, choices, length, number, properties, required
 
 # Below this depth only required members are drawn, which ends every recursion in the protocol.
 _OPTIONAL_DEPTH = 6
@@ -35,7 +27,7 @@ _SCALARS = st.none() | st.booleans() | NUMBERS | TEXT
 _SHALLOW = _SCALARS | st.lists(_SCALARS, max_size=2) | st.dictionaries(TEXT, _SCALARS, max_size=2)
 ANY_JSON = _SCALARS | st.lists(_SHALLOW, max_size=2) | st.dictionaries(KEYS, _SHALLOW, max_size=2)
 _FORMATS = {
-    **{name: st.just(example) for name, example in FORMAT_EXAMPLES.items()},
+    **{name: st.just(example) for name, example in shapes.FORMAT_EXAMPLES.items()},
     "uri": st.sampled_from(boundaries.URIS),
     "byte": st.binary(max_size=9).map(lambda data: base64.b64encode(data).decode()),
 }
@@ -45,7 +37,7 @@ class Compiler:
     """Strategies for the schemas of one document, whose definitions `defs` holds."""
 
     def __init__(self, defs: dict[str, Schema]) -> None:
-        self._shapes = Shapes(defs)
+        self._shapes = shapes.Shapes(defs)
         self._compiled: dict[tuple[int, int], tuple[Schema, st.SearchStrategy[Json]]] = {}
 
     def strategy(self, schema: Schema, depth: int = 0) -> st.SearchStrategy[Json]:
@@ -91,11 +83,9 @@ class Compiler:
             return st.fixed_dictionaries(always)
         sometimes = {name: self.strategy(known[name], depth + 1) for name in known if name not in always}
         extra = arm.get("additionalProperties", True)
-        if extra is False:
-            return st.fixed_dictionaries(always, optional=sometimes)
-        if not known and not always:
-            return st.dictionaries(KEYS, self.strategy(extra, depth + 1), max_size=2)
-        if "extra" not in known and "extra" not in always:
+        if extra is not False and "extra" not in known | always:
+            if not known and not always:
+                return st.dictionaries(KEYS, self.strategy(extra, depth + 1), max_size=2)
             sometimes["extra"] = self.strategy(extra, depth + 1)
         return st.fixed_dictionaries(always, optional=sometimes)
 

@@ -20,18 +20,9 @@ _LEVELS = ("debug", "info", "warning", "error", "emergency")
 
 def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
     """`every` picks among the many answers to a server."""
-    for part in (
-        _writes,
-        _lists,
-        _subscriptions,
-        _state,
-        _concurrency,
-        _cancellation,
-        _tasks,
-        _openings,
-        _endings,
-    ):
+    for part in (_writes, _lists, _subscriptions, _state, _concurrency, _cancellation, _tasks, _openings):
         yield from part(scenes)
+    yield from _endings(scenes)
     yield from _asking(scenes, every)
 
 
@@ -56,28 +47,24 @@ def _lists(s: Scenes) -> Iterator[Case]:
     methods = ("tools/list", "prompts/list", "resources/list")
     before = [s.send(method, id=next(ids)) for method in methods]
     calls = [s.call(params, next(ids)) for params in s.calls]
-    yield s.case(
-        *listening, *before, *calls, *(s.send(method, id=next(ids)) for method in methods), UNDER_WAY
-    )
+    after = [s.send(method, id=next(ids)) for method in methods]
+    yield s.case(*listening, *before, *calls, *after, UNDER_WAY)
 
 
 def _subscriptions(s: Scenes) -> Iterator[Case]:
     changes = [[s.call(params, id) for params in s.catalog.announcing[:1]] for id in (5, 6)]
     if not s.modern:
         for uri in list(s.catalog.uris)[:2]:
-            start, stop = (
-                s.send(f"resources/{verb}", {"uri": uri}, id)
-                for id, verb in ((1, "subscribe"), (2, "unsubscribe"))
-            )
+            start = s.send("resources/subscribe", {"uri": uri}, 1)
+            stop = s.send("resources/unsubscribe", {"uri": uri}, 2)
             yield s.case(start, *changes[0], stop, *changes[1])
         return
     for wanted in ((), FILTERS, *((name,) for name in FILTERS)):
         for params in s.catalog.announcing[:3] or [None]:
             then: tuple[Step, ...] = (s.call(params, 2), Pause(10)) if params else ()
             yield s.case(s.listen(wanted), *then)
-    yield s.case(
-        s.listen(FILTERS[:1], 7), s.listen(FILTERS[1:], "7"), *changes[0], s.cancel(7), *changes[1], Pause(10)
-    )
+    twins = s.listen(FILTERS[:1], 7), s.listen(FILTERS[1:], "7")
+    yield s.case(*twins, *changes[0], s.cancel(7), *changes[1], Pause(10))
 
 
 def _state(s: Scenes) -> Iterator[Case]:
@@ -85,15 +72,12 @@ def _state(s: Scenes) -> Iterator[Case]:
     ids = count(1)
     if s.modern:
         meta = {LOG_LEVEL_KEY: "debug", "progressToken": "a"}
-        yield s.case(
-            *(s.call(params, next(ids), m) for params in s.calls for m in (meta, None)), s.harmless(next(ids))
-        )
+        calls = [s.call(params, next(ids), one) for params in s.calls for one in (meta, None)]
+        yield s.case(*calls, s.harmless(next(ids)))
         yield s.case(s.harmless(1), s.harmless(1))
     else:
-        yield s.case(
-            s.send("logging/setLevel", {"level": "error"}, next(ids)),
-            *(s.call(p, next(ids)) for p in s.calls),
-        )
+        set_level = s.send("logging/setLevel", {"level": "error"}, next(ids))
+        yield s.case(set_level, *(s.call(params, next(ids)) for params in s.calls))
 
 
 def _concurrency(s: Scenes) -> Iterator[Case]:
@@ -139,10 +123,8 @@ def _openings(s: Scenes) -> Iterator[Case]:
     legacy = LEGACY[-1] if s.modern else s.revision
     hello, again = (Send.json(messages.initialize(legacy, s.capable, id)) for id in (1, 2))
     done = Send.json(messages.envelope("notifications/initialized"))
-    old, new = (
-        Send.json(messages.request(revision, "tools/list", id=id))
-        for id, revision in ((3, legacy), (4, V2026_07_28))
-    )
+    old = Send.json(messages.request(legacy, "tools/list", id=3))
+    new = Send.json(messages.request(V2026_07_28, "tools/list", id=4))
     orders: list[tuple[Step, ...]] = [(new, hello, done, old), (hello, done, new, old)]
     if s.modern:
         # A notification names no version, and must not make a server choose the older era.
@@ -172,14 +154,13 @@ def _endings(s: Scenes) -> Iterator[Case]:
 
 def _asking(s: Scenes, every: slice) -> Iterator[Case]:
     for params, asked in s.catalog.asking[:_MOST_ASKING]:
-        plain = s.plain_answers(asked)
-        yield s.case(
-            *s.answered(params, asked, plain, 1), *s.answered(params, asked, plain, 3), declaring=s.capable
-        )
+        plain = {key: messages.plain_answer(method) for key, method in questions(asked).items()}
+        first = s.answered(params, asked, plain, 1)
+        yield s.case(*first, *s.answered(params, asked, plain, 3), declaring=s.capable)
         if s.modern:
             extra = plain | {"extra": messages.plain_answer("roots/list")}
-            retries = (*s.answered(params, asked, plain, 1), *s.answered(params, asked, extra, 3))
-            yield s.case(*retries, *s.answered(params, asked, {}, 5), declaring=s.capable)
+            retries = (*s.answered(params, asked, extra, 3), *s.answered(params, asked, {}, 5))
+            yield s.case(*first, *retries, declaring=s.capable)
             yield s.case(*s.case(s.call(params, 1), declaring=s.capable).steps, s.call(params, 2))
             # A state and answers that were given for one call, offered to the next.
             for other, _ in [pair for pair in s.catalog.asking if pair[0] != params][:1]:
@@ -197,9 +178,8 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
     """Sessions in which each move is drawn in the light of those before it."""
     calls = [*s.calls, *s.catalog.announcing]
     moves = ["harmless", "list", "split", "cancel", "cancel", "subscribe", "level"]
-    moves += (
-        ["call"] * 3 * bool(calls) + ["slow"] * bool(s.catalog.slow) + ["ask"] * 2 * bool(s.catalog.asking)
-    )
+    moves += ["call"] * 3 * bool(calls) + ["slow"] * bool(s.catalog.slow)
+    moves += ["ask"] * 2 * bool(s.catalog.asking)
     moves += ["task"] * (s.revision == V2025_11_25 and bool(calls))
 
     @st.composite
@@ -229,13 +209,8 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
                     steps.append(s.listen(tuple(draw(st.lists(st.sampled_from(FILTERS), unique=True))), id))
                 case "subscribe":
                     uri = draw(st.sampled_from([*s.catalog.uris, "memo://absent"]))
-                    steps.append(
-                        s.send(
-                            draw(st.sampled_from(["resources/subscribe", "resources/unsubscribe"])),
-                            {"uri": uri},
-                            id,
-                        )
-                    )
+                    method = draw(st.sampled_from(["resources/subscribe", "resources/unsubscribe"]))
+                    steps.append(s.send(method, {"uri": uri}, id))
                 case "level":
                     steps.append(s.send("logging/setLevel", {"level": draw(st.sampled_from(_LEVELS))}, id))
                 case "call":
@@ -247,19 +222,14 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
                     steps += [s.call(draw(st.sampled_from(s.catalog.slow)), id, wait=False), UNDER_WAY]
                 case "ask":
                     params, asked = draw(st.sampled_from(s.catalog.asking))
-                    answers = {
-                        k: {"result": draw(compiler.strategy(s.schema.result(m)))}
-                        for k, m in questions(asked).items()
-                    }
+                    results = {k: compiler.strategy(s.schema.result(m)) for k, m in questions(asked).items()}
+                    answers = {key: {"result": draw(result)} for key, result in results.items()}
                     steps += s.answered(params, asked, answers, id := number)
                     asks = True
                 case "task":
                     steps.append(s.call(draw(st.sampled_from(calls)) | {"task": {}}, id))
-                    steps.append(
-                        s.task(
-                            draw(st.sampled_from(["tasks/get", "tasks/result", "tasks/cancel"])), number + 1
-                        )
-                    )
+                    method = draw(st.sampled_from(["tasks/get", "tasks/result", "tasks/cancel"]))
+                    steps.append(s.task(method, number + 1))
             ids.append(id)
         return s.case(*steps, declaring=s.capable if asks else None)
 

@@ -10,27 +10,13 @@ from typing import Final
 
 from hypothesis import strategies as st
 
-from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
-from hypothesis_mcp.case.headers import (
-    JSON,
-    LAST_EVENT,
-    METHOD,
-    NAME,
-    NAMED_BY,
-    PARAM,
-    SESSION,
-    SSE,
-    VERSION,
-    is_wrapped,
-    mirrored,
-    standard_headers,
-    wrapped,
-)
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers
+from hypothesis_mcp.case.headers import JSON, LAST_EVENT, METHOD, NAME, PARAM, SESSION, SSE, VERSION
 from hypothesis_mcp.case.messages import harmless, initialize, request
-from hypothesis_mcp.catalog import Catalog, own_defs
+from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
+from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, VERSION_KEY, is_modern
-from hypothesis_mcp.spec.shapes import Shapes
 
 Header = tuple[str, str | None]
 
@@ -45,16 +31,10 @@ _UNDER_WAY, _FINISHED = Pause(30), Pause(200)
 _OWN_SESSION: Header = (SESSION, "$SESSION")
 _ORIGINS = ("http://elsewhere.invalid", "https://localhost.invalid:8443", "http://127.0.0.1.invalid")
 _RAW = ("", " ", "\x00", "a\x7f", "\xe9", "\xff\xfe", "a\tb", '"', "a" * 20_000)
+_CHARSETS = (f"{JSON}; charset=utf-8", f"{JSON}; charset=utf-16")
 _VALUES: dict[str, tuple[str | None, ...]] = {
     "Accept": (None, JSON, SSE, "*/*", "text/html", f"{SSE};q=0.5,{JSON}", f"{JSON}, {SSE}".upper()),
-    "Content-Type": (
-        None,
-        "text/plain",
-        f"{JSON}; charset=utf-8",
-        f"{JSON}; charset=utf-16",
-        JSON.upper(),
-        f"{JSON}-seq",
-    ),
+    "Content-Type": (None, "text/plain", *_CHARSETS, JSON.upper(), f"{JSON}-seq"),
     "Origin": (*_ORIGINS, "null", "http://[.invalid"),
     VERSION: (None, "1999-01-01", "9999-12-31", "latest", V2025_03_26, V2025_11_25),
     SESSION: (None, NEVER_ISSUED, "a b"),
@@ -62,7 +42,7 @@ _VALUES: dict[str, tuple[str | None, ...]] = {
 }
 _OTHER_VERBS = ("PUT", "PATCH", "OPTIONS", "HEAD", "post", "ABSENT")
 _ARGUMENTS: dict[str, tuple[Json, ...]] = {
-    "string": ("a", "é 世界", " a ", "a\nb", wrapped("a")),
+    "string": ("a", "é 世界", " a ", "a\nb", headers.wrapped("a")),
     "integer": (42, -7, 2**53 - 1),
     "boolean": (True, False),
 }
@@ -98,25 +78,21 @@ def to_http(case: Case) -> Case | None:
 
 def is_sendable(case: Case) -> bool:
     """Whether a correct client has headers for each message, so that a refusal is not about those."""
-    return all(
-        _fits(step, case.revision)
-        and (step.http or not (is_modern(case.revision) and _lacks_name(step.message)))
-        for step in case.sends
-    )
+    nameless = is_modern(case.revision) and any(_lacks_name(s.message) for s in case.sends if not s.http)
+    return not nameless and all(_fits(step, case.revision) for step in case.sends)
 
 
 def _fits(step: Send, revision: str) -> bool:
     """Whether a step is one whole line, for which a correct client has headers to send."""
     if not step.newline or (step.message is ABSENT and b"\n" in step.data.strip()):
         return False
-    return all(
-        len(value) <= _LONGEST_VALUE and (name not in (METHOD, VERSION) or (value and not is_wrapped(value)))
-        for name, value in standard_headers(revision, step.message, Catalog())
-    )
+    sent = headers.standard_headers(revision, step.message, Catalog())
+    plain = all(value and not headers.is_wrapped(value) for name, value in sent if name in (METHOD, VERSION))
+    return plain and all(len(value) <= _LONGEST_VALUE for _, value in sent)
 
 
 def _lacks_name(message: Json) -> bool:
-    member = NAMED_BY.get(str(get(message, "method")))
+    member = SUBJECTS.get(str(get(message, "method")))
     return member is not None and not isinstance(get(message, "params", member), str)
 
 
@@ -134,37 +110,25 @@ def sweep_http(revision: str, catalog: Catalog) -> Iterator[Case]:
     """Each verb, header and use of streams, in a fixed order. Nothing before 2025-03-26."""
     sweep = _Sweep(revision, catalog)
     own = (sweep.mirrors, sweep.errors) if is_modern(revision) else (sweep.sessions, sweep.resumption)
-    yield from dict.fromkeys(
-        case
-        for part in (sweep.verbs, sweep.headers, sweep.bodies, *own, sweep.concurrency)
-        for case in part()
-    )
+    parts = (sweep.verbs, sweep.odd_headers, sweep.bodies, *own, sweep.concurrency)
+    yield from dict.fromkeys(case for part in parts for case in part())
 
 
-def _post(message: Json, *headers: Header, wait: bool = True) -> Send:
-    return Send.json(message, wait=wait, http=Http(headers=headers) if headers else None)
+def _post(message: Json, *changed: Header, wait: bool = True) -> Send:
+    return Send.json(message, wait=wait, http=Http(headers=changed) if changed else None)
 
 
-def _bare(verb: str, *headers: Header) -> Send:
-    return Send(b"", http=Http(verb, headers))
+def _bare(verb: str, *changed: Header) -> Send:
+    return Send(b"", http=Http(verb, changed))
 
 
 def _spellings(name: str, value: str) -> Iterator[tuple[Header, ...]]:
     """Ways to send a header that mirrors the body, right and wrong."""
-    well = value if is_wrapped(value) else wrapped(value)
-    for other in (
-        None,
-        "other",
-        value.swapcase(),
-        f"{value}\xe9",
-        f" {value}\t",
-        well,
-        wrapped("other"),
-        well.replace("base64", "BASE64"),
-        well.removesuffix("?=").rstrip("=") + "?=",
-        "=?base64?!?=",
-        "=?base64?/w==?=",
-    ):
+    well = value if headers.is_wrapped(value) else headers.wrapped(value)
+    unpadded = well.removesuffix("?=").rstrip("=") + "?="
+    as_text = (None, "other", value.swapcase(), f"{value}\xe9", f" {value}\t")
+    in_base64 = (well, headers.wrapped("other"), well.replace("base64", "BASE64"), unpadded)
+    for other in (*as_text, *in_base64, "=?base64?!?=", "=?base64?/w==?="):
         yield ((name, other),)
     yield ((name.lower(), value),)
     yield ((name.upper(), value),)
@@ -185,15 +149,14 @@ class _Sweep:
         """A tool call that asks for progress, so that its stream has more on it than the response."""
         return request(self.revision, "tools/call", put(params, ("_meta", "progressToken"), f"t{id!r}"), id)
 
-    def least(self, name: str, method: str = "tools/call") -> Json:
-        schema = self.catalog.arguments(method, name)
-        return {"name": name, "arguments": Shapes(own_defs(schema)).minimal(schema)}
+    def least(self, method: str, name: str) -> Json:
+        return request(self.revision, method, self.catalog.least_params(method, name))
 
     def verbs(self) -> Iterator[Case]:
         yield self.case("", _post(self.plain))
         yield self.case("", _post(request(self.revision, "notifications/cancelled", {"requestId": 987654})))
         for name in self.catalog.handlers("prompts/get")[:1]:
-            yield self.case("", _post(request(self.revision, "prompts/get", self.least(name, "prompts/get"))))
+            yield self.case("", _post(self.least("prompts/get", name)))
         yield self.case("an empty body", Send(b""))
         yield self.case("GET", _bare("GET"), _post(self.plain))
         yield self.case("GET", _bare("GET", ("Accept", JSON)))
@@ -204,7 +167,7 @@ class _Sweep:
             yield self.case("another verb", _bare(verb))
         yield self.case("another verb", Send.json(self.plain, http=Http("PUT")))
 
-    def headers(self) -> Iterator[Case]:
+    def odd_headers(self) -> Iterator[Case]:
         for name, values in _VALUES.items():
             for value in (*values, *_RAW):
                 yield self.case(f"an odd {name}", _post(self.plain, (name, value)))
@@ -251,7 +214,7 @@ class _Sweep:
         yield from self._respelled(self.plain, METHOD, VERSION)
         for method in ("tools/call", "prompts/get"):
             for name in self.catalog.handlers(method)[:1]:
-                yield from self._respelled(request(self.revision, method, self.least(name, method)), NAME)
+                yield from self._respelled(self.least(method, name), NAME)
         for uri in list(self.catalog.uris)[:1]:
             yield from self._respelled(request(self.revision, "resources/read", {"uri": uri}), NAME)
         notice = request(self.revision, "notifications/cancelled", {"requestId": 987654})
@@ -263,20 +226,19 @@ class _Sweep:
             yield self.case("a header that mirrors nothing", _post(self.plain, header))
         for name, tool in self.catalog.tool_named.items():
             schema = tool.get("inputSchema")
-            for header_name, path in mirrored(schema):
+            for header_name, path in headers.mirrored(schema):
                 kind = get(schema, *(part for key in path for part in ("properties", key)), "type")
                 for index, value in enumerate((*_ARGUMENTS.get(str(kind), ("a",)), None, ABSENT)):
-                    params = put(self.least(name), ("arguments", *path), value)
-                    message = request(self.revision, "tools/call", params)
+                    message = put(self.least("tools/call", name), ("params", "arguments", *path), value)
                     yield self.case("", _post(message))
                     if index < 2:
                         yield from self._respelled(message, header_name)
 
     def _respelled(self, message: Json, *names: str) -> Iterator[Case]:
-        for name, value in standard_headers(self.revision, message, self.catalog):
+        for name, value in headers.standard_headers(self.revision, message, self.catalog):
             if name in names:
-                for headers in _spellings(name, value):
-                    yield self.case(f"an odd {name}", _post(message, *headers))
+                for spelling in _spellings(name, value):
+                    yield self.case(f"an odd {name}", _post(message, *spelling))
 
     def errors(self) -> Iterator[Case]:
         """The errors that have a status of their own."""
@@ -302,7 +264,7 @@ class _Sweep:
         for params in (*self.catalog.slow[:1], *self.catalog.announcing[:1]):
             yield self.case("several streams", *listening, *listening, _post(self.call(params)), _UNDER_WAY)
         for name in self.catalog.handlers("tools/call"):
-            yield self.case("", *listening, _post(self.call(self.least(name))))
+            yield self.case("", *listening, _post(self.call(self.catalog.least_params("tools/call", name))))
 
 
 _NOISE = st.text(st.characters(max_codepoint=255, exclude_characters="\r\n$"), max_size=12)
@@ -310,11 +272,10 @@ _NOISE = st.text(st.characters(max_codepoint=255, exclude_characters="\r\n$"), m
 
 @st.composite
 def _departure(draw: st.DrawFn, revision: str, message: Json) -> tuple[Header, ...]:
-    standard = dict(standard_headers(revision, message, Catalog()))
+    standard = dict(headers.standard_headers(revision, message, Catalog()))
     name = draw(st.sampled_from(list(_VALUES | standard)))
-    options: list[st.SearchStrategy[tuple[Header, ...]]] = [
-        st.tuples(st.tuples(st.just(name), st.sampled_from((*_VALUES.get(name, ()), *_RAW))))
-    ]
+    odd = st.sampled_from((*_VALUES.get(name, ()), *_RAW))
+    options: list[st.SearchStrategy[tuple[Header, ...]]] = [st.tuples(st.tuples(st.just(name), odd))]
     if name in standard:
         options.append(st.sampled_from(list(_spellings(name, standard[name]))))
     # Noise in an origin could spell a real host.
@@ -329,8 +290,7 @@ def _mutated(draw: st.DrawFn, case: Case, index: int, step: Send) -> Case:
     departures = draw(st.lists(_departure(case.revision, step.message), min_size=1, max_size=2))
     usual = step.http or Http()
     http = replace(usual, headers=usual.headers + tuple(header for one in departures for header in one))
-    steps = (*case.steps[:index], replace(step, http=http), *case.steps[index + 1 :])
-    return replace(case, steps=steps, label="odd headers", transport="http")
+    return replace(case.with_step(index, replace(step, http=http)), label="odd headers", transport="http")
 
 
 def header_mutations(case: Case) -> st.SearchStrategy[Case]:

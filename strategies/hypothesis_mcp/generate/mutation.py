@@ -10,6 +10,7 @@ from itertools import islice
 from random import Random
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
+from hypothesis_mcp.case.calls import is_request
 from hypothesis_mcp.case.messages import stamped
 from hypothesis_mcp.generate import boundaries, damage
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, put, walk
@@ -19,6 +20,7 @@ from hypothesis_mcp.spec.shapes import ONE_OF_EACH_TYPE, choices, properties
 
 MAX_STEPS = 10
 _VARIANTS = 60
+_VERSION = ("params", "_meta", VERSION_KEY)
 _VALUES: tuple[Json, ...] = (*ONE_OF_EACH_TYPE, *boundaries.INTEGERS, *boundaries.FRACTIONS)
 _TEXTS = (*(text for text in boundaries.STRINGS if len(text) < 200), *boundaries.URIS, *boundaries.VERSIONS)
 
@@ -51,9 +53,7 @@ class Mutator:
         roll = random.random()
         if roll < 0.12:
             return self._restructure(case, random)
-        index = random.choice([index for index, step in enumerate(case.steps) if isinstance(step, Send)])
-        step = case.steps[index]
-        assert isinstance(step, Send)
+        index, step = random.choice(_indexed_sends(case))
         if self._departures and roll < 0.4:
             step = self._edit_headers(step, random)
         elif roll > 0.93 or not isinstance(step.message, dict | list):
@@ -69,7 +69,7 @@ class Mutator:
         else:
             edit = self._edit_by_schema if random.random() < 0.5 else self._edit_anywhere
             step = step.saying(edit(step.message, case.revision, random))
-        return replace(case, steps=(*case.steps[:index], step, *case.steps[index + 1 :]))
+        return case.with_step(index, step)
 
     def cross(self, case: Case, other: Case, random: Random) -> Case:
         """One conversation's start with another's end, or one message with a part of another."""
@@ -78,15 +78,11 @@ class Mutator:
         if first and second and case.steps[0] is first[0] and random.random() < 0.5:
             parts = [(path, value) for path, value in walk(second[0].message) if len(path) > 1]
             if parts and isinstance(first[0].message, dict):
-                grafted = first[0].saying(put(first[0].message, *random.choice(parts)))
-                return replace(case, steps=(grafted, *case.steps[1:]))
+                return case.with_step(0, first[0].saying(put(first[0].message, *random.choice(parts))))
         head = case.steps[: random.randint(1, len(case.steps) or 1)]
         tail = [_renumbered(step, len(head)) if random.random() < 0.7 else step for step in other.steps]
-        return replace(
-            case,
-            steps=(*head, *tail)[:MAX_STEPS],
-            capabilities=max(case.capabilities, other.capabilities, key=len),
-        )
+        capabilities = max(case.capabilities, other.capabilities, key=len)
+        return replace(case, steps=(*head, *tail)[:MAX_STEPS], capabilities=capabilities)
 
     def _restructure(self, case: Case, random: Random) -> Case:
         steps = list(case.steps)
@@ -110,14 +106,11 @@ class Mutator:
 
     def _edit_by_schema(self, message: Json, revision: str, random: Random) -> Json:
         """Give a member another valid value, add one that is absent, or break one constraint."""
-        schema = self._spec[revision]
-        params = get(message, "params")
-        shape = schema.params(str(get(message, "method")))
         if not isinstance(message, dict):
             return self._edit_anywhere(message, revision, random)
-        path, here, value = random.choice(
-            list(schema.shapes.positions(shape, {} if params is ABSENT else params))
-        )
+        schema = self._spec[revision]
+        shape = schema.params(str(get(message, "method")))
+        path, here, value = random.choice(list(schema.shapes.positions(shape, message.get("params", {}))))
         path = ("params", *path)
         members = properties(schema.shapes.arm_for(here, value))
         if random.random() < 0.2 and (breaks := list(schema.shapes.breaks(here, value))):
@@ -129,7 +122,10 @@ class Mutator:
         if id(here) not in self._variants:
             self._variants[id(here)] = (here, list(islice(schema.shapes.variants(here), _VARIANTS)))
         edited = put(message, path, random.choice(self._variants[id(here)][1]))
-        return _with_version(edited, get(message, "params", "_meta", VERSION_KEY))
+        # A fresh `_meta` must not cost a request its era.
+        version, fresh = get(message, *_VERSION), get(edited, *_VERSION)
+        both_versioned = isinstance(version, str) and isinstance(fresh, str)
+        return put(edited, _VERSION, version) if both_versioned else edited
 
     def _edit_anywhere(self, message: Json, revision: str, random: Random) -> Json:
         places = list(walk(message))
@@ -172,20 +168,12 @@ class Mutator:
                 # No line breaks: these are faults of a header, not further requests.
                 headers.append((name, edited.replace("\r", "").replace("\n", "")))
             return replace(step, http=Http(own.method, tuple(headers)))
-        return replace(
-            step,
-            http=Http(lent.method if random.random() < 0.3 else own.method, (*headers[-3:], *lent.headers)),
-        )
+        method = lent.method if random.random() < 0.3 else own.method
+        return replace(step, http=Http(method, (*headers[-3:], *lent.headers)))
 
 
-def _with_version(message: Json, version: Json) -> Json:
-    """A fresh `_meta` must not cost a request its era."""
-    fresh = get(message, "params", "_meta", VERSION_KEY)
-    return (
-        put(message, ("params", "_meta", VERSION_KEY), version)
-        if isinstance(version, str) and isinstance(fresh, str)
-        else message
-    )
+def _indexed_sends(case: Case) -> list[tuple[int, Send]]:
+    return [(index, step) for index, step in enumerate(case.steps) if isinstance(step, Send)]
 
 
 def _renumbered(step: Step, by: int) -> Step:
@@ -200,11 +188,7 @@ def restamped(case: Case, revision: str) -> Case:
         return replace(case, revision=revision)
 
     def moved(step: Step) -> Step:
-        if (
-            not isinstance(step, Send)
-            or not isinstance(get(step.message, "method"), str)
-            or "id" not in step.message
-        ):
+        if not isinstance(step, Send) or not is_request(step.message):
             return step
         params = get(step.message, "params")
         if is_modern(revision):
@@ -216,9 +200,9 @@ def restamped(case: Case, revision: str) -> Case:
 
 def with_word(case: Case, word: str) -> Iterator[Case]:
     """The case with a word in each place of its last message where a program might look for one."""
-    index = max((index for index, step in enumerate(case.steps) if isinstance(step, Send)), default=None)
-    if index is None or not isinstance(step := case.steps[index], Send) or not isinstance(step.message, dict):
+    if not case.sends or not isinstance(case.sends[-1].message, dict):
         return
+    index, step = _indexed_sends(case)[-1]
     edits: list[tuple[Path, Json]] = []
     for path, value in walk(step.message):
         if isinstance(value, str) and path[-1] not in ("jsonrpc", VERSION_KEY):
@@ -228,11 +212,4 @@ def with_word(case: Case, word: str) -> Iterator[Case]:
         elif isinstance(value, dict) and 0 < len(path) <= 2:
             edits.append(((*path, word), "a"))
     for path, value in edits:
-        yield replace(
-            case,
-            steps=(
-                *case.steps[:index],
-                step.saying(put(step.message, path, value)),
-                *case.steps[index + 1 :],
-            ),
-        )
+        yield case.with_step(index, step.saying(put(step.message, path, value)))

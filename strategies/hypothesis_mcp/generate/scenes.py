@@ -1,15 +1,13 @@
 """The moves that conversations are made of, for one revision and one server."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from hypothesis_mcp.case import Case, Pause, Send, Step, messages
-from hypothesis_mcp.catalog import Catalog, own_defs
+from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, put
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_06_18, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema
-from hypothesis_mcp.spec.shapes import Shapes
 
 FILTERS = ("toolsListChanged", "promptsListChanged", "resourcesListChanged", "resourceSubscriptions")
 # Long enough for a request to have reached its handler, and well short of a slow call's end.
@@ -18,25 +16,16 @@ TASK_ID = (("/params/taskId", "/result/task/taskId"),)
 _MOST_CALLS = 24
 
 
-def plain_calls(catalog: Catalog) -> list[Json]:
-    """The least params for a call of each tool."""
-    schemas = {name: catalog.arguments("tools/call", name) for name in catalog.handlers("tools/call")}
-    return [
-        {"name": name, "arguments": Shapes(own_defs(schema)).minimal(schema)}
-        for name, schema in islice(schemas.items(), _MOST_CALLS)
-    ]
-
-
 class Scenes:
     def __init__(self, schema: RevisionSchema, catalog: Catalog) -> None:
         self.schema = schema
         self.revision = schema.revision
         self.modern = is_modern(schema.revision)
         self.catalog = catalog
-        self.calls = plain_calls(catalog)
-        self.capable: Json = {"sampling": {}, "roots": {}} | (
-            {"elicitation": {}} if self.revision >= V2025_06_18 else {}
-        )
+        tools = catalog.handlers("tools/call")[:_MOST_CALLS]
+        self.calls = [catalog.least_params("tools/call", name) for name in tools]
+        elicitation: Json = {"elicitation": {}} if self.revision >= V2025_06_18 else {}
+        self.capable: Json = {"sampling": {}, "roots": {}} | elicitation
 
     def case(self, *steps: Step, handshake: bool = True, declaring: Json = None) -> Case:
         """A case whose client declares these capabilities, wherever the revision has it do so."""
@@ -78,14 +67,9 @@ class Scenes:
         """A call with an answer for each thing that it asks, in the manner of the era."""
         if not self.modern:
             return [self.call(params, id, answers=tuple(map(encode, answers.values())))]
-        given = {
-            key: answer["result"] for key, answer in answers.items() if get(answer, "result") is not ABSENT
-        }
+        given = {key: one["result"] for key, one in answers.items() if get(one, "result") is not ABSENT}
         take = (("/params/requestState", "/result/requestState"),) if "requestState" in asked else ()
         return [self.call(params, id), self.call(params | {"inputResponses": given}, id + 1, take=take)]
-
-    def plain_answers(self, asked: Json) -> dict[str, Json]:
-        return {key: messages.plain_answer(method) for key, method in questions(asked).items()}
 
     def odd_answers(self, method: str) -> Iterator[Json]:
         """Every lawful kind of answer to a request, then unlawful ones, then none."""
@@ -101,11 +85,9 @@ class Scenes:
         if not self.modern:
             yield from ({"error": {"code": code, "message": "a"}} for code in (-1, -32601, -32603))
         least = shapes.minimal(shape)
-        yield from (
-            {"result": m.value}
-            for m in shapes.mutants(shape, least)
-            if m.kind in ("missing member", "wrong type (null)")
-        )
+        for mutant in shapes.mutants(shape, least):
+            if mutant.kind in ("missing member", "wrong type (null)"):
+                yield {"result": mutant.value}
         if not self.modern:
             yield from ({"error": "a"}, {"result": least, "error": {"code": 1, "message": "a"}}, {}, None)
 

@@ -28,12 +28,6 @@ from hypothesis_mcp.spec.shapes import Mutant, Schema
 
 # What one draw yields besides itself: lawful neighbours, broken constraints, and damage to the whole.
 _NEIGHBOURS, _MUTANTS, _DAMAGED = 5, 6, 3
-_EDGES: dict[type, tuple[Json, ...]] = {
-    str: boundaries.STRINGS,
-    int: boundaries.INTEGERS,
-    float: boundaries.FRACTIONS,
-    bool: (False, True),
-}
 # The member that names something which the server gave out.
 _ISSUED = {"tools/call": "name", "prompts/get": "name"} | dict.fromkeys((*LISTS, "tasks/list"), "cursor")
 _IDS = st.sampled_from(boundaries.LEGAL_IDS) | st.integers(-(2**63), 2**63) | st.text(max_size=8)
@@ -130,13 +124,8 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
     """One valid draw with a dozen cases derived from it, as drawing costs ten times what deriving does."""
     schema = spec[revision]
     # `initialize` costs a process each time, and handlers are where the code is.
-    own = [name for name in schema.senders if schema.has(name, "client")]
-    weighted = [
-        *[name for name in own if name != "initialize"] * 3,
-        *["tools/call"] * 16,
-        *["prompts/get", "resources/read"] * 5,
-        *METHODS,
-    ]
+    own = [name for name in schema.senders if schema.has(name, "client") and name != "initialize"]
+    weighted = own * 3 + ["tools/call"] * 16 + ["prompts/get", "resources/read"] * 5 + list(METHODS)
     homes = {name: spec[home] for name in weighted if (home := home_revision(name, revision, spec))}
     lawful = {name: _params(name, home, catalog) for name, home in homes.items()}
 
@@ -162,9 +151,8 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
         for _ in range(_MUTANTS if method != "initialize" else 2):
             if mutant := _mutant(random.choice, schema, shape, params):
                 drawn.append(single(revision, message | {"params": mutant.value}, mutant.label))
-        drawn += [
-            single(revision, *_damaged(random, revision, message, text, value)) for _ in range(_DAMAGED)
-        ]
+        for _ in range(_DAMAGED):
+            drawn.append(single(revision, *_damaged(random, revision, message, text, value)))
         return list(dict.fromkeys(drawn))
 
     talk = conversations(Scenes(schema, catalog), compiler(schema)).map(lambda case: [case])
@@ -178,7 +166,7 @@ def _neighbour(random: Random, params: Json) -> Json:
     if not places:
         return put(params, FREE_PLACE[1:], random.choice(boundaries.STRINGS))
     path, value = random.choice(places)
-    edges = _EDGES.get(type(value))
+    edges = boundaries.BY_CLASS.get(type(value))
     return put(params, path, random.choice(edges) if edges and random.random() < 0.8 else ABSENT)
 
 
@@ -223,25 +211,16 @@ def _schemas(revision: str | None, spec: Spec) -> list[RevisionSchema]:
 def _pairs(
     method: str | None, revision: str | None, sender: Sender, spec: Spec
 ) -> list[tuple[str, RevisionSchema]]:
-    pairs = [
-        (name, schema)
-        for schema in _schemas(revision, spec)
-        for name in schema.senders
-        if method in (None, name) and schema.has(name, sender)
-    ]
-    if not pairs:
-        raise InvalidArgument(
-            f"sender {sender!r} has no {method or 'method'} on {revision or 'any revision'}"
-        )
-    return pairs
+    known = ((name, schema) for schema in _schemas(revision, spec) for name in schema.senders)
+    if pairs := [(name, one) for name, one in known if method in (None, name) and one.has(name, sender)]:
+        return pairs
+    raise InvalidArgument(f"sender {sender!r} has no {method or 'method'} on {revision or 'any revision'}")
 
 
 def _params(method: str, schema: RevisionSchema, catalog: Catalog) -> st.SearchStrategy[Json]:
     free = compiler(schema).strategy(schema.params(method))
     aims = _aims(method, catalog)
-    if not aims:
-        return free
-    return st.builds(lambda params, aim: params | aim, free, st.one_of(aims))
+    return st.builds(lambda params, aim: params | aim, free, st.one_of(aims)) if aims else free
 
 
 def _aims(method: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Send
@@ -28,11 +28,6 @@ _VARIANTS_PER_HANDLER = 40
 # This many arguments get every boundary value of their type; later ones get a rotating few.
 _THOROUGH_ARGUMENTS = 2
 _EDGES_PER_ARGUMENT = 4
-_EDGES: dict[str, tuple[Json, ...]] = {
-    "string": boundaries.STRINGS,
-    "integer": boundaries.INTEGERS,
-    "number": boundaries.FRACTIONS,
-}
 
 
 def sweep(
@@ -50,10 +45,8 @@ def by_breadth(cases: Iterable[Case]) -> Iterator[Case]:
     """Reordered so that methods, and lawful and broken input on each, take turns."""
     kinds: dict[object, list[Case]] = {}
     for case in cases:
-        methods = {str(get(step.message, "method")) for step in case.sends}
-        kind = (
-            case.label if case.role == "client" else (frozenset(methods & METHODS.keys()), bool(case.label))
-        )
+        methods = frozenset(str(get(step.message, "method")) for step in case.sends).intersection(METHODS)
+        kind = case.label if case.role == "client" else (methods, bool(case.label))
         kinds.setdefault(kind, []).append(case)
     return in_turns(kinds.values())
 
@@ -73,22 +66,14 @@ class _Sweep:
         self.catalog = catalog
         self.spec = spec
         self.schema = spec[revision]
-        self._share = (
-            slice(None) if thorough else slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
-        )
-        self._edges_used = dict.fromkeys(_EDGES, 0)
+        own_share = slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
+        self._share = slice(None) if thorough else own_share
+        self._edges_used = dict.fromkeys(boundaries.BY_SCHEMA_TYPE, 0)
 
     def cases(self) -> Iterator[Case]:
-        parts = (
-            self.methods,
-            self.handlers,
-            self.names,
-            self.openings,
-            self.ids,
-            self.constraints,
-            self.wire,
-        )
-        return iter(dict.fromkeys(in_turns(by_breadth(part()) for part in (*parts, self.conversations))))
+        parts = [self.methods(), self.handlers(), self.names(), self.openings(), self.ids()]
+        parts += [self.constraints(), self.wire(), scripted(Scenes(self.schema, self.catalog), self._share)]
+        return iter(dict.fromkeys(in_turns(map(by_breadth, parts))))
 
     def share(self, values: Iterable[T]) -> list[T]:
         return list(values)[self._share]
@@ -106,8 +91,7 @@ class _Sweep:
 
     def aim(self, method: str) -> Json:
         for name in self.catalog.handlers(method):
-            schema = self.catalog.arguments(method, name)
-            return {"name": name, "arguments": Shapes(own_defs(schema)).minimal(schema)}
+            return self.catalog.least_params(method, name)
         if method == "completion/complete":
             return next(iter(self.catalog.completions()), {})
         if method in ("resources/read", "resources/subscribe", "resources/unsubscribe"):
@@ -146,7 +130,7 @@ class _Sweep:
     def _handler(self, method: str, name: str) -> Iterator[Case]:
         schema = self.catalog.arguments(method, name)
         shapes = Shapes(own_defs(schema))
-        variants = [v for _, v in zip(range(_VARIANTS_PER_HANDLER), shapes.variants(schema), strict=False)]
+        variants = list(islice(shapes.variants(schema), _VARIANTS_PER_HANDLER))
         yield self.case(method, {"name": name})
         for arguments in variants:
             yield self.case(method, {"name": name, "arguments": arguments})
@@ -156,18 +140,17 @@ class _Sweep:
         for meta in watched:
             yield self.case(method, {"name": name, "arguments": variants[0], "_meta": meta})
         fullest = reduce(_overlay, variants)
-        for _, mutant in zip(range(_VARIANTS_PER_HANDLER), shapes.mutants(schema, fullest), strict=False):
-            yield self.case(
-                method, {"name": name, "arguments": mutant.value}, f"{mutant.label} of the arguments"
-            )
+        for mutant in islice(shapes.mutants(schema, fullest), _VARIANTS_PER_HANDLER):
+            label = f"{mutant.label} of the arguments"
+            yield self.case(method, {"name": name, "arguments": mutant.value}, label)
         for path, here, value in list(shapes.positions(schema, fullest))[:_VARIANTS_PER_HANDLER]:
             arm = shapes.arm_for(here, value)
-            if str(arm.get("type")) in _EDGES and not choices(arm):
+            if str(arm.get("type")) in boundaries.BY_SCHEMA_TYPE and not choices(arm):
                 for edge in self.share(self._edges(arm["type"])):
                     yield self.case(method, {"name": name, "arguments": put(fullest, path, edge)})
 
     def _edges(self, kind: str) -> tuple[Json, ...]:
-        edges, used = _EDGES[kind], self._edges_used[kind]
+        edges, used = boundaries.BY_SCHEMA_TYPE[kind], self._edges_used[kind]
         self._edges_used[kind] += 1
         if used < _THOROUGH_ARGUMENTS:
             return edges
@@ -180,10 +163,8 @@ class _Sweep:
             yield self.case("prompts/get", {"name": name})
         for uri in (*boundaries.URIS, "", "a", "://", "memo://a b", "memo://%", "https://[", "memo://é"):
             yield self.case("resources/read", {"uri": uri})
-        for ref in (
-            {"type": "ref/prompt", "name": never_issued()},
-            {"type": "ref/resource", "uri": "memo://{a}"},
-        ):
+        prompt = {"type": "ref/prompt", "name": never_issued()}
+        for ref in (prompt, {"type": "ref/resource", "uri": "memo://{a}"}):
             yield self.case("completion/complete", {"ref": ref, "argument": {"name": "a", "value": ""}})
         for method in (*LISTS, "tasks/list"):
             for cursor in (never_issued(" cursor"), "", "-1", "9" * 30):
@@ -191,9 +172,8 @@ class _Sweep:
 
     def openings(self) -> Iterator[Case]:
         """Version negotiation, and requests that come before any."""
-        for version in dict.fromkeys(
-            (self.revision, *REVISIONS, boundaries.VERSIONS[0], *self.share(boundaries.VERSIONS))
-        ):
+        unknown = (boundaries.VERSIONS[0], *self.share(boundaries.VERSIONS))
+        for version in dict.fromkeys((self.revision, *REVISIONS, *unknown)):
             if is_modern(self.revision):
                 for method in ("server/discover", "tools/list"):
                     message = put(request(self.revision, method), ("params", "_meta", VERSION_KEY), version)
@@ -212,9 +192,8 @@ class _Sweep:
         for id in self.share(boundaries.LEGAL_IDS):
             yield single(self.revision, harmless(self.revision, id))
         for id in ("43", "b", 2**53 + 3):
-            yield single(
-                self.revision, request(self.revision, "prompts/get", {}, id), "missing member at /name"
-            )
+            nameless = request(self.revision, "prompts/get", {}, id)
+            yield single(self.revision, nameless, "missing member at /name")
         for id in boundaries.ILLEGAL_IDS:
             yield single(self.revision, harmless(self.revision, id), f"id of type {json_type(id)}")
         for literal in (b"3.0", b"4e2", b"-0", *boundaries.DOUBTFUL_LITERALS[:4]):
@@ -228,18 +207,15 @@ class _Sweep:
             if not self.schema.has(method, "client"):
                 continue
             schema = self.schema.params(method)
-            variants = [self._aimed(method, value) for value in self.schema.shapes.variants(schema)]
+            aimed = (_overlay(value, self.aim(method)) for value in self.schema.shapes.variants(schema))
+            variants = [stamped(self.revision, method, params) for params in aimed]
             if method == "initialize":
                 # Each one that succeeds costs a process, so one value shows all the members.
                 variants = [reduce(_overlay, variants)]
             for params in variants:
                 yield from self._constraints_of(method, schema, params, seen)
-            yield single(
-                self.revision, envelope(method), "no params" if self.schema.needs_params(method) else ""
-            )
-
-    def _aimed(self, method: str, params: Json) -> Json:
-        return stamped(self.revision, method, _overlay(params, self.aim(method)))
+            label = "no params" if self.schema.needs_params(method) else ""
+            yield single(self.revision, envelope(method), label)
 
     def _constraints_of(self, method: str, schema: Schema, params: Json, seen: set[object]) -> Iterator[Case]:
         shapes, mutants, novel = self.schema.shapes, [], False
@@ -255,11 +231,8 @@ class _Sweep:
             novel = True
             for index, (where, new, kind) in enumerate(shapes.breaks(here, value)):
                 # Below the top, or with only a share, null and one other type stand for all the wrong ones.
-                if (index < 2 or (shallow and self._share.step is None) or "type" not in kind) and (
-                    place,
-                    where,
-                    kind,
-                ) not in seen:
+                wanted = index < 2 or (shallow and self._share.step is None) or "type" not in kind
+                if wanted and (place, where, kind) not in seen:
                     seen.add((place, where, kind))
                     label = f"{kind} at {pointer(path + where) or '/'}"
                     mutants.append((put(params, path + where, new), label))
@@ -272,9 +245,6 @@ class _Sweep:
         for mutant, label in mutants:
             if isinstance(mutant, dict) and self.schema.flaws(schema, mutant):
                 yield single(self.revision, envelope(method, mutant), label)
-
-    def conversations(self) -> Iterator[Case]:
-        return scripted(Scenes(self.schema, self.catalog), self._share)
 
     def wire(self) -> Iterator[Case]:
         """Envelopes, batches, bytes, sizes and nesting."""

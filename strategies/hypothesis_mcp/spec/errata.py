@@ -8,6 +8,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from hypothesis_mcp.jsontext import get
+
 
 @dataclass(frozen=True)
 class Erratum:
@@ -19,16 +21,10 @@ class Erratum:
     types: tuple[str, ...]
 
 
+_ELICITED_VALUE = ("ElicitResult", "properties", "content", "additionalProperties")
 ERRATA = (
-    Erratum(
-        "fraction-in-elicited-content",
-        since="2025-06-18",
-        path=("ElicitResult", "properties", "content", "additionalProperties"),
-        types=("number",),
-    ),
-    Erratum(
-        "fraction-or-null-in-json-value", since="2026-07-28", path=("JSONValue",), types=("number", "null")
-    ),
+    Erratum("fraction-in-elicited-content", "2025-06-18", _ELICITED_VALUE, ("number",)),
+    Erratum("fraction-or-null-in-json-value", "2026-07-28", ("JSONValue",), ("number", "null")),
 )
 
 
@@ -41,10 +37,7 @@ def correct(revision: str, defs: dict[str, Any]) -> dict[str, Any]:
     corrected = deepcopy(defs)
     for erratum in ERRATA:
         if revision >= erratum.since:
-            node: Any = corrected
-            for key in erratum.path:
-                node = node.get(key) if isinstance(node, dict) else None
-            _widen(node, erratum.types)
+            _widen(get(corrected, *erratum.path), erratum.types)
     return corrected
 
 

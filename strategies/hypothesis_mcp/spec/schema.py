@@ -46,14 +46,11 @@ def flaws(validator: Any, value: Json) -> list[Flaw]:
     except UnicodeEncodeError:
         # The validator cannot hold a lone surrogate, and which character stands there is no matter.
         return flaws(validator, json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
-    return [
-        Flaw(
-            (*error.instance_path, *([error.kind.property] if error.kind.name == "required" else [])),
-            error.kind.name,
-            error.message[:200],
-        )
-        for error in errors
-    ]
+    found = []
+    for error in errors:
+        missing = [error.kind.property] if error.kind.name == "required" else []
+        found.append(Flaw((*error.instance_path, *missing), error.kind.name, error.message[:200]))
+    return found
 
 
 class RevisionSchema:
@@ -106,9 +103,7 @@ class Spec:
     @cached_property
     def _files(self) -> dict[str, FilePath]:
         if self.directory is None:
-            return {
-                revision: FilePath(__file__).parent / "schemas" / f"{revision}.json" for revision in REVISIONS
-            }
+            return {name: FilePath(__file__).parent / "schemas" / f"{name}.json" for name in REVISIONS}
         root = self.directory / "schema" if (self.directory / "schema").is_dir() else self.directory
         files = {path.parent.name: path for path in root.glob("*/schema.json")}
         if not files:

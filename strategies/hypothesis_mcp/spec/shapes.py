@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, json_type, path_of, pointer, put, same
+from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, json_type, path_of, pointer, put, same
 
 Schema = Any
 
@@ -59,15 +59,11 @@ def properties(schema: dict[str, Any]) -> dict[str, Schema]:
 
 
 def required(schema: dict[str, Any]) -> list[str]:
-    found = schema.get("required")
-    return [name for name in found if isinstance(name, str)] if isinstance(found, list) else []
+    return [name for name in items(schema, "required") if isinstance(name, str)]
 
 
 def choices(schema: dict[str, Any]) -> list[Json]:
-    if "const" in schema:
-        return [schema["const"]]
-    found = schema.get("enum")
-    return found if isinstance(found, list) else []
+    return [schema["const"]] if "const" in schema else items(schema, "enum")
 
 
 class Shapes:
@@ -100,8 +96,7 @@ class Shapes:
         factors = []
         if isinstance(schema.get("$ref"), str) and schema["$ref"].startswith("#/"):
             factors.append(self.arms(get(self._root, *path_of(schema["$ref"][1:]))))
-        if isinstance(schema.get("allOf"), list):
-            factors += [self.arms(part) for part in schema["allOf"]]
+        factors += [self.arms(part) for part in items(schema, "allOf")]
         for keyword in ("anyOf", "oneOf"):
             if isinstance(schema.get(keyword), list):
                 factors.append([arm for part in schema[keyword] for arm in self.arms(part)])
@@ -131,11 +126,8 @@ class Shapes:
                 parts = [(1, properties(arm).get(name)) for name in required(arm)]
             else:
                 parts = [(length(arm, "minItems"), arm.get("items"))]
-            inside = sum(
-                count * self._size(self._first_within_reach(part, depth + 1), depth + 1)
-                for count, part in parts
-                if count
-            )
+            arms = ((count, self._first_within_reach(part, depth + 1)) for count, part in parts if count)
+            inside = sum(count * self._size(inner, depth + 1) for count, inner in arms)
             self._sizes[id(arm), depth] = (arm, 1 + inside)
         return self._sizes[id(arm), depth][1]
 

@@ -22,13 +22,6 @@ _SERVED = {V2024_11_05: LIFECYCLE + "capability-negotiation", V2026_07_28: "serv
 _SHOULD_THEN_MUST = {V2024_11_05: SHOULD, V2025_06_18: MUST}
 # A listen has no capability of its own, so a server declares it by having one of these to deliver.
 _LISTENABLE = ("tools.listChanged", "prompts.listChanged", "resources.listChanged", "resources.subscribe")
-_CAPABILITY_PAGES = {
-    "tools": "server/tools#capabilities",
-    "prompts": "server/prompts#capabilities",
-    "resources": "server/resources#capabilities",
-    "completions": "server/utilities/completion#capabilities",
-    "logging": "server/utilities/logging#capabilities",
-}
 
 
 def _handshakes(view: ServerView) -> list[tuple[str, str]]:
@@ -155,7 +148,7 @@ def feature_declared(view: ServerView) -> Checks:
         yield PASS
         if gate and not declares(view.capabilities, gate):
             summary = f"{method} is used, but the {gate} capability is not declared"
-            clause = Clause.on(view.revision, _CAPABILITY_PAGES[gate])
+            clause = Clause.on(view.revision, METHODS[method].page.partition("#")[0] + "#capabilities")
             yield Breach(method, summary, f'a "{gate}" capability', show(message), gate, clause=clause)
 
 
