@@ -127,7 +127,7 @@ def test_a_difference_between_transports_has_its_own_key_and_summary():
     outcomes = {
         name: compare.outcome(view_of_turns(V2025_11_25, [CALL, one])) for name, one in replies.items()
     }
-    (found,) = compare.differences_across_transports(outcomes, V2025_11_25)
+    (found,) = compare.differences(outcomes, V2025_11_25, same_items=True, across_transports=True)
     assert found.failure.summary == 'Transports differ on a valid tools/call of "measure"'
     key = 'across transports: a valid tools/call of "measure" | a result | error -32603'
     assert (found.failure.cause.key, found.failure.cause.across_transports) == (key, True)
