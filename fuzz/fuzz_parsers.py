@@ -12,8 +12,12 @@ with atheris.instrument_imports(include=["hypothesis_mcp", "mcp_skew"]):
     from mcp_skew.protocol.sse import Blocks
     from mcp_skew.store import corpus
     from mcp_skew.textfiles import UnreadableFile
-    from mcp_skew.triage.check import expectation
     from mcp_skew.triage.readable import steps_of
+
+# Its module imports every rule, which is slow to instrument and never runs here.
+from mcp_skew.triage.check import expectation
+
+atheris.instrument_func(expectation)
 
 _LIMIT = 20
 
@@ -36,13 +40,13 @@ def case_file(data: bytes, path: Path) -> None:
     """A file is refused with a message, or else can be shown, written and read back the same."""
     path.write_bytes(data)
     try:
-        record = corpus.load(path)
+        saved = corpus.load(path)
     except UnreadableFile:
         return
-    steps_of(record.case)
-    expectation(record, "a", "mcp", "1.0")
-    path.write_text(record.text())
-    assert corpus.load(path) == record
+    steps_of(saved.case)
+    expectation(saved, "a", "mcp", "1.0")
+    path.write_text(saved.text())
+    assert corpus.load(path) == saved
 
 
 def main() -> None:

@@ -40,65 +40,65 @@ class Bisection:
     interrupted: bool = False
 
 
-def is_change(record: SavedCase) -> bool:
+def is_change(saved: SavedCase) -> bool:
     """Whether the case is about a difference between releases, in which no side is at fault."""
-    return record.verdict is Verdict.CHANGE
+    return saved.verdict is Verdict.CHANGE
 
 
 def bisect(
     plan: Plan,
     releases: Sequence[str],
-    record: SavedCase | None,
+    saved: SavedCase | None,
     workers: Workers,
     *,
     everything: bool = False,
 ) -> Bisection:
-    """The plan has a target for each release. With no record, the question is whether it starts."""
+    """The plan has a target for each release. With no saved case, the question is whether it starts."""
     targets = dict(zip(releases, plan.targets, strict=True))
     plan = replace(
-        plan, generating=False, transports=(Transport(record.case.transport if record else "stdio"),)
+        plan, generating=False, transports=(Transport(saved.case.transport if saved else "stdio"),)
     )
-    if record and record.case.role == "client":
-        plan = replace(plan, role=Role.CLIENT, revisions=(record.case.revision,))
+    if saved and saved.case.role == "client":
+        plan = replace(plan, role=Role.CLIENT, revisions=(saved.case.revision,))
     results: dict[str, Result] = {}
     rounds = count(1)
 
     def judge(wanted: list[str]) -> dict[str, State]:
-        jobs = [(release, replace(plan, targets=(targets[release],)), record) for release in wanted]
+        jobs = [(release, replace(plan, targets=(targets[release],)), saved) for release in wanted]
         for job, result in workers.each(_run, jobs, f"Round {next(rounds)}"):
             # Ctrl-C may have reached an installer too, which says nothing of the release.
             if result.state is not None or not workers.stopped:
                 results[job[0]] = result
         return {release: result.state for release, result in results.items()}
 
-    recorded = map(parse_release, (*record.fails_on, *record.passes_on) if record else ())
+    recorded = map(parse_release, (*saved.fails_on, *saved.passes_on) if saved else ())
     known = search(releases, judge, hints=[str(one[1]) for one in recorded if one], everything=everything)
     return Bisection(tuple(releases), results, tuple(spans(releases, known)), workers.stopped)
 
 
 async def _run(worker: Worker, job: tuple[str, Plan, SavedCase | None]) -> Result:
-    _, plan, record = job
+    _, plan, saved = job
     (target,) = plan.targets
     try:
         prepared = (
             target if isinstance(target, PreparedTarget) else prepare(target, latest_deps=plan.latest_deps)
         )
         plan = replace(plan, targets=(prepared,))
-        return await (_play(worker, plan, record) if record else _start(worker, plan, prepared))
+        return await (_play(worker, plan, saved) if saved else _start(worker, plan, prepared))
     except TargetError as error:
         return Result(None, _first_line(str(error)))
 
 
-async def _play(worker: Worker, plan: Plan, record: SavedCase) -> Result:
+async def _play(worker: Worker, plan: Plan, saved: SavedCase) -> Result:
     started = await start_target(worker, plan)
     if started.cause is not None:
         return Result(None, f"it did not start: {_first_line(started.cause)}")
     if not started.variants:
-        return Result(None, f"it is not reached over {record.case.transport}")
-    seen = await check(worker.runner(started.variants[0]), record)
+        return Result(None, f"it is not reached over {saved.case.transport}")
+    seen = await check(worker.runner(started.variants[0]), saved)
     if seen.state not in (FAILS, PASSES):
         return Result(None, seen.detail)
-    if not is_change(record):
+    if not is_change(saved):
         return Result(seen.state, seen.detail)
     return Result(seen.detail) if seen.detail else Result(None, "it gave no outcome to compare")
 

@@ -105,8 +105,7 @@ def _fuzz_for(
     if workers.remote:
         spread(tracks, seconds, workers, seeds, show)
     else:
-        for _ in supervise(tracks, seconds, workers.count, seeds, lambda: workers.stopped):
-            show()
+        supervise(tracks, seconds, workers.count, seeds, lambda: workers.stopped, show)
 
 
 def _batches(

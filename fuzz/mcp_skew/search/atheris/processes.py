@@ -55,38 +55,55 @@ class Track:
 
 
 def fuzzer_for(worker: Worker, target: ProbedTarget) -> Command:
-    """Builds the fuzzing environment if need be. Raises TargetError if the subject cannot be fuzzed."""
+    """Builds the fuzzing environment if need be. Raises TargetError if the target cannot be fuzzed."""
     assert target.recipe is not None
     return for_fuzzing(target.recipe.target, worker.on_this_machine(target).prepared)
 
 
-def _start(track: Track, *arguments: str, **variables: str) -> ColdProcess:
-    env = dict(track.fuzzer.env or ()) | variables
-    argv = (*track.fuzzer.argv, track.target.variant.transport, *arguments)
-    return ColdProcess(replace(track.fuzzer, argv=argv, env=tuple(env.items())))
+class _Atheris:
+    """One process, and the end of what it has printed."""
 
-
-class Fuzzer:
-    def __init__(self, track: Track, seed: int) -> None:
+    def __init__(self, track: Track, *arguments: str, **variables: str) -> None:
         self.track = track
-        self.began = monotonic()
-        limits = (f"-timeout={_HANG_SECONDS}", f"-rss_limit_mb={(MAX_MEMORY + _OWN_MEMORY) // 2**20}")
-        flags = (*limits, f"-seed={seed % 2**31 or 1}", f"-artifact_prefix={track.lane.leads}/", "-reload=5")
-        self._process = _start(track, *flags, str(track.lane.corpus), MCP_SKEW_LANE=str(track.lane.path))
-        self.pipes = [self._process.stdout, self._process.stderr]
+        env = dict(track.fuzzer.env or ()) | variables
+        flags = (f"-timeout={_HANG_SECONDS}", f"-artifact_prefix={track.lane.leads}/")
+        argv = (
+            *track.fuzzer.argv,
+            track.target.variant.transport,
+            *flags,
+            *arguments,
+            str(track.lane.corpus),
+        )
+        self.process = ColdProcess(replace(track.fuzzer, argv=argv, env=tuple(env.items())))
+        self.pipes = [self.process.stdout, self.process.stderr]
         self._output = b""
-        self._counted = (0, 0.0)
 
     def drain(self, pipe: int) -> None:
         if not (chunk := os.read(pipe, 2**16)):
             self.pipes.remove(pipe)
         self._output = (self._output + chunk)[-_TAIL:]
+
+    def error(self, what: str) -> TargetError:
+        return TargetError(f"{what}: {last_exception(self._output.decode(errors='replace'))}")
+
+
+class Fuzzer(_Atheris):
+    def __init__(self, track: Track, seed: int) -> None:
+        memory = f"-rss_limit_mb={(MAX_MEMORY + _OWN_MEMORY) // 2**20}"
+        super().__init__(
+            track, memory, f"-seed={seed % 2**31 or 1}", "-reload=5", MCP_SKEW_LANE=str(track.lane.path)
+        )
+        self.began = monotonic()
+        self._counted = (0, 0.0)
+
+    def drain(self, pipe: int) -> None:
+        super().drain(pipe)
         edges = max(map(int, _COVERAGE.findall(self._output[: self._output.rfind(b"\n") + 1])), default=0)
         if edges > self.track.edges:
             self.track.edges, self.track.last_new_edge = edges, monotonic()
 
     def count(self) -> None:
-        path = self.track.lane.counts(self._process.pid)
+        path = self.track.lane.counts(self.process.pid)
         counts = parse(path.read_bytes()) if path.exists() else None
         if isinstance(executions := get(counts, "executions"), int):
             self.track.executions += executions - self._counted[0]
@@ -97,24 +114,27 @@ class Fuzzer:
     def end(self) -> None:
         """Raises TargetError if the lane's processes keep dying before they have run anything."""
         died = not self.pipes
-        self._process.kill()
+        self.process.kill()
         self.count()
-        lane, pid = self.track.lane, self._process.pid
+        lane, pid = self.track.lane, self.process.pid
         if died:
             lane.write_last_input(pid)
         for path in (lane.counts(pid), lane.current(pid)):
             path.unlink(missing_ok=True)
         self.track.false_starts = self.track.false_starts + 1 if died and not self._counted[0] else 0
         if self.track.false_starts >= _FALSE_STARTS:
-            raise TargetError(
-                f"its fuzzer did not start: {last_exception(self._output.decode(errors='replace'))}"
-            )
+            raise self.error("its fuzzer did not start")
 
 
 def supervise(
-    tracks: list[Track], seconds: float, count: int, seeds: Iterator[int], stopped: Callable[[], bool]
-) -> Iterator[None]:
-    """Keep `count` processes fuzzing, and yield about once a second. One that dies is replaced."""
+    tracks: list[Track],
+    seconds: float,
+    count: int,
+    seeds: Iterator[int],
+    stopped: Callable[[], bool],
+    tick: Callable[[], None],
+) -> None:
+    """Keep `count` processes fuzzing, and call `tick` about once a second. One that dies is replaced."""
     deadline, waiting = monotonic() + seconds, deque(tracks * max(1, count // max(1, len(tracks))))
     turn = min(_LONGEST_TURN, seconds * count / len(waiting)) if len(waiting) > count else seconds
     running: list[Fuzzer] = []
@@ -133,7 +153,7 @@ def supervise(
                     running.remove(fuzzer)
                     waiting.append(fuzzer.track)
                     fuzzer.end()
-            yield
+            tick()
     finally:
         for fuzzer in running:
             fuzzer.end()
@@ -149,25 +169,17 @@ def minimise(track: Track) -> tuple[int, int]:
             f'#!/bin/sh\nexec {shlex.join([*track.fuzzer.argv, track.target.variant.transport])} "$@"\n'
         )
         again.chmod(0o700)
-        flags = ("-merge=1", f"-timeout={_HANG_SECONDS}", f"-artifact_prefix={track.lane.leads}/")
-        process = _start(
-            track, *flags, str(kept), str(track.lane.corpus), MCP_SKEW_SELF=str(again), MCP_SKEW_LANE=scratch
-        )
+        merge = _Atheris(track, "-merge=1", str(kept), MCP_SKEW_SELF=str(again), MCP_SKEW_LANE=scratch)
         try:
-            pipes, output = [process.stdout, process.stderr], b""
-            while pipes:
-                for pipe in readable(pipes, 60):
-                    if not (chunk := os.read(pipe, 2**16)):
-                        pipes.remove(pipe)
-                    output = (output + chunk)[-_TAIL:]
-            status = process.wait(10)
+            while merge.pipes:
+                for pipe in readable(merge.pipes, 60):
+                    merge.drain(pipe)
+            status = merge.process.wait(10)
         finally:
-            process.kill()
+            merge.process.kill()
         names = {path.name for path in kept.iterdir()}
         if status != 0 or (before and not names):
-            raise TargetError(
-                f"minimising failed, so nothing was removed: {last_exception(output.decode(errors='replace'))}"
-            )
+            raise merge.error("minimising failed, so nothing was removed")
         # In place, and adding before removing, so that an interruption loses no coverage.
         for name in names - {path.name for path in before}:
             shutil.copyfile(kept / name, track.lane.corpus / name)

@@ -1,10 +1,9 @@
 """Fuzzing on workers that share no folder: a lane's files go out with each shard, and new ones come back."""
 
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from time import monotonic
 
@@ -52,10 +51,5 @@ async def _run(worker: Worker, shard: _Shard) -> tuple[Track, dict[str, bytes]]:
         lane = Lane(Path(scratch)).made()
         lane.add(shard.files)
         track = Track(shard.target, fuzzer_for(worker, shard.target), lane)
-        deque(
-            supervise(
-                [track], shard.seconds, 1, iter(range(shard.seed << 10, 2**63)), lambda: worker.stopped
-            ),
-            maxlen=0,
-        )
+        supervise([track], shard.seconds, 1, count(shard.seed << 10), lambda: worker.stopped, lambda: None)
         return track, {name: data for name, data in lane.files().items() if shard.files.get(name) != data}
