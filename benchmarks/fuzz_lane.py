@@ -19,7 +19,7 @@ def main(mode: str, seed: str, seconds: str) -> None:
     target = AtherisTarget("mcp", "stdio", atheris)
     executions, began = 0, time.process_time()
 
-    def counted(case: Case, played: object, runner: object) -> None:
+    def counted(played: object, runner: object) -> None:
         nonlocal executions
         executions += 1
         # CPU time, so that whatever else the machine is doing favours no mode.
@@ -34,7 +34,7 @@ def main(mode: str, seed: str, seconds: str) -> None:
             argv, target.test_one_input, custom_mutator=target.mutate, custom_crossover=target.cross
         )
     elif mode == "blind":
-        streams = [generate(Batch((target.runner.subject,), r, (int(seed), 0))) for r in target.revisions]
+        streams = [generate(Batch(r, (int(seed), 0)), [target.target]) for r in target.revisions]
         cases: Iterator[Case] = chain(
             target.unplayed, (next(s) for _ in iter(int, 1) for s in streams for _ in range(50))
         )

@@ -23,7 +23,7 @@ def main() -> None:
         guided = 0
         for mode in ("guided", "blind", "bytes"):
             command = [
-                fuzzer.executable,
+                fuzzer.argv[0],
                 Path(__file__).absolute().with_name("fuzz_lane.py"),
                 mode,
                 str(seed),

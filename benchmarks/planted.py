@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mcp_skew.targets import cache, parse_target, prepare
+from mcp_skew.targets import parse_target, prepare
+from mcp_skew.targets.python.install import site_packages_in
+from mcp_skew.targets.python.scripts import pinned_dependencies
 
 RELEASE = "1.30.0"
 FILE = "server/fastmcp/prompts/manager.py"
@@ -26,17 +28,17 @@ dependencies = {pins}
 
 
 def plant(tree: Path) -> None:
-    frozen = prepare(parse_target(f"mcp=={RELEASE}")).frozen
-    assert frozen is not None
+    sdk = prepare(parse_target(f"mcp=={RELEASE}")).sdk
+    assert sdk is not None
     package = shutil.copytree(
-        cache.site_packages_in(frozen.parent) / "mcp",
+        site_packages_in(sdk.path) / "mcp",
         tree / "src/mcp",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     source = (package / FILE).read_text()
     assert AFTER in source
     (package / FILE).write_text(source.replace(AFTER, AFTER + FAULT))
-    pins = [pin for pin in frozen.read_text().split() if not pin.startswith("mcp==")]
+    pins = pinned_dependencies(sdk)
     (tree / "pyproject.toml").write_text(PROJECT.format(version=RELEASE, pins=json.dumps(pins)))
 
 

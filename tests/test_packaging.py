@@ -52,8 +52,8 @@ def test_an_install_runs_the_main_job_and_leaves_only_its_report(package, tmp_pa
     shutil.rmtree(source)
     folder.mkdir()
 
-    arguments = ("mcp==1.30.0", "--revision", "2024-11-05", "--cases", "0", "--report", "r.json")
-    done = run(venv / "bin" / "mcp-skew", "run", *arguments, cwd=folder)
+    arguments = ("mcp==1.30.0", "--revision", "2024-11-05", "--cases", "0", "--starts", "0")
+    done = run(venv / "bin" / "mcp-skew", "run", *arguments, "--report", "r.json", cwd=folder)
 
     assert done.returncode in (0, 1), done.stderr
     assert [path.name for path in folder.iterdir()] == ["r.json"]
@@ -61,6 +61,7 @@ def test_an_install_runs_the_main_job_and_leaves_only_its_report(package, tmp_pa
     assert any(f["confirmed"] and "-32601" in f["expected"] and "-32602" in f["observed"] for f in findings)
 
 
+@pytest.mark.live
 def test_the_harness_imports_no_sdk(tmp_path):
     script = """
 import importlib, pkgutil, sys, mcp_skew

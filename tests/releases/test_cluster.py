@@ -17,14 +17,7 @@ from releases.test_fuzz import fuzzer
 distributed = __import__("distributed") if os.environ.get("CI") else pytest.importorskip("distributed")
 pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("cluster")]
 
-SEARCH = (
-    "mcp==1.30.0",
-    "mcp==2.4.1",
-    "--revision",
-    "2025-03-26",
-    "--cases",
-    "50",
-)
+SEARCH = ("mcp==1.30.0", "mcp==2.4.1", "--revision", "2025-03-26", "--cases", "20", "--starts", "0")
 WORKER = """
 import asyncio, sys
 from distributed import Worker

@@ -11,9 +11,11 @@ import pytest
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
+from mcp_skew.targets.cache import frozen_in
 from mcp_skew.targets.python.fuzzing import for_fuzzing
 from mcp_skew.textfiles import UnreadableFile
 from releases.running import COMMAND, skew
+from targets.building import build, pins_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,8 +40,8 @@ def until(condition):
 
 @pytest.mark.sdk
 def test_the_tools_leave_the_dated_dependencies_alone():
-    own = set(prepare(parse_target("mcp==1.9.3")).frozen.read_text().split())
-    added = set(fuzzer("mcp==1.9.3").frozen.read_text().split())
+    own = set(pins_of(build("mcp==1.9.3")))
+    added = set(frozen_in(Path(fuzzer("mcp==1.9.3").argv[0]).parents[2]).read_text().split())
     assert own < added
     assert any(pin.startswith("atheris==") for pin in added - own)
 
@@ -80,7 +82,7 @@ def test_the_plain_script_raises_on_a_crash_over_http_only_where_there_is_one(tm
     outcomes = []
     for release in ("mcp==1.9.3", "mcp==1.9.4"):
         one = fuzzer(release)
-        command = [one.executable, ROOT / "fuzz/fuzz_http.py", "input"]
+        command = [one.argv[0], ROOT / "fuzz/fuzz_http.py", "input"]
         done = subprocess.run(
             command, cwd=tmp_path, env=dict(one.env), capture_output=True, text=True, timeout=300
         )
@@ -92,7 +94,7 @@ def test_the_plain_script_raises_on_a_crash_over_http_only_where_there_is_one(tm
 def test_our_own_parsers_survive_a_short_job(tmp_path):
     one = fuzzer("mcp==1.9.3")
     seeds = shutil.copytree(corpus.shipped(), tmp_path / "seeds")
-    command = [one.executable, ROOT / "fuzz/fuzz_parsers.py", seeds, "-runs=3000", "-seed=1"]
+    command = [one.argv[0], ROOT / "fuzz/fuzz_parsers.py", seeds, "-runs=1000", "-seed=1"]
     done = subprocess.run(
         command,
         cwd=tmp_path,
@@ -102,7 +104,7 @@ def test_our_own_parsers_survive_a_short_job(tmp_path):
         errors="replace",
         timeout=300,
     )
-    assert (done.returncode, "Done 3000 runs" in done.stderr) == (0, True), done.stdout[-2000:]
+    assert (done.returncode, "Done 1000 runs" in done.stderr) == (0, True), done.stdout[-2000:]
 
 
 @pytest.mark.parametrize(

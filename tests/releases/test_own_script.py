@@ -1,13 +1,11 @@
 import shlex
-from dataclasses import replace
 
 import pytest
 
 from mcp_skew.runner.diagnosis import hint, missing_import
-from mcp_skew.targets import Script, command, parse_target, prepare
+from mcp_skew.targets import Script, parse_target, prepare
+from mcp_skew.targets.addresses import from_command
 from releases.running import run
-
-pytestmark = pytest.mark.sdk
 
 SCRIPT = """\
 from mcp.server.fastmcp import FastMCP
@@ -30,6 +28,7 @@ def server(tmp_path):
     return str(file)
 
 
+@pytest.mark.sdk
 def test_a_removed_module_is_one_diagnosis(tmp_path, server):
     status, report = run(tmp_path, "mcp==2.1.0", "--server", server)
     (target,) = report["targets"]
@@ -41,15 +40,19 @@ def test_a_removed_module_is_one_diagnosis(tmp_path, server):
     assert (words[:2], words[3:]) == (["mcp-skew", "bisect"], ["--server", server])
 
 
+@pytest.mark.sdk
 def test_the_same_script_is_tested_where_the_module_exists(tmp_path, server):
-    _, report = run(tmp_path, "mcp==1.30.0", "--server", server, "--revision", "2025-11-25", "--cases", "0")
+    _, report = run(
+        tmp_path, "mcp==1.30.0", "--server", server, "--revision", "2025-11-25", "--cases", 0, "--starts", 0
+    )
     (target,) = report["targets"]
     assert (target["status"], target["revisions"]) == ("ok", ["2025-11-25"])
     assert "id-echoed" in target["verified"]
 
 
+@pytest.mark.sdk
 def test_a_hint_needs_one_release_that_has_the_module_and_one_that_lacks_it(server):
-    own = replace(command("own", ["python", "app.py"]), is_user_server=True)
+    own, _ = from_command("python app.py")
     assert hint(GONE, own)[-1].endswith("--server app.py")
     assert hint("ModuleNotFoundError: No module named 'mcp'", own) == []
     assert hint("ModuleNotFoundError: No module named 'mcp.misspelt'", own) == []

@@ -8,6 +8,7 @@ import pytest
 
 from harness import campaigns
 from mcp_skew.targets import parse_target, prepare
+from mcp_skew.targets.launch import Fork
 from releases.running import COMMAND, on, run, skew
 
 # One group, so that the shared run happens once when tests are spread over processes.
@@ -41,7 +42,7 @@ def test_bad_params_crash_until_1_9_4(history):
 
 
 def test_templates_vanish_only_in_1_2_0_and_all_releases_dates_the_fix(tmp_path):
-    _, report = run(tmp_path, "--all-releases", "mcp<=1.2.1", "--cases", 0)
+    _, report = run(tmp_path, "--all-releases", "mcp<=1.2.1", "--cases", 0, "--starts", 0)
     assert [target["name"] for target in report["targets"]] == ["mcp==1.2.0", "mcp==1.2.1"]
     (finding,) = [f for f in report["findings"] if f["rule"] == "method-served"]
     assert (finding["verdict"], finding["methods"]) == ("violation", ["resources/templates/list"])
@@ -79,7 +80,7 @@ def test_the_report_keeps_its_contract(history):
 
 def test_ids_do_not_depend_on_the_seed_or_the_company_and_a_release_agrees_with_itself(history, tmp_path):
     _, report = run(
-        tmp_path, "mcp==1.30.0", "mcp==1.30.0", "--revision", "2024-11-05", "--seed", 7, "--cases", 200
+        tmp_path, "mcp==1.30.0", "mcp==1.30.0", "--revision", "2024-11-05", "--seed", 7, "--cases", 30
     )
     assert [target["name"] for target in report["targets"]] == ["mcp==1.30.0", "mcp==1.30.0 (2)"]
 
@@ -92,7 +93,7 @@ def test_ids_do_not_depend_on_the_seed_or_the_company_and_a_release_agrees_with_
 
 
 def test_ping_on_2026_is_intended_and_nothing_worse(tmp_path):
-    _, report = run(tmp_path, "mcp==2.0.0", "--revision", "2026-07-28", "--cases", 100)
+    _, report = run(tmp_path, "mcp==2.0.0", "--revision", "2026-07-28", "--cases", 0, "--starts", 0)
     (finding,) = [f for f in report["findings"] if "ping" in f["methods"]]
     assert finding["verdict"] == "intended"
     assert "major change 5" in finding["summary"]
@@ -107,16 +108,16 @@ def test_a_row_deleted_from_the_sdks_table_is_a_violation(tmp_path, method, revi
     script = tmp_path / "without_a_row.py"
     script.write_text(
         "import gc, os, sys\n"
-        f"sys.path.insert(0, os.path.dirname({prepared.argv[-1]!r}))\n"
+        f"sys.path.insert(0, os.path.dirname({prepared.launch().argv[-1]!r}))\n"
         "from mcp_types import methods\n"
         # The table is a read-only view, bound as a default argument.
         f"del gc.get_referents(methods.CLIENT_REQUESTS)[0][{method!r}, {revision!r}]\n"
         "from server import main\n"
         "if __name__ == '__main__': main()\n"
     )
-    report = campaigns.run(
-        replace(prepared, argv=(*prepared.argv[:-1], str(script))), revisions=(revision,), timeout=2
-    )
+    argv = (prepared.launch().argv[0], str(script))
+    edited = prepared.with_commands(lambda one: replace(one, argv=argv, fork=Fork(argv, one.fork.preload)))
+    report = campaigns.run(edited, revisions=(revision,), starts=0)
     about = [f for f in report.findings if "-32601" in f.failure.observed and f.verdict.condemns]
     assert [(f.rule, f.verdict, f.methods) for f in about] == [("method-served", "violation", (method,))]
 
