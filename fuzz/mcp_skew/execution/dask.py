@@ -40,10 +40,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     run = uuid.uuid4().hex
     with _connect(address) as client:
         executor = _DaskExecutor(client.get_executor(pure=False, retries=_RETRIES), run)
-        workers, done = (
-            Workers([executor] * _threads(client), [0, 0, 0], SimpleQueue(), remote=True),
-            threading.Event(),
-        )
+        workers = Workers([executor] * _threads(client), [0, 0, 0], SimpleQueue(), remote=True)
+        done = threading.Event()
         beating = threading.Thread(target=_beat, args=(client, run, workers, done), daemon=True)
         beating.start()
         try:
@@ -65,9 +63,7 @@ def _connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise ClusterError(
-            "--scheduler needs Dask: install this package with its extra, as .[dask]"
-        ) from None
+        raise ClusterError("--scheduler needs Dask: install this package as .[dask]") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
@@ -80,14 +76,10 @@ def _connect(address: str) -> Iterator[Any]:
         try:
             theirs = client.run(dask_worker.versions)
         except (ImportError, AttributeError) as error:
-            raise ClusterError(
-                f"each Dask worker needs this version of mcp-skew installed: {error}"
-            ) from None
+            raise ClusterError(f"each Dask worker needs this version of mcp-skew: {error}") from None
         for worker, found in theirs.items():
             if found != dask_worker.versions():
-                raise ClusterError(
-                    f"the worker at {worker} has {found}, but this is {dask_worker.versions()}"
-                )
+                raise ClusterError(f"the worker at {worker} has {found}, not {dask_worker.versions()}")
         yield client
 
 

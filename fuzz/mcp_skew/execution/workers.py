@@ -90,12 +90,7 @@ class Workers:
         waiting, finished = iter(jobs), 0
         while True:
             free = sorted({*range(self.count)} - {place for _, place in running.values()} - self._left_behind)
-            while (
-                free
-                and not self.stopped
-                and monotonic() < deadline
-                and (job := next(waiting, None)) is not None
-            ):
+            while free and not self.stopped and monotonic() < deadline and (job := next(waiting, None)):
                 key = home and home(job)
                 free.remove(place := self._homes[key] if key and self._homes.get(key) in free else free[0])
                 self._homes[key] = place

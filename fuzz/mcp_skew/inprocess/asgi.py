@@ -34,9 +34,8 @@ class App:
         self.tasks: set[asyncio.Task[None]] = set()
         events = asyncio.Queue[AsgiEvent]()
         events.put_nowait({"type": "lifespan.startup"})
-        self._lifespan = loop.create_task(
-            app({"type": "lifespan", "state": {}}, events.get, asyncio.Queue().put)
-        )
+        scope = {"type": "lifespan", "state": {}}
+        self._lifespan = loop.create_task(app(scope, events.get, asyncio.Queue().put))
         loop.step(lambda: True, 1)
 
     def close(self) -> None:
@@ -132,8 +131,9 @@ class AsgiLink:
     def _inputs(self, key: int, message: AsgiEvent) -> Iterator[Input]:
         request = self._open[key][0]
         if message["type"] == "http.response.start":
+            given = message.get("headers", ())
             headers = tuple(
-                (n.decode("latin-1").lower(), v.decode("latin-1")) for n, v in message.get("headers", ())
+                (name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in given
             )
             self._app.fit &= message["status"] < 500
             # Early releases mount the app under a trailing slash.

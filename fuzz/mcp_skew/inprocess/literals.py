@@ -56,11 +56,8 @@ class Literals:
             return play()
         finally:
             sys.setprofile(None)
-            own = {
-                code: names
-                for code, names in ran.items()
-                if str(names.get("__name__")).partition(".")[0] in self._packages
-            }
+            packages = {code: str(names.get("__name__")).partition(".")[0] for code, names in ran.items()}
+            own = {code: names for code, names in ran.items() if packages[code] in self._packages}
             old = [word for code in own for word in self._words.get(code, ())]
             new = [word for code in own if code not in self._words for word in self._read(code, own[code])]
             for queue, words in zip(self._queues, (new, old), strict=True):

@@ -62,9 +62,8 @@ class FuzzLog:
         if (now := time.monotonic()) > self._next_write:
             self._next_write = now + 0.5
             counts = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
-            write_atomically(
-                self.lane.counts(os.getpid()), json.dumps(counts | {"exercised": sorted(self._exercised)})
-            )
+            text = json.dumps(counts | {"exercised": sorted(self._exercised)})
+            write_atomically(self.lane.counts(os.getpid()), text)
             if seeded:
                 self.lane.seeded.touch()
 

@@ -52,9 +52,7 @@ class AtherisTarget:
         """The seeds go in as mutations, so that libFuzzer keeps just those that reach something."""
         self.seeded = False
         self.literals = Literals(sdk.instrument)
-        self.mutator = Mutator(
-            self.target.spec, self.seeds, lambda data: atheris.Mutate(data, len(data) + 32)
-        )
+        self.mutator = Mutator(self.target.spec, self.seeds, lambda raw: atheris.Mutate(raw, len(raw) + 32))
         self.admits: Callable[[bytes], bool] = lambda data: True
         self.judged: Callable[[CaseResult, CaseRunner], None] = _raise_on_findings
         # What has been built so far stays, and need not be searched for garbage again and again.

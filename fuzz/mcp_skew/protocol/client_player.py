@@ -132,9 +132,8 @@ class ClientPlayer(Player):
         self._record(ClientCalled(call))
         self._call = _Call(scripted_method)
         connect = self._address | {"timeout_ms": self.setup.client_timeout_ms}
-        self.actions.append(
-            Write(encode(connect if call["op"] == calls.CONNECT else {"params": {}} | call) + b"\n")
-        )
+        order = connect if call["op"] == calls.CONNECT else {"params": {}} | call
+        self.actions.append(Write(encode(order) + b"\n"))
 
     def _end_call(self, timeout_ms: int | None) -> Steps[bool]:
         self._flush()

@@ -60,9 +60,8 @@ class HttpClient:
         """Start a step's request, and record it. None if it names a value that has not come."""
         if (override := self._filled(step.http or Http())) is None:
             return None
-        session = (
-            Session(self.session.revision) if get(step.message, "method") == "initialize" else self.session
-        )
+        begins_session = get(step.message, "method") == "initialize"
+        session = Session(self.session.revision) if begins_session else self.session
         request, shown = self._compose(step, override, session)
         number = len(self.streams) + 1
         self.recorder.events.append(HttpRequest(number, request.method, shown, step.http))
@@ -112,9 +111,8 @@ class HttpClient:
     def session_from(self, stream: ResponseReader) -> Session:
         """What the response to an `initialize` gives the client to hold."""
         version = get(stream.reply, "result", "protocolVersion")
-        return Session(
-            version if version in LEGACY else self.session.revision, header(stream.headers, SESSION)
-        )
+        revision = version if version in LEGACY else self.session.revision
+        return Session(revision, header(stream.headers, SESSION))
 
     def _filled(self, http: Http) -> Http | None:
         if not any("$" in (value or "") for _, value in http.headers):

@@ -171,9 +171,8 @@ class HttpPlayer(Player):
         opener = self._client.opened_by
         if is_modern(self.setup.revision) or opener is None or opener is self._completed:
             return False
-        return all(
-            get(one.message, "method") != _INITIALIZED for one in self._client.streams[opener.number :]
-        )
+        since = self._client.streams[opener.number :]
+        return all(get(one.message, "method") != _INITIALIZED for one in since)
 
     def _barrier(self, timeout: float, *, last: bool) -> Steps[None]:
         """Record that the server is alive, or raise _Gone."""
@@ -206,9 +205,8 @@ class HttpPlayer(Player):
         if (yield from self._until(lambda: stream.answered, timeout)):
             self._grace.note_reply(self.now - began)
             # Its end frees the connection for the next request.
-            yield from self._until(
-                lambda: not stream.open, 0 if self._leaves_streams_open else self._grace.seconds
-            )
+            seconds = 0 if self._leaves_streams_open else self._grace.seconds
+            yield from self._until(lambda: not stream.open, seconds)
         self._client.drop(stream)
         if cause := self._address.refusal(stream.status or 0, stream.headers):
             raise _Gone(Ended("unreachable", None, cause))
@@ -217,9 +215,8 @@ class HttpPlayer(Player):
     def _tidy(self, case: Case, *, gone: bool) -> None:
         """Leave the session fit for the next case, or mark it used up."""
         streams = self._client.streams
-        self.may_have_harmed_server |= gone or any(
-            not one.answered or (one.status or 0) >= 500 for one in streams
-        )
+        failed = any(not one.answered or (one.status or 0) >= 500 for one in streams)
+        self.may_have_harmed_server |= gone or failed
         self._client.drop_all()
         if gone or len(case.steps) > 1 or Truncated() in self.events or any(map(_changes_session, streams)):
             self.reusable = False

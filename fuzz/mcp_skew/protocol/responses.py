@@ -150,9 +150,8 @@ class ResponseReader:
         self.recorder.events.append(HttpResponseEnd(self.number, "ended" if complete else "broken", body))
 
     def _event(self, block: Block) -> None:
-        self.recorder.events.append(
-            SseEvent(self.number, block.id, block.event, block.retry, bool(block.data))
-        )
+        event = SseEvent(self.number, block.id, block.event, block.retry, bool(block.data))
+        self.recorder.events.append(event)
         if block.id is not None:
             self.last_event = as_header(block.id)
         if block.retry and block.retry.isascii() and block.retry.isdigit():

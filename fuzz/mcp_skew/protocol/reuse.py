@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from hypothesis_mcp.case import Case, HangUp, Send, messages
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse
+from hypothesis_mcp.jsontext import ABSENT, encode, get, items, parse
 from hypothesis_mcp.spec.revisions import VERSION_KEY, is_modern
 from mcp_skew.model.trace import Ended, HungUp, Message, Trace, Truncated
 from mcp_skew.model.variant import Role
@@ -101,12 +101,6 @@ def leaves_state(case: Case, trace: Trace, unanswered: Collection[str]) -> bool:
     # A call that is still running could write into the next case.
     if "tools/call" in unanswered and len(case.steps) > 1:
         return True
-    return any(
-        isinstance(event, Ended | Truncated | HungUp)
-        or (isinstance(event, Message) and _is_task(event.message))
-        for event in trace.events
-    )
-
-
-def _is_task(message: Json) -> bool:
-    return get(message, "result", "task") is not ABSENT
+    if any(isinstance(event, Ended | Truncated | HungUp) for event in trace.events):
+        return True
+    return any(get(one.message, "result", "task") is not ABSENT for one in trace.sent_by(Role.SERVER))

@@ -14,52 +14,36 @@ class ToolAllowlist:
     """Every case passes here, whether generated, shrunk or read from a file."""
 
     def __init__(self, profile: Profile, allowed: tuple[str, ...]) -> None:
-        tools = [
-            item
-            for revision_profile in profile.by_revision.values()
-            for item in revision_profile.catalog.tool_named.items()
-        ]
+        tools = [item for known in profile.by_revision.values() for item in known.catalog.tool_named.items()]
         # A server may leave annotations out on the revision that lacks them.
         read_only = {name for name, tool in tools if get(tool, "annotations", "readOnlyHint") is True}
         self._everything = "*" in allowed
         self._open = read_only | {*allowed}
         self.left_alone = () if self._everything else tuple(sorted({name for name, _ in tools} - self._open))
         self._closed = {_loosely(name) for name in self.left_alone}
-        self._all_known = all(
-            "tools/list" in revision_profile.listed for revision_profile in profile.by_revision.values()
-        )
+        self._all_known = all("tools/list" in known.listed for known in profile.by_revision.values())
 
     def narrowed(self, catalog: Catalog) -> Catalog:
-        return replace(
-            catalog, tools=[t for name, t in catalog.tool_named.items() if name not in self.left_alone]
-        )
+        tools = [tool for name, tool in catalog.tool_named.items() if name not in self.left_alone]
+        return replace(catalog, tools=tools)
 
     def permits(self, case: Case) -> bool:
         if self._everything:
             return True
         # A line may be written in pieces, or several in one write.
-        written = b"".join(
-            step.data + b"\n" * (step.newline or case.transport != "stdio") for step in case.sends
-        )
+        ends = (b"\n" * (step.newline or case.transport != "stdio") for step in case.sends)
+        written = b"".join(step.data + end for step, end in zip(case.sends, ends, strict=True))
         steps = (replace(case.sends[0], data=line) for line in written.split(b"\n"))
-        if any(
-            place.startswith(("/method", "/params/name")) or place == "/params"
-            for s in case.sends
-            for place, _ in s.take
-        ):
+        filled = (place for step in case.sends for place, _ in step.take)
+        if any(place.startswith(("/method", "/params/name")) or place == "/params" for place in filled):
             return False
-        return (
-            all(self._permits(step.data, step.message) for step in (*steps, *case.sends))
-            if case.sends
-            else True
-        )
+        return not case.sends or all(self._permits(step.data, step.message) for step in (*steps, *case.sends))
 
     def _permits(self, data: bytes, message: Json) -> bool:
         if message is ABSENT or is_doubtful(data, message):
             # There is no telling what a lenient parser makes of it, so no such name may appear at all.
-            text = re.sub(
-                rb"\\u00([0-9a-fA-F]{2})", lambda m: bytes.fromhex(m[1].decode()), data.replace(b"\0", b"")
-            ).lower()
+            narrow = data.replace(b"\0", b"")
+            text = re.sub(rb"\\u00([0-9a-fA-F]{2})", lambda m: bytes.fromhex(m[1].decode()), narrow).lower()
             named = any(encode(name)[1:-1].lower() in text for name in self.left_alone)
             return b"call" not in text or (not named and (self._all_known or b"name" not in text))
         calls = (part for _, part in walk(message) if "tools/call" in _loosely(get(part, "method")))

@@ -160,9 +160,8 @@ class CaseRunner:
                     stayed_silent = not ended and player.late_replies == 0
         except DiedStarting:
             return [waiting.popleft()]
-        sure = [
-            one for one in played if not one.trace.ended and (stayed_silent or not one.trace.wait_cut_short)
-        ]
+        survived = (one for one in played if not one.trace.ended)
+        sure = [one for one in survived if stayed_silent or not one.trace.wait_cut_short]
         results.update((one.case, one) for one in sure)
         return [one.case for one in played if one.case not in results]
 

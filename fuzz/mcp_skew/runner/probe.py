@@ -98,9 +98,8 @@ async def _open(runner: CaseRunner, revision: str, message: Json) -> CaseResult:
         target = replace(target, single_instance=has_replied(played))
     if has_replied(played) and not played.history:
         quickest = min(played.seconds, target.start_seconds) if target.openings else played.seconds
-        target = replace(
-            target, start_seconds=quickest, openings=target.openings | {played.case: played.trace}
-        )
+        openings = target.openings | {played.case: played.trace}
+        target = replace(target, start_seconds=quickest, openings=openings)
     runner.target = target
     return played
 

@@ -41,16 +41,12 @@ class Timeouts:
                 return 1
             share = fraction if any(x.is_defined for x in found) else min(fraction, REPRODUCE_FRACTION)
             # A barrier that is sent before the process has even started would use it up for nothing.
-            return (
-                share if case.handshake else max(share, min(2 * target.start_seconds / target.timeout, 0.9))
-            )
+            starting = min(2 * target.start_seconds / target.timeout, 0.9)
+            return share if case.handshake else max(share, starting)
 
         def expects_hang(step: Send) -> bool:
-            return (
-                fraction < 1
-                and bool(self._hung_on)
-                and any(_is_among(x, self._hung_on) for x in inputs(step))
-            )
+            kinds = self._hung_on if fraction < 1 else set()
+            return bool(kinds) and any(_is_among(x, kinds) for x in inputs(step))
 
         # An interpreter takes a while to wind down, and a false alarm would cost a start.
         linger = target.timeout * max(fraction, _LINGER * (2 if HangUp() in case.steps else 1))

@@ -39,9 +39,8 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
     slow = await _slow_call(runner, next(iter(scenes.values())))
     tried = dict.fromkeys(scenes, Catalog())
     if generating:
-        tried = dict(
-            zip(scenes, await runner.each(partial(_try_tools, runner), scenes.values()), strict=True)
-        )
+        found = await runner.each(partial(_try_tools, runner), scenes.values())
+        tried = dict(zip(scenes, found, strict=True))
     by_revision = {}
     for revision, known in profile.by_revision.items():
         seen, tools = tried[is_modern(revision)], known.catalog.tool_named
@@ -69,9 +68,8 @@ async def _try_tools(runner: CaseRunner, scenes: Scenes) -> Catalog:
     if scenes.modern:
         watching = [scenes.listen(FILTERS, 9)]
     else:
-        watching = [
-            scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(scenes.catalog.uris)[:1]
-        ]
+        uris = list(scenes.catalog.uris)[:1]
+        watching = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in uris]
     # A server that dies of an unsupported subscription must not hide the rest.
     if any(not runner.target.profile.serves(str(get(step.message, "method"))) for step in watching):
         watching = []
@@ -90,14 +88,11 @@ def _questions(view: ServerView) -> Json:
     """What a call asked of the client, in the form of an `input_required` result. None if nothing."""
     asked = next((x.result for x in view.exchanges if x.method == "tools/call"), ABSENT)
     if get(asked, "resultType") != "input_required":
-        asked = {
-            "inputRequests": dict(enumerate(one.message for one in view.initiated if "id" in one.message))
-        }
+        sent = (one.message for one in view.initiated if "id" in one.message)
+        asked = {"inputRequests": dict(enumerate(sent))}
     requests = found if isinstance(found := get(asked, "inputRequests"), dict) else {}
     methods = {str(key): str(get(one, "method")) for key, one in requests.items()}
-    known = {
-        key: {"method": method} for key, method in methods.items() if method in METHODS and method != "ping"
-    }
+    known = {key: {"method": name} for key, name in methods.items() if name in METHODS and name != "ping"}
     # Only the form is kept: a real request state is for one use, and would differ from run to run.
     return known and {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {})
 

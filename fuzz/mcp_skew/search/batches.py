@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from operator import attrgetter
 
 from hypothesis.strategies import SearchStrategy, just
 
@@ -36,9 +37,7 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
     """Cases for stdio, which other transports adapt; and if a target is on HTTP, cases for HTTP alone."""
     revision, spec = batch.revision, targets[0].spec
     # By name, so that the order of targets on the command line changes no case.
-    speakers = sorted(
-        (one for one in targets if revision in one.profile.by_revision), key=lambda one: one.name
-    )
+    speakers = sorted((one for one in targets if revision in one.profile.by_revision), key=attrgetter("name"))
     http = any(one.variant.transport is Transport.HTTP for one in speakers)
     if targets[0].variant.role is Role.CLIENT:
         if batch.seed is None:

@@ -55,9 +55,8 @@ def bisect(
 ) -> Bisection:
     """The plan has a target for each release. With no saved case, the question is whether it starts."""
     targets = dict(zip(releases, plan.targets, strict=True))
-    plan = replace(
-        plan, generating=False, transports=(Transport(saved.case.transport if saved else "stdio"),)
-    )
+    transport = Transport(saved.case.transport if saved else "stdio")
+    plan = replace(plan, generating=False, transports=(transport,))
     if saved and saved.case.role == "client":
         plan = replace(plan, role=Role.CLIENT, revisions=(saved.case.revision,))
     results: dict[str, Result] = {}
@@ -80,11 +79,10 @@ async def _run(worker: Worker, job: tuple[str, Plan, SavedCase | None]) -> Resul
     _, plan, saved = job
     (target,) = plan.targets
     try:
-        prepared = (
-            target if isinstance(target, PreparedTarget) else prepare(target, latest_deps=plan.latest_deps)
-        )
-        plan = replace(plan, targets=(prepared,))
-        return await (_play(worker, plan, saved) if saved else _start(worker, plan, prepared))
+        if not isinstance(target, PreparedTarget):
+            target = prepare(target, latest_deps=plan.latest_deps)
+        plan = replace(plan, targets=(target,))
+        return await (_play(worker, plan, saved) if saved else _start(worker, plan, target))
     except TargetError as error:
         return Result(None, _first_line(str(error)))
 
@@ -109,11 +107,9 @@ async def _start(worker: Worker, plan: Plan, prepared: PreparedTarget) -> Result
     target = ProbedTarget(Variant(prepared.name), prepared, plan.spec, plan.timeout or USERS_TIMEOUT)
     played = await worker.runner(target).play_alone(case, timeout_fraction=1, cold=True)
     # With no hint, which would install other releases in order to suggest this very search.
-    return (
-        Result(STARTS)
-        if has_replied(played)
-        else Result(DOES_NOT_START, _first_line(diagnose(played, (), None)))
-    )
+    if has_replied(played):
+        return Result(STARTS)
+    return Result(DOES_NOT_START, _first_line(diagnose(played, (), None)))
 
 
 def _first_line(text: str) -> str:

@@ -99,28 +99,24 @@ def _random_batches(plan: Plan, revisions: Sequence[str]) -> Iterator[Batch]:
         sizes = [int(min(_BATCH, share - turn * _BATCH)) for share in shares]
         if max(sizes, default=0) <= 0:
             return
-        yield from (
-            Batch(r, (plan.seed, turn), size) for r, size in zip(revisions, sizes, strict=True) if size > 0
-        )
+        yield from (Batch(r, (plan.seed, turn), n) for r, n in zip(revisions, sizes, strict=True) if n > 0)
 
 
 def conclude(plan: Plan, starts: Sequence[StartResult], result: SearchResult, workers: Workers) -> Report:
     """Verify what a search suspects, and report it."""
-    findings = verify(
-        result, [target for start in starts for target in start.variants], workers, plan.deadline
-    )
+    variants = [target for start in starts for target in start.variants]
+    findings = verify(result, variants, workers, plan.deadline)
     targets = tuple(_summary(start, plan, result) for start in starts)
-    unfinished = any(one.counts.not_reached for one in targets) or any(
-        f.standing == "unconfirmed" for f in findings
-    )
+    unconfirmed = any(finding.standing == "unconfirmed" for finding in findings)
+    unreached = any(one.counts.not_reached for one in targets)
+    ran_out = result.ran_out or unconfirmed or unreached or monotonic() > plan.deadline
     return Report(
         plan.seed,
         targets,
         tuple(finding for finding in findings if finding.standing != "flaky"),
         tuple(finding for finding in findings if finding.standing == "flaky"),
         workers.stopped,
-        budget_exhausted=not workers.stopped
-        and (result.ran_out or unfinished or monotonic() > plan.deadline),
+        budget_exhausted=ran_out and not workers.stopped,
     )
 
 
@@ -144,9 +140,7 @@ def _summary(start: StartResult, plan: Plan, result: SearchResult) -> TargetRepo
     if counts.skipped:
         notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept crashing it")
     if counts.repeats:
-        notes.append(
-            f"{counts.repeats:,} more would each need a process to repeat an earlier revision's case"
-        )
+        notes.append(f"{counts.repeats:,} more were left out, as costly repeats of an earlier revision's")
     if counts.not_reached:
         notes.append(f"{counts.not_reached:,} more were not reached")
     if left_alone:

@@ -30,9 +30,8 @@ class SearchResult:
     def position(self, target: ProbedTarget, place: Place) -> int:
         """Of a case among a target's, had the batches been played one after another."""
         earlier = (pair for number, pair in self.sizes.items() if number < place[0])
-        return (
-            sum(size for revision, size in earlier if revision in target.profile.by_revision) + place[1] + 1
-        )
+        spoken = (size for revision, size in earlier if revision in target.profile.by_revision)
+        return sum(spoken) + place[1] + 1
 
 
 def play_round(
@@ -67,10 +66,8 @@ def play_round(
         unfinished.pop(job.target.name, None)
         result.suspects.absorb(found.suspects)
         result.counts[job.target.name].add(found.counts)
-        distinct = {
-            id(one): known.setdefault(one, one)
-            for one in {id(o): o for o in found.outcomes.values()}.values()
-        }
+        by_identity = {id(one): one for one in found.outcomes.values()}
+        distinct = {key: known.setdefault(one, one) for key, one in by_identity.items()}
         for place, outcome in found.outcomes.items():
             outcomes[place][job.target.name] = distinct[id(outcome)]
     for name, target in unfinished.items():
@@ -104,7 +101,6 @@ def _compare(
                 seen[pattern] = list(contrast(targets, found, batch.revision))
             for one in seen[pattern]:
                 cause = one.failure.cause
-                played = (
-                    case if cause.transport == case.transport or cause.across_transports else to_http(case)
-                )
+                as_drawn = cause.transport == case.transport or cause.across_transports
+                played = case if as_drawn else to_http(case)
                 suspects.add("", Suspect.of(Example(one.failure, played or case, groups=one.groups)))

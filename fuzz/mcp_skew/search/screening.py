@@ -110,9 +110,8 @@ class Screening:
             died, played = played, await self.runner.play(case, careful=True)
             if not played.trace.ended:
                 before = await self.runner.play_alone(died.history[-1])
-                self._suspect(
-                    entry.place, before if before.trace.ended else died, blames=bool(before.trace.ended)
-                )
+                is_culprit = before.trace.ended is not None
+                self._suspect(entry.place, before if is_culprit else died, blames=is_culprit)
         if not (entry.twins or played.trace.ended):
             self._unjudged.append((entry.place, played))
         elif self._count(entry.place, played) and not self.runner.target.starts_slowly:
@@ -125,9 +124,8 @@ class Screening:
         """True if this input's method and defects have ended the target in the same way before."""
         if not isinstance(played.view, ServerView):
             return True  # A client is shown to be alive after every case, so a death is this case's own.
-        known = (
-            self.found.suspects.get((self.runner.target.name, one.cause)) for one in played.judgement.failures
-        )
+        name = self.runner.target.name
+        known = (self.found.suspects.get((name, one.cause)) for one in played.judgement.failures)
         method = played.view.exchanges[-1].method if played.view.exchanges else None
         return bool(played.view.defects) and any(suspect and method in suspect.methods for suspect in known)
 

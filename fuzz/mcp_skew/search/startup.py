@@ -46,9 +46,7 @@ def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
     for index, target in enumerate(plan.targets):
         if index not in done and workers.stopped:
             continue
-        one = done.get(index) or StartResult(
-            name_of(target), cause="--budget ran out before it had been probed"
-        )
+        one = done.get(index) or StartResult(name_of(target), cause="--budget ran out before it was probed")
         names = (one.name if number == 1 else f"{one.name} ({number})" for number in count(1))
         name = next(name for name in names if name not in results)
         renamed = (
@@ -79,9 +77,8 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
         for transport in [key[1] for key in prepared.launches] if prepared.origin else plan.transports:
             variant = Variant(prepared.name, plan.role, transport, plan.mode)
             try:
-                runner = worker.runner(
-                    ProbedTarget(variant, prepared, plan.spec, timeout, plan.allowed_tools, recipe)
-                )
+                unprobed = ProbedTarget(variant, prepared, plan.spec, timeout, plan.allowed_tools, recipe)
+                runner = worker.runner(unprobed)
                 before = runner.connector.starts
                 probed = await probe(runner, plan.revisions, generating=plan.generating)
             except NoSuchTransport as error:
@@ -92,6 +89,5 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
         return result
     except TargetError as error:
         await worker.release(everything=True)
-        return replace(
-            result, variants=(), notes=(), cause=str(error), lacks_role=isinstance(error, NoSuchRole)
-        )
+        lacks_role = isinstance(error, NoSuchRole)
+        return replace(result, variants=(), notes=(), cause=str(error), lacks_role=lacks_role)

@@ -106,13 +106,9 @@ class _Triage:
         self, jobs: list[_Job[T, R]], stage: str, deadline: float
     ) -> Iterator[tuple[_Job[T, R], Cause, R]]:
         # A target that allows one copy must not be in two jobs at once.
-        exclusive = [
-            job for job in jobs if len(job.targets) > 1 and any(t.single_instance for t in job.targets)
-        ]
+        exclusive = [job for job in jobs if job.targets[1:] and any(t.single_instance for t in job.targets)]
         for some in [[job for job in jobs if job not in exclusive], *([job] for job in exclusive)]:
-            done = self._workers.each(
-                _do, some, stage, home=lambda job: job.targets[0].name, deadline=deadline
-            )
+            done = self._workers.each(_do, some, stage, home=lambda j: j.targets[0].name, deadline=deadline)
             for job, (results, starts) in done:
                 for target, number in zip(job.targets, starts, strict=True):
                     self._result.counts[target.name].starts += number
@@ -167,10 +163,8 @@ class _Triage:
             example = suspect.examples[0]
             case, outcomes = shrunk.get(suspect.cause, (example.case, None))
             if outcomes:
-                self._outcomes[suspect.cause.id], self._confirmers[suspect.cause.id] = (
-                    outcomes,
-                    list(outcomes),
-                )
+                self._outcomes[suspect.cause.id] = outcomes
+                self._confirmers[suspect.cause.id] = list(outcomes)
             if outcomes != {}:
                 compared = [(name, suspect) for group in example.groups for name in group.targets]
                 yield fold.finding_of(replace(example, case=case), compared, self.targets)
@@ -189,19 +183,15 @@ class _Triage:
             done[job[0].name] = found
             self._result.counts[job[0].name].starts += starts
         for finding in findings:
-            checks = {
-                name: done[name][finding.id] for name in self.targets if finding.id in done.get(name, ())
-            }
-            finding, confirmers = (
-                fold.with_checks(finding, checks, self.targets),
-                self._confirmers.get(finding.id),
-            )
+            checked = (name for name in self.targets if finding.id in done.get(name, ()))
+            checks = {name: done[name][finding.id] for name in checked}
+            finding = fold.with_checks(finding, checks, self.targets)
+            confirmers = self._confirmers.get(finding.id)
             if finding.standing == "flaky" or not confirmers or not checks.keys() >= {*confirmers}:
                 yield finding
             elif finding.verdict is Verdict.CHANGE:
-                yield from filter(
-                    None, [fold.confirmed_change(finding, self._outcomes[finding.id], checks, self.targets)]
-                )
+                if change := fold.confirmed_change(finding, self._outcomes[finding.id], checks, self.targets):
+                    yield change
             elif checks[confirmers[0]].shows:
                 yield replace(finding, standing="confirmed")
             elif finding.id not in self._maybe_slowness:

@@ -123,13 +123,8 @@ class Environments:
             except TargetError:
                 shutil.rmtree(path, ignore_errors=True)
                 raise
-            installed = sorted(self.installed(path))
-            marker = {
-                "path": str(path),
-                "version": built.version,
-                "notes": built.notes,
-                "installed": installed,
-            }
+            marker: dict[str, object] = {"path": str(path), "version": built.version, "notes": built.notes}
+            marker["installed"] = sorted(self.installed(path))
             # A torn marker is not valid JSON, so it reads as no marker.
             (path / _MARKER).write_text(json.dumps(marker), encoding="utf-8")
             return built

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 from mcp_skew.model.variant import Role
 from mcp_skew.targets import cache, git
@@ -76,9 +77,8 @@ def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
 def _checkout(target: Checkout, latest_deps: bool) -> PreparedTarget:
     tree = target.path
     path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps))
-    built = VENVS.ensure(
-        path, lambda: checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
-    )
+    install = partial(checkouts.install_tree, path, tree, shown=target.text, latest_deps=latest_deps)
+    built = VENVS.ensure(path, install)
     return _prepared(target, target.text, target.package, built, ())
 
 

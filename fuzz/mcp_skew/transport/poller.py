@@ -98,9 +98,8 @@ class Poller:
                 self.target_was_busy |= ran - ran_before > seconds / 20
         took = monotonic() - began
         # If we woke late, there is no telling how early the bytes came, and more may be behind them.
-        self.elapsed = min(
-            max(took - starved, took / 10), seconds / 2 if ready and took > seconds else seconds
-        )
+        most = seconds / 2 if ready and took > seconds else seconds
+        self.elapsed = min(max(took - starved, took / 10), most)
         for key, events in ready:
             if events & selectors.EVENT_WRITE:
                 self.write(key.data, b"")

@@ -46,9 +46,8 @@ class ProcessLink:
         self.process, self.poller = process, Poller(process.pid)
         self.stderr = bytearray()
         self._stdin = Stream(process.stdin, readable=False)
-        self._stdout, self._stderr = (
-            self.poller.watch(Stream(fd)) for fd in (process.stdout, process.stderr)
-        )
+        self._stdout = self.poller.watch(Stream(process.stdout))
+        self._stderr = self.poller.watch(Stream(process.stderr))
         self._rate = rate
         self._next_memory_check = monotonic() + _MEMORY_CHECK if limit_memory else float("inf")
         self._out_of_memory = False

@@ -81,9 +81,7 @@ def _attempts(example: Example) -> Iterator[Case]:
         yield from [example.case] * (ATTEMPTS - 1) * any(isinstance(one, Pause) for one in example.case.steps)
         return
     for length in sorted({min(n, len(example.history)) for n in (1, 8, len(example.history))} - {0}):
-        earlier = (
-            step for case in example.history[-length:] for step in case.steps if not isinstance(step, Pause)
-        )
+        earlier = (s for case in example.history[-length:] for s in case.steps if not isinstance(s, Pause))
         yield replace(example.case, steps=(*earlier, *example.case.steps))
     yield from [example.case] * (ATTEMPTS - 1)
 

@@ -50,15 +50,7 @@ class Example:
 def order(case: Case) -> tuple[object, ...]:
     """Best first: no race, the fewest steps, the revision that most releases speak, the plainest to read."""
     odd = sum(_oddness(get(step.message, "method"), case.revision) for step in case.sends)
-    return (
-        races(case),
-        len(case.steps),
-        not case.handshake,
-        case.revision,
-        odd,
-        size(case),
-        repr(case.steps),
-    )
+    return races(case), len(case.steps), not case.handshake, case.revision, odd, size(case), repr(case.steps)
 
 
 def _oddness(method: Json, revision: str) -> int:
@@ -97,9 +89,8 @@ class Suspect:
         ranked = sorted(self.examples + other.examples, key=lambda one: one.order)
         best: dict[object, Example] = {}
         for example in ranked:
-            best.setdefault(
-                (example.failure.method, len(example.defects) if example.wait_cut_short else None), example
-            )
+            defects = len(example.defects) if example.wait_cut_short else None
+            best.setdefault((example.failure.method, defects), example)
         self.examples = list(best.values())[:_EXAMPLES]
         self.methods |= other.methods
         self.revisions |= other.revisions
@@ -134,7 +125,7 @@ class Suspects(dict[tuple[str, Cause], Suspect]):
             # A target that is known to misuse a code would differ on every input that draws it out.
             refusals = all(group.error_code is not None for group in example.groups)
             misused = (
-                (name, group.error_code) in wrong_codes for group in example.groups for name in group.targets
+                (name, one.error_code) in wrong_codes for one in example.groups for name in one.targets
             )
             if not (refusals and any(misused)):
                 yield target, suspect

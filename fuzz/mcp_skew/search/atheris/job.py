@@ -40,11 +40,7 @@ def lanes(plan: Plan, state: State, workers: Workers) -> tuple[list[StartResult]
     starts, tracks = start_targets(replace(plan, generating=False), workers), []
     if workers.stopped:
         return starts, []
-    jobs = [
-        (index, one.variants[0])
-        for index, one in enumerate(starts)
-        if one.variants and one.variants[0].recipe
-    ]
+    jobs = [(at, one.variants[0]) for at, one in enumerate(starts) if one.variants and one.variants[0].recipe]
     built = {job[0]: one for job, one in workers.each(_build, jobs, "Adding atheris")}
     for index, fuzzer in sorted(built.items()):
         started = starts[index]
@@ -52,9 +48,8 @@ def lanes(plan: Plan, state: State, workers: Workers) -> tuple[list[StartResult]
             # It can still be compared with one that is fuzzed.
             starts[index] = replace(started, notes=(*started.notes, fuzzer))
         else:
-            tracks += [
-                Track(s, fuzzer, state.lane(started.name, s.variant.transport)) for s in started.variants
-            ]
+            for target in started.variants:
+                tracks.append(Track(target, fuzzer, state.lane(started.name, target.variant.transport)))
     if not tracks and (reasons := [note for started in starts if started.variants for note in started.notes]):
         raise TargetError("; ".join(dict.fromkeys(reasons)))
     return starts, tracks
@@ -80,9 +75,8 @@ def fuzz(plan: Plan, state: State, workers: Workers) -> Report:
             problems.append(str(error))
         spent += monotonic() - began
         for transport, batches in _batches(tracks, starts, searched, seen, problems).items():
-            targets = [
-                one for start in starts for one in start.variants if one.variant.transport == transport
-            ]
+            variants = (one for start in starts for one in start.variants)
+            targets = [one for one in variants if one.variant.transport == transport]
             workers.progress.begin("Replaying")
             play_round(batches, targets, workers, searched, lambda: workers.progress.update(workers.played))
         report = conclude(plan, starts, _with_executions(searched, tracks), workers)
@@ -145,18 +139,16 @@ def _batches(
     for (transport, revision), found in sorted(cases.items()):
         for start in range(0, len(listed := tuple(found)), _CASES_PER_BATCH):
             some = listed[start : start + _CASES_PER_BATCH]
-            batches.setdefault(transport, []).append(
-                Batch(revision, size=len(some), number=next(numbers), cases=some)
-            )
+            batch = Batch(revision, size=len(some), number=next(numbers), cases=some)
+            batches.setdefault(transport, []).append(batch)
     return batches
 
 
 def _with_executions(searched: SearchResult, tracks: list[Track]) -> SearchResult:
     whole = replace(searched, counts=deepcopy(searched.counts))
     for track in tracks:
-        executed = Counts(
-            track.executions, track.executions, seconds=track.cpu_seconds, exercised=track.exercised
-        )
+        runs = track.executions
+        executed = Counts(cases=runs, messages=runs, seconds=track.cpu_seconds, exercised=track.exercised)
         whole.counts[track.target.name].add(executed)
     return whole
 
@@ -166,14 +158,13 @@ def _corpus_size(track: Track) -> int:
 
 
 def _figures(tracks: list[Track], seconds: float) -> Fuzzing:
+    last_new_edge = max((track.last_new_edge for track in tracks), default=monotonic())
     return Fuzzing(
         executions=sum(track.executions for track in tracks),
         edges=sum(track.edges for track in tracks),
         seconds=round(seconds, 1),
         corpus=sum(map(_corpus_size, tracks)),
         leads=len({path.name for track in tracks for path in track.lane.leads.glob("[!.]*")}),
-        seconds_since_new_edge=round(
-            monotonic() - max((track.last_new_edge for track in tracks), default=monotonic()), 1
-        ),
+        seconds_since_new_edge=round(monotonic() - last_new_edge, 1),
         background=tuple(one for track in tracks for one in track.lane.background()),
     )

@@ -67,13 +67,8 @@ class _Atheris:
         self.track = track
         env = dict(track.fuzzer.env or ()) | variables
         flags = (f"-timeout={_HANG_SECONDS}", f"-artifact_prefix={track.lane.leads}/")
-        argv = (
-            *track.fuzzer.argv,
-            track.target.variant.transport,
-            *flags,
-            *arguments,
-            str(track.lane.corpus),
-        )
+        command = (*track.fuzzer.argv, track.target.variant.transport)
+        argv = (*command, *flags, *arguments, str(track.lane.corpus))
         self.process = ColdProcess(replace(track.fuzzer, argv=argv, env=tuple(env.items())))
         self.pipes = [self.process.stdout, self.process.stderr]
         self._output = b""
@@ -90,9 +85,8 @@ class _Atheris:
 class Fuzzer(_Atheris):
     def __init__(self, track: Track, seed: int) -> None:
         memory = f"-rss_limit_mb={(MAX_MEMORY + _OWN_MEMORY) // 2**20}"
-        super().__init__(
-            track, memory, f"-seed={seed % 2**31 or 1}", "-reload=5", MCP_SKEW_LANE=str(track.lane.path)
-        )
+        flags = f"-seed={seed % 2**31 or 1}", "-reload=5"
+        super().__init__(track, memory, *flags, MCP_SKEW_LANE=str(track.lane.path))
         self.began = monotonic()
         self._counted = (0, 0.0)
 
@@ -165,9 +159,8 @@ def minimise(track: Track) -> tuple[int, int]:
     with tempfile.TemporaryDirectory() as scratch:
         kept, again = Path(scratch, "kept"), Path(scratch, "again")
         kept.mkdir()
-        again.write_text(
-            f'#!/bin/sh\nexec {shlex.join([*track.fuzzer.argv, track.target.variant.transport])} "$@"\n'
-        )
+        command = shlex.join([*track.fuzzer.argv, track.target.variant.transport])
+        again.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         again.chmod(0o700)
         merge = _Atheris(track, "-merge=1", str(kept), MCP_SKEW_SELF=str(again), MCP_SKEW_LANE=scratch)
         try:

@@ -49,10 +49,8 @@ def install(
         as_of,
         lambda cutoff: run_uv(*pip, *[f"--exclude-newer={cutoff}"] * bool(cutoff), doing=doing, env=env),
     )
-    installed = {
-        str(canonicalize_name(found.name)): found.version
-        for found in distributions(path=[str(site_packages_in(path))])
-    }
+    found = distributions(path=[str(site_packages_in(path))])
+    installed = {str(canonicalize_name(one.name)): one.version for one in found}
     if package not in installed:
         raise TargetError(f"could not {doing}: uv succeeded, but {package} is not in the environment")
     pins = "".join(f"{name}=={version}\n" for name, version in sorted(installed.items()))
