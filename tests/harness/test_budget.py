@@ -19,7 +19,7 @@ UNCONFIRMED = replace(finding("b"), standing="unconfirmed")
 MILD = replace(finding("c", Verdict.WARNING), standing="unconfirmed")
 
 
-def cut_short(*findings, cases=5, **more):
+def cut_short(*findings, cases=100, **more):
     played = target()
     played.counts.cases, played.counts.not_reached = cases, 1200
     return report(*findings, targets=(played,), budget_exhausted=True, **more)
@@ -41,7 +41,7 @@ def terminal(run, verbose=True):
         (cut_short(CONFIRMED, UNCONFIRMED), 1),
         (cut_short(UNCONFIRMED), 2),
         (cut_short(MILD, fail_on="warning"), 2),
-        (cut_short(cases=0), 2),
+        (cut_short(cases=99), 2),
     ],
 )
 def test_only_a_confirmed_finding_fails_and_an_open_question_does_not_pass(run, status):
@@ -107,7 +107,7 @@ def test_a_budget_stops_a_long_search_and_leaves_the_baseline_alone(run_on, tmp_
         [],
     )
     assert played["not_reached"] > 9_000_000
-    assert status == (0 if played["cases"] else 2)
+    assert status == (0 if played["cases"] >= 100 else 2)
 
 
 @pytest.mark.live

@@ -3,16 +3,24 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import anyio
 import pytest
 from rich.console import Console
 
 from harness import campaigns
 from harness.campaigns import methods_sent, unruly
+from hypothesis_mcp.case import Case, Pause, Send, messages
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Progress, local_workers
+from mcp_skew.model.variant import Variant
 from mcp_skew.report.terminal import print_report
-from mcp_skew.search import campaign
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search import campaign, startup
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
@@ -182,3 +190,30 @@ def test_no_child_outlives_the_harness(tmp_path, killed):
     started = pids.read_text().split()
     assert started
     assert until(lambda: not any(map(is_running, started[-40:])))
+
+
+def test_a_cancelled_play_ends_its_process_so_that_the_next_copy_can_start(tmp_path):
+    async def cancel_then_play():
+        runner = CaseRunner(ProbedTarget(Variant("a"), unruly("one-copy", tmp_path), VENDORED, 1.0))
+        ping = Case("2025-11-25", (Send.json(messages.harmless("2025-11-25")),))
+        try:
+            await runner.play(ping)
+            with anyio.CancelScope() as scope:
+                await runner.play(replace(ping, steps=(Pause(5000),)), meanwhile=scope.cancel)
+            return scope.cancelled_caught, (await runner.play(ping)).trace.ended
+        finally:
+            runner.close()
+
+    assert anyio.run(cancel_then_play) == (True, None)
+
+
+def test_a_stop_ends_the_probe_of_a_server_that_never_answers():
+    worker = Worker(deadline=0)
+
+    async def probe():
+        try:
+            return await startup._start(worker, (0, campaigns.plan(unruly("mute"))))
+        finally:
+            await worker.close()
+
+    assert anyio.run(probe) is None

@@ -2,16 +2,18 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, MutableSequence
+from collections.abc import Awaitable, Callable, MutableSequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
-from typing import Any, Final
+from typing import Final, TypeVar
 
 import anyio
 
 from mcp_skew.runner.case_runner import CaseRunner, concurrently
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.targets.recipes import follow
+
+R = TypeVar("R")
 
 STOP, ABANDON, PLAYED = range(3)
 """The places in the array that a worker shares with its parent."""
@@ -40,23 +42,23 @@ class Worker:
         # Unlocked, as a lost update costs only a progress display some accuracy.
         self.shared[PLAYED] += cases
 
-    async def until_stopped(self, *jobs: Callable[[], Coroutine[Any, Any, object]]) -> bool:
-        """Do the jobs at once, and cancel them on a stop. True if they finished."""
+    async def until_stopped(self, job: Callable[[], Awaitable[R]]) -> R | None:
+        """The job's result, or None if a stop cancelled it."""
+        result = None
+
+        async def watch() -> None:
+            while not self.stopped:
+                await anyio.sleep(_STOP_CHECK)
+            scope.cancel()
+
+        async def work() -> None:
+            nonlocal result
+            result = await job()
+            scope.cancel()
+
         with anyio.CancelScope() as scope:
-
-            async def watch() -> None:
-                while not self.stopped:
-                    await anyio.sleep(_STOP_CHECK)
-                scope.cancel()
-
-            async def work() -> None:
-                await concurrently(jobs)
-                finished.append(True)
-                scope.cancel()
-
-            finished: list[bool] = []
             await concurrently([watch, work])
-        return bool(finished)
+        return result
 
     def on_this_machine(self, target: ProbedTarget) -> ProbedTarget:
         if not self.is_remote or target.recipe is None:

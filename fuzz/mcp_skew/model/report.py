@@ -9,6 +9,9 @@ from mcp_skew.model.finding import Failure, Finding, Line
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.saved_case import SavedCase
 
+# This much of a sweep reaches each kind of case. A run that a budget ends sooner proves too little to pass.
+_FAIR_SAMPLE = 100
+
 
 @dataclass
 class Counts:
@@ -199,7 +202,7 @@ class Report:
 
     @property
     def inconclusive(self) -> bool:
-        """True if the budget ran out before a target played a case, or before a would-be failure was confirmed."""
-        unplayed = any(target.revisions and not target.counts.cases for target in self.targets)
+        """True if the budget ran out with a target barely begun, or before a would-be failure was confirmed."""
+        unplayed = any(one.revisions and one.counts.cases < _FAIR_SAMPLE for one in self.targets)
         doubtful = any(map(self.would_fail, self.findings))
         return self.budget_exhausted and not self.failing and (unplayed or doubtful)

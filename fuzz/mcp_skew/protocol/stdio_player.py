@@ -218,7 +218,7 @@ class StdioPlayer(Player):
         return True
 
     def _barrier(self, timeout: float) -> Steps[bool]:
-        deadline = self.now + (timeout if self._started else max(timeout, START_TIMEOUT))
+        deadline = self.now + (timeout if self._started else max(timeout, START_TIMEOUT - self.now))
         if self._phase is Phase.INITIALIZING:
             self._write(messages.envelope("notifications/initialized"))
             self._phase = Phase.READY

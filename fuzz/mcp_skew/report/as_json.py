@@ -45,7 +45,7 @@ def _target(target: TargetReport) -> Json:
         "revisions": target.revisions,
         "cases": target.counts.cases,
         "messages": target.counts.messages,
-        "skipped": target.counts.skipped + target.counts.too_costly,
+        "skipped": target.counts.skipped + target.counts.too_costly + target.counts.repeats,
         "not_reached": target.counts.not_reached,
         "starts": target.counts.starts,
         "seconds": round(target.counts.seconds, 2),

@@ -1,6 +1,7 @@
 """Get each target of a plan ready: build it, start it, and probe it on each transport."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from mcp_skew.execution.worker import Worker
@@ -40,11 +41,11 @@ def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
         _start, jobs, "Starting", home=lambda job: name_of(job[1].targets[0]), deadline=plan.deadline
     ):
         done[index] = result
-        if result.cause is not None and not result.lacks_role:
+        if result and result.cause is not None and not result.lacks_role:
             workers.progress.say(f"{result.name} did not start: {result.cause.splitlines()[0]}")
     results: dict[str, StartResult] = {}
     for index, target in enumerate(plan.targets):
-        if index not in done and workers.stopped:
+        if not done.get(index) and workers.stopped:
             continue
         one = done.get(index) or StartResult(name_of(target), cause="--budget ran out before it was probed")
         names = (one.name if number == 1 else f"{one.name} ({number})" for number in count(1))
@@ -57,8 +58,8 @@ def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
     return list(results.values())
 
 
-async def _start(worker: Worker, job: tuple[int, Plan]) -> StartResult:
-    return await start_target(worker, job[1])
+async def _start(worker: Worker, job: tuple[int, Plan]) -> StartResult | None:
+    return await worker.until_stopped(partial(start_target, worker, job[1]))
 
 
 async def start_target(worker: Worker, plan: Plan) -> StartResult:

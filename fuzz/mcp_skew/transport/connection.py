@@ -42,9 +42,11 @@ class Connection:
         return ending_in(trace, await self.link.ending(trace.ended)) if trace.ended else trace
 
     async def close(self, *, politely: bool = False) -> None:
-        if politely:
-            await self._drive(self.player.leave())
-        await self.link.close()
+        try:
+            if politely:
+                await self._drive(self.player.leave())
+        finally:
+            await self.link.close()
 
     async def _drive(self, steps: Steps[T], meanwhile: Work = None) -> T:
         player = self.player

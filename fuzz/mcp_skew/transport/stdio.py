@@ -107,7 +107,9 @@ class ProcessLink:
 
     async def close(self) -> None:
         self.poller.close()
-        await anyio.to_thread.run_sync(self.process.kill)
+        # A process that outlived a cancelled job could hold a lock or a port that the next one needs.
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(self.process.kill)
 
 
 def _peak_memory(pid: int) -> int:

@@ -6,6 +6,7 @@ from typing import Final
 
 from hypothesis_mcp.case import Case, Pause
 from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.variant import Role
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
 from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
 from mcp_skew.triage.contrast import Outcomes, comparable, contrast
@@ -30,9 +31,8 @@ async def reproduce(runner: CaseRunner, suspect: Suspect) -> list[Example]:
     if found or not sure:
         return list(found.values())
     # What a target does on its way down may vary, and its crash is a finding already.
-    if suspect.cause.verdict is not Verdict.CRASH and (await runner.play_alone(sure[0].case)).crash:
-        return []
-    return sure[:1]
+    played = None if suspect.cause.verdict is Verdict.CRASH else await runner.play_alone(sure[0].case)
+    return [] if played and played.crash and played.trace.sent_by(Role.CLIENT) else sure[:1]
 
 
 async def adopt(runner: CaseRunner, suspected: Cause, known: Sequence[Example]) -> list[Example]:
