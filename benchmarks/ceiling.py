@@ -6,6 +6,7 @@ a bare loop cannot play: a handshake, a call that asks something back, and what 
 """
 
 import os
+import signal
 import socket
 import time
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ Script = Sequence[tuple[Send, int]]
 
 _LASTING = ("initialize", "logging/setLevel", "subscriptions/listen")
 _ROUNDS = 3
+_MOST_SECONDS = 30
 
 
 async def compare(name: str, transport: Transport, count: int) -> tuple[float, float, float]:
@@ -67,8 +69,7 @@ async def _rehearse(runner: CaseRunner, revision: str, count: int) -> tuple[Lane
     for drawn in generate(Batch(revision, (0, 0), count), [runner.target]):
         if (case := runner.target.adapted(drawn)) is None or not _is_lone_message(case):
             continue
-        played = await runner.play(case)
-        played = played if played.trace.sent_by(Role.SERVER) else await runner.play(case, careful=True)
+        played = await runner.play(case, careful=True)
         exchanges, lines = played.view.exchanges, len(played.trace.sent_by(Role.SERVER))
         if len(exchanges) == 1 or all(one.batched for one in exchanges):
             lane.entries.append(Entry((0, len(lane.entries)), drawn))
@@ -104,11 +105,14 @@ def _bare_stdio(target: ProbedTarget, revision: str, script: Script) -> float:
             open(process.stdout, "rb", closefd=False) as back,
         ):
             began = time.monotonic()
+            # A line that does not come would block the loop for good.
+            signal.alarm(_MOST_SECONDS)
             for step, lines in (*_opening(revision), *script):
                 to.write(step.data + b"\n")
                 to.flush()
                 for _ in range(lines):
                     assert back.readline()
+            signal.alarm(0)
             return time.monotonic() - began
 
 
