@@ -1,6 +1,7 @@
 """Time whole runs of this tree and of an earlier commit, in turn, and compare their starts and findings."""
 
 import argparse
+import compileall
 import json
 import shlex
 import subprocess
@@ -66,6 +67,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         earlier = install(arguments.against, scratch)
+        # The earlier one has been compiled, which this one may not be.
+        for package in ("fuzz", "strategies"):
+            compileall.compile_dir(ROOT / package, quiet=1)
         for name in arguments.only or RUNS:
             # Both share a cache of environments, which is filled before either is timed.
             for text in releases(RUNS[name][-1]) if name == "history" else RUNS[name]:
