@@ -5,6 +5,7 @@ Conversations need such tools, and no listing says which they are, so each is tr
 
 from dataclasses import replace
 from functools import partial
+from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause, Step
 from hypothesis_mcp.catalog import Catalog
@@ -101,18 +102,20 @@ async def _slow_call(runner: CaseRunner, scenes: Scenes) -> list[Json]:
     """The params of one call that can be interrupted, if there is any."""
 
     async def seconds_for(params: Json) -> float:
-        played = await _play(runner, scenes.case(scenes.call(params)))
-        return played.seconds if get(first_result(played), "content") is not ABSENT else 0
+        began, played = monotonic(), await _play(runner, scenes.case(scenes.call(params)))
+        # Under load the wall clock makes a quick tool look slow, and the player's can do the reverse.
+        seconds = max(played.seconds, min(monotonic() - began, 2.5 * played.seconds))
+        return seconds if get(first_result(played), "content") is not ABSENT else 0
 
     for attempts in _attempts(scenes):
         for params in attempts:
             # Twice, as the first may have had to wait for a new process.
-            if (first := await seconds_for(params)) >= _SLOW[0]:
-                seconds = min(first, await seconds_for(params))
-                if seconds > _SLOW[1]:
-                    break
-                if seconds >= _SLOW[0]:
-                    return [params]
+            if (seconds := await seconds_for(params)) >= _SLOW[0]:
+                seconds = min(seconds, await seconds_for(params))
+            if seconds > _SLOW[1]:
+                break
+            if seconds >= _SLOW[0]:
+                return [params]
     return []
 
 

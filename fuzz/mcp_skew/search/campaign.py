@@ -81,8 +81,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
         # As long as can be, but short enough that little is generated in vain when time is up.
         fitting = size * min(until - monotonic(), 1e9) / (monotonic() - began) / 2
         size = len(revisions) * max(1, int(min(fitting, _ROUND / _BATCH)) // len(revisions))
-    if not plan.seconds:
-        _note_unplayed(list(waiting), targets, result)
+    _note_unplayed([] if plan.seconds else list(waiting), targets, result)
     return result
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from hypothesis_mcp.case import Pause
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Observation, Replayed, Report, TargetReport
@@ -87,7 +88,10 @@ async def _replay(worker: Worker, job: _Job) -> tuple[list[Replayed], int]:
     async def replay_file(file: CaseFile) -> None:
         replays.append(await replay_one(runner, file, trusting=trusting))
 
-    await worker.until_stopped(partial(runner.each, replay_file, files))
+    # Other cases in flight could stretch a pause, so those that have one take turns at the end.
+    timed = [file for file in files if any(isinstance(step, Pause) for step in file.saved.case.steps)]
+    for some in ([file for file in files if file not in timed], *([file] for file in timed)):
+        await worker.until_stopped(partial(runner.each, replay_file, some))
     return replays, runner.connector.starts - before
 
 

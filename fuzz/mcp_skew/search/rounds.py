@@ -52,9 +52,8 @@ def play_round(
             alone = target.single_instance or (target.starts_slowly and is_sweep)
             parts = 1 if alone else max(1, workers.count // len(targets))
             seconds = (deadline - monotonic()) / math.ceil((len(targets) - index) / workers.count)
-            for part, lanes in enumerate(_split(target, lanes_for(target, batches, sweep_starts), parts)):
-                if lanes:
-                    yield ScreeningJob(target, lanes, part, len(targets) > 1, seconds)
+            shares = enumerate(_split(target, lanes_for(target, batches, sweep_starts), parts))
+            yield from (ScreeningJob(target, own, n, len(targets) > 1, seconds) for n, own in shares if own)
 
     def home(job: ScreeningJob) -> object:
         return (job.target.name, job.part) if job.part else job.target.name

@@ -50,11 +50,9 @@ def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
         one = done.get(index) or StartResult(name_of(target), cause="--budget ran out before it was probed")
         names = (one.name if number == 1 else f"{one.name} ({number})" for number in count(1))
         name = next(name for name in names if name not in results)
-        renamed = (
-            replace(own, variant=replace(own.variant, target=name), prepared=replace(own.prepared, name=name))
-            for own in one.variants
-        )
-        results[name] = replace(one, name=name, variants=tuple(renamed))
+        renamed = (replace(own, variant=replace(own.variant, target=name)) for own in one.variants)
+        variants = tuple(replace(own, prepared=replace(own.prepared, name=name)) for own in renamed)
+        results[name] = replace(one, name=name, variants=variants)
     return list(results.values())
 
 
