@@ -66,11 +66,8 @@ async def _play(runner: CaseRunner, case: Case) -> CaseResult:
 
 async def _try_tools(runner: CaseRunner, scenes: Scenes) -> Catalog:
     asking, announcing = [], []
-    if scenes.modern:
-        watching = [scenes.listen(FILTERS, 9)]
-    else:
-        uris = list(scenes.catalog.uris)[:1]
-        watching = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in uris]
+    subscribe = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(scenes.catalog.uris)[:1]]
+    watching = [scenes.listen(FILTERS, 9)] if scenes.modern else subscribe
     # A server that dies of an unsupported subscription must not hide the rest.
     if any(not runner.target.profile.serves(str(get(step.message, "method"))) for step in watching):
         watching = []
