@@ -17,11 +17,12 @@ from mcp_skew.targets.python.install import python_in
 
 ROOT = Path(__file__).absolute().parent.parent
 RELEASED = "503a9d8"
+HISTORY = "mcp>=1.2"
 RUNS = {
     "plain": [],
     "typescript": ["npm:@modelcontextprotocol/server@2.6.0"],
     "three": ["mcp==1.9.3", "mcp==1.30.0", "mcp==2.4.1"],
-    "history": ["--all-releases", "mcp>=1.2"],
+    "history": ["--all-releases", HISTORY],
 }
 
 
@@ -72,7 +73,7 @@ def main() -> None:
             compileall.compile_dir(ROOT / package, quiet=1)
         for name in arguments.only or RUNS:
             # Both share a cache of environments, which is filled before either is timed.
-            for text in releases(RUNS[name][-1]) if name == "history" else RUNS[name]:
+            for text in [f"mcp=={one}" for one in releases(HISTORY)] if name == "history" else RUNS[name]:
                 prepare(parse_target(text))
             (old, old_starts, before), (new, new_starts, after) = (
                 measure(python, name, scratch) for python in (earlier, sys.executable)
