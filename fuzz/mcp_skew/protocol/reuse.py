@@ -7,6 +7,7 @@ that leaves something behind in the server, which a later case could trip over, 
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 
 from hypothesis_mcp.case import Case, HangUp, Send, messages
 from hypothesis_mcp.jsontext import ABSENT, encode, get, items, parse
@@ -41,6 +42,7 @@ class Ids:
         return all(self.used.isdisjoint(requests_in(step.message)) for step in case.sends)
 
 
+@lru_cache(16)
 def renumbered(case: Case, position: int) -> Case:
     """The case with its ordinary ids moved to a range of their own, by its position on the connection."""
     pattern, shift = _ORDINARY_ID if len(case.steps) == 1 else _ID_OR_TWIN, _FIRST_SHIFT + position

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, walk
 from mcp_skew.model.profile import Profile
 from mcp_skew.oracle.classify import is_doubtful
 
@@ -33,19 +33,21 @@ class ToolAllowlist:
         # A line may be written in pieces, or several in one write.
         ends = (b"\n" * (step.newline or case.transport != "stdio") for step in case.sends)
         written = b"".join(step.data + end for step, end in zip(case.sends, ends, strict=True))
-        steps = (replace(case.sends[0], data=line) for line in written.split(b"\n"))
+        lines = {*written.split(b"\n"), *(step.data for step in case.sends)}
         filled = (place for step in case.sends for place, _ in step.take)
         if any(place.startswith(("/method", "/params/name")) or place == "/params" for place in filled):
             return False
-        return not case.sends or all(self._permits(step.data, step.message) for step in (*steps, *case.sends))
+        return all(map(self._permits, lines))
 
-    def _permits(self, data: bytes, message: Json) -> bool:
-        if message is ABSENT or is_doubtful(data, message):
+    def _permits(self, data: bytes) -> bool:
+        narrow = data.replace(b"\0", b"")
+        text = re.sub(rb"\\u00([0-9a-fA-F]{2})", lambda m: bytes.fromhex(m[1].decode()), narrow).lower()
+        if b"call" not in text:
+            return True
+        if (message := parse(data)) is ABSENT or is_doubtful(data, message):
             # There is no telling what a lenient parser makes of it, so no such name may appear at all.
-            narrow = data.replace(b"\0", b"")
-            text = re.sub(rb"\\u00([0-9a-fA-F]{2})", lambda m: bytes.fromhex(m[1].decode()), narrow).lower()
             named = any(encode(name)[1:-1].lower() in text for name in self.left_alone)
-            return b"call" not in text or (not named and (self._all_known or b"name" not in text))
+            return not named and (self._all_known or b"name" not in text)
         calls = (part for _, part in walk(message) if "tools/call" in _loosely(get(part, "method")))
         return all(self._may_call(get(part, "params")) for part in calls)
 

@@ -1,5 +1,6 @@
 """Play cases on one variant of a target, over a pool of connections, and judge what happens."""
 
+import math
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -24,8 +25,8 @@ from mcp_skew.transport.connection import Connection, Work
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Cases on one connection, which bounds its used ids and the history that a failure may depend on.
-_MOST_CASES, _MOST_CASES_AFTER_SLOW_START = 2_000, 20_000
+# Cases on one connection, by whether starts are slow. It bounds the history that a failure may depend on.
+_MOST_CASES = {False: 2_000, True: 20_000}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class CaseResult:
     @property
     def history(self) -> tuple[Case, ...]:
         """What the connection was sent before this case, since its handshake."""
-        return tuple(one for one in self._played[: self._position] if one.handshake == self.case.handshake)
+        return tuple(self._played[: self._position])
 
     @property
     def crash(self) -> Failure | None:
@@ -73,7 +74,9 @@ class CaseRunner:
     def concurrency(self) -> int:
         return 1 if self.target.single_instance else self.connector.concurrency
 
-    async def each(self, work: Callable[[T], Awaitable[R]], jobs: Iterable[T]) -> list[R]:
+    async def each(
+        self, work: Callable[[T], Awaitable[R]], jobs: Iterable[T], most: float = math.inf
+    ) -> list[R]:
         """Do jobs that play cases here, as many at once as the target allows. Results keep their order."""
         results, waiting = {}, enumerate(jobs)
 
@@ -84,7 +87,7 @@ class CaseRunner:
         if self.concurrency == 1:
             await take_jobs()
         else:
-            await concurrently([take_jobs] * self.concurrency)
+            await concurrently([take_jobs] * int(min(most, self.concurrency)))
         return [results[index] for index in sorted(results)]
 
     async def play(
@@ -171,7 +174,7 @@ class CaseRunner:
 
     def lacks_ids_for(self, case: Case) -> bool:
         """True if an open connection would take the case but that it has already used one of the case's ids."""
-        return any(one.player.setup == Setup.of(case) for one in self._idle) and not self.has_room_for(case)
+        return not self.has_room_for(case) and self.has_room_for(replace(case, steps=()))
 
     async def release(self) -> None:
         """End the idle connections, so that later cases start new ones."""
@@ -193,24 +196,27 @@ class CaseRunner:
         fraction: float,
         meanwhile: Work = None,
     ) -> CaseResult:
-        position, began = len(connection.history), connection.player.now
+        position, began, history = (
+            connection.played,
+            connection.player.now,
+            connection.history[case.handshake],
+        )
         waits = self._timeouts.policy(self.target, sent, careful, fraction)
         trace = await connection.play(sent, waits, meanwhile)
         if careful and position:
             trace = reuse.with_original_ids(trace, position)
         seconds, used_up = connection.player.now - began, not connection.player.reusable
-        played = CaseResult(case, trace, self.target, seconds, used_up, connection.history, position)
+        played = CaseResult(case, trace, self.target, seconds, used_up, history, len(history) - 1)
         if trace.ended or (seconds >= waits.timeout / 2 and not trace.wait_cut_short):
             self._timeouts.learn(played.view)
         return played
 
     def _fitted(self, connection: Connection, case: Case) -> Case | None:
         """The case as a used connection would be sent it, or None if that connection cannot take it."""
-        player, position = connection.player, len(connection.history)
-        most = _MOST_CASES_AFTER_SLOW_START if self.target.starts_slowly else _MOST_CASES
-        if not player.reusable or player.setup.revision != case.revision or position >= most:
+        player, most = connection.player, _MOST_CASES[self.target.starts_slowly]
+        if not player.reusable or player.setup.revision != case.revision or connection.played >= most:
             return None
-        sent = reuse.renumbered(case, position) if player.setup.role == "server" else case
+        sent = reuse.renumbered(case, connection.played) if player.setup.role == "server" else case
         return sent if player.accepts(sent) else None
 
     def _take_idle(self, case: Case) -> tuple[Connection, Case] | None:

@@ -65,7 +65,8 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
                 if lane.entries[at].case.revision != case.revision:
                     lane.entries[at] = lane.entries[at]._replace(twins=(*lane.entries[at].twins, case))
                     continue
-            kind = (is_modern(batch.revision), case.handshake, is_long, bool(case.label))
+            era = is_modern(batch.revision) if is_sweep else batch.revision
+            kind = (era, case.handshake, is_long, bool(case.label))
             lane = own[is_sweep].setdefault(kind, Lane(batch.revision))
             lane.entries.append(entry)
             if is_sweep:
@@ -76,7 +77,7 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
         spare = drawn // _CASES_PER_START[is_users]
         _share_out(spare if drawn else math.inf, list(own[False].values()))
         for lane in shared.values():
-            lane.spare_processes = 1 + spare // len(shared) if is_users else math.inf
+            lane.spare_processes = any(one.seed is None for one in batches) if is_users else math.inf
         if sweep_starts is None and is_users:
             sweep_starts = next(starts for seconds, starts in _SWEEP_STARTS if target.start_seconds > seconds)
     _share_out(math.inf if sweep_starts is None else sweep_starts, list(own[True].values()))

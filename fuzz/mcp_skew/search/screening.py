@@ -24,6 +24,10 @@ from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 # A pause of this length lets a slow call begin, but not finish.
 _UNDER_WAY_MS = range(20, 60)
+# Judging many cases in a row is several times quicker than judging each between two plays.
+_JUDGE_EVERY = 0.05
+# Lanes at once on a target that starts quickly. They seldom wait, and more would only crowd the cores.
+_QUICK_LANES = 4
 
 
 @dataclass
@@ -61,23 +65,27 @@ class Screening:
         """One copy of each, as most cases have the outcome of some other."""
         self._unjudged: list[tuple[Place, CaseResult]] = []
         """Judged once the next case has been sent, so that the target does not stand idle."""
+        self._judged_at = 0.0
         self._mistimed: list[tuple[Place, Case]] = []
 
     async def play(self, lanes: Sequence[Lane]) -> None:
         self.found.counts.not_reached += sum(len(lane.entries) for lane in lanes)
+        slow = self.runner.target.starts_slowly
         try:
-            await self.runner.each(self._play_lane, lanes)
+            await self.runner.each(self._play_lane, lanes, math.inf if slow else _QUICK_LANES)
             # With no other lane to attend to, the harness can keep to a short pause.
             for place, case in self._mistimed:
                 played = await self.runner.play(case)
                 self.found.counts.exercised |= played.judgement.exercised
                 self._suspect(place, played)
         finally:
-            self._catch_up()
+            self._catch_up(every=0)
 
-    def _catch_up(self) -> None:
-        while self._unjudged:
-            self._count(*self._unjudged.pop())
+    def _catch_up(self, every: float = _JUDGE_EVERY) -> None:
+        if monotonic() - self._judged_at >= every:
+            while self._unjudged:
+                self._count(*self._unjudged.pop())
+            self._judged_at = monotonic()
 
     async def _play_lane(self, lane: Lane) -> None:
         target, counts = self.runner.target, self.found.counts

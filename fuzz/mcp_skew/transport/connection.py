@@ -33,11 +33,13 @@ class Link(Protocol):
 class Connection:
     def __init__(self, player: Player, link: Link) -> None:
         self.player, self.link = player, link
-        self.history: list[Case] = []
-        """The cases played so far, as they were sent."""
+        self.played = 0
+        self.history: dict[bool, list[Case]] = {True: [], False: []}
+        """The cases played so far, as they were sent, by whether they come after a handshake."""
 
     async def play(self, case: Case, waits: WaitPolicy, meanwhile: Work = None) -> Trace:
-        self.history.append(case)
+        self.played += 1
+        self.history[case.handshake].append(case)
         trace = await self._drive(self.player.play(case, waits), meanwhile)
         return ending_in(trace, await self.link.ending(trace.ended)) if trace.ended else trace
 
