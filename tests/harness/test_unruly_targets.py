@@ -198,8 +198,8 @@ def test_a_cancelled_play_ends_its_process_so_that_the_next_copy_can_start(tmp_p
         ping = Case("2025-11-25", (Send.json(messages.harmless("2025-11-25")),))
         try:
             await runner.play(ping)
-            with anyio.CancelScope() as scope:
-                await runner.play(replace(ping, steps=(Pause(5000),)), meanwhile=scope.cancel)
+            with anyio.move_on_after(0.1) as scope:
+                await runner.play(replace(ping, steps=(Pause(5000),)))
             return scope.cancelled_caught, (await runner.play(ping)).trace.ended
         finally:
             runner.close()

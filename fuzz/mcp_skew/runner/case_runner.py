@@ -20,7 +20,7 @@ from mcp_skew.protocol import reuse
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.runner.timeouts import Timeouts
 from mcp_skew.transport.connect import Connector, DiedStarting, connector
-from mcp_skew.transport.connection import Connection, Work
+from mcp_skew.transport.connection import Connection
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -90,9 +90,7 @@ class CaseRunner:
             await concurrently([take_jobs] * int(min(most, self.concurrency)))
         return [results[index] for index in sorted(results)]
 
-    async def play(
-        self, case: Case, *, careful: bool = False, timeout_fraction: float = 0, meanwhile: Work = None
-    ) -> CaseResult:
+    async def play(self, case: Case, *, careful: bool = False, timeout_fraction: float = 0) -> CaseResult:
         """Play on a connection that earlier cases have used, where the case allows. Fast, but not proof."""
         if not self.target.permits(case):
             return CaseResult(case, Trace(Setup.of(case)), self.target)
@@ -102,7 +100,7 @@ class CaseRunner:
             return CaseResult(case, Trace(Setup.of(case), (died.ended,)), self.target)
         keep = False
         try:
-            result = await self._play_on(connection, case, sent, careful, timeout_fraction, meanwhile)
+            result = await self._play_on(connection, case, sent, careful, timeout_fraction)
             keep = not result.used_up_connection
             return result
         finally:
@@ -188,13 +186,7 @@ class CaseRunner:
         self.connector.close()
 
     async def _play_on(
-        self,
-        connection: Connection,
-        case: Case,
-        sent: Case,
-        careful: bool,
-        fraction: float,
-        meanwhile: Work = None,
+        self, connection: Connection, case: Case, sent: Case, careful: bool, fraction: float
     ) -> CaseResult:
         position, began, history = (
             connection.played,
@@ -202,7 +194,7 @@ class CaseRunner:
             connection.history[case.handshake],
         )
         waits = self._timeouts.policy(self.target, sent, careful, fraction)
-        trace = await connection.play(sent, waits, meanwhile)
+        trace = await connection.play(sent, waits)
         if careful and position:
             trace = reuse.with_original_ids(trace, position)
         seconds, used_up = connection.player.now - began, not connection.player.reusable

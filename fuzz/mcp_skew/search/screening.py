@@ -64,7 +64,6 @@ class Screening:
         self._outcomes: dict[Outcome, Outcome] = {}
         """One copy of each, as most cases have the outcome of some other."""
         self._unjudged: list[tuple[Place, CaseResult]] = []
-        """Judged once the next case has been sent, so that the target does not stand idle."""
         self._judged_at = 0.0
         self._mistimed: list[tuple[Place, Case]] = []
 
@@ -110,7 +109,8 @@ class Screening:
             self._worker.count_played(1 + len(entry.twins))
 
     async def _play(self, entry: Entry, case: Case) -> CaseResult:
-        played = await self.runner.play(case, meanwhile=self._catch_up)
+        self._catch_up()
+        played = await self.runner.play(case)
         if _came_too_late(played):
             self._mistimed.append((entry.place, case))
         if played.trace.ended and played.history and not self._is_known_killer(played):

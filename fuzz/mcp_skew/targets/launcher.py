@@ -15,7 +15,6 @@ class Launcher:
         self._command = command
         self.forks = command.fork is not None
         """Turns False for good once the fork server fails."""
-        self.starts = 0
         self._server: ForkServer | None = None
         self._started: list[Process] = []
         self._lock = threading.Lock()
@@ -31,7 +30,6 @@ class Launcher:
         with self._lock:
             process = (None if cold else self._fork()) or ColdProcess(self._command)
             self._started = [*(other for other in self._started if not other.closed), process]
-            self.starts += 1
         return process
 
     def close(self) -> None:

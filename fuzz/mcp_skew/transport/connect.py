@@ -38,15 +38,12 @@ class Connector(ABC):
     """How many connections may be in use at once."""
     outlives_connections = False
     """True if the server goes on after a connection ends, and so has to be told."""
+    starts = 0
+    """How many processes have been started."""
 
     @abstractmethod
     async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
         """With `alone`, to a process that nothing else has used; with `cold`, to one that was not forked."""
-
-    @property
-    def starts(self) -> int:
-        """How many processes have been started."""
-        return 0
 
     async def release(self) -> None:  # noqa: B027
         """End any process that is kept for later connections."""
@@ -61,12 +58,9 @@ class ProcessConnector(Connector):
         self._prepared, self._timeout = prepared, timeout
         self._launcher, self._rate = Launcher(command), RateLimit(prepared.rate)
 
-    @property
-    def starts(self) -> int:
-        return self._launcher.starts
-
     async def _start(self, cold: bool) -> ProcessLink:
         process = await anyio.to_thread.run_sync(partial(self._launcher.start, cold=cold))
+        self.starts += 1
         return ProcessLink(process, self._rate, limit_memory=not self._prepared.is_user_server)
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """The driver: it joins a player to a link, on the real clock or a virtual one."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -12,8 +12,6 @@ from mcp_skew.protocol.waiting import WaitPolicy
 from mcp_skew.targets.ecosystems import crash_site, last_exception
 
 T = TypeVar("T")
-Work = Callable[[], object] | None
-"""Something to get on with while the target works on its first message."""
 
 
 class Link(Protocol):
@@ -37,10 +35,10 @@ class Connection:
         self.history: dict[bool, list[Case]] = {True: [], False: []}
         """The cases played so far, as they were sent, by whether they come after a handshake."""
 
-    async def play(self, case: Case, waits: WaitPolicy, meanwhile: Work = None) -> Trace:
+    async def play(self, case: Case, waits: WaitPolicy) -> Trace:
         self.played += 1
         self.history[case.handshake].append(case)
-        trace = await self._drive(self.player.play(case, waits), meanwhile)
+        trace = await self._drive(self.player.play(case, waits))
         return ending_in(trace, await self.link.ending(trace.ended)) if trace.ended else trace
 
     async def close(self, *, politely: bool = False) -> None:
@@ -50,7 +48,7 @@ class Connection:
         finally:
             await self.link.close()
 
-    async def _drive(self, steps: Steps[T], meanwhile: Work = None) -> T:
+    async def _drive(self, steps: Steps[T]) -> T:
         player = self.player
         while True:
             try:
@@ -60,9 +58,6 @@ class Connection:
                 result: T = finished.value
                 return result
             await self._send_queued()
-            if meanwhile:
-                meanwhile()
-                meanwhile = None
             inputs, elapsed = await self.link.receive(seconds)
             player.now += elapsed
             for input in inputs:
