@@ -5,6 +5,7 @@ unanswered one with a barrier, which is not counted. Those are left out that
 a bare loop cannot play: a handshake, a call that asks something back, and what outlasts its reply.
 """
 
+import math
 import os
 import signal
 import socket
@@ -25,7 +26,7 @@ from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.lanes import Entry, Lane
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.screening import Screening
+from mcp_skew.search.screening import ScreeningJob, screen
 from mcp_skew.search.startup import start_target
 from mcp_skew.targets import Launcher, parse_target
 
@@ -50,7 +51,7 @@ async def compare(name: str, transport: Transport, count: int) -> tuple[float, f
     async def seconds_for(*lanes: Lane) -> float:
         await runner.release()
         began = time.monotonic()
-        await Screening(runner, worker).play(lanes)
+        await screen(worker, ScreeningJob(target, lanes, part=0, keeps_outcomes=False, seconds=math.inf))
         return time.monotonic() - began
 
     one = two = bare = 0.0

@@ -122,4 +122,4 @@ def test_starts_limits_the_sweep_and_an_ample_budget_is_not_exhausted(run_on):
     status, stored = run_on("quiet", "--cases", "0", "--starts", "0", "--budget", "600")
     (played,) = stored["targets"]
     assert (status, stored["budget_exhausted"], played["not_reached"]) == (0, False, 0)
-    assert played["skipped"] > 20 and "(see --starts)" in played["notes"][0]
+    assert played["skipped"] > 20 and "(--starts gives the sweep more)" in played["notes"][0]

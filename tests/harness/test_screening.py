@@ -43,6 +43,13 @@ def test_an_id_that_was_used_takes_a_spare_process_and_is_then_left_out():
     assert (counts.cases, counts.too_costly, len(runner.connector.opened)) == (3, 1, 2)
 
 
+def test_a_refused_opening_that_repeats_an_id_takes_a_spare_process_too():
+    runner = slow_starter()
+    opening = Case(REVISION, (Send.json(messages.envelope("initialize", {}, "same")),), handshake=False)
+    counts = screen(runner, [opening] * 10, spare=1).counts
+    assert (counts.cases, counts.too_costly, len(runner.connector.opened)) == (2, 8, 2)
+
+
 def test_a_full_connection_is_replaced_even_if_no_process_is_spare(monkeypatch):
     monkeypatch.setitem(case_runner._MOST_CASES, True, 4)
     runner = slow_starter()

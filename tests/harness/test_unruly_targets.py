@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from harness import campaigns
 from harness.campaigns import methods_sent, unruly
 from hypothesis_mcp.case import Case, Pause, Send, messages
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.execution.worker import Worker
+from mcp_skew.execution.worker import STOP, Worker
 from mcp_skew.execution.workers import Progress, local_workers
 from mcp_skew.model.variant import Variant
 from mcp_skew.report.terminal import print_report
@@ -22,8 +23,10 @@ from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search import campaign, startup
 from mcp_skew.search.batches import Batch, generate
+from mcp_skew.search.lanes import Entry, Lane
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
+from mcp_skew.search.screening import ScreeningJob, screen
 from mcp_skew.search.startup import start_targets
 
 pytestmark = pytest.mark.live
@@ -205,6 +208,24 @@ def test_a_cancelled_play_ends_its_process_so_that_the_next_copy_can_start(tmp_p
             runner.close()
 
     assert anyio.run(cancel_then_play) == (True, None)
+
+
+def test_a_failure_is_announced_while_the_next_case_is_still_waiting():
+    worker = Worker(announce=lambda key, line: worker.shared.__setitem__(STOP, 1))
+    garbled = messages.single("2025-11-25", messages.request("2025-11-25", "prompts/list"))
+    lane = Lane(
+        "2025-11-25", [Entry((0, 0), garbled), Entry((0, 1), replace(garbled, steps=(Pause(60_000),)))]
+    )
+
+    async def screened():
+        try:
+            (target,) = (await startup.start_target(worker, campaigns.plan(unruly("garbage")))).variants
+            return await screen(worker, ScreeningJob(target, [lane], 0, False, math.inf))
+        finally:
+            await worker.close()
+
+    counts = anyio.run(screened).counts
+    assert (counts.cases, counts.not_reached) == (1, 1)
 
 
 def test_a_stop_ends_the_probe_of_a_server_that_never_answers():

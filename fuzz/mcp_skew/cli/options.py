@@ -110,7 +110,7 @@ _SDK_HELP = "mcp (the default), mcp==1.9.3, 'mcp<2', fastmcp, npm:PACKAGE@VERSIO
 _TARGETS = Option("targets", _TARGET, _SDK_HELP, many=True, nargs="*")
 _SEED = Option("--seed", _INTEGER, "the same seed gives the same cases (default: 0)", 0)
 _CASES_HELP = f"random cases after the sweep, over all revisions (default: {DEFAULT_CASES})"
-_TIME = Option("--time", _SECONDS, "search at random for this long instead")
+_TIME = Option("--time", _SECONDS, "after the sweep, search for this long instead")
 EXCLUSIVE = (Option("--cases", _COUNT, _CASES_HELP, DEFAULT_CASES), _TIME)
 """At most one of these may be given."""
 _WORKERS = Option("--workers", _POSITIVE, f"processes (default here: {default_count()})", default_count())

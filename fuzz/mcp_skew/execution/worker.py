@@ -20,7 +20,7 @@ STOP, ABANDON, PLAYED = range(3)
 
 # Each runner holds a fork server with an SDK in memory.
 KEPT_RUNNERS: Final = 6
-_STOP_CHECK = 0.1
+_STOP_CHECK = 0.05
 
 
 @dataclass
@@ -42,13 +42,16 @@ class Worker:
         # Unlocked, as a lost update costs only a progress display some accuracy.
         self.shared[PLAYED] += cases
 
-    async def until_stopped(self, job: Callable[[], Awaitable[R]]) -> R | None:
-        """The job's result, or None if a stop cancelled it."""
+    async def until_stopped(
+        self, job: Callable[[], Awaitable[R]], meanwhile: Callable[[], None] = lambda: None
+    ) -> R | None:
+        """The job's result, or None if a stop cancelled it. `meanwhile` is called often while the job waits."""
         result = None
 
         async def watch() -> None:
             while not self.stopped:
                 await anyio.sleep(_STOP_CHECK)
+                meanwhile()
             scope.cancel()
 
         async def work() -> None:

@@ -1,6 +1,5 @@
 """Play cases on one variant of a target, over a pool of connections, and judge what happens."""
 
-import math
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -74,9 +73,7 @@ class CaseRunner:
     def concurrency(self) -> int:
         return 1 if self.target.single_instance else self.connector.concurrency
 
-    async def each(
-        self, work: Callable[[T], Awaitable[R]], jobs: Iterable[T], most: float = math.inf
-    ) -> list[R]:
+    async def each(self, work: Callable[[T], Awaitable[R]], jobs: Iterable[T]) -> list[R]:
         """Do jobs that play cases here, as many at once as the target allows. Results keep their order."""
         results, waiting = {}, enumerate(jobs)
 
@@ -87,7 +84,7 @@ class CaseRunner:
         if self.concurrency == 1:
             await take_jobs()
         else:
-            await concurrently([take_jobs] * int(min(most, self.concurrency)))
+            await concurrently([take_jobs] * self.concurrency)
         return [results[index] for index in sorted(results)]
 
     async def play(self, case: Case, *, careful: bool = False, timeout_fraction: float = 0) -> CaseResult:
@@ -172,7 +169,8 @@ class CaseRunner:
 
     def lacks_ids_for(self, case: Case) -> bool:
         """True if an open connection would take the case but that it has already used one of the case's ids."""
-        return not self.has_room_for(case) and self.has_room_for(replace(case, steps=()))
+        without_ids = (Pause(0),) * len(case.steps)
+        return not self.has_room_for(case) and self.has_room_for(replace(case, steps=without_ids))
 
     async def release(self) -> None:
         """End the idle connections, so that later cases start new ones."""

@@ -133,7 +133,9 @@ def _summary(start: StartResult, plan: Plan, result: SearchResult) -> TargetRepo
             notes.append("a second copy of it exits while one is running, so one ran at a time")
         if too_costly := result.counts[target.name].too_costly:
             cost = f"a process of their own, which takes {target.start_seconds:.1f} s to start"
-            notes.append(f"{too_costly:,} more were left out, as they need {cost} (see --starts)")
+            notes.append(
+                f"{too_costly:,} more were left out, as they need {cost} (--starts gives the sweep more)"
+            )
     revisions = tuple(sorted({r for target in start.variants for r in _tested(target, plan)}))
     left_alone = tuple(sorted({name for target in start.variants for name in target.allowlist.left_alone}))
     if counts.skipped:

@@ -76,8 +76,9 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
         is_users = target.prepared.is_user_server
         spare = drawn // _CASES_PER_START[is_users]
         _share_out(spare if drawn else math.inf, list(own[False].values()))
+        # These need a new process only for an id that has been used, which is worth one start in the sweep.
         for lane in shared.values():
-            lane.spare_processes = any(one.seed is None for one in batches) if is_users else math.inf
+            lane.spare_processes = int(any(one.seed is None for one in batches)) if is_users else math.inf
         if sweep_starts is None and is_users:
             sweep_starts = next(starts for seconds, starts in _SWEEP_STARTS if target.start_seconds > seconds)
     _share_out(math.inf if sweep_starts is None else sweep_starts, list(own[True].values()))

@@ -24,10 +24,6 @@ from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 # A pause of this length lets a slow call begin, but not finish.
 _UNDER_WAY_MS = range(20, 60)
-# Judging many cases in a row is several times quicker than judging each between two plays.
-_JUDGE_EVERY = 0.05
-# Lanes at once on a target that starts quickly. They seldom wait, and more would only crowd the cores.
-_QUICK_LANES = 4
 
 
 @dataclass
@@ -51,7 +47,7 @@ async def screen(worker: Worker, job: ScreeningJob) -> Screened:
     screening = Screening(worker.runner(job.target), worker, job.keeps_outcomes)
     began, before = monotonic(), screening.runner.connector.starts
     worker.deadline = min(worker.deadline, began + job.seconds)
-    await worker.until_stopped(partial(screening.play, job.lanes))
+    await worker.until_stopped(partial(screening.play, job.lanes), meanwhile=screening.catch_up)
     counts = screening.found.counts
     counts.seconds, counts.starts = monotonic() - began, screening.runner.connector.starts - before
     return screening.found
@@ -64,27 +60,24 @@ class Screening:
         self._outcomes: dict[Outcome, Outcome] = {}
         """One copy of each, as most cases have the outcome of some other."""
         self._unjudged: list[tuple[Place, CaseResult]] = []
-        self._judged_at = 0.0
         self._mistimed: list[tuple[Place, Case]] = []
 
     async def play(self, lanes: Sequence[Lane]) -> None:
         self.found.counts.not_reached += sum(len(lane.entries) for lane in lanes)
-        slow = self.runner.target.starts_slowly
         try:
-            await self.runner.each(self._play_lane, lanes, math.inf if slow else _QUICK_LANES)
+            await self.runner.each(self._play_lane, lanes)
             # With no other lane to attend to, the harness can keep to a short pause.
             for place, case in self._mistimed:
                 played = await self.runner.play(case)
                 self.found.counts.exercised |= played.judgement.exercised
                 self._suspect(place, played)
         finally:
-            self._catch_up(every=0)
+            self.catch_up()
 
-    def _catch_up(self, every: float = _JUDGE_EVERY) -> None:
-        if monotonic() - self._judged_at >= every:
-            while self._unjudged:
-                self._count(*self._unjudged.pop())
-            self._judged_at = monotonic()
+    def catch_up(self) -> None:
+        """Judging many cases in a row is several times quicker than judging each between two plays."""
+        while self._unjudged:
+            self._count(*self._unjudged.pop())
 
     async def _play_lane(self, lane: Lane) -> None:
         target, counts = self.runner.target, self.found.counts
@@ -109,7 +102,6 @@ class Screening:
             self._worker.count_played(1 + len(entry.twins))
 
     async def _play(self, entry: Entry, case: Case) -> CaseResult:
-        self._catch_up()
         played = await self.runner.play(case)
         if _came_too_late(played):
             self._mistimed.append((entry.place, case))
