@@ -98,6 +98,25 @@ def test_a_failure_that_does_not_come_back_is_flaky(run, tmp_path):
     assert only(report.flaky).verdict == "crash"
 
 
+def test_a_fault_that_one_cold_start_hides_is_confirmed_on_another_target(run):
+    report = run(unruly("garbage-if-forked", name="first"), unruly("garbage", name="second"))
+    finding = only(report.findings)
+    assert (finding.standing, finding.targets, report.flaky) == ("confirmed", ("first", "second"), ())
+
+
+def test_a_fault_that_every_cold_start_hides_is_flaky(run):
+    report = run(*(unruly("garbage-if-forked", name=name) for name in ("first", "second")))
+    assert (report.findings, only(report.flaky).targets) == ((), ("first", "second"))
+
+
+def test_a_fault_that_is_flaky_on_one_target_is_confirmed_on_another_by_its_own_case(run, tmp_path):
+    report = run(unruly("garbage-once", tmp_path), unruly("garbage"))
+    finding, flaky = only(report.findings), only(report.flaky)
+    assert (finding.id, finding.standing, finding.targets) == (flaky.id, "confirmed", ("garbage",))
+    assert methods_sent(finding) == ["prompts/list"] and flaky.case != finding.case
+    assert "prompts/list" in str(finding.exchanges["garbage"])
+
+
 def test_a_server_that_ignores_ping_is_not_taken_for_dead(run):
     report = run(unruly("ignores-ping"), timeout=0.3)
     finding = only([one for one in report.findings if one.verdict in ("crash", "violation")])

@@ -19,6 +19,14 @@ def reply(id, **outcome):
     write(json.dumps({"jsonrpc": "2.0", "id": id, **outcome}))
 
 
+def is_first_time():
+    """True once, over all processes of this server."""
+    mark = Path(os.environ["SCRATCH"], "done")
+    is_first = not mark.exists()
+    mark.touch()
+    return is_first
+
+
 def misbehave(habit, method, id, state):
     """True if the request has been dealt with."""
     if habit == "dies-often" and method != "ping" and method != "initialize":
@@ -27,6 +35,8 @@ def misbehave(habit, method, id, state):
         state.add(method)
         if len(state) == 2:
             os._exit(3)
+    if habit == "garbage-once" and method == "resources/list" and is_first_time():
+        write("garbage")
     if method != "prompts/list":
         return False
     if habit == "dies-after-replying":
@@ -42,10 +52,10 @@ def misbehave(habit, method, id, state):
             sys.stdout.write("a" * 2**20)
     if habit == "floods-stderr":
         sys.stderr.write("a" * 5_000_000)
-    if habit in ("garbage", "one-copy"):
+    is_forked = any(word.endswith("forkserver.py") for word in sys.orig_argv)
+    if habit in ("garbage", "one-copy") or (habit == "garbage-if-forked" and is_forked):
         os.write(1, b"\x1b]0;title\x07[bold]\xff\n")
-    if habit == "dies-once" and not (mark := Path(os.environ["SCRATCH"], "died")).exists():
-        mark.touch()
+    if habit == "dies-once" and is_first_time():
         os._exit(3)
     if habit == "slow":
         time.sleep(0.15)

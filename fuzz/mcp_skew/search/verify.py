@@ -17,7 +17,7 @@ from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold
-from mcp_skew.triage.confirm import CrossCheck, cross_check
+from mcp_skew.triage.confirm import CrossChecks, cross_check
 from mcp_skew.triage.contrast import Outcomes
 from mcp_skew.triage.reproduce import adopt, reproduce, shrink_difference
 from mcp_skew.triage.suspects import Example, Suspect
@@ -68,8 +68,8 @@ async def _shrink(runners: list[CaseRunner], task: tuple[Suspect, Sequence[Examp
 
 async def _confirm(
     worker: Worker, job: tuple[ProbedTarget, list[Finding], set[str]]
-) -> tuple[dict[str, CrossCheck], int]:
-    runner, checks = worker.runner(job[0]), dict[str, CrossCheck]()
+) -> tuple[CrossChecks, int]:
+    runner, checks = worker.runner(job[0]), CrossChecks()
     before = runner.connector.starts
     await worker.release(everything=True)
     await worker.until_stopped(partial(cross_check, runner, job[1], job[2], checks))
@@ -169,30 +169,48 @@ class _Triage:
                 compared = [(name, suspect) for group in example.groups for name in group.targets]
                 yield fold.finding_of(replace(example, case=case), compared, self.targets)
 
+    def _cross_check(
+        self, findings: list[Finding], names: Sequence[str], deadline: float
+    ) -> list[fold.Checks]:
+        """For each finding, what its case does on those of the named variants that there is time for."""
+        jobs = [
+            (self.targets[name], findings, {id for id, cold in self._confirmers.items() if name in cold})
+            for name in names
+            if findings
+        ]
+        done: dict[str, CrossChecks] = defaultdict(dict)
+        results = self._workers.each(
+            _confirm, jobs, "Confirming", home=lambda j: j[0].name, deadline=deadline
+        )
+        for (target, _, _), (checks, starts) in results:
+            done[target.name] = checks
+            self._result.counts[target.name].starts += starts
+        keys = ((finding.id, finding.standing) for finding in findings)
+        return [{name: done[name][key] for name in names if key in done[name]} for key in keys]
+
     def confirmed(self, findings: list[Finding], deadline: float) -> Iterator[Finding]:
         proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
-        jobs = [
-            (target, proved, {id for id, names in self._confirmers.items() if name in names})
-            for name, target in self.targets.items()
-            if proved
-        ]
-        done = {}
-        for job, (found, starts) in self._workers.each(
-            _confirm, jobs, "Confirming", home=lambda job: job[0].name, deadline=deadline
-        ):
-            done[job[0].name] = found
-            self._result.counts[job[0].name].starts += starts
-        for finding in findings:
-            checked = (name for name in self.targets if finding.id in done.get(name, ()))
-            checks = {name: done[name][finding.id] for name in checked}
-            finding = fold.with_checks(finding, checks, self.targets)
-            confirmers = self._confirmers.get(finding.id)
+        yield from (one for one in findings if one not in proved)
+        for finding, checks in zip(proved, self._cross_check(proved, [*self.targets], deadline), strict=True):
+            finding, confirmers = (
+                fold.with_checks(finding, checks, self.targets),
+                self._confirmers.get(finding.id),
+            )
             if finding.standing == "flaky" or not confirmers or not checks.keys() >= {*confirmers}:
                 yield finding
             elif finding.verdict is Verdict.CHANGE:
                 if change := fold.confirmed_change(finding, self._outcomes[finding.id], checks, self.targets):
                     yield change
-            elif checks[confirmers[0]].shows:
-                yield replace(finding, standing="confirmed")
-            elif finding.id not in self._maybe_slowness:
-                yield replace(finding, standing="flaky")
+            else:
+                if not checks[confirmers[0]].shows:
+                    # A race can hide a fault on one target, while another shows it every time.
+                    confirmers = self._confirmers[finding.id] = [
+                        name for name in checks if checks[name].shows
+                    ]
+                    (checks,) = self._cross_check([finding], confirmers, deadline)
+                if any(checks[name].shows for name in confirmers if name in checks):
+                    yield replace(finding, standing="confirmed")
+                elif len(checks) < len(confirmers):
+                    yield finding
+                elif finding.id not in self._maybe_slowness:
+                    yield replace(finding, standing="flaky")

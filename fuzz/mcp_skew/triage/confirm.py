@@ -26,18 +26,24 @@ class CrossCheck:
     outcome: Outcome | None
 
 
+CrossChecks = dict[tuple[str, str], CrossCheck]
+"""By id and standing, since a cause can be proved on one target and flaky on another."""
+
+
 async def cross_check(
-    runner: CaseRunner, findings: Sequence[Finding], cold: Collection[str], checks: dict[str, CrossCheck]
+    runner: CaseRunner, findings: Sequence[Finding], cold: Collection[str], checks: CrossChecks
 ) -> None:
-    """Fill in `checks` by id. `cold` are the ids that this target is to confirm, on a process that was not forked."""
-    target, cases = runner.target, {}
+    """Fill in `checks`. `cold` are the ids that this target is to confirm, on a process that was not forked."""
+    target = runner.target
+    # Where every start is cold, a second set of processes would gain nothing.
+    cold = {finding.id for finding in findings} if target.starts_slowly else cold
+    groups: dict[object, list[tuple[Finding, Case]]] = {}
     for finding in findings:
         cause, case = finding.failure.cause, target.adapted(finding.case)
         concerned = cause.transport == target.variant.transport or cause.across_transports
         if case and concerned and case.revision in target.profile.by_revision:
-            cases[finding.id] = (finding, case)
-    # Where every start is cold, a second set of processes would gain nothing.
-    cold = cases.keys() if target.starts_slowly else cold
+            kills = finding.verdict is Verdict.CRASH and target.name in finding.targets
+            groups.setdefault(finding.id if kills else finding.id in cold, []).append((finding, case))
 
     async def check(pairs: list[tuple[Finding, Case]]) -> None:
         is_cold = pairs[0][0].id in cold
@@ -47,14 +53,10 @@ async def cross_check(
 
         async def note(pair: tuple[Finding, Case]) -> None:
             finding, case = pair
-            checks[finding.id] = await _checked(runner, finding, played[case], is_cold)
+            checks[finding.id, finding.standing] = await _checked(runner, finding, played[case], is_cold)
 
         await runner.each(note, pairs)
 
-    groups: dict[object, list[tuple[Finding, Case]]] = {}
-    for finding, case in cases.values():
-        kills = finding.verdict is Verdict.CRASH and target.name in finding.targets
-        groups.setdefault(finding.id if kills else finding.id in cold, []).append((finding, case))
     await runner.each(check, groups.values())
 
 
