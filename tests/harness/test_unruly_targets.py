@@ -104,6 +104,43 @@ def test_a_fault_that_one_cold_start_hides_is_confirmed_on_another_target(run):
     assert (finding.standing, finding.targets, report.flaky) == ("confirmed", ("first", "second"), ())
 
 
+class WhenConfirming(Progress):
+    """Calls `act` once, when `after` targets have had their turn at confirmation."""
+
+    def __init__(self, after, act):
+        self.after, self.acts, self.stage = after, [act], None
+
+    def begin(self, stage, total=None, deadline=None):
+        self.stage = stage
+        self.reached(0)
+
+    def reached(self, done):
+        if (self.stage, done) == ("Confirming", self.after) and self.acts:
+            self.acts.pop()()
+
+    update = reached
+
+
+def test_a_target_that_hides_a_fault_once_still_gets_its_cold_start(tmp_path):
+    targets = unruly("garbage-if-forked", name="first"), unruly("garbage-unless-told", tmp_path, "second")
+    report = campaigns.run(*targets, progress=WhenConfirming(0, (tmp_path / "behave-once").touch))
+    assert (only(report.findings).standing, report.flaky, [*tmp_path.iterdir()]) == ("confirmed", (), [])
+
+
+def test_a_stop_before_every_target_had_its_cold_start_leaves_a_fault_unconfirmed():
+    targets = unruly("garbage-if-forked", name="first"), unruly("garbage", name="second")
+    with local_workers(1) as pool:
+        pool.progress = WhenConfirming(1, pool.stop)
+        report = campaign.run(campaigns.plan(*targets), pool)
+    assert (only(report.findings).standing, report.flaky) == ("unconfirmed", ())
+
+
+def test_a_slow_target_is_not_blamed_for_the_silence_of_another(run):
+    finding = only(run(unruly("refuses-late"), unruly("refuses-never"), timeout=2.0).findings)
+    assert (finding.rule, finding.standing) == ("invalid-input-answered", "confirmed")
+    assert finding.targets == (*finding.found_after,) == ("refuses-never",)
+
+
 def test_a_fault_that_every_cold_start_hides_is_flaky(run):
     report = run(*(unruly("garbage-if-forked", name=name) for name in ("first", "second")))
     assert (report.findings, only(report.flaky).targets) == ((), ("first", "second"))

@@ -6,6 +6,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -55,6 +56,11 @@ def misbehave(habit, method, id, state):
     is_forked = any(word.endswith("forkserver.py") for word in sys.orig_argv)
     if habit in ("garbage", "one-copy") or (habit == "garbage-if-forked" and is_forked):
         os.write(1, b"\x1b]0;title\x07[bold]\xff\n")
+    if habit == "garbage-unless-told":
+        try:
+            Path(os.environ["SCRATCH"], "behave-once").unlink()
+        except FileNotFoundError:
+            write("garbage")
     if habit == "dies-once" and is_first_time():
         os._exit(3)
     if habit == "slow":
@@ -78,7 +84,11 @@ def main():
         try:
             message = json.loads(line)
         except (ValueError, RecursionError):
-            reply(None, error={"code": -32700, "message": "no"})
+            refusal = {"error": {"code": -32700, "message": "no"}}
+            if habit == "refuses-late":
+                threading.Timer(0.6, reply, [None], refusal).start()
+            elif habit != "refuses-never":
+                reply(None, **refusal)
             continue
         method, id = (message.get("method"), message.get("id")) if isinstance(message, dict) else (None, None)
         if isinstance(method, str) and "id" not in message:

@@ -199,6 +199,7 @@ class StdioPlayer(Player):
             if not quick and is_request and not any(map(waits.expects_hang, lines)):
                 yield from self._until(answered, max(due(), starting if due() >= waits.timeout else 0))
             if not last or (answered() and is_request):
+                self._wait_cut_short |= not answered() and self.now - began < waits.timeout
                 return True
         elif is_request and len(lines) == 1 and not is_ignored_batch:
             may_ask = self.setup.capabilities != b"{}"

@@ -17,7 +17,7 @@ from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold
-from mcp_skew.triage.confirm import CrossChecks, cross_check
+from mcp_skew.triage.confirm import CrossCheck, CrossChecks, case_for, cross_check
 from mcp_skew.triage.contrast import Outcomes
 from mcp_skew.triage.reproduce import adopt, reproduce, shrink_difference
 from mcp_skew.triage.suspects import Example, Suspect
@@ -97,8 +97,8 @@ class _Triage:
         self.targets, self._result, self._workers = targets, result, workers
         self._confirmers: dict[str, list[str]] = {}
         """By id, the variants on which a finding has to show again after a cold start."""
-        self._maybe_slowness: set[str] = set()
-        """The ids of silences that have not had the full timeout. If they are not confirmed, they are dropped."""
+        self._maybe_slow: dict[str, set[str]] = defaultdict(set)
+        """By id, the variants whose silence has not had the full timeout. One that then answers is cleared."""
         self._outcomes: dict[str, Outcomes] = {}
         """By id, what the confirmers of a change did when it was shrunk."""
 
@@ -140,9 +140,9 @@ class _Triage:
             found_after = {name: self._result.position(self.targets[name], place) for place, name in firsts}
             if best.example.reproduced:
                 self._confirmers[finding.id] = [best.name]
-                seen = (example for one in pieces for example in one.suspect.examples)
-                if finding.failure.is_absence and all(example.wait_cut_short for example in seen):
-                    self._maybe_slowness.add(finding.id)
+                waited = {one.name for one in pieces for e in one.suspect.examples if not e.wait_cut_short}
+                if finding.failure.is_absence:
+                    self._maybe_slow[finding.id] = {*finding.targets} - waited
             elif all((one.name, one.suspect.cause) in shrunk for one in pieces):
                 finding = replace(finding, standing="flaky")
             elif finding.id in self._confirmers:
@@ -192,25 +192,31 @@ class _Triage:
         proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
         yield from (one for one in findings if one not in proved)
         for finding, checks in zip(proved, self._cross_check(proved, [*self.targets], deadline), strict=True):
-            finding, confirmers = (
-                fold.with_checks(finding, checks, self.targets),
-                self._confirmers.get(finding.id),
-            )
-            if finding.standing == "flaky" or not confirmers or not checks.keys() >= {*confirmers}:
-                yield finding
-            elif finding.verdict is Verdict.CHANGE:
-                if change := fold.confirmed_change(finding, self._outcomes[finding.id], checks, self.targets):
-                    yield change
-            else:
-                if not checks[confirmers[0]].shows:
-                    # A race can hide a fault on one target, while another shows it every time.
-                    confirmers = self._confirmers[finding.id] = [
-                        name for name in checks if checks[name].shows
-                    ]
-                    (checks,) = self._cross_check([finding], confirmers, deadline)
-                if any(checks[name].shows for name in confirmers if name in checks):
-                    yield replace(finding, standing="confirmed")
-                elif len(checks) < len(confirmers):
-                    yield finding
-                elif finding.id not in self._maybe_slowness:
-                    yield replace(finding, standing="flaky")
+            checked = fold.with_checks(finding, checks, self.targets)
+            if finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
+                yield checked
+            elif finding.verdict is not Verdict.CHANGE:
+                yield from self._settled(checked, dict(checks), deadline)
+            elif change := fold.confirmed_change(checked, self._outcomes[finding.id], checks, self.targets):
+                yield change
+
+    def _settled(self, fault: Finding, checks: dict[str, CrossCheck], deadline: float) -> Iterator[Finding]:
+        """A race can hide a fault on one target, so it is flaky only when each has had a cold start."""
+
+        def tried(shows: bool) -> set[str]:
+            return {name for name in checks if checks[name].cold and checks[name].shows is shows}
+
+        playable = [name for name in fault.targets if case_for(self.targets[name], fault)]
+        maybe_slow = self._maybe_slow[fault.id]
+        answered = [name for name in checks if name in maybe_slow and not checks[name].shows]
+        doubted = playable if tried(shows=True).isdisjoint(playable) else answered
+        self._confirmers[fault.id] = [name for name in doubted if name not in tried(shows=False)]
+        if self._confirmers[fault.id]:
+            checks.update(*self._cross_check([fault], self._confirmers[fault.id], deadline))
+        fault = fold.with_checks(fold.without(fault, maybe_slow & tried(shows=False)), checks, self.targets)
+        if tried(shows=True).intersection(playable):
+            yield replace(fault, standing="confirmed")
+        elif not tried(shows=False).issuperset(playable):
+            yield fault
+        elif not maybe_slow.issuperset(playable):
+            yield replace(fault, standing="flaky")

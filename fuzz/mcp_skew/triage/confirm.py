@@ -10,6 +10,7 @@ from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.compare import Outcome
 from mcp_skew.runner.case_runner import CaseResult, CaseRunner
+from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.triage.check import inapplicable, observe
 from mcp_skew.triage.contrast import comparable
 from mcp_skew.triage.reproduce import ATTEMPTS
@@ -20,6 +21,8 @@ class CrossCheck:
     """What one target did with one finding's case."""
 
     shows: bool
+    cold: bool
+    """True if the process was not forked. Only such a check confirms a fault."""
     state: Literal["fails", "passes", "not judged"]
     """As `replay` would see it, which goes by the rule and not by the id."""
     exchange: tuple[Line, ...]
@@ -28,6 +31,13 @@ class CrossCheck:
 
 CrossChecks = dict[tuple[str, str], CrossCheck]
 """By id and standing, since a cause can be proved on one target and flaky on another."""
+
+
+def case_for(target: ProbedTarget, finding: Finding) -> Case | None:
+    """The finding's case as this target would be sent it, if it can be."""
+    cause, case = finding.failure.cause, target.adapted(finding.case)
+    concerned = cause.transport == target.variant.transport or cause.across_transports
+    return case if case and concerned and case.revision in target.profile.by_revision else None
 
 
 async def cross_check(
@@ -39,9 +49,7 @@ async def cross_check(
     cold = {finding.id for finding in findings} if target.starts_slowly else cold
     groups: dict[object, list[tuple[Finding, Case]]] = {}
     for finding in findings:
-        cause, case = finding.failure.cause, target.adapted(finding.case)
-        concerned = cause.transport == target.variant.transport or cause.across_transports
-        if case and concerned and case.revision in target.profile.by_revision:
+        if case := case_for(target, finding):
             kills = finding.verdict is Verdict.CRASH and target.name in finding.targets
             groups.setdefault(finding.id if kills else finding.id in cold, []).append((finding, case))
 
@@ -73,7 +81,7 @@ async def _checked(runner: CaseRunner, finding: Finding, played: CaseResult, col
     judged = not inapplicable(runner.target, saved) and seen.state != "blocked"
     state: Literal["fails", "passes"] = "fails" if seen.state == "fails" else "passes"
     shows = failure is not None and (expected or failure.cause == cause)
-    return CrossCheck(shows, state if judged else "not judged", seen.exchange, comparable(played))
+    return CrossCheck(shows, cold, state if judged else "not judged", seen.exchange, comparable(played))
 
 
 async def play_cold(runner: CaseRunner, case: Case, cause: Cause) -> CaseResult:
