@@ -75,6 +75,13 @@ def test_a_reply_is_missing_only_once_the_target_has_had_the_whole_timeout(link,
     assert (rules_broken(played), played.trace.wait_cut_short) == (broken, False)
 
 
+@pytest.mark.parametrize(("delay", "wait_cut_short"), [(0, False), (TIMEOUT / 2, True)])
+def test_a_short_wait_before_the_handshake_is_recorded(delay, wait_cut_short):
+    junk_first = case(Send(b"{"), Send.json(messages.initialize(V2025_11_25)), handshake=False)
+    played = run_virtual(runner_of(partial(SlowLink, {"-32700": delay})).play(junk_first))
+    assert played.trace.wait_cut_short is wait_cut_short
+
+
 def test_a_server_that_answers_no_barrier_is_unresponsive():
     delays = {}
     runner = runner_of(partial(SlowLink, delays))
