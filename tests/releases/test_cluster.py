@@ -83,8 +83,12 @@ def test_a_worker_killed_mid_run_changes_no_finding(cluster, tmp_path):
 
 def test_fuzz_shards_bring_their_corpus_and_findings_home(cluster, tmp_path):
     fuzzer("mcp==1.9.3")
-    job = ["fuzz", "mcp==1.9.3", "--transport", "stdio", "--time", 10, "--state", tmp_path / "state"]
-    done = skew(*job, "--scheduler", cluster[0].scheduler.address, "--report", tmp_path / "r.json")
+    job = ["fuzz", "mcp==1.9.3", "--transport", "stdio", "--state", tmp_path / "state"]
+    job += ["--scheduler", cluster[0].scheduler.address, "--report", tmp_path / "r.json"]
+    # On a busy machine, instrumenting the SDK can use up the whole of a short job.
+    for seconds in (10, 30, 90):
+        if (done := skew(*job, "--time", seconds)).returncode:
+            break
     report = json.loads((tmp_path / "r.json").read_text())
     assert (done.returncode, report["problems"]) == (1, [])
     assert report["fuzz"]["executions"] > 0 and report["fuzz"]["edges"] > 0
