@@ -18,6 +18,7 @@ from releases.running import COMMAND, skew
 from targets.building import build, pins_of
 
 ROOT = Path(__file__).parents[2]
+BAD_PARAMS_CRASH = "server-survives-1bbf1fb2"
 
 
 def fuzzer(text):
@@ -52,11 +53,11 @@ def test_a_killed_job_resumes_with_its_crash_and_can_be_minimised(tmp_path):
     job = ["fuzz", "mcp==1.9.3", "--transport", "stdio", "--workers", "1", "--state", str(tmp_path / "state")]
     with subprocess.Popen([*COMMAND, *job, "--time", "600"], stderr=subprocess.DEVNULL) as child:
         try:
-            assert until(lambda: list(tmp_path.glob("state/*/stdio/leads/server-survives-*.json")))
+            # This release has several crashes, whose leads are written moments apart.
+            assert until(lambda: list(tmp_path.glob(f"state/*/stdio/leads/{BAD_PARAMS_CRASH}.json")))
         finally:
             child.send_signal(signal.SIGKILL)
-    kept = len(list(tmp_path.glob("state/*/stdio/corpus/*")))
-    assert kept > 0
+    assert list(tmp_path.glob("state/*/stdio/corpus/*"))
 
     done = skew(*job, "--time", "1", "--report", tmp_path / "r.json")
     report = json.loads((tmp_path / "r.json").read_text())
@@ -68,6 +69,7 @@ def test_a_killed_job_resumes_with_its_crash_and_can_be_minimised(tmp_path):
     assert corpus.load(tmp_path / "state/findings" / f"{crashes[0]['id']}.json").fails_on == ("mcp==1.9.3",)
 
     (folder,) = tmp_path.glob("state/*/stdio/corpus")
+    kept = len(list(folder.iterdir()))
     for number in range(20):
         (folder / f"padding{number}").write_bytes(
             b'\x00{"jsonrpc":"2.0","id":1,"method":"ping"}' + b" " * number

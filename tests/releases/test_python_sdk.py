@@ -1,7 +1,6 @@
 import json
 import signal
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -151,8 +150,7 @@ def test_ctrl_c_keeps_the_findings_so_far(tmp_path):
     with subprocess.Popen(
         [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as child:
-        assert any(line.startswith("Searching") for line in child.stderr)
-        time.sleep(6)
+        assert any(line.startswith("Seen on") and "unknown-method-code" in line for line in child.stderr)
         child.send_signal(signal.SIGINT)
         out, _ = child.communicate(timeout=60)
     report = json.loads((tmp_path / "r.json").read_text())
