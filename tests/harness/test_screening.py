@@ -1,6 +1,8 @@
 import math
 from dataclasses import replace
 
+import pytest
+
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case import messages
 from mcp_skew.execution.worker import Worker
@@ -71,3 +73,18 @@ def test_the_history_of_a_case_is_what_came_since_the_handshake():
     _, first, second = (run_virtual(runner.play(case)) for case in (opening, ping("a"), ping("b")))
     assert len(runner.connector.opened) == 1
     assert (first.history, second.history) == ((), (ping("a"),))
+
+
+@pytest.mark.parametrize(
+    ("fault", "start_seconds", "played", "repeats"),
+    [("", 0.0, 1, 1), ("miscodes_unknown_methods", 0.0, 2, 0), ("miscodes_unknown_methods", 1.0, 1, 1)],
+)
+def test_a_twin_is_played_after_a_failure_if_starts_are_cheap_and_is_otherwise_counted(
+    fault, start_seconds, played, repeats
+):
+    runner = probed(fault)
+    runner.target = replace(runner.target, start_seconds=start_seconds)
+    case, twin = (messages.single(one, messages.request(one, "no/such")) for one in ("2025-06-18", REVISION))
+    screening = Screening(runner, Worker())
+    run_virtual(screening.play([Lane(case.revision, [Entry((0, 0), case, (twin,))])]))
+    assert (screening.found.counts.cases, screening.found.counts.repeats) == (played, repeats)
