@@ -18,6 +18,11 @@ def run(folder, *arguments):
     return done.returncode, json.loads((folder / "report.json").read_text())
 
 
+def repeatable(findings):
+    """A race need not be won in every run."""
+    return [f for f in findings if "races" not in f["summary"]]
+
+
 def on(report, target, **wanted):
     return [
         f for f in report["findings"] if target in f["targets"] and all(f[k] == v for k, v in wanted.items())

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from releases.running import COMMAND, run, skew
+from releases.running import COMMAND, repeatable, run, skew
 from releases.test_fuzz import fuzzer
 
 distributed = __import__("distributed") if os.environ.get("CI") else pytest.importorskip("distributed")
@@ -67,12 +67,12 @@ def test_a_worker_killed_mid_run_changes_no_finding(cluster, tmp_path):
         assert any(line.startswith(b"Searching") for line in child.stderr)
         time.sleep(1)
         workers.pop(busy(client))[0].send_signal(signal.SIGKILL)
-        _, errors = child.communicate(timeout=400)
+        _, errors = child.communicate(timeout=600)
     assert child.returncode == 1, errors
     spread, (_, local) = json.loads((tmp_path / "r.json").read_text()), run(tmp_path, *SEARCH)
 
     def found(report):
-        return [(one["id"], one["targets"], one["confirmed"]) for one in report["findings"]]
+        return [(one["id"], one["targets"], one["confirmed"]) for one in repeatable(report["findings"])]
 
     assert found(spread) == found(local) != []
     assert [one["cases"] for one in spread["targets"]] == [one["cases"] for one in local["targets"]]

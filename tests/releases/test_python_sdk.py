@@ -8,7 +8,7 @@ import pytest
 from harness import campaigns
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.launch import Fork
-from releases.running import COMMAND, on, run, skew
+from releases.running import COMMAND, on, repeatable, run, skew
 
 # One group, so that the shared run happens once when tests are spread over processes.
 pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("python-sdk")]
@@ -84,8 +84,7 @@ def test_ids_do_not_depend_on_the_seed_or_the_company_and_a_release_agrees_with_
     assert [target["name"] for target in report["targets"]] == ["mcp==1.30.0", "mcp==1.30.0 (2)"]
 
     def ids(findings):
-        # A race need not be won in every run.
-        return {f["id"] for f in findings if f["verdict"] != "change" and "races" not in f["summary"]}
+        return {f["id"] for f in repeatable(findings) if f["verdict"] != "change"}
 
     assert ids(report["findings"]) == ids(on(history, "mcp==1.30.0"))
     assert not [f for f in report["findings"] if f["verdict"] == "change"]
