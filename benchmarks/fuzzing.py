@@ -40,7 +40,11 @@ def main() -> None:
                     check=True,
                 )
             executions, spent = map(float, done.stdout.split()[-2:])
-            edges = max(map(int, re.findall(r"cov: (\d+)", done.stderr)))
+            if not (counts := re.findall(r"cov: (\d+)", done.stderr)):
+                parser.error(
+                    f"--seconds {arguments.seconds} ended the {mode} mode before its seeds were played"
+                )
+            edges = max(map(int, counts))
             guided = guided or edges
             print(f"{seed:<6}{mode:<8}{edges:<7}{edges / guided:<16.2f}{executions / spent:.0f}", flush=True)
 
