@@ -75,7 +75,7 @@ async def _checked(runner: CaseRunner, finding: Finding, played: CaseResult, col
             played = await play_cold(runner, played.case, cause)
         elif not expected and played.history and played.showing(cause):
             # The search can miss a fault on one target, which would read as a fix. It has to show alone.
-            played = await runner.play_alone(played.case, timeout_fraction=1)
+            played = await runner.play_alone(played.case, timeout_fraction=1, cold=cold)
     failure, saved = played.showing(cause), SavedCase.of(finding)
     seen = observe(played, saved)
     judged = not inapplicable(runner.target, saved) and seen.state != "blocked"
