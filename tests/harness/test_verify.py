@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from hypothesis_mcp.case import messages
+from hypothesis_mcp.case import Case, Send, messages
 from mcp_skew.execution.worker import Worker
 from mcp_skew.protocol.stdio_player import StdioPlayer
 from mcp_skew.runner.case_runner import CaseRunner
@@ -17,35 +17,66 @@ from mcp_skew.transport.connect import Connector
 from mcp_skew.transport.connection import Connection, run_virtual
 from model.target import ModelLink, probed
 
-MODERN = "2026-07-28"
+OLDER, NEWER, MODERN = "2025-06-18", "2025-11-25", "2026-07-28"
 MISCODES = "miscodes_unknown_methods"
-UNKNOWN, REMOVED = (messages.single(MODERN, messages.request(MODERN, name)) for name in ("no/such", "ping"))
+REMOVED = messages.single(MODERN, messages.request(MODERN, "ping"))
+
+
+def unknown(revision=MODERN):
+    return messages.single(revision, messages.request(revision, "no/such"))
+
+
+def junk(data, revision=NEWER):
+    return Case(revision, (Send(data),))
+
+
+class Reluctant(ModelLink):
+    """Never answers the line `never`, and answers `late` only near the end of the timeout."""
+
+    def __init__(self, fault, never=None, late=None):
+        super().__init__(fault)
+        self.never, self.late = never, late
+
+    async def send(self, action):
+        line = getattr(action, "data", b"").split(b"\n")[0]
+        if line == self.late:
+            self._later(1.5, lambda: self.server.feed(action.data))
+        elif line != self.never:
+            await super().send(action)
 
 
 class ForkedOrCold(Connector):
-    def __init__(self, forked, cold):
-        """Each is the name of the model's fault in that kind of process."""
-        self.faults = {False: forked, True: cold}
+    def __init__(self, forked, cold, habits):
+        """`forked` and `cold` name the model's fault in each kind of process."""
+        self.faults, self.habits, self.were_cold = {False: forked, True: cold}, habits, []
 
     async def open(self, setup, known, *, cold, alone):
-        self.starts += 1
-        return Connection(StdioPlayer(setup, known.barrier, started=True), ModelLink(self.faults[cold]))
+        self.were_cold.append(cold)
+        link = Reluctant(self.faults[cold], **self.habits)
+        return Connection(StdioPlayer(setup, known.barrier, started=True), link)
 
 
-def runner(name, *, forked="", cold="", start_seconds=0.0):
+def runner(name, *, forked="", cold="", start_seconds=0.0, speaks=(OLDER, NEWER, MODERN), **habits):
     target = probed(generating=False).target
-    named = replace(target, variant=replace(target.variant, target=name), start_seconds=start_seconds)
-    return CaseRunner(named, ForkedOrCold(forked, cold))
+    target = replace(
+        target,
+        variant=replace(target.variant, target=name),
+        prepared=replace(target.prepared, name=name),
+        profile=replace(target.profile, by_revision={r: target.profile.by_revision[r] for r in speaks}),
+        start_seconds=start_seconds,
+    )
+    return CaseRunner(target, ForkedOrCold(forked, cold, habits))
 
 
 class VirtualWorkers:
-    """Stands in for both the pool and its one worker."""
+    """Stands in for both the pool and its one worker. Time is up after `rounds` rounds of confirming."""
 
-    def __init__(self, runners):
-        self.runners = {one.target.name: one for one in runners}
+    def __init__(self, runners, rounds):
+        self.runners, self.rounds = {one.target.name: one for one in runners}, rounds
 
     def each(self, work, jobs, stage, **options):
-        return [(job, run_virtual(work(self, job))) for job in jobs]
+        self.rounds -= stage == "Confirming"
+        return [(job, run_virtual(work(self, job))) for job in jobs if self.rounds >= 0]
 
     def runner(self, target):
         return self.runners[target.name]
@@ -58,26 +89,84 @@ class VirtualWorkers:
         return await job()
 
 
-def verified(case, searched, others=()):
-    """The one finding, when the search has played a case on some targets and missed it on others."""
-    result, runners = SearchResult(), [*searched, *others]
-    for one in searched:
+def verified(played, rounds=math.inf):
+    """The findings, when the search has given each runner that case, or None to miss the fault there."""
+    result = SearchResult()
+    for one, case in played.items():
         screening = Screening(one, Worker())
-        run_virtual(screening.play([Lane(MODERN, [Entry((0, 0), case)])]))
+        run_virtual(screening.play([Lane(case.revision, [Entry((0, 0), case)])] if case else []))
         result.suspects.absorb(screening.found.suspects)
-    (finding,) = verify(result, [one.target for one in runners], VirtualWorkers(runners), math.inf)
-    return finding
+    return verify(result, [one.target for one in played], VirtualWorkers(played, rounds), math.inf)
 
 
 def test_a_slow_starter_confirms_what_a_cold_start_hid_elsewhere_with_no_further_start():
     slow, spared = (runner("slow", forked=MISCODES, cold=MISCODES, start_seconds=1.0) for _ in range(2))
-    finding = verified(UNKNOWN, [runner("racy", forked=MISCODES), slow])
+    (finding,) = verified(dict.fromkeys([runner("racy", forked=MISCODES), slow], unknown()))
     assert (finding.standing, finding.targets) == ("confirmed", ("racy", "slow"))
-    verified(UNKNOWN, [runner("racy", forked=MISCODES, cold=MISCODES), spared])
-    assert slow.connector.starts == spared.connector.starts
+    verified(dict.fromkeys([runner("racy", forked=MISCODES, cold=MISCODES), spared], unknown()))
+    assert slow.connector.were_cold == spared.connector.were_cold
 
 
 @pytest.mark.parametrize(("cold", "standing"), [("", "confirmed"), (MISCODES, "flaky")])
 def test_only_a_listed_target_confirms_what_is_intended(cold, standing):
-    finding = verified(REMOVED, [runner("listed", cold=cold)], [runner("unlisted", start_seconds=1.0)])
+    (finding,) = verified({runner("listed", cold=cold): REMOVED, runner("unlisted", start_seconds=1.0): None})
     assert (finding.verdict, finding.standing, finding.targets) == ("intended", standing, ("listed",))
+
+
+@pytest.mark.parametrize("revision", [OLDER, NEWER])
+def test_a_true_silence_outlives_the_slow_target_that_had_the_better_case(revision):
+    slow, silent = runner("slow", late=b"@"), runner("silent", never=b"~", speaks=[NEWER])
+    (finding,) = verified({slow: junk(b"@", revision), silent: junk(b"~")})
+    assert (finding.standing, finding.case, finding.revisions) == ("confirmed", junk(b"~"), (NEWER,))
+    assert finding.targets == finding.fails_on == (*finding.found_after,) == ("silent",)
+    assert finding.passes_on == ("slow",)
+
+
+def test_a_target_is_not_cleared_by_answering_the_case_of_another():
+    (finding,) = verified({runner("a", never=b"@"): junk(b"@"), runner("b", never=b"~"): junk(b"~")})
+    assert (finding.standing, finding.targets) == ("confirmed", ("a", "b"))
+    assert (finding.fails_on, finding.passes_on) == (("a",), ())
+
+
+def test_a_slow_target_that_cannot_play_the_case_of_another_is_cleared_by_its_own():
+    silent, slow = runner("silent", never=b"@"), runner("slow", late=b"@", speaks=[NEWER])
+    (finding,) = verified({silent: junk(b"@", OLDER), slow: junk(b"@")})
+    assert (finding.standing, finding.targets) == ("confirmed", ("silent",))
+
+
+def test_slowness_alone_is_no_finding():
+    assert verified({runner("a", late=b"@"): junk(b"@"), runner("b", late=b"~"): junk(b"~")}) == []
+
+
+@pytest.mark.parametrize(("cold", "standing"), [(MISCODES, "confirmed"), ("", "flaky")])
+def test_a_target_gets_its_cold_start_on_a_revision_that_it_speaks(cold, standing):
+    racy, other = runner("racy", forked=MISCODES), runner("other", forked=MISCODES, cold=cold, speaks=[NEWER])
+    (finding,) = verified({racy: unknown(OLDER), other: unknown(NEWER)})
+    assert (finding.standing, finding.targets) == (standing, ("racy", "other"))
+    assert finding.case.revision == (NEWER if cold else OLDER)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "standing", "targets", "unjudged", "passing"),
+    [
+        (0, "unconfirmed", ("silent", "slow"), (), ()),
+        (1, "confirmed", ("silent",), ("slow",), ()),
+        (2, "confirmed", ("silent",), (), ("slow",)),
+    ],
+)
+def test_a_deadline_leaves_a_slow_target_neither_blamed_nor_cleared(
+    rounds, standing, targets, unjudged, passing
+):
+    runners = [runner("silent", never=b"@"), runner("slow", late=b"@")]
+    (finding,) = verified(dict.fromkeys(runners, junk(b"@")), rounds)
+    assert (finding.standing, finding.targets) == (standing, targets)
+    assert (finding.unjudged_on, finding.passes_on) == (unjudged, passing)
+
+
+def test_a_slow_starter_on_which_the_search_missed_a_fault_is_only_started_cold():
+    missed = runner("missed", never=b"@", start_seconds=1.0)
+    # With two findings, the silence is second on a shared process, and so has to show alone as well.
+    both = Case(NEWER, (*unknown(NEWER).steps, Send(b"@")))
+    findings = verified({runner("searched", forked=MISCODES, cold=MISCODES, never=b"@"): both, missed: None})
+    assert {one.rule: one.targets for one in findings}["invalid-input-answered"] == ("searched", "missed")
+    assert missed.connector.were_cold == [True, True]

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
@@ -12,14 +12,15 @@ from hypothesis_mcp.case import Case
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.finding import Finding
-from mcp_skew.model.identity import Cause, Verdict
+from mcp_skew.model.identity import Cause
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold
-from mcp_skew.triage.confirm import CrossCheck, CrossChecks, case_for, cross_check
+from mcp_skew.triage.confirm import CrossChecks, cross_check
 from mcp_skew.triage.contrast import Outcomes
 from mcp_skew.triage.reproduce import adopt, reproduce, shrink_difference
+from mcp_skew.triage.standing import Fault
 from mcp_skew.triage.suspects import Example, Suspect
 
 T = TypeVar("T")
@@ -97,8 +98,8 @@ class _Triage:
         self.targets, self._result, self._workers = targets, result, workers
         self._confirmers: dict[str, list[str]] = {}
         """By id, the variants on which a finding has to show again after a cold start."""
-        self._maybe_slow: dict[str, set[str]] = defaultdict(set)
-        """By id, the variants whose silence has not had the full timeout. One that then answers is cleared."""
+        self._faults: dict[str, Fault] = {}
+        """By id, those that were reproduced."""
         self._outcomes: dict[str, Outcomes] = {}
         """By id, what the confirmers of a change did when it was shrunk."""
 
@@ -140,9 +141,7 @@ class _Triage:
             found_after = {name: self._result.position(self.targets[name], place) for place, name in firsts}
             if best.example.reproduced:
                 self._confirmers[finding.id] = [best.name]
-                waited = {one.name for one in pieces for e in one.suspect.examples if not e.wait_cut_short}
-                if finding.failure.is_absence:
-                    self._maybe_slow[finding.id] = {*finding.targets} - waited
+                self._faults[finding.id] = Fault(best.example, pieces, self.targets)
             elif all((one.name, one.suspect.cause) in shrunk for one in pieces):
                 finding = replace(finding, standing="flaky")
             elif finding.id in self._confirmers:
@@ -169,14 +168,51 @@ class _Triage:
                 compared = [(name, suspect) for group in example.groups for name in group.targets]
                 yield fold.finding_of(replace(example, case=case), compared, self.targets)
 
+    def confirmed(self, findings: list[Finding], deadline: float) -> Iterator[Finding]:
+        proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
+        yield from (one for one in findings if one not in proved)
+        done = self._cross_check(dict.fromkeys(self.targets, proved), self._confirmers, deadline)
+        faults = []
+        for finding in proved:
+            key = finding.id, finding.standing
+            checks = {name: done[name][key] for name in self.targets if key in done[name]}
+            checked = fold.with_checks(finding, checks, self.targets)
+            if finding.standing != "flaky" and (fault := self._faults.get(finding.id)):
+                for name, check in checks.items():
+                    fault.note(name, finding.case, check)
+                faults.append((fault, finding.found_after))
+            elif finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
+                yield checked
+            elif change := fold.confirmed_change(checked, self._outcomes[finding.id], checks, self.targets):
+                yield change
+        self._follow_up(Fault.cold_starts_needed, deadline, cold=True)
+        self._follow_up(Fault.comparisons_needed, deadline, cold=False)
+        for fault, found_after in faults:
+            if settled := fault.finding():
+                listed = {name: cases for name, cases in found_after.items() if name in settled.targets}
+                yield replace(settled, found_after=listed)
+
+    def _follow_up(
+        self, needed: Callable[[Fault], dict[str, Finding]], deadline: float, *, cold: bool
+    ) -> None:
+        wanted: dict[str, list[Finding]] = defaultdict(list)
+        for fault in self._faults.values():
+            for name, finding in needed(fault).items():
+                wanted[name].append(finding)
+        confirmers = dict.fromkeys(self._faults, wanted.keys()) if cold else {}
+        for name, checks in self._cross_check(wanted, confirmers, deadline).items():
+            for finding in wanted[name]:
+                if check := checks.get((finding.id, finding.standing)):
+                    self._faults[finding.id].note(name, finding.case, check)
+
     def _cross_check(
-        self, findings: list[Finding], names: Sequence[str], deadline: float
-    ) -> list[fold.Checks]:
-        """For each finding, what its case does on those of the named variants that there is time for."""
+        self, wanted: Mapping[str, list[Finding]], confirmers: Mapping[str, Collection[str]], deadline: float
+    ) -> dict[str, CrossChecks]:
+        """What each variant does with the findings wanted of it, as far as there is time. Confirmers start cold."""
         jobs = [
-            (self.targets[name], findings, {id for id, cold in self._confirmers.items() if name in cold})
-            for name in names
-            if findings
+            (target, wanted[name], {id for id, cold in confirmers.items() if name in cold})
+            for name, target in self.targets.items()
+            if wanted.get(name)
         ]
         done: dict[str, CrossChecks] = defaultdict(dict)
         results = self._workers.each(
@@ -185,38 +221,4 @@ class _Triage:
         for (target, _, _), (checks, starts) in results:
             done[target.name] = checks
             self._result.counts[target.name].starts += starts
-        keys = ((finding.id, finding.standing) for finding in findings)
-        return [{name: done[name][key] for name in names if key in done[name]} for key in keys]
-
-    def confirmed(self, findings: list[Finding], deadline: float) -> Iterator[Finding]:
-        proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
-        yield from (one for one in findings if one not in proved)
-        for finding, checks in zip(proved, self._cross_check(proved, [*self.targets], deadline), strict=True):
-            checked = fold.with_checks(finding, checks, self.targets)
-            if finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
-                yield checked
-            elif finding.verdict is not Verdict.CHANGE:
-                yield from self._settled(checked, dict(checks), deadline)
-            elif change := fold.confirmed_change(checked, self._outcomes[finding.id], checks, self.targets):
-                yield change
-
-    def _settled(self, fault: Finding, checks: dict[str, CrossCheck], deadline: float) -> Iterator[Finding]:
-        """A race can hide a fault on one target, so it is flaky only when each has had a cold start."""
-
-        def tried(shows: bool) -> set[str]:
-            return {name for name in checks if checks[name].cold and checks[name].shows is shows}
-
-        playable = [name for name in fault.targets if case_for(self.targets[name], fault)]
-        maybe_slow = self._maybe_slow[fault.id]
-        answered = [name for name in checks if name in maybe_slow and not checks[name].shows]
-        doubted = playable if tried(shows=True).isdisjoint(playable) else answered
-        self._confirmers[fault.id] = [name for name in doubted if name not in tried(shows=False)]
-        if self._confirmers[fault.id]:
-            checks.update(*self._cross_check([fault], self._confirmers[fault.id], deadline))
-        fault = fold.with_checks(fold.without(fault, maybe_slow & tried(shows=False)), checks, self.targets)
-        if tried(shows=True).intersection(playable):
-            yield replace(fault, standing="confirmed")
-        elif not tried(shows=False).issuperset(playable):
-            yield fault
-        elif not maybe_slow.issuperset(playable):
-            yield replace(fault, standing="flaky")
+        return done

@@ -1,7 +1,7 @@
 """Fold what triage has shown on each target into one finding for each cause. No I/O happens here."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -98,14 +98,6 @@ def with_checks(finding: Finding, checks: Checks, targets: Targets) -> Finding:
         fails_on=recorded("fails"),
         passes_on=recorded("passes"),
         unjudged_on=tuple(targets[n].variant.target for n in checks if checks[n].state == "not judged"),
-    )
-
-
-def without(finding: Finding, names: Collection[str]) -> Finding:
-    """Take the named variants off a finding."""
-    found_after = {name: cases for name, cases in finding.found_after.items() if name not in names}
-    return replace(
-        finding, targets=tuple(n for n in finding.targets if n not in names), found_after=found_after
     )
 
 
