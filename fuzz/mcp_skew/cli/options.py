@@ -127,7 +127,7 @@ _RESULTS = (
     Option("--baseline", Value("FILE", "path", Path), "a TOML file of findings that do not fail the run"),
     # As a setting, this would make every run pass. So would --record.
     _cli_switch("--update-baseline", help="accept this run's findings, and drop stale entries"),
-    Option("--save", _DIR, "write each finding there as a case to replay"),
+    Option("--save", _DIR, "write each confirmed finding there as a case to replay"),
     _REPORT,
     _VERBOSE,
 )
