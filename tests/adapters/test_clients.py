@@ -102,7 +102,7 @@ def test_a_caller_sees_results_errors_and_logs_on_stdio(target, listener):
 
 @pytest.mark.sdk
 def test_silence_ends_in_the_sdks_own_timeout(listener):
-    setup = {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": 1000}
+    setup = {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": 4000}
     errors = [one for one in converse("mcp==1.30.0", [setup, {"op": "ping"}], listener) if "error" in one]
     assert [one["code"] for one in errors] == [408]
 

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+from mcp_skew.oracle.traits import Circumstance
+
 COMMAND = [sys.executable, "-m", "mcp_skew"]
 
 
@@ -20,7 +22,7 @@ def run(folder, *arguments):
 
 def repeatable(findings):
     """A race need not be won in every run."""
-    return [f for f in findings if "races" not in f["summary"]]
+    return [f for f in findings if Circumstance.RACING_CANCEL.label not in f["summary"]]
 
 
 def on(report, target, **wanted):

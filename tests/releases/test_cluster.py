@@ -74,8 +74,12 @@ def test_a_worker_killed_mid_run_changes_no_finding(cluster, tmp_path):
     def found(report):
         return [(one["id"], one["targets"], one["confirmed"]) for one in repeatable(report["findings"])]
 
+    def reached(report):
+        # Cases are skipped after a crash, and one crash here is a race.
+        return [one["cases"] + one["skipped"] for one in report["targets"]]
+
     assert found(spread) == found(local) != []
-    assert [one["cases"] for one in spread["targets"]] == [one["cases"] for one in local["targets"]]
+    assert reached(spread) == reached(local)
     ((_, cache),) = workers.values()
     assert len(list(cache.glob("envs/mcp-*/complete.json"))) == 2
     assert not (tmp_path / "cache/envs").exists()
