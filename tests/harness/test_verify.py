@@ -134,6 +134,29 @@ def test_a_slow_target_that_cannot_play_the_case_of_another_is_cleared_by_its_ow
     assert (finding.standing, finding.targets) == ("confirmed", ("silent",))
 
 
+@pytest.mark.parametrize(("habit", "targets"), [("late", ("b",)), ("never", ("a", "b"))])
+def test_a_target_that_took_over_a_case_that_it_is_only_slow_on_is_judged_by_its_first(habit, targets):
+    a, b = runner("a", **{habit: b"@"}), runner("b", late=b"@", never=b"~")
+    (finding,) = verified({a: junk(b"@"), b: junk(b"~")})
+    assert (finding.standing, finding.targets) == ("confirmed", targets)
+    assert "b" not in finding.passes_on
+
+
+def test_a_target_that_is_slow_on_its_own_case_and_silent_on_the_best_gets_a_cold_start_with_the_best():
+    slow = {runner(name, late=b"~"): junk(b"~") for name in "ac"}
+    (finding,) = verified({runner("b", late=b"@", never=b"~"): junk(b"@"), **slow})
+    assert (finding.standing, finding.targets, finding.case) == ("confirmed", ("b",), junk(b"~"))
+
+
+@pytest.mark.parametrize(
+    ("rounds", "targets", "unjudged"), [(2, ("silent",), ("missed", "slow")), (9, ("silent", "missed"), ())]
+)
+def test_a_target_that_had_no_time_to_play_the_proving_case_is_not_judged(rounds, targets, unjudged):
+    played = {runner("slow", late=b"@"): junk(b"@"), runner("silent", never=b"~"): junk(b"~")}
+    (finding,) = verified(played | {runner("missed", never=b"~"): None}, rounds)
+    assert (finding.standing, finding.targets, finding.unjudged_on) == ("confirmed", targets, unjudged)
+
+
 def test_slowness_alone_is_no_finding():
     assert verified({runner("a", late=b"@"): junk(b"@"), runner("b", late=b"~"): junk(b"~")}) == []
 

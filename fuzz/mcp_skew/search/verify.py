@@ -172,37 +172,46 @@ class _Triage:
         proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
         yield from (one for one in findings if one not in proved)
         done = self._cross_check(dict.fromkeys(self.targets, proved), self._confirmers, deadline)
-        faults = []
-        for finding in proved:
+        faults = [one for one in proved if one.id in self._faults and one.standing != "flaky"]
+        yield from self._settled(faults, done, deadline)
+        for finding in (one for one in proved if one not in faults):
             key = finding.id, finding.standing
             checks = {name: done[name][key] for name in self.targets if key in done[name]}
             checked = fold.with_checks(finding, checks, self.targets)
-            if finding.standing != "flaky" and (fault := self._faults.get(finding.id)):
-                for name, check in checks.items():
-                    fault.note(name, finding.case, check)
-                faults.append((fault, finding.found_after))
-            elif finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
+            if finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
                 yield checked
             elif change := fold.confirmed_change(checked, self._outcomes[finding.id], checks, self.targets):
                 yield change
-        self._follow_up(Fault.cold_starts_needed, deadline, cold=True)
-        self._follow_up(Fault.comparisons_needed, deadline, cold=False)
-        for fault, found_after in faults:
-            if settled := fault.finding():
-                listed = {name: cases for name, cases in found_after.items() if name in settled.targets}
+
+    def _settled(
+        self, faults: list[Finding], done: dict[str, CrossChecks], deadline: float
+    ) -> Iterator[Finding]:
+        """`done` is what the first round of confirming showed. Further rounds settle what it left in doubt."""
+        self._note(dict.fromkeys(self.targets, faults), done)
+        for needed, cold in ((Fault.cold_starts_needed, True), (Fault.comparisons_needed, False)):
+            while self._follow_up(needed, deadline, cold=cold):
+                pass
+        for fault in faults:
+            if settled := self._faults[fault.id].finding():
+                listed = {name: cases for name, cases in fault.found_after.items() if name in settled.targets}
                 yield replace(settled, found_after=listed)
 
     def _follow_up(
         self, needed: Callable[[Fault], dict[str, Finding]], deadline: float, *, cold: bool
-    ) -> None:
+    ) -> bool:
+        """Play one more round. False if nothing was needed, or there was no time for any of it."""
         wanted: dict[str, list[Finding]] = defaultdict(list)
         for fault in self._faults.values():
             for name, finding in needed(fault).items():
                 wanted[name].append(finding)
-        confirmers = dict.fromkeys(self._faults, wanted.keys()) if cold else {}
-        for name, checks in self._cross_check(wanted, confirmers, deadline).items():
-            for finding in wanted[name]:
-                if check := checks.get((finding.id, finding.standing)):
+        done = self._cross_check(wanted, dict.fromkeys(self._faults, wanted.keys()) if cold else {}, deadline)
+        self._note(wanted, done)
+        return any(done.values())
+
+    def _note(self, wanted: Mapping[str, list[Finding]], done: dict[str, CrossChecks]) -> None:
+        for name, findings in wanted.items():
+            for finding in findings:
+                if check := done[name].get((finding.id, finding.standing)):
                     self._faults[finding.id].note(name, finding.case, check)
 
     def _cross_check(

@@ -33,7 +33,7 @@ CrossChecks = dict[tuple[str, str], CrossCheck]
 """By id and standing, since a cause can be proved on one target and flaky on another."""
 
 
-def _case_for(target: ProbedTarget, finding: Finding) -> Case | None:
+def case_for(target: ProbedTarget, finding: Finding) -> Case | None:
     """The finding's case as this target would be sent it, if it can be."""
     cause, case = finding.failure.cause, target.adapted(finding.case)
     concerned = cause.transport == target.variant.transport or cause.across_transports
@@ -49,7 +49,7 @@ async def cross_check(
     cold = {finding.id for finding in findings} if target.starts_slowly else cold
     groups: dict[object, list[tuple[Finding, Case]]] = {}
     for finding in findings:
-        if case := _case_for(target, finding):
+        if case := case_for(target, finding):
             kills = finding.verdict is Verdict.CRASH and target.name in finding.targets
             groups.setdefault(finding.id if kills else finding.id in cold, []).append((finding, case))
 

@@ -1,7 +1,7 @@
 """Decide whether a reproduced fault is confirmed, and on which variants. No I/O happens here.
 
-Variants that share a cause need not share a case, and a race can hide on one what another does every
-time. So a variant is cleared, or a fault called flaky, only after a cold start with the variant's own case.
+Variants that share a cause need not share a case, and a race can hide on one what another does every time.
+So a variant is cleared, or a fault called flaky, only after a cold start with each of the variant's own cases.
 """
 
 from collections import defaultdict
@@ -10,75 +10,88 @@ from dataclasses import replace
 from hypothesis_mcp.case import Case
 from mcp_skew.model.finding import Finding
 from mcp_skew.triage import fold
-from mcp_skew.triage.confirm import CrossCheck
+from mcp_skew.triage.confirm import CrossCheck, case_for
 from mcp_skew.triage.suspects import Example
 
 
 class Fault:
+    """Play what `cold_starts_needed` and `comparisons_needed` ask for, `note` each result, and take the `finding`."""
+
     def __init__(self, best: Example, pieces: list[fold.Evidence], targets: fold.Targets) -> None:
         self._best, self._pieces, self._targets = best, pieces, targets
-        alike = [one for one in pieces if one.example.failure.cause == best.failure.cause]
-        self._examples: dict[str, Example] = {}
-        """For each variant that has shown the fault, the case that it showed it with."""
-        for one in sorted(alike, key=lambda one: (one.example.case != best.case, one.example.order)):
-            self._examples.setdefault(one.name, one.example)
-        waited = {one.name for one in pieces for seen in one.suspect.examples if not seen.wait_cut_short}
-        self._maybe_slow = self._examples.keys() - waited if best.failure.is_absence else set()
-        """The variants that have been silent only under a shortened timeout."""
+        self._examples = {best.case: best}
+        """The best comes first."""
+        self._shown: dict[str, set[Case]] = {}
+        """For each variant that has shown the fault, the cases that it showed it with."""
         self._checks: dict[Case, dict[str, CrossCheck]] = defaultdict(dict)
+        waited = {one.name for one in pieces for seen in one.suspect.examples if not seen.wait_cut_short}
+        self._maybe_slow = {one.name for one in pieces} - waited if best.failure.is_absence else set()
+        """The variants that have been silent only under a shortened timeout."""
+        shrunk = [(one.name, one.example) for one in sorted(pieces, key=lambda one: one.example.order)]
+        # Shrinking also shortens the timeout, so it can turn a case that is ignored into one that is only slow.
+        unshrunk = [
+            (one.name, e) for one in pieces if one.name in self._maybe_slow for e in one.suspect.examples
+        ]
+        for name, example in (*shrunk, *unshrunk):
+            if example.failure.cause == best.failure.cause:
+                self._examples.setdefault(example.case, example)
+                self._shown.setdefault(name, set()).add(example.case)
 
     def note(self, name: str, case: Case, check: CrossCheck) -> None:
         self._checks[case][name] = check
-        if check.shows:
+        # A fault spreads to a variant on which the search missed it, but what is intended does not.
+        if check.shows and (name in self._shown or self._best.failure.cause.verdict.condemns):
+            self._shown.setdefault(name, set()).add(case)
             self._maybe_slow.discard(name)
-            if name not in self._examples and self._best.failure.cause.verdict.condemns:
-                # The search missed it on this variant.
-                self._examples[name] = next(one for one in self._examples.values() if one.case == case)
 
     def cold_starts_needed(self) -> dict[str, Finding]:
-        """The variants that are still in doubt, each with its own case."""
-        doubted = (self._maybe_slow if self._proof() else self._examples.keys()) - self._hidden()
-        return {name: self._finding(self._examples[name]) for name in doubted}
+        """For each variant that is still in doubt, the next of its cases."""
+        doubted = self._maybe_slow if self._proof() else self._shown
+        return {name: self._finding(left[0]) for name in doubted if (left := self._untried(name))}
 
     def comparisons_needed(self) -> dict[str, Finding]:
-        """If another case than the best has proved the fault, the variants that have yet to play that one."""
-        if (proof := self._proof()) is None or proof.case == self._best.case:
+        """The variants that have yet to play the case that proved the fault."""
+        if (proof := self._proof()) is None:
             return {}
-        return dict.fromkeys(self._targets.keys() - self._checks[proof.case].keys(), self._finding(proof))
+        finding, done = self._finding(proof), self._checks[proof.case]
+        return {
+            n: finding for n, target in self._targets.items() if n not in done and case_for(target, finding)
+        }
 
     def finding(self) -> Finding | None:
         """None if it was only slowness, on every variant."""
-        proof, hidden = self._proof(), self._hidden()
+        proof, hidden = self._proof(), {name for name in self._shown if not self._untried(name)}
+        cleared = self._maybe_slow & hidden
         # A confirmed finding neither blames nor clears a variant that there was no time to wait for.
-        unsettled = self._maybe_slow - hidden if proof else set()
-        if not (listed := self._examples.keys() - (self._maybe_slow & hidden) - unsettled):
+        unsettled = self._maybe_slow - cleared if proof else set()
+        if not (listed := self._shown.keys() - cleared - unsettled):
             return None
         example = proof or self._best
         done = self._checks[example.case]
         checks = {name: done[name] for name in self._targets if name in done and name not in unsettled}
         finding = fold.with_checks(self._finding(example, listed), checks, self._targets)
-        unjudged = (self._targets[name].variant.target for name in sorted(unsettled))
+        unjudged = sorted((unsettled | self.comparisons_needed().keys()) - listed)
         return replace(
             finding,
             standing="confirmed" if proof else "flaky" if listed <= hidden else "unconfirmed",
-            unjudged_on=(*finding.unjudged_on, *unjudged),
+            unjudged_on=(*finding.unjudged_on, *(self._targets[name].variant.target for name in unjudged)),
         )
 
     def _proof(self) -> Example | None:
         """The best example whose case has shown the fault on a cold start."""
-        for example in (self._best, *self._examples.values()):
-            checks = self._checks[example.case]
-            if any(one.cold and one.shows for name, one in checks.items() if name in self._examples):
+        for case, example in self._examples.items():
+            if any(one.cold and one.shows for name, one in self._checks[case].items() if name in self._shown):
                 return example
         return None
 
-    def _hidden(self) -> set[str]:
-        """The variants whose own case did not show the fault on a cold start."""
-        own = {name: self._checks[example.case].get(name) for name, example in self._examples.items()}
-        return {name for name, check in own.items() if check and check.cold and not check.shows}
+    def _untried(self, name: str) -> list[Example]:
+        """The variant's own examples that have not had a cold start on it."""
+        tried = {case for case, checks in self._checks.items() if name in checks and checks[name].cold}
+        return [example for case, example in self._examples.items() if case in self._shown[name] - tried]
 
     def _finding(self, example: Example, listed: set[str] | None = None) -> Finding:
-        names = listed or self._examples.keys()
+        names = listed or self._shown.keys()
+        # If only variants that the search missed are left, what it saw on the others is all that is known.
         pieces = [one for one in self._pieces if one.name in names] or self._pieces
         finding = fold.finding_of(example, [(one.name, one.suspect) for one in pieces], self._targets)
         return replace(finding, targets=tuple(name for name in self._targets if name in names))
