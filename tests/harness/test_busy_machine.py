@@ -1,5 +1,6 @@
 """What the harness does when it, or its target, is kept off the processor. The clock is virtual."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -8,10 +9,11 @@ from hypothesis_mcp.generate.scenes import UNDER_WAY, Scenes
 from mcp_skew.execution.worker import Worker
 from mcp_skew.runner import tool_probe
 from mcp_skew.runner.probe import probe
+from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.lanes import Entry, Lane
 from mcp_skew.search.screening import Screening
 from mcp_skew.transport.connection import run_virtual
-from model.target import ModelLink, runner_over
+from model.target import ModelLink, probed, runner_over
 
 REVISION = "2025-11-25"
 
@@ -46,22 +48,47 @@ def test_a_cancellation_that_came_after_its_call_had_finished_is_played_again(fa
 
 
 @pytest.mark.parametrize(
-    ("queued", "counted"),
+    ("queued", "counted", "work"),
     [
-        pytest.param(0.0, 1.0, id="an idle machine"),
-        pytest.param(0.2, 1.0, id="every reply is held up"),
-        pytest.param(0.0, 0.5, id="half of a sleep is taken for queueing"),
+        pytest.param(0.0, 1.0, 0.0, id="an idle machine"),
+        pytest.param(0.2, 1.0, 0.0, id="every reply is held up"),
+        pytest.param(0.0, 0.5, 0.0, id="half of a sleep is taken for queueing"),
+        pytest.param(0.2, 1.0, 0.04, id="an earlier call works a little and is held up"),
+        pytest.param(0.2, 0.5, 0.04, id="all at once"),
     ],
 )
-def test_the_probe_finds_the_slow_tool_and_no_other(monkeypatch, queued, counted):
+def test_the_probe_finds_the_slow_tool_and_no_other(monkeypatch, queued, counted, work):
     wall_clock = [0.0]
 
     class Loaded(ModelLink):
+        extra = 0.0
+
+        async def send(self, action):
+            self.extra += work * (b'"ms":1}' in action.data)
+            await super().send(action)
+
         async def receive(self, seconds):
             inputs, elapsed = await super().receive(seconds)
             wall_clock[0] += elapsed + queued
-            return inputs, elapsed * counted if inputs else elapsed
+            extra, self.extra = self.extra, 0.0
+            return inputs, extra + (elapsed * counted if inputs else elapsed)
 
     monkeypatch.setattr(tool_probe, "monotonic", lambda: wall_clock[0])
     profile = run_virtual(probe(runner_over(Loaded), generating=False)).profile
     assert profile.by_revision[REVISION].catalog.slow == [{"name": "nap", "arguments": {"ms": 100}}]
+
+
+def test_a_target_is_cancelled_in_its_own_slow_call_whatever_another_took_for_slow():
+    runner = probed("answers_cancellations")
+    target, known = runner.target, runner.target.profile.by_revision[REVISION]
+    mistaken = replace(known, catalog=replace(known.catalog, slow=[{"name": "job", "arguments": {}}]))
+    other = replace(
+        target,
+        variant=replace(target.variant, target="another"),
+        profile=replace(target.profile, by_revision={REVISION: mistaken}),
+    )
+    cases = (
+        one for one in generate(Batch(REVISION, thorough=False), [other, target]) if UNDER_WAY in one.steps
+    )
+    failures = (failure for one in cases for failure in run_virtual(runner.play(one)).judgement.failures)
+    assert {failure.cause.rule for failure in failures} == {"cancelled-unanswered"}

@@ -3,6 +3,7 @@
 Conversations need such tools, and no listing says which they are, so each is tried once in each era.
 """
 
+import math
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -96,24 +97,33 @@ def _questions(view: ServerView) -> Json:
 
 
 async def _slow_call(runner: CaseRunner, scenes: Scenes) -> list[Json]:
-    """The params of one call that can be interrupted, if there is any."""
+    """The params of one call that can be interrupted, if there is any.
 
-    async def seconds_for(params: Json) -> float:
+    Under load the player's clock can make a slow call look quick, and the wall clock the reverse.
+    So a call that only the wall clock finds slow is taken only if no other turns out to be slower.
+    """
+
+    async def timed(params: Json) -> tuple[float, float]:
+        """Seconds by the player's clock, and by the wall clock as far as that can be believed."""
         began, played = monotonic(), await _play(runner, scenes.case(scenes.call(params)))
-        # Under load the wall clock makes a quick tool look slow, and the player's can do the reverse.
-        seconds = max(played.seconds, min(monotonic() - began, 2.5 * played.seconds))
-        return seconds if get(first_result(played), "content") is not ABSENT else 0
+        wall = max(played.seconds, min(monotonic() - began, 2.5 * played.seconds))
+        return (played.seconds, wall) if get(first_result(played), "content") is not ABSENT else (0, 0)
 
+    doubtful: dict[float, Json] = {}
     for attempts in _attempts(scenes):
         for params in attempts:
-            # Twice, as the first may have had to wait for a new process.
-            if (seconds := await seconds_for(params)) >= _SLOW[0]:
-                seconds = min(seconds, await seconds_for(params))
-            if seconds > _SLOW[1]:
+            seconds, wall = await timed(params)
+            # Again, as it may have had to wait for a new process or for the processor. A close call gets a third try.
+            for limit in (math.inf, 2 * _SLOW[0]):
+                if wall >= _SLOW[0] and seconds < limit:
+                    seconds, wall = map(min, (seconds, wall), await timed(params))
+            if wall > _SLOW[1]:
                 break
             if seconds >= _SLOW[0]:
                 return [params]
-    return []
+            if wall >= _SLOW[0]:
+                doubtful[seconds] = params
+    return [doubtful[max(doubtful)]] if doubtful else []
 
 
 def _attempts(scenes: Scenes) -> list[list[Json]]:

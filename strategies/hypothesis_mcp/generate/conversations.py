@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
 from hypothesis_mcp.generate.compiler import Compiler
-from hypothesis_mcp.generate.scenes import FILTERS, UNDER_WAY, Scenes, questions
+from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, UNDER_WAY, Scenes, questions
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, V2025_11_25, V2026_07_28
@@ -82,7 +82,7 @@ def _state(s: Scenes) -> Iterator[Case]:
 
 def _concurrency(s: Scenes) -> Iterator[Case]:
     yield s.case(*(s.harmless(id, wait=False) for id in (1, "1", 2, "2", 3)))
-    for slow in s.catalog.slow[:1]:
+    for slow in s.catalog.slow[:MOST_SLOW]:
         calls = (s.call(slow, id, {"progressToken": id}, wait=False) for id in (7, "7"))
         yield s.case(*calls, s.harmless(8))
         # Two replies with one id cannot be told apart, so the calls are alike and no case follows them.
@@ -98,7 +98,7 @@ def _cancellation(s: Scenes) -> Iterator[Case]:
         racing += [s.call(params, next(ids), wait=False) for params in s.calls[:ahead]]
         racing += [s.harmless(last := next(ids), wait=False), s.cancel(last)]
     yield s.case(*racing)
-    for slow in s.catalog.slow[:1]:
+    for slow in s.catalog.slow[:MOST_SLOW]:
         for id, named in ((7, "7"), ("7", 7), (7, 8)):
             yield s.case(s.call(slow, id, wait=False), UNDER_WAY, s.cancel(named))
         yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.cancel(7), UNDER_WAY, s.harmless(8))
@@ -144,7 +144,7 @@ def _endings(s: Scenes) -> Iterator[Case]:
     if s.modern:
         yield s.case(Send(s.harmless().data[:20], newline=False), HangUp())
         yield s.case(s.listen(FILTERS), HangUp())
-    for slow in s.catalog.slow[:1]:
+    for slow in s.catalog.slow[:MOST_SLOW]:
         yield s.case(s.call(slow, wait=False), UNDER_WAY, HangUp())
     for params, _ in s.catalog.asking[:1] if not s.modern else ():
         unanswered = s.call(params, wait=False, answers=(b"null",))

@@ -14,6 +14,7 @@ from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers
 from hypothesis_mcp.case.headers import JSON, LAST_EVENT, METHOD, NAME, PARAM, SESSION, SSE, VERSION
 from hypothesis_mcp.case.messages import harmless, initialize, request
 from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.generate.scenes import MOST_SLOW
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, VERSION_KEY, is_modern
@@ -203,7 +204,7 @@ class _Sweep:
         second = _post(harmless(self.revision, 2))
         yield self.case("resuming a finished stream", _post(self.plain), second, resume, _UNDER_WAY)
         yield self.case("resuming an unknown stream", _bare("GET", (LAST_EVENT, "absent")))
-        for params in self.catalog.slow[:1]:
+        for params in self.catalog.slow[:MOST_SLOW]:
             begun = (_post(self.call(params, 3), wait=False), _UNDER_WAY, HangUp())
             yield self.case("resuming a dropped stream", second, *begun, resume, _FINISHED)
             beside = (*begun[:2], second, HangUp(), _FINISHED)
@@ -252,7 +253,7 @@ class _Sweep:
 
     def concurrency(self) -> Iterator[Case]:
         listening = () if is_modern(self.revision) else (_bare("GET"),)
-        for params in self.catalog.slow[:1]:
+        for params in self.catalog.slow[:MOST_SLOW]:
             for first, second in ((7, "7"), ("7", 7), (1, 2), ("a", "A")):
                 begun = _post(self.call(params, first), wait=False)
                 yield self.case("two requests at once", begun, _UNDER_WAY, _post(self.call(params, second)))
@@ -261,7 +262,7 @@ class _Sweep:
             yield self.case("a dropped connection", _post(self.call(params), wait=False), HangUp(), _FINISHED)
             if listening:
                 yield self.case("a session ended in mid-call", *dropped[:2], _bare("DELETE"), _FINISHED)
-        for params in (*self.catalog.slow[:1], *self.catalog.announcing[:1]):
+        for params in (*self.catalog.slow[:MOST_SLOW], *self.catalog.announcing[:1]):
             yield self.case("several streams", *listening, *listening, _post(self.call(params)), _UNDER_WAY)
         for name in self.catalog.handlers("tools/call"):
             yield self.case("", *listening, _post(self.call(self.catalog.least_params("tools/call", name))))
