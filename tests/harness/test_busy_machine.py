@@ -47,6 +47,9 @@ def test_a_cancellation_that_came_after_its_call_had_finished_is_played_again(fa
     assert (delays, screening.found.counts.cases) == ([], 1)
 
 
+NAP, JOB = {"name": "nap", "arguments": {"ms": 100}}, {"name": "job", "arguments": {}}
+
+
 @pytest.mark.parametrize(
     ("queued", "counted", "work"),
     [
@@ -75,13 +78,13 @@ def test_the_probe_finds_the_slow_tool_and_no_other(monkeypatch, queued, counted
 
     monkeypatch.setattr(tool_probe, "monotonic", lambda: wall_clock[0])
     profile = run_virtual(probe(runner_over(Loaded), generating=False)).profile
-    assert profile.by_revision[REVISION].catalog.slow == [{"name": "nap", "arguments": {"ms": 100}}]
+    assert profile.by_revision[REVISION].catalog.slow == [NAP]
 
 
 def test_a_target_is_cancelled_in_its_own_slow_call_whatever_another_took_for_slow():
     runner = probed("answers_cancellations")
     target, known = runner.target, runner.target.profile.by_revision[REVISION]
-    mistaken = replace(known, catalog=replace(known.catalog, slow=[{"name": "job", "arguments": {}}]))
+    mistaken = replace(known, catalog=replace(known.catalog, slow=[JOB]))
     other = replace(
         target,
         variant=replace(target.variant, target="another"),

@@ -3,14 +3,13 @@
 Conversations need such tools, and no listing says which they are, so each is tried once in each era.
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause, Step
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.generate.scenes import FILTERS, Scenes
+from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import is_modern
@@ -23,6 +22,10 @@ from mcp_skew.runner.diagnosis import first_result
 
 # Slow enough to interrupt, and quick enough to wait for, in seconds.
 _SLOW = (0.08, 1.5)
+# A timing is trusted if the player's clock counted at least this share of the wall clock's time.
+_AGREEMENT = 0.8
+# A call that took less than this by the player's clock was only held up.
+_LEAST_SECONDS = 0.015
 # Tried in this order for a number that may be a duration, in seconds or milliseconds.
 _DURATIONS = (0.1, 1, 100)
 _MOST_NUMBERS = 12
@@ -38,7 +41,7 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
         )
         for modern, revision in latest.items()
     }
-    slow = await _slow_call(runner, next(iter(scenes.values())))
+    slow = await _slow_calls(runner, next(iter(scenes.values())))
     tried = dict.fromkeys(scenes, Catalog())
     if generating:
         found = await runner.each(partial(_try_tools, runner), scenes.values())
@@ -96,34 +99,38 @@ def _questions(view: ServerView) -> Json:
     return known and {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {})
 
 
-async def _slow_call(runner: CaseRunner, scenes: Scenes) -> list[Json]:
-    """The params of one call that can be interrupted, if there is any.
+async def _slow_calls(runner: CaseRunner, scenes: Scenes) -> list[Json]:
+    """The params of the first call that is plainly slow enough to interrupt, or else of a few that may be.
 
     Under load the player's clock can make a slow call look quick, and the wall clock the reverse.
-    So a call that only the wall clock finds slow is taken only if no other turns out to be slower.
     """
 
     async def timed(params: Json) -> tuple[float, float]:
-        """Seconds by the player's clock, and by the wall clock as far as that can be believed."""
+        """Seconds by the player's clock, and by the wall clock."""
         began, played = monotonic(), await _play(runner, scenes.case(scenes.call(params)))
-        wall = max(played.seconds, min(monotonic() - began, 2.5 * played.seconds))
-        return (played.seconds, wall) if get(first_result(played), "content") is not ABSENT else (0, 0)
+        succeeded = get(first_result(played), "content") is not ABSENT
+        return (played.seconds, max(played.seconds, monotonic() - began)) if succeeded else (0, 0)
 
-    doubtful: dict[float, Json] = {}
+    doubtful: list[tuple[float, Json]] = []
     for attempts in _attempts(scenes):
         for params in attempts:
             seconds, wall = await timed(params)
-            # Again, as it may have had to wait for a new process or for the processor. A close call gets a third try.
-            for limit in (math.inf, 2 * _SLOW[0]):
-                if wall >= _SLOW[0] and seconds < limit:
-                    seconds, wall = map(min, (seconds, wall), await timed(params))
-            if wall > _SLOW[1]:
-                break
-            if seconds >= _SLOW[0]:
-                return [params]
+            # Twice, as the first may have had to wait for a new process.
             if wall >= _SLOW[0]:
-                doubtful[seconds] = params
-    return [doubtful[max(doubtful)]] if doubtful else []
+                seconds, wall = map(min, (seconds, wall), await timed(params))
+            if seconds > _SLOW[1]:
+                break
+            if seconds >= max(_SLOW[0], wall * _AGREEMENT):
+                return [params]
+            if wall >= _SLOW[0] and seconds >= _LEAST_SECONDS:
+                doubtful.append((wall, params))
+                # If the number is a duration, the next would keep the server busy for minutes.
+                if wall > _SLOW[1] / 2:
+                    break
+    slowest: dict[str, Json] = {}
+    for _, params in sorted(doubtful, key=lambda pair: -pair[0]):
+        slowest.setdefault(params["name"], params)
+    return list(slowest.values())[:MOST_SLOW]
 
 
 def _attempts(scenes: Scenes) -> list[list[Json]]:

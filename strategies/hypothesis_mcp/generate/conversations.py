@@ -219,7 +219,9 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
                         meta[LOG_LEVEL_KEY] = draw(st.sampled_from(_LEVELS))
                     steps.append(s.call(draw(st.sampled_from(calls)), id, meta, wait=wait))
                 case "slow":
-                    steps += [s.call(draw(st.sampled_from(s.catalog.slow)), id, wait=False), UNDER_WAY]
+                    # Not drawn: load can lengthen this list, which must not shift the draws that follow.
+                    slow = s.catalog.slow[len(steps) % len(s.catalog.slow)]
+                    steps += [s.call(slow, id, wait=False), UNDER_WAY]
                 case "ask":
                     params, asked = draw(st.sampled_from(s.catalog.asking))
                     results = {k: compiler.strategy(s.schema.result(m)) for k, m in questions(asked).items()}

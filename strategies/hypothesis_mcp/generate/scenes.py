@@ -13,7 +13,7 @@ FILTERS = ("toolsListChanged", "promptsListChanged", "resourcesListChanged", "re
 # Long enough for a request to have reached its handler, and well short of a slow call's end.
 UNDER_WAY = Pause(25)
 TASK_ID = (("/params/taskId", "/result/task/taskId"),)
-# Each target has one slow call, and the targets of a run need not agree on it.
+# A target usually has one slow call, but the targets of a run need not agree on it.
 MOST_SLOW = 4
 _MOST_CALLS = 24
 
