@@ -157,6 +157,13 @@ def test_a_target_that_had_no_time_to_play_the_proving_case_is_not_judged(rounds
     assert (finding.standing, finding.targets, finding.unjudged_on) == ("confirmed", targets, unjudged)
 
 
+@pytest.mark.parametrize(("habit", "standings"), [("late", []), ("never", ["confirmed"])])
+def test_a_broken_line_before_the_handshake_gets_the_full_timeout(habit, standings):
+    case = Case(NEWER, (Send(b"@"), Send.json(messages.initialize(NEWER))), handshake=False)
+    one = runner("a", **{habit: b"@"})
+    assert [finding.standing for finding in verified({one: case})] == standings
+
+
 def test_slowness_alone_is_no_finding():
     assert verified({runner("a", late=b"@"): junk(b"@"), runner("b", late=b"~"): junk(b"~")}) == []
 

@@ -196,7 +196,9 @@ class StdioPlayer(Player):
             # A barrier here would be a handshake, which would change what the next step means.
             starting = 0 if self._started or not is_request else START_TIMEOUT
             quick = yield from self._until(answered, 4 * grace.seconds)
-            if not quick and is_request and not any(map(waits.expects_hang, lines)):
+            # The last step gets its time after a barrier. An earlier one has no other chance of it.
+            is_due_now = is_request or (not last and waits.careful and due() >= waits.timeout)
+            if not quick and is_due_now and not any(map(waits.expects_hang, lines)):
                 yield from self._until(answered, max(due(), starting if due() >= waits.timeout else 0))
             if not last or (answered() and is_request):
                 self._wait_cut_short |= not answered() and self.now - began < waits.timeout
