@@ -1,11 +1,13 @@
 """A failure, and the finding that it becomes once it has been shrunk and tried on every target."""
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Final, Literal
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.spec.methods import METHODS
-from mcp_skew.model.identity import Basis, Cause, Verdict
+from mcp_skew.model.identity import Basis, Cause, Grade, Verdict
+from mcp_skew.model.variant import DEFAULT_MODE
 
 SERVER: Final = "server"
 """The place of a failure that is in no tool, prompt or resource."""
@@ -38,6 +40,8 @@ class Failure:
     """The ids that a released version gave this cause, where they differ from today's."""
     exit_status: int | None = None
     """For a crash, if the target exited. It is negative for a signal."""
+    grade: Grade | None = None
+    """For a change."""
 
     @property
     def place(self) -> str | None:
@@ -89,6 +93,14 @@ class Place:
     tools: tuple[str, ...] = ()
 
 
+class Status(StrEnum):
+    """How a finding of `diff` stands on the new target, against the old one. Every change is new."""
+
+    NEW = "new"
+    FIXED = "fixed"
+    UNCHANGED = "unchanged"
+
+
 @dataclass(frozen=True)
 class Finding:
     failure: Failure
@@ -123,6 +135,9 @@ class Finding:
     """The summaries of those findings."""
     rates: dict[str, Rate] = field(default_factory=dict)
     """By target, if the case shows the fault only some of the time."""
+    modes: tuple[str, ...] = (DEFAULT_MODE,)
+    status: Status | None = None
+    """Set by `diff`."""
 
     @property
     def id(self) -> str:
@@ -135,6 +150,10 @@ class Finding:
     @property
     def verdict(self) -> Verdict:
         return self.failure.cause.verdict
+
+    @property
+    def grade(self) -> Grade | None:
+        return self.failure.grade
 
     @property
     def ids(self) -> tuple[str, ...]:

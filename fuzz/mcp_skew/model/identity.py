@@ -44,6 +44,18 @@ class Verdict(StrEnum):
         return self not in (Verdict.CHANGE, Verdict.INTENDED)
 
 
+class Grade(StrEnum):
+    """What a peer suffers from a change, worst first. It is no part of an id."""
+
+    BREAKING = "breaking"
+    COMPATIBLE = "compatible"
+    COSMETIC = "cosmetic"
+
+    @property
+    def rank(self) -> int:
+        return list(Grade).index(self)
+
+
 class Basis(StrEnum):
     """Why a behaviour is called wrong. It is no part of an id."""
 

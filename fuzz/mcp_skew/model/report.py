@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from mcp_skew.model.access import Loss
-from mcp_skew.model.finding import Failure, Finding, Line
-from mcp_skew.model.identity import Verdict
+from mcp_skew.model.finding import Failure, Finding, Line, Status
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.model.slow_calls import SlowCalls
 
@@ -197,6 +197,8 @@ class Report:
     """Set if it was the loss of a server, and no signal, that interrupted the run. `problems` has it too."""
     notes: tuple[str, ...] = ()
     """For the terminal: what was asked for and not done, though nothing went wrong."""
+    sides: tuple[str, str] | None = None
+    """Set by `diff`: the names of the old target and of the new one. `fail_on` is then a grade, or "never"."""
 
     @property
     def started(self) -> list[TargetReport]:
@@ -219,8 +221,13 @@ class Report:
         return self.baseline.accepted.get(finding.id) if self.baseline else None
 
     def would_fail(self, finding: Finding) -> bool:
-        worst = -1 if self.fail_on == "never" else Verdict(self.fail_on).rank
-        return finding.verdict.rank <= worst and not self.accepted(finding)
+        if self.fail_on == "never" or self.accepted(finding):
+            return False
+        if self.sides is None:
+            return finding.verdict.rank <= Verdict(self.fail_on).rank and finding.grade is not Grade.COSMETIC
+        if finding.grade is not None:
+            return finding.grade.rank <= Grade(self.fail_on).rank
+        return finding.status is Status.NEW and finding.verdict.condemns
 
     @property
     def failing(self) -> tuple[Finding, ...]:
