@@ -12,6 +12,7 @@ from hypothesis_mcp.spec.schema import SpecError
 from mcp_skew.cli import (
     audit,
     bisect,
+    diff,
     explain,
     fuzz,
     options,
@@ -52,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"mcp-skew {version('mcp-skew')}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, replay, bisect, fuzz, explain, audit):
+    for module in (run, diff, replay, bisect, fuzz, explain, audit):
         name, about = module.__name__.rpartition(".")[2], module.__doc__
         # An abbreviation that works today would be broken by tomorrow's new flag.
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from hypothesis_mcp.case import ROLES, TRANSPORTS
 from mcp_skew.cli.common import is_writable
 from mcp_skew.execution.workers import cores, default_count
+from mcp_skew.model.identity import Grade
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.search.plan import CALL_TIMEOUT, DEFAULT_CASES, USERS_START_TIMEOUT
@@ -141,12 +142,8 @@ _RESULTS = (
     _VERBOSE,
 )
 
-RUN = (
-    _TARGETS,
-    Option("--all-releases", _SWITCH, "test every release in each range, and date the findings"),
-    _repeatable("--revision", Value("R", "revision"), "test only this revision"),
-    *TARGETING,
-    Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
+_REVISION = _repeatable("--revision", Value("R", "revision"), "test only this revision")
+_SEARCH = (
     _SEED,
     *EXCLUSIVE,
     Option("--starts", _COUNT, "processes for cases that need their own (default: by what a start costs)"),
@@ -154,7 +151,37 @@ RUN = (
     _WORKERS,
     _SCHEDULER,
     _SPEC,
+)
+
+RUN = (
+    _TARGETS,
+    Option("--all-releases", _SWITCH, "test every release in each range, and date the findings"),
+    _REVISION,
+    *TARGETING,
+    Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
+    *_SEARCH,
     *_RESULTS,
+    NO_SETTINGS,
+)
+_BOTH = "(repeatable; default: each that both have)"
+_GRADE_HELP = "exit 1 on a new finding, or a change of this grade or worse (default: breaking)"
+DIFF = (
+    replace(_TARGETS, help="the old SDK and the new, as for run; --cmd or --url may stand for either"),
+    _REVISION,
+    *(option for option in TARGETING if option is not _TRANSPORT),
+    replace(_TRANSPORT, help=f"how to reach the reference server or client {_BOTH}"),
+    Option("--role", Value(choices=ROLES), f"which half of an SDK to compare {_BOTH}", many=True),
+    Option("--mode", Value("M"), f"a configuration of the reference server or client {_BOTH}", many=True),
+    *_SEARCH,
+    # The setting of this name holds a verdict, for the other commands.
+    Option(
+        "--fail-on",
+        Value(choices=(*map(str, Grade), "never")),
+        _GRADE_HELP,
+        Grade.BREAKING.value,
+        is_setting=False,
+    ),
+    *_RESULTS[1:],
     NO_SETTINGS,
 )
 _PATHS_HELP = "case files, folders of them, or ids that a run printed (default: the shipped corpus)"
@@ -200,7 +227,26 @@ AUDIT = (
     replace(_TARGETS, help="as for run (default: mcp, unless --spec is given)"),
     replace(_SPEC, help="list methods that leave this checkout's schemas unexplained"),
 )
-COMMANDS = {"run": RUN, "replay": REPLAY, "bisect": BISECT, "fuzz": FUZZ, "explain": EXPLAIN, "audit": AUDIT}
+COMMANDS = {
+    "run": RUN,
+    "diff": DIFF,
+    "replay": REPLAY,
+    "bisect": BISECT,
+    "fuzz": FUZZ,
+    "explain": EXPLAIN,
+    "audit": AUDIT,
+}
+
+
+class _Collect(argparse.Action):
+    """Gather an option's values in a list, and note in `typed` the order in which such options came."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        new = values if self.nargs else [values]
+        setattr(namespace, self.dest, [*(getattr(namespace, self.dest) or ()), *new])
+        namespace.typed = [*getattr(namespace, "typed", ()), *[self.dest] * len(new)]
 
 
 def declare(parser: argparse.ArgumentParser, options: Sequence[Option]) -> None:
@@ -214,7 +260,7 @@ def declare(parser: argparse.ArgumentParser, options: Sequence[Option]) -> None:
         if value is _SWITCH:
             add(action="store_true", default=None)
         else:
-            action = ("extend" if nargs else "append") if option.many else "store"
+            action = _Collect if option.many else "store"
             add(action=action, nargs=nargs, type=value.parse, choices=value.choices, metavar=value.metavar)
 
 

@@ -10,6 +10,7 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.report.diff_terminal import print_diff
 from mcp_skew.report.files import write_report
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.reproduction import flags, header_variable, target_flags
@@ -58,14 +59,18 @@ def _saved(report: Report, arguments: argparse.Namespace) -> Report:
                 unsaved.append(finding.id)
         except (OSError, UnreadableFile) as error:
             problems.append(f"could not save {finding.id}: {error}")
-        names = [group.targets[-1] for group in finding.groups] or finding.targets[-1:]
+        names = report.sides or [group.targets[-1] for group in finding.groups] or finding.targets[-1:]
         words = dict.fromkeys(part for name in names[:_MOST_TARGETS] for part in by_target[name])
         return replace(finding, replay=" ".join(["mcp-skew replay", shell_word(where), *words]))
 
     findings, flaky = tuple(map(one, report.findings)), tuple(map(one, report.flaky))
     notes = (f"Not saved in {arguments.save}, as not confirmed: {', '.join(unsaved)}.",) if unsaved else ()
     return replace(
-        report, findings=findings, flaky=flaky, problems=(*report.problems, *problems), notes=notes
+        report,
+        findings=findings,
+        flaky=flaky,
+        problems=(*report.problems, *problems),
+        notes=report.notes + notes,
     )
 
 
@@ -84,7 +89,11 @@ def _flags_for(arguments: argparse.Namespace, target: TargetReport) -> list[str]
 
 
 def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
-    report, role = replace(report, fail_on=arguments.fail_on), getattr(arguments, "role", "server")
+    # A gate may have tested either role, which its targets' rules then show.
+    report, role = (
+        replace(report, fail_on=arguments.fail_on),
+        None if report.sides else getattr(arguments, "role", "server"),
+    )
     if known is None:
         return report
     if arguments.update_baseline:
@@ -98,7 +107,7 @@ def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse
 def deliver(report: Report, arguments: argparse.Namespace) -> None:
     """A file that cannot be written costs neither the other files nor the terminal its copy."""
     unwritten = _write(report, arguments.report)
-    show = print_report if report.replays is None else print_replays
+    show = print_diff if report.sides else print_report if report.replays is None else print_replays
     show(common.console(), report, verbose=arguments.verbose)
     if signals.received() and not report.interrupted:  # The files must agree with the exit status.
         unwritten = _write(replace(report, interrupted=True), arguments.report)

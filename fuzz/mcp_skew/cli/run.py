@@ -12,33 +12,37 @@ from mcp_skew.model.variant import Role
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
+from mcp_skew.search.plan import Plan
 from mcp_skew.targets.naming import parse_range
 from mcp_skew.targets.provision import reachable_releases
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    deadline = monotonic() + (arguments.budget or math.inf)
-    spec = Spec(arguments.spec)
+    chosen = targeting.interpret(arguments, arguments.targets)
+    plan = replace(searching(chosen.plan, arguments), role=Role(arguments.role))
+    if arguments.all_releases:
+        plan = replace(plan, targets=targeting.interpret(arguments, _every_release(arguments)).plan.targets)
+    known = results.load_baseline(arguments)
+    with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
+        report = redacted(campaign.run(plan, workers), chosen.secrets)
+    return results.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
+
+
+def searching(plan: Plan, arguments: argparse.Namespace) -> Plan:
+    """The plan with the flags that shape a search. Its budget starts now."""
+    deadline, spec = monotonic() + (arguments.budget or math.inf), Spec(arguments.spec)
     for revision in (*spec.revisions, *arguments.revision):
         spec[revision]  # Fails now, with the cause, and not in a worker.
-    chosen = targeting.interpret(arguments, arguments.targets)
-    if arguments.all_releases:
-        chosen = targeting.interpret(arguments, _every_release(arguments))
-    known = results.load_baseline(arguments)
-    plan = replace(
-        chosen.plan,
+    return replace(
+        plan,
         revisions=tuple(arguments.revision),
         seed=arguments.seed,
         cases=arguments.cases,
         seconds=arguments.time,
         spec=spec,
-        role=Role(arguments.role),
         starts=arguments.starts,
         deadline=deadline,
     )
-    with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
-        report = redacted(campaign.run(plan, workers), chosen.secrets)
-    return results.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
 
 
 def _every_release(arguments: argparse.Namespace) -> list[str]:

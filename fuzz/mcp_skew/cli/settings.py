@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from mcp_skew.cli.common import UsageError
-from mcp_skew.cli.options import BISECT, EXCLUSIVE, FUZZ, REPLAY, RUN, Option, Value
+from mcp_skew.cli.options import BISECT, DIFF, EXCLUSIVE, FUZZ, REPLAY, RUN, Option, Value
 from mcp_skew.report.text import inert
 from mcp_skew.textfiles import read_text
 
-_ALL_OPTIONS = (*RUN, *REPLAY, *BISECT, *FUZZ)
+_ALL_OPTIONS = (*RUN, *DIFF, *REPLAY, *BISECT, *FUZZ)
 _USER_SERVERS = {"cmd", "url", "server"}
 
 

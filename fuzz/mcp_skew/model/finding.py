@@ -42,6 +42,12 @@ class Failure:
     """For a crash, if the target exited. It is negative for a signal."""
     grade: Grade | None = None
     """For a change."""
+    at: str = ""
+    """For a change, where in an outcome it shows, as a JSON pointer."""
+    model_reads: bool = False
+    """True for a change of text that a model is given."""
+    witness: str = ""
+    """For a change of a schema, a value that one side allows and the other does not, as JSON."""
 
     @property
     def place(self) -> str | None:
@@ -60,8 +66,8 @@ class Group:
 
     targets: tuple[str, ...]
     outcome: str
-    error_code: str | None = None
-    """As JSON, if the outcome is a JSON-RPC error."""
+    described: str = ""
+    """The same in a form that is equal for all targets that behave alike."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class Place:
     target: str
     exchange: tuple[Line, ...] = ()
     tools: tuple[str, ...] = ()
+    groups: tuple[Group, ...] = ()
+    """For a change, what the old target and the new one do there."""
 
 
 class Status(StrEnum):
@@ -135,6 +143,8 @@ class Finding:
     """The summaries of those findings."""
     rates: dict[str, Rate] = field(default_factory=dict)
     """By target, if the case shows the fault only some of the time."""
+    spread: tuple[Place, ...] = ()
+    """Cases that show it on the newer of two targets, and not on the older one, which shows it on others."""
     modes: tuple[str, ...] = (DEFAULT_MODE,)
     status: Status | None = None
     """Set by `diff`."""
@@ -156,6 +166,16 @@ class Finding:
         return self.failure.grade
 
     @property
+    def is_minor(self) -> bool:
+        """True for a cosmetic change that no model reads."""
+        return self.grade is Grade.COSMETIC and not self.failure.model_reads
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Worst first."""
+        return self.verdict.rank, self.grade.rank if self.grade else 0, self.rule, self.id
+
+    @property
     def ids(self) -> tuple[str, ...]:
         return self.id, *self.aliases
 
@@ -174,4 +194,5 @@ class Finding:
         place = self.places[where]
         failure = replace(place.failure, cause=self.failure.cause)
         example = replace(self, failure=failure, case=place.case, tools=place.tools)
+        example = replace(example, groups=place.groups or self.groups)
         return replace(example, exchanges={place.target: place.exchange}, fails_on=(), passes_on=(), rates={})

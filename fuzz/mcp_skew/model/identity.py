@@ -45,7 +45,7 @@ class Verdict(StrEnum):
 
 
 class Grade(StrEnum):
-    """What a peer suffers from a change, worst first. It is no part of an id."""
+    """What a peer suffers from a change, worst first."""
 
     BREAKING = "breaking"
     COMPATIBLE = "compatible"

@@ -46,6 +46,27 @@ class Counts:
         self.exercised |= other.exercised
 
 
+@dataclass
+class Compared:
+    """Of the comparison of targets. A case counts once for each pair that played it."""
+
+    cases: int = 0
+    one_sided: int = 0
+    """Cases of a gate that only one target played, or whose output was cut off on one."""
+    varying: set[str] = field(default_factory=set)
+    """What was masked, as a target disagreed with itself there."""
+    unrepeated: int = 0
+    """Cases that differed in the search, and not when they were played again."""
+    taste: int = 0
+    """Cases that differ across families or transports in what each may do as it likes."""
+    passed_over: int = 0
+    """Differences that were not played again, as enough like them were."""
+
+    def __add__(self, other: "Compared") -> "Compared":
+        numbers = {name: own + getattr(other, name) for name, own in vars(self).items() if name != "varying"}
+        return Compared(varying=self.varying | other.varying, **numbers)
+
+
 @dataclass(frozen=True)
 class Origin:
     """What a target that is not a reference server was started from. It holds no secret."""
@@ -197,6 +218,8 @@ class Report:
     """Set if it was the loss of a server, and no signal, that interrupted the run. `problems` has it too."""
     notes: tuple[str, ...] = ()
     """For the terminal: what was asked for and not done, though nothing went wrong."""
+    compared: Compared | None = None
+    """Set if there was anything to compare."""
     sides: tuple[str, str] | None = None
     """Set by `diff`: the names of the old target and of the new one. `fail_on` is then a grade, or "never"."""
 

@@ -15,7 +15,7 @@ from mcp_skew.model.identity import Verdict
 
 Expectation = Literal["fails", "passes", "blocked"]
 
-_TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite")
+_TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite", "at")
 _LISTS = ("aliases", "tools", "fails_on", "passes_on", "blocked_on", "latest_deps_on")
 _OF_CASE = ("format", "revision", "steps", "transport", "role", "handshake", "capabilities")
 _KEYS = (*_TEXTS, *_LISTS, *_OF_CASE, "verdict", "race")
@@ -47,11 +47,13 @@ class SavedCase:
     aliases: tuple[str, ...] = ()
     race: bool = False
     """True if it shows the fault only some of the time, so that a pass takes many tries."""
+    at: str = ""
+    """For a change, where in an outcome it shows."""
 
     @classmethod
     def showing(cls, failure: Failure, case: Case, tools: tuple[str, ...] = ()) -> "SavedCase":
         cause, texts = failure.cause, (failure.summary, failure.expected, failure.observed, failure.cite)
-        return cls(case, cause.id, cause.rule, cause.verdict, cause.key, *texts, tools)
+        return cls(case, cause.id, cause.rule, cause.verdict, cause.key, *texts, tools, at=failure.at)
 
     @classmethod
     def of(cls, finding: Finding) -> "SavedCase":

@@ -44,6 +44,8 @@ class HttpResponse:
     """Names are in lower case."""
     session: str | None
     """The session id that the harness held when the request was made."""
+    redirects: tuple[str, ...] = ()
+    """Those that led to it from the address that was given, such as `307 to /mcp/`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,9 +28,12 @@ _LARGEST_INTEGER = 2**64
 _LONG = 2**16
 
 _FOLD_NUMBERS = bytes.maketrans(b"123456789ED", b"000000000ed")
+_ESCAPE = "%[0-9A-Fa-f]{2}"
+_SEGMENT = rf"(?:[\w~:-]|{_ESCAPE})(?:[\w~:.-]|{_ESCAPE})*+"
 # Simple enough that every parser takes it for a URI. Possessive, so that a long name fails fast.
 _URI = re.compile(
-    r"[A-Za-z][A-Za-z0-9+.-]*+:(?://(?:[a-z][a-z0-9.-]*+|(?=/))|/?[\w~:-][\w~:.-]*+)(?:/[\w~:-][\w~:.-]*+)*+",
+    rf"[A-Za-z][A-Za-z0-9+.-]*+:(?://(?:[a-z][a-z0-9.-]*+|(?=/))|/?{_SEGMENT})(?:/{_SEGMENT})*+"
+    rf"(?:\?(?:[\w~:.=&-]|{_ESCAPE})++)?",
     re.ASCII,
 )
 _REQUIRED_META = (("_meta",), ("_meta", VERSION_KEY), ("_meta", CAPABILITIES_KEY))
@@ -220,7 +223,7 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
     elif method.startswith("resources/") and method not in LISTS:
         if not isinstance(uri, str) or uri in catalog.uris:
             return
-        if not _URI.fullmatch(uri[:200]):
+        if not _URI.fullmatch(uri):
             yield InputDefect.ODD_URI
         elif not catalog.may_hold(uri):
             yield InputDefect.UNKNOWN_RESOURCE

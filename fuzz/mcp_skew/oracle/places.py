@@ -20,13 +20,13 @@ Source = Exchange | Incoming | HttpExchange | Message
 """The part of a server's trace that shows a failure."""
 
 _ABOUT_THE_ITEM = frozenset([InputDefect.BAD_ARGUMENTS, InputDefect.MISSING_ARGUMENT, Oddity.LONG])
-# For each list: the kind of its items, and the member that names one.
-_LISTED = {
+LISTED = {
     "tools/list": ("tool", "name"),
     "prompts/list": ("prompt", "name"),
     "resources/list": ("resource", "uri"),
     "resources/templates/list": ("resource", "uriTemplate"),
 }
+"""For each list: the kind of its items, and the member that names one."""
 
 
 def general_pointer(path: Path) -> str:
@@ -47,9 +47,9 @@ def is_plain(traits: Iterable[str]) -> bool:
 
 def listed_item(method: Json, result: Json, path: Path) -> tuple[str, Path] | None:
     """The item of a list's page that a path leads into, and the rest of the path."""
-    if not isinstance(method, str) or method not in _LISTED or len(path) < 2 or path[0] != LISTS[method]:
+    if not isinstance(method, str) or method not in LISTED or len(path) < 2 or path[0] != LISTS[method]:
         return None
-    (kind, member), item = _LISTED[method], result[path[0]][path[1]]
+    (kind, member), item = LISTED[method], result[path[0]][path[1]]
     name = item.get(member) if isinstance(item, dict) else None
     return (f"{kind}:{name}", path[2:]) if isinstance(name, str) else None
 
@@ -61,7 +61,7 @@ def item_behind(view: ServerView, source: Source | None, method: Json) -> str | 
         return None
     if any(not is_plain(x.traits) or x.cancelled_at is not None for x in inputs):
         return None
-    named = {_named_by(x, view.revision_profile.catalog) for x in inputs} or {SERVER}
+    named = {named_by(x, view.revision_profile.catalog) for x in inputs} or {SERVER}
     return named.pop() if len(named) == 1 else None
 
 
@@ -82,7 +82,8 @@ def _inputs_behind(view: ServerView, source: Source | None, method: Json) -> lis
     return [x for x in earlier if x.answered_at == at] or running or earlier[-1:]
 
 
-def _named_by(exchange: Exchange, catalog: Catalog) -> str:
+def named_by(exchange: Exchange, catalog: Catalog) -> str:
+    """The listed item that an input names, or SERVER."""
     method, is_completion = str(exchange.method), exchange.method == "completion/complete"
     name, uri = (exchange.param(*["ref"] * is_completion, member) for member in ("name", "uri"))
     if isinstance(name, str):

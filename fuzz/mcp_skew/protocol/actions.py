@@ -70,6 +70,7 @@ class ResponseHead:
     headers: Headers
     received_at: float = 0.0
     """In seconds since the epoch."""
+    redirects: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ class Address:
         self.authority = host if self.port == _PORTS[self.scheme] else f"{host}:{self.port}"
         self.target = _target(parts)
         """The path and query. A redirect of a correct request moves it."""
+        self.redirects: tuple[str, ...] = ()
+        """Those that have moved it."""
         self.secrets = tuple((name, as_header(value)) for name, value in secrets)
         """The user's headers, which go with every request and into no trace."""
 

@@ -110,7 +110,7 @@ class HttpClient:
         if (stream := self._live.get(input.key)) is None:
             return
         if isinstance(input, ResponseHead):
-            stream.head(input.status, input.headers)
+            stream.head(input.status, input.headers, input.redirects)
         elif isinstance(input, ResponseData):
             stream.data(input.data)
         elif (retry := self._live.pop(input.key).end(complete=input.complete)) is not None:

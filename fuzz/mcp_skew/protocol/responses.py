@@ -148,12 +148,12 @@ class ResponseReader:
     def lost_session(self) -> bool:
         return self.status == 404 and self.session is not None
 
-    def head(self, status: int, headers: Headers) -> None:
+    def head(self, status: int, headers: Headers, redirects: tuple[str, ...] = ()) -> None:
         is_sse, self._decoder = _media_type(headers) == SSE, Decoder(headers)
         if self.status is None:
             self.status, self.headers, self.is_sse = status, headers, is_sse
             self.recorder.bytes += sum(len(name) + len(value) for name, value in headers)
-            self.recorder.events.append(HttpResponse(self.number, status, headers, self.session))
+            self.recorder.events.append(HttpResponse(self.number, status, headers, self.session, redirects))
         elif status != 200 or not is_sse:
             self._close(self.complete)
 

@@ -66,12 +66,16 @@ def as_case(own_messages: Iterable[Json], like: Case) -> Case:
     return replace(like, steps=tuple(map(Send.json, moved)), label=OWN)
 
 
-def with_original_ids(trace: Trace, position: int) -> Trace:
-    """The trace of a renumbered case, as it would read with the case's own ids."""
-    pattern = re.compile(rb"(?<!\d)%d0?(\d\d?)(?!\d)" % (_FIRST_SHIFT + position))
+def original_ids(data: bytes, position: int) -> bytes:
+    """What was said of a renumbered case, as it would read with the case's own ids."""
+    if (shift := b"%d" % (_FIRST_SHIFT + position)) not in data:
+        return data
+    return re.sub(rb"(?<!\d)%b0?(\d\d?)(?!\d)" % shift, rb"\1", data)
 
+
+def with_original_ids(trace: Trace, position: int) -> Trace:
     def restored(event: Message) -> Message:
-        data = pattern.sub(rb"\1", event.data)
+        data = original_ids(event.data, position)
         if data == event.data:
             return event
         return replace(event, data=data, message=ABSENT if event.message is ABSENT else parse(data))

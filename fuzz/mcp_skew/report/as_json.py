@@ -24,6 +24,10 @@ def render(report: Report) -> str:
         "findings": [_finding(finding, report) for finding in report.findings],
         "flaky": [_finding(finding, report) for finding in report.flaky],
     }
+    if report.sides:
+        document["old"], document["new"] = report.sides
+    if report.compared:
+        document["compared"] = asdict(report.compared) | {"varying": sorted(report.compared.varying)}
     if standing := report.baseline:
         stale = [entry.id for entry in standing.stale]
         places = {"new_places": standing.new_places, "stale_places": standing.stale_places}
@@ -73,6 +77,10 @@ def _finding(finding: Finding, report: Report) -> Json:
         "rule": finding.rule,
         "verdict": finding.verdict.value,
         "basis": failure.basis,
+        **({"grade": finding.grade} if finding.grade else {}),
+        **({"status": finding.status} if finding.status else {}),
+        **({"witness": failure.witness} if failure.witness else {}),
+        "modes": finding.modes,
         "where": finding.where,
         "aliases": finding.aliases,
         "methods": finding.methods,

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mcp_skew.model.report import Report
-from mcp_skew.report import as_json, html, junit, markdown
+from mcp_skew.report import as_json, diff_markdown, html, junit, markdown
 from mcp_skew.report.text import defused
 from mcp_skew.textfiles import write_atomically
 
 RENDERERS: dict[str, Callable[[Report], str]] = {
     ".json": lambda report: defused(as_json.render(report)),  # It is often printed in a CI log.
     ".xml": junit.render,
-    ".md": markdown.render,
+    ".md": lambda report: (diff_markdown if report.sides else markdown).render(report),
     ".html": html.render,
 }
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hypothesis_mcp.case import Case
 from mcp_skew.model.finding import Finding, Line
-from mcp_skew.model.identity import Verdict
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Report
 from mcp_skew.report.history import mark, stretches
+from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.report.terminal import baseline_lines, budget_line, places_of, rates_of
 from mcp_skew.report.text import inert
@@ -78,6 +79,7 @@ def _run(report: Report) -> Iterator[str]:
     counts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(f.verdict for f in report.findings).items())
     if started:
         yield f"Findings: {counts or 'none'}. Seed {report.seed}."
+    yield " ".join(map(text, coverage_lines(report)))
     if report.baseline:
         yield block("\n".join(inert(line) for line, _ in baseline_lines(report)))
     if report.findings:
@@ -99,6 +101,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
     yield _facts(
         ("Finding", f"{code(finding.id)} ({finding.verdict}, {finding.standing})"),
         ("Basis", failure.basis or ""),
+        ("Grade", failure.grade or ""),
         ("Aliases", ", ".join(map(code, finding.aliases))),
         ("Where", ", ".join(map(code, places_of(finding, report)))),
         ("Baselined", f"yes. {text(entry.reason)} {_link(entry.link)}".strip() if entry else ""),
@@ -111,6 +114,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         ("Expected", text(failure.expected)),
         ("Observed", "" if finding.groups else code(failure.observed)),
         *(("Observed", f"{code(g.outcome)} on {', '.join(map(code, g.targets))}") for g in finding.groups),
+        ("Witness", code(failure.witness)),
         ("Same cause", "; ".join(map(text, finding.merged))),
         ("Specification", _link(failure.cite)),
     )
@@ -118,9 +122,13 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
     # The shrunk case need not fail on every target that shows the cause.
     name = ([one for one in shown if one in finding.fails_on] or shown)[-1]
     yield from _exchange(name, finding.exchanges.get(name, ()))
-    # What is intended is no bug to report.
-    if finding.verdict is not Verdict.INTENDED and failure.cause.role == "server":
-        yield from _reproduce(finding.case, name, report)
+    # What is intended or cosmetic is no bug to report.
+    if (
+        finding.verdict is not Verdict.INTENDED
+        and finding.grade is not Grade.COSMETIC
+        and failure.cause.role == "server"
+    ):
+        yield from reproduce(finding.case, name, report)
     if finding.replay:
         yield f"With mcp-skew: {code(finding.replay)}"
 
@@ -131,7 +139,7 @@ def _exchange(name: str, lines: Sequence[Line]) -> Iterator[str]:
         yield block("\n".join(f"{word:<6}{inert(line)}" for word, line in lines))
 
 
-def _reproduce(case: Case, name: str, report: Report) -> Iterator[str]:
+def reproduce(case: Case, name: str, report: Report) -> Iterator[str]:
     if not (made := reproduction(case, name, report.origins.get(name))):
         return
     yield "### Reproduction"
@@ -164,4 +172,4 @@ def _replay(report: Report) -> Iterator[str]:
         )
         yield from _exchange(one.target, one.seen.exchange)
         if one.status == "regressed":
-            yield from _reproduce(one.saved.case, one.target, report)
+            yield from reproduce(one.saved.case, one.target, report)

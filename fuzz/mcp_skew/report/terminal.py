@@ -9,6 +9,7 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
+from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.text import clipped, few, inert, plural, span
 from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.readable import steps_of
@@ -34,6 +35,8 @@ def say(console: Console, *parts: str | tuple[str, str]) -> None:
 def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     started = report.started
     new = [finding for finding in report.findings if not report.accepted(finding)]
+    minor = [] if verbose else [one for one in new if one.is_minor]
+    new = [finding for finding in new if finding not in minor]
     brief = [finding for finding in new if not verbose and finding.verdict.rank > Verdict.VIOLATION.rank]
     for finding in report.findings if verbose else (one for one in new if one not in brief):
         _in_full(console, finding, report)
@@ -47,6 +50,11 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         if entry := report.accepted(finding):
             about = "  ".join(filter(None, (entry.reason or finding.failure.summary, entry.link)))
             say(console, (f"{'accepted':<9}{finding.id}  {about}", "dim"))
+    if minor:
+        say(
+            console,
+            (f"{'change':<9}and {len(minor):,} more, which are cosmetic and which no model reads", "dim"),
+        )
     if brief or report.flaky or len(new) < len(report.findings):
         say(console)
     if new:
@@ -61,10 +69,10 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         say(console, f"Fuzzed for {report.fuzz.seconds:,.0f} s: {report.fuzz}")
         for one in report.fuzz.background:
             say(console, ("  a background task raised ", "yellow"), f"{one['exception']}  ({one['case']})")
-    for note in report.notes:
+    for note in (*coverage_lines(report), *report.notes):
         say(console, note)
     print_problems(console, report)
-    _totals(console, report, hint=bool(brief))
+    _totals(console, report, hint=bool(brief or minor))
     for line in baseline_lines(report):
         say(console, line)
 
@@ -103,7 +111,8 @@ def baseline_lines(report: Report) -> Iterator[tuple[str, str]]:
         yield f"{loose} Run with --update-baseline to list the places and tighten it.", "yellow"
     if failing := report.failing:
         count = plural(len(failing), "new finding")
-        yield f"Failed: {count} at or above {report.fail_on}, not in the baseline:", "bold red"
+        bar = "" if report.sides else f" at or above {report.fail_on},"
+        yield f"Failed: {count}{bar} not in the baseline:", "bold red"
         for one in failing:
             at = f" at {few(standing.new_places[one.id])}" if one.id in standing.new_places else ""
             yield f"  {one.verdict} {one.id}{at}  {one.failure.summary}  ({few(one.targets)})", "red"
@@ -135,7 +144,8 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
 
     failure, verdict = finding.failure, finding.verdict
     title = (f"{verdict.upper()} {finding.id}", _STYLES[verdict])
-    say(console, title, f" ({failure.basis})" if failure.basis else "", f"  {_scope(finding)}")
+    weight = failure.basis or failure.grade
+    say(console, title, f" ({weight})" if weight else "", f"  {_scope(finding)}")
     say(console, ("  " + failure.summary, "bold"))
     say(console)
     field("sent", *steps_of(finding.case))
@@ -146,6 +156,7 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
         field("expected", failure.expected)
         field("got", failure.observed)
         field("also", *finding.merged)
+    field("witness", failure.witness)
     places = places_of(finding, report)
     more = f"and {len(places) - _PLACES_SHOWN} more" if places[_PLACES_SHOWN:] else ""
     field("where", *places[:_PLACES_SHOWN], more)
@@ -172,7 +183,7 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
 
 def _in_a_line(console: Console, finding: Finding, label: str) -> None:
     if finding.groups:
-        detail = " / ".join(group.outcome for group in finding.groups)
+        detail = f"{finding.grade}: " * bool(finding.grade) + " / ".join(g.outcome for g in finding.groups)
     elif label == "flaky":
         detail = f"{finding.failure.observed}, on {', '.join(finding.targets)}"
     else:

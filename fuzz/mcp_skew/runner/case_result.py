@@ -8,7 +8,7 @@ from hypothesis_mcp.case import Case
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.trace import Trace
-from mcp_skew.oracle import rules
+from mcp_skew.oracle import compare, rules
 from mcp_skew.runner.target import ProbedTarget
 
 
@@ -24,6 +24,8 @@ class CaseResult:
     _position: int = 0
     own_seconds: float = 0.0
     """The part of `seconds` from the case's first message on."""
+    id_shift: int = 0
+    """The position by which the ids that were sent were shifted. See `reuse.renumbered`."""
 
     @cached_property
     def view(self) -> rules.View:
@@ -32,6 +34,10 @@ class CaseResult:
     @cached_property
     def judgement(self) -> rules.Judgement:
         return rules.apply(self.view)
+
+    @cached_property
+    def outcome(self) -> compare.Outcome | None:
+        return compare.outcome(self.view, self.judgement.failures, self.id_shift)
 
     @property
     def history(self) -> tuple[Case, ...]:

@@ -234,7 +234,9 @@ class CaseRunner:
         if calls and target.call_timeout is not None:
             cut_short = trace.wait_cut_short or waits.timeout <= own + _SLACK < target.call_timeout
             trace = replace(trace, wait_cut_short=cut_short, call_timeout=target.call_timeout)
-        played = CaseResult(case, trace, target, seconds, not player.reusable, history, earlier, own)
+        played = CaseResult(
+            case, trace, target, seconds, not player.reusable, history, earlier, own, position
+        )
         is_news = own >= min(SLOW_CALL, waits.timeout / 2) or any(map(self.handler_times.is_overdue, calls))
         if calls and is_news and isinstance(played.view, ServerView):
             self.handler_times.learn(case, calls, played.view, own + _SLACK)

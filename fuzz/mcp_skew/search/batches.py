@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from operator import attrgetter
 
-from hypothesis.strategies import SearchStrategy, just
+from hypothesis.strategies import SearchStrategy, just, one_of
 
-from hypothesis_mcp.case import Case
-from hypothesis_mcp.catalog import merged
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case.messages import request
+from hypothesis_mcp.catalog import Catalog, merged
 from hypothesis_mcp.generate.clients import client_cases, sweep_clients
 from hypothesis_mcp.generate.http import header_mutations, sweep_http, to_http
 from hypothesis_mcp.generate.strategies import families
-from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep
+from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep, sweep_handlers
+from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.execution.worker import Worker
+from mcp_skew.model.identity import Grade
 from mcp_skew.model.variant import Role, Transport
+from mcp_skew.oracle.listings import listing_changes
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.drawing import draw
 
@@ -43,13 +47,42 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         if batch.seed is None:
             return by_breadth(sweep_clients(revision, spec, thorough=batch.thorough, http=http))
         return islice(draw(client_cases(revision, spec), *batch.seed, revision), batch.size)
-    catalog = merged(one.allowlist.narrowed(one.profile.by_revision[revision].catalog) for one in speakers)
+    catalogs = [one.allowlist.narrowed(one.profile.by_revision[revision].catalog) for one in speakers]
+    catalog, *others = merged(catalogs), *_other_definitions(catalogs)
     if batch.seed is None:
-        swept = sweep(revision, catalog=catalog, spec=spec, thorough=batch.thorough)
-        return in_turns([swept, by_breadth(sweep_http(revision, catalog))]) if http else swept
+        groups = [sweep(revision, catalog=catalog, spec=spec, thorough=batch.thorough)]
+        groups += (sweep_handlers(revision, one, spec, thorough=batch.thorough) for one in others)
+        groups += [by_breadth(sweep_http(revision, catalog))] if http else []
+        return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
     strategy = families(revision, catalog, spec)
+    if others:
+        strategy = one_of(strategy, *(families(revision, merged([one, catalog]), spec) for one in others))
     drawn = draw(strategy.flatmap(_with_bad_headers) if http else strategy, *batch.seed, revision)
     return islice(chain.from_iterable(drawn), batch.size)
+
+
+def _other_definitions(catalogs: Sequence[Catalog]) -> Iterator[Catalog]:
+    """For each later catalog, its tools and prompts that take other arguments than they did in the one before."""
+    for before, own in pairwise(catalogs):
+        changes = [
+            *listing_changes("tool", before.tool_named, own.tool_named, complete=False),
+            *listing_changes("prompt", before.prompt_named, own.prompt_named, complete=False),
+        ]
+        inputs = (one for one in changes if one.path[:1] in (("inputSchema",), ("arguments",)))
+        items = {one.item for one in inputs if one.grade is not Grade.COSMETIC}
+        tools = [tool for name, tool in own.tool_named.items() if f"tool:{name}" in items]
+        prompts = [prompt for name, prompt in own.prompt_named.items() if f"prompt:{name}" in items]
+        if tools or prompts:
+            yield Catalog(tools, prompts)
+
+
+def _whole_lists(revision: str, catalogs: Sequence[Catalog]) -> Iterator[Case]:
+    """Where targets are compared, a case that reads every page of each list that has several."""
+    for method in LISTS if catalogs[1:] else ():
+        if cursors := max(sum(own == method for own, _ in catalog.cursors) for catalog in catalogs):
+            first, *later = (Send.json(request(revision, method, id=n + 1)) for n in range(cursors + 1))
+            take = (("/params/cursor", "/result/nextCursor"),)
+            yield Case(revision, (first, *(replace(step, take=take) for step in later)))
 
 
 async def fill(worker: Worker, job: tuple[Batch, Sequence[ProbedTarget]]) -> Batch:

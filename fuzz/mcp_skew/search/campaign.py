@@ -28,7 +28,11 @@ _BATCH, _ROUND = 400, 12_000
 
 def run(plan: Plan, workers: Workers) -> Report:
     workers.warm_up(__name__)
-    starts = start_targets(plan, workers)
+    return with_access(run_on(start_targets(plan, workers), plan, workers), workers)
+
+
+def run_on(starts: Sequence[StartResult], plan: Plan, workers: Workers) -> Report:
+    """All of a run that follows the start of its targets."""
     targets = [target for start in starts for target in start.variants]
     result = _search(plan, targets, workers) if targets else SearchResult()
     return conclude(plan, starts, result, workers)
@@ -38,7 +42,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     """The sweep and then the random search, leaving enough of the budget to confirm what they find."""
     left, timeout = plan.deadline - monotonic(), max(target.timeout for target in targets)
     deadline = plan.deadline - min(left / 2, max(left / 5, 2 * timeout + 3)) if left < math.inf else math.inf
-    result, numbers = SearchResult(), count()
+    result, numbers = SearchResult(is_gate=plan.is_gate, revisions=plan.revisions), count()
     revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
     speakers = {r: sum(r in target.profile.by_revision for target in targets) for r in revisions}
     drawn, progress = _random_batches(plan, revisions), workers.progress
@@ -117,15 +121,15 @@ def conclude(plan: Plan, starts: Sequence[StartResult], result: SearchResult, wo
     unconfirmed = any(finding.standing == "unconfirmed" for finding in findings)
     unreached = any(one.counts.not_reached for one in targets)
     ran_out = result.ran_out or unconfirmed or unreached or monotonic() > plan.deadline
-    report = Report(
+    return Report(
         plan.seed,
         targets,
         tuple(finding for finding in findings if finding.standing != "flaky"),
         tuple(finding for finding in findings if finding.standing == "flaky"),
         workers.stopped,
         budget_exhausted=ran_out and not workers.stopped,
+        compared=result.candidates.tally if len(variants) > 1 else None,
     )
-    return with_access(report, workers)
 
 
 def _tested(target: ProbedTarget, plan: Plan) -> list[str]:

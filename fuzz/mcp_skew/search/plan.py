@@ -40,5 +40,7 @@ class Plan:
     mode: str = DEFAULT_MODE
     allowed_tools: tuple[str, ...] = ()
     latest_deps: bool = False
+    is_gate: bool = False
+    """True if the targets are an old and a new one, in that order, and only they are compared."""
     generating: bool = True
     """False where cases are only replayed, so the probe need not learn what a generator would."""

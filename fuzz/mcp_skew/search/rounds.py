@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 
-from hypothesis_mcp.generate.http import to_http
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts
-from mcp_skew.oracle.compare import Difference, Outcome
+from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.lanes import Lane, Place, lanes_for
 from mcp_skew.search.screening import ScreeningJob, screen
-from mcp_skew.triage.contrast import Outcomes, contrast
-from mcp_skew.triage.suspects import Example, Suspect, Suspects
+from mcp_skew.triage.candidates import Candidates
+from mcp_skew.triage.contrast import Contrast
+from mcp_skew.triage.suspects import Suspects
 
 
 @dataclass
@@ -26,6 +26,10 @@ class SearchResult:
     sizes: dict[int, tuple[str, int]] = field(default_factory=dict)
     """The revision and the size of each batch, by its number."""
     ran_out: bool = False
+    candidates: Candidates = field(default_factory=Candidates)
+    is_gate: bool = False
+    revisions: tuple[str, ...] = ()
+    """These two are the plan's."""
 
     def position(self, target: ProbedTarget, place: Place) -> int:
         """Of a case among a target's, had the batches been played one after another."""
@@ -53,12 +57,13 @@ def play_round(
             parts = 1 if alone else max(1, workers.count // len(targets))
             seconds = (deadline - monotonic()) / math.ceil((len(targets) - index) / workers.count)
             shares = enumerate(_split(target, lanes_for(target, batches, sweep_starts), parts))
-            yield from (ScreeningJob(target, own, n, len(targets) > 1, seconds) for n, own in shares if own)
+            for part, own in filter(lambda share: share[1], shares):
+                yield ScreeningJob(target, own, part, len(targets) > 1, seconds, announces=not result.is_gate)
 
     def home(job: ScreeningJob) -> object:
         return (job.target.name, job.part) if job.part else job.target.name
 
-    outcomes: dict[Place, Outcomes] = defaultdict(dict)
+    outcomes: dict[Place, dict[str, Outcome]] = defaultdict(dict)
     known: dict[Outcome, Outcome] = {}
     unfinished = {target.name: target for target in targets}
     for job, found in workers.each(screen, jobs(), show, home=home, deadline=deadline):
@@ -71,7 +76,7 @@ def play_round(
             outcomes[place][job.target.name] = distinct[id(outcome)]
     for name, target in unfinished.items():
         result.counts[name].not_reached += sum(len(lane.entries) for lane in lanes_for(target, batches))
-    _compare(batches, targets, outcomes, result.suspects)
+    _compare(batches, targets, outcomes, result)
 
 
 def _split(target: ProbedTarget, lanes: list[Lane], parts: int) -> list[list[Lane]]:
@@ -85,21 +90,20 @@ def _split(target: ProbedTarget, lanes: list[Lane], parts: int) -> list[list[Lan
 def _compare(
     batches: Sequence[Batch],
     targets: Sequence[ProbedTarget],
-    outcomes: dict[Place, Outcomes],
-    suspects: Suspects,
+    outcomes: dict[Place, dict[str, Outcome]],
+    result: SearchResult,
 ) -> None:
-    seen: dict[object, list[Difference]] = {}
+    contrast = Contrast(targets, is_gate=result.is_gate)
+    seen: dict[tuple[int, int, Relation], Comparison] = {}
     for batch in batches:
         for index, case in enumerate(batch.cases):
             found = outcomes.get((batch.number, index), {})
-            # Equal outcomes are one object.
-            if len({*map(id, found.values())}) < 2:
-                continue
-            pattern = (batch.revision, *(id(found.get(target.name)) for target in targets))
-            if pattern not in seen:
-                seen[pattern] = list(contrast(targets, found, batch.revision))
-            for one in seen[pattern]:
-                cause = one.failure.cause
-                as_drawn = cause.transport == case.transport or cause.across_transports
-                played = case if as_drawn else to_http(case)
-                suspects.add("", Suspect.of(Example(one.failure, played or case, groups=one.groups)))
+            pairs = contrast.among(frozenset(found))
+            if result.is_gate:
+                result.candidates.tally.one_sided += len(found) - 2 * len(pairs)
+            for pair in pairs:
+                old, new = found[pair.old], found[pair.new]
+                # Equal outcomes are one object.
+                if (key := (id(old), id(new), pair.relation)) not in seen:
+                    seen[key] = Comparison() if old is new else compared([old], [new], pair.relation)
+                result.candidates.add(pair, case, seen[key])

@@ -24,7 +24,6 @@ from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.lanes import Entry, Lane, Place, uses_up_process
 from mcp_skew.search.restarts import Restarts
 from mcp_skew.targets.errors import AccessLost
-from mcp_skew.triage.contrast import comparable
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
 
 # A pause of this length lets a slow call begin, but not finish.
@@ -46,10 +45,12 @@ class ScreeningJob:
     keeps_outcomes: bool
     seconds: float
     """Its share of the time that is left."""
+    announces: bool = True
+    """False in a gate, where a fault is news only if the other target lacks it."""
 
 
 async def screen(worker: Worker, job: ScreeningJob) -> Screened:
-    screening = Screening(worker.runner(job.target), worker, job.keeps_outcomes)
+    screening = Screening(worker.runner(job.target), worker, job.keeps_outcomes, job.announces)
     began, before = monotonic(), screening.runner.connector.starts
     worker.deadline = min(worker.deadline, began + job.seconds)
     await worker.until_stopped(partial(screening.play, job.lanes), meanwhile=screening.catch_up)
@@ -59,7 +60,10 @@ async def screen(worker: Worker, job: ScreeningJob) -> Screened:
 
 
 class Screening:
-    def __init__(self, runner: CaseRunner, worker: Worker, keeps_outcomes: bool = False) -> None:
+    def __init__(
+        self, runner: CaseRunner, worker: Worker, keeps_outcomes: bool = False, announces: bool = True
+    ) -> None:
+        self._announces = announces
         self.runner, self._worker, self._keeps_outcomes = runner, worker, keeps_outcomes
         self.found = Screened()
         self._outcomes: dict[Outcome, Outcome] = {}
@@ -153,7 +157,7 @@ class Screening:
         counts.truncated += any(isinstance(event, Truncated) for event in played.trace.events)
         counts.exercised |= played.judgement.exercised
         counts.not_judged.update(played.judgement.skips)
-        if self._keeps_outcomes and compares and (outcome := comparable(played)):
+        if self._keeps_outcomes and compares and (outcome := played.outcome):
             self.found.outcomes[place] = self._outcomes.setdefault(outcome, outcome)
         return bool(played.judgement.failures) and self._suspect(place, played)
 
@@ -162,7 +166,7 @@ class Screening:
         name, known = self.runner.target.name, len(self.found.suspects)
         for failure in played.judgement.failures:
             cause = failure.cause
-            if cause.verdict.condemns and (name, cause) not in self.found.suspects:
+            if self._announces and cause.verdict.condemns and (name, cause) not in self.found.suspects:
                 line = f"Seen on {name}, to be confirmed: {cause.verdict} {cause.rule}: {failure.summary}"
                 self._worker.announce(f"{cause.rule} {cause.key}", line)
             example = Example.of(failure if blames else replace(failure, method=None), played)

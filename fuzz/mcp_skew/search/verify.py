@@ -14,11 +14,11 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Cause
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.changes import with_changes
 from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold, merge, races
-from mcp_skew.triage.changes import ShrunkChange, merged_changes, shrink_difference
-from mcp_skew.triage.confirm import CrossChecks, cross_check
-from mcp_skew.triage.contrast import Outcomes
+from mcp_skew.triage.change_findings import with_other_targets
+from mcp_skew.triage.confirm import CrossChecks, case_for, cross_check
 from mcp_skew.triage.places import with_places
 from mcp_skew.triage.reproduce import adopt, reproduce
 from mcp_skew.triage.standing import Fault
@@ -27,54 +27,52 @@ from mcp_skew.triage.suspects import Example, Suspect
 T = TypeVar("T")
 R = TypeVar("R")
 
-# The most targets that take part in shrinking one difference.
-_REPRESENTATIVES = 4
+# The share of the time that the rules' findings get, if there are differences to prove after them.
+_FOR_FAULTS = 0.6
 
 
 @dataclass(frozen=True)
 class _Job(Generic[T, R]):
-    """Tasks for one worker, on the runners of the same targets."""
+    """Tasks for one worker, on the runner of one target."""
 
-    targets: tuple[ProbedTarget, ...]
-    work: Callable[[list[CaseRunner], T], Awaitable[R]]
+    target: ProbedTarget
+    work: Callable[[CaseRunner, T], Awaitable[R]]
     tasks: dict[Cause, T]
     revisions: dict[Cause, str]
 
 
-async def _do(worker: Worker, job: _Job[T, R]) -> tuple[dict[Cause, R], list[int]]:
-    """The results that there was time for, and how many processes each target started."""
-    runners, results = [worker.runner(target) for target in job.targets], {}
-    before = [runner.connector.starts for runner in runners]
-    sparing = any(target.starts_slowly for target in job.targets)
+def _home(job: _Job[T, R]) -> str:
+    return job.target.name
+
+
+async def _do(worker: Worker, job: _Job[T, R]) -> tuple[dict[Cause, R], int]:
+    """The results that there was time for, and how many processes were started."""
+    runner, results = worker.runner(job.target), {}
+    before = runner.connector.starts
     lanes: dict[object, list[Cause]] = defaultdict(list)
     for cause in job.tasks:
         # Where starts are slow, the tasks of a revision take turns on one process.
-        lanes[job.revisions[cause] if sparing else cause].append(cause)
+        lanes[job.revisions[cause] if job.target.starts_slowly else cause].append(cause)
 
     async def do_lane(causes: list[Cause]) -> None:
         for cause in causes:
-            results[cause] = await job.work(runners, job.tasks[cause])
+            results[cause] = await job.work(runner, job.tasks[cause])
 
     # What the search left on a connection must have no hand in triage.
     await worker.release(everything=True)
-    narrowest = min(runners, key=lambda runner: runner.concurrency)
-    await worker.until_stopped(partial(narrowest.each, do_lane, lanes.values()))
+    await worker.until_stopped(partial(runner.each, do_lane, lanes.values()))
     await worker.release(everything=True)
-    return results, [runner.connector.starts - starts for runner, starts in zip(runners, before, strict=True)]
+    return results, runner.connector.starts - before
 
 
-async def _shrink(runners: list[CaseRunner], task: tuple[Suspect, Sequence[Example]]) -> list[Example]:
+async def _shrink(runner: CaseRunner, task: tuple[Suspect, Sequence[Example]]) -> list[Example]:
     suspect, known = task
-    examples = await adopt(runners[0], suspect.cause, known) or await reproduce(runners[0], suspect)
-    return await with_places(runners[0], suspect, examples)
+    examples = await adopt(runner, suspect.cause, known) or await reproduce(runner, suspect)
+    return await with_places(runner, suspect, examples)
 
 
-async def _measure(runners: list[CaseRunner], task: tuple[Finding, int]) -> races.Measured:
-    return await races.measure(runners[0], *task)
-
-
-async def _merge(runners: list[CaseRunner], findings: list[Finding]) -> list[Finding]:
-    return await merge.merged(runners[0], findings)
+async def _measure(runner: CaseRunner, task: tuple[Finding, int]) -> races.Measured:
+    return await races.measure(runner, *task)
 
 
 async def _confirm(
@@ -92,16 +90,18 @@ def verify(
 ) -> list[Finding]:
     """One finding for each cause. One that a stop or the deadline cuts short stays unconfirmed."""
     triage = _Triage(result, {target.name: target for target in targets}, workers)
-    suspects = list(result.suspects.distinct())
+
+    def share(fraction: float, until: float) -> float:
+        return until - (until - monotonic()) * (1 - fraction) if until < math.inf else until
+
+    faults_by = share(_FOR_FAULTS, deadline) if any(True for _ in result.candidates) else deadline
     # Confirming takes at least a start and a whole timeout, so it gets the larger part of what is left.
-    shrink_by = deadline - (deadline - monotonic()) * 0.6 if deadline < math.inf else deadline
-    findings = [
-        *triage.faults([pair for pair in suspects if pair[0]], shrink_by),
-        *triage.changes([suspect for name, suspect in suspects if not name], shrink_by),
-    ]
-    findings = triage.with_rates(list(triage.confirmed(findings, deadline)), deadline)
-    named = (fold.by_target(one, triage.targets) for one in triage.with_crashes_merged(findings, deadline))
-    return sorted(named, key=lambda one: (one.verdict.rank, one.rule, one.id))
+    findings = list(triage.faults(list(result.suspects.distinct()), share(0.4, faults_by)))
+    findings = triage.with_rates(list(triage.confirmed(findings, faults_by)), faults_by)
+    findings = triage.with_crashes_merged(findings, faults_by)
+    findings = triage.with_groups(with_changes(findings, result, triage.targets, workers, deadline), deadline)
+    named = (fold.by_target(one, triage.targets) for one in findings)
+    return sorted(named, key=lambda one: one.order)
 
 
 class _Triage:
@@ -111,20 +111,13 @@ class _Triage:
         """By id, the variants on which a finding has to show again after a cold start."""
         self._faults: dict[str, Fault] = {}
         """By id, those that were reproduced."""
-        self._outcomes: dict[str, Outcomes] = {}
-        """By id, what the confirmers of a change did when it was shrunk."""
 
     def _run(
         self, jobs: list[_Job[T, R]], stage: str, deadline: float
     ) -> Iterator[tuple[_Job[T, R], Cause, R]]:
-        # A target that takes one worker must not be in two jobs at once.
-        exclusive = [job for job in jobs if job.targets[1:] and any(t.takes_one_worker for t in job.targets)]
-        for some in [[job for job in jobs if job not in exclusive], *([job] for job in exclusive)]:
-            done = self._workers.each(_do, some, stage, home=lambda j: j.targets[0].name, deadline=deadline)
-            for job, (results, starts) in done:
-                for target, number in zip(job.targets, starts, strict=True):
-                    self._result.counts[target.name].starts += number
-                yield from ((job, cause, result) for cause, result in results.items())
+        for job, (results, starts) in self._workers.each(_do, jobs, stage, home=_home, deadline=deadline):
+            self._result.counts[job.target.name].starts += starts
+            yield from ((job, cause, result) for cause, result in results.items())
 
     def faults(self, suspects: list[tuple[str, Suspect]], deadline: float) -> Iterator[Finding]:
         """Each cause is shrunk on one target first, as the result will do for most others that show it."""
@@ -136,11 +129,11 @@ class _Triage:
             jobs: dict[str, _Job[tuple[Suspect, Sequence[Example]], list[Example]]] = {}
             for name, suspect in suspects:
                 if (leaders[cause := suspect.cause] == name) is leading:
-                    job = jobs.setdefault(name, _Job((self.targets[name],), _shrink, {}, {}))
+                    job = jobs.setdefault(name, _Job(self.targets[name], _shrink, {}, {}))
                     job.tasks[cause] = suspect, shrunk.get((leaders[cause], cause), [])
                     job.revisions[cause] = suspect.examples[0].case.revision
             for job, cause, examples in self._run(list(jobs.values()), stage, deadline):
-                shrunk[job.targets[0].name, cause] = examples
+                shrunk[job.target.name, cause] = examples
         evidence = (
             fold.Evidence(name, suspect, example)
             for name, suspect in suspects
@@ -159,23 +152,21 @@ class _Triage:
                 continue  # It was proved elsewhere, and will be tried on these targets too.
             yield replace(finding, found_after=found_after)
 
-    def changes(self, suspects: list[Suspect], deadline: float) -> Iterator[Finding]:
-        """The differences that show again, shrunk, and one for each cause."""
-        jobs: dict[object, _Job[Example, ShrunkChange | None]] = {}
-        for suspect in suspects:
-            example = suspect.examples[0]
-            names = tuple(group.targets[-1] for group in example.groups[:_REPRESENTATIVES])
-            chosen = tuple(self.targets[name] for name in names)
-            job = jobs.setdefault(frozenset(names), _Job(chosen, shrink_difference, {}, {}))
-            job.tasks[suspect.cause], job.revisions[suspect.cause] = example, example.case.revision
-        shrunk = {cause: result for _, cause, result in self._run(list(jobs.values()), "Comparing", deadline)}
-        again = [(suspect, change) for suspect in suspects if (change := shrunk.get(suspect.cause))]
-        for finding, outcomes in merged_changes(again, self.targets):
-            self._outcomes[finding.id], self._confirmers[finding.id] = outcomes, list(outcomes)
-            yield finding
-        for suspect in suspects:
-            if suspect.cause not in shrunk and suspect.cause.id not in self._outcomes:
-                yield fold.finding_of(suspect.examples[0], fold.compared(suspect), self.targets)
+    def with_groups(self, findings: list[Finding], deadline: float) -> list[Finding]:
+        """A change is proved on two targets. The others play its case, and are grouped by what they do."""
+        changes = [one for one in findings if one.groups and one.standing == "confirmed"]
+        wanted = {
+            name: [one for one in changes if name not in one.targets and case_for(target, one)]
+            for name, target in self.targets.items()
+        }
+        done = self._cross_check(wanted, {}, deadline) if any(wanted.values()) else {}
+
+        def grouped(change: Finding) -> Finding:
+            key = change.id, change.standing
+            checks = {name: done[name][key] for name in self.targets if key in done.get(name, ())}
+            return with_other_targets(change, checks, self.targets)
+
+        return [grouped(one) if one in changes else one for one in findings]
 
     def confirmed(self, findings: list[Finding], deadline: float) -> Iterator[Finding]:
         proved = [one for one in findings if one.id in self._confirmers or one.standing == "flaky"]
@@ -186,11 +177,7 @@ class _Triage:
         for finding in (one for one in proved if one not in faults):
             key = finding.id, finding.standing
             checks = {name: done[name][key] for name in self.targets if key in done[name]}
-            checked = fold.with_checks(finding, checks, self.targets)
-            if finding.standing == "flaky" or not checks.keys() >= {*self._confirmers[finding.id]}:
-                yield checked
-            elif change := fold.confirmed_change(checked, self._outcomes[finding.id], checks, self.targets):
-                yield change
+            yield fold.with_checks(finding, checks, self.targets)
 
     def with_rates(self, findings: list[Finding], deadline: float) -> list[Finding]:
         """Count how often each target shows the faults that timing may decide."""
@@ -212,7 +199,7 @@ class _Triage:
         jobs: dict[str, _Job[tuple[Finding, int], races.Measured]] = {}
         for cause, race in by_cause.items():
             for name, number in race.needed(tries).items():
-                job = jobs.setdefault(name, _Job((self.targets[name],), _measure, {}, {}))
+                job = jobs.setdefault(name, _Job(self.targets[name], _measure, {}, {}))
                 job.tasks[cause], job.revisions[cause] = (
                     (race.suspected, number),
                     race.suspected.case.revision,
@@ -220,7 +207,7 @@ class _Triage:
         for job, cause, measured in (
             self._run(list(jobs.values()), "Measuring races", deadline) if jobs else ()
         ):
-            by_cause[cause].note(job.targets[0].name, measured)
+            by_cause[cause].note(job.target.name, measured)
 
     def with_crashes_merged(self, findings: list[Finding], deadline: float) -> list[Finding]:
         """Crashes can have one cause only if the same targets show them."""
@@ -230,7 +217,7 @@ class _Triage:
         jobs: dict[str, _Job[list[Finding], list[Finding]]] = {}
         for names, crashes in alike.items():
             if len(crashes) > 1:
-                job = jobs.setdefault(names[-1], _Job((self.targets[names[-1]],), _merge, {}, {}))
+                job = jobs.setdefault(names[-1], _Job(self.targets[names[-1]], merge.merged, {}, {}))
                 job.tasks[crashes[0].failure.cause], job.revisions[crashes[0].failure.cause] = crashes, ""
         for job, cause, merged in self._run(list(jobs.values()), "Merging crashes", deadline) if jobs else ():
             findings = [*(one for one in findings if one not in job.tasks[cause]), *merged]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mcp_skew.model.finding import METHOD, SERVER, Finding
+from mcp_skew.model.finding import METHOD, SERVER, Finding, Status
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Report, TargetReport
 from mcp_skew.oracle.rules import RULES
@@ -11,14 +11,16 @@ from mcp_skew.oracle.rules import RULES
 Entries = Mapping[str, Accepted]
 
 
-def standing(path: str, entries: Entries, report: Report, role: str) -> Baselined:
+def standing(path: str, entries: Entries, report: Report, role: str | None) -> Baselined:
+    """`role` is the one that was tested. None stands for those whose rules were exercised."""
     accepted: dict[str, Accepted] = {}
     new_places: dict[str, tuple[str, ...]] = {}
     spread = {}
     for finding in (*report.flaky, *report.findings):
         # A finding that is confirmed decides for a flaky one with the same id.
         new_places.pop(finding.id, None)
-        if not (own := entries_for(finding, entries)):
+        # A gate is about what is new. What it would report anyway needs no excuse.
+        if finding.status not in (None, Status.NEW) or not (own := entries_for(finding, entries)):
             continue
         if unlisted := _unlisted_places(finding, own):
             new_places[finding.id] = unlisted
@@ -29,7 +31,11 @@ def standing(path: str, entries: Entries, report: Report, role: str) -> Baseline
         more = tuple(method for method in finding.methods if method not in listed)
         if listed and more and finding.standing != "flaky":
             spread[finding.id] = more
-    stale, stale_places = _stale([entry for entry in entries.values() if entry.role == role], report)
+    exercised = (
+        RULES[name] for target in report.targets for name in target.counts.exercised if name in RULES
+    )
+    roles = {role} if role else {rule.role for rule in exercised}
+    stale, stale_places = _stale([entry for entry in entries.values() if entry.role in roles], report)
     without_places = tuple(id for id, entry in entries.items() if entry.where is None)
     return Baselined(path, accepted, stale, spread, None, new_places, stale_places, without_places)
 
@@ -103,7 +109,7 @@ def _stale(
             continue
         # A place may be on one revision alone, and a case with an unusual input may show none.
         covered = {revision for target in tested for revision in target.revisions} >= {*entry.revisions}
-        if covered and all(one.places and one.standing == "confirmed" for one in seen):
+        if covered and all(one.places and one.standing == "confirmed" and not one.spread for one in seen):
             unseen = places_of(entry) - unreached - {place for one in seen for place in one.items}
             if unseen:
                 stale_places[entry.id] = tuple(sorted(unseen))

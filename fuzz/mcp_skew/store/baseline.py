@@ -14,7 +14,7 @@ from tomlkit.container import Container
 from tomlkit.items import Comment, InlineTable, Item, Null, Table
 
 from mcp_skew.model.finding import SERVER, Finding
-from mcp_skew.model.identity import Verdict
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Report
 from mcp_skew.store import acceptance
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
@@ -89,13 +89,13 @@ def _entry(id: str, table: Any) -> Accepted:
     return Accepted(id, **fields)
 
 
-def applied(baseline: Baseline, report: Report, role: str = "server") -> Report:
+def applied(baseline: Baseline, report: Report, role: str | None = "server") -> Report:
     """The report, with what the baseline accepts, what has spread, and what was not seen again."""
     standing = acceptance.standing(str(baseline.path), baseline.entries, report, role)
     return acceptance.with_new_places_shown(replace(report, baseline=standing))
 
 
-def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
+def update(baseline: Baseline, report: Report, role: str | None = "server") -> Report:
     """Accept the report's findings and drop what is stale. An interrupted run changes nothing."""
     if report.interrupted or not report.tested_anything:
         return applied(baseline, report, role)
@@ -103,7 +103,7 @@ def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
     baseline = load(baseline.path, missing_ok=True)
     before = acceptance.standing(str(baseline.path), baseline.entries, report, role)
     confirmed = (one for one in report.findings if one.standing == "confirmed")
-    findings = [one for one in confirmed if one.verdict is not Verdict.INTENDED]
+    findings = [one for one in confirmed if one.verdict is not Verdict.INTENDED and _needs_entry(one, report)]
     moved = parse(baseline.path, _with_crashes_renamed(baseline, findings))
     dropped = {entry.id for entry in before.stale} | _split(moved.entries, findings)
     stale_places = {
@@ -117,6 +117,14 @@ def update(baseline: Baseline, report: Report, role: str = "server") -> Report:
     added = tuple(id for id in after.accepted if id not in before.accepted)
     updated = replace(after, stale=before.stale, stale_places=before.stale_places, spread={}, added=added)
     return replace(report, baseline=updated)
+
+
+def _needs_entry(finding: Finding, report: Report) -> bool:
+    """Of a gate's findings, only those that fail it. A change that cannot fail a run is not listed either."""
+    if report.sides is None:
+        return finding.grade is not Grade.COSMETIC
+    strictest = Grade.BREAKING.value if report.fail_on == "never" else report.fail_on
+    return replace(report, baseline=None, fail_on=strictest).would_fail(finding)
 
 
 def _with_crashes_renamed(baseline: Baseline, findings: list[Finding]) -> str:

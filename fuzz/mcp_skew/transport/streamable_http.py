@@ -56,11 +56,13 @@ class HttpServer:
 
 
 class _Call:
-    """One request on one connection."""
+    """One request on one connection. `hops` are the redirects that led to its target, `followed` of them its own."""
 
-    def __init__(self, stream: Stream, request: RawRequest, target: str, hops: int, reused: bool) -> None:
+    def __init__(
+        self, stream: Stream, request: RawRequest, target: str, hops: tuple[str, ...], reused: bool
+    ) -> None:
         self.stream, self.request, self.target, self.hops = stream, request, target, hops
-        self.maybe_stale = reused
+        self.maybe_stale, self.followed = reused, 0
         # All that h11 needs to know of the request is whether its response has a body.
         self.parser = h11.Connection(h11.CLIENT)
         self.parser.send(_STAND_INS[request.method == "HEAD"])
@@ -78,8 +80,8 @@ class HttpLink:
 
     async def send(self, action: Action) -> None:
         if isinstance(action, StartRequest):
-            target = self._server.address.target
-            await self._start(action.key, action.request, target, 0, reuse=action.may_reuse_connection)
+            target, hops = self._server.address.target, self._server.address.redirects
+            await self._start(action.key, action.request, target, hops, reuse=action.may_reuse_connection)
         elif isinstance(action, DropRequest):
             self._drop(action.key)
 
@@ -112,7 +114,9 @@ class HttpLink:
         else:
             self._poller.close()
 
-    async def _start(self, key: int, request: RawRequest, target: str, hops: int, reuse: bool) -> None:
+    async def _start(
+        self, key: int, request: RawRequest, target: str, hops: tuple[str, ...], reuse: bool
+    ) -> None:
         await self._server.rate.wait_turn()
         if not reuse:
             # A server that serves one connection at a time would keep the new one waiting.
@@ -174,15 +178,22 @@ class HttpLink:
     async def _head(self, key: int, call: _Call, response: h11.Response) -> None:
         address, request, status = self._server.address, call.request, response.status_code
         headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers)
-        location = header(headers, "location") if status in (307, 308) and call.hops < MAX_REDIRECTS else None
+        may_follow = status in (307, 308) and call.followed < MAX_REDIRECTS
+        location = header(headers, "location") if may_follow else None
         host = header(request.headers, "host")
         if target := location and address.within_origin(call.target, location, host):
+            # A query may hold a secret, or a value of the moment.
+            hops = tuple(dict.fromkeys((*call.hops, f"{status} to {target.partition('?')[0]}")))[
+                :MAX_REDIRECTS
+            ]
             if request.plain:
-                address.target = target
+                address.target, address.redirects = target, hops
             self._drop(key)
-            await self._start(key, request, target, call.hops + 1, reuse=False)
+            await self._start(key, request, target, hops, reuse=False)
+            if key in self._calls:
+                self._calls[key].followed = call.followed + 1
         else:
-            self._inputs.append(ResponseHead(key, status, headers, time()))
+            self._inputs.append(ResponseHead(key, status, headers, time(), call.hops))
 
 
 @cache

@@ -1,117 +1,202 @@
-"""Shrink a difference between targets, and make one change of those that have one cause."""
+"""Prove the differences of one pair of targets: repeat them, pick and shrink a case for each, and repeat that."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from time import monotonic
 
-from hypothesis_mcp.case import Case
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get
-from mcp_skew.model.finding import Finding
-from mcp_skew.oracle.compare import Difference, ValidInput
-from mcp_skew.oracle.registry import show
+from hypothesis_mcp.case import Case, messages
+from hypothesis_mcp.jsontext import pointer
+from mcp_skew.model.finding import Line, Place
+from mcp_skew.model.identity import Cause, Grade
+from mcp_skew.oracle.compare import Comparison, Difference, compared, describe
+from mcp_skew.oracle.compare.titles import outcome_of
+from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
-from mcp_skew.triage import fold
-from mcp_skew.triage.contrast import Outcomes, comparable, contrast
+from mcp_skew.triage.contrast import Pair
+from mcp_skew.triage.explained import KnownFaults, first_repeated
+from mcp_skew.triage.readable import exchange_of
+from mcp_skew.triage.repeats import FIRST_LOOK, PROOF, Repeats
 from mcp_skew.triage.shrink import shrink
-from mcp_skew.triage.suspects import Example, Suspect
+from mcp_skew.triage.suspects import order
 
-_KINDS = {"tools/call": "tool", "prompts/get": "prompt"}
+_CALLS = {"tool": "tools/call", "prompt": "prompts/get"}
+# For each cause and place, in case the best proves to be noise.
+_CASES = 2
 
 
 @dataclass(frozen=True)
-class ShrunkChange:
-    example: Example
-    outcomes: Outcomes
-    """What each of the targets that took part in shrinking did with its case."""
-    trigger: bytes | None = None
-    """The one argument's value that a valid call needs in order to differ, as JSON, if there is such a value."""
+class Change:
+    """A difference, with the case that shows it."""
+
+    pair: Pair
+    case: Case
+    difference: Difference
+    exchanges: tuple[tuple[Line, ...], tuple[Line, ...]] = ((), ())
+    described: tuple[str, str] = ("", "")
+    """What each side has there, to tell which of them a third target is like."""
+    same_as: tuple[Difference, ...] = ()
+    """Differences on other inputs that have this cause."""
+    is_shrunk: bool = False
 
 
-async def shrink_difference(runners: Sequence[CaseRunner], example: Example) -> ShrunkChange | None:
-    """The smallest case on which these targets still differ so. None if they no longer do."""
-    best: ShrunkChange | None = None
+@dataclass
+class Proven:
+    changes: list[Change] = field(default_factory=list)
+    spread: list[tuple[Cause, Place]] = field(default_factory=list)
+    """For findings that both targets have, cases on which only the new one shows them."""
+    varying: set[str] = field(default_factory=set)
+    unrepeated: int = 0
+    """The cases that differed in the search, and not when they were played again."""
 
-    async def difference(case: Case) -> ShrunkChange | None:
-        outcomes = {}
-        for runner in runners:
-            if (own := runner.target.adapted(case)) and (outcome := comparable(await runner.play(own))):
-                outcomes[runner.target.name] = outcome
-        for one in contrast([runner.target for runner in runners], outcomes, case.revision):
-            is_same = one.failure.cause == (best.example if best else example).failure.cause
-            if is_same or (best and _has_lost_a_defect(best, one, outcomes)):
-                return ShrunkChange(replace(example, failure=one.failure, case=case), outcomes)
-        return None
+
+async def prove(
+    old: CaseRunner, new: CaseRunner, known: KnownFaults, cases: Sequence[Case], shrink_until: float
+) -> Proven:
+    pair, repeats = known.pair, Repeats(old, new, known.pair.relation)
+
+    def is_of_interest(comparison: Comparison) -> bool:
+        return bool(known.unexplained(comparison) or known.spread(comparison))
+
+    def changes_in(some: Iterable[Case]) -> list[Change]:
+        ranked = sorted(some, key=order)
+        return [Change(pair, c, one) for c in ranked for one in known.unexplained(repeats.comparisons[c])]
+
+    # A first play that differs is followed by more, so that what varies is seen even where nothing else differs.
+    differing = await repeats.play(cases, FIRST_LOOK, is_of_interest)
+    chosen = _best(_without_repeats(changes_in(differing)), _CASES)
+    leaders = [one for one in _best(chosen, 1, by_place=False) if one.difference.grade is not Grade.COSMETIC]
+    shrunk: dict[Case, list[Difference]] = {}
+
+    async def shrink_all(changes: list[Change]) -> None:
+        for change in changes:
+            if monotonic() < shrink_until and repeats.is_cheap(change.case):
+                smaller = await _shrunk(repeats, known, change)
+                shrunk.setdefault(smaller, []).append(change.difference)
+
+    is_slow = old.target.starts_slowly or new.target.starts_slowly
+    narrowest = min(old, new, key=lambda runner: runner.concurrency)
+    await narrowest.each(shrink_all, [leaders] if is_slow else [[one] for one in leaders])
+    for runner in (old, new):
+        await runner.release()
+    spreading = _spreading(known, repeats, differing)
+    sure = await repeats.play(
+        [*shrunk, *(one.case for one in chosen), *spreading.values()], PROOF, is_of_interest
+    )
+    found = [_with_origins(one, shrunk) for one in changes_in(sure)]
+    varying = {key for comparison in repeats.comparisons.values() for key in comparison.varying}
+    vanished = (
+        c for c in cases if c not in differing and not repeats.comparisons.get(c, Comparison()).varying
+    )
+    proven = Proven(varying=varying, unrepeated=len({*vanished}))
+    for change in _best(_without_repeats(found), 1):
+        proven.changes.append(
+            await _with_witness(repeats, _with_plays(change, repeats.first_plays(change.case)))
+        )
+    for (cause, where), case in _spreading(known, repeats, sure).items():
+        played = repeats.first_plays(case)[1]
+        failure = next(one for one in played.judgement.failures if (one.cause, one.where) == (cause, where))
+        place = Place(failure, played.case, pair.new, exchange_of(played.trace, failure))
+        proven.spread.append((known.shared(cause) or cause, place))
+    return proven
+
+
+def _best(changes: Iterable[Change], most: int, *, by_place: bool = True) -> list[Change]:
+    """The first few of each cause, and of each of its places. A call that ends in another way always has its own."""
+    kept: dict[object, list[Change]] = {}
+    for change in changes:
+        one = change.difference
+        kept.setdefault((one.cause, one.where if by_place or one.kinds else None), []).append(change)
+    return [change for alike in kept.values() for change in alike[:most]]
+
+
+def _without_repeats(changes: Sequence[Change]) -> list[Change]:
+    distinct = [
+        *{
+            (one.difference.cause, one.difference.where, one.difference.method): one.difference
+            for one in changes
+        }.values()
+    ]
+    repeated = {id(change): first_repeated(change.difference, distinct) for change in changes}
+    kept = []
+    for change in (one for one in changes if repeated[id(one)] is None):
+        own = (one for one in changes if (to := repeated[id(one)]) and to.cause == change.difference.cause)
+        kept.append(replace(change, same_as=(*change.same_as, *(one.difference for one in own))))
+    lost = {one.cause for change in kept for one in change.same_as if change.is_shrunk}
+    return [
+        change
+        for change in kept
+        if change.is_shrunk or change.difference.cause not in lost or not change.difference.kinds
+    ]
+
+
+def _spreading(
+    known: KnownFaults, repeats: Repeats, cases: Iterable[Case]
+) -> dict[tuple[Cause, str | None], Case]:
+    """The best case for each shared fault and place at which only the new target shows it."""
+    ranked = sorted(cases, key=order, reverse=True)
+    return {fault: case for case in ranked for fault in known.spread(repeats.comparisons[case])}
+
+
+def _is_like(found: Difference, wanted: Difference) -> bool:
+    """True for the same difference, or for it on an input that is less unusual."""
+    if (found.cause, found.where) == (wanted.cause, wanted.where):
+        return True
+    if not found.kinds or (found.kinds, found.method) != (wanted.kinds, wanted.method) or found.relisted:
+        return False
+    return (
+        found.traits < wanted.traits
+        if found.traits
+        else bool(found.where and not (wanted.traits or wanted.where))
+    )
+
+
+async def _shrunk(repeats: Repeats, known: KnownFaults, change: Change) -> Case:
+    wanted = change.difference
 
     async def differs(case: Case) -> bool:
-        nonlocal best
-        found = await difference(case)
-        best = found or best
-        return found is not None
+        nonlocal wanted
+        played = await repeats.once(case) if repeats.is_cheap(case) else None
+        if not (played and (old := played[0].outcome) and (new := played[1].outcome)):
+            return False
+        found = known.unexplained(compared([old], [new], known.pair.relation))
+        like = next((one for one in found if _is_like(one, wanted) and one.relisted == wanted.relisted), None)
+        wanted = like or wanted
+        return like is not None
 
-    if await differs(example.case):
-        await shrink(example.case, differs)
-    if best is None or not _is_valid_call(best.outcomes):
-        return best
-    arguments = get(best.example.case.sends[0].message, "params", "arguments")
-    # Shrinking has tried "a" and 1 for every value, so any other is what the difference depends on.
-    needed = [value for value in _values(arguments) if value not in ("a", 1) or value is True]
-    return replace(best, trigger=encode(needed[0])) if len(needed) == 1 else best
+    return await shrink(change.case, differs)
 
 
-def _has_lost_a_defect(before: ShrunkChange, now: Difference, outcomes: Outcomes) -> bool:
-    """True if a valid call parts the targets as an unusual one did, so that what was unusual did not matter."""
-    if _is_valid_call(before.outcomes) or not _is_valid_call(outcomes):
-        return False
-    old, new = before.example.failure.cause, now.failure.cause
-    is_alike = (old.transport, old.across_transports) == (new.transport, new.across_transports)
-    labels = [{name: one.label for name, one in each.items()} for each in (before.outcomes, outcomes)]
-    differs_in_kind = {group.outcome for group in now.groups} == {*labels[1].values()}
-    return is_alike and differs_in_kind and labels[0] == labels[1]
+def _with_origins(change: Change, shrunk: dict[Case, list[Difference]]) -> Change:
+    origins = [one for one in shrunk.get(change.case, ()) if _is_like(change.difference, one)]
+    others = tuple(one for one in origins if one.cause != change.difference.cause)
+    return replace(change, same_as=others, is_shrunk=bool(origins))
 
 
-def _is_valid_call(outcomes: Outcomes) -> bool:
-    return all(one.input.token is ValidInput.CALL for one in outcomes.values())
+def _with_plays(change: Change, plays: tuple[CaseResult, CaseResult]) -> Change:
+    at = change.difference.at
+    old, new = (describe(one.outcome, "", at) if one.outcome else "" for one in plays)
+    return replace(
+        change, exchanges=(exchange_of(plays[0].trace), exchange_of(plays[1].trace)), described=(old, new)
+    )
 
 
-def _values(value: Json) -> Iterator[Json]:
-    if isinstance(value, dict | list) and value:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _values(inner)
-    elif not isinstance(value, dict) and value is not ABSENT:
-        yield value
-
-
-def merged_changes(
-    changes: Sequence[tuple[Suspect, ShrunkChange]], targets: fold.Targets
-) -> Iterator[tuple[Finding, Outcomes]]:
-    """Changes are one if they shrank to the same cause, or if one value parts the same targets in the same way."""
-    by_cause: dict[object, list[tuple[Suspect, ShrunkChange]]] = {}
-    for suspect, change in sorted(changes, key=lambda pair: pair[1].example.order):
-        by_cause.setdefault(change.example.failure.cause, []).append((suspect, change))
-    by_trigger: dict[object, list[tuple[Suspect, ShrunkChange]]] = {}
-    for cause, alike in by_cause.items():
-        change = alike[0][1]
-        failure, parted = change.example.failure, change.example.groups
-        key = change.trigger, failure.method, failure.cause.transport, parted
-        by_trigger.setdefault(key if change.trigger else cause, []).extend(alike)
-    for alike in by_trigger.values():
-        best = min((change for _, change in alike), key=lambda one: one.example.failure.cause.id)
-        pieces = [
-            piece._replace(example=_titled(change))
-            for suspect, change in alike
-            for piece in fold.compared(suspect)
-        ]
-        finding = fold.finding_of(_titled(best), pieces, targets)
-        ids = {one.id for suspect, change in alike for one in (suspect.cause, change.example.failure.cause)}
-        yield replace(finding, aliases=tuple(sorted(ids - {finding.id}))), best.outcomes
-
-
-def _titled(change: ShrunkChange) -> Example:
-    """A change on a valid call is at the tool or prompt that is called, and its title gives the arguments."""
-    example = change.example
-    failure, params = example.failure, get(example.case.sends[0].message, "params")
-    if not _is_valid_call(change.outcomes):
-        return example
-    arguments = get(params, "arguments")
-    title = f"{failure.summary} with {show(arguments)}" if change.trigger else failure.summary
-    where = f"{_KINDS[str(failure.method)]}:{params['name']}"
-    return replace(example, failure=replace(failure, summary=title, where=where))
+async def _with_witness(repeats: Repeats, change: Change) -> Change:
+    """If both targets may be called with a schema's witness, what they do. A refusal becomes the change's case."""
+    one, revision = change.difference, change.case.revision
+    if not (one.is_witness_playable and one.item):
+        return change
+    kind, _, name = one.item.partition(":")
+    case = messages.single(
+        revision, messages.request(revision, _CALLS[kind], {"name": name, "arguments": one.witness})
+    )
+    plays = await repeats.once(case)
+    if not (plays and (old := plays[0].outcome) and (new := plays[1].outcome)):
+        return change
+    before, after = old.turns[-1], new.turns[-1]
+    said = (
+        f"{text}; the witness gets {outcome_of(turn)}" for text, turn in ((one.old, before), (one.new, after))
+    )
+    one = replace(one, old=next(said), new=next(said))
+    if before.token == after.token:
+        return replace(change, difference=one)
+    return _with_plays(replace(change, case=case, difference=replace(one, at=pointer((before.name,)))), plays)

@@ -117,6 +117,10 @@ def observe(played: CaseResult, saved: SavedCase) -> Observation:
     faults.sort(key=lambda one: one.cause.verdict.rank)
     # A control, a change or a bare case is about no fault in particular.
     about = saved.rule if saved.verdict is None or saved.verdict.condemns else ""
+    detail = compare.describe(played.outcome, saved.key, saved.at) if played.outcome else ""
+    # A case that a rule condemns is compared too, so a change is about its own place alone.
+    if saved.at and detail:
+        return Observation("passes", detail, None, exchange)
     # What a dying server manages to say first is a matter of timing.
     if about and faults and faults[0].cause.verdict is Verdict.CRASH and faults[0].cause.rule != about:
         return Observation("blocked", f"it crashed: {faults[0].observed}", faults[0], exchange)
@@ -128,5 +132,4 @@ def observe(played: CaseResult, saved: SavedCase) -> Observation:
         )
     if played.trace.throttled:
         return Observation("not applicable", THROTTLED, None, exchange)
-    outcome = compare.outcome(played.view)
-    return Observation("passes", compare.describe(outcome, saved.key) if outcome else "", None, exchange)
+    return Observation("passes", detail, None, exchange)

@@ -13,7 +13,6 @@ from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.triage.check import inapplicable, observe
-from mcp_skew.triage.contrast import comparable
 from mcp_skew.triage.readable import exchange_of
 from mcp_skew.triage.reproduce import attempts_for
 
@@ -102,7 +101,7 @@ async def _checked(runner: CaseRunner, finding: Finding, played: CaseResult, col
     if shows and played.crash and cause.verdict is not Verdict.CRASH:
         wavered = True
     exchange = exchange_of(played.trace, failure)
-    return CrossCheck(shows, cold, state if judged else "not judged", exchange, comparable(played), wavered)
+    return CrossCheck(shows, cold, state if judged else "not judged", exchange, played.outcome, wavered)
 
 
 async def _shows_on_a_second_look(runner: CaseRunner, case: Case, cause: Cause) -> bool:

@@ -11,7 +11,6 @@ from mcp_skew.model.finding import METHOD, Finding, Group, Place
 from mcp_skew.model.identity import Cause
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.triage.confirm import CrossCheck
-from mcp_skew.triage.contrast import Outcomes, contrast
 from mcp_skew.triage.suspects import Example, Suspect, order
 
 Targets = Mapping[str, ProbedTarget]
@@ -70,7 +69,7 @@ def finding_of(best: Example, pieces: Sequence[Evidence], targets: Targets) -> F
     places: dict[str, Place] = {}
     for name, example in ((piece.name, one) for piece in ranked for one in _at_each_place(piece, best)):
         if (where := example.failure.place) and where not in places:
-            tools = _tools(example.case, [targets[name]])
+            tools = tools_called(example.case, [targets[name]])
             places[where] = Place(example.failure, example.case, name, example.exchange, tools)
     methods.update(place.removeprefix(METHOD) for place in places if place.startswith(METHOD))
     aliases = {alias for piece in pieces for alias in piece.example.failure.aliases}
@@ -79,12 +78,11 @@ def finding_of(best: Example, pieces: Sequence[Evidence], targets: Targets) -> F
         best.failure,
         best.case,
         targets=tuple(name for name in targets if name in counts),
-        tools=_tools(best.case, (targets[name] for name in counts)),
+        tools=tools_called(best.case, (targets[name] for name in counts)),
         methods=tuple(sorted(methods | {best.failure.method or ""} - {""})),
         revisions=tuple(sorted({revision for piece in pieces for revision in piece.suspect.revisions})),
         count=max(counts.values()),
         standing="unconfirmed",
-        groups=best.groups,
         exchanges={name: example.exchange for name, _, example in reversed(ranked) if example.exchange},
         places=places,
         aliases=tuple(sorted(aliases.union(best.failure.aliases) - {best.failure.cause.id})),
@@ -98,18 +96,12 @@ def _at_each_place(piece: Evidence, best: Example) -> Iterator[Example]:
     yield from example.places if example.reproduced or example.places else piece.suspect.places.values()
 
 
-def _tools(case: Case, targets: Iterable[ProbedTarget]) -> tuple[str, ...]:
+def tools_called(case: Case, targets: Iterable[ProbedTarget]) -> tuple[str, ...]:
     """The tools that the case calls, of those that any of the targets lists."""
     calls = (step.message for step in case.sends if get(step.message, "method") == "tools/call")
     profiles = (known for target in targets for known in target.profile.by_revision.values())
     listed = {tool for known in profiles for tool in known.catalog.tool_named}
     return tuple(sorted(listed.intersection(str(get(call, "params", "name")) for call in calls)))
-
-
-def compared(suspect: Suspect) -> list[Evidence]:
-    """A difference, as evidence on each variant that took part in it."""
-    example = suspect.examples[0]
-    return [Evidence(name, suspect, example) for group in example.groups for name in group.targets]
 
 
 def with_checks(finding: Finding, checks: Checks, targets: Targets) -> Finding:
@@ -151,20 +143,6 @@ def one_flaky_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
     return [*(one for one in findings if one.standing != "flaky"), *flaky.values()]
 
 
-def confirmed_change(finding: Finding, before: Outcomes, checks: Checks, targets: Targets) -> Finding | None:
-    """None unless each side did the same again, which rules out clocks and random values."""
-    outcomes = {name: check.outcome for name, check in checks.items() if check.outcome}
-    if any(outcomes.get(name) != outcome for name, outcome in before.items()):
-        return None
-    for one in contrast(list(targets.values()), outcomes, finding.case.revision):
-        if one.failure.cause == finding.failure.cause:
-            names = tuple(name for name in targets if any(name in group.targets for group in one.groups))
-            failure = replace(one.failure, summary=finding.failure.summary, where=finding.failure.where)
-            changed = replace(finding, failure=failure, groups=one.groups, targets=names)
-            return replace(changed, standing="confirmed")
-    return None
-
-
 def by_target(finding: Finding, targets: Targets) -> Finding:
     """Name targets where triage named variants. The finding says which transport is meant."""
     across = finding.failure.cause.across_transports
@@ -176,12 +154,16 @@ def by_target(finding: Finding, targets: Targets) -> Finding:
         over = f" over {targets[one.targets[0]].variant.transport}" if across else ""
         return replace(one, targets=names(one.targets), outcome=one.outcome + over)
 
+    def place(one: Place) -> Place:
+        return replace(one, target=names([one.target])[0], groups=tuple(map(group, one.groups)))
+
     return replace(
         finding,
         targets=names(finding.targets),
         groups=tuple(map(group, finding.groups)),
         exchanges={name if across else names([name])[0]: lines for name, lines in finding.exchanges.items()},
         found_after={names([name])[0]: cases for name, cases in finding.found_after.items()},
-        places={where: replace(one, target=names([one.target])[0]) for where, one in finding.places.items()},
+        places={where: place(one) for where, one in finding.places.items()},
+        spread=tuple(map(place, finding.spread)),
         rates={names([name])[0]: rate for name, rate in finding.rates.items()},
     )

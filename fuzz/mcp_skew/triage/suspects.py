@@ -9,7 +9,7 @@ from typing import Final
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import Json, get
 from hypothesis_mcp.spec.methods import METHODS
-from mcp_skew.model.finding import Failure, Group, Line
+from mcp_skew.model.finding import Failure, Line
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.variant import Role
 from mcp_skew.runner.case_result import CaseResult
@@ -32,7 +32,6 @@ class Example:
     wait_cut_short: bool = False
     defects: tuple[str, ...] = ()
     """What is wrong with its input. A lawful input makes the better example."""
-    groups: tuple[Group, ...] = ()
     reproduced: bool = False
     exchange: tuple[Line, ...] = ()
     took_retries: bool = False
@@ -125,7 +124,7 @@ class Suspect:
 
 
 class Suspects(dict[tuple[str, Cause], Suspect]):
-    """By target name and cause. A difference between targets is filed under no name."""
+    """By target name and cause."""
 
     def add(self, target: str, suspect: Suspect) -> None:
         if (known := self.get((target, suspect.cause))) is None:
@@ -142,16 +141,8 @@ class Suspects(dict[tuple[str, Cause], Suspect]):
         methods: dict[tuple[str, str | None], set[str]] = {}
         for (target, cause), suspect in self.items():
             methods.setdefault((target, cause.rule), set()).update(suspect.methods)
-        wrong_codes = {(target, cause.key) for target, cause in self if cause.verdict.condemns}
         for (target, _), suspect in sorted(self.items(), key=lambda item: (item[0][0], item[0][1].id)):
             example = suspect.examples[0]
             told = methods.get((target, example.failure.hidden_by))
-            if told and suspect.methods <= told:
-                continue
-            # A target that is known to misuse a code would differ on every input that draws it out.
-            refusals = all(group.error_code is not None for group in example.groups)
-            misused = (
-                (name, one.error_code) in wrong_codes for one in example.groups for name in one.targets
-            )
-            if not (refusals and any(misused)):
+            if not (told and suspect.methods <= told):
                 yield target, suspect

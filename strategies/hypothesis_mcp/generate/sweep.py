@@ -41,6 +41,11 @@ def sweep(
     return _Sweep(revision, catalog or Catalog(), spec or VENDORED, thorough).cases()
 
 
+def sweep_handlers(revision: str, catalog: Catalog, spec: Spec, *, thorough: bool = True) -> Iterator[Case]:
+    """The part of the sweep that calls what is listed."""
+    return by_breadth(_Sweep(revision, catalog, spec, thorough).handlers())
+
+
 def by_breadth(cases: Iterable[Case]) -> Iterator[Case]:
     """Reordered so that methods, and lawful and broken input on each, take turns."""
     kinds: dict[object, list[Case]] = {}

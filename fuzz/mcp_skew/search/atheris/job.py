@@ -14,6 +14,7 @@ from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Counts, Fuzzing, Report
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.access import with_access
 from mcp_skew.search.atheris.processes import Track, fuzzer_for, supervise
 from mcp_skew.search.atheris.shards import spread
 from mcp_skew.search.batches import Batch
@@ -80,7 +81,7 @@ def fuzz(plan: Plan, state: State, workers: Workers) -> Report:
             targets = [one for one in variants if one.variant.transport == transport]
             workers.progress.begin("Replaying")
             play_round(batches, targets, workers, searched, lambda: workers.progress.update(workers.played))
-        report = conclude(plan, starts, _with_executions(searched, tracks), workers)
+        report = with_access(conclude(plan, starts, _with_executions(searched, tracks), workers), workers)
         for finding in report.findings:
             if finding.standing == "confirmed":
                 try:

@@ -1,0 +1,39 @@
+"""Compare a new target with an old one, and fail on what is newly wrong or would break a peer."""
+
+import argparse
+from dataclasses import replace
+
+from mcp_skew.cli import common, progress, results, run, targeting
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.report.redact import redacted
+from mcp_skew.search import gate
+from mcp_skew.targets.families import packages
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    counts = {"targets": len(arguments.targets), "cmd": len(arguments.cmd), "url": len(arguments.url)}
+    if (given := sum(counts.values())) != 2:
+        raise common.UsageError(f"diff takes two targets, the old one first, and was given {given}")
+    if arguments.server is not None and counts["targets"] != 2:
+        raise common.UsageError("with --server, diff takes the two SDKs to run it on")
+    is_users = arguments.server is not None or counts["targets"] < 2
+    _check_modes(arguments.mode, is_users)
+    chosen = targeting.interpret(arguments, arguments.targets)
+    plan = run.searching(chosen.plan, arguments)
+    # `interpret` puts SDKs before commands, and those before URLs.
+    typed = [dest for dest in getattr(arguments, "typed", ()) if dest in counts]
+    if typed != sorted(typed, key=[*counts].index):
+        plan = replace(plan, targets=plan.targets[::-1])
+    plan = replace(plan, transports=plan.transports if arguments.transport else tuple(Transport))
+    roles = [Role(role) for role in dict.fromkeys(arguments.role or ["server"] * is_users)]
+    known = results.load_baseline(arguments)
+    with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
+        report = redacted(gate.run(plan, roles, [*dict.fromkeys(arguments.mode)], workers), chosen.secrets)
+    return results.finish(report, known, arguments)
+
+
+def _check_modes(modes: list[str], is_users: bool) -> None:
+    offered = {adapter.mode for package in packages().values() for adapter in package.adapters}
+    known = [gate.ALL_MODES, *sorted({DEFAULT_MODE} if is_users else offered)]
+    if unknown := [mode for mode in modes if mode not in known]:
+        raise common.UsageError(f"these targets have no mode {unknown[0]!r}; known: {', '.join(known)}")

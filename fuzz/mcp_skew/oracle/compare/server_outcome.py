@@ -1,0 +1,230 @@
+"""Read a server's trace as turns."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, put
+from hypothesis_mcp.spec.methods import LISTS
+from hypothesis_mcp.spec.shapes import properties
+from mcp_skew.model.finding import SERVER
+from mcp_skew.oracle.compare.drafts import Draft, header_values, spelling
+from mcp_skew.oracle.compare.outcome import (
+    CONNECTION,
+    KEY,
+    InputClass,
+    OutcomeKind,
+    Part,
+    Setting,
+    ValidInput,
+    labelled,
+)
+from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.expectations import EXPECTATIONS
+from mcp_skew.oracle.http_exchange import HttpExchange
+from mcp_skew.oracle.places import LISTED, named_by
+from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect
+
+_FORM: Final = ("params", "requestedSchema")
+_TOOLS_OWN: Final = {InputDefect.UNKNOWN_TOOL, InputDefect.BAD_ARGUMENTS}
+
+
+def server_turns(view: ServerView) -> list[Draft]:
+    by_stream = {http.request.stream: http for http in view.all_http}
+    bodiless = [http for http in view.all_http if not http.exchanges]
+    turns: dict[Exchange | HttpExchange, Draft] = {}
+    seen = Counter[str]()
+    sources: list[Exchange | HttpExchange] = [*view.exchanges, *bodiless]
+    for source in sorted(sources, key=lambda one: one.at):
+        if isinstance(source, HttpExchange):
+            turn, word = _of_bodiless(source), source.verb
+        else:
+            turn = _of_exchange(source, by_stream.get(source.stream or 0), view)
+            word = turn.method or source.kind
+        seen[word] += 1
+        turn.name, turns[source] = f"{word} {seen[word]}", turn
+    streams = {
+        number: turns[http.exchanges[0] if http.exchanges else http] for number, http in by_stream.items()
+    }
+    for number, turn in streams.items():
+        turn.parts[Part.HTTP] = _http(by_stream[number])
+    return [_of_connection(view, turns, streams), *turns.values()]
+
+
+def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView) -> Draft:
+    method, item = exchange.method, named_by(exchange, view.revision_profile.catalog)
+    turn = Draft(method, _input_class(exchange, http, view), item=None if item == SERVER else item)
+    _fill(turn, exchange.replies, exchange.status, is_owed_reply=exchange.kind in ("request", "invalid"))
+    # If the defect is not the tool's to notice, a tool error shows only that the SDK let it through.
+    if get(exchange.result, "isError") is True and _TOOLS_OWN.issuperset(exchange.input.defects):
+        turn.kind = OutcomeKind.TOOL_ERROR
+    if isinstance(method, str) and isinstance(get(exchange.result, LISTS.get(method, 0)), list):
+        # Items move between pages, so they are compared by name, under Part.LISTS.
+        turn.parts[Part.RESULT] = exchange.result | {LISTS[method]: []}
+    if isinstance(asked := get(exchange.result, "inputRequests"), dict):
+        # Their keys are the server's own, so they are matched by method.
+        keyed = (put(_without_form(one), (KEY,), key) for key, one in asked.items())
+        turn.parts[Part.RESULT] = exchange.result | {"inputRequests": sorted(keyed, key=_method)}
+    return turn
+
+
+def _method(message: Json) -> str:
+    return str(get(message, "method"))
+
+
+def _without_form(message: Json) -> Json:
+    """Forms are compared by their meaning, under Part.FORMS."""
+    return put(message, _FORM, "given") if isinstance(get(message, *_FORM), dict) else message
+
+
+def _forms(view: ServerView) -> list[Json]:
+    asked = (get(x.result, "inputRequests") for x in view.exchanges)
+    embedded = (one for requests in asked if isinstance(requests, dict) for one in requests.values())
+    forms = (get(one, *_FORM) for one in (*(sent.message for sent in view.initiated), *embedded))
+    return [form for form in forms if isinstance(form, dict)]
+
+
+def _of_bodiless(http: HttpExchange) -> Draft:
+    traits = {Setting.VERB.format(http.verb): Setting.VERB.label.format(http.verb)} | _bad_headers(http)
+    input = InputClass.unusual(traits, is_transport_neutral=False)
+    turn = Draft(None, input._replace(is_valid=http.verb in ("GET", "DELETE") and not http.bad_headers))
+    _fill(turn, http.replies, http.status or None, is_owed_reply=not http.status)
+    return turn
+
+
+def _fill(turn: Draft, replies: Sequence[Json], status: int | None, *, is_owed_reply: bool) -> None:
+    if not replies:
+        if status is not None and status >= 300:
+            turn.kind, turn.code = OutcomeKind.HTTP_ERROR, str(status)
+        else:
+            turn.kind = OutcomeKind.NO_REPLY if is_owed_reply else OutcomeKind.ACCEPTED
+        return
+    reply = replies[0]
+    if "error" in reply:
+        turn.kind, turn.code = OutcomeKind.ERROR, show(get(reply, "error", "code"))
+    else:
+        turn.kind = OutcomeKind.RESULT if isinstance(reply.get("result"), dict) else OutcomeKind.NOT_AN_OBJECT
+    turn.parts |= {part: reply[part] for part in (Part.RESULT, Part.ERROR) if part in reply}
+    turn.parts[Part.ENVELOPE] = {name: reply[name] for name in reply if name not in (Part.RESULT, Part.ERROR)}
+    if replies[1:]:
+        turn.parts[Part.MORE_REPLIES] = replies[1:]
+
+
+def _input_class(exchange: Exchange, http: HttpExchange | None, view: ServerView) -> InputClass:
+    input = exchange.input
+    defects = [one for one in input.defects if one is not InputDefect.HTTP]
+    traits = labelled(*(EXPECTATIONS[defect].compared_as or defect for defect in defects))
+    is_neutral = not any(EXPECTATIONS[defect].transports_may_differ for defect in defects)
+    if exchange.cancelled_at is not None or exchange.kind == "blank":
+        traits |= labelled(Setting.BLANK if exchange.kind == "blank" else Setting.CANCELLED)
+        is_neutral = False
+    if http and InputDefect.HTTP in input.defects:
+        is_neutral = False
+        traits |= _bad_headers(http)
+        if http.verb != "POST":
+            traits[Setting.VERB.format(http.verb)] = Setting.VERB.label.format(http.verb)
+    if traits:
+        return InputClass.unusual(traits, is_transport_neutral=is_neutral)
+    return _valid_class(exchange, view)._replace(is_transport_neutral=is_neutral)
+
+
+def _valid_class(exchange: Exchange, view: ServerView) -> InputClass:
+    if exchange.kind == "response":
+        return InputClass.valid(ValidInput.ANSWER)
+    if exchange.method not in ("tools/call", "prompts/get"):
+        return InputClass.valid(ValidInput.REQUEST, exchange.method)
+    name, arguments = exchange.param("name"), exchange.param("arguments")
+    declared = properties(view.revision_profile.catalog.arguments(exchange.method, name))
+    # The SDK decides what happens to an undeclared argument, whichever tool or prompt is named.
+    if isinstance(arguments, dict) and arguments.keys() - declared.keys():
+        return InputClass.valid(ValidInput.UNDECLARED_ARGUMENT, exchange.method)
+    return InputClass.valid(ValidInput.CALL, exchange.method, show(name))
+
+
+def _bad_headers(http: HttpExchange) -> dict[str, str]:
+    pairs = [(defect.name.lower(), name) for name, defect in http.bad_headers.items()]
+    return {Setting.HEADER.format(*pair): "a " + Setting.HEADER.label.format(*pair) for pair in pairs}
+
+
+def _http(http: HttpExchange) -> Json:
+    if http.response is None:
+        return {}
+    found = {"status": http.status, "headers": header_values(http.response.headers)}
+    if http.response.redirects:
+        found["redirects"] = http.response.redirects
+    events = [
+        (event.has_data, {name: getattr(event, name) for name in ("event", "id", "retry")})
+        for event in http.events
+    ]
+    fields = [(has_data, {k: v for k, v in own.items() if v is not None}) for has_data, own in events]
+    # How many messages there are is compared elsewhere.
+    if with_data := [own for has_data, own in fields if has_data]:
+        found["event"] = with_data[-1]
+    if empty := [own for has_data, own in fields if not has_data]:
+        found["emptyEvents"] = empty
+    if http.closed and http.closed.body and not http.payloads:
+        found["body"] = http.closed.body.decode(errors="backslashreplace")
+    found["stream"] = http.closed.how if http.closed else "open"
+    return found
+
+
+def _of_connection(
+    view: ServerView, turns: dict[Exchange | HttpExchange, Draft], streams: dict[int, Draft]
+) -> Draft:
+    inputs = [turn for turn in turns.values() if turn.input != InputClass.valid(ValidInput.ANSWER)]
+    main = next((turn for turn in inputs if turn.item), None) or next(reversed(inputs), None)
+    main = main or Draft(None, InputClass.unusual(labelled(Setting.BLANK)))
+    turn = Draft(main.method, main.input, OutcomeKind.OPEN, item=main.item, name=CONNECTION)
+    if view.trace.ended:
+        turn.kind = OutcomeKind.ENDED
+        return turn
+    order = [(x.answered_at, f"the reply to {turns[x].name}") for x in view.exchanges if x.answered_at]
+    messages: dict[str, list[Json]] = {}
+    for one in view.initiated:
+        method = one.method if isinstance(one.method, str) else show(one.method)
+        route = {"stream": streams[one.stream].name} if one.stream in streams else {}
+        messages.setdefault(method, []).append(_without_form(one.message) | route)
+        order.append((one.at, method))
+    unread = (line for line in view.lines if not isinstance(line.message, dict | list))
+    other = [
+        *(line.data.decode(errors="backslashreplace") for line in unread),
+        *(s.message for s in view.strays),
+    ]
+    turn.parts = {Part.MESSAGES: messages, Part.LISTS: dict(_lists(view)), Part.OTHER_OUTPUT: other}
+    turn.parts[Part.ORDER] = [name for _, name in sorted(order, key=lambda pair: pair[0])]
+    turn.parts[Part.FORMS] = _forms(view)
+    turn.parts[Part.SPELLING] = spelling(view.lines)
+    if view.after_eof:
+        turn.parts[Part.AFTER_EOF] = "it exits" if view.after_eof.exited else "it keeps running"
+    return turn
+
+
+def _lists(view: ServerView) -> Iterator[tuple[str, Json]]:
+    for method, member in LISTS.items():
+        pages = [x for x in view.sent(method) if isinstance(get(x.result, member), list)]
+        if not pages:
+            continue
+        # A page that was asked for twice is read once.
+        by_cursor = {encode(_cursor(x)): x.result for x in reversed(pages)}
+        named: dict[str, Json] = {}
+        for page in reversed(by_cursor.values()):
+            for item in items(page, member):
+                name = get(item, LISTED[method][1])
+                is_new = isinstance(name, str) and name not in named
+                named[name if is_new else f"(item {len(named) + 1})"] = item
+        yield method, {"complete": _reaches_the_end(by_cursor), "items": named}
+
+
+def _cursor(exchange: Exchange) -> Json:
+    return None if (cursor := exchange.param("cursor")) is ABSENT else cursor
+
+
+def _reaches_the_end(by_cursor: dict[bytes, Json]) -> bool:
+    """True if the pages lead from the first to one that names no next."""
+    left, cursor = dict(by_cursor), None
+    while (page := left.pop(encode(cursor), None)) is not None:
+        if not isinstance(cursor := page.get("nextCursor"), str):
+            return True
+    return False

@@ -1,0 +1,111 @@
+"""A gate's report as release notes, whatever they are written in: new, fixed, and then changes by grade."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mcp_skew.model.finding import Finding, Status
+from mcp_skew.model.identity import Grade
+from mcp_skew.model.report import Report
+from mcp_skew.report.text import few, plural, span
+
+
+@dataclass(frozen=True)
+class Entry:
+    finding: Finding
+    old: str
+    new: str
+    also: tuple[str, ...]
+    """The titles of its other places, where they say something else."""
+
+    @property
+    def title(self) -> str:
+        return self.finding.failure.summary
+
+    @property
+    def label(self) -> str:
+        """Its grade, or its verdict with the basis."""
+        finding = self.finding
+        basis = f" ({finding.failure.basis})" if finding.failure.basis else ""
+        return f"{finding.grade or finding.verdict}{basis}{', not confirmed' * (finding.standing == 'unconfirmed')}"
+
+    @property
+    def scope(self) -> str:
+        cause = self.finding.failure.cause
+        return f"{cause.role} over {cause.transport}, {span(self.finding.revisions)}"
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    entries: tuple[Entry, ...]
+
+
+def sections(report: Report) -> list[Section]:
+    """Those that are not empty. What a baseline accepts is left out."""
+    listed = [one for one in report.findings if not report.accepted(one)]
+    faults = [one for one in listed if not one.grade]
+    groups = {
+        "New": [one for one in faults if one.status is Status.NEW],
+        "Fixed": [one for one in faults if one.status is Status.FIXED],
+        **{f"{grade.capitalize()} changes": [one for one in listed if one.grade is grade] for grade in Grade},
+    }
+    return [Section(name, tuple(entry(one, report) for one in own)) for name, own in groups.items() if own]
+
+
+def entry(finding: Finding, report: Report) -> Entry:
+    assert report.sides is not None
+    if finding.groups:
+        old, new = (group.outcome for group in finding.groups[:2])
+    else:
+        old, new = (_on(finding, name) for name in report.sides)
+    titles = dict.fromkeys(finding.places[where].failure.summary for where in sorted(finding.places))
+    return Entry(finding, old, new, tuple(title for title in titles if title != finding.failure.summary))
+
+
+def _on(finding: Finding, name: str) -> str:
+    """What a target does with the case of a rule's finding."""
+    if name in finding.targets:
+        return finding.failure.observed
+    if finding.spread:
+        return "it has this fault too, but not on this input"
+    if name in finding.unjudged_on or name not in finding.exchanges:
+        return "the case does not apply to it"
+    said = [text for word, text in finding.exchanges[name] if word != "sent"]
+    return said[-1] if said else "no reply, and it goes on serving"
+
+
+def shared_line(report: Report) -> str:
+    """What both targets have is one line."""
+    shared = [one for one in report.findings if one.status is Status.UNCHANGED and one.verdict.condemns]
+    verdicts = [one.verdict for one in shared]
+    counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
+    return f"Both have {plural(len(shared), 'finding')} ({counts}); `run` shows them." if shared else ""
+
+
+def coverage_lines(report: Report) -> Iterator[str]:
+    """What was compared, and all that was not."""
+    if not (compared := report.compared) or not compared.cases:
+        return
+    yield f"Compared {plural(compared.cases, 'case')}."
+    if compared.varying:
+        yield f"Masked, as a target disagrees with itself there: {few(tuple(sorted(compared.varying)), 8)}."
+    counts = {
+        "Cases that differed once, and not when played again": compared.unrepeated,
+        "Cases that only one target played in full": compared.one_sided,
+        "Cases that differ in matters of taste, across families or transports": compared.taste,
+        "Differences passed over, as enough like them were played again": compared.passed_over,
+    }
+    yield from (f"{what}: {number:,}." for what, number in counts.items() if number)
+
+
+def verdict_line(report: Report) -> str:
+    counts = (
+        f"{len(one.entries)} {one.heading.lower().removesuffix(' changes')}" for one in sections(report)
+    )
+    found = ", ".join(counts) or "nothing new, fixed or changed"
+    if report.interrupted:
+        return f"Interrupted: {found} so far."
+    is_untested = any(target.cause for target in report.targets) or not report.tested_anything
+    if is_untested or report.inconclusive or report.problems:
+        return f"Not decided: {'not everything was compared' if is_untested else found}."
+    return f"{'Failed' if report.failing else 'Passed'}: {found}."

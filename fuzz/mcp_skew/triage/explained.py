@@ -1,0 +1,105 @@
+"""Decide which differences only repeat a finding of a rule, or another difference. No I/O happens here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from hypothesis_mcp.spec.methods import LISTS
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Cause, Grade, Verdict
+from mcp_skew.oracle.compare import Comparison, Difference, OutcomeKind
+from mcp_skew.triage.candidates import listed
+from mcp_skew.triage.contrast import Pair
+
+Fault = tuple[Cause, str | None]
+
+
+@dataclass(frozen=True)
+class KnownFaults:
+    """The confirmed findings of the rules, as far as they bear on one pair."""
+
+    pair: Pair
+    shown_on: tuple[tuple[Cause, frozenset[str]], ...]
+    reports_spread: bool
+    """True if a fault that the new target shows on more inputs is reported as that, and so explains a difference."""
+
+    @classmethod
+    def of(cls, pair: Pair, findings: Iterable[Finding], *, reports_spread: bool) -> "KnownFaults":
+        sides = {pair.old, pair.new}
+        confirmed = (one for one in findings if one.standing == "confirmed" and one.verdict.condemns)
+        shown = ((one.failure.cause, frozenset(sides.intersection(one.targets))) for one in confirmed)
+        return cls(pair, tuple(shown), reports_spread)
+
+    def shared(self, cause: Cause) -> Cause | None:
+        """The finding of both targets that a failure belongs to, unless a finding of one alone fits it as well."""
+        fitting = self._fitting(cause)
+        return fitting[0][0] if fitting and all(len(names) == 2 for _, names in fitting) else None
+
+    def spread(self, comparison: Comparison) -> list[Fault]:
+        return [fault for fault in comparison.gained if self.reports_spread and self.shared(fault[0])]
+
+    def unexplained(self, comparison: Comparison) -> list[Difference]:
+        """A difference that mends a fault on this input, though not on all, is compatible."""
+        found = []
+        for one in listed(self.pair, comparison):
+            gained, lost = (
+                [c for c, at in side if _concerns(one, c, at)]
+                for side in (comparison.gained, comparison.lost)
+            )
+            # A valid call that now fails is no fix, whatever was wrong with its result.
+            if one.kinds and not one.traits and one.kinds[0] == OutcomeKind.RESULT:
+                lost = []
+            if self._is_only_on(self.pair.new, gained) or self._is_only_on(self.pair.old, lost):
+                continue
+            if self.reports_spread and any(map(self.shared, gained)):
+                continue
+            if (
+                (mended := next(filter(self.shared, lost), None))
+                and one.grade is Grade.BREAKING
+                and not gained
+            ):
+                one = replace(
+                    one, grade=Grade.COMPATIBLE, title=f"{one.title}, which mends {mended.rule} there"
+                )
+            found.append(one)
+        return found
+
+    def _is_only_on(self, name: str, causes: Iterable[Cause]) -> bool:
+        return any(names == {name} for cause in causes for _, names in self._fitting(cause))
+
+    def _fitting(self, cause: Cause) -> list[tuple[Cause, frozenset[str]]]:
+        own = [
+            pair
+            for pair in self.shown_on
+            if pair[1] and (pair[0].rule, pair[0].transport) == (cause.rule, cause.transport)
+        ]
+        exact = [pair for pair in own if pair[0].explains(cause)]
+        # Shrinking may have given a crash another key, and merging may have joined it to another.
+        return exact or [pair for pair in own if pair[0].key == cause.key or cause.verdict is Verdict.CRASH]
+
+
+def _concerns(difference: Difference, cause: Cause, where: str | None) -> bool:
+    """A fault accounts for a whole answer or an error, but for a member only if it names that member."""
+    if difference.member is None:
+        return difference.method not in LISTS or difference.where is None
+    return (
+        bool(difference.member) and difference.member.lower() in f"{cause.rule} {cause.key} {where}".lower()
+    )
+
+
+def repeats(one: Difference, other: Difference) -> bool:
+    """True if `one` says nothing that `other` does not."""
+    if one.relisted and other.method in LISTS:
+        return other.item == one.relisted and other.grade.rank <= one.grade.rank
+    if not (one.kinds and other.kinds) or one.cause == other.cause:
+        return False
+    if other.traits:
+        return one.kinds == other.kinds and other.traits < one.traits
+    # A target that refuses a valid request of this method in these very words refuses the unusual ones as well.
+    refusals = {
+        text for text in (other.old, other.new) if text.startswith(OutcomeKind.ERROR.label.format(""))
+    }
+    return bool(one.traits) and one.method == other.method and not refusals.isdisjoint((one.old, one.new))
+
+
+def first_repeated(one: Difference, others: Sequence[Difference]) -> Difference | None:
+    return next((other for other in others if repeats(one, other)), None)

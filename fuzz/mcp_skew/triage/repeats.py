@@ -1,0 +1,110 @@
+"""Play cases on an old and a new target in turn, round after round, to tell a difference from what varies."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
+from typing import Final
+
+from hypothesis_mcp.case import Case
+from mcp_skew.oracle.compare import Comparison, Relation, compared
+from mcp_skew.protocol.reuse import needs_own_process
+from mcp_skew.runner.case_result import CaseResult
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
+
+
+class Round(Enum):
+    """Each has new processes, so that what a process draws once is seen to vary too."""
+
+    ALONE = auto()
+    """Each case has a process of its own where that is cheap, so that no earlier case has a hand in it."""
+    SHARED = auto()
+    """Each case is played twice, on connections that it shares."""
+    COLD = auto()
+    """With the full timeout, on processes that were not forked."""
+
+
+FIRST_LOOK: Final = (Round.ALONE, Round.SHARED)
+"""After these, most of what is only noise has shown itself."""
+PROOF: Final = (*FIRST_LOOK, Round.SHARED, Round.SHARED, Round.SHARED, Round.COLD)
+"""Ten plays of each target, on six processes. A fair coin passes for a difference once in 500,000 times."""
+
+
+class Repeats:
+    def __init__(self, old: CaseRunner, new: CaseRunner, relation: Relation) -> None:
+        self._runners, self._relation = (old, new), relation
+        self._plays: dict[Case, tuple[list[CaseResult], list[CaseResult]]] = defaultdict(lambda: ([], []))
+        self._rounds: dict[Case, int] = defaultdict(int)
+        self.comparisons: dict[Case, Comparison] = {}
+        """Over all the plays so far. A case is left out if no play of one target could be compared."""
+
+    def first_plays(self, case: Case) -> tuple[CaseResult, CaseResult]:
+        old, new = ([one for one in side if one.outcome] for side in self._plays[case])
+        return old[0], new[0]
+
+    async def play(
+        self, cases: Iterable[Case], rounds: Sequence[Round], is_of_interest: Callable[[Comparison], bool]
+    ) -> list[Case]:
+        """Bring each case up to these rounds, for as long as it is of interest. Returns those that still are."""
+        left = list(dict.fromkeys(cases))
+        for number, kind in enumerate(rounds):
+            due = [case for case in left if self._rounds[case] == number]
+            for side, runner in enumerate(self._runners if due else ()):
+                for case, played in await _play_round(runner, due, kind):
+                    self._plays[case][side].append(played)
+                await runner.release()
+            for case in due:
+                self._rounds[case] += 1
+                olds, news = ([one.outcome for one in side if one.outcome] for side in self._plays[case])
+                if olds and news:
+                    self.comparisons[case] = compared(olds, news, self._relation)
+            # One play each has yet to show what varies, but it can show that nothing differs.
+            left = [
+                case for case in left if case in self.comparisons and is_of_interest(self.comparisons[case])
+            ]
+        return left
+
+    async def once(self, case: Case) -> tuple[CaseResult, CaseResult] | None:
+        """A quick play on each, which proves nothing and is not kept."""
+        played = []
+        for runner in self._runners:
+            if (own := runner.target.adapted(case)) is None:
+                return None
+            played.append(await runner.play(own, careful=True))
+        return played[0], played[1]
+
+    def is_cheap(self, case: Case) -> bool:
+        """False if a play would cost a slow start."""
+        slow = (one.target for one in self._runners if one.target.starts_slowly)
+        return not any(one.is_stdio_server and needs_own_process(case) for one in slow)
+
+
+async def _play_round(
+    runner: CaseRunner, cases: Sequence[Case], kind: Round
+) -> list[tuple[Case, CaseResult]]:
+    target = runner.target
+    adapted = {case: own for case in cases if (own := target.adapted(case))}
+    if kind is Round.COLD:
+        together = await runner.play_together(adapted.values(), cold=True)
+        return [(case, together[own]) for case, own in adapted.items()]
+    results: list[tuple[Case, CaseResult]] = []
+    lanes: dict[object, list[Case]] = defaultdict(list)
+    for case in adapted:
+        # Where starts are slow, the cases of a revision take turns on one process.
+        shares = target.starts_slowly and not needs_own_process(case)
+        lanes[(case.revision, case.capabilities) if shares else case].append(case)
+
+    async def play_lane(lane: list[Case]) -> None:
+        for case in lane:
+            if kind is Round.ALONE and not target.starts_slowly:
+                results.append(
+                    (case, await runner.play_alone(adapted[case], timeout_fraction=REPRODUCE_FRACTION))
+                )
+                continue
+            is_twice = kind is Round.SHARED and not (target.starts_slowly and needs_own_process(case))
+            for _ in range(1 + is_twice):
+                played = await runner.play(adapted[case], careful=True, timeout_fraction=REPRODUCE_FRACTION)
+                results.append((case, played))
+
+    await runner.each(play_lane, lanes.values())
+    return results
