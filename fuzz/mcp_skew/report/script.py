@@ -1,0 +1,223 @@
+"""Write a case as a short script that needs only Python's standard library.
+
+The script prints what it sends and receives, and judges nothing. It is short because its template
+leaves out each part that the case does not use; the steps then take a line each.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers, messages
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, path_of, put
+from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.model.report import Origin
+
+_OWN_ID = 2_000_000_000
+_ASKED = ("roots/list", "sampling/createMessage", "elicitation/create")
+# By the name that the templates use each under.
+_MODULES = {"http": "http.client", "urllib": "urllib.parse"} | {
+    name: name
+    for name in (
+        "atexit",
+        "contextlib",
+        "functools",
+        "json",
+        "operator",
+        "os",
+        "re",
+        "socket",
+        "subprocess",
+        "sys",
+        "threading",
+        "time",
+    )
+}
+# What a header's value may stand for, and where the script keeps that.
+_HELD = {"$SESSION": f'(usual["{headers.SESSION}"] or "")', "$LAST_EVENT": "event_ids[-1]"}
+# http.client adds these to a request that lacks them.
+_FRAMING = ("Host", "Content-Length")
+_DROP = "for thread in [one for one in sockets if one.is_alive()][-1:]: sockets[thread].shutdown(socket.SHUT_RDWR)"
+
+_Header = tuple[str, str | None]
+
+
+@dataclass(frozen=True)
+class _Conversation:
+    lawful: dict[str, Json]
+    """The answers to a server's requests, by method. Empty if the case gives a server no reason to ask."""
+    refusal: Json
+    scripted: bool
+    takes: bool
+
+
+@dataclass(frozen=True)
+class _HttpParts:
+    remote: bool
+    usual: str
+    secret: str
+    """Both are source text for a dictionary of headers. The second is empty if there are none."""
+    has_session: bool
+    raw: bool
+    """A header is repeated, or one of _FRAMING is removed, which a dictionary cannot say."""
+    resumes: bool
+    hangs_up: bool
+
+
+def header_variable(name: str) -> str:
+    """A header's value is taken from a variable, so that the script holds no secret."""
+    return re.sub(r"[^A-Z0-9]", "_", name.upper())
+
+
+def script(case: Case, origin: Origin | None = None) -> str:
+    http = _http_parts(case, origin) if case.transport == "http" else None
+    template = _environment().get_template(f"{case.transport}.txt")
+    body = template.render(script=_conversation(case), http=http, steps="\n".join(_steps(case, http)))
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    return f"import {', '.join(sorted(_MODULES[name] for name in used & _MODULES.keys()))}\n\n{body}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("mcp_skew.report"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["ascii"] = ascii
+    return environment
+
+
+def _conversation(case: Case) -> _Conversation:
+    declared = [parse(case.capabilities), *(get(s.message, "params", "capabilities") for s in case.sends)]
+    lawful = {
+        method: messages.plain_answer(method)
+        for method in _ASKED
+        if any(isinstance(one, dict) and declares(one, METHODS[method].capability) for one in declared)
+    }
+    scripted = any(step.answers for step in case.sends)
+    if lawful or scripted:
+        lawful["ping"] = {"result": {}}
+    return _Conversation(lawful, messages.REFUSAL, scripted, any(step.take for step in case.sends))
+
+
+def _http_parts(case: Case, origin: Origin | None) -> _HttpParts:
+    given = [step.http.headers for step in case.sends if step.http]
+    values = " ".join(value or "" for own in given for _, value in own)
+    opens = any(get(step.message, "method") == "initialize" for step in case.sends)
+    has_session = not is_modern(case.revision) or opens or "$SESSION" in values
+    secrets = [f"{name!a}: os.environ[{header_variable(name)!a}]" for name in origin.needs] if origin else []
+    return _HttpParts(
+        remote=origin is not None and origin.kind == "url",
+        usual=ascii(_usual(case) | ({headers.SESSION: None} if has_session else {})),
+        secret=f"{{{', '.join(secrets)}}}" if secrets else "",
+        has_session=has_session,
+        raw=any(map(_is_raw, given)),
+        resumes="$LAST_EVENT" in values,
+        hangs_up=HangUp() in case.steps,
+    )
+
+
+def _is_raw(own: tuple[_Header, ...]) -> bool:
+    removed = {name.title() for name, value in own if value is None}
+    return len(dict(own)) < len(own) or not removed.isdisjoint(_FRAMING)
+
+
+def _usual(case: Case) -> dict[str, str | None]:
+    return dict(headers.standard_headers(case.revision, ABSENT, Catalog()))
+
+
+def _steps(case: Case, http: _HttpParts | None) -> Iterator[str]:
+    modern = is_modern(case.revision)
+    if case.handshake and not (http and modern):
+        hello = messages.initialize(case.revision, parse(case.capabilities), _OWN_ID)
+        yield _send(Send.json(messages.harmless(case.revision, _OWN_ID) if modern else hello), case, http, 30)
+        done = messages.envelope("notifications/initialized")
+        yield _send(
+            Send.json(messages.commitment(case.revision, _OWN_ID + 2) if modern else done), case, http
+        )
+    elif not http:
+        yield "time.sleep(3)  # Let it start."
+    lines = [line for step in case.steps for line in _step(step, case, http)]
+    yield from (f"{line}  # The case starts here." for line in lines[:1])
+    yield from lines[1:]
+    if http or HangUp() not in case.steps:
+        # A reply that nothing has waited for may still be on its way, and so may the server's death.
+        yield f"time.sleep({1 if http else 0.5})"
+        probe = Send.json(messages.harmless(case.revision, _OWN_ID + 1))
+        yield f"{_send(probe, case, http)}  # Does it still answer?"
+
+
+def _step(step: Step, case: Case, http: _HttpParts | None) -> Iterator[str]:
+    if isinstance(step, Pause):
+        yield f"time.sleep({step.ms / 1000})"
+    elif isinstance(step, HangUp):
+        yield _DROP if http else "server.stdin.close()"
+    else:
+        if step.answers:
+            yield f"answers += json.loads({b'[' + b','.join(step.answers) + b']'!r})"
+        yield _send(step, case, http)
+
+
+def _send(step: Send, case: Case, http: _HttpParts | None, seconds: int | None = None) -> str:
+    words = [_data(step, ending=b"\n" if step.newline and not http else b"")]
+    if http:
+        request = step.http or Http()
+        if own := [(ascii(name), _value(value)) for name, value in _departures(step, request, case)]:
+            pairs = ", ".join(f"({name}, {value})" if http.raw else f"{name}: {value}" for name, value in own)
+            words.append(f"[{pairs}]" if http.raw else f"{{{pairs}}}")
+        words += [f"method={request.method!a}"] * (request.method != "POST")
+    notifies = isinstance(step.message, dict) and "id" not in step.message
+    if not step.wait or (not http and (notifies or not step.newline)):
+        words.append("wait=0.02" if http else "wait=0")
+    elif seconds:
+        words.append(f"wait={seconds}")
+    return f"send({', '.join(words)})"
+
+
+def _data(step: Send, ending: bytes) -> str:
+    """Source text for a step's bytes, with a call in place of each value that it takes from a reply."""
+    if not step.take:
+        return repr(step.data + ending)
+    said = encode([step.message, step.take])
+    mark = next(text for number in count() if (text := f"take{number}-").encode() not in said)
+    message = step.message
+    for index, (place, _) in enumerate(step.take):
+        message = put(message, path_of(place), f"{mark}{index}")
+    calls = [f"latest({', '.join(map(ascii, path_of(source)))})" for _, source in step.take]
+    pieces = re.split(rf'"{mark}(\d+)"'.encode(), encode(message) + ending)
+    return " + ".join(calls[int(piece)] if index % 2 else repr(piece) for index, piece in enumerate(pieces))
+
+
+def _value(value: str | None) -> str:
+    """Source text for a header's value."""
+    if not value:
+        return ascii(value)
+    pieces = re.split(f"({'|'.join(map(re.escape, _HELD))})", value)
+    return " + ".join(_HELD.get(piece) or ascii(piece) for piece in pieces if piece)
+
+
+def _departures(step: Send, http: Http, case: Case) -> list[_Header]:
+    """How the request's headers differ from the script's usual ones. None removes one."""
+    usual = _usual(case)
+    own: dict[str, str | None] = dict.fromkeys(usual)
+    own |= headers.standard_headers(case.revision, step.message, Catalog())
+    if http.method != "POST" and not step.data:
+        own["Content-Type"] = None
+    differing = {name: value for name, value in own.items() if value != usual.get(name)}
+    if get(step.message, "method") == "initialize" and step in case.steps:
+        differing[headers.SESSION] = None
+    # The script compares names letter for letter, so it is told of each that another spelling displaces.
+    given = dict(http.headers)
+    displaced = {name.lower() for name in given}
+    respelled = [name for name in (*usual, headers.SESSION, *_FRAMING) if name.lower() in displaced]
+    kept = [pair for pair in differing.items() if pair[0].lower() not in displaced]
+    return [*kept, *((name, None) for name in respelled if name not in given), *http.headers]
