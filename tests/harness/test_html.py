@@ -10,9 +10,10 @@ from itertools import count, pairwise
 import pytest
 
 from harness.browser import Tab, chromium
+from harness.diffs import NEW, OLD, change, diff
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.finding import Group
-from mcp_skew.model.identity import Verdict
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Baselined, Fuzzing, Observation, Origin, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report.files import write_report
@@ -135,6 +136,30 @@ def test_releases_that_did_the_same_share_a_column(show):
     assert left["y"] == right["y"]
     assert page.get_attribute("article dd a", "href") == "https://spec.invalid/basic#ids"
     assert page.inner_text(".command").startswith("mcp-skew replay id-echoed-")
+
+
+def test_a_diff_reads_as_new_fixed_changed_and_unchanged(show):
+    page = show(diff())
+    changes = ["breaking change", "compatible change", "cosmetic change"]
+    assert rows(page) == ["new violation", "new warning", "fixed violation", *changes, "unchanged violation"]
+    assert texts(page, "#grid .names th[title]") == [f"old {OLD}", f"new {NEW}"]
+    assert texts(page, "#sides") == [f"From {OLD} to {NEW}. The gate fails on 3 findings."]
+    assert texts(page, "#grid tr:has(.fails) a") == ["new violation", "new warning", "breaking change"]
+    assert texts(page, "article.breaking .badge") == ["✖ breaking", "+ new", "⇄ change"]
+    assert {"Old", "New"} <= set(texts(page, "article.breaking dt"))
+    assert not overflows(page)
+    page.check("[name=state]")
+    assert rows(page) == ["new violation", "new warning", "unchanged violation"]
+    page.select_option("[name=status]", "unchanged")
+    assert rows(page) == ["unchanged violation"]
+
+
+def test_a_run_orders_its_changes_by_grade(show):
+    changes = (replace(change(grade), status=None) for grade in reversed(Grade))
+    page = show(report(finding("a"), *changes, targets=(target(OLD), target(NEW))))
+    assert texts(page, "#grid [data-entry] .badge") == ["✖ breaking", "⇄ compatible", "~ cosmetic"]
+    page.select_option("[name=grade]", "cosmetic")
+    assert rows(page) == ["cosmetic change"]
 
 
 def test_pins_with_gaps_make_no_range(show):

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case, Send
-from mcp_skew.model.finding import Finding
-from mcp_skew.model.identity import Verdict
+from mcp_skew.model.finding import Finding, Status
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Replayed, Report, TargetReport
+from mcp_skew.report.details import modes_of, side_of
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, letter, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
 from mcp_skew.report.html_matrix import Matrix
@@ -17,6 +18,7 @@ from mcp_skew.report.text import plural
 from mcp_skew.triage.readable import steps_of
 
 SECTIONS = ("contradicted", *(verdict.value for verdict in Verdict), "unclassified", "flaky")
+_DIFF_SECTIONS = (Status.NEW, Status.FIXED, *Grade, Status.UNCHANGED)
 
 _SHOWS = Standing("shows", "shows it")
 _CLEAR = Standing("clear", "does not show it")
@@ -48,6 +50,20 @@ class Entry:
     history: Sequence[Stretch] = ()
     accepted: Accepted | None = None
     unconfirmed: bool = False
+    status: str = ""
+    grade: str = ""
+    fails: bool = False
+    """It fails a diff."""
+
+    @property
+    def verdicts(self) -> tuple[str, ...]:
+        """What the filter by verdict knows it as."""
+        return (self.section, self.verdict) if self.section in SECTIONS else (self.verdict,)
+
+    @property
+    def badges(self) -> tuple[str, ...]:
+        """Its section, and then what that leaves unsaid."""
+        return tuple(filter(None, dict.fromkeys((self.section, self.status, self.verdict, self.grade))))
 
 
 def entries(report: Report, matrix: Matrix) -> list[Entry]:
@@ -59,14 +75,22 @@ def entries(report: Report, matrix: Matrix) -> list[Entry]:
         cases = sorted(by_path.values(), key=lambda own: SECTIONS.index(_section(own)))
         return [_of_replays(number, own, report, matrix) for number, own in enumerate(cases, 1)]
 
-    def order(finding: Finding) -> tuple[int, int, int]:
+    def order(finding: Finding) -> tuple[int, ...]:
+        severity = (finding.verdict.rank, finding.grade.rank if finding.grade else 0)
+        if report.sides:
+            return _DIFF_SECTIONS.index(_diff_section(finding)), *severity
         # By first release and then by last, so that the bars read as a timeline.
         shown = [index for index, one in enumerate(matrix.columns) if one.name in finding.targets] or [0]
-        return (finding.verdict.rank, shown[0], shown[-1]) if matrix.gapless else (finding.verdict.rank, 0, 0)
+        return (*severity, shown[0], shown[-1]) if matrix.gapless else severity
 
-    found = [(one, one.verdict.value) for one in sorted(report.findings, key=order)]
+    ordered = sorted(report.findings, key=order)
+    found = [(one, (_diff_section(one) if report.sides else one.verdict).value) for one in ordered]
     found += [(one, "flaky") for one in report.flaky]
     return [_of_finding(number, *pair, report, matrix) for number, pair in enumerate(found, 1)]
+
+
+def _diff_section(finding: Finding) -> Status | Grade:
+    return finding.grade or finding.status or Status.NEW
 
 
 def _is_open(standings: Mapping[str, Standing], matrix: Matrix) -> bool:
@@ -79,6 +103,7 @@ def _is_open(standings: Mapping[str, Standing], matrix: Matrix) -> bool:
 def _of_finding(number: int, finding: Finding, section: str, report: Report, matrix: Matrix) -> Entry:
     failure, flaky = finding.failure, section == "flaky"
     standings = {column.name: _standing(finding, column.target, flaky) for column in matrix.columns}
+    is_open = standings[report.sides[1]].kind == "shows" if report.sides else _is_open(standings, matrix)
     return Entry(
         number,
         f"flaky-{finding.id}" if flaky else finding.id,
@@ -96,10 +121,13 @@ def _of_finding(number: int, finding: Finding, section: str, report: Report, mat
         [fact for fact in _facts(finding, report, standings, matrix) if fact[1]],
         steps_of(finding.case),
         compare(_plays(finding, standings), matrix),
-        open=finding.verdict.condemns and not flaky and _is_open(standings, matrix),
+        open=finding.verdict.condemns and not flaky and is_open,
         history=() if flaky or finding.groups else stretches(finding, report),
         accepted=report.accepted(finding),
         unconfirmed=finding.standing == "unconfirmed",
+        status=finding.status or "",
+        grade=finding.grade or "",
+        fails=report.sides is not None and finding in report.failing,
     )
 
 
@@ -127,10 +155,12 @@ def _facts(
     yield "Expected", finding.failure.expected
     yield "Observed", "" if finding.groups else finding.failure.observed
     for index, group in enumerate(finding.groups):
-        yield f"Group {letter(index)}", f"{group.outcome} ({matrix.name(group.targets)})"
+        label = side_of(group, report).capitalize() or f"Group {letter(index)}"
+        yield label, f"{group.outcome} ({matrix.name(group.targets)})"
     yield "Affected" if finding.verdict.condemns else "Seen on", named("shows")
     yield "Not affected" if finding.verdict.condemns else "Not seen on", named("clear")
     yield "Not judged", named("unknown")
+    yield "Modes", modes_of(finding)
     yield "Race", "; ".join(rates_of(finding))
     yield "Same cause", "; ".join(finding.merged)
     yield "Aliases", ", ".join(finding.aliases)

@@ -21,7 +21,10 @@ class Column:
 
 
 class Matrix:
-    """Each package's releases, oldest first, then the other targets as they were given."""
+    """Each package's releases, oldest first, then the other targets as they were given.
+
+    The old target of a diff comes first, even if it is the later release.
+    """
 
     def __init__(self, report: Report) -> None:
         self.columns: list[Column] = []
@@ -29,6 +32,8 @@ class Matrix:
             self.columns += [Column(target, package, version) for version, target in line]
         releases = {column.name for column in self.columns}
         self.columns += [Column(target) for target in report.targets if target.name not in releases]
+        if sides := report.sides:
+            self.columns.sort(key=lambda column: column.name != sides[0])
         self.started = [column for column in self.columns if column.target.cause is None]
         self.gapless = report.all_releases
 

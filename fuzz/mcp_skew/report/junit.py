@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.report import Replayed, Report, TargetReport
-from mcp_skew.report.terminal import baseline_lines, budget_line, places_of, rates_of
+from mcp_skew.report.details import details, troubles_of
+from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.report.text import inert
-from mcp_skew.triage.readable import steps_of
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _OURS = "mcp-skew"
@@ -20,8 +20,7 @@ def render(report: Report) -> str:
         suite.extend(_tests(report, target))
         if target.notes:
             SubElement(suite, "system-out").text = inert("\n".join(target.notes), keep="\n")
-    troubles = [*report.problems, *["the run was interrupted"] * report.interrupted]
-    troubles += [budget_line(report)] * report.inconclusive
+    troubles = troubles_of(report)
     notes = "\n".join(line for line, _ in baseline_lines(report))
     if troubles or notes:
         suite = SubElement(root, "testsuite", name=_OURS)
@@ -60,35 +59,41 @@ def _tests(report: Report, target: TargetReport) -> Iterator[Element]:
 
 
 def _rules(report: Report, target: TargetReport) -> Iterator[Element]:
-    own = [one for one in report.findings + report.flaky if target.name in one.targets]
-    for rule in sorted({*target.counts.exercised, *target.not_verified, *(one.rule for one in own)}):
+    own = [one for one in report.findings + report.flaky if _is_listed(one, target, report)]
+    failing = [one for one in report.failing if one in own]
+    rules = {*target.counts.exercised, *target.not_verified}
+    if report.sides:
+        # Many changes share one rule, so each finding that fails a diff is a test of its own.
+        for one in failing:
+            yield _failure(target, one.id, [one], _describe(one, report))
+        rules -= {one.rule for one in failing}
+        own, failing = [one for one in own if one not in failing], []
+    for rule in sorted(rules | {one.rule for one in own}):
         found = [one for one in own if one.rule == rule]
         text = "\n\n".join(_describe(one, report) for one in found)
-        if failing := [one for one in found if one in report.failing]:
-            message = "; ".join(f"{one.id}: {one.failure.summary}" for one in failing)
-            yield _test(target.name, rule, "failure", message, text)
+        if failed := [one for one in found if one in failing]:
+            yield _failure(target, rule, failed, text)
         elif rule in target.not_verified and not found:
             yield _test(target.name, rule, "skipped", f"not verified: {target.not_verified[rule]}")
         else:
             yield _test(target.name, rule, text=text)
 
 
+def _is_listed(finding: Finding, target: TargetReport, report: Report) -> bool:
+    """What is new in a diff is the new target's doing, though a change names both."""
+    if report.sides and (finding.status is Status.NEW or finding in report.failing):
+        return target.name == report.sides[1]
+    return target.name in finding.targets
+
+
+def _failure(target: TargetReport, name: str, failing: list[Finding], text: str) -> Element:
+    message = "; ".join(f"{one.id}: {one.failure.summary}" for one in failing)
+    return _test(target.name, name, "failure", message, text)
+
+
 def _describe(finding: Finding, report: Report) -> str:
-    failure, entry = finding.failure, report.accepted(finding)
-    fields = [
-        ("baselined", f"{entry.reason} {entry.link}".strip() or "yes" if entry else ""),
-        *(("sent", line) for line in steps_of(finding.case)),
-        *(("got", f"{group.outcome}  ({', '.join(group.targets)})") for group in finding.groups),
-        ("expected", failure.expected),
-        ("got", "" if finding.groups else failure.observed),
-        *(("where", place) for place in places_of(finding, report)),
-        *(("race", rate) for rate in rates_of(finding)),
-        ("basis", failure.basis or ""),
-        ("spec", failure.cite),
-        ("replay", finding.replay),
-    ]
-    title = f"{finding.verdict} {finding.id} ({finding.standing}): {failure.summary}"
-    return "\n".join([title, *(f"  {name:<10}{text}" for name, text in fields if text)])
+    title = f"{finding.verdict} {finding.id} ({finding.standing}): {finding.failure.summary}"
+    return "\n".join([title, *(f"  {name:<10}{text}" for name, text in details(finding, report))])
 
 
 def _replayed(one: Replayed) -> Element:

@@ -6,7 +6,7 @@ const articles = [...document.querySelectorAll("article")];
 const texts = new Map(articles.map((article) => [article, article.textContent.toLowerCase()]));
 
 function matches(article, name, value) {
-  if (name !== "text") return !value || article.dataset[name].split(" ").includes(value);
+  if (name !== "text") return !value || (article.dataset[name] ?? "").split(" ").includes(value);
   return value.toLowerCase().split(/\s+/).every((word) => texts.get(article).includes(word));
 }
 
