@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from harness.diffs import NEW, OLD, diff
 from harness.reports import NAME, finding, report, target
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
@@ -51,6 +52,22 @@ def test_junit_fails_only_what_fails_the_run():
     assert "violation (baselined)" in markdown.render(run)
 
 
+@pytest.mark.parametrize(
+    ("fail_on", "count"), [("never", 0), ("breaking", 3), ("compatible", 4), ("cosmetic", 5)]
+)
+def test_junit_fails_each_failure_of_a_diff_once_under_the_new_target(fail_on, count):
+    run = diff(fail_on=fail_on)
+    root = ElementTree.fromstring(junit.render(run).encode())
+    failed = [
+        (suite.get("name"), test.get("name")) for suite in root for test in suite.findall("testcase[failure]")
+    ]
+    assert failed == [(NEW, one.id) for one in run.failing]
+    assert root.get("failures") == str(count)
+    text = {suite.get("name"): "".join(suite.itertext()) for suite in root}
+    assert re.findall(r"status +(\w+)", text[OLD]) == ["unchanged", "fixed"]
+    assert sorted(re.findall(r"grade +(\w+)", text[NEW])) == ["breaking", "compatible", "cosmetic"]
+
+
 def test_junit_suits_jenkins():
     root = ElementTree.fromstring(junit.render(report(targets=(target("mcp==2.4.1"),))).encode())
     assert set(root.attrib) == {"name", "tests", "failures", "errors"}
@@ -88,6 +105,7 @@ def test_every_saved_case_gives_valid_python():
     ("pattern", "release", "fault"),
     [
         ("server-survives-12cb6e34", "mcp==1.2.0", "ValidationError"),
+        ("declared-modes-only-*", "mcp==1.30.0", r"(?s)elicitation/create.*chose to decline"),
         ("http-session-gone-*", "mcp==1.22.0", r"(?s)HTTP 202.*> DELETE[^\n]*\n< HTTP 400.*HTTP 200"),
     ],
 )
@@ -104,7 +122,7 @@ def test_a_reproduction_shows_the_fault(tmp_path, pattern, release, fault):
 
 
 @pytest.mark.parametrize("replays", [None, ()])
-@pytest.mark.parametrize("suffix", [".json", ".md", ".html", ".xml", "terminal"])
+@pytest.mark.parametrize("suffix", [".json", ".md", ".html", ".xml", ".sarif", "terminal"])
 def test_every_report_has_a_targets_notes(suffix, replays, tmp_path):
     run = report(targets=(target(notes=("it is built on mcp 2.3.0",)),), replays=replays)
     if suffix == "terminal":

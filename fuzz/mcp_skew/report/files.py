@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mcp_skew.model.report import Report
-from mcp_skew.report import as_json, diff_markdown, html, junit, markdown
+from mcp_skew.report import as_json, diff_markdown, html, junit, markdown, sarif
 from mcp_skew.report.text import defused
 from mcp_skew.textfiles import write_atomically
 
@@ -13,6 +13,7 @@ RENDERERS: dict[str, Callable[[Report], str]] = {
     ".xml": junit.render,
     ".md": lambda report: (diff_markdown if report.sides else markdown).render(report),
     ".html": html.render,
+    ".sarif": lambda report: defused(sarif.render(report)),
 }
 
 
