@@ -72,7 +72,7 @@ def _entry(entry: Entry) -> str:
         *[f"Expected: {text(finding.failure.expected)} (<{finding.failure.cite}>)"] * (not finding.groups),
         *[f"Replay: {code(finding.replay)}"] * bool(finding.replay),
     ]
-    about = f"{text(entry.label)}; {text(entry.scope)}; {code(finding.id)}"
+    about = f"{text(entry.label)}; {text(entry.scope)}; {code(entry.ids)}"
     table = f"| Old | New |\n|---|---|\n| {old} | {new} |"
     return "\n\n".join(
         [f"#### {_title(entry.title)}", about, table, "\n".join(f"- {fact}" for fact in facts)]

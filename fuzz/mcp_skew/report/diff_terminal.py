@@ -21,7 +21,7 @@ def print_diff(console: Console, report: Report, *, verbose: bool) -> None:
     for section in release_notes.sections(report):
         say(console)
         say(console, (f"{section.heading} ({len(section.entries)})", _STYLES.get(section.heading, "bold")))
-        for entry in sorted(section.entries, key=lambda one: one.finding.is_minor):
+        for entry in section.entries:
             (_in_brief if entry.finding.is_minor and not verbose else _in_full)(console, entry)
     say(console)
     for finding in report.findings:
@@ -51,7 +51,7 @@ def _in_full(console: Console, entry: Entry) -> None:
     finding = entry.finding
     say(console)
     say(console, "  ", (entry.title, "bold"))
-    say(console, (f"    {finding.id}  {entry.label}; {entry.scope}", "dim"))
+    say(console, (f"    {entry.ids}  {entry.label}; {entry.scope}", "dim"))
     field("sent", *steps_of(finding.case))
     field("old", entry.old)
     field("new", entry.new)
@@ -66,5 +66,6 @@ def _in_full(console: Console, entry: Entry) -> None:
 
 
 def _in_brief(console: Console, entry: Entry) -> None:
-    sides = f"{clipped(entry.old, _BRIEF)} -> {clipped(entry.new, _BRIEF)}"
-    say(console, f"  {entry.title}; {sides}", (f"  [{entry.scope}]  {entry.finding.replay}", "dim"))
+    is_said = entry.old in entry.title or entry.new in entry.title
+    sides = "" if is_said else f": {clipped(entry.old, _BRIEF)} -> {clipped(entry.new, _BRIEF)}"
+    say(console, f"  {entry.title}{sides}", (f"  [{entry.scope}]  {entry.finding.replay}", "dim"))

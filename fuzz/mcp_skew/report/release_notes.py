@@ -1,11 +1,12 @@
 """A gate's report as release notes, whatever they are written in: new, fixed, and then changes by grade."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.report import Report
+from mcp_skew.model.variant import Transport
 from mcp_skew.report.text import few, plural, span
 
 
@@ -16,6 +17,12 @@ class Entry:
     new: str
     also: tuple[str, ...]
     """The titles of its other places, where they say something else."""
+    twins: tuple[Finding, ...] = ()
+    """The same over other transports, each with an id of its own."""
+
+    @property
+    def ids(self) -> str:
+        return ", ".join(one.id for one in (self.finding, *self.twins))
 
     @property
     def title(self) -> str:
@@ -30,8 +37,10 @@ class Entry:
 
     @property
     def scope(self) -> str:
-        cause = self.finding.failure.cause
-        return f"{cause.role} over {cause.transport}, {span(self.finding.revisions)}"
+        alike = (self.finding, *self.twins)
+        transports = " and ".join(one.failure.cause.transport for one in alike)
+        revisions = tuple(sorted({revision for one in alike for revision in one.revisions}))
+        return f"{self.finding.failure.cause.role} over {transports}, {span(revisions)}"
 
 
 @dataclass(frozen=True)
@@ -43,16 +52,30 @@ class Section:
 def sections(report: Report) -> list[Section]:
     """Those that are not empty. What a baseline accepts is left out."""
     listed = [one for one in report.findings if not report.accepted(one)]
-    faults = [one for one in listed if not one.grade]
+    faults = [one for one in listed if one.verdict.condemns]
     groups = {
         "New": [one for one in faults if one.status is Status.NEW],
         "Fixed": [one for one in faults if one.status is Status.FIXED],
         **{f"{grade.capitalize()} changes": [one for one in listed if one.grade is grade] for grade in Grade},
     }
-    return [Section(name, tuple(entry(one, report) for one in own)) for name, own in groups.items() if own]
+    return [Section(name, tuple(_entries(own, report))) for name, own in groups.items() if own]
 
 
-def entry(finding: Finding, report: Report) -> Entry:
+def _entries(findings: Sequence[Finding], report: Report) -> Iterator[Entry]:
+    """Within a verdict, what is in a tool, prompt or resource comes first."""
+    alike: dict[object, list[Finding]] = {}
+    for one in sorted(findings, key=lambda one: one.failure.cause.transport != Transport.STDIO):
+        alike.setdefault((replace(one.failure.cause, transport=""), one.where, one.standing), []).append(one)
+
+    def weight(finding: Finding) -> tuple[object, ...]:
+        cause = finding.failure.cause
+        return finding.verdict.rank, finding.is_minor, not finding.where, cause.role != "server", cause.key
+
+    for first, *twins in sorted(alike.values(), key=lambda some: weight(some[0])):
+        yield replace(_entry(first, report), twins=tuple(twins))
+
+
+def _entry(finding: Finding, report: Report) -> Entry:
     assert report.sides is not None
     if finding.groups:
         old, new = (group.outcome for group in finding.groups[:2])

@@ -78,10 +78,13 @@ class Candidates:
                 one.method if one.kinds and one.method in METHODS else None,
             )
             self._keep(
-                pair.cause(*one.cause), one.where, context, Candidate(rank, pair, case, one, comparison)
+                pair.cause(*one.cause),
+                one.where,
+                context,
+                Candidate((len(one.traits), *rank), pair, case, one, comparison),
             )
         for cause, where in comparison.gained:
-            self._keep(cause, where, None, Candidate(rank, pair, case, None, comparison))
+            self._keep(cause, where, None, Candidate((0, *rank), pair, case, None, comparison))
 
     def _keep(self, cause: Cause, where: str | None, context: object, candidate: Candidate) -> None:
         is_new_place = (cause, where) not in self._kept

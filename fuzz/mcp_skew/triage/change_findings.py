@@ -18,7 +18,6 @@ from mcp_skew.triage import fold
 from mcp_skew.triage.candidates import Extent
 from mcp_skew.triage.changes import Change
 from mcp_skew.triage.contrast import Pair
-from mcp_skew.triage.suspects import order
 
 _KINDS = re.compile("|".join(kind.replace("{}", r"\S+") for kind in OutcomeKind))
 
@@ -27,9 +26,7 @@ def findings_of(
     changes: Iterable[Change], extent: Mapping[Cause, Extent], targets: fold.Targets
 ) -> Iterator[Finding]:
     by_cause: dict[Cause, list[Change]] = {}
-    for change in sorted(
-        changes, key=lambda one: (not one.is_shrunk, order(one.case), one.difference.where or "")
-    ):
+    for change in sorted(changes, key=lambda one: one.order):
         by_cause.setdefault(_cause(change), []).append(change)
     merged: dict[object, list[Change]] = {}
     for cause, alike in sorted(by_cause.items(), key=lambda pair: pair[0].id):

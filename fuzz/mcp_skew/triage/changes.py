@@ -38,6 +38,11 @@ class Change:
     """Differences on other inputs that have this cause."""
     is_shrunk: bool = False
 
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Best first."""
+        return not self.is_shrunk, len(self.difference.traits), order(self.case), self.difference.where or ""
+
 
 @dataclass
 class Proven:
@@ -58,46 +63,51 @@ async def prove(
         return bool(known.unexplained(comparison) or known.spread(comparison))
 
     def changes_in(some: Iterable[Case]) -> list[Change]:
-        ranked = sorted(some, key=order)
-        return [Change(pair, c, one) for c in ranked for one in known.unexplained(repeats.comparisons[c])]
+        found = (Change(pair, c, one) for c in some for one in known.unexplained(repeats.comparisons[c]))
+        return sorted(found, key=lambda one: one.order)
 
-    # A first play that differs is followed by more, so that what varies is seen even where nothing else differs.
     differing = await repeats.play(cases, FIRST_LOOK, is_of_interest)
     chosen = _best(_without_repeats(changes_in(differing)), _CASES)
     leaders = [one for one in _best(chosen, 1, by_place=False) if one.difference.grade is not Grade.COSMETIC]
-    shrunk: dict[Case, list[Difference]] = {}
-
-    async def shrink_all(changes: list[Change]) -> None:
-        for change in changes:
-            if monotonic() < shrink_until and repeats.is_cheap(change.case):
-                smaller = await _shrunk(repeats, known, change)
-                shrunk.setdefault(smaller, []).append(change.difference)
-
-    is_slow = old.target.starts_slowly or new.target.starts_slowly
-    narrowest = min(old, new, key=lambda runner: runner.concurrency)
-    await narrowest.each(shrink_all, [leaders] if is_slow else [[one] for one in leaders])
-    for runner in (old, new):
-        await runner.release()
-    spreading = _spreading(known, repeats, differing)
-    sure = await repeats.play(
-        [*shrunk, *(one.case for one in chosen), *spreading.values()], PROOF, is_of_interest
-    )
+    shrunk = await _shrink_all(repeats, known, leaders, shrink_until)
+    firsts = [one.case for one in _best(chosen, 1) if one not in leaders]
+    spreading = _spreading(known, repeats, differing).values()
+    sure = await repeats.play([*shrunk, *firsts, *spreading], PROOF, is_of_interest)
     found = [_with_origins(one, shrunk) for one in changes_in(sure)]
+    # Shrinking can end at noise, and so can the choice of a case.
+    shown = {(one.cause, one.where) for change in found for one in (change.difference, *change.same_as)}
+    others = (one.case for one in chosen if (one.difference.cause, one.difference.where) not in shown)
+    found += changes_in(await repeats.play(others, PROOF, is_of_interest))
     varying = {key for comparison in repeats.comparisons.values() for key in comparison.varying}
-    vanished = (
-        c for c in cases if c not in differing and not repeats.comparisons.get(c, Comparison()).varying
-    )
-    proven = Proven(varying=varying, unrepeated=len({*vanished}))
-    for change in _best(_without_repeats(found), 1):
+    vanished = {case for case in cases if not repeats.comparisons.get(case, Comparison()).varying} - {
+        *differing
+    }
+    proven = Proven(varying=varying, unrepeated=len(vanished))
+    for change in _best(_without_repeats(sorted(found, key=lambda one: one.order)), 1):
         proven.changes.append(
-            await _with_witness(repeats, _with_plays(change, repeats.first_plays(change.case)))
+            await _with_witness(repeats, _with_plays(change, repeats.plainest_plays(change.case)))
         )
     for (cause, where), case in _spreading(known, repeats, sure).items():
-        played = repeats.first_plays(case)[1]
+        played = repeats.plainest_plays(case)[1]
         failure = next(one for one in played.judgement.failures if (one.cause, one.where) == (cause, where))
         place = Place(failure, played.case, pair.new, exchange_of(played.trace, failure))
         proven.spread.append((known.shared(cause) or cause, place))
     return proven
+
+
+async def _shrink_all(
+    repeats: Repeats, known: KnownFaults, changes: list[Change], until: float
+) -> dict[Case, list[Difference]]:
+    """Each case that came of it, with the differences that were shrunk to that."""
+    shrunk: dict[Case, list[Difference]] = {}
+
+    async def shrink_one(change: Change) -> None:
+        is_worth_it = monotonic() < until and repeats.is_cheap(change.case)
+        case = await _shrunk(repeats, known, change) if is_worth_it else change.case
+        shrunk.setdefault(case, []).append(change.difference)
+
+    await repeats.each(shrink_one, changes)
+    return shrunk
 
 
 def _best(changes: Iterable[Change], most: int, *, by_place: bool = True) -> list[Change]:

@@ -95,9 +95,7 @@ def repeats(one: Difference, other: Difference) -> bool:
     if other.traits:
         return one.kinds == other.kinds and other.traits < one.traits
     # A target that refuses a valid request of this method in these very words refuses the unusual ones as well.
-    refusals = {
-        text for text in (other.old, other.new) if text.startswith(OutcomeKind.ERROR.label.format(""))
-    }
+    refusals = {text for text in (other.old, other.new) if ": " in text}
     return bool(one.traits) and one.method == other.method and not refusals.isdisjoint((one.old, one.new))
 
 

@@ -1,9 +1,9 @@
 """Play cases on an old and a new target in turn, round after round, to tell a difference from what varies."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from enum import Enum, auto
-from typing import Final
+from typing import Final, TypeVar
 
 from hypothesis_mcp.case import Case
 from mcp_skew.oracle.compare import Comparison, Relation, compared
@@ -11,6 +11,8 @@ from mcp_skew.protocol.reuse import needs_own_process
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
+
+T = TypeVar("T")
 
 
 class Round(Enum):
@@ -20,13 +22,13 @@ class Round(Enum):
     """Each case has a process of its own where that is cheap, so that no earlier case has a hand in it."""
     SHARED = auto()
     """Each case is played twice, on connections that it shares."""
-    COLD = auto()
-    """With the full timeout, on processes that were not forked."""
+    LAST = auto()
+    """With the full timeout, and a new fork server, so that what an import draws once is seen to vary too."""
 
 
-FIRST_LOOK: Final = (Round.ALONE, Round.SHARED)
+FIRST_LOOK: Final = (Round.SHARED, Round.SHARED)
 """After these, most of what is only noise has shown itself."""
-PROOF: Final = (*FIRST_LOOK, Round.SHARED, Round.SHARED, Round.SHARED, Round.COLD)
+PROOF: Final = (*FIRST_LOOK, Round.ALONE, Round.SHARED, Round.SHARED, Round.LAST)
 """Ten plays of each target, on six processes. A fair coin passes for a difference once in 500,000 times."""
 
 
@@ -38,9 +40,10 @@ class Repeats:
         self.comparisons: dict[Case, Comparison] = {}
         """Over all the plays so far. A case is left out if no play of one target could be compared."""
 
-    def first_plays(self, case: Case) -> tuple[CaseResult, CaseResult]:
+    def plainest_plays(self, case: Case) -> tuple[CaseResult, CaseResult]:
+        """Those that had the fewest other cases before them."""
         old, new = ([one for one in side if one.outcome] for side in self._plays[case])
-        return old[0], new[0]
+        return min(old, key=_position), min(new, key=_position)
 
     async def play(
         self, cases: Iterable[Case], rounds: Sequence[Round], is_of_interest: Callable[[Comparison], bool]
@@ -73,10 +76,23 @@ class Repeats:
             played.append(await runner.play(own, careful=True))
         return played[0], played[1]
 
+    async def each(self, work: Callable[[T], Awaitable[None]], jobs: Sequence[T]) -> None:
+        """Do jobs that call `once`, as many at a time as cost no further slow start."""
+        narrowest = min(self._runners, key=lambda runner: runner.concurrency)
+        is_slow = any(runner.target.starts_slowly for runner in self._runners)
+        for some in ([job] for job in jobs) if is_slow else [jobs]:
+            await narrowest.each(work, some)
+        for runner in self._runners:
+            await runner.release()
+
     def is_cheap(self, case: Case) -> bool:
         """False if a play would cost a slow start."""
         slow = (one.target for one in self._runners if one.target.starts_slowly)
         return not any(one.is_stdio_server and needs_own_process(case) for one in slow)
+
+
+def _position(played: CaseResult) -> int:
+    return played.id_shift
 
 
 async def _play_round(
@@ -84,8 +100,10 @@ async def _play_round(
 ) -> list[tuple[Case, CaseResult]]:
     target = runner.target
     adapted = {case: own for case in cases if (own := target.adapted(case))}
-    if kind is Round.COLD:
-        together = await runner.play_together(adapted.values(), cold=True)
+    if kind is Round.LAST:
+        await runner.release()
+        runner.close()
+        together = await runner.play_together(adapted.values(), cold=False)
         return [(case, together[own]) for case, own in adapted.items()]
     results: list[tuple[Case, CaseResult]] = []
     lanes: dict[object, list[Case]] = defaultdict(list)

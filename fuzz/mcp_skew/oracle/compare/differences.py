@@ -60,7 +60,7 @@ def compared(
     if relation is Relation.TRANSPORTS and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns
-    for old_turns, new_turns in turns:
+    for old_turns, new_turns in map(_with_tool_errors, turns) if role == "server" else turns:
         old, new = old_turns[0], new_turns[0]
         old_kinds, new_kinds = [one.token for one in old_turns], [one.token for one in new_turns]
         # All that follows a turn that ends in another way, or in another revision, is its consequence.
@@ -81,6 +81,16 @@ def compared(
             return found
     _add_parts(found, *connection, role, relation, is_concurrent=len(inputs) > 1)
     return found
+
+
+def _with_tool_errors(sides: tuple[list[Turn], list[Turn]]) -> tuple[list[Turn], list[Turn]]:
+    """A tool error after a defect that is not the tool's counts as a result, unless that is all that differs."""
+    if any(turn.kind is not OutcomeKind.RESULT for side in sides for turn in side):
+        return sides
+    olds, news = (
+        [replace(t, kind=OutcomeKind.TOOL_ERROR) if t.has_tool_error else t for t in side] for side in sides
+    )
+    return olds, news
 
 
 def _only_in(own: Sequence[Outcome], other: Sequence[Outcome]) -> frozenset[Fault]:
@@ -200,6 +210,11 @@ def _causes(seen: list[tuple[Site, Delta]]) -> Iterator[tuple[Site, Delta, list[
     for site, delta in seen:
         if site.part is Part.HTTP and is_reframed and site.inner != leading and site.topic != "redirects":
             continue
+        if site.part is Part.HTTP and site.inner == ("event",):
+            continue  # A message came or went.
+        if site.part is Part.MESSAGES and site.topic == "response" and site.inner == ("error",):
+            if (Part.MESSAGES, ("result",)) in changed:
+                continue  # A client answers with one in place of the other.
         is_text = site.part is Part.RESULT and site.inner[:1] == ("content",)
         twin = next((other for other, edit in data if is_text and is_same_edit(delta, edit)), None)
         if twin:

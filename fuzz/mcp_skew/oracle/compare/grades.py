@@ -58,7 +58,12 @@ def of_delta(site: Site, delta: Delta) -> Grade:
 
 def _spells_a_default(site: Site, delta: Delta) -> bool:
     """True if one side leaves out a member of the protocol, and the other gives it its default."""
-    if site.is_data or site.part in (Part.ENVELOPE, Part.OTHER_OUTPUT) or not site.inner:
+    if (
+        site.is_data
+        or site.is_unknown_member
+        or site.part in (Part.ENVELOPE, Part.OTHER_OUTPUT)
+        or not site.inner
+    ):
         return False
     if isinstance(site.inner[-1], int):
         return False

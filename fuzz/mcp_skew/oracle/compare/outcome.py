@@ -7,7 +7,7 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Final, NamedTuple
 
-from hypothesis_mcp.jsontext import ABSENT, Json, encode
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get
 from mcp_skew.model.identity import Cause, Token, label
 
 LONGEST_TEXT: Final = 2**17
@@ -31,7 +31,7 @@ class Setting(Token):
 
     CANCELLED = "a cancelled request", "a cancelled request"
     VERB = "an HTTP {}", "an HTTP {}"
-    HEADER = "a {} {} header", "{1} header that is {0}"
+    HEADER = "{} header {}", "{} {} header"
     BLANK = "a blank line", "a blank line"
 
 
@@ -137,6 +137,11 @@ class Turn:
     @property
     def label(self) -> str:
         return self.kind.label.format(self.code)
+
+    @property
+    def has_tool_error(self) -> bool:
+        is_possible = b'"isError":true' in self.data(Part.RESULT)
+        return is_possible and get(self.value(Part.RESULT), "isError") is True
 
     def data(self, part: Part) -> bytes:
         """Empty if it has no such part."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, put
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, put, same
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.model.finding import SERVER
@@ -21,7 +21,7 @@ from mcp_skew.oracle.compare.outcome import (
 )
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
-from mcp_skew.oracle.http_exchange import HttpExchange
+from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
 from mcp_skew.oracle.places import LISTED, named_by
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.server_view import ServerView
@@ -29,6 +29,11 @@ from mcp_skew.oracle.traits import InputDefect
 
 _FORM: Final = ("params", "requestedSchema")
 _TOOLS_OWN: Final = {InputDefect.UNKNOWN_TOOL, InputDefect.BAD_ARGUMENTS}
+_ADJECTIVES: Final = {defect: f"a {defect.name.lower()}" for defect in HeaderDefect} | {
+    HeaderDefect.ADDED: "an unexpected",
+    HeaderDefect.ENDED: "an ended session's",
+    HeaderDefect.UNCLEAR: "an odd",
+}
 
 
 def server_turns(view: ServerView) -> list[Draft]:
@@ -57,6 +62,12 @@ def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView
     method, item = exchange.method, named_by(exchange, view.revision_profile.catalog)
     turn = Draft(method, _input_class(exchange, http, view), item=None if item == SERVER else item)
     _fill(turn, exchange.replies, exchange.status, is_owed_reply=exchange.kind in ("request", "invalid"))
+    refusals = (get(x.input.message, "error", "code") for x in view.exchanges if x.kind == "response")
+    if turn.kind is OutcomeKind.ERROR and any(
+        same(code, exchange.code) for code in refusals if code is not ABSENT
+    ):
+        # The code is then as random as the case, and the cause is that it is passed on.
+        turn.code = "with the client's code"
     # If the defect is not the tool's to notice, a tool error shows only that the SDK let it through.
     if get(exchange.result, "isError") is True and _TOOLS_OWN.issuperset(exchange.input.defects):
         turn.kind = OutcomeKind.TOOL_ERROR
@@ -87,7 +98,7 @@ def _forms(view: ServerView) -> list[Json]:
 
 
 def _of_bodiless(http: HttpExchange) -> Draft:
-    traits = {Setting.VERB.format(http.verb): Setting.VERB.label.format(http.verb)} | _bad_headers(http)
+    traits = _verb(http) | _bad_headers(http)
     input = InputClass.unusual(traits, is_transport_neutral=False)
     turn = Draft(None, input._replace(is_valid=http.verb in ("GET", "DELETE") and not http.bad_headers))
     _fill(turn, http.replies, http.status or None, is_owed_reply=not http.status)
@@ -124,7 +135,7 @@ def _input_class(exchange: Exchange, http: HttpExchange | None, view: ServerView
         is_neutral = False
         traits |= _bad_headers(http)
         if http.verb != "POST":
-            traits[Setting.VERB.format(http.verb)] = Setting.VERB.label.format(http.verb)
+            traits |= _verb(http)
     if traits:
         return InputClass.unusual(traits, is_transport_neutral=is_neutral)
     return _valid_class(exchange, view)._replace(is_transport_neutral=is_neutral)
@@ -144,8 +155,19 @@ def _valid_class(exchange: Exchange, view: ServerView) -> InputClass:
 
 
 def _bad_headers(http: HttpExchange) -> dict[str, str]:
-    pairs = [(defect.name.lower(), name) for name, defect in http.bad_headers.items()]
-    return {Setting.HEADER.format(*pair): "a " + Setting.HEADER.label.format(*pair) for pair in pairs}
+    return {
+        Setting.HEADER.format(defect.name.lower(), name): Setting.HEADER.label.format(
+            _ADJECTIVES[defect], name
+        )
+        for name, defect in http.bad_headers.items()
+    }
+
+
+def _verb(http: HttpExchange) -> dict[str, str]:
+    return {
+        Setting.VERB.format(http.verb): Setting.VERB.label.format(http.verb)
+        + " with no body" * (http.verb == "POST")
+    }
 
 
 def _http(http: HttpExchange) -> Json:

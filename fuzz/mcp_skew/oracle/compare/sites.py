@@ -7,7 +7,7 @@ from hypothesis_mcp.jsontext import Path, pointer, walk
 from hypothesis_mcp.spec.methods import LISTS, METHODS
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.oracle.compare.deltas import INSIDE
-from mcp_skew.oracle.compare.outcome import KEY, OutcomeKind, Part, Turn
+from mcp_skew.oracle.compare.outcome import KEY, Part, Turn
 from mcp_skew.oracle.places import LISTED, general_pointer, place_of
 
 # Below these, the names of members are an author's own.
@@ -23,10 +23,10 @@ _EVERYWHERE = {"capabilities", "_meta", "resultType", "ttlMs", "cacheScope"}
 
 @cache
 def _vocabulary() -> frozenset[str]:
-    """The name of every member in the specification's schemas, and of the few that an outcome adds."""
+    """The name of every member in the specification's schemas, and of the one that a reference client adds."""
     schemas = (VENDORED[revision].defs for revision in VENDORED.revisions)
     paths = (path for schema in schemas for path, _ in walk(schema))
-    return frozenset({"headers", *(str(path[-1]) for path in paths if path[-2:-1] == ("properties",))})
+    return frozenset({"version", *(str(path[-1]) for path in paths if path[-2:-1] == ("properties",))})
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Site:
     def _data_from(self) -> int:
         """How many steps of `inner` are the protocol's own."""
         for index, (step, following) in enumerate(zip(self.inner, self.inner[1:], strict=False), 1):
-            if step in _DATA and not str(following).startswith(_RESERVED):
+            is_declaration = step == "arguments" and isinstance(following, int)
+            if step in _DATA and not (is_declaration or str(following).startswith(_RESERVED)):
                 return index - (step == INSIDE)
         return len(self.inner)
 
@@ -69,11 +70,7 @@ class Site:
     @property
     def is_tool_error(self) -> bool:
         is_text = self.part is Part.RESULT and self.inner[:1] + self.inner[2:3] == ("content", "text")
-        return (
-            is_text
-            and self.role == "server"
-            and (self.turn.kind is OutcomeKind.TOOL_ERROR or b'"isError":true' in self.turn.data(Part.RESULT))
-        )
+        return is_text and self.role == "server" and self.turn.has_tool_error
 
     @property
     def model_reads(self) -> bool:
@@ -114,15 +111,18 @@ class Site:
     @cached_property
     def _general(self) -> str:
         """The pointer, as far as it is the same whatever the input."""
-        steps = self.inner[: self._data_from]
-        if self.role == "client" and not self.is_header:
-            # A client hands on members with generated names.
-            strange = (
-                i for i, step in enumerate(steps) if isinstance(step, str) and step not in _vocabulary()
-            )
-            if (at := next(strange, None)) is not None:
-                steps = (*steps[:at], 0)
-        return general_pointer(steps)
+        return general_pointer(self.inner[: self._data_from])
+
+    @property
+    def is_handed_on(self) -> bool:
+        """True inside what a client was sent and gives to its caller."""
+        return self.role == "client" and self.part in (Part.RESULT, Part.CALLBACKS) and bool(self.inner)
+
+    @property
+    def is_unknown_member(self) -> bool:
+        """True for one that a client was sent under a generated name."""
+        names = (step for step in self.inner[: self._data_from] if isinstance(step, str))
+        return self.is_handed_on and not _vocabulary().issuperset(names)
 
     @property
     def key(self) -> str:
@@ -132,6 +132,10 @@ class Site:
             return pointer(self.identity)
         if self.is_header:
             return f"header {self.name}"
+        if self.is_handed_on:
+            # One model of the SDK reads a member in every result and request that has it.
+            names = [step for step in self.inner[: self._data_from] if isinstance(step, str)]
+            return "an unknown member" if self.is_unknown_member or not names else f"member {names[-1]}"
         match self.part:
             case Part.RESULT if self.is_tool_error:
                 return "tool error text"

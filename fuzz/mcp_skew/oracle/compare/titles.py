@@ -66,9 +66,13 @@ def _subject(site: Site) -> str:
     if site.part is Part.LISTS:
         return f"the listing of {_item(site.item or '')}"
     if site.part is Part.CALLBACKS:
-        return f"what the client hands to its {site.topic} callback"
+        return f"what the client hands to its {_callback(site)} callback"
     if site.part is Part.MESSAGES:
-        return f"the client's {site.topic}" if site.role == "client" else f"{site.topic} during {about}"
+        return (
+            f"the client's {site.topic}"
+            if site.role == "client"
+            else f"the server's {site.topic} for {about}"
+        )
     if site.role == "client":
         return (
             f"the {'result' if site.part is Part.RESULT else 'exception'} that {turn.method} gives its caller"
@@ -93,19 +97,16 @@ def _special(site: Site, delta: Delta) -> str | None:
             return f"{about} loses its error message: a model is told only {_brief(delta.new)}"
         return f"{about} words its error in another way"
     if site.part is Part.LISTS and not site.item:
-        return f"{site.topic} gives its items in another order"
+        return f"the answer to {site.topic} gives its items in another order"
     if site.part is Part.LISTS and not site.inner:
         return f"{_item(site.item or '')} is {'new' if is_new else 'no longer listed'}"
     if site.part in (Part.MESSAGES, Part.CALLBACKS) and not site.inner:
-        more = "more" if is_new else "fewer"
-        amount = ("now", "no longer")[not is_new] if len(site.path) == 1 else "now"
-        what = site.topic if len(site.path) == 1 else f"{more} of {site.topic}"
-        if delta.effect in (Effect.ALTERED, Effect.REORDERED):
-            what = f"{site.topic} in another {'order' if delta.effect is Effect.REORDERED else 'number'}"
-        verb = "sends" if site.part is Part.MESSAGES else "tells its caller of"
-        return f"the {site.role} {amount} {verb} {what} on {about}"
+        return f"on {_input(turn, turn.input)}, the {site.role} {_of_a_message(site, delta)}"
+    if site.is_unknown_member and delta.effect is not Effect.ALTERED:
+        did = "now hands on" if is_new else "no longer hands on"
+        return f"the client {did} members that the schema does not name, such as {site.shown}"
     if site.part is Part.MESSAGES and site.inner == ("stream",):
-        return f"{site.topic} travels on the stream of {delta.new} instead of {delta.old}"
+        return f"the server sends {site.topic} on the stream of {delta.new} instead of {delta.old}"
     if site.part is Part.ORDER:
         return f"messages come in another order on {about}"
     if site.part is Part.AFTER_EOF:
@@ -116,6 +117,23 @@ def _special(site: Site, delta: Delta) -> str | None:
             f"the server {'no longer writes' if delta.effect is Effect.LOST else 'writes'} {what} on {about}"
         )
     return None
+
+
+def _of_a_message(site: Site, delta: Delta) -> str:
+    does = f"sends {site.topic}" if site.part is Part.MESSAGES else f"calls its {_callback(site)} callback"
+    is_all = len(site.path) == 1
+    match delta.effect:
+        case Effect.GAINED:
+            return f"now {does}" if is_all else f"{does} more often"
+        case Effect.LOST:
+            return f"no longer {does}" if is_all else f"{does} less often"
+    return (
+        f"{does} in another order" if delta.effect is Effect.REORDERED else f"{does} with {_brief(delta.new)}"
+    )
+
+
+def _callback(site: Site) -> str:
+    return {"asked": "request", "stream-error": "error"}.get(site.topic, site.topic)
 
 
 def _general(site: Site, delta: Delta) -> str:
