@@ -2,8 +2,12 @@
 
 $SPY_COUNT names a file that gains a byte for each message that arrives, and $SPY_LINES one that gains each
 line of the SDK when it is first run. Both are written at once, as servers are ended with SIGKILL.
+$SPY_MAP names a file with a byte for each line of the SDK, which is set whenever that line is run. Beside it,
+with `.json` added, is the offset of each source file.
 """
 
+import json
+import mmap
 import os
 import re
 import sys
@@ -69,6 +73,29 @@ def trace_lines(log: int) -> None:
     threading.settrace(call)
 
 
+def map_lines(path: str) -> None:
+    with open(path, "r+b") as file, open(f"{path}.json") as index:
+        lines, offsets = mmap.mmap(file.fileno(), 0), json.load(index)
+
+    def tracer(offset: int) -> Callable[..., Any]:
+        def line(frame: FrameType, event: str, argument: object) -> Any:
+            if event == "line":
+                lines[offset + frame.f_lineno] = 1
+            return line
+
+        return line
+
+    tracers = {name: tracer(offset) for name, offset in offsets.items()}
+
+    def call(frame: FrameType, event: str, argument: object) -> Any:
+        return tracers.get(frame.f_code.co_filename)
+
+    sys.settrace(call)
+    threading.settrace(call)
+
+
+if "SPY_MAP" in os.environ:
+    map_lines(os.environ["SPY_MAP"])
 if "SPY_COUNT" in os.environ:
     count_messages(_opened("SPY_COUNT"))
 if "SPY_LINES" in os.environ:

@@ -45,7 +45,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     result, numbers = SearchResult(is_gate=plan.is_gate, revisions=plan.revisions), count()
     revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
     speakers = {r: sum(r in target.profile.by_revision for target in targets) for r in revisions}
-    drawn, progress = _random_batches(plan, revisions), workers.progress
+    drawn, progress = random_batches(plan, revisions), workers.progress
 
     def generated(batches: list[Batch], until: float, stage: str | None = None) -> list[Batch]:
         jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
@@ -58,10 +58,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     def planned(batches: Sequence[Batch]) -> int:
         return sum((batch.size or len(batch.cases)) * speakers[batch.revision] for batch in batches)
 
-    # Each target meets every boundary value once in each era that it is tested in.
-    firsts = ({is_modern(r): r for r in reversed(_tested(target, plan))} for target in targets)
-    thorough = {revision for first in firsts for revision in first.values()}
-    sweep = [Batch(revision, thorough=revision in thorough) for revision in revisions]
+    sweep = sweep_batches(plan, targets)
     later = [] if plan.seconds else list(drawn)
     # A short random search shares the sweep's round, and so its processes.
     with_sweep, later = (later, []) if len(later) <= len(revisions) else ([], later)
@@ -93,13 +90,21 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     return result
 
 
+def sweep_batches(plan: Plan, targets: Sequence[ProbedTarget]) -> list[Batch]:
+    """Each target meets every boundary value once in each era that it is tested in."""
+    firsts = ({is_modern(r): r for r in reversed(_tested(target, plan))} for target in targets)
+    thorough = {revision for first in firsts for revision in first.values()}
+    revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
+    return [Batch(revision, thorough=revision in thorough) for revision in revisions]
+
+
 def _note_unplayed(batches: Sequence[Batch], targets: Sequence[ProbedTarget], result: SearchResult) -> None:
     for target in targets:
         sizes = (batch.size or 0 for batch in batches if batch.revision in target.profile.by_revision)
         result.counts[target.name].not_reached += sum(sizes)
 
 
-def _random_batches(plan: Plan, revisions: Sequence[str]) -> Iterator[Batch]:
+def random_batches(plan: Plan, revisions: Sequence[str]) -> Iterator[Batch]:
     """The revisions take turns."""
     shares = [math.inf if plan.seconds else (plan.cases + n) // len(revisions) for n in range(len(revisions))]
     for turn in count():

@@ -212,9 +212,9 @@ def _causes(seen: list[tuple[Site, Delta]]) -> Iterator[tuple[Site, Delta, list[
             continue
         if site.part is Part.HTTP and site.inner == ("event",):
             continue  # A message came or went.
-        if site.part is Part.MESSAGES and site.topic == "response" and site.inner == ("error",):
-            if (Part.MESSAGES, ("result",)) in changed:
-                continue  # A client answers with one in place of the other.
+        is_refusal = site.part is Part.MESSAGES and (site.topic, site.inner) == ("response", ("error",))
+        if is_refusal and (Part.MESSAGES, ("result",)) in changed:
+            continue  # A client answers with one in place of the other.
         is_text = site.part is Part.RESULT and site.inner[:1] == ("content",)
         twin = next((other for other, edit in data if is_text and is_same_edit(delta, edit)), None)
         if twin:
