@@ -48,7 +48,7 @@ class LineMap:
 
 
 def record(targets: Sequence[ProbedTarget], lines: LineMap, workers: Workers) -> dict[Variant, Reach]:
-    """The result is kept in the cache, as it takes minutes."""
+    """Each case is traced once and kept in the cache, as all of them take minutes."""
     jobs = []
     for role in Role:
         own, plan = [one for one in targets if one.variant.role is role], Plan((), role=role)
@@ -59,15 +59,26 @@ def record(targets: Sequence[ProbedTarget], lines: LineMap, workers: Workers) ->
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
         for target in own:
             cases = (entry.case for lane in lanes_for(target, batches) for entry in lane.entries)
-            jobs.append((target, [*dict.fromkeys(filter(target.adapted, cases))], lines))
+            jobs.append((target, [*dict.fromkeys(filter(target.adapted, cases))]))
     adapters = [file.read_bytes() for file in sorted(ADAPTERS.glob("mcp_python/*.py"))]
-    kept = cache.root() / "benchmarks" / cache.digest(lines.offsets, adapters, [job[1] for job in jobs])
-    if not kept.exists():
-        found = {job[0].variant: reach for job, reach in workers.each(_record, jobs, "Tracing")}
-        kept.parent.mkdir(exist_ok=True)
-        kept.write_bytes(pickle.dumps(found))
-    recorded: dict[Variant, Reach] = pickle.loads(kept.read_bytes())
-    return recorded
+    kept = cache.root() / "benchmarks" / cache.digest(lines.offsets, adapters)
+    known: dict[Variant, Reach] = pickle.loads(kept.read_bytes()) if kept.exists() else {}
+    untraced = [
+        (target, new, lines)
+        for target, cases in jobs
+        if (new := [one for one in cases if one not in known.get(target.variant, Reach(0, {})).by_case])
+    ]
+    for (target, _, _), reach in workers.each(_record, untraced, "Tracing"):
+        known[target.variant] = Reach(
+            reach.at_start, known.get(target.variant, reach).by_case | reach.by_case
+        )
+    kept.parent.mkdir(exist_ok=True)
+    kept.write_bytes(pickle.dumps(known))
+    return {
+        target.variant: Reach(own.at_start, {case: own.by_case[case] for case in cases})
+        for target, cases in jobs
+        if (own := known[target.variant])
+    }
 
 
 async def _record(worker: Worker, job: tuple[ProbedTarget, list[Case], LineMap]) -> Reach:

@@ -123,7 +123,9 @@ def draw(package: Path, files: Sequence[Path], lines: LineMap, seed: int) -> Ite
         file = str(package / one.file)
         # A private name is read only in its own file.
         read_at = [
-            line for line in readers[one.name] if line[0] == file or (one.name.isupper() and one.name[0] != "_")
+            line
+            for line in readers[one.name]
+            if line[0] == file or (one.name.isupper() and one.name[0] != "_")
         ]
         yield one, lines.bits([(file, number) for number in one.lines] + read_at)
 

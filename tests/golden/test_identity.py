@@ -6,7 +6,8 @@ from golden.test_snapshots import matches
 from golden.test_traces import RECORDINGS, judged
 from hypothesis_mcp.jsontext import ABSENT
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.identity import Token
+from mcp_skew.model.finding import Failure
+from mcp_skew.model.identity import Cause, Token, Verdict
 from mcp_skew.model.trace import Setup, Trace
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show, view_of
@@ -20,9 +21,11 @@ def failures():
     for _, one in RECORDINGS:
         yield from judged(one).failures
         if outcome := compare.outcome(view_of(Trace(Setup.of(one.case), one.events), one.profile, VENDORED)):
-            silent = replace(outcome, kind=compare.OutcomeKind.NO_REPLY, code=None, members=())
-            found = compare.differences({"a": outcome, "b": silent}, one.case.revision, same_items=True)
-            yield from (difference.failure for difference in found)
+            connection, *turns = outcome.turns
+            silent = (replace(turn, kind=compare.OutcomeKind.NO_REPLY, code=None, parts=()) for turn in turns)
+            found = compare.compared([outcome], [replace(outcome, turns=(connection, *silent))]).differences
+            for own in found:
+                yield Failure(Cause(compare.RULE, Verdict.CHANGE, own.key), None, own.title, "", "", "")
 
 
 def test_tokens_are_frozen():

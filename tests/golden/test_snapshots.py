@@ -9,12 +9,14 @@ import pytest
 from rich.console import Console
 
 import hypothesis_mcp
+from harness.diffs import diff
 from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
 from mcp_skew.model.finding import Group, Place, Rate
 from mcp_skew.model.identity import Basis, Verdict
 from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.report.diff_terminal import print_diff
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report
@@ -82,7 +84,7 @@ def printed(show, shown, verbose):
     return console.export_text()
 
 
-@pytest.mark.parametrize("command", ["", "run", "replay", "bisect", "fuzz", "explain", "audit"])
+@pytest.mark.parametrize("command", ["", "run", "diff", "replay", "bisect", "fuzz", "explain", "audit"])
 def test_help(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "110")
     with pytest.raises(SystemExit):
@@ -96,12 +98,18 @@ def test_terminal(verbose):
     matches(f"run{'-verbose' * verbose}.txt", printed(print_report, search_report(), verbose))
 
 
+def test_terminal_of_a_diff():
+    matches("diff.txt", printed(print_diff, diff(), False))
+
+
 def test_terminal_of_a_replay():
     matches("replay.txt", printed(print_replays, replay_report(), False))
 
 
 @pytest.mark.parametrize("suffix", RENDERERS)
-@pytest.mark.parametrize(("name", "build"), [("run", search_report), ("replay", replay_report)])
+@pytest.mark.parametrize(
+    ("name", "build"), [("run", search_report), ("replay", replay_report), ("diff", diff)]
+)
 def test_report_file(name, build, suffix):
     # The style sheet and the script are tested in a browser.
     text = re.sub(r"(?s)<(style|script)>.*?</\1>|sha256-[\w+/=]+", "", RENDERERS[suffix](build()))

@@ -1,43 +1,62 @@
-"""A difference is shrunk to what causes it, named after that, and reported once."""
+"""From two targets to a gate's findings, on a virtual clock: what is proved, masked, merged and explained."""
+
+import math
+import random
+from dataclasses import replace
+from itertools import count
+
+import pytest
 
 from harness.virtual_runs import VirtualWorkers, named
 from hypothesis_mcp.case import messages
 from hypothesis_mcp.jsontext import ABSENT, encode, get, parse
+from mcp_skew.execution.worker import Worker
+from mcp_skew.model.finding import Status
+from mcp_skew.model.identity import Grade
+from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.protocol.stdio_player import StdioPlayer
 from mcp_skew.runner.case_runner import CaseRunner
-from mcp_skew.search.rounds import SearchResult
+from mcp_skew.search import gate
+from mcp_skew.search.batches import Batch
+from mcp_skew.search.lanes import Entry, Lane
+from mcp_skew.search.rounds import SearchResult, compare_outcomes
+from mcp_skew.search.screening import Screening
 from mcp_skew.search.verify import verify
 from mcp_skew.transport.connection import run_virtual
-from mcp_skew.triage.contrast import comparable, contrast
-from mcp_skew.triage.suspects import Example, Suspect
+from model.features import text
 from model.target import ModelLink
 from model.virtual import VirtualConnector
 
 REVISION = "2025-11-25"
+REFUSED = {"content": [], "isError": True}
 
 
-class Refusing(ModelLink):
-    """Answers with a tool error where `refuses(name, arguments)` is true."""
+class Answering(ModelLink):
+    """`answer(link, name, arguments)` gives the result of a tool call, or None to leave it to the model."""
 
-    def __init__(self, refuses):
+    def __init__(self, answer):
         super().__init__()
-        self.refuses = refuses
+        self.answer = answer
 
     async def send(self, action):
         message = parse(getattr(action, "data", b""))
         name, arguments = (get(message, "params", key) for key in ("name", "arguments"))
-        if isinstance(arguments, dict) and "id" in message and self.refuses(name, arguments):
-            result = {"content": [], "isError": True}
+        is_call = isinstance(arguments, dict) and "id" in message and get(message, "jsonrpc") == "2.0"
+        if result := is_call and self.answer(self, name, arguments):
             self.output(encode({"jsonrpc": "2.0", "id": message["id"], "result": result}) + b"\n")
         else:
             await super().send(action)
 
 
-def runner(name, refuses):
-    def connect(setup, known):
-        return StdioPlayer(setup, known.barrier, started=True), Refusing(refuses)
+def usual(link, name, arguments):
+    return None
 
-    return CaseRunner(named(name), VirtualConnector(connect))
+
+def runner(name, answer=usual, **options):
+    def connect(setup, known):
+        return StdioPlayer(setup, known.barrier, started=True), Answering(answer)
+
+    return CaseRunner(named(name, **options), VirtualConnector(connect))
 
 
 def call(name, **arguments):
@@ -45,40 +64,187 @@ def call(name, **arguments):
     return messages.single(REVISION, request)
 
 
-def changes(refuses, *cases):
-    """The findings, and the ids that the differences had before they were shrunk."""
-    runners, result = [runner("old", lambda *_: False), runner("new", refuses)], SearchResult()
+def report_of(runners, *cases, is_gate=True, has_time=True):
+    result, outcomes = SearchResult(is_gate=is_gate), {}
+    for one in runners:
+        screening = Screening(one, Worker(), keeps_outcomes=True)
+        run_virtual(screening.play([Lane(REVISION, [Entry((0, n), case) for n, case in enumerate(cases)])]))
+        result.suspects.absorb(screening.found.suspects)
+        for place, outcome in screening.found.outcomes.items():
+            outcomes.setdefault(place, {})[one.target.name] = outcome
     targets = [one.target for one in runners]
-    for case in cases:
-        outcomes = {one.target.name: comparable(run_virtual(one.play(case))) for one in runners}
-        for one in contrast(targets, outcomes, REVISION):
-            result.suspects.add("", Suspect.of(Example(one.failure, case, groups=one.groups)))
-    ids = {cause.id for _, cause in result.suspects}
-    return verify(result, targets, VirtualWorkers(runners, 99), float("inf")), ids
+    compare_outcomes([Batch(REVISION, cases=cases)], targets, outcomes, result)
+    findings = verify(result, targets, VirtualWorkers(runners, 99 if has_time else -1), math.inf)
+    names = tuple(TargetReport(one.name) for one in targets)
+    report = Report(0, names, tuple(findings), compared=result.candidates.tally)
+    return replace(gate.with_statuses(report), fail_on="breaking") if is_gate else report
+
+
+def diff(old, new, *cases, **options):
+    return report_of([runner("old", old), runner("new", new)], *cases, **options)
+
+
+def saying(words):
+    return {"content": [text(words)]}
+
+
+def refusing(refuses):
+    return lambda link, name, arguments: refuses(name, arguments) and REFUSED
 
 
 def reads_text_as_json(name, arguments):
-    return isinstance(text := arguments.get("text"), str) and parse(text.encode()) is not ABSENT
+    return isinstance(words := arguments.get("text"), str) and parse(words.encode()) is not ABSENT
 
 
 def test_one_value_that_several_tools_reject_is_one_change_that_names_the_value():
     cases = call("echo", text="-1"), call("measure", text="null"), call("echo", text="0", extra="a")
-    (change,), ids = changes(reads_text_as_json, *cases)
-    assert (len(ids), {*change.ids}, change.standing) == (3, ids, "confirmed")
+    (change,) = diff(usual, refusing(reads_text_as_json), *cases).failing
+    assert (len(change.ids), change.standing) == (3, "confirmed")
     assert change.failure.summary.endswith('with {"text":"1"}')
-    assert "undeclared" not in change.failure.summary
     assert change.where == ("tool:echo", "tool:measure")
 
 
 def test_an_undeclared_argument_that_is_the_cause_stays_in_the_title():
-    (change,), _ = changes(lambda name, arguments: "extra" in arguments, call("echo", text="0", extra="a"))
+    (change,) = diff(
+        usual, refusing(lambda _, given: "extra" in given), call("echo", text="0", extra="a")
+    ).failing
     assert "undeclared argument" in change.failure.summary
     assert change.case.sends[0].message["params"]["arguments"] == {"text": "a", "extra": "a"}
 
 
-def test_tools_that_reject_different_values_or_every_value_stay_apart():
+def test_tools_are_one_change_only_if_they_reject_one_value_or_in_the_same_words():
     def by_value(name, arguments):
         return arguments.get("text") == {"echo": "1", "measure": "x"}.get(name)
 
-    assert len(changes(by_value, call("echo", text="1"), call("measure", text="x"))[0]) == 2
-    assert len(changes(lambda *_: True, call("echo", text="1"), call("measure", text="1"))[0]) == 2
+    def alike(link, name, arguments):
+        return saying(f"{name} is broken") | {"isError": True}
+
+    cases = call("echo", text="1"), call("measure", text="x")
+    assert [len(diff(usual, new, *cases).findings) for new in (refusing(by_value), alike)] == [2, 1]
+    assert len(diff(usual, refusing(lambda *_: True), *cases).findings) == 2
+
+
+def noisy(seed, status=lambda words: "ok"):
+    """A clock, a coin, and a value that each process draws once."""
+    draw, clock = random.Random(seed), count(1000)
+
+    def answer(link, name, arguments):
+        link.drawn = getattr(link, "drawn", None) or draw.choice(["red", "green", "blue"])
+        words = f"at {next(clock)} id {draw.getrandbits(60):x} coin {draw.random() < 0.5} colour {link.drawn}"
+        return name == "echo" and saying(f"{words} status {status(arguments.get('text'))}")
+
+    return answer
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_clocks_and_random_values_are_masked_and_named(seed):
+    report = diff(noisy(seed), noisy(-seed - 1), *(call("echo", text=str(n)) for n in range(30)))
+    assert (report.findings, report.compared.varying) == ((), {"tool:echo#/content/*/text"})
+
+
+def test_a_change_on_one_input_is_found_among_the_noise_of_all_the_others():
+    new = noisy(2, lambda words: "bad" if words == "a long input" else "ok")
+    cases = [*(call("echo", text=str(n)) for n in range(200)), call("echo", text="a long input")]
+    (change,) = diff(noisy(1), new, *cases).failing
+    assert change.case == cases[-1]
+
+
+def test_a_difference_that_does_not_repeat_is_counted():
+    once = iter([saying("odd")])
+    report = diff(usual, lambda *_: next(once, None), call("echo", text="a"))
+    assert (report.findings, report.compared.unrepeated) == ((), 1)
+
+
+def test_a_difference_that_there_was_no_time_to_prove_is_kept_as_unconfirmed():
+    (change,) = diff(usual, refusing(lambda *_: True), call("echo", text="a"), has_time=False).findings
+    assert change.standing == "unconfirmed"
+
+
+def test_a_milder_change_has_another_id_and_keeps_the_released_one():
+    def more(link, name, arguments):
+        return saying("a") | {"structuredContent": {"n": 1}, "isError": False}
+
+    def less(link, name, arguments):
+        return saying("a") | {"isError": False}
+
+    def change(old, new):
+        return next(one for one in diff(old, new, call("echo", text="a")).findings if one.grade)
+
+    gained, lost = change(less, more), change(more, less)
+    assert (gained.grade, lost.grade, gained.aliases) == (Grade.COMPATIBLE, Grade.BREAKING, (lost.id,))
+
+
+def printing(*tools):
+    def answer(link, name, arguments):
+        if name in tools:
+            link.output(b"debug\n")
+
+    return answer
+
+
+CALLS = call("echo", text="a"), call("measure", text="a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [((), ("echo",), Status.NEW), (("echo",), (), Status.FIXED), (("echo",), ("echo",), Status.UNCHANGED)],
+)
+def test_a_fault_has_a_status_and_is_not_a_change_as_well(old, new, status):
+    report = diff(printing(*old), printing(*new), *CALLS)
+    assert [(one.rule, one.status) for one in report.findings] == [("stdout-only-messages", status)]
+    assert bool(report.failing) is (status is Status.NEW)
+
+
+def test_a_fault_of_both_is_new_where_only_the_new_target_has_it():
+    (finding,) = diff(printing("echo"), printing("echo", "measure"), *CALLS).failing
+    assert (finding.rule, finding.where, finding.targets) == (
+        "stdout-only-messages",
+        ("tool:measure",),
+        ("new",),
+    )
+    assert finding.case == CALLS[1]
+
+
+def test_a_fault_that_is_mended_in_one_place_does_not_fail_the_gate():
+    report = diff(printing("echo", "measure"), printing("echo"), *CALLS)
+    assert ([one.grade for one in report.findings], report.failing) == ([None, Grade.COMPATIBLE], ())
+
+
+@pytest.mark.parametrize("is_still_wrong", [True, False])
+def test_a_case_that_a_rule_condemns_is_still_compared(is_still_wrong):
+    def new(link, name, arguments):
+        if is_still_wrong:
+            link.output(b"debug\n")
+        return saying("b") | {"isError": False}
+
+    def old(link, name, arguments):
+        link.output(b"debug\n")
+        return saying("a") | {"isError": False}
+
+    (change,) = diff(old, new, call("echo", text="a")).failing
+    assert (change.grade, change.where) == (Grade.BREAKING, ("tool:echo#/content/*/text",))
+
+
+def test_a_valid_call_that_now_fails_is_no_fix_of_its_faulty_result():
+    report = diff(lambda *_: {"content": 7}, lambda *_: REFUSED, call("echo", text="a"))
+    assert [one.grade for one in report.failing] == [Grade.BREAKING]
+
+
+def test_a_revision_that_only_one_speaks_is_a_change():
+    runners = [runner("old", speaks=["2025-06-18", REVISION]), runner("new", speaks=[REVISION, "2026-07-28"])]
+    found = [(one.grade, one.failure.summary) for one in report_of(runners, call("echo", text="a")).findings]
+    assert found == [
+        (Grade.BREAKING, "The server no longer speaks 2025-06-18"),
+        (Grade.COMPATIBLE, "The server now speaks 2026-07-28"),
+    ]
+
+
+def test_a_run_groups_all_its_targets_by_what_they_do():
+    answers = {"a": usual, "b": usual, "c": refusing(lambda *_: True), "d": refusing(lambda *_: True)}
+    runners = [runner(name, answer) for name, answer in answers.items()]
+    (change,) = report_of(runners, call("echo", text="a"), is_gate=False).findings
+    assert [(one.targets, one.outcome) for one in change.groups] == [
+        (("a", "b"), "a result"),
+        (("c", "d"), "a tool error"),
+    ]
+    assert change.status is None

@@ -65,6 +65,7 @@ class VirtualWorkers:
     """Stands in for both the pool and its one worker. Time is up after `rounds` rounds of confirming."""
 
     def __init__(self, runners, rounds):
+        self.deadline = math.inf
         self.runners, self.rounds = {one.target.name: one for one in runners}, rounds
 
     def each(self, work, jobs, stage, **options):

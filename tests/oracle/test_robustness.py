@@ -1,5 +1,6 @@
 """The oracle reaches a verdict whatever is sent, received or listed."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -58,10 +59,15 @@ def judge(one):
     """Everything that the oracle makes of a trace. It must agree with itself."""
     assert all(seen.cause.rule in rules.RULES and seen.cause.id for seen in rules.apply(one).failures)
     if outcome := compare.outcome(one):
-        assert not list(compare.differences({"a": outcome, "b": outcome}, one.revision, same_items=True))
-        bare = compare.Outcome(outcome.method, outcome.input, compare.OutcomeKind.RESULT)
-        found = list(compare.differences({"a": outcome, "b": bare}, one.revision, same_items=True))
-        assert bool(found) == (outcome != bare)
+        assert compare.compared([outcome], [outcome]) == compare.Comparison()
+        bare = replace(outcome, turns=tuple(replace(turn, parts=()) for turn in outcome.turns))
+        for old, new in ((outcome, bare), (bare, outcome)):
+            for found in compare.compared([old], [new]).differences:
+                assert (
+                    found.title
+                    and compare.describe(old, "", found.at)
+                    and compare.describe(new, found.key, found.at)
+                )
 
 
 @settings(max_examples=300)

@@ -13,6 +13,8 @@ from model.views import view_of_turns
     [
         ("other://absent", InputDefect.UNKNOWN_RESOURCE),
         ("urn:example:absent", InputDefect.UNKNOWN_RESOURCE),
+        ("other://absent/a%20b?c=d", InputDefect.UNKNOWN_RESOURCE),
+        ("other://absent/a%2", InputDefect.ODD_URI),
         ("other://a b", InputDefect.ODD_URI),
         ("other:", InputDefect.ODD_URI),
         # A pattern that backtracks would never finish with this one.

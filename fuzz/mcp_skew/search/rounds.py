@@ -76,7 +76,7 @@ def play_round(
             outcomes[place][job.target.name] = distinct[id(outcome)]
     for name, target in unfinished.items():
         result.counts[name].not_reached += sum(len(lane.entries) for lane in lanes_for(target, batches))
-    _compare(batches, targets, outcomes, result)
+    compare_outcomes(batches, targets, outcomes, result)
 
 
 def _split(target: ProbedTarget, lanes: list[Lane], parts: int) -> list[list[Lane]]:
@@ -87,7 +87,7 @@ def _split(target: ProbedTarget, lanes: list[Lane], parts: int) -> list[list[Lan
     return [[lane for lane in lanes if lane.revision in revisions[part::parts]] for part in range(parts)]
 
 
-def _compare(
+def compare_outcomes(
     batches: Sequence[Batch],
     targets: Sequence[ProbedTarget],
     outcomes: dict[Place, dict[str, Outcome]],

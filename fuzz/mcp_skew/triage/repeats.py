@@ -28,8 +28,11 @@ class Round(Enum):
 
 FIRST_LOOK: Final = (Round.SHARED, Round.SHARED)
 """After these, most of what is only noise has shown itself."""
-PROOF: Final = (*FIRST_LOOK, Round.ALONE, Round.SHARED, Round.SHARED, Round.LAST)
-"""Ten plays of each target, on six processes. A fair coin passes for a difference once in 500,000 times."""
+PROOF: Final = (*FIRST_LOOK, Round.ALONE, *[Round.SHARED] * 4, Round.LAST)
+"""Fourteen plays of each target, on eight processes.
+
+A coin that each process tosses once passes for a difference once in 32,000 times, and one for each call far less often.
+"""
 
 
 class Repeats:

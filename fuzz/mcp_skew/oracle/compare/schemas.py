@@ -20,7 +20,9 @@ def without_schemas(olds: Sequence[Json], news: Sequence[Json]) -> tuple[list[Js
     """Samples of `Part.LISTS`, less what `in_listings` compares, and less items that may be on an unread page."""
     samples = [*olds, *news]
     kept: list[Json] = [{} for _ in samples]
-    for method in (method for method in LISTS if all(method in sample for sample in samples)):
+    for method in (
+        method for method in LISTS if all(get(sample, method) is not ABSENT for sample in samples)
+    ):
         lists = [sample[method] for sample in samples]
         shared = set(lists[0]["items"]).intersection(*(one["items"] for one in lists))
         may_come_or_go = method not in _KINDS and all(one["complete"] for one in lists)
@@ -79,7 +81,11 @@ def _steady(
     """The changes that every pair of plays shows, less the places where a target disagrees with itself; and those."""
 
     def between(old: bytes, new: bytes) -> dict[object, ListingChange]:
-        return {(one.key, one.item, one.path): one for one in changes(decoded(old), decoded(new))}
+        return (
+            {(one.key, one.item, one.path): one for one in changes(decoded(old), decoded(new))}
+            if old and new
+            else {}
+        )
 
     first, *later = (between(*pair) for pair in dict.fromkeys(zip(olds, news, strict=False)))
     own = (between(side[0], other) for side in (olds, news) for other in {*side} - {side[0]})

@@ -71,7 +71,7 @@ def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView
     # If the defect is not the tool's to notice, a tool error shows only that the SDK let it through.
     if get(exchange.result, "isError") is True and _TOOLS_OWN.issuperset(exchange.input.defects):
         turn.kind = OutcomeKind.TOOL_ERROR
-    if isinstance(method, str) and isinstance(get(exchange.result, LISTS.get(method, 0)), list):
+    if method in LISTS and isinstance(get(exchange.result, LISTS[method]), list):
         # Items move between pages, so they are compared by name, under Part.LISTS.
         turn.parts[Part.RESULT] = exchange.result | {LISTS[method]: []}
     if isinstance(asked := get(exchange.result, "inputRequests"), dict):
