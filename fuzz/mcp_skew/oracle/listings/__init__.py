@@ -1,6 +1,6 @@
 """Compare two listings of tools or prompts by what their schemas mean. docs/schema-changes.md has the grades.
 
-`nodes` reads a schema, `arms` flattens it, `differences` walks two side by side, `witnesses` proves what
+`nodes` reads a schema, `arms` flattens it, `walk` compares two side by side, `witnesses` settles what
 the walk claims, and `schemas` grades it. `items` does the rest of a listing.
 """
 

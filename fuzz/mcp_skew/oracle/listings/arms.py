@@ -167,14 +167,24 @@ class Arm:
 
 
 def is_forbidden(place: Place) -> bool:
-    return any(node.rules.get("enum") == [] for node in place)
+    return any(node.target.rules.get("enum") == [] for node in place)
 
 
 def is_free(place: Place) -> bool:
-    return not any(node.rules or node.unread for node in place)
+    return not any(node.target.rules or node.target.unread for node in place)
+
+
+def unused_name(*arms: Arm) -> str:
+    """A name for a member that none of the arms declares."""
+    name = "extra"
+    while any(name in members for arm in arms for members in arm.rule("properties")):
+        name += "_"
+    return name
 
 
 class Arms:
+    """Flattens places, and remembers the results."""
+
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._arms: dict[Place, list[Arm]] = {}
@@ -213,7 +223,7 @@ class Arms:
             self._depth += 1
             try:
                 every = [*filter(None, [node.rules.get("$ref")]), *node.rules.get("allOf", ())]
-                factors = [[(node,)], *map(self._alternatives, every)]
+                factors: list[list[Place]] = [[(node,)], *map(self._alternatives, every)]
                 for branches in filter(None, map(node.rules.get, ("anyOf", "oneOf"))):
                     factors.append([one for branch in branches for one in self._alternatives(branch)])
             finally:

@@ -9,10 +9,9 @@ from typing import Literal
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from mcp_skew.model.identity import Grade
 from mcp_skew.oracle.listings.change import Kind, ListingChange
-from mcp_skew.oracle.listings.differences import sole_matches
-from mcp_skew.oracle.listings.likeness import Likeness
 from mcp_skew.oracle.listings.limits import Budget, TooComplex
 from mcp_skew.oracle.listings.nodes import canonical, read
+from mcp_skew.oracle.listings.outlines import Outlines, sole_matches
 from mcp_skew.oracle.listings.schemas import LABELS_KEY, Use, compare, is_same_text
 from mcp_skew.oracle.listings.titles import code
 from mcp_skew.oracle.registry import show
@@ -83,7 +82,7 @@ def _definition(kind: ItemKind, item: Json) -> object:
     )
     description = get(item, "description")
     with suppress(TooComplex):
-        outlines = [None if one is ABSENT else Likeness(Budget()).outline(read(one)) for one in schemas]
+        outlines = [None if one is ABSENT else Outlines(Budget()).of((read(one),)) for one in schemas]
         return canonical([outlines, None if description is ABSENT else description, _hints(item)])
     return object()
 

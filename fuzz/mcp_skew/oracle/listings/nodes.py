@@ -12,7 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hypothesis_mcp.jsontext import ABSENT, Json, deeper_than, encode, get, json_type
-from mcp_skew.oracle.listings.limits import MAX_BYTES, MAX_NESTING, Budget, TooComplex
+from mcp_skew.oracle.listings.limits import (
+    MAX_BYTES,
+    MAX_NESTING,
+    MAX_REFERENCES_IN_A_ROW,
+    Budget,
+    TooComplex,
+)
 from mcp_skew.oracle.patterns import respelled
 from mcp_skew.oracle.subschemas import References, subschemas
 
@@ -37,7 +43,11 @@ _SINCE = {
 }
 _SAYS_NOTHING: dict[str, Json] = {
     **dict.fromkeys(("minLength", "minItems", "minProperties"), 0),
-    "required": [], "properties": {}, "patternProperties": {}, "uniqueItems": False, "pattern": "",
+    "required": [],
+    "properties": {},
+    "patternProperties": {},
+    "uniqueItems": False,
+    "pattern": "",
 }
 
 
@@ -49,6 +59,16 @@ class Node:
     """Annotations and unknown keywords."""
     unread: dict[str, Json] = field(default_factory=dict)
     """Constraints that are malformed or cannot be applied."""
+
+    @property
+    def target(self) -> "Node":
+        """The node that has this one's constraints: itself, unless it is only a reference."""
+        node = self
+        for _ in range(MAX_REFERENCES_IN_A_ROW):
+            if node.unread or node.rules.keys() != {"$ref"}:
+                break
+            node = node.rules["$ref"]
+        return node
 
 
 Place = tuple[Node, ...]
@@ -162,8 +182,8 @@ class _Reader:
             only = node.rules.pop("const")
             listed = node.rules.get("enum", [only])
             node.rules["enum"] = [only] if canonical(only) in map(canonical, listed) else []
-        if schema.get("not") is True or schema.get("not") == {}:
-            node.rules |= {"enum": []} if node.rules.pop("not", None) else {}
+        if "not" in node.rules and schema["not"] in (True, {}):
+            node.rules = {"enum": []}
 
     def _held(self, keyword: str, value: Json) -> Any:
         if keyword in _ONE_SCHEMA:

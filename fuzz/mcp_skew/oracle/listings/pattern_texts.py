@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mcp_skew.oracle.listings.limits import MAX_WITNESS_BYTES
 from mcp_skew.oracle.listings.validation import matches
@@ -14,15 +15,29 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _CHARACTERS = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "_-. " + string.punctuation
+_HOST = re.compile(r"(?://|@)(?![\w.-]{1,99}\.invalid\b)[\w\[]|\w\.(?!invalid\b)[A-Za-z]{2}|\d\.\d+\.\d+\.\d")
 _LONGEST_PATTERN = 1_000
 
 
 def texts_for(pattern: str, length: int) -> Iterator[str]:
-    """The shortest text first, then ones that vary the choices, and ones that aim at a length."""
-    if len(pattern) <= _LONGEST_PATTERN:
-        for spare in dict.fromkeys((0, 1, max(0, length - len(_text(pattern, 0, 0))))):
-            for choice in (0, -1, 1):
-                yield _text(pattern, choice, spare)
+    """Texts that aim at a length, the plainest first. None names a host that may exist."""
+    if len(pattern) > _LONGEST_PATTERN:
+        return
+    for spare in dict.fromkeys((max(0, length - len(_text(pattern, 0, 0))), 0, 1)):
+        for choice in (0, -1, 1):
+            text = _text(pattern, choice, spare)
+            padded = (text.ljust(length, "a"), text.rjust(length, "a"), text, text + "example.invalid")
+            yield from (one for one in dict.fromkeys(padded) if not _HOST.search(one))
+
+
+def name_for(pattern: str) -> str:
+    return next((text for text in texts_for(pattern, 1) if matches(pattern, text)), "a")
+
+
+@lru_cache(maxsize=1024)
+def _characters(atom: str) -> str:
+    """The plain characters that a class, an escape or a literal matches."""
+    return "".join(one for one in dict.fromkeys(_CHARACTERS) if matches(f"^{atom}$", one))
 
 
 def _text(pattern: str, choice: int, spare: int) -> str:
@@ -44,7 +59,7 @@ def _text(pattern: str, choice: int, spare: int) -> str:
             spare -= max(0, count - low) * len(pieces[-1])
             pieces[-1] *= count
         elif token["atom"]:
-            fitting = [one for one in dict.fromkeys(_CHARACTERS) if matches(f"^{token[0]}$", one)]
+            fitting = _characters(token[0])
             pieces.append(fitting[choice % len(fitting)] if fitting else token[0][-1])
     return _chosen(groups[0][1], choice)
 

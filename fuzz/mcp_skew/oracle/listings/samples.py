@@ -1,35 +1,30 @@
 """Build small, plain values for an arm, without randomness. They are guesses until the validator agrees."""
 
 import math
-import re
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode
-from hypothesis_mcp.spec.shapes import FORMAT_EXAMPLES
-from mcp_skew.oracle.listings.arms import Arm, Arms, family
-from mcp_skew.oracle.listings.differences import unused_name
+from hypothesis_mcp.spec.shapes import FORMAT_EXAMPLES, ONE_OF_EACH_TYPE
+from mcp_skew.oracle.listings.arms import Arm, Arms, family, unused_name
 from mcp_skew.oracle.listings.limits import MAX_WITNESS_BYTES, Budget
 from mcp_skew.oracle.listings.nodes import Place, canonical
-from mcp_skew.oracle.listings.pattern_texts import texts_for
+from mcp_skew.oracle.listings.pattern_texts import name_for, texts_for
 from mcp_skew.oracle.listings.validation import Validation
 
 _FORMATS = FORMAT_EXAMPLES | {
     **dict.fromkeys(("url", "iri", "uri-reference", "iri-reference"), FORMAT_EXAMPLES["uri"]),
-    "idn-email": FORMAT_EXAMPLES["email"], "idn-hostname": FORMAT_EXAMPLES["hostname"],
+    "idn-email": FORMAT_EXAMPLES["email"],
+    "idn-hostname": FORMAT_EXAMPLES["hostname"],
     # The addresses are reserved for documentation.
-
-        "time": "03:04:05Z",
-        "duration": "P1D",
-        "ipv4": "192.0.2.1",
-        "ipv6": "2001:db8::1",
-        "json-pointer": "/a"
-    ,
+    "time": "03:04:05Z",
+    "duration": "P1D",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "json-pointer": "/a",
 }
 _TEXTS = ("a", "b", "A", "1", "", "a b", "a-b", "a_b", "a1", "(", *dict.fromkeys(_FORMATS.values()))
-# A text that is made from a pattern must not name a host that may exist.
-_HOST = re.compile(r"(?://|@)(?![\w.-]{1,99}\.invalid\b)[\w\[]|\w\.(?!invalid\b)[A-Za-z]{2}|\d\.\d+\.\d+\.\d")
 _MAX_DEPTH = 12
 _MAX_ITEMS = 2_000
 _VARIANTS = 12
@@ -49,12 +44,13 @@ class Samples:
         """One value that a place accepts, or ABSENT."""
         if (place, other) not in self._least:
             self._least[place, other] = ABSENT  # What a value finds that must contain itself.
-            for value in islice(self.accepted(place, other), _VARIANTS):
-                is_shared = self._validation.accepts(other, value)
-                if is_shared or self._least[place, other] is ABSENT:
-                    self._least[place, other] = value
-                if is_shared:
-                    break
+            try:
+                values, again = tee(islice(self.accepted(place, other), _VARIANTS))
+                shared = (value for value in values if self._validation.accepts(other, value))
+                found = next(chain(shared, again), ABSENT)
+            finally:
+                del self._least[place, other]
+            self._least[place, other] = found
         return self._least[place, other]
 
     def accepted(self, place: Place, other: Place = ()) -> Iterator[Json]:
@@ -120,9 +116,7 @@ class Samples:
             yield "a" * size
         for pattern in arm.rule("pattern"):
             self._budget.spend(len(pattern))
-            for text in texts_for(pattern, size):
-                padded = (text.ljust(size, "a"), text.rjust(size, "a"), text, text + "example.invalid")
-                yield from (one for one in padded if not _HOST.search(one))
+            yield from texts_for(pattern, size)
         yield from _TEXTS
         if size > 1:
             yield from (character * size for character in "aA1-")
@@ -185,7 +179,7 @@ class Samples:
         triggers = [
             name for key in ("dependentRequired", "dependentSchemas") for by in other.rule(key) for name in by
         ]
-        matching = (next(texts_for(pattern, 1), "a") for pattern in patterns)
+        matching = (name_for(pattern) for pattern in patterns)
         names = list(
             dict.fromkeys([*sorted(arm.names), *triggers, *matching, unused_name(arm, other), "A", "1"])
         )
@@ -193,7 +187,7 @@ class Samples:
             for value in islice(self.accepted(arm.member(name), other.member(name)), _VARIANTS):
                 yield self.object(arm, arm, {name: value})
             if not arm.member(name):
-                yield from (self.object(arm, arm, {name: value}) for value in (1, None))
+                yield from (self.object(arm, arm, {name: value}) for value in ONE_OF_EACH_TYPE)
         yield self.object(arm, arm, size=len(arm.names))
 
 
@@ -208,6 +202,7 @@ def near_bound(arm: Arm, other: Arm, keyword: str) -> Iterator[Json]:
         sign = -1 if keyword == "minimum" else 1
         step = arm.step or Fraction(1)
         past = [(math.floor(bound.limit / step) + 1) * step]
+        past += [bound.limit + Fraction(1, 2)]
         past = past if bound.is_inclusive else [bound.limit, *past]
         if own := arm.bound(keyword):
             past += [own.limit, (own.limit + bound.limit) / 2]

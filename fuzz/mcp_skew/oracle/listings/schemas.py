@@ -10,14 +10,16 @@ from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, pointer
 from mcp_skew.model.identity import Grade
 from mcp_skew.oracle.listings import titles
 from mcp_skew.oracle.listings.change import Kind, ListingChange
-from mcp_skew.oracle.listings.differences import Difference, Site, Topic, differences
+from mcp_skew.oracle.listings.differences import Difference, Site, Topic
 from mcp_skew.oracle.listings.limits import TooComplex
-from mcp_skew.oracle.listings.nodes import Node, canonical, read
+from mcp_skew.oracle.listings.nodes import canonical, read
 from mcp_skew.oracle.listings.notes import LABELS
+from mcp_skew.oracle.listings.walk import differences
 from mcp_skew.oracle.listings.witnesses import Side, Witnesses
 from mcp_skew.oracle.registry import show
 
 LABELS_KEY = f"{Kind.RELABELLED}:schema"
+_SAFE_INTEGER = 2**53 - 1
 _NO_WITNESS = " (no witness found)"
 
 
@@ -57,33 +59,60 @@ def compare(old: Json, new: Json, use: Use) -> list[ListingChange]:
     if is_same_text(old, new):
         return []
     old, new = (True if one is ABSENT else one for one in (old, new))
-    given = (Node({"type": ["object"]}),) if use.is_object else ()
     try:
-        root = Site((read(old), *given), (read(new), *given))
-        found = differences(root.old, root.new)
+        root = Site((read(old),), (read(new),), is_object=use.is_object)
+        found = differences(root)
     except TooComplex as limit:
         if canonical(old) == canonical(new):
             return []
         text = f"changes a schema that cannot be compared, as it {limit}{_NO_WITNESS}"
         return [use.change(Kind.NOT_COMPARED, "schema", (), Grade.BREAKING, text, show(old), show(new))]
     witnesses = Witnesses(old, new, root)
-    labels = [one for one in found if one.topic is Topic.NOTE and one.keyword in LABELS]
+    labels = [one for one in found if _is_label(one, use)]
     graded = [
         (one, change)
-        for one in found
-        if not (one.topic is Topic.NOTE and one.keyword in LABELS)
+        for one in _with_safe_ranges(found)
+        if not _is_label(one, use)
         for change in _graded(one, use, witnesses)
     ]
     changes = [change for one, change in graded if not _is_echo(one, change, graded)]
     if labels:
         change = _worded(labels[0], Grade.COSMETIC, use)
-        more = f", and {len(labels) - 1} more such labels" if len(labels) > 1 else ""
+        more = f" (one of {len(labels)} changes to labels)" if len(labels) > 1 else ""
         changes.append(replace(change, key=LABELS_KEY, title=change.title + more))
     # The arms of a union may share a part, and then each shows its change.
-    distinct: dict[tuple[str, str, str], ListingChange] = {}
+    distinct: dict[tuple[str, Path, str, str], ListingChange] = {}
     for change in sorted(changes, key=lambda one: (one.grade.rank, one.witness is ABSENT)):
-        distinct.setdefault((change.key, change.old, change.new), change)
+        distinct.setdefault((change.key, change.path, change.old, change.new), change)
     return list(distinct.values())
+
+
+def _is_label(difference: Difference, use: Use) -> bool:
+    if difference.topic is not Topic.NOTE:
+        return False
+    if difference.keyword == "default" and not use.is_input:
+        # To whoever reads an output, a default of null says no more than that the member may be missing.
+        return all(one is None or one is ABSENT for one in (difference.old, difference.new))
+    return difference.keyword in LABELS
+
+
+def _is_safe_bound(difference: Difference) -> bool:
+    """True if a number gains or loses the bound of the integers that a double holds exactly."""
+    bound = {"minimum": -_SAFE_INTEGER, "maximum": _SAFE_INTEGER}.get(difference.keyword)
+    sides = difference.old, difference.new
+    return (
+        difference.topic is Topic.VALUES and bound is not None and sides in ((ABSENT, bound), (bound, ABSENT))
+    )
+
+
+def _with_safe_ranges(found: list[Difference]) -> list[Difference]:
+    """Let the minimum stand for both ends of that range. As a count or a delay, its witness costs nothing."""
+    lower = {(one.site, one.kind) for one in found if one.keyword == "minimum" and _is_safe_bound(one)}
+    return [
+        one
+        for one in found
+        if not (one.keyword == "maximum" and _is_safe_bound(one) and (one.site, one.kind) in lower)
+    ]
 
 
 def _is_echo(
@@ -104,7 +133,12 @@ def _is_echo(
 def _worded(difference: Difference, grade: Grade, use: Use) -> ListingChange:
     text = titles.title(difference, is_input=use.is_input)
     old, new = (titles.side(difference, one) for one in (difference.old, difference.new))
-    return use.change(difference.kind, difference.keyword, difference.path, grade, text, old, new)
+    change = use.change(difference.kind, difference.keyword, difference.path, grade, text, old, new)
+    if not _is_safe_bound(difference):
+        return change
+    # A generator writes this range on every integer, so it is one cause wherever it shows.
+    title = f"{use.subject} {titles.safe_range(difference, is_input=use.is_input)}"
+    return replace(change, key=f"{difference.kind}:safe-integers:{pointer(use.path)}", title=title)
 
 
 def _breaking(difference: Difference, use: Use, witness: Json) -> ListingChange:

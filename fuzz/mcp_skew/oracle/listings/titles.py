@@ -42,13 +42,7 @@ def title(difference: Difference, *, is_input: bool) -> str:
     if difference.member is not None:
         member = code(f"{name}.{difference.member}" if name else difference.member)
         return _of_member(difference, f"the {'argument' if is_input else 'output member'} {member}", is_input)
-    where = (
-        (code(name) if name else "its arguments")
-        if is_input
-        else f"the output {code(name)}"
-        if name
-        else "its output"
-    )
+    where = _where(name, is_input)
     if difference.topic is Topic.VALUES and (text := _of_values(difference, where, old, new, is_input)):
         return text
     if keyword == "description":
@@ -63,6 +57,17 @@ def title(difference: Difference, *, is_input: bool) -> str:
     if difference.topic is Topic.VALUES and keyword in _LIMITS:
         verb = "raises" if keyword.startswith("min") == (difference.kind is Kind.NARROWED) else "lowers"
     return f"{verb} the {what} of {where} from {old} to {new}"
+
+
+def safe_range(difference: Difference, *, is_input: bool) -> str:
+    verb = "now limits" if difference.kind is Kind.NARROWED else "no longer limits"
+    return f"{verb} {_where(difference.site.name, is_input)} to the integers that JavaScript holds exactly"
+
+
+def _where(name: str, is_input: bool) -> str:
+    if is_input:
+        return code(name) if name else "its arguments"
+    return f"the output {code(name)}" if name else "its output"
 
 
 def _of_member(difference: Difference, member: str, is_input: bool) -> str:

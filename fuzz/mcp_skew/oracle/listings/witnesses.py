@@ -6,11 +6,16 @@ from enum import Enum
 from itertools import chain, islice
 from typing import TypeVar
 
-from hypothesis_mcp.jsontext import ABSENT, Json
-from mcp_skew.oracle.embedded import Fit, fit
-from mcp_skew.oracle.listings.arms import Arm, family
-from mcp_skew.oracle.listings.differences import Difference, Site, Topic, unused_name
-from mcp_skew.oracle.listings.limits import Budget, TooComplex
+from hypothesis_mcp.jsontext import ABSENT, Json, NotJson
+from mcp_skew.oracle.embedded import Fit, Gap, fit
+from mcp_skew.oracle.listings.arms import Arm, family, unused_name
+from mcp_skew.oracle.listings.differences import Difference, Site, Topic
+from mcp_skew.oracle.listings.limits import (
+    MAX_STEPS_FOR_ONE_WITNESS,
+    MAX_STEPS_FOR_WITNESSES,
+    Budget,
+    TooComplex,
+)
 from mcp_skew.oracle.listings.nodes import Node
 from mcp_skew.oracle.listings.samples import Samples, near_bound
 from mcp_skew.oracle.listings.validation import Validation
@@ -32,7 +37,10 @@ class Side(Enum):
 
 
 def _fit(schema: Json, value: Json) -> Fit:
-    return fit(schema if isinstance(schema, dict) else {"allOf": [schema]}, value)
+    try:
+        return fit(schema if isinstance(schema, dict) else {"allOf": [schema]}, value)
+    except NotJson:  # A number such as 1e999 is read as infinity, which cannot be written again.
+        return Fit([], Gap.UNUSABLE)
 
 
 class Witnesses:
@@ -41,7 +49,7 @@ class Witnesses:
     def __init__(self, old: Json, new: Json, root: Site) -> None:
         self._schemas = old, new
         self._root = root
-        self._budget = Budget()
+        self._budget = Budget(MAX_STEPS_FOR_WITNESSES)
         self._validation = Validation(self._budget)
         self._samples = Samples(self._budget, self._validation)
 
@@ -49,11 +57,13 @@ class Witnesses:
         """True if it is proved that, where the difference is, the other side accepts all that this one does."""
         if difference.keyword == "format" and difference.old_arms[0].type != "string":
             return False
+        self._budget.allow(MAX_STEPS_FOR_ONE_WITNESS)
         return self._validation.is_within(*side.first(difference.site.old, difference.site.new))
 
     def find(self, difference: Difference, side: Side) -> Json:
         """A whole value that only this side accepts, because of the difference. ABSENT if none is found."""
         ours, theirs = side.first(difference.site.old, difference.site.new)
+        self._budget.allow(MAX_STEPS_FOR_ONE_WITNESS)
         with suppress(TooComplex):
             for part in self._parts(difference, side):
                 if self._validation.accepts(ours, part) and not self._validation.accepts(theirs, part):
@@ -64,6 +74,7 @@ class Witnesses:
 
     def example(self, difference: Difference) -> Json:
         """A whole value that the old side accepts, and that has the member which the difference is about."""
+        self._budget.allow(MAX_STEPS_FOR_ONE_WITNESS)
         with suppress(TooComplex):
             for part in self._parts(difference, Side.OLD):
                 for whole in self._wholes(difference.site, Side.OLD, part):
@@ -118,9 +129,9 @@ class Witnesses:
         if name is not None and keyword == "required":
             yield from (samples.object(arm, one, {name: ABSENT}) for one in (other, arm))
         elif difference.topic is Topic.MEMBER or keyword == "additionalProperties":
-            name = unused_name(arm, other) if name is None else name
-            if (value := samples.least(arm.member(name), ())) is not ABSENT:
-                yield from (samples.object(arm, one, {name: value}) for one in (other, arm))
+            for key in (unused_name(arm, other), "x") if name is None else (name,):
+                for value in islice(samples.accepted(arm.member(key)), 3):
+                    yield from (samples.object(arm, one, {key: value}) for one in (other, arm))
         elif keyword in ("minimum", "maximum"):
             yield from near_bound(arm, other, keyword)
         elif keyword in ("minLength", "minItems", "minProperties"):
