@@ -17,8 +17,8 @@ from mcp_skew.targets.python.install import python_in
 # For each adapter, the releases to check it on, with the branch that its sdk_compat.py takes there.
 SDKS: dict[str, dict[str, list[str]]] = {
     "mcp_python": {
-        "mcp==1.30.0": ["--always-false=HAS_MCPSERVER"],
-        "mcp==2.4.1": ["--always-true=HAS_MCPSERVER"],
+        "mcp==1.30.0": ["--always-false=HAS_MCPSERVER", "--always-false=HAS_RESOLVERS"],
+        "mcp==2.4.1": ["--always-true=HAS_MCPSERVER", "--always-true=HAS_RESOLVERS"],
     },
     "fastmcp_python": {"fastmcp==4.2.10": []},
 }

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import mcp
 import sdk_compat as sdk
-from mcp import types
-from sdk_compat import Context
+from sdk_compat import Context, types
 
 QUESTION = "What is your name?"
 PROMPT = "Say hello."

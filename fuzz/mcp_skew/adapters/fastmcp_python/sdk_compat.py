@@ -4,11 +4,12 @@ This module only chooses between spellings of the high-level API, and repairs no
 """
 
 import importlib
+import importlib.util
 import inspect
 import os
 import warnings
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 # Settings are read at import.
 os.environ.update(
@@ -18,7 +19,12 @@ os.environ.update(
 from fastmcp import Context as Context
 from fastmcp import FastMCP
 from fastmcp.utilities import types as helpers
-from mcp import types
+
+# For a time the types of `mcp` were only in a package of their own.
+if TYPE_CHECKING or importlib.util.find_spec("mcp.types"):
+    from mcp import types as types
+else:
+    import mcp_types as types
 
 Image = helpers.Image
 Message = Any

@@ -1,6 +1,6 @@
 """The reference server's tools that need something from the client: its model, its user or its roots.
 
-`MCPServer` has resolvers, which check the client's capabilities and ask as each era requires. `FastMCP`
+Resolvers check the client's capabilities and ask as each era requires. An SDK without them
 leaves the check to the author, who is given `check_client_capability` for it.
 """
 
@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import sdk_compat as sdk
-from mcp import types
 
 # The SDK takes a form's schema only as a pydantic model.
 from pydantic import BaseModel
-from sdk_compat import HAS_MCPSERVER
+from sdk_compat import HAS_RESOLVERS, types
 
 QUESTION = "What is your name?"
 MAX_TOKENS = 16
@@ -27,7 +26,7 @@ def _messages() -> list[types.SamplingMessage]:
     return [types.SamplingMessage.model_validate(message)]
 
 
-if HAS_MCPSERVER:
+if HAS_RESOLVERS:
     from mcp.server.mcpserver import Elicit, ElicitationResult, ListRoots, Resolve, Sample
 
     def _sample() -> Sample:

@@ -1,25 +1,20 @@
 """The reference client on the official Python SDK; docs/reference-client.md gives its behaviour.
 
 It catches an exception only where an ordinary caller would: around connecting, and around one call.
-Features are found by looking, never by version number. Importing starts nothing, so that it can be forked.
+Importing starts nothing, so that it can be forked.
 """
 
-import importlib
-import importlib.util
-import inspect
 import os
 import warnings
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import anyio
 import client_callbacks as callbacks
-import mcp
 from client_control import Orders, emit, emit_error, wire
-from mcp import types
+from client_sdk import HAS_CLIENT, HAS_PROGRESS, HTTP_TRANSPORT, OPTIONS, Client, listing, reference, timeout
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 RELAY = Path(__file__).resolve().parents[1] / "runtime" / "relay.py"
@@ -29,25 +24,6 @@ LISTINGS = {
     "resources/list": "list_resources",
     "resources/templates/list": "list_resource_templates",
 }
-
-
-def _parameters(function: Callable[..., Any]) -> set[str]:
-    return set(inspect.signature(function).parameters)
-
-
-def _http_transport() -> Any:
-    if importlib.util.find_spec("mcp.client.streamable_http") is None:
-        return None
-    module = importlib.import_module("mcp.client.streamable_http")
-    return getattr(module, "streamable_http_client", None) or module.streamablehttp_client
-
-
-# 2.x puts a `Client`, which probes for the server's era, above the session.
-HAS_CLIENT = hasattr(mcp, "Client")
-Client: Any = getattr(mcp, "Client", mcp.ClientSession)
-OPTIONS = _parameters(Client)
-HAS_PROGRESS = "progress_callback" in _parameters(Client.call_tool)
-HTTP_TRANSPORT = _http_transport()
 
 
 def _transport(setup: dict[str, Any]) -> Any:
@@ -61,7 +37,7 @@ def _options(setup: dict[str, Any]) -> dict[str, Any]:
     # On 2026-07-28 a server may log only to a client that names a level.
     wanted: dict[str, Any] = {**callbacks.CALLBACKS, "cache": None, "log_level": "debug"}
     if (ms := setup.get("timeout_ms")) is not None:
-        wanted["read_timeout_seconds"] = ms / 1000 if HAS_CLIENT else timedelta(milliseconds=ms)
+        wanted["read_timeout_seconds"] = timeout(ms)
     return {name: value for name, value in wanted.items() if name in OPTIONS}
 
 
@@ -85,20 +61,6 @@ async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> tuple[Any, ob
     return session, wire(await session.initialize()).get("protocolVersion")
 
 
-def _listing(method: Any, cursor: str | None) -> Awaitable[Any] | None:
-    if method is None or (cursor is not None and "cursor" not in _parameters(method)):
-        return None
-    pending: Awaitable[Any] = method() if cursor is None else method(cursor=cursor)
-    return pending
-
-
-def _reference(ref: dict[str, Any]) -> object:
-    if ref["type"] == "ref/prompt":
-        return types.PromptReference.model_validate(ref)
-    model = getattr(types, "ResourceTemplateReference", None) or vars(types)["ResourceReference"]
-    return model.model_validate(ref)
-
-
 def call(client: Any, order: dict[str, Any]) -> Any:
     """The one high-level call that an order asks for, to be awaited; None if the release has no such call."""
     params = order.get("params") or {}
@@ -114,9 +76,9 @@ def call(client: Any, order: dict[str, Any]) -> Any:
         case "resources/read":
             return client.read_resource(params["uri"])
         case "completion/complete":
-            return client.complete(_reference(params["ref"]), params["argument"])
+            return client.complete(reference(params["ref"]), params["argument"])
         case op if op in LISTINGS:
-            return _listing(getattr(client, LISTINGS[op], None), params.get("cursor"))
+            return listing(getattr(client, LISTINGS[op], None), params.get("cursor"))
     return None
 
 

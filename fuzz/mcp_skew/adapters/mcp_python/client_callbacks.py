@@ -3,7 +3,7 @@
 from typing import Any
 
 from client_control import describe, emit, wire
-from mcp import types
+from client_sdk import types
 
 SAMPLE = {"role": "assistant", "content": {"type": "text", "text": "Hello."}, "model": "reference"}
 ROOTS = {"roots": [{"uri": "file:///reference", "name": "reference"}]}

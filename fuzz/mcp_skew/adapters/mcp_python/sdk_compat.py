@@ -11,9 +11,13 @@ import warnings
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mcp import types
+# For a time the types were only in a package of their own.
+if TYPE_CHECKING or importlib.util.find_spec("mcp.types"):
+    from mcp import types as types
+else:
+    import mcp_types as types
 
-# scripts/check_adapters.py tells mypy the value of this name for each SDK.
+# scripts/check_adapters.py tells mypy the values of this name and HAS_RESOLVERS for each SDK.
 HAS_MCPSERVER = importlib.util.find_spec("mcp.server.mcpserver") is not None
 
 if HAS_MCPSERVER:
@@ -40,8 +44,11 @@ HAS_AUDIO = hasattr(types, "AudioContent")
 HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
 HAS_COMPLETION = hasattr(Server, "completion")
 HAS_ELICITATION = hasattr(api.Context, "elicit")
-# FastMCP declares neither list changes nor subscriptions, and knows no revision with parameter headers.
-HAS_LISTENERS = HAS_PARAMETER_HEADERS = HAS_MCPSERVER
+# The resolvers for sampling and roots came after the one for elicitation.
+HAS_RESOLVERS = hasattr(api, "Sample")
+HAS_LISTENERS = hasattr(api.Context, "notify_tools_changed")
+# Both came with 2026-07-28.
+HAS_PARAMETER_HEADERS = hasattr(api.Context, "input_responses")
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 

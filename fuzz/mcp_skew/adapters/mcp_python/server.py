@@ -16,9 +16,8 @@ from typing import Annotated, Literal, NotRequired
 import anyio
 import asking
 import sdk_compat as sdk
-from mcp import types
 from pydantic import Field
-from sdk_compat import Context
+from sdk_compat import Context, types
 
 # Before Python 3.12, pydantic refuses the TypedDict of `typing`.
 from typing_extensions import TypedDict
