@@ -101,6 +101,16 @@ def test_a_caller_sees_results_errors_and_logs_on_stdio(target, listener):
 
 
 @pytest.mark.sdk
+@pytest.mark.parametrize("draft", ["mcp==2.0.0a1", "mcp==2.0.0b1"])
+def test_a_draft_of_2_0_takes_a_timeout_and_a_cursor(draft, listener):
+    setup = {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": 60_000}
+    _, connected, listed, _ = converse(
+        draft, [setup, {"op": "tools/list", "params": {"cursor": "a"}}], listener
+    )
+    assert (connected["version"], listed["value"]["tools"]) == ("2024-11-05", RESULTS["tools/list"]["tools"])
+
+
+@pytest.mark.sdk
 def test_silence_ends_in_the_sdks_own_timeout(listener):
     setup = {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": 4000}
     errors = [one for one in converse("mcp==1.30.0", [setup, {"op": "ping"}], listener) if "error" in one]

@@ -335,3 +335,12 @@ def test_logging_and_failing_write_nothing_to_stderr(peer):
     peer.call("chatty")
     peer.call("fail")
     assert peer.stderr.read_text() == ""
+
+
+@pytest.mark.parametrize(("draft", "has_listeners"), [("2.0.0a1", False), ("2.0.0b1", True)])
+def test_a_draft_of_2_0_offers_what_it_can_express(draft, has_listeners, tmp_path):
+    """The first has no resolvers. The second has them only for elicitation, and has no `mcp.types`."""
+    with serving(draft, "legacy", tmp_path / "stderr") as peer:
+        assert peer.text("ask_model") == "The model sent text."
+        assert peer.text("ask_user") == "The user chose to accept."
+        assert ("announce" in {tool["name"] for tool in peer.result("tools/list")["tools"]}) == has_listeners

@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from mcp_skew.model.variant import Transport
+from mcp_skew.targets.node.programs import run_npm
+from mcp_skew.targets.node.projects import start_project
 from targets.building import build
 
 pytestmark = [pytest.mark.sdk, pytest.mark.usefixtures("node")]
@@ -29,10 +31,12 @@ SAMPLED = {"role": "assistant", "model": "m", "content": {"type": "text", "text"
 
 
 @contextmanager
-def started(release, transport=Transport.STDIO):
+def started(release, transport=Transport.STDIO, environment=None):
     ready = build(f"npm:@modelcontextprotocol/{release}").launch(transport=transport)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(ready.argv, cwd=ready.cwd, env=dict(ready.env), text=True, **pipes) as process:
+    with subprocess.Popen(
+        ready.argv, cwd=environment or ready.cwd, env=dict(ready.env), text=True, **pipes
+    ) as process:
         limit = threading.Timer(60, process.kill)
         limit.start()
         try:
@@ -125,3 +129,20 @@ def test_an_ended_session_is_not_found():
 def test_a_release_without_http_says_so():
     with started(OLDEST, Transport.HTTP) as server:
         assert server.stdout.readline() == "unsupported\n"
+
+
+def test_a_draft_of_2_0_serves_the_handshake_era(tmp_path):
+    """A pre-release stands in for the commits of its time. It is too old to be a target by itself."""
+    start_project(tmp_path)
+    draft = [f"@modelcontextprotocol/{name}@2.0.0-alpha.2" for name in ("server", "node")]
+    companions = ["zod@4", "@cfworker/json-schema@4"]
+    run_npm("install", "--ignore-scripts", "--no-audit", *draft, *companions, doing="install", cwd=tmp_path)
+    with started(V2, environment=tmp_path) as server:
+        result(server, "initialize", **HELLO)
+        send(server, method="notifications/initialized")
+        asked = result(server, "tools/call", name="ask_model")
+        assert asked["content"][0]["text"] == "The model sent text."
+        greeting = result(server, "prompts/get", name="greet", arguments={"who": "Ada"})
+        assert greeting["messages"][0]["content"]["text"] == "Greet Ada in a friendly tone."
+    with started(V2, Transport.HTTP, tmp_path) as server:
+        assert "Mcp-Session-Id" in exchange(server.stdout.readline().strip(), "POST", {}).headers

@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 
-import { has, load } from "./installed.mjs";
+import { load } from "./installed.mjs";
 import { build, sdk } from "./reference.mjs";
 
 /** v2: one handler for both eras, behind the SDK's guards. It keeps no sessions. */
@@ -20,10 +20,7 @@ async function perRequest() {
 }
 
 /** v1: a transport and a server for each session. Finding the session is left to the author. */
-async function perSession(port) {
-  const { StreamableHTTPServerTransport: Transport } = await load(
-    "@modelcontextprotocol/sdk/server/streamableHttp.js",
-  );
+function perSession(Transport, port) {
   const allowedHosts = [`127.0.0.1:${port}`, `localhost:${port}`];
   const guards = {
     enableDnsRebindingProtection: true,
@@ -55,11 +52,13 @@ async function perSession(port) {
   };
 }
 
-if (sdk.offers.modern || has("@modelcontextprotocol/sdk/dist/esm/server/streamableHttp.js")) {
+const SessionTransport = await sdk.httpTransport?.();
+
+if (sdk.offers.modern || SessionTransport) {
   const listener = createServer().listen(0, "127.0.0.1");
   await once(listener, "listening");
   const { port } = listener.address();
-  const serve = await (sdk.offers.modern ? perRequest() : perSession(port));
+  const serve = await (sdk.offers.modern ? perRequest() : perSession(SessionTransport, port));
   listener.on("request", async (request, response) => {
     if (request.url.split("?")[0] !== "/mcp") return response.writeHead(404).end();
     try {

@@ -5,9 +5,15 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { has } from "./installed.mjs";
+import { has, load } from "./installed.mjs";
 
-export const sdk = await import(has("@modelcontextprotocol/server") ? "./sdk_v2.mjs" : "./sdk_v1.mjs");
+async function spelling() {
+  if (!has("@modelcontextprotocol/server")) return "./sdk_v1.mjs";
+  // This was the last to come of all that sdk_v2.mjs uses.
+  return "inputResponse" in (await load("@modelcontextprotocol/server")) ? "./sdk_v2.mjs" : "./sdk_v2_draft.mjs";
+}
+
+export const sdk = await import(await spelling());
 const { offers, z } = sdk;
 
 const MAX_NAP_MS = 300;

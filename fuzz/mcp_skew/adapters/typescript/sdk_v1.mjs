@@ -1,7 +1,7 @@
 // The high-level API of @modelcontextprotocol/sdk, in the shape that reference.mjs expects.
 // Features are found by looking, never by version number, and nothing is repaired.
 
-import { load } from "./installed.mjs";
+import { has, load } from "./installed.mjs";
 
 const { McpServer, ResourceTemplate } = await load("@modelcontextprotocol/sdk/server/mcp.js");
 const { completable } = await load("@modelcontextprotocol/sdk/server/completable.js");
@@ -59,4 +59,10 @@ export async function ask(server, extra, kind, params, finish) {
 export async function serveStdio(build) {
   const { StdioServerTransport } = await load("@modelcontextprotocol/sdk/server/stdio.js");
   await build().connect(new StdioServerTransport());
+}
+
+/** The class that serves one session; undefined in a release with no Streamable HTTP. */
+export async function httpTransport() {
+  if (!has("@modelcontextprotocol/sdk/dist/esm/server/streamableHttp.js")) return undefined;
+  return (await load("@modelcontextprotocol/sdk/server/streamableHttp.js")).StreamableHTTPServerTransport;
 }
