@@ -1,6 +1,5 @@
 """A two-package workspace with its own build backend, so that only the fake index is needed."""
 
-import os
 import shutil
 import subprocess
 
@@ -8,6 +7,7 @@ import pytest
 
 from mcp_skew.targets import TargetError
 from targets.building import build, pins_of, python_of
+from targets.repositories import commit_files, git
 
 pytestmark = pytest.mark.live
 
@@ -45,17 +45,8 @@ def tree(tmp_path, index):
     return tree
 
 
-def git(tree, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    env = {**os.environ, "GIT_COMMITTER_DATE": "2025-01-15T00:00:00Z"}
-    return subprocess.check_output(["git", *identity, *arguments], cwd=tree, env=env, text=True).strip()
-
-
 def commit(tree, value):
-    (tree / "types/mcp_types.py").write_text(f"VALUE = {value}")
-    git(tree, "init", "-q", "-b", "main")
-    git(tree, "add", ".")
-    git(tree, "commit", "-qm", "Change the value")
+    commit_files(tree, "Change the value", {"types/mcp_types.py": f"VALUE = {value}"})
     return git(tree, "rev-parse", "HEAD")
 
 
@@ -122,3 +113,15 @@ def test_a_git_target_works_under_strict_settings_of_git(tree, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_VALUE_0", "explicit")
     prepared = build(f"git+{tree.as_uri()}@main")
     assert (value(prepared), prepared.notes) == (7, ())
+
+
+def test_a_package_json_beside_the_python_sdk_is_ignored(tree):
+    (tree / "package.json").write_text('{"name": "docs"}')
+    assert build(tree).sdk.package == "mcp"
+
+
+def test_a_commit_is_checked_out_again_if_its_mirror_was_deleted(tree, cache):
+    commit(tree, 3)
+    first = build(f"git+{tree.as_uri()}")
+    shutil.rmtree(cache / "git")
+    assert build(f"git+{tree.as_uri()}") == first

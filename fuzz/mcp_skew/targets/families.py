@@ -34,6 +34,8 @@ class Package:
     adapters: tuple[Adapter, ...]
     companions: tuple[str, ...]
     """What an author installs beside it."""
+    build_scripts: tuple[str, ...]
+    """For a checkout: the first of these that it has builds it."""
     in_process: Path | None
     """For coverage-guided fuzzing: the script that serves in process."""
     instrument: tuple[str, ...]
@@ -56,12 +58,12 @@ def _package(name: str, folder: Path, fields: dict[str, Any]) -> Package:
         if table["role"] in fields.get("roles", list(Role))
     )
     in_process = folder / fields["in_process"] if "in_process" in fields else None
-    companions, instrument, built_on = (
-        tuple(fields.get(key, ())) for key in ("companions", "instrument", "built_on")
+    companions, scripts, instrument, built_on = (
+        tuple(fields.get(key, ())) for key in ("companions", "build_scripts", "instrument", "built_on")
     )
     ecosystem, minimum = fields["ecosystem"], fields["minimum"]
     return Package(
-        name, folder.name, ecosystem, minimum, adapters, companions, in_process, instrument, built_on
+        name, folder.name, ecosystem, minimum, adapters, companions, scripts, in_process, instrument, built_on
     )
 
 

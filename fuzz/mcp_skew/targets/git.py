@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -20,16 +21,17 @@ class Commit:
     committed: datetime
 
 
-def _git(repository: Path, *arguments: str) -> str:
+def run_git(repository: Path, *arguments: str, work_tree: Path | None = None) -> str:
     """`repository` is a git folder. It is named outright, as safe.bareRepository may forbid finding one."""
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     try:
         done = subprocess.run(
             ["git", f"--git-dir={repository}", *arguments],
+            cwd=work_tree,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
-            errors="replace",
+            errors="surrogateescape",
             env={**env, "GIT_TERMINAL_PROMPT": "0"},
         )
     except OSError as error:
@@ -39,9 +41,9 @@ def _git(repository: Path, *arguments: str) -> str:
     return done.stdout
 
 
-def _commit(repository: Path, ref: str) -> Commit | None:
+def find_commit(repository: Path, ref: str) -> Commit | None:
     try:
-        line = _git(repository, "rev-list", "--timestamp", "--max-count=1", f"{ref}^{{commit}}", "--")
+        line = run_git(repository, "rev-list", "--timestamp", "--max-count=1", f"{ref}^{{commit}}", "--")
     except TargetError:
         return None
     seconds, commit = line.split()
@@ -50,40 +52,65 @@ def _commit(repository: Path, ref: str) -> Commit | None:
 
 def head(tree: Path) -> Commit | None:
     """The commit checked out at ``tree``; None if it is not the root of a repository."""
-    return _commit(tree / ".git", "HEAD") if (tree / ".git").exists() else None
+    return find_commit(tree / ".git", "HEAD") if (tree / ".git").exists() else None
 
 
 def mirror_of(public_url: str) -> Path:
     return cache.root() / "git" / cache.digest(public_url)
 
 
+def is_shallow(repository: Path) -> bool:
+    return run_git(repository, "rev-parse", "--is-shallow-repository").strip() == "true"
+
+
+def _fetch(mirror: Path, url: str, *refspecs: str) -> None:
+    # The source may have gained history since it left the mirror shallow.
+    depth = ["--update-shallow", *["--unshallow"] * is_shallow(mirror)]
+    run_git(mirror, "fetch", "--quiet", "--prune", *depth, "--no-write-fetch-head", "--", url, *refspecs)
+
+
 def resolve(mirror: Path, url: str, ref: str) -> tuple[Commit, tuple[str, ...]]:
     """Fetch ``url`` and return the commit of ``ref``, with a note if it may be stale."""
     is_id = re.fullmatch(r"[0-9a-f]{40}", ref) is not None
     local = "refs/remote-head" if ref == "HEAD" else ref
-    fetch = ("fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", url)
     refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
     if ref == "HEAD" or ref.startswith("refs/"):
         refspecs.append(f"+{ref}:{local}")
     with cache.locked(mirror):
         mirror.mkdir(exist_ok=True)
-        _git(mirror, "init", "--quiet", "--bare", "--object-format=sha1")
-        if is_id and (commit := _commit(mirror, ref)):
+        run_git(mirror, "init", "--quiet", "--bare", "--object-format=sha1")
+        if is_id and (commit := find_commit(mirror, ref)):
             return commit, ()
         try:
-            _git(mirror, *fetch, *refspecs)
+            _fetch(mirror, url, *refspecs)
         except TargetError as error:
-            if commit := _commit(mirror, local):
+            if commit := find_commit(mirror, local):
                 return commit, (f"using {commit.id[:12]}, the last commit seen for {ref}: {error}",)
             raise
-        if is_id and not _commit(mirror, ref):
-            _git(mirror, *fetch, f"{ref}:refs/commits/{ref}")  # It is on no branch.
-        if commit := _commit(mirror, local):
+        if is_id and not find_commit(mirror, ref):
+            _fetch(mirror, url, f"{ref}:refs/commits/{ref}")  # It is on no branch.
+        if commit := find_commit(mirror, local):
             return commit, ()
     raise TargetError(f"{url} has no branch, tag or commit {ref!r}")
 
 
-def check_out(mirror: Path, commit: Commit, tree: Path) -> None:
-    with cache.locked(mirror):
-        # Forced twice, to take over from an interrupted build of the same tree.
-        _git(mirror, "worktree", "add", "--quiet", "--force", "--force", "--detach", str(tree), commit.id)
+def tree_of(mirror: Path, commit: Commit) -> Path:
+    """A work tree of the commit, in the cache. It keeps its history, from which a build may take its version."""
+    tree = cache.root() / "trees" / commit.id
+    finished = tree.with_suffix(".complete")
+    with cache.locked(tree):
+        if not finished.exists() or head(tree) != commit:
+            finished.unlink(missing_ok=True)
+            shutil.rmtree(tree, ignore_errors=True)
+            with cache.locked(mirror):
+                # Forced twice, to take over from an interrupted checkout of the same tree.
+                add = ("worktree", "add", "--quiet", "--force", "--force", "--detach")
+                run_git(mirror, *add, str(tree), commit.id)
+            finished.touch()
+    return tree
+
+
+def visible_files(tree: Path) -> list[str]:
+    """What a repository's work tree tracks, or could: all but the ignored files. Some may have been deleted."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return run_git(tree / ".git", *listing, work_tree=tree).split("\0")[:-1]

@@ -8,11 +8,10 @@ from urllib.parse import urlsplit
 
 from packaging.utils import canonicalize_name
 
-from mcp_skew.targets.ecosystems import ecosystem_of
+from mcp_skew.targets.ecosystems import ecosystem_of, packages_in
 from mcp_skew.targets.ecosystems.base import Release
 from mcp_skew.targets.errors import TARGET_FORMS, TargetError
 from mcp_skew.targets.families import python_packages
-from mcp_skew.targets.python.checkouts import package_of
 from mcp_skew.targets.python.requirements import Requirements
 
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
@@ -66,7 +65,7 @@ def parse_target(text: str) -> Sdk:
     if not text.isprintable():
         raise TargetError(f"the target {text!r} holds a control character")
     if text.startswith("git+"):
-        return _git_ref(text)
+        return parse_git_ref(text)
     if (ecosystem := ecosystem_of(text)).prefix:
         return ecosystem.parse(text)
     if re.match(r"[a-z]+:", text) or "://" in text:
@@ -75,7 +74,7 @@ def parse_target(text: str) -> Sdk:
     is_folder = os.path.isdir(text) and canonicalize_name(text) not in python_packages()
     if is_folder or "/" in text or text.startswith((".", "~")):
         path = Path(os.path.realpath(os.path.expanduser(text)))
-        return Checkout(text, package_of(path, shown=text), path)
+        return Checkout(text, packages_in(path, shown=text)[0], path)
     return ecosystem.parse(text)
 
 
@@ -86,7 +85,7 @@ def parse_range(text: str) -> Release:
     return target
 
 
-def _git_ref(text: str) -> GitRef:
+def parse_git_ref(text: str) -> GitRef:
     try:
         parts = urlsplit(text.removeprefix("git+"))
         parts.port  # noqa: B018 - raises on a bad port, which is often half of a password.

@@ -21,7 +21,7 @@ HTTP_SERVER: Final = (Role.SERVER, Transport.HTTP, DEFAULT_MODE)
 class InstalledSdk:
     family: str
     package: str
-    """As the names of its releases begin."""
+    """As the names of its releases begin. Of several packages in one checkout, this is the server's."""
     version: str
     is_release: bool
     """False for a checkout or a git ref."""
@@ -29,6 +29,8 @@ class InstalledSdk:
     """The folder of its environment."""
     latest_deps: bool = False
     """True under --latest-deps."""
+    source: Path | None = None
+    """The tree that it was built from, unless it is a release."""
 
 
 @dataclass(frozen=True)

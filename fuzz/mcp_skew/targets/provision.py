@@ -1,44 +1,33 @@
 """Make a named target ready to start, building its environment only if the cache lacks it."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from mcp_skew.model.variant import Role
-from mcp_skew.targets import cache, git
+from mcp_skew.targets import git
 from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.dependencies import built_on
-from mcp_skew.targets.ecosystems import ECOSYSTEMS
-from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.ecosystems import ECOSYSTEMS, ecosystem_of, packages_in
+from mcp_skew.targets.ecosystems.base import Ecosystem, Release
 from mcp_skew.targets.errors import TargetError, Unsatisfiable
 from mcp_skew.targets.families import package_named
+from mcp_skew.targets.launch import Pairs
 from mcp_skew.targets.naming import Checkout, GitRef, Script, Target, parse_range
 from mcp_skew.targets.prepared import InstalledSdk, Launches, PreparedTarget
-from mcp_skew.targets.python import checkouts, scripts
-from mcp_skew.targets.python.install import VENVS
+from mcp_skew.targets.python import scripts
 
 # The first is for the relay. The second overrides a proxy in the system's settings.
 _FOR_CLIENTS = (("MCP_SKEW_PYTHON", sys.executable), ("NO_PROXY", "*"))
-# Leaves the user's tree untouched. Bytecode would also hide a same-size edit within a second.
-_FOR_CHECKOUTS = (("PYTHONDONTWRITEBYTECODE", "1"),)
 
 
 def prepare(target: Target, *, latest_deps: bool = False) -> PreparedTarget:
-    match target:
-        case Release():
-            version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
-            built = target.ecosystem.build(target, version, latest_deps)
-            as_typed = target.pin and not target.ecosystem.prefix
-            name = target.text if as_typed else target.pinned(version)
-            return _prepared(target, name, target.package, built, notes, latest_deps)
-        case Checkout():
-            return _checkout(target, latest_deps)
-        case GitRef():
-            return _git_ref(target, latest_deps)
-        case Script(sdk=Release() as sdk) if sdk.ecosystem != ECOSYSTEMS["pypi"]:
-            raise TargetError(f"--server takes a Python script, which cannot run on {target.text}; use --cmd")
-        case Script():
-            return scripts.on(prepare(target.sdk, latest_deps=latest_deps), target)
+    sdk, for_script = (target.sdk, True) if isinstance(target, Script) else (target, False)
+    if isinstance(sdk, Release):
+        prepared = _release(sdk, latest_deps, for_script=for_script)
+    else:
+        prepared = _from_source(sdk, latest_deps, for_script=for_script)
+    return scripts.on(prepared, target) if isinstance(target, Script) else prepared
 
 
 def releases(requirement: str) -> list[str]:
@@ -75,43 +64,50 @@ def _newest(target: Release, latest_deps: bool) -> tuple[str, tuple[str, ...]]:
     return version, ()
 
 
-def _checkout(target: Checkout, latest_deps: bool) -> PreparedTarget:
-    tree = target.path
-    path = cache.location("checkout", str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps))
-    install = partial(checkouts.install_tree, path, tree, shown=target.text, latest_deps=latest_deps)
-    built = VENVS.ensure(path, install)
-    return _prepared(target, target.text, target.package, built, (), latest_deps)
+def _require_python(ecosystem: Ecosystem, shown: str) -> None:
+    if ecosystem != ECOSYSTEMS["pypi"]:
+        raise TargetError(f"--server takes a Python script, which cannot run on {shown}; use --cmd")
 
 
-def _git_ref(target: GitRef, latest_deps: bool) -> PreparedTarget:
-    mirror = git.mirror_of(target.public_url)
-    commit, notes = git.resolve(mirror, target.url, target.ref)
-    path = cache.location(f"git-{commit.id[:12]}", commit.id, cache.dependencies(latest_deps))
-    tree = path / "source"
-
-    def build() -> Environment:
-        git.check_out(mirror, commit, tree)
-        return checkouts.install_tree(path, tree, shown=target.text, latest_deps=latest_deps)
-
-    built = VENVS.ensure(path, build)
-    package = checkouts.package_of(tree, shown=target.text)
-    return _prepared(target, target.text, package, built, notes, latest_deps)
+def _release(target: Release, latest_deps: bool, *, for_script: bool) -> PreparedTarget:
+    if for_script:
+        _require_python(target.ecosystem, target.text)
+    version, notes = (target.pin, ()) if target.pin else _newest(target, latest_deps)
+    built = target.ecosystem.build(target, version, latest_deps)
+    as_typed = target.pin and not target.ecosystem.prefix
+    name = target.text if as_typed else target.pinned(version)
+    package = package_named(target.package)
+    sdk = InstalledSdk(package.family, package.name, built.version, True, built.path, latest_deps)
+    return _prepared(name, _launches([package.name], built), sdk, notes + built.notes)
 
 
-def _prepared(
-    target: Target,
-    name: str,
-    package_name: str,
-    built: Environment,
-    notes: tuple[str, ...],
-    latest_deps: bool,
-) -> PreparedTarget:
-    package, launches = package_named(package_name), Launches()
-    for adapter in package.adapters:
-        command = ECOSYSTEMS[package.ecosystem].command(built.path, adapter)
-        more = _FOR_CLIENTS * (adapter.role is Role.CLIENT) + _FOR_CHECKOUTS * isinstance(target, Checkout)
-        env = (*(command.env or ()), *more)
-        launches[adapter.role, adapter.transport, adapter.mode] = replace(command, env=env)
-    is_release = isinstance(target, Release)
-    sdk = InstalledSdk(package.family, package.name, built.version, is_release, built.path, latest_deps)
-    return PreparedTarget(name, launches, sdk, notes=notes + built.notes + built_on(package.name, built.path))
+def _from_source(target: Checkout | GitRef, latest_deps: bool, *, for_script: bool) -> PreparedTarget:
+    if isinstance(target, Checkout):
+        tree, notes = target.path, tuple[str, ...]()
+    else:
+        mirror = git.mirror_of(target.public_url)
+        commit, notes = git.resolve(mirror, target.url, target.ref)
+        tree = git.tree_of(mirror, commit)
+    names = packages_in(tree, shown=target.text)
+    ecosystem = ecosystem_of(names[0])
+    if for_script:
+        _require_python(ecosystem, target.text)
+    built = ecosystem.build_checkout(tree, shown=target.text, latest_deps=latest_deps)
+    package = package_named(names[0])
+    sdk = InstalledSdk(package.family, package.name, built.version, False, built.path, latest_deps, tree)
+    launches = _launches(names, built, ecosystem.checkout_env * isinstance(target, Checkout))
+    return _prepared(target.text, launches, sdk, notes + built.notes)
+
+
+def _launches(package_names: Sequence[str], built: Environment, env: Pairs = ()) -> Launches:
+    launches = Launches()
+    for package in map(package_named, package_names):
+        for adapter in package.adapters:
+            command = ECOSYSTEMS[package.ecosystem].command(built.path, adapter)
+            whole = (*(command.env or ()), *_FOR_CLIENTS * (adapter.role is Role.CLIENT), *env)
+            launches[adapter.role, adapter.transport, adapter.mode] = replace(command, env=whole)
+    return launches
+
+
+def _prepared(name: str, launches: Launches, sdk: InstalledSdk, notes: tuple[str, ...]) -> PreparedTarget:
+    return PreparedTarget(name, launches, sdk, notes=notes + built_on(sdk.package, sdk.path))

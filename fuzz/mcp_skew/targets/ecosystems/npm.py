@@ -5,53 +5,36 @@ npm does every look-up, so ranges mean what they mean to npm, and the user's reg
 
 import contextlib
 import json
-import os
 import re
-import shutil
-import subprocess
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from packaging.version import Version
 
 from mcp_skew.targets import cache
 from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.ecosystems.base import Ecosystem, Release, reference_env
-from mcp_skew.targets.errors import TargetError, Unsatisfiable, tail
+from mcp_skew.targets.errors import TargetError, Unsatisfiable
 from mcp_skew.targets.families import Adapter, package_named
 from mcp_skew.targets.launch import Command
+from mcp_skew.targets.node import checkouts, workspace
+from mcp_skew.targets.node.programs import program, run_npm
+from mcp_skew.targets.node.projects import PROJECTS, start_project, write_pins
 
 _PIN = re.compile(r"[=v]?((\d+\.\d+\.\d+)(?:-(?:alpha|beta|rc)\.\d+)?)", re.ASCII)
 # npm would also take a path, a URL or an alias here, and install something other than the SDK.
 _RANGE = re.compile(r"latest|[\d^~<>=*xXv][\d^~<>=*xXv.| -]*", re.ASCII)
 _FINAL = re.compile(r"\d+\.\d+\.\d+")
-_SETTINGS = (
-    *("--json", "--color=false", "--loglevel=error", "--no-update-notifier", "--global=false"),
-    # By default npm takes over a minute to give up on a registry that is not there.
-    *("--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=2000"),
-)
 _INSTALL = ("install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-bin-links")
-_PATH_VARIABLES = re.compile(
-    r"NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|npm_config_(cache|cafile|globalconfig|logs_dir|userconfig)",
-    re.IGNORECASE,
-)
 _AGE_CONFLICT = "--min-release-age cannot be provided when using --before"
 _UNDATED_BY_AGE = "this npm cannot combine min-release-age with a date, so the newest dependencies are used"
-
-
-def _installed(path: Path) -> set[str]:
-    modules = path / "node_modules"
-    return {*os.listdir(modules), *(str(one.relative_to(modules)) for one in modules.glob("@*/*"))}
-
-
-_PROJECTS = cache.Environments(_installed)
 
 
 class Npm(Ecosystem):
     prefix = "npm:"
     separator = "@"
+    manifest = "package.json"
 
     def parse(self, text: str) -> Release:
         # A scope begins with @ too.
@@ -76,22 +59,28 @@ class Npm(Ecosystem):
 
     def cached(self, release: Release, latest_deps: bool) -> list[str]:
         if not release.specifier:
-            known = _supported(release, [one.version for one in _PROJECTS.labelled(_label(release))])
+            known = _supported(release, [one.version for one in PROJECTS.labelled(_label(release))])
         else:
             try:
                 known = [release.pin] if release.pin else json.loads(_memo(release).read_bytes())
             except (OSError, ValueError):
                 return []
-        return [version for version in known if _PROJECTS.load(_location(release, version, latest_deps))]
+        return [version for version in known if PROJECTS.load(_location(release, version, latest_deps))]
 
     def build(self, release: Release, version: str, latest_deps: bool) -> Environment:
-        _program("node", doing=f"start {release.text}")
+        program("node", doing=f"start {release.text}")
         path, name = _location(release, version, latest_deps), release.package.removeprefix(self.prefix)
         companions = package_named(release.package).companions
-        return _PROJECTS.ensure(path, lambda: _install(path, name, version, companions, not latest_deps))
+        return PROJECTS.ensure(path, lambda: _install(path, name, version, companions, not latest_deps))
+
+    def packages_in(self, tree: Path, *, shown: str) -> tuple[str, ...]:
+        return tuple(package.name for package in workspace.read(tree, shown=shown).sdks)
+
+    def build_checkout(self, tree: Path, *, shown: str, latest_deps: bool) -> Environment:
+        return checkouts.build(workspace.read(tree, shown=shown), shown=shown, latest_deps=latest_deps)
 
     def command(self, environment: Path, adapter: Adapter) -> Command:
-        argv = (_program("node", doing="start an npm: target"), str(adapter.script), *adapter.args)
+        argv = (program("node", doing="start an npm: target"), str(adapter.script), *adapter.args)
         # Node 22 and later keep compiled modules there; Node 20 ignores it.
         return Command(argv, reference_env(NODE_COMPILE_CACHE=str(environment / "compiled")), environment)
 
@@ -114,50 +103,19 @@ def _memo(release: Release) -> Path:
     return cache.root() / "ranges" / f"{cache.digest(release.package, release.specifier)}.json"
 
 
-def _program(name: str, *, doing: str) -> str:
-    if found := shutil.which(name):
-        return str(Path(found).absolute())
-    raise TargetError(f"could not {doing}: {name} is not on PATH; npm: targets need Node.js 20+ and npm")
-
-
-def _run(*arguments: str, doing: str, cwd: Path = Path("/")) -> Any:
-    """npm's answer. It runs outside the user's project, whose settings must not shape a shared cache."""
-    argv = [_program("npm", doing=doing), *_SETTINGS, *arguments]
-    env = dict(os.environ)
-    for name in filter(_PATH_VARIABLES.fullmatch, os.environ):
-        env[name] = env[name] and os.path.abspath(os.path.expanduser(env[name]))
-    try:
-        done = subprocess.run(
-            argv, input="", capture_output=True, encoding="utf-8", errors="replace", cwd=cwd, env=env
-        )
-    except OSError as error:
-        raise TargetError(f"could not {doing}: npm did not run: {error}") from None
-    try:
-        answer = json.loads(done.stdout or "null")
-    except ValueError:
-        raise TargetError(f"could not {doing}: {tail(done.stderr or done.stdout)}") from None
-    if done.returncode == 0:
-        return answer
-    problem = answer.get("error", {}) if isinstance(answer, dict) else {}
-    summary = str(problem.get("summary") or done.stderr)
-    # A plain E404 may only mean that the registry refuses us.
-    unmet = problem.get("code") in ("ETARGET", "ERESOLVE", "ENOVERSIONS") or "No match found" in summary
-    raise (Unsatisfiable if unmet else TargetError)(f"could not {doing}: {tail(summary)}")
-
-
 def _matches(name: str, wanted: str) -> list[str]:
     """The versions in a range, or the one that a tag names."""
     # To npm, * means the latest tag.
     spec = f"{name}@{'>=0.0.1' if wanted in ('', '*') else wanted}"
     try:
-        found = _run("view", spec, "version", doing=f"list the releases of {name}")
+        found = run_npm("view", spec, "version", doing=f"list the releases of {name}")
     except Unsatisfiable:
         return []
     return [found] if isinstance(found, str) else list(found or ())
 
 
 def _published(name: str, version: str, *, doing: str) -> datetime | None:
-    times = _run("view", f"{name}@{version}", "time", doing=doing)
+    times = run_npm("view", f"{name}@{version}", "time", doing=doing)
     times = times[0] if isinstance(times, list) and times else times
     return datetime.fromisoformat(times[version]) if times and version in times else None
 
@@ -165,19 +123,18 @@ def _published(name: str, version: str, *, doing: str) -> datetime | None:
 def _install(path: Path, name: str, version: str, companions: Sequence[str], dated: bool) -> Environment:
     doing = f"install npm:{name}@{version}"
     published = _published(name, version, doing=doing) if dated else None
-    (path / "package.json").write_text('{"private": true}\n', encoding="utf-8")
-    (path / "import.mjs").write_text("export default (name) => import(name);\n", encoding="utf-8")
+    start_project(path)
     command = (*_INSTALL, f"{name}@{version}", *companions)
     try:
         notes = cache.install_as_of(
             published,
-            lambda cutoff: _run(*command, *[f"--before={cutoff}"] * bool(cutoff), doing=doing, cwd=path),
+            lambda cutoff: run_npm(*command, *[f"--before={cutoff}"] * bool(cutoff), doing=doing, cwd=path),
         )
     except TargetError as error:
         if _AGE_CONFLICT not in str(error):
             raise
         # Some releases of npm 11 take only one of the two. The user's setting is a safeguard, so it stays.
-        _run(*command, doing=doing, cwd=path)
+        run_npm(*command, doing=doing, cwd=path)
         notes = (_UNDATED_BY_AGE,)
     notes += (cache.UNDATED,) if dated and published is None else ()
     modules = path / "node_modules"
@@ -188,6 +145,5 @@ def _install(path: Path, name: str, version: str, companions: Sequence[str], dat
     }
     if installed.get(name) != version:
         raise TargetError(f"could not {doing}: npm succeeded, but that release is not in the environment")
-    pins = "".join(f"{package}@{number}\n" for package, number in sorted(installed.items()))
-    cache.frozen_in(path).write_text(pins, encoding="utf-8")
+    write_pins(path, installed)
     return Environment(path, version, notes)

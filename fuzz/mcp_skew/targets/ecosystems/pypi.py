@@ -13,7 +13,7 @@ from mcp_skew.targets.ecosystems.base import Ecosystem, Release, reference_env
 from mcp_skew.targets.errors import TARGET_FORMS, TargetError
 from mcp_skew.targets.families import Adapter
 from mcp_skew.targets.launch import Command, Fork
-from mcp_skew.targets.python import index
+from mcp_skew.targets.python import checkouts, index
 from mcp_skew.targets.python.install import VENVS, install, python_in
 from mcp_skew.targets.python.wheels import Request
 
@@ -21,6 +21,9 @@ from mcp_skew.targets.python.wheels import Request
 class PyPi(Ecosystem):
     prefix = ""
     separator = "=="
+    manifest = "pyproject.toml"
+    # Bytecode would also hide a same-size edit within a second.
+    checkout_env = (("PYTHONDONTWRITEBYTECODE", "1"),)
 
     def parse(self, text: str) -> Release:
         try:
@@ -63,6 +66,16 @@ class PyPi(Ecosystem):
             return install(path, release.package, Request((pinned,)), shown=pinned, as_of=as_of, notes=notes)
 
         return VENVS.ensure(path, installed)
+
+    def packages_in(self, tree: Path, *, shown: str) -> tuple[str, ...]:
+        return (checkouts.package_of(tree, shown=shown),)
+
+    def build_checkout(self, tree: Path, *, shown: str, latest_deps: bool) -> Environment:
+        recipe = str(tree), checkouts.fingerprint(tree), cache.dependencies(latest_deps)
+        path = cache.location("checkout", *recipe)
+        return VENVS.ensure(
+            path, lambda: checkouts.install_tree(path, tree, shown=shown, latest_deps=latest_deps)
+        )
 
     def command(self, environment: Path, adapter: Adapter) -> Command:
         argv = (str(python_in(environment)), str(adapter.script), *adapter.args)

@@ -1,7 +1,6 @@
 """Read an SDK's source tree, and install it in place."""
 
 import contextlib
-import os
 import tomllib
 from datetime import datetime
 from email.parser import BytesHeaderParser
@@ -34,11 +33,6 @@ def _setting(tree: Path, *keys: str) -> Any:
 
 def package_of(tree: Path, *, shown: str) -> str:
     """The SDK that ``tree`` holds."""
-    if not os.path.isdir(tree):
-        problem = "is not a folder" if os.path.exists(tree) else "does not exist"
-        raise TargetError(f"{shown} {problem}; a path must name an SDK checkout")
-    if not os.path.isfile(tree / "pyproject.toml"):
-        raise TargetError(f"{shown} is not an SDK checkout: it has no pyproject.toml")
     name = _setting(tree, "project", "name")
     if not isinstance(name, str):
         raise TargetError(f"{shown} is not an SDK checkout: its pyproject.toml has no project name")

@@ -15,7 +15,7 @@ from mcp_skew.targets.naming import Target
 from mcp_skew.targets.prepared import PreparedTarget
 from mcp_skew.targets.python import checkouts
 from mcp_skew.targets.python.install import VENVS, editable, install, python_in, python_of, site_packages_in
-from mcp_skew.targets.python.scripts import pinned_dependencies, source_tree
+from mcp_skew.targets.python.scripts import pinned_dependencies
 from mcp_skew.targets.python.wheels import Request
 
 # What the harness imports there. The first two decide cases and verdicts, so they are ours exactly.
@@ -30,9 +30,9 @@ def for_fuzzing(target: Target, base: PreparedTarget) -> Command:
     sdk = base.sdk
     if sdk is None or base.is_user_server or package_named(sdk.package).in_process is None:
         raise TargetError(
-            f"{base.name} cannot be fuzzed with coverage, which needs the official Python SDK; use run"
+            f"{target.text} cannot be fuzzed with coverage, which needs the official Python SDK; use run"
         )
-    package, tree, pins = sdk.package, source_tree(target, sdk), pinned_dependencies(sdk)
+    package, tree, pins = sdk.package, sdk.source, pinned_dependencies(sdk)
     own = editable(tree) if tree else f"{package}=={sdk.version}"
     tools = [*(f"{name}=={metadata.version(name)}" for name in _SAME_AS_OURS), _ATHERIS, *_OTHERS]
     # Only our two packages: the harness's whole site-packages would shadow the SDK's dependencies.

@@ -10,10 +10,11 @@ from mcp_skew.targets import cache
 from mcp_skew.targets.cache import Environment
 from mcp_skew.targets.dependencies import built_on
 from mcp_skew.targets.ecosystems.base import Release
+from mcp_skew.targets.ecosystems.pypi import PyPi
 from mcp_skew.targets.errors import Unsatisfiable
 from mcp_skew.targets.families import ADAPTERS, package_named
 from mcp_skew.targets.launch import Command, Fork
-from mcp_skew.targets.naming import Checkout, GitRef, Script, Sdk
+from mcp_skew.targets.naming import Checkout, Script, Sdk
 from mcp_skew.targets.prepared import STDIO_SERVER, InstalledSdk, PreparedTarget
 from mcp_skew.targets.python import checkouts
 from mcp_skew.targets.python.install import VENVS, editable, install, python_in, python_of
@@ -39,7 +40,7 @@ def on(base: PreparedTarget, script: Script) -> PreparedTarget:
             notes.append(f"{wanted.file} asks for {asked}, but the target decides: {built.version} is used")
     python = str(python_in(sdk.path))
     # As for the reference server, a checkout is left untouched.
-    untouched = {"PYTHONDONTWRITEBYTECODE": "1"} if isinstance(script.sdk, Checkout) else {}
+    untouched = dict(PyPi.checkout_env) if isinstance(script.sdk, Checkout) else {}
     file = os.path.join(".", script.file) if script.file.startswith("-") else script.file
     imports = _opening_imports(Path(file), sdk.package.replace("-", "_"))
     preload = (*imports, *package_named(sdk.package).adapters[0].preload)
@@ -48,13 +49,6 @@ def on(base: PreparedTarget, script: Script) -> PreparedTarget:
     origin = Origin("script", script.file, wanted.file if wanted else None, tuple(dict(script.env)))
     launch = Command((python, file), env, fork=fork)
     return PreparedTarget(base.name, {STDIO_SERVER: launch}, sdk, origin, tuple(notes), script.rate)
-
-
-def source_tree(named: Sdk | Script, sdk: InstalledSdk) -> Path | None:
-    """Where the SDK is installed from, unless it is a release."""
-    if isinstance(named, GitRef):
-        return sdk.path / "source"
-    return named.path if isinstance(named, Checkout) else None
 
 
 def pinned_dependencies(sdk: InstalledSdk) -> list[str]:
@@ -88,7 +82,7 @@ def _stamps(paths: tuple[Path, ...]) -> list[int]:
 
 def _layer(named: Sdk, sdk: InstalledSdk, wanted: Requirements, *, shown: str) -> Environment:
     """A second environment, so that the SDK's own stays as it was on its day."""
-    package, tree, pins = sdk.package, source_tree(named, sdk), pinned_dependencies(sdk)
+    package, tree, pins = sdk.package, sdk.source, pinned_dependencies(sdk)
     asked = wanted.of(package)
     extras = sorted({*(asked.extras if asked else ()), *(named.extras if isinstance(named, Release) else ())})
     suffix = f"[{','.join(extras)}]" if extras else ""

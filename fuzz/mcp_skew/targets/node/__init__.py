@@ -1,0 +1,1 @@
+"""What is particular to targets that run on Node.js."""
