@@ -1,18 +1,21 @@
 """Find the releases that introduced and fixed a finding, or where a script stops starting."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mcp_skew.cli import common, progress, targeting
 from mcp_skew.cli.common import UsageError
-from mcp_skew.report import bisection
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.report import bisection, commit_bisection
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.terminal import say
-from mcp_skew.search.bisect import bisect
+from mcp_skew.search.bisect import Bisection, bisect, bisect_commits
 from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
 from mcp_skew.targets.ecosystems.base import Release
-from mcp_skew.targets.naming import parse_range
+from mcp_skew.targets.history import read_history
+from mcp_skew.targets.naming import parse_target
 from mcp_skew.targets.provision import reachable_releases
 
 
@@ -27,6 +30,17 @@ def execute(arguments: argparse.Namespace) -> int:
         say(common.console(), f"note: {arguments.case}: {note}")
     if saved and arguments.server is not None and saved.case.transport != "stdio":
         raise UsageError(f"--server speaks stdio, and the case is for {saved.case.transport}")
+    trace = _in_releases if arguments.commits is None else _in_commits
+    found, lines = trace(arguments, saved)
+    redactor, console = Redactor(targeting.secrets(arguments)), common.console()
+    for line in lines:
+        say(console, redactor.text(line))
+    if found.interrupted:
+        return common.INTERRUPTED
+    return common.CLEAN if any(span.state is not None for span in found.spans) else common.UNUSABLE
+
+
+def _in_releases(arguments: argparse.Namespace, saved: SavedCase | None) -> tuple[Bisection, list[str]]:
     wanted = _range(arguments)
     if arguments.range is None and arguments.server is None:
         arguments.requirements = None  # It has given the range, and there is no script to install for.
@@ -37,15 +51,29 @@ def execute(arguments: argparse.Namespace) -> int:
     chosen = targeting.interpret(arguments, [wanted.pinned(release) for release in releases])
     with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
         found = bisect(chosen.plan, releases, saved, workers, everything=arguments.all)
+    lines = _heading(arguments, saved, wanted.text, notes)
+    return found, [*lines, *bisection.table(found), "", *bisection.answer(found, saved, wanted.package)]
+
+
+def _in_commits(arguments: argparse.Namespace, saved: SavedCase | None) -> tuple[Bisection, list[str]]:
+    if arguments.range is None:
+        example = "bisect ./python-sdk --commits v1.25.0..v2.0.0"
+        raise UsageError(f"--commits needs a REPOSITORY, which is a path or a git+URL, as in `{example}`")
+    history = read_history(arguments.range, arguments.commits)
+    subjects = {change.short_id: change.subject for change in history.changes}
+    chosen = targeting.interpret(arguments, [change.target for change in history.changes])
+    with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
+        found = bisect_commits(chosen.plan, list(subjects), saved, workers, everything=arguments.all)
+    lines = _heading(arguments, saved, f"{history.shown}, commits {arguments.commits}", history.notes)
+    lines += [*commit_bisection.table(found, subjects), "", *commit_bisection.answer(found, saved, subjects)]
+    return found, lines
+
+
+def _heading(
+    arguments: argparse.Namespace, saved: SavedCase | None, searched: str, notes: Sequence[str]
+) -> list[str]:
     about = arguments.server if saved is None else saved.id or arguments.case
-    lines = [f"{about} on {wanted.text}", *(f"note: {note}" for note in notes), ""]
-    lines += [*bisection.table(found), "", *bisection.answer(found, saved, wanted.package)]
-    redactor, console = Redactor(chosen.secrets), common.console()
-    for line in lines:
-        say(console, redactor.text(line))
-    if found.interrupted:
-        return common.INTERRUPTED
-    return common.CLEAN if any(span.state is not None for span in found.spans) else common.UNUSABLE
+    return [f"{about} on {searched}", *(f"note: {note}" for note in notes), ""]
 
 
 def _range(arguments: argparse.Namespace) -> Release:
@@ -53,6 +81,9 @@ def _range(arguments: argparse.Namespace) -> Release:
     text = sdk_requirement(arguments.requirements) if from_file else arguments.range
     if from_file and text is None:
         raise UsageError(f"{arguments.requirements} asks for no known SDK; give a RANGE, such as 'mcp>=1.9'")
-    target = parse_range("mcp" if text is None else text)
+    target = parse_target("mcp" if text is None else text)
+    if not isinstance(target, Release):
+        advice = "for a repository, add --commits OLD..NEW"
+        raise UsageError(f"{target.text} is not a range of releases, such as 'mcp>=1.9,<2'; {advice}")
     # The file's extras are installed with the file, so each release's own environment can be shared.
     return replace(target, extras=()) if from_file else target

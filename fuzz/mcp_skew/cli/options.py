@@ -195,13 +195,17 @@ REPLAY = (
     replace(_VERBOSE, help="also print each exchange"),
     NO_SETTINGS,
 )
-_RANGE_HELP = "such as 'mcp>=1.9,<2' (default: what --requirements asks for, or else mcp)"
+_RANGE_HELP = (
+    "such as 'mcp>=1.9,<2' (default: what --requirements asks for, or else mcp); "
+    "with --commits, the path or git+URL of an SDK's repository"
+)
 BISECT = (
-    Option("range", Value("RANGE"), _RANGE_HELP, nargs="?", is_setting=False),
+    Option("range", Value("RANGE|REPOSITORY"), _RANGE_HELP, nargs="?", is_setting=False),
+    Option("--commits", Value("OLD..NEW"), "search these commits of REPOSITORY", is_setting=False),
     Option("--case", _FILE, "a case file, or an id that a run printed"),
     replace(_SERVER, help="a Python script to run in place of the reference server"),
     replace(_REQUIREMENTS, help="what --server needs, and where RANGE may come from"),
-    Option("--all", _SWITCH, "run every release, and infer nothing"),
+    Option("--all", _SWITCH, "run every release or commit, and infer nothing"),
     replace(_ENV, help="a variable for --server, hidden in the output (repeatable)"),
     replace(_ALLOW_TOOL, help="call this tool of --server though it is not marked read-only (repeatable)"),
     *_TIMEOUTS,

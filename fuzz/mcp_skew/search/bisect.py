@@ -1,4 +1,4 @@
-"""Run the releases that a bisection asks for: play a case on each, or see whether a script starts."""
+"""Run the releases or commits that a bisection asks for: play a case on each, or see whether a script starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,11 @@ from mcp_skew.runner.diagnosis import diagnose, has_replied
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import start_target, unprobed
 from mcp_skew.targets import PreparedTarget, TargetError, prepare
+from mcp_skew.targets.dependencies import dependencies_of
 from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.bisect import Span, State, search, spans
 from mcp_skew.triage.check import check
+from mcp_skew.triage.halving import halve
 
 FAILS, PASSES = "fails", "passes"
 STARTS, DOES_NOT_START = "starts", "does not start"
@@ -29,11 +31,13 @@ class Result:
     state: State
     detail: str = ""
     """What the release did, or why it was not judged."""
+    dependencies: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Bisection:
     releases: tuple[str, ...]
+    """Versions, or the short ids of commits; the oldest first."""
     results: dict[str, Result]
     """Of the releases that were run."""
     spans: tuple[Span, ...]
@@ -54,24 +58,62 @@ def bisect(
     everything: bool = False,
 ) -> Bisection:
     """The plan has a target for each release. With no saved case, the question is whether it starts."""
-    targets = dict(zip(releases, plan.targets, strict=True))
-    transport = Transport(saved.case.transport if saved else "stdio")
-    plan = replace(plan, generating=False, transports=(transport,))
-    if saved and saved.case.role == "client":
-        plan = replace(plan, role=Role.CLIENT, revisions=(saved.case.revision,))
-    results: dict[str, Result] = {}
-    rounds = count(1)
+    rounds = _Rounds(plan, releases, saved, workers)
+    recorded = map(parse_release, (*saved.fails_on, *saved.passes_on) if saved else ())
+    search(releases, rounds.judge, hints=[str(one[1]) for one in recorded if one], everything=everything)
+    return rounds.bisection()
+
+
+def bisect_commits(
+    plan: Plan,
+    commits: Sequence[str],
+    saved: SavedCase | None,
+    workers: Workers,
+    *,
+    everything: bool = False,
+) -> Bisection:
+    """As `bisect`, for two or more commits. They are halved, and each that is skipped is announced at once."""
+    rounds = _Rounds(plan, commits, saved, workers)
 
     def judge(wanted: list[str]) -> dict[str, State]:
-        jobs = [(release, replace(plan, targets=(targets[release],)), saved) for release in wanted]
-        for job, result in workers.each(_run, jobs, f"Round {next(rounds)}"):
-            if result is not None:
-                results[job[0]] = result
-        return {release: result.state for release, result in results.items()}
+        states = rounds.judge(wanted)
+        for commit in wanted:
+            if commit in states and states[commit] is None:
+                workers.progress.say(f"Skipped {commit}: {rounds.results[commit].detail}")
+        return states
 
-    recorded = map(parse_release, (*saved.fails_on, *saved.passes_on) if saved else ())
-    known = search(releases, judge, hints=[str(one[1]) for one in recorded if one], everything=everything)
-    return Bisection(tuple(releases), results, tuple(spans(releases, known)), workers.stopped)
+    if everything:
+        judge(list(commits))
+    else:
+        halve(commits, judge)
+    return rounds.bisection()
+
+
+class _Rounds:
+    """Runs the releases or commits that a search asks for, and keeps what each did."""
+
+    def __init__(self, plan: Plan, names: Sequence[str], saved: SavedCase | None, workers: Workers) -> None:
+        self._targets = dict(zip(names, plan.targets, strict=True))
+        transport = Transport(saved.case.transport if saved else "stdio")
+        plan = replace(plan, generating=False, transports=(transport,))
+        if saved and saved.case.role == "client":
+            plan = replace(plan, role=Role.CLIENT, revisions=(saved.case.revision,))
+        self._plan, self._saved, self._workers, self._numbers = plan, saved, workers, count(1)
+        self.results: dict[str, Result] = {}
+
+    def judge(self, wanted: list[str]) -> dict[str, State]:
+        jobs = [(name, replace(self._plan, targets=(self._targets[name],)), self._saved) for name in wanted]
+        for job, result in self._workers.each(_run, jobs, f"Round {next(self._numbers)}"):
+            if result is not None:
+                self.results[job[0]] = result
+        return self._states()
+
+    def bisection(self) -> Bisection:
+        names = tuple(self._targets)
+        return Bisection(names, self.results, tuple(spans(names, self._states())), self._workers.stopped)
+
+    def _states(self) -> dict[str, State]:
+        return {name: result.state for name, result in self.results.items()}
 
 
 async def _run(worker: Worker, job: tuple[str, Plan, SavedCase | None]) -> Result | None:
@@ -84,7 +126,8 @@ async def _judge(worker: Worker, plan: Plan, saved: SavedCase | None) -> Result:
         if not isinstance(target, PreparedTarget):
             target = prepare(target, latest_deps=plan.latest_deps)
         plan = replace(plan, targets=(target,))
-        return await (_play(worker, plan, saved) if saved else _start(worker, plan, target))
+        result = await (_play(worker, plan, saved) if saved else _start(worker, plan, target))
+        return replace(result, dependencies=dependencies_of(target.sdk)) if target.sdk else result
     except TargetError as error:
         return Result(None, _first_line(str(error)))
 
