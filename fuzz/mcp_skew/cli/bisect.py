@@ -1,4 +1,4 @@
-"""Find the releases that introduced and fixed a finding, or where a script stops starting."""
+"""Find the releases or the commit that introduced or fixed a finding, or where a script stops starting."""
 
 import argparse
 from collections.abc import Sequence
