@@ -29,6 +29,7 @@ RESULTS = {
     "tools/call": {"content": [{"type": "text", "text": "é"}]},
 }
 LOG = {"level": "info", "data": "hi"}
+UPDATE = {"method": "notifications/resources/updated", "params": {"uri": "memo://a/b"}}
 
 
 @pytest.fixture
@@ -42,15 +43,16 @@ def listener():
 
 
 def answer(request):
-    """Pings go unanswered, and a tool call logs first."""
+    """Pings go unanswered, and a tool call sends two notifications first."""
     if "id" not in request or request["method"] == "ping":
         return
     if request["method"] == "tools/call":
         yield {"method": "notifications/message", "params": LOG}
+        yield UPDATE
     if request["method"] in RESULTS:
         yield {"id": request["id"], "result": RESULTS[request["method"]]}
     else:
-        yield {"id": request["id"], "error": {"code": -32601, "message": "No."}}
+        yield {"id": request["id"], "error": {"code": -32601, "message": "No.", "data": [1]}}
 
 
 def converse(target, orders, listener=None):
@@ -92,11 +94,13 @@ def test_a_caller_sees_results_errors_and_logs_on_stdio(target, listener):
     ]
     events = converse(target, orders, listener)
     assert {"event": "log", "value": LOG} in events
-    ready, connected, result, error, unsupported, closed = (one for one in events if one["event"] != "log")
+    assert [one["value"] for one in events if one["event"] == "notified"] == [UPDATE]
+    outcomes = (one for one in events if one["event"] not in ("log", "notified"))
+    ready, connected, result, error, unsupported, closed = outcomes
     assert ready["http"] == (target not in ("mcp==1.2.0", f"{NPM}sdk@1.4.1"))
     assert connected["version"] == (None if target == f"{NPM}sdk@1.4.1" else "2024-11-05")
     assert result == {"event": "result", "value": RESULTS["tools/call"]}
-    assert (error["event"], error["code"]) == ("error", -32601)
+    assert (error["event"], error["code"], error["data"]) == ("error", -32601, [1])
     assert (unsupported, closed) == ({"event": "unsupported"}, {"event": "closed"})
 
 
@@ -146,7 +150,9 @@ def test_callbacks_answer_over_http(target, version, url):
     def values(event):
         return [one["value"] for one in events if one["event"] == event]
 
-    assert events[1] == {"event": "connected", "version": version}
+    assert (events[1]["event"], events[1]["version"]) == ("connected", version)
+    assert events[1]["server"]["serverInfo"]["name"] == "reference"
+    assert "tools" in events[1]["server"]["capabilities"]
     texts = [result["content"][0]["text"] for result in values("result")]
     assert texts == [
         "Logged 4 messages.",

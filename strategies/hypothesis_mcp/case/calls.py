@@ -76,7 +76,9 @@ def _is_callable(call: dict[str, Json], index: int, count: int) -> bool:
     if not isinstance(call["op"], str) or call["op"] not in PARAMS:
         return False
     params = call.get("params", {})
-    return _has_all(params, PARAMS[call["op"]]) and isinstance(params.get("cursor", ""), str)
+    if not _has_all(params, PARAMS[call["op"]]):
+        return False
+    return isinstance(params.get("cursor", ""), str) and isinstance(params.get("context", {}), dict)
 
 
 def _has_all(value: Json, least: Json) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
-from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result
+from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result, wire_method
 from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.jsontext import ABSENT, Json, put
+from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
 
 _TIMEOUT_MS = 1000
@@ -80,8 +81,8 @@ def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterato
     watched = call("tools/call", progress=True)
     yield case(revision, "progress with the response", watched, _joined(steps[0]), done)
     yield case(revision, "progress", watched, *steps, Pause(30), done)
+    yield from _arguments(revision)
     for cursor in _ODD_TEXTS:
-        yield case(revision, "cursors", call("prompts/list", cursor=cursor))
         page = plain_result("prompts/list", revision) | {"nextCursor": cursor}
         yield case(revision, "cursors", call("prompts/list"), reply(page))
     if revision >= V2025_06_18:
@@ -89,12 +90,27 @@ def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterato
         unfit = reply(_text(revision, "a") | {"structuredContent": {"a": "a"}})
         yield case(revision, "structured output", *_listing(revision, outputSchema=shape), tool, unfit)
     yield case(revision, "a whole session", _CONNECT, tool, {"op": CLOSE}, handshake=False)
+    opened = plain_result(wire_method(CONNECT, revision), revision) | {"instructions": "a"}
+    yield case(revision, "instructions", _CONNECT, reply(opened), handshake=False)
     if thorough:
         yield case(revision, "an exit", tool, HangUp())
         impatient = _CONNECT | {"timeout_ms": _TIMEOUT_MS}
         yield case(revision, "silence", impatient, tool)
         # The reply comes when the client has given up.
         yield case(revision, "late responses", impatient, tool, Pause(_TIMEOUT_MS + 200), done)
+
+
+def _arguments(revision: str) -> Iterator[Case]:
+    """Each thing that a caller can give, to see how it goes out."""
+    for text in _ODD_TEXTS:
+        yield case(revision, "cursors", call("prompts/list", cursor=text))
+        yield case(revision, "arguments", call("prompts/get", arguments={"a": text}))
+    yield from (case(revision, "cursors", call(method, cursor="a")) for method in LISTS)
+    every_type: Json = {"a": None, "b": False, "c": 0, "d": 1.5, "e": "", "f": [None], "g": {"a": None}}
+    yield case(revision, "arguments", call("tools/call", arguments=every_type))
+    yield case(revision, "arguments", call("resources/read", uri="file:///a%20b?c=d#e"))
+    if revision >= V2025_06_18:
+        yield case(revision, "arguments", call("completion/complete", context={"arguments": {"b": "c"}}))
 
 
 def legacy(revision: str) -> Iterator[Case]:

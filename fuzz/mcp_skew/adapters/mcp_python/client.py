@@ -14,10 +14,11 @@ from typing import Any
 import anyio
 import client_callbacks as callbacks
 from client_control import Orders, emit, emit_error, wire
-from client_sdk import HAS_CLIENT, HAS_PROGRESS, HTTP_TRANSPORT, OPTIONS, Client, listing, reference, timeout
+from client_sdk import HAS_CLIENT, HAS_PROGRESS, HTTP_TRANSPORT, OPTIONS, Client, completion, listing, timeout
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 RELAY = Path(__file__).resolve().parents[1] / "runtime" / "relay.py"
+ABOUT_SERVER = ("capabilities", "serverInfo", "instructions")
 LISTINGS = {
     "tools/list": "list_tools",
     "prompts/list": "list_prompts",
@@ -49,16 +50,21 @@ async def _draining(session: Any) -> AsyncIterator[None]:
         group.cancel_scope.cancel()
 
 
-async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> tuple[Any, object]:
-    """The SDK's client, and the revision that it settled on."""
+async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The SDK's client, and what it tells its caller of the server, as in the result of `initialize`."""
     if HAS_CLIENT:
         client = await stack.enter_async_context(Client(_transport(setup), **_options(setup)))
-        return client, client.protocol_version
+        return client, {
+            "protocolVersion": client.protocol_version,
+            "capabilities": wire(getattr(client, "server_capabilities", None)),
+            "serverInfo": wire(getattr(client, "server_info", None)),
+            "instructions": getattr(client, "instructions", None),
+        }
     read, write, *_ = await stack.enter_async_context(_transport(setup))
     session = await stack.enter_async_context(Client(read, write, **_options(setup)))
     if hasattr(session, "incoming_messages"):
         await stack.enter_async_context(_draining(session))
-    return session, wire(await session.initialize()).get("protocolVersion")
+    return session, wire(await session.initialize())
 
 
 def call(client: Any, order: dict[str, Any]) -> Any:
@@ -76,7 +82,7 @@ def call(client: Any, order: dict[str, Any]) -> Any:
         case "resources/read":
             return client.read_resource(params["uri"])
         case "completion/complete":
-            return client.complete(reference(params["ref"]), params["argument"])
+            return completion(client.complete, params)
         case op if op in LISTINGS:
             return listing(getattr(client, LISTINGS[op], None), params.get("cursor"))
     return None
@@ -105,11 +111,12 @@ async def converse() -> None:
         return
     async with AsyncExitStack() as stack:
         try:
-            client, version = await connect(stack, setup)
+            client, told = await connect(stack, setup)
         except Exception as error:
             emit_error(error)
             return
-        emit("connected", version=version)
+        server = {name: told[name] for name in ABOUT_SERVER if told.get(name) is not None}
+        emit("connected", version=told.get("protocolVersion"), server=server)
         while (order := await orders.next()) is not None and order["op"] != "close":
             await perform(client, order)
     emit("closed")

@@ -7,6 +7,7 @@ from client_sdk import types
 
 SAMPLE = {"role": "assistant", "content": {"type": "text", "text": "Hello."}, "model": "reference"}
 ROOTS = {"roots": [{"uri": "file:///reference", "name": "reference"}]}
+_OWN_CALLBACK = ("notifications/message", "notifications/progress")
 
 
 async def sample(context: object, params: object) -> types.CreateMessageResult:
@@ -37,6 +38,9 @@ async def progress(progress: float, total: float | None, message: str | None) ->
 async def message(incoming: object) -> None:
     if isinstance(incoming, Exception):
         emit("stream-error", value=describe(incoming))
+    # 1.x also hands over requests, in a wrapper that is no model, and what has a callback of its own.
+    elif hasattr(incoming, "model_dump") and (told := wire(incoming)).get("method") not in _OWN_CALLBACK:
+        emit("notified", value={"method": told.get("method"), "params": told.get("params")})
 
 
 async def drain(session: Any, *, logs: bool) -> None:

@@ -30,7 +30,9 @@ def emit_error(error: BaseException) -> None:
     cause = error
     while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
         cause = cause.exceptions[0]
-    emit("error", error=describe(error), code=getattr(getattr(cause, "error", None), "code", None))
+    sent = getattr(cause, "error", None)
+    data = {} if (value := getattr(sent, "data", None)) is None else {"data": value}
+    emit("error", error=describe(error), code=getattr(sent, "code", None), **data)
 
 
 class Orders:

@@ -62,8 +62,16 @@ def listing(method: Any, cursor: str | None) -> Awaitable[Any] | None:
     return pending
 
 
-def reference(ref: dict[str, Any]) -> object:
-    """What a completion is asked for."""
+def completion(method: Any, params: dict[str, Any]) -> Awaitable[Any] | None:
+    """Call the client's `complete`. None if it cannot take the context."""
+    options = {"context_arguments": params["context"].get("arguments")} if "context" in params else {}
+    if not options.keys() <= _parameters(method).keys():
+        return None
+    pending: Awaitable[Any] = method(_reference(params["ref"]), params["argument"], **options)
+    return pending
+
+
+def _reference(ref: dict[str, Any]) -> object:
     if ref["type"] == "ref/prompt":
         return types.PromptReference.model_validate(ref)
     model = getattr(types, "ResourceTemplateReference", None) or vars(types)["ResourceReference"]

@@ -33,7 +33,7 @@ const CALLS = new Map([
 
 const emit = (event, members) => process.stdout.write(`${JSON.stringify({ event, ...members })}\n`);
 const emitError = (error) =>
-  emit("error", { error: String(error), code: Number.isInteger(error?.code) ? error.code : null });
+  emit("error", { error: String(error), code: Number.isInteger(error?.code) ? error.code : null, data: error?.data });
 
 function newClient() {
   const offered = Object.entries(ANSWERS).filter(([, [method]]) => sdk.handlerKey(method));
@@ -50,6 +50,9 @@ function newClient() {
   client.setNotificationHandler(sdk.handlerKey("notifications/message"), ({ params }) => {
     emit("log", { value: params });
   });
+  client.fallbackNotificationHandler = async ({ method, params }) => {
+    emit("notified", { value: { method, params: params ?? null } });
+  };
   client.onerror = (error) => emit("stream-error", { value: String(error) });
   return client;
 }
@@ -99,7 +102,12 @@ async function converse() {
   } catch (error) {
     return emitError(error);
   }
-  emit("connected", { version: client.getNegotiatedProtocolVersion?.() ?? transport.protocolVersion ?? null });
+  const server = {
+    capabilities: client.getServerCapabilities(),
+    serverInfo: client.getServerVersion(),
+    instructions: client.getInstructions?.(),
+  };
+  emit("connected", { version: client.getNegotiatedProtocolVersion?.() ?? transport.protocolVersion ?? null, server });
   for (let order = await next(); order && order.op !== "close"; order = await next()) {
     await perform(client, order, timeout);
   }

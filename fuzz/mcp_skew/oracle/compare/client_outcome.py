@@ -50,7 +50,7 @@ def _of_call(call: Call, input: InputClass) -> Draft:
     if turn.kind is OutcomeKind.RAISED:
         name, _, message = (text := str(outcome.get("error"))).partition(": ")
         said = {"type": name, "message": message} if name.isidentifier() else {"message": text}
-        turn.parts[Part.ERROR] = said | {"code": outcome.get("code")}
+        turn.parts[Part.ERROR] = put(said | {"code": outcome.get("code")}, ("data",), get(outcome, "data"))
     elif turn.kind is OutcomeKind.RESULT:
         turn.parts[Part.RESULT] = outcome.get("value", put(outcome, ("event",), ABSENT))
     return turn

@@ -23,10 +23,11 @@ _EVERYWHERE = {"capabilities", "_meta", "resultType", "ttlMs", "cacheScope"}
 
 @cache
 def _vocabulary() -> frozenset[str]:
-    """The name of every member in the specification's schemas, and of the one that a reference client adds."""
+    """The name of every member in the specification's schemas, and of those that a reference client adds."""
     schemas = (VENDORED[revision].defs for revision in VENDORED.revisions)
     paths = (path for schema in schemas for path, _ in walk(schema))
-    return frozenset({"version", *(str(path[-1]) for path in paths if path[-2:-1] == ("properties",))})
+    named = (str(path[-1]) for path in paths if path[-2:-1] == ("properties",))
+    return frozenset({"version", "server", *named})
 
 
 @dataclass(frozen=True)
