@@ -25,6 +25,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if typed != sorted(typed, key=[*counts].index):
         plan = replace(plan, targets=plan.targets[::-1])
     plan = replace(plan, transports=plan.transports if arguments.transport else tuple(Transport))
+    plan = replace(plan, skips_repeats=not arguments.exhaustive)
     roles = [Role(role) for role in dict.fromkeys(arguments.role or ["server"] * is_users)]
     known = results.load_baseline(arguments)
     with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:

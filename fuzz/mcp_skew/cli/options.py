@@ -172,6 +172,7 @@ DIFF = (
     replace(_TRANSPORT, help=f"how to reach the reference server or client {_BOTH}"),
     Option("--role", Value(choices=ROLES), f"which half of an SDK to compare {_BOTH}", many=True),
     Option("--mode", Value("M"), f"a configuration of the reference server or client {_BOTH}", many=True),
+    _cli_switch("--exhaustive", help="play every case on every revision and transport"),
     *_SEARCH,
     # The setting of this name holds a verdict, for the other commands.
     Option(

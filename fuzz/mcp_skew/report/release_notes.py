@@ -113,6 +113,7 @@ def coverage_lines(report: Report) -> Iterator[str]:
     if compared.varying:
         yield f"Masked, as a target disagrees with itself there: {few(tuple(sorted(compared.varying)), 8)}."
     counts = {
+        "Cases left out as repeats from another revision or transport (see --exhaustive)": compared.repeats,
         "Cases that differed once, and not when played again": compared.unrepeated,
         "Cases that only one target played in full": compared.one_sided,
         "Cases that differ in matters of taste, across families or transports": compared.taste,

@@ -35,6 +35,8 @@ class Batch:
     number: int = 0
     """Its place in the run."""
     cases: tuple[Case, ...] = ()
+    left_out: frozenset[tuple[Transport, int]] = frozenset()
+    """Transports, each with the index of a case that is not to be played on it."""
 
 
 def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:

@@ -17,6 +17,7 @@ from mcp_skew.search import shortfalls
 from mcp_skew.search.access import with_access
 from mcp_skew.search.batches import Batch, fill
 from mcp_skew.search.plan import Plan
+from mcp_skew.search.repetition import without_repeats
 from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.screening import probe_suspects
 from mcp_skew.search.startup import StartResult, start_targets
@@ -50,13 +51,15 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     def generated(batches: list[Batch], until: float, stage: str | None = None) -> list[Batch]:
         jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
         filled = workers.each(fill, jobs, stage or show, deadline=until)
-        return sorted((batch for _, batch in filled), key=lambda batch: batch.number)
+        batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
+        return without_repeats(batches, targets, plan.seed) if plan.skips_repeats else batches
 
     def show() -> None:
         progress.update(workers.played - played_before)
 
     def planned(batches: Sequence[Batch]) -> int:
-        return sum((batch.size or len(batch.cases)) * speakers[batch.revision] for batch in batches)
+        every = sum((batch.size or len(batch.cases)) * speakers[batch.revision] for batch in batches)
+        return every - 2 * sum(len(batch.left_out) for batch in batches)
 
     sweep = sweep_batches(plan, targets)
     later = [] if plan.seconds else list(drawn)

@@ -53,6 +53,8 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
     for batch in (one for one in batches if one.revision in target.profile.by_revision):
         is_sweep = batch.seed is None and batch.size is None
         for index, case in enumerate(batch.cases):
+            if (target.variant.transport, index) in batch.left_out:
+                continue
             entry, is_long = Entry((batch.number, index), case), len(case.steps) > 1
             if not uses_up_process(target, case):
                 # Each lane in flight holds a process, so where starts are slow there are as few as can be.

@@ -42,5 +42,7 @@ class Plan:
     latest_deps: bool = False
     is_gate: bool = False
     """True if the targets are an old and a new one, in that order, and only they are compared."""
+    skips_repeats: bool = False
+    """True if a gate may leave out cases that repeat one of another revision or transport."""
     generating: bool = True
     """False where cases are only replayed, so the probe need not learn what a generator would."""

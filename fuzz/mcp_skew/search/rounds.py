@@ -96,6 +96,7 @@ def compare_outcomes(
     contrast = Contrast(targets, is_gate=result.is_gate)
     seen: dict[tuple[int, int, Relation], Comparison] = {}
     for batch in batches:
+        result.candidates.tally.repeats += len(batch.left_out)
         for index, case in enumerate(batch.cases):
             found = outcomes.get((batch.number, index), {})
             pairs = contrast.among(frozenset(found))

@@ -55,6 +55,11 @@ def client_cases(revision: str, spec: Spec) -> st.SearchStrategy[Case]:
     return st.sampled_from([of(True), of(True), of(False)]).flatmap(lambda strategy: strategy)
 
 
+def is_from_schema(case: Case) -> bool:
+    """False for a scene, which is written out."""
+    return "/" in case.label or case.label.endswith(("input requests", "results of ping"))
+
+
 def _calls(schema: RevisionSchema) -> list[str]:
     return [method for method in PARAMS if schema.has(method, "client")]
 

@@ -1,0 +1,80 @@
+"""Spare a gate most of the cases that only repeat one of another revision or transport. No I/O happens here.
+
+Most cases are a lone message that an SDK reads with the same code however it came. Each of those is still
+compared once in its era. Elsewhere it is compared if it is the first of its kind there, or by lot.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Final
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.generate.clients import is_from_schema
+from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.spec.methods import SUBJECTS
+from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.model.variant import Role, Transport
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.batches import Batch
+
+ONE_IN: Final = 10
+"""The lot. It goes by the seed, so this many seeds in a row play every case of the sweep."""
+
+# A transport has to carry these unchanged: escapes, white space, and whatever is not ASCII.
+_UNUSUAL_BYTES = re.compile(rb"\\u....|\\.|[^!-~]")
+_BYTES_READ = 2_000
+
+
+def without_repeats(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: int) -> list[Batch]:
+    """The batches, each saying what to leave out. `targets` are the variants of the old and the new target."""
+    left_out: dict[int, set[tuple[Transport, int]]] = {batch.number: set() for batch in batches}
+    compared: set[object] = set()
+    # What is played only once gets the cheaper transport and the revision that most peers speak.
+    for transport in Transport:
+        sides = [one for one in targets if one.variant.transport is transport]
+        kinds: set[object] = set()
+        for batch in sorted(batches, key=lambda one: one.revision, reverse=True):
+            if sum(batch.revision in one.profile.by_revision for one in sides) < 2:
+                continue
+            for index, case in enumerate(batch.cases):
+                if not _is_routine(case) or sides[0].adapted(case) is None:
+                    continue
+                said, own = _said(case), _kinds(case)
+                if said not in compared or not own <= kinds or (index + seed) % ONE_IN == 0:
+                    compared.add(said)
+                    kinds |= own
+                else:
+                    left_out[batch.number].add((transport, index))
+    return [replace(batch, left_out=frozenset(left_out[batch.number])) for batch in batches]
+
+
+def _is_routine(case: Case) -> bool:
+    """False for a conversation, an opening, a case that is made for HTTP, and what is no lone message."""
+    if not case.handshake or case.transport != Transport.STDIO:
+        return False
+    if case.role == Role.CLIENT:
+        return is_from_schema(case)
+    return len(case.steps) == len(case.sends) == 1 and case.sends[0].is_canonical and bool(_method(case))
+
+
+def _method(case: Case) -> str:
+    return method if isinstance(method := get(case.sends[-1].message, "method"), str) else ""
+
+
+def _said(case: Case) -> object:
+    return is_modern(case.revision), case.capabilities, case.steps
+
+
+def _kinds(case: Case) -> set[object]:
+    """Each respect in which a revision or a transport may treat the case in a way of its own."""
+    step, method = case.sends[-1], _method(case)
+    subject = get(step.message, "params", SUBJECTS[method]) if method in SUBJECTS else None
+    # What `_meta` asks for can change how the reply travels.
+    asked = tuple(meta) if isinstance(meta := get(step.message, "params", "_meta"), dict) else ()
+    # The label of a broken value ends with the place where it is broken.
+    flaw = case.label.partition(" at ")[2] or case.label
+    of_the_era = (flaw, str(get(step.message, "id")), len(step.data).bit_length())
+    unusual = _UNUSUAL_BYTES.findall(step.data, endpos=_BYTES_READ)
+    own = (method, str(subject), asked, case.label if case.role == Role.CLIENT else bool(case.label))
+    return {(case.revision, own), *((is_modern(case.revision), one) for one in (*of_the_era, *unusual))}
