@@ -85,10 +85,19 @@ def test_the_target_that_is_typed_first_is_the_old_one_and_a_command_meets_a_url
 
 
 @pytest.mark.live
-def test_a_new_redirect_is_the_one_change_between_two_urls(gate):
+def test_two_urls_differ_in_a_redirect_and_in_what_each_drew_at_its_start(gate, capsys):
     with url("first") as old, url("moved") as new:
         status, _, news = gate(*old, *new)
-    assert (status, [one["groups"][1]["outcome"] for one in news]) == (1, ['["307 to /mcp/"]'])
+    of_no_tool = [one["groups"][1]["outcome"] for one in news if not one["where"]]
+    assert (status, of_no_tool, len(news)) == (1, ['["307 to /mcp/"]'], 3)
+    assert "Neither URL could be restarted" in capsys.readouterr().out
+
+
+@pytest.mark.live
+def test_a_url_does_not_differ_from_itself(gate):
+    with url("first") as one:
+        status, _, news = gate(*one, *one, "--fail-on", "cosmetic")
+    assert (status, news) == (0, [])
 
 
 @pytest.mark.live

@@ -125,7 +125,8 @@ class WhenConfirming(Progress):
 def test_a_target_that_hides_a_fault_once_still_gets_its_cold_start(tmp_path):
     targets = unruly("garbage-if-forked", name="first"), unruly("garbage-unless-told", tmp_path, "second")
     report = campaigns.run(*targets, progress=WhenConfirming(0, (tmp_path / "behave-once").touch))
-    assert (only(report.findings).standing, report.flaky, [*tmp_path.iterdir()]) == ("confirmed", (), [])
+    fault = only([one for one in report.findings if not one.grade])
+    assert (fault.standing, report.flaky, [*tmp_path.iterdir()]) == ("confirmed", (), [])
 
 
 def test_a_stop_before_every_target_had_its_cold_start_leaves_a_fault_unconfirmed():
@@ -236,7 +237,7 @@ def test_a_real_difference_is_a_change_and_a_random_value_is_not(run):
     change = only([finding for finding in findings if finding.verdict == "change"])
     assert [(g.targets, g.outcome) for g in change.groups] == [
         (("quiet",), "absent"),
-        (("declares-logging",), "declared"),
+        (("declares-logging",), "{}"),
     ]
     assert run(unruly("random"), unruly("random")).findings == ()
 

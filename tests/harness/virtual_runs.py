@@ -84,7 +84,7 @@ class VirtualWorkers:
 
 
 def verified(played, rounds=math.inf):
-    """The findings, when the search has given each runner that case or list of cases, or None to miss the fault."""
+    """The rules' findings, when the search has given each runner that case or list, or None to miss the fault."""
     result = SearchResult()
     for one, given in played.items():
         cases = [given] if isinstance(given, Case) else given or []
@@ -92,4 +92,5 @@ def verified(played, rounds=math.inf):
         screening = Screening(one, Worker())
         run_virtual(screening.play([Lane(cases[0].revision, entries)] if cases else []))
         result.suspects.absorb(screening.found.suspects)
-    return verify(result, [one.target for one in played], VirtualWorkers(played, rounds), math.inf)
+    findings = verify(result, [one.target for one in played], VirtualWorkers(played, rounds), math.inf)
+    return [one for one in findings if not one.grade]

@@ -34,7 +34,7 @@ def gate(tmp_path, *arguments):
 
 def test_an_upgrade_that_hides_a_tools_errors_from_the_model_is_breaking(tmp_path):
     (script := tmp_path / "server.py").write_text(SCRIPT)
-    own = ["--server", str(script), "--allow-tool", "forecast", "--revision", "2025-06-18"]
+    own = ["--server", str(script), "--allow-tool", "forecast", "--revision", "2025-06-18", "--starts", "0"]
     status, report = gate(tmp_path, "mcp==1.30.0", "mcp==2.4.1", *own)
     (lost,) = (one for one in report["findings"] if "loses its error message" in one["summary"])
     assert (status, lost["grade"], lost["where"]) == (1, "breaking", ["tool:forecast#/content/*/text"])
@@ -46,4 +46,4 @@ def test_a_release_against_itself_has_nothing_new_in_any_role_or_transport(tmp_p
         tmp_path, "mcp==2.4.1", "mcp==2.4.1", "--revision", "2025-03-26", "--fail-on", "cosmetic"
     )
     assert (status, {one["status"] for one in report["findings"]}) == (0, {"unchanged"})
-    assert {"header mcp-session-id", "messages /id"} <= {*report["compared"]["varying"]}
+    assert "header mcp-session-id" in report["compared"]["varying"]

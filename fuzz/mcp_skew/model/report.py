@@ -54,7 +54,7 @@ class Compared:
     one_sided: int = 0
     """Cases of a gate that only one target played, or whose output was cut off on one."""
     repeats: int = 0
-    """Cases that a gate left out on one revision and transport, as it played them on another."""
+    """Cases that a gate left out on one revision and transport, as it played their like on another."""
     varying: set[str] = field(default_factory=set)
     """What was masked, as a target disagreed with itself there."""
     unrepeated: int = 0

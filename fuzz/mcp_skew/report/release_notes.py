@@ -112,6 +112,9 @@ def coverage_lines(report: Report) -> Iterator[str]:
     yield f"Compared {plural(compared.cases, 'case')}."
     if compared.varying:
         yield f"Masked, as a target disagrees with itself there: {few(tuple(sorted(compared.varying)), 8)}."
+    are_urls = all(one.origin and one.origin.kind == "url" for one in report.targets)
+    if are_urls and any(one.grade for one in report.findings):
+        yield "Neither URL could be restarted, so a value that a server draws once at its start shows as a change."
     counts = {
         "Cases left out as repeats from another revision or transport (see --exhaustive)": compared.repeats,
         "Cases that differed once, and not when played again": compared.unrepeated,

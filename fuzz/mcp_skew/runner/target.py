@@ -64,8 +64,11 @@ class ProbedTarget:
         Each worker would keep to a rate limit on its own. Behind a URL all would reach one server,
         where one worker's case could delay another's, or have its crash blamed on it.
         """
-        is_url = any(isinstance(launch, Url) for launch in self.prepared.launches.values())
-        return self.single_instance or self.prepared.rate is not None or is_url
+        return self.single_instance or self.prepared.rate is not None or self.is_url
+
+    @property
+    def is_url(self) -> bool:
+        return any(isinstance(launch, Url) for launch in self.prepared.launches.values())
 
     @property
     def is_stdio_server(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Final
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.clients import is_from_schema
-from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.jsontext import Json, get, walk
 from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.variant import Role, Transport
@@ -41,8 +41,8 @@ def without_repeats(batches: Sequence[Batch], targets: Sequence[ProbedTarget], s
                 if not _is_routine(case) or sides[0].adapted(case) is None:
                     continue
                 said, own = _said(case), _kinds(case)
-                if said not in compared or not own <= kinds or (index + seed) % ONE_IN == 0:
-                    compared.add(said)
+                if not (said <= compared and own <= kinds) or (index + seed) % ONE_IN == 0:
+                    compared |= said
                     kinds |= own
                 else:
                     left_out[batch.number].add((transport, index))
@@ -62,8 +62,21 @@ def _method(case: Case) -> str:
     return method if isinstance(method := get(case.sends[-1].message, "method"), str) else ""
 
 
-def _said(case: Case) -> object:
-    return is_modern(case.revision), case.capabilities, case.steps
+def _said(case: Case) -> set[object]:
+    """What has to be compared once in each era: a server's whole input, and each value that a client reads."""
+    era = is_modern(case.revision)
+    if case.role == Role.SERVER:
+        return {(era, case.capabilities, case.steps)}
+    # A client reads a content block with one model, in whichever result or request it comes.
+    found = walk(case.sends[-1].message)
+    return {(era, case.label.startswith("broken"), path[-2:], _outline(value)) for path, value in found}
+
+
+def _outline(value: Json) -> object:
+    """An object's members, and its `type`, which tells the arms of a union apart."""
+    if isinstance(value, dict):
+        return frozenset(value), str(value.get("type"))
+    return len(value) if isinstance(value, list) else repr(value)
 
 
 def _kinds(case: Case) -> set[object]:

@@ -19,8 +19,10 @@ from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold, merge, races
 from mcp_skew.triage.change_findings import with_other_targets
 from mcp_skew.triage.confirm import CrossChecks, case_for, cross_check
+from mcp_skew.triage.contrast import Contrast
 from mcp_skew.triage.places import with_places
 from mcp_skew.triage.reproduce import adopt, reproduce
+from mcp_skew.triage.shared import shared_faults
 from mcp_skew.triage.standing import Fault
 from mcp_skew.triage.suspects import Example, Suspect
 
@@ -124,11 +126,13 @@ class _Triage:
         leaders: dict[Cause, str] = {}
         for name, suspect in sorted(suspects, key=lambda pair: pair[1].examples[0].order):
             leaders.setdefault(suspect.cause, name)
-        shrunk: dict[tuple[str, Cause], list[Example]] = {}
+        pairs = Contrast([*self.targets.values()], is_gate=True).all if self._result.is_gate else []
+        shared = dict(shared_faults(self._result.suspects, pairs))
+        shrunk = {key: [example] for key, example in shared.items()}
         for stage, leading in (("Shrinking", True), ("Trying on other targets", False)):
             jobs: dict[str, _Job[tuple[Suspect, Sequence[Example]], list[Example]]] = {}
             for name, suspect in suspects:
-                if (leaders[cause := suspect.cause] == name) is leading:
+                if (leaders[cause := suspect.cause] == name) is leading and (name, cause) not in shared:
                     job = jobs.setdefault(name, _Job(self.targets[name], _shrink, {}, {}))
                     job.tasks[cause] = suspect, shrunk.get((leaders[cause], cause), [])
                     job.revisions[cause] = suspect.examples[0].case.revision
@@ -143,7 +147,9 @@ class _Triage:
             finding = fold.finding_of(best.example, pieces, self.targets)
             firsts = sorted(((one.suspect.first, one.name) for one in pieces), reverse=True)
             found_after = {name: self._result.position(self.targets[name], place) for place, name in firsts}
-            if best.example.reproduced:
+            if all((one.name, one.suspect.cause) in shared for one in pieces):
+                finding = replace(finding, standing="confirmed")
+            elif best.example.reproduced:
                 self._confirmers[finding.id] = [best.name]
                 self._faults[finding.id] = Fault(best.example, pieces, self.targets)
             elif all((one.name, one.suspect.cause) in shrunk for one in pieces):

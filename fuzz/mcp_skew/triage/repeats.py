@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Final, TypeVar
 
 from hypothesis_mcp.case import Case
-from mcp_skew.oracle.compare import Comparison, Relation, compared
+from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared
 from mcp_skew.protocol.reuse import needs_own_process
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
@@ -63,12 +63,23 @@ class Repeats:
                 self._rounds[case] += 1
                 olds, news = ([one.outcome for one in side if one.outcome] for side in self._plays[case])
                 if olds and news:
-                    self.comparisons[case] = compared(olds, news, self._relation)
+                    self.comparisons[case] = self._compared(olds, news)
             # One play each has yet to show what varies, but it can show that nothing differs.
             left = [
                 case for case in left if case in self.comparisons and is_of_interest(self.comparisons[case])
             ]
         return left
+
+    def _compared(self, olds: list[Outcome], news: list[Outcome]) -> Comparison:
+        """A URL is one process, so what it always gave is no change where the other target varies."""
+        found = compared(olds, news, self._relation)
+        started = [own for own, one in zip((olds, news), self._runners, strict=True) if not one.target.is_url]
+        if len(started) == 1 and found.differences:
+            first, *others = own = started[0]
+            noise = {one.at for other in others for one in compared([first], [other]).differences}
+            found.varying |= compared(own, own).varying
+            found.differences = [one for one in found.differences if one.at not in noise]
+        return found
 
     async def once(self, case: Case) -> tuple[CaseResult, CaseResult] | None:
         """A quick play on each, which proves nothing and is not kept."""

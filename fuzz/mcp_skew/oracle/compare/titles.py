@@ -133,7 +133,9 @@ def _of_a_message(site: Site, delta: Delta) -> str:
 
 
 def _callback(site: Site) -> str:
-    return {"asked": "request", "notified": "notification", "stream-error": "error"}.get(site.topic, site.topic)
+    return {"asked": "request", "notified": "notification", "stream-error": "error"}.get(
+        site.topic, site.topic
+    )
 
 
 def _general(site: Site, delta: Delta) -> str:
