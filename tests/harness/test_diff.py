@@ -53,6 +53,9 @@ def test_a_narrowed_release_is_named_proved_replayed_and_accepted(gate, tmp_path
     baseline = ["--baseline", str(tmp_path / "accepted.toml")]
     status, report, news = gate(*cmd("first"), *cmd("narrow"), "--report", str(tmp_path / "notes.md"))
     validator("report").validate(report)
+    assert ["tool:status#/outputSchema/properties/load", "tool:status#/structuredContent/load"] in (
+        one["where"] for one in news
+    )
     by_tool = {one["where"][0].partition("#")[0]: one for one in news}
     assert (status, len(news), {one["grade"] for one in news}) == (1, 4, {"breaking"})
     assert by_tool.keys() == {"tool:paint", "tool:page", "tool:store", "tool:status"}

@@ -20,6 +20,7 @@ from mcp_skew.triage.changes import Change
 from mcp_skew.triage.contrast import Pair
 
 _KINDS = re.compile("|".join(kind.replace("{}", r"\S+") for kind in OutcomeKind))
+_OUTPUT = re.compile("#/(structuredContent|outputSchema/properties)/")
 
 
 def findings_of(
@@ -29,7 +30,9 @@ def findings_of(
     for change in sorted(changes, key=lambda one: one.order):
         by_cause.setdefault(_cause(change), []).append(change)
     merged: dict[object, list[Change]] = {}
-    for cause, alike in sorted(by_cause.items(), key=lambda pair: pair[0].id):
+    # A schema's change, which has a witness, speaks for what follows from it.
+    for cause in sorted(by_cause, key=lambda one: (by_cause[one][0].difference.witness is ABSENT, one.id)):
+        alike = by_cause[cause]
         merged.setdefault(_common_cause(alike[0]) or cause, []).extend(alike)
     return (_finding(alike, extent, targets) for alike in merged.values())
 
@@ -62,6 +65,9 @@ def _values(value: Json) -> Iterator[Json]:
 def _common_cause(change: Change) -> object:
     """Calls of several items have one cause if one value sets them off, or if they are refused in the same words."""
     one = change.difference
+    if one.where and one.grade is Grade.BREAKING and _OUTPUT.search(one.where):
+        # A member of a result and its schema change together.
+        return _OUTPUT.sub("#", one.where), change.pair
     if not (one.kinds and one.item):
         return None
     name = re.escape(one.item.partition(":")[2])

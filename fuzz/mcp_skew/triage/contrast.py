@@ -24,12 +24,12 @@ class Pair(NamedTuple):
 
     def cause(self, key: str, grade: Grade = Grade.BREAKING) -> Cause:
         """A milder change has an id of its own, so that accepting it accepts no worse one."""
-        across = self.relation is Relation.TRANSPORTS
+        across = self.relation.crosses_transports
         key = "across transports: " * across + key + f" ({grade})" * (grade is not Grade.BREAKING)
         return Cause(RULE, Verdict.CHANGE, key, frozenset(), self.transport, self.role, across)
 
     def as_played(self, case: Case, new: ProbedTarget) -> Case:
-        return case if self.relation is Relation.TRANSPORTS else new.adapted(case) or case
+        return case if self.relation.crosses_transports else new.adapted(case) or case
 
 
 def lineage(target: ProbedTarget) -> str:
@@ -82,9 +82,7 @@ class Contrast:
             self._pairs[names] = list(pairs(present, with_itself=not self.is_gate))
             if self._share_no_transport() and len(present) == 2:
                 old, new = present
-                pair = Pair(
-                    old.name, new.name, Relation.TRANSPORTS, new.variant.transport, new.variant.role.value
-                )
+                pair = Pair(old.name, new.name, Relation.MOVED, new.variant.transport, new.variant.role.value)
                 self._pairs[names] = [pair]
         return self._pairs[names]
 

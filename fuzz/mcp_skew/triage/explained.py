@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from hypothesis_mcp.jsontext import ABSENT
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Cause, Grade, Verdict
 from mcp_skew.oracle.compare import Comparison, Difference, OutcomeKind
-from mcp_skew.oracle.compare.titles import shown
 from mcp_skew.triage.candidates import listed
 from mcp_skew.triage.contrast import Pair
 
@@ -28,8 +26,8 @@ class KnownFaults:
     def of(cls, pair: Pair, findings: Iterable[Finding], *, reports_spread: bool) -> "KnownFaults":
         sides = {pair.old, pair.new}
         confirmed = (one for one in findings if one.standing == "confirmed" and one.verdict.condemns)
-        shown_on = ((one.failure.cause, frozenset(sides.intersection(one.targets))) for one in confirmed)
-        return cls(pair, tuple(shown_on), reports_spread)
+        shown = ((one.failure.cause, frozenset(sides.intersection(one.targets))) for one in confirmed)
+        return cls(pair, tuple(shown), reports_spread)
 
     def shared(self, cause: Cause) -> Cause | None:
         """The finding of both targets that a failure belongs to, unless a finding of one alone fits it as well."""
@@ -92,13 +90,6 @@ def repeats(one: Difference, other: Difference) -> bool:
     """True if `one` says nothing that `other` does not."""
     if one.relisted and other.method in LISTS:
         return other.item == one.relisted and other.grade.rank <= one.grade.rank
-    if one.where and other.grade is Grade.BREAKING and one.new == shown(ABSENT):
-        # A result lacks a member that its schema no longer promises.
-        return (
-            other.where
-            == one.where.replace("#/structuredContent/", "#/outputSchema/properties/")
-            != one.where
-        )
     if not (one.kinds and other.kinds) or one.cause == other.cause:
         return False
     if other.traits:

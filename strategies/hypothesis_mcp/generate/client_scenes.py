@@ -106,7 +106,7 @@ def _arguments(revision: str) -> Iterator[Case]:
         yield case(revision, "cursors", call("prompts/list", cursor=text))
         yield case(revision, "arguments", call("prompts/get", arguments={"a": text}))
     yield from (case(revision, "cursors", call(method, cursor="a")) for method in LISTS)
-    every_type: Json = {"a": None, "b": False, "c": 0, "d": 1.5, "e": "", "f": [None], "g": {"a": None}}
+    every_type: Json = {"b": None, "c": False, "d": 0, "e": 1.5, "f": "", "g": [None], "h": {"a": None}}
     yield case(revision, "arguments", call("tools/call", arguments=every_type))
     yield case(revision, "arguments", call("resources/read", uri="file:///a%20b?c=d#e"))
     if revision >= V2025_06_18:

@@ -33,6 +33,12 @@ class Relation(Enum):
     FAMILIES = auto()
     TRANSPORTS = auto()
     """One side is on stdio and the other on HTTP, so only the replies can be compared."""
+    MOVED = auto()
+    """Versions of which one is on stdio and the other on HTTP. No difference in a reply to valid input is dropped."""
+
+    @property
+    def crosses_transports(self) -> bool:
+        return self in (Relation.TRANSPORTS, Relation.MOVED)
 
 
 @dataclass
@@ -49,15 +55,22 @@ def compared(
     olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relation = Relation.VERSIONS
 ) -> Comparison:
     """`olds` and `news` must have been played in turn. With one of each, nothing can be seen to vary."""
+    found = _compared(olds, news, relation)
+    if relation is Relation.MOVED and all(turn.input.is_valid for turn in olds[0].turns):
+        found.differences = [replace(one, is_taste=False) for one in found.differences]
+    return found
+
+
+def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relation) -> Comparison:
     found = Comparison()
-    if relation is not Relation.TRANSPORTS:
+    if not relation.crosses_transports:
         found.gained, found.lost = _only_in(news, olds), _only_in(olds, news)
     turns = [
         (old_turns, new_turns)
         for name in (turn.name for turn in olds[0].turns)
         if (old_turns := _named(name, olds)) and (new_turns := _named(name, news))
     ]
-    if relation is Relation.TRANSPORTS and not all(old[0].input.is_transport_neutral for old, _ in turns):
+    if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns
     for old_turns, new_turns in map(_with_tool_errors, turns) if role == "server" else turns:
@@ -152,7 +165,7 @@ def _add_parts(
     is_concurrent: bool = False,
 ) -> None:
     turn, seen = olds[0], list[tuple[Site, Delta]]()
-    for part in _REPLY if relation is Relation.TRANSPORTS else Part:
+    for part in _REPLY if relation.crosses_transports else Part:
         old_data, new_data = (tuple(one.data(part) for one in side) for side in (olds, news))
         if len({*old_data, *new_data}) == 1:
             continue
