@@ -40,7 +40,10 @@ LABELS = Path(__file__).with_name("mutants_without_effect.toml")
 # The first few cases catch most mutants, and spare the triage of a fault that is in every case.
 _FIRST_CASES = 24
 _SECONDS = 150
-FAILS, REPORTED, UNNOTICED, NO_EFFECT = "fails the gate", "reported", "unnoticed", "no effect"
+FAILS, REPORTED, UNNOTICED = "fails the gate", "reported", "unnoticed"
+NO_EFFECT, UNUSED = "no effect", "no effect on the reference"
+# The tables of LABELS.
+_EXCUSES = {"anywhere": NO_EFFECT, "reference": UNUSED}
 
 
 @dataclass(frozen=True)
@@ -161,7 +164,8 @@ def main() -> None:
     reached = reduce(
         or_, (one.at_start | reduce(or_, one.by_case.values()) for one in subject.reach.values())
     )
-    labels = tomllib.loads(LABELS.read_text(encoding="utf-8")).get(arguments.target, {})
+    tables = tomllib.loads(LABELS.read_text(encoding="utf-8")).get(arguments.target, {})
+    labels = {id: (_EXCUSES[name], why) for name, table in tables.items() for id, why in table.items()}
     outcomes, chosen, counted = Counter[str](), [], 0
     for mutation, own in draw(subject.package, files, lines, arguments.seed):
         if counted == arguments.mutants:
@@ -189,7 +193,7 @@ def main() -> None:
 
         for (mutation, _), (outcome, said) in zip(chosen, threads.map(judged, chosen), strict=True):
             if outcome == UNNOTICED and mutation.id in labels:
-                outcome, said = NO_EFFECT, labels[mutation.id]
+                outcome, said = labels[mutation.id]
             outcomes[outcome] += 1
             edit = f"{mutation.old[:100]!r} -> {mutation.new[:100]!r}"
             print(f"{outcome}  {mutation.id}: {edit}" + f"\n    {said[:200]}" * bool(said), flush=True)
@@ -199,9 +203,9 @@ def main() -> None:
     run = sum(bool(lines.bits((file, number) for number in span) & reached) for file, span in spans)
     caught = outcomes[FAILS] + outcomes[REPORTED]
     print(", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common()))
-    print(
-        f"Caught {caught} of {caught + outcomes[UNNOTICED]} mutants that are reached and may have an effect."
-    )
+    visible = caught + outcomes[UNNOTICED]
+    print(f"Caught {caught} of {visible} mutants that are reached and may have an effect on the reference,")
+    print(f"and of {visible + outcomes[UNUSED]} that may have one on some other server or client.")
     print(f"The gate reaches {run:,} of {len(spans):,} statements ({run / len(spans):.0%}).")
 
 

@@ -4,6 +4,7 @@ import argparse
 import compileall
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -60,10 +61,26 @@ def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, s
     return seconds, starts.stat().st_size, found
 
 
+def time_gate(earlier: Path, checkout: Path, scratch: Path) -> None:
+    """The default `diff` on two copies of a checkout, against the earlier commit's run on three releases."""
+    copies = [str(shutil.copytree(checkout, scratch / name)) for name in ("old", "new")]
+    for text in (*RUNS["three"], *copies):
+        prepare(parse_target(text))
+    before = measure(earlier, "three", scratch)[0]
+    began = time.monotonic()
+    command = [sys.executable, "-m", "mcp_skew", "diff", "--no-settings", *copies]
+    subprocess.run(command, cwd=scratch, capture_output=True, check=True)
+    seconds, run = time.monotonic() - began, (before + measure(earlier, "three", scratch)[0]) / 2
+    print(f"gate: {seconds:.1f} s, {seconds / run:.2f} times the {run:.1f} s of three releases")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default=RELEASED, metavar="COMMIT")
     parser.add_argument("--only", choices=RUNS, action="append")
+    parser.add_argument(
+        "--gate", type=Path, metavar="CHECKOUT", help="time diff on this checkout of mcp instead"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -71,6 +88,9 @@ def main() -> None:
         # The earlier one has been compiled, which this one may not be.
         for package in ("fuzz", "strategies"):
             compileall.compile_dir(ROOT / package, quiet=1)
+        if arguments.gate:
+            time_gate(earlier, arguments.gate, scratch)
+            return
         for name in arguments.only or RUNS:
             # Both share a cache of environments, which is filled before either is timed.
             for text in [f"mcp=={one}" for one in releases(HISTORY)] if name == "history" else RUNS[name]:

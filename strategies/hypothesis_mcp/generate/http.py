@@ -196,6 +196,8 @@ class _Sweep:
         for verb in ("GET", "DELETE"):
             for value in (None, NEVER_ISSUED):
                 yield self.case("no session, or an unknown one", _bare(verb, (SESSION, value)))
+            for header in (("Origin", _ORIGINS[0]), (VERSION, "latest")):
+                yield self.case("a session after a refusal", _bare(verb, header), _post(self.plain))
         for after in (_post(self.plain, _OWN_SESSION), *(_bare(v, _OWN_SESSION) for v in ("GET", "DELETE"))):
             yield self.case("an ended session", _bare("DELETE"), after)
 
