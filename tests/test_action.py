@@ -1,4 +1,4 @@
-"""The GitHub Action's last step, on a throw-away repository and with a stand-in for mcp-skew."""
+"""The GitHub Action's last step, on a throw-away repository and mostly with a stand-in for mcp-skew."""
 
 import json
 import os
@@ -85,7 +85,7 @@ def act(origin, tmp_path):
         env |= {"STATUS": str(status), "REPORT_BYTES": str(report_bytes)}
         command = ["bash", "-e", "-c", step["run"]]
         done = subprocess.run(
-            command, cwd=workspace, env=os.environ | env, capture_output=True, text=True, timeout=60
+            command, cwd=workspace, env=os.environ | env, capture_output=True, text=True, timeout=300
         )
         outputs = dict(line.split("=", 1) for line in env["GITHUB_OUTPUT"].read_text().splitlines())
         assert outputs["status"] == str(done.returncode)
@@ -126,6 +126,19 @@ def test_two_checkouts_are_compared_and_the_reports_handed_on(act, shallow, stat
 def test_a_command_runs_in_each_tree_after_its_setup(act):
     done = act({"path": "my app", "setup": "cp version built\nprintf ! >> built", "cmd": "cat built"})
     assert done.trees == ["base!", "head!"]
+
+
+def test_the_real_gate_fails_a_pull_request_that_narrows_a_tool(act, tmp_path):
+    (tmp_path / "home/bin/mcp-skew").write_text(
+        f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m mcp_skew "$@"'
+    )
+    server = shlex.join([sys.executable, "-S", str(ROOT / "tests/harness/versions.py")])
+    inputs = {"path": "my app", "setup": "sed s/head/narrow/ version > built"}
+    inputs["cmd"] = shlex.join(["sh", "-c", f"exec {server} $(cat built)"])
+    done = act(inputs | {"args": "--cases 0 --starts 2 --timeout 1"})
+    assert done.outputs["status"] == "1"
+    assert "lowers the maximum" in done.summary
+    assert len(json.loads(Path(done.outputs["sarif"]).read_text())["runs"][0]["results"]) == 4
 
 
 def test_a_trial_merge_is_compared_with_what_it_was_merged_into(act):

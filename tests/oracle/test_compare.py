@@ -302,6 +302,22 @@ def test_a_notification_on_another_stream_is_one_difference():
     assert "on the stream of GET 1 instead of tools/call 1" in found.title
 
 
+def test_a_command_and_a_url_differ_in_a_lost_member_though_two_transports_of_one_server_may():
+    sides = on_stdio(CALL, saying(structuredContent={"a": 1})), over_http(saying())
+    assert [one.is_taste for one in differences(*sides, Relation.TRANSPORTS)] == [True]
+    assert [one.is_taste for one in differences(*sides, Relation.MOVED)] == [False]
+
+
+def test_json_in_the_message_of_an_error_is_wording():
+    old, new = (failure(1, -32603) | {"error": {"code": -32603, "message": m}} for m in ('[{"a":1}]', "[{}]"))
+    assert only(CALL, old, new).grade is COSMETIC
+
+
+def test_a_result_for_what_is_not_json_has_the_cause_that_it_has_for_the_valid_request():
+    damaged = encode(CALL).replace(b'"a"', b'"\xed"')
+    assert only(damaged, saying("a"), saying("b")).key == only(CALL, saying("a"), saying("b")).key
+
+
 def test_a_server_may_name_its_own_address():
     old, new = (over_http(saying(), headers=SSE | {"link": f"http://{h}/x"}, host=h) for h in ("a:1", "b:2"))
     assert differences(old, new) == []

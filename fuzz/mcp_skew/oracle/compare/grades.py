@@ -4,7 +4,7 @@ import re
 
 from hypothesis_mcp.jsontext import ABSENT, Json, same
 from mcp_skew.model.identity import Grade
-from mcp_skew.oracle.compare.deltas import Delta, Effect
+from mcp_skew.oracle.compare.deltas import INSIDE, Delta, Effect
 from mcp_skew.oracle.compare.outcome import OutcomeKind, Part, Turn
 from mcp_skew.oracle.compare.sites import Site
 
@@ -29,6 +29,9 @@ def of_kinds(old: Turn, new: Turn) -> Grade:
 
 def of_delta(site: Site, delta: Delta) -> Grade:
     if delta.effect is Effect.RESPELLED or site.part is Part.SPELLING or _spells_a_default(site, delta):
+        return Grade.COSMETIC
+    if site.part is Part.ERROR and site.inner[:2] == ("message", INSIDE):
+        # An error's message is wording, even if it is a validator's report in JSON.
         return Grade.COSMETIC
     if site.is_header and site.name in _PLUMBING:
         return Grade.COSMETIC

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, put, same
-from hypothesis_mcp.spec.methods import LISTS
+from hypothesis_mcp.spec.methods import LISTS, METHODS
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.model.finding import SERVER
 from mcp_skew.oracle.compare.drafts import Draft, header_values, spelling
@@ -47,7 +47,7 @@ def server_turns(view: ServerView) -> list[Draft]:
             turn, word = _of_bodiless(source), source.verb
         else:
             turn = _of_exchange(source, by_stream.get(source.stream or 0), view)
-            word = turn.method or source.kind
+            word = source.method or source.kind
         seen[word] += 1
         turn.name, turns[source] = f"{word} {seen[word]}", turn
     streams = {
@@ -59,7 +59,8 @@ def server_turns(view: ServerView) -> list[Draft]:
 
 
 def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView) -> Draft:
-    method, item = exchange.method, named_by(exchange, view.revision_profile.catalog)
+    method = exchange.method or _method_served(exchange)
+    item = named_by(exchange, view.revision_profile.catalog)
     turn = Draft(method, _input_class(exchange, http, view), item=None if item == SERVER else item)
     _fill(turn, exchange.replies, exchange.status, is_owed_reply=exchange.kind in ("request", "invalid"))
     refusals = (get(x.input.message, "error", "code") for x in view.exchanges if x.kind == "response")
@@ -79,6 +80,12 @@ def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView
         keyed = (put(_without_form(one), (KEY,), key) for key, one in asked.items())
         turn.parts[Part.RESULT] = exchange.result | {"inputRequests": sorted(keyed, key=_method)}
     return turn
+
+
+def _method_served(exchange: Exchange) -> str | None:
+    """For an input that is not JSON but got a result, the method that the server will have read in it."""
+    named = (name for name in METHODS if f'"{name}"'.encode() in exchange.data)
+    return None if exchange.result is ABSENT else next(named, None)
 
 
 def _method(message: Json) -> str:

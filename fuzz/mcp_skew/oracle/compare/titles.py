@@ -78,7 +78,7 @@ def _subject(site: Site) -> str:
             f"the {'result' if site.part is Part.RESULT else 'exception'} that {turn.method} gives its caller"
         )
     if site.part is Part.RESULT:
-        return f"the result of {about if turn.item and turn.input.is_valid else turn.method}"
+        return f"the result of {about if turn.item and turn.input.is_valid else turn.method or about}"
     return f"{turn.label} for {about}" if site.part is Part.ERROR else f"the response to {about}"
 
 
