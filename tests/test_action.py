@@ -138,7 +138,8 @@ def test_the_real_gate_fails_a_pull_request_that_narrows_a_tool(act, tmp_path):
     done = act(inputs | {"args": "--cases 0 --starts 2 --timeout 1"})
     assert done.outputs["status"] == "1"
     assert "lowers the maximum" in done.summary
-    assert len(json.loads(Path(done.outputs["sarif"]).read_text())["runs"][0]["results"]) == 4
+    results = json.loads(Path(done.outputs["sarif"]).read_text())["runs"][0]["results"]
+    assert [one["baselineState"] for one in results].count("new") == 4
 
 
 def test_a_trial_merge_is_compared_with_what_it_was_merged_into(act):
