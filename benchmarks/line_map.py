@@ -20,7 +20,7 @@ from mcp_skew.search.batches import fill
 from mcp_skew.search.campaign import random_batches, sweep_batches
 from mcp_skew.search.lanes import lanes_for
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.repetition import without_repeats
+from mcp_skew.search.sampling import sampled
 from mcp_skew.targets import cache
 from mcp_skew.targets.families import ADAPTERS
 
@@ -58,7 +58,7 @@ def record(targets: Sequence[ProbedTarget], lines: LineMap, workers: Workers) ->
             fill, [(replace(one, number=n), own) for n, one in enumerate(wanted)], "Generating"
         )
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
-        batches = without_repeats(batches, own * 2, plan.seed)
+        batches = sampled(batches, own * 2, plan.seed)
         for target in own:
             cases = (entry.case for lane in lanes_for(target, batches) for entry in lane.entries)
             jobs.append((target, [*dict.fromkeys(filter(target.adapted, cases))]))

@@ -139,7 +139,9 @@ def test_the_real_gate_fails_a_pull_request_that_narrows_a_tool(act, tmp_path):
     assert done.outputs["status"] == "1"
     assert "lowers the maximum" in done.summary
     results = json.loads(Path(done.outputs["sarif"]).read_text())["runs"][0]["results"]
-    assert [one["baselineState"] for one in results].count("new") == 4
+    titles = [one["message"]["text"].splitlines()[0] for one in results if one["baselineState"] == "new"]
+    # The lost member has one result for its schema and one for the call.
+    assert len({*titles}) == len(titles) == 5
 
 
 def test_a_trial_merge_is_compared_with_what_it_was_merged_into(act):

@@ -149,6 +149,53 @@ def test_a_change_on_one_input_is_found_among_the_noise_of_all_the_others():
     assert change.case == cases[-1]
 
 
+def failing_at_random(seed, share):
+    draw = random.Random(seed)
+    return refusing(lambda *_: draw.random() < share)
+
+
+def only_the_first_call(link, name, arguments):
+    link.calls = getattr(link, "calls", 0) + 1
+    return link.calls > 1 and REFUSED
+
+
+@pytest.mark.parametrize("new", [failing_at_random(0, 0.6), only_the_first_call])
+def test_a_tool_that_always_worked_and_now_often_fails_is_breaking(new):
+    (change,) = diff(usual, new, *(call("echo", text=text) for text in "abcd")).failing
+    assert change.failure.summary.endswith("is a tool error instead of a result, on some calls")
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("share", [0.05, 0.2, 0.5])
+def test_a_tool_that_fails_as_often_on_both_has_not_changed(seed, share):
+    sides = failing_at_random(seed, share), failing_at_random(seed + 100, share)
+    assert diff(*sides, *(call("echo", text=str(n)) for n in range(30))).findings == ()
+
+
+@pytest.mark.parametrize("member", ["echo", "text", "id"])
+def test_a_mended_warning_does_not_account_for_a_member_that_went_with_it(member):
+    def old(link, name, arguments):
+        return saying("b") | {"structuredContent": {member: 1, "n": 2}}
+
+    def new(link, name, arguments):
+        return saying('{"n":2}') | {"structuredContent": {"n": 2}}
+
+    report = diff(old, new, call("echo", text="a"))
+    assert (f"tool:echo#/structuredContent/{member}",) in [one.where for one in report.failing]
+    assert [one.rule for one in report.findings if one.status is Status.FIXED] == ["structured-as-text"]
+
+
+def test_a_baseline_can_tell_one_nested_member_from_another_and_a_lost_value_from_an_altered_one():
+    def entry(**user):
+        def data(user):
+            return lambda *_: saying("a") | {"structuredContent": {"user": user}}
+
+        (change,) = diff(data({"fax": "1", "mail": "a"}), data(user), call("echo", text="a")).failing
+        return change.id, change.where
+
+    assert len({entry(mail="a"), entry(fax="1"), entry(fax="2", mail="a")}) == 3
+
+
 def test_a_difference_that_does_not_repeat_is_counted():
     once = iter([saying("odd")])
     report = diff(usual, lambda *_: next(once, None), call("echo", text="a"))

@@ -66,7 +66,9 @@ def test_a_narrowed_release_is_named_proved_replayed_and_accepted(gate, tmp_path
     assert "Failed: 4 breaking" in (tmp_path / "notes.md").read_text()
     capsys.readouterr()
     assert main([*shlex.split(by_tool["tool:paint"]["replay"])[1:], "--no-settings"]) == 0
-    assert "a tool error" in capsys.readouterr().out
+    replayed = capsys.readouterr().out
+    assert "a tool error" in replayed
+    assert "the targets differ there" in replayed
     assert gate(*cmd("first"), *cmd("narrow"), *baseline, "--update-baseline")[0] == 0
     assert (tmp_path / "accepted.toml").read_text().count("[findings.") == 4
 
@@ -117,6 +119,7 @@ def test_a_target_that_does_not_start_is_not_green(gate, capsys):
         (["mcp"], "was given 1"),
         (["mcp", "mcp", "--cmd", "a"], "was given 3"),
         (["mcp", "--cmd", "a", "--server", SERVER], "the two SDKs"),
+        (["--cmd", "a", "--cmd", "b", "--role", "client"], "is for two SDKs"),
         (["mcp", "mcp", "--mode", "absent"], "no mode 'absent'"),
     ],
 )

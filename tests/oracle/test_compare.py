@@ -147,7 +147,10 @@ def test_a_crash_is_one_difference_whatever_was_said_before_it():
 def test_data_and_the_text_that_repeats_it_are_one_difference():
     old, new = (saying(encode(one).decode(), structuredContent=one) for one in ({"n": 1, "m": 2}, {"n": 1}))
     found = only(CALL, old, new)
-    assert (found.key, found.where) == ("tools/call /structuredContent", "tool:measure#/structuredContent/m")
+    assert (found.key, found.where) == (
+        "tools/call /structuredContent lost",
+        "tool:measure#/structuredContent/m",
+    )
     assert "tools/call /content/*/text" in found.released_keys
 
 
@@ -316,6 +319,11 @@ def test_json_in_the_message_of_an_error_is_wording():
 def test_a_result_for_what_is_not_json_has_the_cause_that_it_has_for_the_valid_request():
     damaged = encode(CALL).replace(b'"a"', b'"\xed"')
     assert only(damaged, saying("a"), saying("b")).key == only(CALL, saying("a"), saying("b")).key
+
+
+def test_a_server_on_this_machine_may_call_itself_localhost():
+    links = (({"link": f"http://localhost:{port}/x"}, f"127.0.0.1:{port}") for port in (1, 2))
+    assert differences(*(over_http(saying(), headers=SSE | link, host=host) for link, host in links)) == []
 
 
 def test_a_server_may_name_its_own_address():

@@ -1,7 +1,7 @@
 """Only what a target is seen to vary is masked, and what stands beside it is still compared."""
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from hypothesis_mcp.jsontext import same
@@ -69,6 +69,13 @@ def test_what_a_target_varies_is_masked(olds, news):
         (["1a", "2b"], ["fixed", "fixed"], ((), ALTERED)),
         ([1.7e9, 1.7e9 + 2], [1.7e12, 1.7e12 + 5], ((), ALTERED)),
         ([["a", "b", "c"], ["c", "a", "b"]], [["b", "x", "a"], ["a", "b", "x"]], ((), ALTERED)),
+        (["750 at 1a", "750 at 2b"], ["-750 at 3c", "-750 at 4d"], ((), ALTERED)),
+        (["a to b at 1", "a to b at 2"], ["b to a at 3", "b to a at 4"], ((), ALTERED)),
+        (
+            [[{"id": 1, "n": 5}], [{"id": 2, "n": 6}, {"id": 3, "n": 7}]],
+            [[{"id": 4}, {"id": 5}], [{"id": 6}]],
+            ((0, "n"), LOST),
+        ),
         ([["a", "x"], ["a", "y", "z"]], [["y"], ["x", "z"]], ((), ALTERED)),
     ],
 )
@@ -86,4 +93,6 @@ def test_no_difference_between_steady_targets_is_dropped(old, new):
 
 @given(st.lists(VALUES, min_size=1, max_size=3), st.lists(VALUES, max_size=2), st.lists(VALUES, max_size=2))
 def test_targets_that_once_did_the_same_do_not_differ(shared, olds, news):
+    # An empty list says nothing of the items that the others hold.
+    assume("[]" not in str(shared))
     assert {one.effect for one in deltas([*olds, *shared], [*shared, *news])} <= {VARIES}

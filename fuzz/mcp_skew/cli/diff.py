@@ -17,6 +17,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.server is not None and counts["targets"] != 2:
         raise common.UsageError("with --server, diff takes the two SDKs to run it on")
     is_users = arguments.server is not None or counts["targets"] < 2
+    if is_users and Role.CLIENT in arguments.role:
+        raise common.UsageError("--role client is for two SDKs; --cmd, --url and --server are servers")
     _check_modes(arguments.mode, is_users)
     chosen = targeting.interpret(arguments, arguments.targets)
     plan = run.searching(chosen.plan, arguments)

@@ -1,6 +1,7 @@
 """A replay as a person reads it in a terminal."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 
@@ -29,6 +30,8 @@ def print_replays(console: Console, report: Report, *, verbose: bool) -> None:
         statuses = Counter(one.status for one in own)
         counts = ", ".join(f"{status}: {number}" for status, number in statuses.items())
         say(console, (f"  {counts or 'nothing was played'}", "bold"))
+    for line in _comparisons(replays):
+        say(console, (line, "bold"))
     print_problems(console, report)
     if failures := sum(one.failed for one in replays):
         say(console, (f"{failures} contradict what is recorded.", "bold red"))
@@ -36,6 +39,17 @@ def print_replays(console: Console, report: Report, *, verbose: bool) -> None:
         say(console, "Interrupted.")
     elif report.started and not report.tested_anything:
         say(console, ("Nothing was tested, as no case applies to any target.", "bold red"))
+
+
+def _comparisons(replays: Sequence[Replayed]) -> Iterator[str]:
+    """A change breaks no rule on any one target, so what counts is whether the targets agree."""
+    seen: dict[str, list[str]] = {}
+    for one in replays:
+        if one.saved.at and one.seen.state == "passes":
+            seen.setdefault(one.name, []).append(one.seen.detail)
+    for name, details in seen.items():
+        if len(details) > 1 and len(seen) <= _FEW:
+            yield f"{name} is a change, and the targets {'differ' if len({*details}) > 1 else 'agree'} there."
 
 
 def _print_one(console: Console, one: Replayed, in_full: bool) -> None:

@@ -125,8 +125,8 @@ def _results(finding: Finding, report: Report) -> Iterator[Json]:
 def _message(finding: Finding, place: str, report: Report) -> list[str]:
     shown = finding
     if place in finding.places:
-        # A change's outcomes are those of its one example.
-        shown = finding if finding.groups else replace(finding.shown_at(place), rates=finding.rates)
+        is_own = finding.places[place].groups or not finding.groups
+        shown = replace(finding.shown_at(place), rates=finding.rates) if is_own else finding
         shown = replace(shown, places={place: finding.places[place]})
     lines = [shown.failure.summary, f"{finding.verdict} {finding.id} on {', '.join(finding.targets)}"]
     lines += [f"not confirmed: {why_unconfirmed(report)}"] * (finding.standing == "unconfirmed")

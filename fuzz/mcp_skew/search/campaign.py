@@ -17,8 +17,8 @@ from mcp_skew.search import shortfalls
 from mcp_skew.search.access import with_access
 from mcp_skew.search.batches import Batch, fill
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.repetition import without_repeats
 from mcp_skew.search.rounds import SearchResult, play_round
+from mcp_skew.search.sampling import sampled
 from mcp_skew.search.screening import probe_suspects
 from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.search.verify import verify
@@ -52,7 +52,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
         jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
         filled = workers.each(fill, jobs, stage or show, deadline=until)
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
-        return without_repeats(batches, targets, plan.seed) if plan.skips_repeats else batches
+        return sampled(batches, targets, plan.seed) if plan.skips_repeats else batches
 
     def show() -> None:
         progress.update(workers.played - played_before)

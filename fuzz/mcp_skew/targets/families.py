@@ -80,7 +80,8 @@ def packages() -> dict[str, Package]:
 def package_named(name: str) -> Package:
     if name not in packages():
         raise TargetError(
-            f"there is no adapter for the package {name!r}; known SDKs: {', '.join(packages())}"
+            f"there is no adapter for the package {name!r}; known SDKs: {', '.join(packages())}. "
+            "For a server of your own, use --cmd, --url or --server"
         )
     return packages()[name]
 

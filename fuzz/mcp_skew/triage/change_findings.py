@@ -67,7 +67,7 @@ def _common_cause(change: Change) -> object:
     one = change.difference
     if one.where and one.grade is Grade.BREAKING and _OUTPUT.search(one.where):
         # A member of a result and its schema change together.
-        return _OUTPUT.sub("#", one.where), change.pair
+        return _OUTPUT.sub("#", one.where).replace("/properties/", "/"), change.pair
     if not (one.kinds and one.item):
         return None
     name = re.escape(one.item.partition(":")[2])

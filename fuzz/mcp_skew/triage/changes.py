@@ -66,8 +66,10 @@ async def prove(
         found = (Change(pair, c, one) for c in some for one in known.unexplained(repeats.comparisons[c]))
         return sorted(found, key=lambda one: one.order)
 
+    # A few plays of every case weed out most of the noise, and leave a few cases for each cause and place.
     differing = await repeats.play(cases, FIRST_LOOK, is_of_interest)
     chosen = _best(_without_repeats(changes_in(differing)), _CASES)
+    # The best case of each cause is shrunk. Then it, and the best of each other place, gets the full proof.
     leaders = [one for one in _best(chosen, 1, by_place=False) if one.difference.grade is not Grade.COSMETIC]
     shrunk = await _shrink_all(repeats, known, leaders, shrink_until)
     firsts = [one.case for one in _best(chosen, 1) if one not in leaders]
@@ -83,6 +85,7 @@ async def prove(
         *differing
     }
     proven = Proven(varying=varying, unrepeated=len(vanished))
+    # What is left is reported once for each cause and place.
     for change in _best(_without_repeats(sorted(found, key=lambda one: one.order)), 1):
         proven.changes.append(
             await _with_witness(repeats, _with_plays(change, repeats.plainest_plays(change.case)))
@@ -120,6 +123,7 @@ def _best(changes: Iterable[Change], most: int, *, by_place: bool = True) -> lis
 
 
 def _without_repeats(changes: Sequence[Change]) -> list[Change]:
+    """Drop each change that says nothing new, and note it in the `same_as` of the one that says it."""
     distinct = [
         *{
             (one.difference.cause, one.difference.where, one.difference.method): one.difference

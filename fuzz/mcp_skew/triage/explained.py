@@ -7,6 +7,8 @@ from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Cause, Grade, Verdict
 from mcp_skew.oracle.compare import Comparison, Difference, OutcomeKind
+from mcp_skew.oracle.compare.deltas import INSIDE
+from mcp_skew.oracle.wording import words
 from mcp_skew.triage.candidates import listed
 from mcp_skew.triage.contrast import Pair
 
@@ -81,9 +83,10 @@ def _concerns(difference: Difference, cause: Cause, where: str | None) -> bool:
     """A fault accounts for a whole answer or an error, but for a member only if it names that member."""
     if difference.member is None:
         return difference.method not in LISTS or difference.where is None
-    return (
-        bool(difference.member) and difference.member.lower() in f"{cause.rule} {cause.key} {where}".lower()
-    )
+    # The name of a rule says nothing of an author's own members, and that of a tool nothing of any.
+    is_data = "/structuredContent/" in difference.at or INSIDE in difference.at
+    named = f"{'' if is_data else cause.rule} {cause.key} {(where or '').partition('#')[2]}"
+    return bool(difference.member) and {*words(difference.member.lower())} <= {*words(named.lower())}
 
 
 def repeats(one: Difference, other: Difference) -> bool:

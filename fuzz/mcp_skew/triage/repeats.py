@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Final, TypeVar
 
 from hypothesis_mcp.case import Case
-from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared
+from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared, unsteady, varying_places
 from mcp_skew.protocol.reuse import needs_own_process
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
@@ -28,11 +28,19 @@ class Round(Enum):
 
 FIRST_LOOK: Final = (Round.SHARED, Round.SHARED)
 """After these, most of what is only noise has shown itself."""
-PROOF: Final = (*FIRST_LOOK, Round.ALONE, *[Round.SHARED] * 4, Round.LAST)
+_STEADY: Final = (*FIRST_LOOK, Round.ALONE, *[Round.SHARED] * 4, Round.LAST)
 """Fourteen plays of each target, on eight processes.
 
 A coin that each process tosses once passes for a difference once in 32,000 times, and one for each call far less often.
 """
+PROOF: Final = (*_STEADY, *[Round.SHARED] * 16)
+"""The further rounds are only for what the new target does some of the time. They bring the plays to 46.
+
+That has to show in a third of them, and never on the old target. Something that both do now and then passes for it
+at most once in 400,000 times if each call decides anew, and once in 2,000 if each process does.
+"""
+# Half the share is enough to go on playing.
+_UNSTEADY_SHARE: Final = 1 / 3
 
 
 class Repeats:
@@ -55,6 +63,10 @@ class Repeats:
         left = list(dict.fromkeys(cases))
         for number, kind in enumerate(rounds):
             due = [case for case in left if self._rounds[case] == number]
+            if number >= len(_STEADY):
+                due = [
+                    case for case in due if any(one.is_unsteady for one in self.comparisons[case].differences)
+                ]
             for side, runner in enumerate(self._runners if due else ()):
                 for case, played in await _play_round(runner, due, kind):
                     self._plays[case][side].append(played)
@@ -63,20 +75,23 @@ class Repeats:
                 self._rounds[case] += 1
                 olds, news = ([one.outcome for one in side if one.outcome] for side in self._plays[case])
                 if olds and news:
-                    self.comparisons[case] = self._compared(olds, news)
+                    self.comparisons[case] = self._compared(olds, news, is_last=number + 1 == len(PROOF))
             # One play each has yet to show what varies, but it can show that nothing differs.
             left = [
                 case for case in left if case in self.comparisons and is_of_interest(self.comparisons[case])
             ]
         return left
 
-    def _compared(self, olds: list[Outcome], news: list[Outcome]) -> Comparison:
-        """A URL is one process, so what it always gave is no change where the other target varies."""
+    def _compared(self, olds: list[Outcome], news: list[Outcome], *, is_last: bool) -> Comparison:
         found = compared(olds, news, self._relation)
+        if found.varying and self._relation is Relation.VERSIONS:
+            steady = {one.at for one in found.differences}
+            more = unsteady(olds, news, _UNSTEADY_SHARE if is_last else _UNSTEADY_SHARE / 2)
+            found.differences += (one for one in more if one.at not in steady)
+        # A URL is one process, so what it always gave is no change where the other target varies.
         started = [own for own, one in zip((olds, news), self._runners, strict=True) if not one.target.is_url]
         if len(started) == 1 and found.differences:
-            first, *others = own = started[0]
-            noise = {one.at for other in others for one in compared([first], [other]).differences}
+            noise = varying_places(own := started[0])
             found.varying |= compared(own, own).varying
             found.differences = [one for one in found.differences if one.at not in noise]
         return found

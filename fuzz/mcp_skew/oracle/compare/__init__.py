@@ -9,6 +9,7 @@ from mcp_skew.oracle.compare.difference import Difference
 from mcp_skew.oracle.compare.differences import RULE, STATEMENT, Comparison, Relation, compared
 from mcp_skew.oracle.compare.outcome import Outcome, OutcomeKind
 from mcp_skew.oracle.compare.reading import describe, outcome
+from mcp_skew.oracle.compare.unsteady import unsteady, varying_places
 
 __all__ = [
     "RULE",
@@ -21,4 +22,6 @@ __all__ = [
     "compared",
     "describe",
     "outcome",
+    "unsteady",
+    "varying_places",
 ]

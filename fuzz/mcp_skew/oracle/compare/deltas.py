@@ -10,6 +10,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 from json import dumps
 from typing import Final
 
@@ -18,7 +19,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, 
 INSIDE: Final = "(json)"
 """In a path, the step from a text into the JSON that it spells."""
 
-_WORD = re.compile(r"\w+")
+_WORD_OR_SIGN = re.compile(r"\w+|\S")
 # Numbers that vary on both sides still differ if all of one side's are this many times those of the other.
 _FAR_APART = 100
 
@@ -91,6 +92,7 @@ def _in_arrays(olds: Samples, news: Samples, path: Path) -> Iterator[Delta]:
     if len({*old_lengths}) > 1 or len({*new_lengths}) > 1:
         is_altered = differ(old_lengths, new_lengths) or _one_side_has(old_items, new_items)
         yield whole(Effect.ALTERED if is_altered else Effect.VARIES)
+        yield from () if is_altered else _in_every_item(olds, news, path)
         return
     found = [
         delta
@@ -102,6 +104,15 @@ def _in_arrays(olds: Samples, news: Samples, path: Path) -> Iterator[Delta]:
     # In a list that is shuffled every position varies, though an item may have come or gone.
     is_all_noise = all(delta.effect is Effect.VARIES for delta in found)
     yield from [whole(Effect.ALTERED)] if is_all_noise and _one_side_has(old_items, new_items) else found
+
+
+def _in_every_item(olds: Samples, news: Samples, path: Path) -> Iterator[Delta]:
+    """For lists whose length varies: each item is taken for a sample of the first."""
+    if all(2 * sum(map(bool, side)) > len(side) for side in (olds, news)):
+        old_items, new_items = ([item for one in side for item in one] for side in (olds, news))
+        yield from (
+            one for one in deltas(old_items, new_items, (*path, 0)) if one.effect is not Effect.VARIES
+        )
 
 
 def _canonical(value: Json) -> str:
@@ -133,9 +144,15 @@ def _in_texts(olds: Samples, news: Samples, path: Path) -> Iterator[Delta]:
             respelled = Effect.RESPELLED if differ(olds, news) else Effect.VARIES
             yield from found or [Delta(path, respelled, olds[0], news[0])]
             return
-    old_words, new_words = ([_WORD.findall(text) for text in side] for side in (olds, news))
+    old_words, new_words = ([_phrases(text) for text in side] for side in (olds, news))
     is_altered = differ(olds, news) or _one_side_has(old_words, new_words)
     yield Delta(path, Effect.ALTERED if is_altered else Effect.VARIES, olds[0], news[0])
+
+
+def _phrases(text: str) -> list[str]:
+    """Each word and sign, and each two that follow one another."""
+    found = _WORD_OR_SIGN.findall(text)
+    return [*found, *map(" ".join, pairwise(found))]
 
 
 def _in_scalars(olds: Samples, news: Samples, path: Path) -> Iterator[Delta]:

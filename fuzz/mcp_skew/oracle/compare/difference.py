@@ -33,6 +33,8 @@ class Difference:
     """What was unusual about that turn's input."""
     relisted: str | None = None
     """The item that the turn names, if the two listings disagree on whether the input is valid."""
+    is_unsteady: bool = False
+    """True if the new target shows it only some of the time."""
     witness: Json = ABSENT
     """For a schema, a value that one side allows and the other does not."""
     is_witness_playable: bool = False

@@ -179,7 +179,7 @@ def _add_parts(
         for delta in _deltas(part, old_data, new_data):
             site = Site(part, delta.path, turn, role)
             if delta.effect is Effect.VARIES:
-                found.varying.add(site.place if site.place and part is not Part.MESSAGES else site.key)
+                found.varying.add((part is not Part.MESSAGES and site.place(depth=1)) or site.key)
             else:
                 seen.append((site, delta))
     for site, delta, repeats in _causes(seen):
@@ -249,6 +249,9 @@ def _of_delta(site: Site, delta: Delta) -> Difference:
     elif site.part is Part.HTTP and site.inner == ("status",):
         about = turn.token if turn.kind is OutcomeKind.ERROR else " + ".join(turn.input.tokens)
         key = " | ".join([about, *sorted(f"status {value}" for value in (delta.old, delta.new))])
+    elif site.is_authors and (delta.effect is Effect.LOST or delta.new in ("", [], {}, None)):
+        # To accept another value is not to accept none.
+        key += " lost"
     is_respelled = key == Part.SPELLING
     has_place = turn.input.is_about_its_item or site.part is Part.LISTS
     is_member = site.part in (Part.RESULT, Part.LISTS, Part.MESSAGES) or site.is_header
@@ -259,7 +262,7 @@ def _of_delta(site: Site, delta: Delta) -> Difference:
         *titles.sides(delta.old, delta.new),
         site.topic if site.part is Part.LISTS else turn.method,
         pointer((turn.name, site.part.value, *site.path)),
-        where=site.place if has_place and not is_respelled else None,
+        where=site.place() if has_place and not is_respelled else None,
         released_keys=(site.released_key,) if site.released_key and grade is not Grade.COSMETIC else (),
         model_reads=site.model_reads and not is_respelled,
         is_taste=grades.is_taste(site, delta, grade),

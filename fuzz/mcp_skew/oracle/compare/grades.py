@@ -7,6 +7,7 @@ from mcp_skew.model.identity import Grade
 from mcp_skew.oracle.compare.deltas import INSIDE, Delta, Effect
 from mcp_skew.oracle.compare.outcome import OutcomeKind, Part, Turn
 from mcp_skew.oracle.compare.sites import Site
+from mcp_skew.oracle.wording import loses_cause, loses_description, words
 
 # An HTTP library writes these and another reads them, so no application sees them.
 _PLUMBING = {"date", "server", "user-agent", "x-powered-by", "accept-encoding", "accept-language"}
@@ -14,7 +15,6 @@ _PLUMBING |= {"connection", "keep-alive", "content-length", "transfer-encoding",
 # What a member that is left out stands for, where that is not nothing or false.
 _DEFAULTS = {"resultType": "complete", "event": "message", "mode": "form"}
 _SILENT = (OutcomeKind.NO_REPLY, OutcomeKind.NO_RETURN, OutcomeKind.ENDED, OutcomeKind.NOT_CONNECTED)
-_WORD = re.compile(r"\w+")
 
 
 def of_kinds(old: Turn, new: Turn) -> Grade:
@@ -101,16 +101,9 @@ def loses_text(site: Site, delta: Delta) -> bool:
     """True if wording was emptied, or a model is no longer told what it was, rather than told in other words."""
     if not (isinstance(delta.old, str) and isinstance(delta.new, str) and site.is_wording):
         return False
-    old, new = _WORD.findall(delta.old), _WORD.findall(delta.new)
-    if not new or not site.model_reads:
-        return bool(old) and not new
-    is_cut_off = len(new) < len(old) and old[: len(new)] == new
-    if not site.is_tool_error:
-        return is_cut_off and 2 * len(new) < len(old)
-    # An error gives its cause last, after a colon.
-    _, colon, cause = delta.old.partition(": ")
-    is_generic = bool(colon) and ": " not in delta.new and {*_WORD.findall(cause)}.isdisjoint(new)
-    return is_cut_off or (is_generic and len(new) < len(old))
+    if not words(delta.new) or not site.model_reads:
+        return bool(words(delta.old)) and not words(delta.new)
+    return (loses_cause if site.is_tool_error else loses_description)(delta.old, delta.new)
 
 
 def is_taste(site: Site, delta: Delta, grade: Grade) -> bool:

@@ -36,10 +36,13 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
     else:
         drafts = client_turns(view)
 
+    # A server on this machine may give itself either name.
+    address = host and re.escape(host).replace(re.escape("127.0.0.1"), r"(?:127\.0\.0\.1|localhost)").encode()
+
     def finished(draft: Draft) -> Turn:
         parts = ((part, original_ids(encoded(value), position)) for part, value in draft.parts.items())
         # Two servers have two addresses, which is no difference between them.
-        parts = ((part, data.replace(host.encode(), b"$HOST") if host else data) for part, data in parts)
+        parts = ((part, re.sub(address, b"$HOST", data) if address else data) for part, data in parts)
         return Turn(draft.name, draft.method, draft.input, draft.kind, draft.code, tuple(parts), draft.item)
 
     faults = frozenset((one.cause, one.where) for one in failures if one.cause.verdict.condemns)

@@ -65,6 +65,11 @@ class Site:
         return self._data_from < len(self.inner)
 
     @property
+    def is_authors(self) -> bool:
+        """True for what a server's handler returned: its data, or a text."""
+        return (self.role, self.part) == ("server", Part.RESULT) and (self.is_data or self.name == "text")
+
+    @property
     def is_header(self) -> bool:
         return self.inner[:1] == ("headers",) and len(self.inner) == 2
 
@@ -173,16 +178,15 @@ class Site:
         about_the_item = (Part.RESULT, Part.ERROR, Part.MESSAGES, Part.OTHER_OUTPUT)
         return self.turn.item if self.part in about_the_item and not is_general else None
 
-    @property
-    def place(self) -> str | None:
-        """For baselines. It goes one level into an author's data, as deeper names may be echoes of the input."""
+    def place(self, depth: int = 3) -> str | None:
+        """For baselines. It goes only so deep into an author's data, as deeper names may be echoes of the input."""
         if self.item is None:
             return None
         rest = [step for step in self.inner[self._data_from :] if step != INSIDE]
         # An SDK wraps a value that is no object in a member of this name.
-        kept = rest[: 2 if rest[:1] == ["result"] else 1]
-        has_pointer = self.part in (Part.RESULT, Part.LISTS)
-        return place_of(self.item, (*self.inner[: self._data_from], *kept) if has_pointer else ())
+        kept = rest[: depth + (rest[:1] == ["result"])]
+        own = [step for step in self.inner[: self._data_from] if step != INSIDE]
+        return place_of(self.item, (*own, *kept) if self.part in (Part.RESULT, Part.LISTS) else ())
 
     @property
     def shown(self) -> str:

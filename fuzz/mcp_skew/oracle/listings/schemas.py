@@ -17,6 +17,7 @@ from mcp_skew.oracle.listings.notes import LABELS
 from mcp_skew.oracle.listings.walk import differences
 from mcp_skew.oracle.listings.witnesses import Side, Witnesses
 from mcp_skew.oracle.registry import show
+from mcp_skew.oracle.wording import loses_description
 
 LABELS_KEY = f"{Kind.RELABELLED}:schema"
 _SAFE_INTEGER = 2**53 - 1
@@ -155,7 +156,9 @@ def _graded(difference: Difference, use: Use, witnesses: Witnesses) -> Iterator[
         case Topic.NOTE:
             is_text = difference.keyword == "description"
             grade = Grade.COMPATIBLE if difference.kind is Kind.ADDED else Grade.BREAKING
-            grade = Grade.COSMETIC if is_text and difference.kind is Kind.ALTERED else grade
+            is_reworded = is_text and difference.kind is Kind.ALTERED
+            if is_reworded and not loses_description(str(difference.old), str(difference.new)):
+                grade = Grade.COSMETIC
             yield replace(_worded(difference, grade, use), model_reads=is_text)
         case Topic.MEMBER if difference.kind is not Kind.ADDED:
             # An argument that is now ignored is lost too, though no schema refuses it.

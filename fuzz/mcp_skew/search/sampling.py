@@ -26,7 +26,7 @@ _UNUSUAL_BYTES = re.compile(rb"\\u....|\\.|[^!-~]")
 _BYTES_READ = 2_000
 
 
-def without_repeats(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: int) -> list[Batch]:
+def sampled(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: int) -> list[Batch]:
     """The batches, each saying what to leave out. `targets` are the variants of the old and the new target."""
     left_out: dict[int, set[tuple[Transport, int]]] = {batch.number: set() for batch in batches}
     compared: set[object] = set()

@@ -13,7 +13,7 @@ from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.compare import Relation
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.lanes import lanes_for
-from mcp_skew.search.repetition import ONE_IN, without_repeats
+from mcp_skew.search.sampling import ONE_IN, sampled
 from mcp_skew.triage.contrast import Pair
 from mcp_skew.triage.shared import shared_faults
 from mcp_skew.triage.suspects import Example, Suspect, Suspects
@@ -37,7 +37,7 @@ def played(cases_of, targets=None, seed=1):
     batches = [Batch(r, number=n, cases=(*cases_of(r),)) for n, r in enumerate((OLDER, NEWER))]
     found = {}
     for target in (one for one in targets if one.variant.target == "new"):
-        for lane in lanes_for(target, without_repeats(batches, targets, seed)):
+        for lane in lanes_for(target, sampled(batches, targets, seed)):
             own = found.setdefault((target.variant.transport.value, lane.revision), set())
             own.update(entry.place[1] for entry in lane.entries)
     return found
