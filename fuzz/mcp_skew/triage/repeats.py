@@ -37,7 +37,7 @@ PROOF: Final = (*_STEADY, *[Round.SHARED] * 16)
 """The further rounds are only for what the new target does some of the time. They bring the plays to 46.
 
 That has to show in a third of them, and never on the old target. Something that both do now and then passes for it
-at most once in 400,000 times if each call decides anew, and once in 2,000 if each process does.
+at most once in a million times if each call decides anew, and once in 2,000 if each process does.
 """
 # Half the share is enough to go on playing.
 _UNSTEADY_SHARE: Final = 1 / 3
