@@ -27,6 +27,8 @@ Each rule has a verdict, and a basis that says on what grounds the behaviour is 
 | `JSON-RPC` | JSON-RPC 2.0 asks for it. Only a valid request that gets no response is a `violation`. |
 | `implied` | The clause has no keyword, but the protocol does not work as it describes otherwise. |
 | `robustness` | No clause covers it, but a peer suffers. The link is to the nearest clause. |
+| `fidelity` | What the reference server or client declared, or what its peer sent, does not arrive unchanged. It is a `warning`. |
+| `relation` | One target answers two equivalent inputs differently. It is a `warning`. |
 
 A finding may have another basis and a closer clause than its rule's row. Where its verdict may differ too, the
 statement says so.

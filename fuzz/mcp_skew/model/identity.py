@@ -66,6 +66,10 @@ class Basis(StrEnum):
     """The clause has no keyword, but the protocol does not work as it describes otherwise."""
     ROBUSTNESS = "robustness"
     """No clause covers it, but a peer suffers."""
+    FIDELITY = "fidelity"
+    """What the author declared, or what the peer sent, does not arrive unchanged."""
+    RELATION = "relation"
+    """One target answers two equivalent inputs differently."""
 
 
 @dataclass(frozen=True)
