@@ -8,22 +8,24 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
 from hypothesis_mcp.generate.compiler import Compiler
+from hypothesis_mcp.generate.log_levels import log_levels
+from hypothesis_mcp.generate.round_trips import round_trips
 from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, UNDER_WAY, Scenes, questions
-from hypothesis_mcp.jsontext import Json, get
+from hypothesis_mcp.generate.tasks import tasks
+from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, V2025_11_25, V2026_07_28
 
 _MOST_PAGES = 50
-_MOST_ASKING = 4
 _LEVELS = ("debug", "info", "warning", "error", "emergency")
 
 
 def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
     """`every` picks among the many answers to a server."""
-    for part in (_writes, _lists, _subscriptions, _state, _concurrency, _cancellation, _tasks, _openings):
+    for part in (_writes, _lists, _subscriptions, log_levels, _concurrency, _cancellation, tasks, _openings):
         yield from part(scenes)
     yield from _endings(scenes)
-    yield from _asking(scenes, every)
+    yield from round_trips(scenes, every)
 
 
 def _writes(s: Scenes) -> Iterator[Case]:
@@ -67,19 +69,6 @@ def _subscriptions(s: Scenes) -> Iterator[Case]:
     yield s.case(*twins, *changes[0], s.cancel(7), *changes[1], Pause(10))
 
 
-def _state(s: Scenes) -> Iterator[Case]:
-    """What one request sets must last in the legacy era, and must not in the modern one."""
-    ids = count(1)
-    if s.modern:
-        meta = {LOG_LEVEL_KEY: "debug", "progressToken": "a"}
-        calls = [s.call(params, next(ids), one) for params in s.calls for one in (meta, None)]
-        yield s.case(*calls, s.harmless(next(ids)))
-        yield s.case(s.harmless(1), s.harmless(1))
-    else:
-        set_level = s.send("logging/setLevel", {"level": "error"}, next(ids))
-        yield s.case(set_level, *(s.call(params, next(ids)) for params in s.calls))
-
-
 def _concurrency(s: Scenes) -> Iterator[Case]:
     yield s.case(*(s.harmless(id, wait=False) for id in (1, "1", 2, "2", 3)))
     for slow in s.catalog.slow[:MOST_SLOW]:
@@ -103,20 +92,6 @@ def _cancellation(s: Scenes) -> Iterator[Case]:
             yield s.case(s.call(slow, id, wait=False), UNDER_WAY, s.cancel(named))
         yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.cancel(7), UNDER_WAY, s.harmless(8))
         yield s.case(s.call(slow, "a", wait=False), UNDER_WAY, *[s.cancel("a", reason="a")] * 2, UNDER_WAY)
-
-
-def _tasks(s: Scenes) -> Iterator[Case]:
-    if s.revision != V2025_11_25:
-        return
-    for params in s.calls[:2]:
-        yield s.case(s.call(params, 1), s.call(params | {"task": {}}, 2))
-    support = {name: get(tool, "execution", "taskSupport") for name, tool in s.catalog.tool_named.items()}
-    able = [p for p in (*s.catalog.slow, *s.calls) if support.get(p["name"]) in ("optional", "required")]
-    for params in able[:3]:
-        start = s.call(params | {"task": {"ttl": 60_000}}, 1, {"progressToken": "a"})
-        for verbs in ("get result get cancel", "cancel get cancel get", "result result"):
-            follow = (s.task(f"tasks/{verb}", id) for id, verb in enumerate(verbs.split(), 2))
-            yield s.case(start, *follow, s.send("tasks/list", id=9))
 
 
 def _openings(s: Scenes) -> Iterator[Case]:
@@ -150,28 +125,6 @@ def _endings(s: Scenes) -> Iterator[Case]:
         unanswered = s.call(params, wait=False, answers=(b"null",))
         yield s.case(unanswered, UNDER_WAY, HangUp(), declaring=s.capable)
         yield s.case(unanswered, UNDER_WAY, s.cancel(1), UNDER_WAY, s.harmless(2), declaring=s.capable)
-
-
-def _asking(s: Scenes, every: slice) -> Iterator[Case]:
-    for params, asked in s.catalog.asking[:_MOST_ASKING]:
-        plain = {key: messages.plain_answer(method) for key, method in questions(asked).items()}
-        first = s.answered(params, asked, plain, 1)
-        yield s.case(*first, *s.answered(params, asked, plain, 3), declaring=s.capable)
-        if s.modern:
-            extra = plain | {"extra": messages.plain_answer("roots/list")}
-            retries = (*s.answered(params, asked, extra, 3), *s.answered(params, asked, {}, 5))
-            yield s.case(*first, *retries, declaring=s.capable)
-            yield s.case(*s.case(s.call(params, 1), declaring=s.capable).steps, s.call(params, 2))
-            # A state and answers that were given for one call, offered to the next.
-            for other, _ in [pair for pair in s.catalog.asking if pair[0] != params][:1]:
-                retry = s.answered(other, asked, plain, 1)[1]
-                yield s.case(s.call(params, 1), retry, declaring=s.capable)
-        for key, method in list(questions(asked).items())[:1]:
-            for answer in list(s.odd_answers(method))[every]:
-                yield s.case(*s.answered(params, asked, plain | {key: answer}, 1), declaring=s.capable)
-    for params, _ in s.catalog.asking[:_MOST_ASKING] if s.revision >= V2025_11_25 else ():
-        for mode in ("url", "form"):
-            yield s.case(s.call(params), declaring=s.capable | {"elicitation": {mode: {}}})
 
 
 def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
