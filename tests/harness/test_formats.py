@@ -159,12 +159,21 @@ def test_the_reader_and_the_schema_agree_on_a_member(tmp_path, name):
         "newline",
         "answers",
         "take",
+        "edit",
         "http",
         "x",
     ],
 )
 def test_the_reader_and_the_schema_agree_on_a_step(tmp_path, name):
     for step in (base | {name: value} for base in ({}, {"send": 1}, {"pause_ms": 1}) for value in VALUES):
+        reader, schema = accepted_by_reader_and_schema(tmp_path / "a.json", CASE | {"steps": [step]})
+        assert reader == schema, step
+
+
+@pytest.mark.parametrize("name", ["truncate", "extend", "change", "set_member", "x"])
+def test_the_reader_and_the_schema_agree_on_an_edit(tmp_path, name):
+    for edit in ([name], *([name, value, *more] for value in (*VALUES, 0.5) for more in ([], [None]))):
+        step = {"send": {}, "take": {"/a": "/b"}, "edit": {"/a": edit}}
         reader, schema = accepted_by_reader_and_schema(tmp_path / "a.json", CASE | {"steps": [step]})
         assert reader == schema, step
 

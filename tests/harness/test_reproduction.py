@@ -14,6 +14,7 @@ import pytest
 
 from harness.reports import NAME, REVISION
 from hypothesis_mcp.case import TRANSPORTS, Case, HangUp, Http, Pause, Send, messages
+from hypothesis_mcp.case.edits import Edit
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.http import sweep_http
 from mcp_skew.model.report import Origin
@@ -169,6 +170,22 @@ def test_a_conversation_is_played(play, transport):
     assert said["next"]["params"] == {"cursor": "pé", "text": "take0-0"}
     assert re.search(r'(?s)> [^\n]*"ask".*< [^\n]*"roots/list"', printed)
     assert "\x1b" not in printed
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_taken_value_is_edited_as_the_harness_edits_it(play, transport):
+    issued, take = "v1.eyJhdCI6MjB9", (("/params/cursor", "/result/request/params/issued"),)
+    edits = [
+        Edit.of("truncate", 0.5),
+        Edit.of("extend", "é"),
+        Edit.of("change", 1),
+        Edit.of("set_member", 0, None),
+    ]
+    steps = (send("next", {"issued": issued}, take=take, edit=(("/params/cursor", edit),)) for edit in edits)
+    _, heard = play(send("first", {"issued": issued}), *steps, transport=transport)
+    cursors = [one["message"]["params"]["cursor"] for one in heard if one["message"]["method"] == "next"]
+    assert cursors == [edit.apply(issued) for edit in edits]
 
 
 @pytest.mark.live

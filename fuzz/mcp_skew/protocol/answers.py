@@ -18,11 +18,14 @@ class AnswerQueue:
         self._replies: deque[Json] = deque(maxlen=_KEPT_REPLIES)
 
     def begin(self, step: Send) -> Send | None:
-        """The step with its values taken from earlier replies; None if one of them never came."""
-        message = step.message
+        """The step with its values taken from earlier replies; None if one never came, or cannot be edited."""
+        message, edits = step.message, dict(step.edit)
         for place, source in step.take:
             values = (get(reply, *path_of(source)) for reply in reversed(self._replies))
-            if (value := next((value for value in values if value is not ABSENT), ABSENT)) is ABSENT:
+            value = next((value for value in values if value is not ABSENT), ABSENT)
+            if place in edits:
+                value = edits[place].apply(value)
+            if value is ABSENT:
                 return None
             message = put(message, path_of(place), value)
         self._answers += step.answers

@@ -5,6 +5,7 @@ leaves out each part that the case does not use; the steps then take a line each
 """
 
 import ast
+import inspect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from itertools import count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers, messages
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, edits, headers, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, path_of, put
 from hypothesis_mcp.spec.methods import METHODS, declares
@@ -27,6 +28,7 @@ _MODULES = {"http": "http.client", "urllib": "urllib.parse"} | {
     name: name
     for name in (
         "atexit",
+        "base64",
         "contextlib",
         "functools",
         "json",
@@ -56,6 +58,8 @@ class _Conversation:
     refusal: Json
     scripted: bool
     takes: bool
+    edit_functions: list[str]
+    """The source of each function that alters a taken value."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,9 @@ def _conversation(case: Case) -> _Conversation:
     scripted = any(step.answers for step in case.sends)
     if lawful or scripted:
         lawful["ping"] = {"result": {}}
-    return _Conversation(lawful, messages.REFUSAL, scripted, any(step.take for step in case.sends))
+    used = sorted({edit.name for step in case.sends for _, edit in step.edit})
+    sources = [inspect.getsource(edits.FUNCTIONS[name]) for name in used]
+    return _Conversation(lawful, messages.REFUSAL, scripted, any(step.take for step in case.sends), sources)
 
 
 def _http_parts(case: Case, origin: Origin | None) -> _HttpParts:
@@ -192,9 +198,17 @@ def _data(step: Send, ending: bytes) -> str:
     message = step.message
     for index, (place, _) in enumerate(step.take):
         message = put(message, path_of(place), f"{mark}{index}")
-    calls = [f"latest({', '.join(map(ascii, path_of(source)))})" for _, source in step.take]
+    calls = [_taken(source, dict(step.edit).get(place)) for place, source in step.take]
     pieces = re.split(rf'"{mark}(\d+)"'.encode(), encode(message) + ending)
     return " + ".join(calls[int(piece)] if index % 2 else repr(piece) for index, piece in enumerate(pieces))
+
+
+def _taken(source: str, edit: edits.Edit | None) -> str:
+    """Source text for the JSON of a value from a reply."""
+    latest = f"latest({', '.join(map(ascii, path_of(source)))})"
+    if edit is None:
+        return latest
+    return f"json.dumps({edit.name}(json.loads({latest}), {', '.join(map(ascii, edit.arguments))})).encode()"
 
 
 def _value(value: str | None) -> str:

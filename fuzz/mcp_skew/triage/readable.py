@@ -23,6 +23,7 @@ def _describe(step: Step, case: Case) -> str:
     remarks = [describe_http(step.http)] if step.http else []
     remarks += ["not waiting"] * (not step.wait) + ["no newline"] * (not step.newline)
     remarks += [f"{place} from {source}" for place, source in step.take]
+    remarks += [f"{place} edited by {show(edit.to_json())}" for place, edit in step.edit]
     remarks += [f"answering {show(answer)}" for answer in step.answers]
     body = show(step.data) or ("" if step.http else "(nothing)")
     return "  ".join(filter(None, (body, f"({'; '.join(remarks)})" if remarks else "")))

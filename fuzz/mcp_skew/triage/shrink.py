@@ -36,6 +36,7 @@ _PLAIN = (b"a", b"a1", (string.ascii_letters + string.digits).encode())
 def size(case: Case) -> tuple[int, int, int, int, int]:
     data = b"".join(step.data + b"".join(step.answers) for step in case.sends) + case.capabilities
     options = sum((not s.wait) + (not s.newline) + len(s.answers) + len(s.take) for s in case.sends)
+    options += sum(len(step.edit) for step in case.sends)
     for http in (step.http for step in case.sends if step.http):
         options += 1 + sum(1 + len(value or "") for _, value in http.headers)
     # An empty string and id 0 are special cases of their own, so they count as longer than "a" and 1.
@@ -146,7 +147,7 @@ def _pauses(steps: Sequence[Step]) -> set[Step]:
 
 def _simpler_steps(step: Send) -> Iterator[Send]:
     # `wait` stays as it is: a fault of overlapping requests may survive without it, but only as a race.
-    yield from (replace(step, newline=True), replace(step, take=()))
+    yield from (replace(step, newline=True), replace(step, take=(), edit=()), replace(step, edit=()))
     yield from (replace(step, answers=fewer) for fewer in _without_pieces(step.answers))
     if step.http:
         yield replace(step, http=None)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
 
+from hypothesis_mcp.case.edits import Edit
 from hypothesis_mcp.jsontext import ABSENT, Json, deeper_than, encode, json_type, parse
 
 MAX_PAUSE_MS: Final = 60_000
 # Deeper values are stored as text, so that a file around them stays within any parser's reach.
 _READABLE_DEPTH = 32
 _FORMS = ("send", "send_text", "send_base64")
-_OPTIONS = {"wait", "newline", "answers", "take", "http"}
+_OPTIONS = {"wait", "newline", "answers", "take", "edit", "http"}
 
 
 class CaseError(ValueError):
@@ -42,6 +43,8 @@ class Send:
     take: tuple[tuple[str, str], ...] = ()
     """Pointers into this message, each with one into the latest reply that has it, whose value goes there."""
     http: Http | None = None
+    edit: tuple[tuple[str, Edit], ...] = ()
+    """Pointers that `take` fills, each with how its value is altered first."""
 
     @classmethod
     def json(cls, message: Json, **options: Any) -> "Send":
@@ -74,6 +77,8 @@ class Send:
             stored["answers"] = [parse(answer) for answer in self.answers]
         if self.take:
             stored["take"] = dict(self.take)
+        if self.edit:
+            stored["edit"] = {place: edit.to_json() for place, edit in self.edit}
         if self.http:
             stored["http"] = {"method": self.http.method, "headers": [list(h) for h in self.http.headers]}
         return stored
@@ -138,7 +143,17 @@ def _send(data: bytes, stored: dict[str, Json]) -> Send:
         raise CaseError('"take" must map JSON pointers to JSON pointers')
     wait, newline = member(stored, "wait", "boolean", True), member(stored, "newline", "boolean", True)
     http = _http(member(stored, "http", "object")) if "http" in stored else None
-    return Send(data, wait, newline, tuple(map(encode, answers)), tuple(take.items()), http)
+    edit = _edits(member(stored, "edit", "object", {}), take)
+    return Send(data, wait, newline, tuple(map(encode, answers)), tuple(take.items()), http, edit)
+
+
+def _edits(stored: dict[str, Json], take: dict[str, str]) -> tuple[tuple[str, Edit], ...]:
+    if not stored.keys() <= take.keys():
+        raise CaseError('"edit" can alter only what "take" fills')
+    try:
+        return tuple((place, Edit.of(*member(stored, place, "array"))) for place in stored)
+    except ValueError as error:
+        raise CaseError(str(error)) from None
 
 
 def _http(stored: dict[str, Json]) -> Http:
