@@ -1,18 +1,12 @@
 """What a server lists, so that generated requests reach its handlers and not only its validators."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
-from uritemplate import URITemplate
-
 from hypothesis_mcp.jsontext import Json, get, items
 from hypothesis_mcp.spec.shapes import Schema, Shapes
-
-_EXPRESSION = re.compile(r"\{[^{}]*\}")
-# RFC 6570 allows only a length after a colon, and uritemplate raises on the likes of `{file:path}`.
-_INVALID_MODIFIER = re.compile(r":(?![0-9]{1,4}[,}])[^,}]*")
+from hypothesis_mcp.uri_template import EXPRESSION, variables_of
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,7 @@ class Catalog:
             arguments = self.arguments("prompts/get", name)["properties"]
             places += [({"type": "ref/prompt", "name": name}, argument) for argument in arguments]
         for uri in self.templates:
-            places += [({"type": "ref/resource", "uri": uri}, variable) for variable in variables(uri)]
+            places += [({"type": "ref/resource", "uri": uri}, one.name) for one in variables_of(uri)]
         return [{"ref": ref, "argument": {"name": name, "value": ""}} for ref, name in places]
 
     def template_of(self, uri: str) -> str | None:
@@ -93,7 +87,7 @@ class Catalog:
 
     def may_hold(self, uri: str) -> bool:
         """Whether a URI could name something listed, allowing for any normalisation or expansion."""
-        stems = (_EXPRESSION.split(known)[0].lower().rstrip("/") for known in (*self.uris, *self.templates))
+        stems = (EXPRESSION.split(known)[0].lower().rstrip("/") for known in (*self.uris, *self.templates))
         stemless = (template.lower() for template in self.templates if template.startswith("{"))
         folded = uri.lower()
         return any(stem and folded.startswith(stem) for stem in stems) or any(
@@ -102,12 +96,12 @@ class Catalog:
 
 
 def fixed_text(template: str) -> str:
-    return _EXPRESSION.sub("", template)
+    return EXPRESSION.sub("", template)
 
 
 def _has_fixed_text_of(template: str, uri: str) -> bool:
     """True if a URI has a template's fixed parts in order, whatever stands in place of its expressions."""
-    first, *rest = _EXPRESSION.split(template)
+    first, *rest = EXPRESSION.split(template)
     if not rest or not uri.startswith(first):
         return uri == template
     at = len(first)
@@ -137,19 +131,3 @@ def own_defs(schema: Schema) -> dict[str, Schema]:
     """The `$defs` or `definitions` of a tool's schema."""
     found = schema.get("$defs", schema.get("definitions"))
     return found if isinstance(found, dict) else {}
-
-
-def variables(template: str) -> list[str]:
-    expressions = (_INVALID_MODIFIER.sub("", found) for found in _EXPRESSION.findall(template))
-    return [name for expression in expressions for name in URITemplate(expression).variable_names if name]
-
-
-def expand(template: str, value: str) -> str:
-    """Expand an RFC 6570 template, giving `value` to the first variable of each expression."""
-
-    def one(found: re.Match[str]) -> str:
-        # A lone surrogate has no UTF-8 form to percent-encode.
-        first = dict.fromkeys(variables(found[0])[:1], value.encode(errors="replace").decode())
-        return URITemplate(_INVALID_MODIFIER.sub("", found[0])).expand({**first})
-
-    return _EXPRESSION.sub(one, template)

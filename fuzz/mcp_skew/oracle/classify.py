@@ -14,6 +14,7 @@ from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, declares, is_n
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import required
+from hypothesis_mcp.uri_template import is_expansion
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.envelope import exceeds_parser_limits
@@ -224,7 +225,8 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
         if not isinstance(uri, str) or uri in catalog.uris:
             return
         if not _URI.fullmatch(uri):
-            yield InputDefect.ODD_URI
+            if not any(is_expansion(template, uri) for template in catalog.templates):
+                yield InputDefect.ODD_URI
         elif not catalog.may_hold(uri):
             yield InputDefect.UNKNOWN_RESOURCE
     elif method == "completion/complete":

@@ -23,6 +23,8 @@ STRINGS: tuple[str, ...] = (
 # Each is the first integer past some machine type, or the last within it.
 INTEGERS = (0, -1, 2**31, -(2**31) - 1, 2**53 - 1, 2**53 + 1, 2**63 - 1, 2**63, -(2**63), 2**64)
 FRACTIONS: tuple[float, ...] = (-0.0, 1.0, 0.1, -1.5, 1e-320, 1e308, -1e308)
+# Numbers as no encoder writes them: a whole one with a fraction or an exponent, and one beyond every double.
+NUMBER_LITERALS = (b"1.0", b"1e999", b"2E1")
 BY_SCHEMA_TYPE: dict[str, tuple[Json, ...]] = {"string": STRINGS, "integer": INTEGERS, "number": FRACTIONS}
 BY_CLASS: dict[type, tuple[Json, ...]] = {str: STRINGS, int: INTEGERS, float: FRACTIONS, bool: (False, True)}
 

@@ -14,8 +14,8 @@ from hypothesis.errors import InvalidArgument
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.case.invented import never_issued
 from hypothesis_mcp.case.messages import envelope, harmless, single, stamped
-from hypothesis_mcp.catalog import Catalog, expand, own_defs
-from hypothesis_mcp.generate import boundaries, damage
+from hypothesis_mcp.catalog import Catalog, own_defs
+from hypothesis_mcp.generate import boundaries, damage, templates
 from hypothesis_mcp.generate.compiler import ANY_JSON, TEXT, Compiler
 from hypothesis_mcp.generate.conversations import conversations
 from hypothesis_mcp.generate.scenes import Scenes
@@ -234,7 +234,7 @@ def _aims(method: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:
         aims.append(st.fixed_dictionaries({"name": st.just(name), "arguments": drawn}))
     if method in ("resources/read", "resources/subscribe", "resources/unsubscribe"):
         uris = [st.just(uri) for uri in catalog.uris]
-        uris += [st.builds(expand, st.just(template), TEXT) for template in catalog.templates]
+        uris += map(templates.uris, catalog.templates)
         aims += [st.fixed_dictionaries({"uri": uri}) for uri in uris]
     elif method == "completion/complete":
         place = st.just(("argument", "value"))

@@ -8,8 +8,8 @@ from typing import TypeVar
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.invented import never_issued
 from hypothesis_mcp.case.messages import envelope, harmless, initialize, request, single, stamped
-from hypothesis_mcp.catalog import Catalog, expand, own_defs
-from hypothesis_mcp.generate import boundaries, damage
+from hypothesis_mcp.catalog import Catalog, own_defs
+from hypothesis_mcp.generate import boundaries, damage, templates
 from hypothesis_mcp.generate.conversations import scripted
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, pointer, put, walk
@@ -124,8 +124,9 @@ class _Sweep:
         for uri in self.catalog.uris:
             yield self.case("resources/read", {"uri": uri})
         for template in self.catalog.templates:
-            for value in ("a", *self.share(self._edges("string"))):
-                yield self.case("resources/read", {"uri": expand(template, value)})
+            plain, *others = templates.expansions(template)
+            for uri in (plain, *self.share(others)):
+                yield self.case("resources/read", {"uri": uri})
         for asked in self.catalog.completions():
             for value in ("", "a", "é"):
                 yield self.case("completion/complete", put(asked, ("argument", "value"), value))
@@ -153,6 +154,11 @@ class _Sweep:
             if str(arm.get("type")) in boundaries.BY_SCHEMA_TYPE and not choices(arm):
                 for edge in self.share(self._edges(arm["type"])):
                     yield self.case(method, {"name": name, "arguments": put(fullest, path, edge)})
+            if arm.get("type") in ("integer", "number"):
+                message = request(self.revision, method, {"name": name, "arguments": fullest})
+                for literal in self.share(boundaries.NUMBER_LITERALS):
+                    data = damage.with_literal(message, ("params", "arguments", *path), literal)
+                    yield single(self.revision, data)
 
     def _edges(self, kind: str) -> tuple[Json, ...]:
         edges, used = boundaries.BY_SCHEMA_TYPE[kind], self._edges_used[kind]
