@@ -41,8 +41,8 @@ def _assignments(template: str) -> Iterator[Values]:
         yield {name: value for name, value in plain.items() if name not in left_out}
     for one in variables:
         yield {name: value for name, value in plain.items() if name != one.name}
-        for value in (*(_LISTS if one.exploded else ()), *_VALUES):
-            yield {**plain, one.name: value}
+        yield from ({**plain, one.name: value} for value in _LISTS if one.exploded)
+        yield from ({**plain, one.name: value} for value in _VALUES)
 
 
 def _subsets(names: list[str]) -> Iterator[tuple[str, ...]]:
