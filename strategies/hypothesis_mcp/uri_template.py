@@ -1,7 +1,7 @@
 """Read RFC 6570 URI templates, expand them, and tell whether a URI is an expansion. No template makes these raise."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 from urllib.parse import quote
 
@@ -9,8 +9,8 @@ from uritemplate import URITemplate
 
 EXPRESSION: Final = re.compile(r"\{[^{}]*\}")
 
-Values = Mapping[str, str | list[str]]
-"""By variable. One that is left out is undefined, and expands to nothing."""
+Values = Mapping[str, Sequence[str]]
+"""A text or a list of texts, by variable. One that is left out is undefined, and expands to nothing."""
 
 # RFC 6570 allows only a length after a colon, and uritemplate raises on the likes of `{file:path}`.
 _INVALID_MODIFIER = re.compile(r":(?![0-9]{1,4}[,}])[^,}]*")

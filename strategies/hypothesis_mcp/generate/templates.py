@@ -1,6 +1,6 @@
 """URIs for a resource template: a fixed set for the sweep, and a strategy. Each is a true RFC 6570 expansion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from string import ascii_lowercase
 
@@ -14,7 +14,7 @@ _VALUES = (
     *("a/b", "a:b", "a+b", "a&b", "a=b", "a,b", "a?b", "a#b"),
     *("a b", "é世", "a%", "a%2Fb", "a.invalid", ""),
 )
-_LISTS: tuple[list[str], ...] = (["a", "b", "c"], ["a/b", "c,d", "é &"], ["a", "", "a"], [])
+_LISTS: tuple[Sequence[str], ...] = (["a", "b", "c"], ["a/b", "c,d", "é &"], ["a", "", "a"], [])
 # Later variables keep their plain values.
 _MOST_VARIABLES = 6
 # With more query variables than this, only the subsets with one of them, or all but one, are taken.
@@ -41,7 +41,8 @@ def _assignments(template: str) -> Iterator[Values]:
         yield {name: value for name, value in plain.items() if name not in left_out}
     for one in variables:
         yield {name: value for name, value in plain.items() if name != one.name}
-        yield from ({**plain, one.name: value} for value in _LISTS if one.exploded)
+        for listed in _LISTS if one.exploded else ():
+            yield {**plain, one.name: listed}
         yield from ({**plain, one.name: value} for value in _VALUES)
 
 
