@@ -145,6 +145,8 @@ class ClientConnected:
 
     capabilities: Json
     session: str | None
+    options: Json = None
+    """Those of the case's `connect` step."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,9 +163,39 @@ class ClientReported:
     report: Json
 
 
+@dataclass(frozen=True, slots=True)
+class Spelled:
+    """The next message to a client under test is written in a lawful way other than the usual one."""
+
+    how: str
+
+
+@dataclass(frozen=True, slots=True)
+class Waited:
+    """A pause is over, so at least this much time has passed for a client under test."""
+
+    ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reconnected:
+    """A client under test came back, with this GET, for a stream whose connection was lost."""
+
+    stream: int
+    lost: int
+    within_ms: int
+    """It waited no longer than this, by a clock that never stops."""
+
+
+@dataclass(frozen=True, slots=True)
+class SchemaFetched:
+    """A client under test asked the harness for the schema that a `$ref` names."""
+
+
 HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd
 HarnessEvent = Resent | HungUp | StateAfterEof | Paused | Alive | HandshakeCompleted | Truncated | Ended
-Event = Message | HttpEvent | HarnessEvent | ClientConnected | ClientCalled | ClientReported
+ClientEvent = ClientConnected | ClientCalled | ClientReported | Spelled | Waited | Reconnected | SchemaFetched
+Event = Message | HttpEvent | HarnessEvent | ClientEvent
 
 
 @dataclass(frozen=True, slots=True)

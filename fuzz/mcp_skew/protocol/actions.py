@@ -104,6 +104,8 @@ class PeerData:
 
     key: int
     data: bytes
+    at: float = 0.0
+    """When it was read, in seconds on a clock that, unlike a player's, never stops."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import socket
 import tempfile
 from contextlib import ExitStack
 from itertools import count
+from time import monotonic
 
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.trace import Ended
@@ -51,7 +52,9 @@ class ListenerLink:
             accepted.setblocking(False)
             ready.append(self._peers.setdefault(next(self._keys), self._poller.watch(Stream(accepted))))
         chunks = ((key, peer.read()) for key, peer in self._peers.items() if peer in ready)
-        inputs: list[Input] = [PeerData(key, chunk) for key, chunk in chunks if chunk is not None]
+        inputs: list[Input] = [
+            PeerData(key, chunk, monotonic()) for key, chunk in chunks if chunk is not None
+        ]
         # The wire first, as what was sent there came before the report of how it ended.
         return inputs + self._client.read(ready), self._poller.elapsed
 
