@@ -3,11 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from mcp_skew.cli import common, progress, results, run, targeting
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.cli import common, modes, progress, results, run, targeting
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.report.redact import redacted
 from mcp_skew.search import gate
-from mcp_skew.targets.families import packages
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -19,7 +18,6 @@ def execute(arguments: argparse.Namespace) -> int:
     is_users = arguments.server is not None or counts["targets"] < 2
     if is_users and Role.CLIENT in arguments.role:
         raise common.UsageError("--role client is for two SDKs; --cmd, --url and --server are servers")
-    _check_modes(arguments.mode, is_users)
     chosen = targeting.interpret(arguments, arguments.targets)
     plan = run.searching(chosen.plan, arguments)
     # `interpret` puts SDKs before commands, and those before URLs.
@@ -27,16 +25,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if typed != sorted(typed, key=[*counts].index):
         plan = replace(plan, targets=plan.targets[::-1])
     plan = replace(plan, transports=plan.transports if arguments.transport else tuple(Transport))
-    plan = replace(plan, skips_repeats=not arguments.exhaustive)
     roles = [Role(role) for role in dict.fromkeys(arguments.role or ["server"] * is_users)]
+    modes.check(arguments.mode, replace(plan, is_gate=True), roles or [*Role])
     known = results.load_baseline(arguments)
     with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
         report = redacted(gate.run(plan, roles, [*dict.fromkeys(arguments.mode)], workers), chosen.secrets)
     return results.finish(report, known, arguments)
-
-
-def _check_modes(modes: list[str], is_users: bool) -> None:
-    offered = {adapter.mode for package in packages().values() for adapter in package.adapters}
-    known = [gate.ALL_MODES, *sorted({DEFAULT_MODE} if is_users else offered)]
-    if unknown := [mode for mode in modes if mode not in known]:
-        raise common.UsageError(f"these targets have no mode {unknown[0]!r}; known: {', '.join(known)}")

@@ -152,6 +152,7 @@ _SEARCH = (
     _SCHEDULER,
     _SPEC,
 )
+_MODE_HELP = "a configuration of the reference server or client, such as stateless; or all"
 
 RUN = (
     _TARGETS,
@@ -159,6 +160,8 @@ RUN = (
     _REVISION,
     *TARGETING,
     Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
+    Option("--mode", Value("M"), f"{_MODE_HELP} (repeatable; default: default)", many=True),
+    _cli_switch("--exhaustive", help="play every case in every mode"),
     *_SEARCH,
     *_RESULTS,
     NO_SETTINGS,
@@ -171,8 +174,8 @@ DIFF = (
     *(option for option in TARGETING if option is not _TRANSPORT),
     replace(_TRANSPORT, help=f"how to reach the reference server or client {_BOTH}"),
     Option("--role", Value(choices=ROLES), f"which half of an SDK to compare {_BOTH}", many=True),
-    Option("--mode", Value("M"), f"a configuration of the reference server or client {_BOTH}", many=True),
-    _cli_switch("--exhaustive", help="play every case on every revision and transport"),
+    Option("--mode", Value("M"), f"{_MODE_HELP} {_BOTH}", many=True),
+    _cli_switch("--exhaustive", help="play every case on every revision, transport and mode"),
     *_SEARCH,
     # The setting of this name holds a verdict, for the other commands.
     Option(

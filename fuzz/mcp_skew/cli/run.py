@@ -7,8 +7,8 @@ from dataclasses import replace
 from time import monotonic
 
 from hypothesis_mcp.spec.schema import Spec
-from mcp_skew.cli import common, progress, results, targeting
-from mcp_skew.model.variant import Role
+from mcp_skew.cli import common, modes, progress, results, targeting
+from mcp_skew.model.variant import DEFAULT_MODE, Role
 from mcp_skew.report.redact import redacted
 from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
@@ -20,11 +20,12 @@ from mcp_skew.targets.provision import reachable_releases
 def execute(arguments: argparse.Namespace) -> int:
     chosen = targeting.interpret(arguments, arguments.targets)
     plan = replace(searching(chosen.plan, arguments), role=Role(arguments.role))
+    modes.check(arguments.mode, plan, [plan.role])
     if arguments.all_releases:
         plan = replace(plan, targets=targeting.interpret(arguments, _every_release(arguments)).plan.targets)
     known = results.load_baseline(arguments)
     with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
-        report = redacted(campaign.run(plan, workers), chosen.secrets)
+        report = redacted(campaign.run(plan, workers, arguments.mode or [DEFAULT_MODE]), chosen.secrets)
     return results.finish(replace(report, all_releases=arguments.all_releases), known, arguments)
 
 
@@ -42,6 +43,8 @@ def searching(plan: Plan, arguments: argparse.Namespace) -> Plan:
         spec=spec,
         starts=arguments.starts,
         deadline=deadline,
+        any_transport=not arguments.transport,
+        skips_repeats=not arguments.exhaustive,
     )
 
 

@@ -143,5 +143,6 @@ def _overridden_by_targets(given: dict[str, Any], values: dict[str, Any]) -> set
         "rate": servers,
         "latest-deps": sdks or "server" in servers,
         "transport": not servers,
+        "mode": not servers,
     }
     return {"targets", *_USER_SERVERS, *(key for key, applies in still_applies.items() if not applies)}

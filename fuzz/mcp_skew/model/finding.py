@@ -146,6 +146,8 @@ class Finding:
     spread: tuple[Place, ...] = ()
     """Cases that show it on the newer of two targets, and not on the older one, which shows it on others."""
     modes: tuple[str, ...] = (DEFAULT_MODE,)
+    seen_as: frozenset[Cause] = frozenset()
+    """The causes under which the search saw it, before shrinking and merging."""
     status: Status | None = None
     """Set by `diff`."""
 

@@ -10,6 +10,7 @@ from mcp_skew.model.finding import Failure, Finding, Line, Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.model.slow_calls import SlowCalls
+from mcp_skew.model.variant import DEFAULT_MODE
 
 # This much of a sweep reaches each kind of case. A run that a budget ends sooner proves too little to pass.
 _FAIR_SAMPLE = 100
@@ -92,6 +93,8 @@ class TargetReport:
     """Each rule that was not exercised, with the reason."""
     tools_left_alone: tuple[str, ...] = ()
     origin: Origin | None = None
+    tested_in: tuple[tuple[str, str], ...] = ()
+    """The transport and the mode of each variant that was searched."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ class Accepted:
     where: tuple[str, ...] | None = None
     """None accepts the id at every place, as all entries of format 1 do."""
     exit_status: int | None = None
+    modes: tuple[str, ...] = (DEFAULT_MODE,)
+    """Where it was seen. It is accepted in every mode, and is stale only if one of these was tested."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Final
 
+from hypothesis_mcp.case import DEFAULT_MODE as DEFAULT_MODE
+
 
 class Role(StrEnum):
     SERVER = "server"
@@ -15,7 +17,8 @@ class Transport(StrEnum):
     HTTP = "http"
 
 
-DEFAULT_MODE: Final = "default"
+ALL_MODES: Final = "all"
+"""For --mode: each that the target and the transport have."""
 
 
 @dataclass(frozen=True, order=True)

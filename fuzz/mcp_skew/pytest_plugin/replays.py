@@ -48,7 +48,7 @@ class _Item(pytest.Item):
 
 def _replay(file: corpus.CaseFile, target: PytestTarget) -> None:
     case = file.saved.case
-    variant = target.variant(case.transport, generating=False, role=case.role)
+    variant = target.variant(case.transport, generating=False, role=case.role, mode=case.mode)
     one = target.call(lambda: replay_one(target.worker.runner(variant), file))
     for note in one.notes:
         warnings.warn(pytest.PytestWarning(target.safe(f"{file.path}: {note}")), stacklevel=1)

@@ -14,13 +14,13 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp_skew.cli import options, targeting
 from mcp_skew.cli.common import UNUSABLE, UsageError
 from mcp_skew.execution.worker import Worker
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.pytest_plugin.options import Chosen
 from mcp_skew.report.redact import Redactor
 from mcp_skew.report.text import defused, inert
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.startup import StartResult, name_of, start_target
+from mcp_skew.search.startup import StartResult, name_of, start_target, unreached
 from mcp_skew.targets import PreparedTarget, Script, TargetError
 from mcp_skew.targets.errors import AccessLost
 from mcp_skew.textfiles import UnreadableFile
@@ -35,7 +35,7 @@ class PytestTarget:
         self.name = self.safe(name_of(target))
         self._plan, self._folder = plan, folder
         self._has_one_transport = isinstance(target, PreparedTarget | Script)
-        self._starts: dict[tuple[str, bool, str], StartResult] = {}
+        self._starts: dict[tuple[str, bool, str, str], StartResult] = {}
         self._diagnosed = False
         self.worker, self.cleanup = Worker(), ExitStack()
 
@@ -61,11 +61,14 @@ class PytestTarget:
             diagnosis = self.safe(f"mcp-skew: access was lost: {error}")
         pytest.exit(diagnosis, UNUSABLE)
 
-    def variant(self, transport: str, *, generating: bool, role: str = "server") -> ProbedTarget:
-        """Over `transport` where there is a choice. Of tests on a target that does not start, one fails."""
+    def variant(
+        self, transport: str, *, generating: bool, role: str = "server", mode: str = DEFAULT_MODE
+    ) -> ProbedTarget:
+        """Over `transport`, in `mode`, if there is a choice. Of tests on a target that does not start, one fails."""
         if role == "client" and self._has_one_transport:
             pytest.skip("the case is for a client")
-        key = ("stdio" if self._has_one_transport else transport, generating, role)
+        mode = DEFAULT_MODE if self._has_one_transport else mode
+        key = ("stdio" if self._has_one_transport else transport, generating, role, mode)
         if key not in self._starts:
             self._starts[key] = self._start(*key)
         started = self._starts[key]
@@ -77,13 +80,13 @@ class PytestTarget:
             self._diagnosed = True
             pytest.fail(self.safe(f"{self.name} did not start: {started.cause}"), pytrace=False)
         if not started.variants:
-            pytest.skip(f"it is not reached over {transport}")
+            pytest.skip(self.safe(unreached(transport, mode)))
         return started.variants[0]
 
-    def _start(self, transport: str, generating: bool, role: str) -> StartResult:
+    def _start(self, transport: str, generating: bool, role: str, mode: str) -> StartResult:
         plan = replace(self._plan, transports=(Transport(transport),), generating=generating, role=Role(role))
         with chdir(self._folder):
-            started = self.portal.call(start_target, self.worker, plan)
+            started = self.portal.call(start_target, self.worker, replace(plan, mode=mode))
         self.portal.call(lambda: self.worker.release(everything=True))
         return replace(started, variants=tuple(map(self._in_folder, started.variants)))
 

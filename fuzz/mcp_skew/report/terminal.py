@@ -8,6 +8,7 @@ from rich.text import Text
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.text import clipped, few, inert, plural, span
@@ -134,7 +135,8 @@ def rates_of(finding: Finding) -> tuple[str, ...]:
 
 def _scope(finding: Finding) -> str:
     where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions))))
-    return where + (" over HTTP" if finding.failure.cause.transport == "http" else "")
+    where += " over HTTP" if finding.failure.cause.transport == "http" else ""
+    return where if finding.modes == (DEFAULT_MODE,) else f"{where} ({', '.join(finding.modes)})"
 
 
 def _in_full(console: Console, finding: Finding, report: Report) -> None:

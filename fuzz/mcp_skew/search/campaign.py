@@ -9,34 +9,45 @@ from time import monotonic
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Report, TargetReport
-from mcp_skew.model.variant import Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search import shortfalls
 from mcp_skew.search.access import with_access
 from mcp_skew.search.batches import Batch, fill
+from mcp_skew.search.combined import combined
+from mcp_skew.search.mode_runs import in_modes
+from mcp_skew.search.mode_sampling import RANDOM_SHARE, for_mode
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
 from mcp_skew.search.sampling import sampled
 from mcp_skew.search.screening import probe_suspects
-from mcp_skew.search.startup import StartResult, start_targets
+from mcp_skew.search.startup import StartResult
 from mcp_skew.search.verify import verify
 
 # Random cases in one batch, and at most in one round, which bounds the memory that a run takes.
 _BATCH, _ROUND = 400, 12_000
 
 
-def run(plan: Plan, workers: Workers) -> Report:
+def run(plan: Plan, workers: Workers, modes: Sequence[str] = (DEFAULT_MODE,)) -> Report:
     workers.warm_up(__name__)
-    return with_access(run_on(start_targets(plan, workers), plan, workers), workers)
+    report = combined(list(in_modes(plan, modes, run_on, workers)), plan.seed)
+    return with_access(replace(report, interrupted=report.interrupted or workers.stopped), workers)
 
 
 def run_on(starts: Sequence[StartResult], plan: Plan, workers: Workers) -> Report:
     """All of a run that follows the start of its targets."""
     targets = [target for start in starts for target in start.variants]
+    if _is_sampled(plan):
+        seconds = plan.seconds and plan.seconds * RANDOM_SHARE
+        plan = replace(plan, cases=int(plan.cases * RANDOM_SHARE), seconds=seconds)
     result = _search(plan, targets, workers) if targets else SearchResult()
     return conclude(plan, starts, result, workers)
+
+
+def _is_sampled(plan: Plan) -> bool:
+    return plan.skips_repeats and plan.mode != DEFAULT_MODE
 
 
 def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> SearchResult:
@@ -52,14 +63,21 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
         jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
         filled = workers.each(fill, jobs, stage or show, deadline=until)
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
-        return sampled(batches, targets, plan.seed) if plan.skips_repeats else batches
+        if _is_sampled(plan):
+            return for_mode(batches, targets, plan.seed)
+        return sampled(batches, targets, plan.seed) if plan.skips_repeats and plan.is_gate else batches
 
     def show() -> None:
         progress.update(workers.played - played_before)
 
     def planned(batches: Sequence[Batch]) -> int:
         every = sum((batch.size or len(batch.cases)) * speakers[batch.revision] for batch in batches)
-        return every - 2 * sum(len(batch.left_out) for batch in batches)
+        return every - sum(
+            one.variant.transport is transport and batch.revision in one.profile.by_revision
+            for batch in batches
+            for transport, _ in batch.left_out
+            for one in targets
+        )
 
     sweep = sweep_batches(plan, targets)
     later = [] if plan.seconds else list(drawn)
@@ -122,7 +140,7 @@ def conclude(plan: Plan, starts: Sequence[StartResult], result: SearchResult, wo
     variants = [target for start in starts for target in start.variants]
     for target in variants:
         result.suspects.absorb(probe_suspects(target))
-    findings = verify(result, variants, workers, plan.deadline)
+    findings = verify(result, variants, workers, plan.deadline, plan.found_earlier)
     for target in variants:
         result.counts[target.name].not_judged += shortfalls.dropped_as_slow(result.suspects, findings, target)
     targets = tuple(_summary(start, plan, result, variants) for start in starts)
@@ -181,7 +199,13 @@ def _summary(
         for name, rule in RULES.items()
         if rule.role == plan.role and name not in counts.exercised and rule.condemns
     }
-    return TargetReport(start.name, None, revisions, counts, tuple(notes), reasons, left_alone, start.origin)
+    if plan.mode != DEFAULT_MODE and not start.variants:
+        reasons = {f"mode {plan.mode}": "a target lacks it"}
+    tested_in = tuple((transport, plan.mode) for transport in sorted(transports) if revisions)
+    summary = TargetReport(
+        start.name, None, revisions, counts, tuple(notes), reasons, left_alone, start.origin
+    )
+    return replace(summary, tested_in=tested_in)
 
 
 def _why_not(rule: Rule, revisions: Sequence[str], transports: set[Transport]) -> str:

@@ -16,6 +16,7 @@ from mcp_skew.triage import fold
 from mcp_skew.triage.change_findings import findings_of, revision_changes
 from mcp_skew.triage.changes import Change, Proven, prove
 from mcp_skew.triage.contrast import Contrast, Pair
+from mcp_skew.triage.earlier_modes import EarlierModes
 from mcp_skew.triage.explained import KnownFaults
 
 # The share of a job's time within which it may still shrink.
@@ -43,7 +44,12 @@ async def _prove(worker: Worker, job: _Job) -> tuple[Proven | None, list[int]]:
 
 
 def with_changes(
-    faults: Sequence[Finding], result: SearchResult, targets: fold.Targets, workers: Workers, deadline: float
+    faults: Sequence[Finding],
+    result: SearchResult,
+    targets: fold.Targets,
+    workers: Workers,
+    deadline: float,
+    earlier: EarlierModes,
 ) -> list[Finding]:
     """The findings of the rules, each with the cases to which it has spread, and then the changes."""
     contrast, tally = Contrast(list(targets.values()), is_gate=result.is_gate), result.candidates.tally
@@ -56,6 +62,11 @@ def with_changes(
             found
             for found in own.unexplained(one.comparison)
             if one.difference and found.at == one.difference.at
+        ]
+        kept = [
+            found
+            for found in kept
+            if not earlier.has_change(one.pair, one.pair.cause(*found.cause), found.where)
         ]
         if kept or own.spread(one.comparison):
             seen = cases.setdefault(one.pair, {}).setdefault(one.case, [])

@@ -7,48 +7,49 @@ from time import monotonic
 
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.finding import Finding
-from mcp_skew.model.report import Compared, Counts, Report, TargetReport
-from mcp_skew.model.variant import DEFAULT_MODE, Role
+from mcp_skew.model.report import Compared, Report
+from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.search import campaign
 from mcp_skew.search.access import with_access
+from mcp_skew.search.combined import combined
+from mcp_skew.search.mode_runs import in_modes
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.startup import StartResult, name_of, start_targets
+from mcp_skew.search.startup import StartResult, name_of
+from mcp_skew.targets.families import packages
 from mcp_skew.triage.change_findings import lost_transport
 from mcp_skew.triage.status import with_status
-
-ALL_MODES = "all"
 
 
 def run(plan: Plan, roles: Sequence[Role], modes: Sequence[str], workers: Workers) -> Report:
     """The plan has the two targets. No `roles` or no `modes` stands for all that both have."""
     workers.warm_up(campaign.__name__)
-    plan, reports, notes = replace(plan, is_gate=True), list[Report](), list[str]()
-    wants_all = not modes or ALL_MODES in modes
-    waiting = [(role, mode) for role in roles or Role for mode in ([DEFAULT_MODE] if wants_all else modes)]
+    plan, parts, notes = replace(plan, is_gate=True), list[tuple[str, Report]](), list[str]()
+    waiting = list(roles or (role for role in Role if _may_have(role, modes)))
+
+    def search(starts: Sequence[StartResult], own: Plan, workers: Workers) -> Report:
+        if roles or not (lacking := [one.name for one in starts if one.lacks_role]):
+            return compare(starts, own, workers)
+        # Two servers of a user have no other role, which is not worth a word.
+        notes.extend([f"No {own.role} was compared, as {lacking[0]} has none."] * (len(lacking) == 1))
+        return Report(plan.seed, (), ())
+
     while waiting and not workers.stopped:
-        role, mode = waiting.pop(0)
-        starts = start_targets(own := replace(plan, role=role, mode=mode), workers)
-        if not roles and (lacking := [one.name for one in starts if one.lacks_role]):
-            # Two servers of a user have no other role, which is not worth a word.
-            notes += [f"No {role} was compared, as {lacking[0]} has none."] * (len(lacking) == 1)
-            continue
-        if wants_all and mode == DEFAULT_MODE:
-            waiting += [(role, other) for other in _other_modes(starts, role)]
-        left = plan.deadline - monotonic()
-        deadline = monotonic() + left / (1 + len(waiting) / 2) if left < math.inf else left
-        reports.append(compare(starts, replace(own, deadline=deadline), workers))
-        if any(one.cause for one in starts):
+        role, left = waiting.pop(0), plan.deadline - monotonic()
+        deadline = monotonic() + left / (1 + len(waiting) / 3) if left < math.inf else left
+        wanted = [mode for mode in modes if _may_have(role, [mode])] if modes else [ALL_MODES]
+        parts += in_modes(replace(plan, role=role, deadline=deadline), wanted, search, workers)
+        if any(one.cause for mode, report in parts for one in report.targets if mode == DEFAULT_MODE):
             break
-    names = [target.name for target in reports[0].targets] if reports else []
+    report = combined(parts, plan.seed)
+    names = [target.name for target in report.targets]
     old, new = names if len(names) == 2 else map(name_of, plan.targets)
-    return with_access(replace(_as_one(reports, plan), sides=(old, new), notes=tuple(notes)), workers)
+    report = replace(report, sides=(old, new), notes=tuple(notes), compared=report.compared or Compared())
+    return with_access(report, workers)
 
 
-def _other_modes(starts: Sequence[StartResult], role: Role) -> list[str]:
-    offered = [
-        {mode for one in s.variants for own, _, mode in one.prepared.launches if own is role} for s in starts
-    ]
-    return sorted(set.intersection(*offered) - {DEFAULT_MODE}) if offered else []
+def _may_have(role: Role, modes: Sequence[str]) -> bool:
+    declared = {one.mode for package in packages().values() for one in package.adapters if one.role is role}
+    return not modes or not {ALL_MODES, *declared}.isdisjoint(modes)
 
 
 def compare(starts: Sequence[StartResult], plan: Plan, workers: Workers) -> Report:
@@ -58,15 +59,16 @@ def compare(starts: Sequence[StartResult], plan: Plan, workers: Workers) -> Repo
         return campaign.run_on([replace(one, variants=()) for one in starts], plan, workers)
     old, new = starts
     report = campaign.run_on(_on_shared_transports(old, new), plan, workers)
-    return with_statuses(replace(report, findings=(*report.findings, *_lost_transports(old, new))), plan.mode)
+    lost = _lost_transports(old, new) if plan.mode == DEFAULT_MODE else ()
+    return with_statuses(replace(report, findings=(*report.findings, *lost)))
 
 
-def with_statuses(report: Report, mode: str = DEFAULT_MODE) -> Report:
+def with_statuses(report: Report) -> Report:
     old, new = (target.name for target in report.targets)
 
     def judged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         everything = (*report.findings, *report.flaky)
-        return tuple(replace(with_status(one, old, new, everything), modes=(mode,)) for one in findings)
+        return tuple(with_status(one, old, new, everything) for one in findings)
 
     return replace(report, findings=judged(report.findings), flaky=judged(report.flaky), sides=(old, new))
 
@@ -91,42 +93,3 @@ def _lost_transports(old: StartResult, new: StartResult) -> Iterator[Finding]:
         yield from (
             lost_transport(one, new.name) for one in old.variants if one.variant.transport not in kept
         )
-
-
-def _as_one(reports: Sequence[Report], plan: Plan) -> Report:
-    targets: dict[str, list[TargetReport]] = {}
-    for target in (target for report in reports for target in report.targets):
-        targets.setdefault(target.name, []).append(target)
-    return Report(
-        plan.seed,
-        tuple(map(_target, targets.values())),
-        _across_modes([one for report in reports for one in report.findings]),
-        _across_modes([one for report in reports for one in report.flaky]),
-        interrupted=any(report.interrupted for report in reports),
-        budget_exhausted=any(report.budget_exhausted for report in reports),
-        compared=sum((report.compared for report in reports if report.compared), Compared()),
-    )
-
-
-def _target(parts: Sequence[TargetReport]) -> TargetReport:
-    counts = Counts()
-    for part in parts:
-        counts.add(part.counts)
-    reasons = {rule: reason for part in parts for rule, reason in part.not_verified.items()}
-    return replace(
-        parts[0],
-        cause=next((part.cause for part in parts if part.cause), None),
-        revisions=tuple(sorted({revision for part in parts for revision in part.revisions})),
-        counts=counts,
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        not_verified={rule: reason for rule, reason in reasons.items() if rule not in counts.exercised},
-    )
-
-
-def _across_modes(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The mode is no part of an id, so a finding lists the modes in which it has its status."""
-    merged: dict[object, Finding] = {}
-    for one in findings:
-        if (first := merged.setdefault(key := (one.id, one.status), one)) is not one:
-            merged[key] = replace(first, modes=(*first.modes, *one.modes), places=one.places | first.places)
-    return tuple(sorted(merged.values(), key=lambda one: one.order))

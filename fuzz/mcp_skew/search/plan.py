@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.model.finding import Finding
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.targets import PreparedTarget, Target
 
@@ -37,12 +38,16 @@ class Plan:
     """For the handlers of a user's server."""
     role: Role = Role.SERVER
     transports: tuple[Transport, ...] = (Transport.STDIO,)
+    any_transport: bool = False
+    """True if a mode that has none of `transports` is tested over those that it has."""
     mode: str = DEFAULT_MODE
+    found_earlier: tuple[Finding, ...] = ()
+    """In the modes before this one. They need no triage when they show again."""
     allowed_tools: tuple[str, ...] = ()
     latest_deps: bool = False
     is_gate: bool = False
     """True if the targets are an old and a new one, in that order, and only they are compared."""
     skips_repeats: bool = False
-    """True if a gate may leave out cases that repeat one of another revision or transport."""
+    """True if a gate, or a mode other than the default one, may leave out cases that repeat others."""
     generating: bool = True
     """False where cases are only replayed, so the probe need not learn what a generator would."""

@@ -1,6 +1,6 @@
 """Play saved cases on targets, and hold what happens against what each case records."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,12 +10,13 @@ from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Observation, Replayed, Report, TargetReport
 from mcp_skew.model.saved_case import Expectation, SavedCase
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.access import with_access
+from mcp_skew.search.combined import combined
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.startup import StartResult, start_targets
+from mcp_skew.search.startup import StartResult, start_targets, unreached
 from mcp_skew.store.corpus import CaseFile
 from mcp_skew.targets import PreparedTarget
 from mcp_skew.triage.check import check, expectation, others_recorded
@@ -50,10 +51,23 @@ def _both(servers: Report, clients: Report, files: Sequence[CaseFile], latest_de
                     recorded &= (half.name in file.saved.latest_deps_on) == latest_deps
                     replays.append(_unplayed(half.name, file, half.cause.partition("\n")[0], failed=recorded))
     targets += servers.targets[len(targets) :]
-    return replace(servers, targets=tuple(targets), replays=tuple(replays), interrupted=clients.interrupted)
+    both = replace(servers, targets=tuple(targets), problems=servers.problems + clients.problems)
+    return replace(both, replays=tuple(replays), interrupted=clients.interrupted)
 
 
 def _in_role(plan: Plan, files: Sequence[CaseFile], workers: Workers, trusting: bool) -> Report:
+    by_mode: dict[str, list[CaseFile]] = defaultdict(list)
+    for file in files:
+        by_mode[file.saved.case.mode].append(file)
+    parts = [
+        (mode, _in_mode(replace(plan, mode=mode), by_mode[mode], workers, trusting))
+        for mode in sorted(by_mode, key=DEFAULT_MODE.__ne__)
+    ]
+    replays = tuple(one for _, report in parts for one in report.replays or ())
+    return replace(combined(parts, plan.seed), replays=replays)
+
+
+def _in_mode(plan: Plan, files: Sequence[CaseFile], workers: Workers, trusting: bool) -> Report:
     transports = tuple(sorted({Transport(file.saved.case.transport) for file in files}, reverse=True))
     results = start_targets(replace(plan, transports=transports, generating=False), workers)
     # Each share costs a fork server, so a target is split only as far as there are idle workers.
@@ -68,7 +82,8 @@ def _in_role(plan: Plan, files: Sequence[CaseFile], workers: Workers, trusting: 
         for file in files:
             transport = file.saved.case.transport
             if all(target.variant.transport != transport for target in started.variants):
-                replays.append(_unplayed(started.name, file, f"it is not reached over {transport}"))
+                mode = DEFAULT_MODE if started.origin else plan.mode
+                replays.append(_unplayed(started.name, file, unreached(transport, mode)))
             elif one := done.get((started.name, str(file.path))):
                 replays.append(one)
     targets = tuple(_summary(started, replays, starts[started.name]) for started in results)

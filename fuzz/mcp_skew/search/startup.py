@@ -7,7 +7,7 @@ from itertools import count
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Origin
-from mcp_skew.model.variant import Role, Variant
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.runner.probe import probe
 from mcp_skew.runner.target import ProbedTarget
@@ -34,9 +34,21 @@ def name_of(target: Target | PreparedTarget) -> str:
     return target.name if isinstance(target, PreparedTarget) else target.text
 
 
+def unreached(transport: str, mode: str) -> str:
+    """Why a saved case is not played on a target that has started."""
+    return (
+        f"it is not reached over {transport}"
+        if mode == DEFAULT_MODE
+        else f"it has no mode {mode} over {transport}"
+    )
+
+
 def start_targets(plan: Plan, workers: Workers) -> list[StartResult]:
     """In the plan's order. A repeated name gets a number."""
-    jobs = [(index, replace(plan, targets=(target,))) for index, target in enumerate(plan.targets)]
+    jobs = [
+        (index, replace(plan, targets=(target,), found_earlier=()))
+        for index, target in enumerate(plan.targets)
+    ]
     done: dict[int, StartResult | None] = {}
 
     def start(jobs: list[tuple[int, Plan]]) -> None:
@@ -98,10 +110,20 @@ async def _start(worker: Worker, job: tuple[int, Plan]) -> StartResult | None:
     return await worker.until_stopped(partial(start_target, worker, job[1]))
 
 
+def _transports(plan: Plan, prepared: PreparedTarget) -> list[Transport]:
+    """A user's own server is tested over the one transport that it has."""
+    if prepared.origin:
+        return [transport for _, transport, _ in prepared.launches]
+    own = [transport for transport in Transport if (plan.role, transport, plan.mode) in prepared.launches]
+    is_elsewhere = plan.any_transport and own and {*own}.isdisjoint(plan.transports)
+    return own if is_elsewhere else [*plan.transports]
+
+
 async def start_target(worker: Worker, plan: Plan) -> StartResult:
     """Start a plan's only target, in this process."""
     (target,) = plan.targets
     result, recipe = StartResult(name_of(target)), None
+    lacking: list[Transport] = []
     try:
         if isinstance(target, PreparedTarget):
             prepared = target
@@ -109,15 +131,19 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
             prepared = prepare(target, latest_deps=plan.latest_deps)
             recipe = Recipe.of(target, prepared, plan.latest_deps)
         result = replace(result, name=prepared.name, notes=prepared.notes, origin=prepared.origin)
-        # A user's own server is tested over the one transport that it has.
-        for transport in [key[1] for key in prepared.launches] if prepared.origin else plan.transports:
-            variant = Variant(prepared.name, plan.role, transport, plan.mode)
+        # A saved case means the same on a user's own server, however that is configured.
+        mode = DEFAULT_MODE if prepared.origin and not plan.generating else plan.mode
+        for transport in _transports(plan, prepared):
+            variant = Variant(prepared.name, plan.role, transport, mode)
             try:
                 runner = worker.runner(unprobed(plan, variant, prepared, recipe))
                 before = runner.connector.starts
                 probed = await probe(runner, plan.revisions, generating=plan.generating)
             except NoSuchTransport as error:
-                result = replace(result, notes=(*result.notes, str(error)))
+                if plan.mode == DEFAULT_MODE:
+                    result = replace(result, notes=(*result.notes, str(error)))
+                elif (plan.role, transport, plan.mode) in prepared.launches:
+                    lacking.append(transport)
             else:
                 starts = result.starts + runner.connector.starts - before
                 notes = tuple(dict.fromkeys((*result.notes, *probed.notes)))
@@ -125,6 +151,9 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                 if probed.mishaps or probed.has_clashed:
                     # It may be probed again, by another worker.
                     await runner.release()
+        if plan.mode != DEFAULT_MODE and (lacking or not result.variants):
+            over = f" over {' or '.join(lacking)}" if result.variants else ""
+            result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}"))
         return result
     except TargetError as error:
         await worker.release(everything=True)

@@ -20,6 +20,7 @@ from mcp_skew.triage import fold, merge, races
 from mcp_skew.triage.change_findings import with_other_targets
 from mcp_skew.triage.confirm import CrossChecks, case_for, cross_check
 from mcp_skew.triage.contrast import Contrast
+from mcp_skew.triage.earlier_modes import EarlierModes
 from mcp_skew.triage.places import with_places
 from mcp_skew.triage.reproduce import adopt, reproduce
 from mcp_skew.triage.shared import shared_faults
@@ -88,20 +89,26 @@ async def _confirm(
 
 
 def verify(
-    result: SearchResult, targets: Sequence[ProbedTarget], workers: Workers, deadline: float
+    result: SearchResult,
+    targets: Sequence[ProbedTarget],
+    workers: Workers,
+    deadline: float,
+    found_earlier: Sequence[Finding] = (),
 ) -> list[Finding]:
     """One finding for each cause. One that a stop or the deadline cuts short stays unconfirmed."""
     triage = _Triage(result, {target.name: target for target in targets}, workers)
+    earlier = EarlierModes(found_earlier, triage.targets)
 
     def share(fraction: float, until: float) -> float:
         return until - (until - monotonic()) * (1 - fraction) if until < math.inf else until
 
     faults_by = share(_FOR_FAULTS, deadline) if any(True for _ in result.candidates) else deadline
     # Confirming takes at least a start and a whole timeout, so it gets the larger part of what is left.
-    findings = list(triage.faults(list(result.suspects.distinct()), share(0.4, faults_by)))
+    findings = list(triage.faults(earlier.news(list(result.suspects.distinct())), share(0.4, faults_by)))
     findings = triage.with_rates(list(triage.confirmed(findings, faults_by)), faults_by)
-    findings = triage.with_crashes_merged(findings, faults_by)
-    findings = triage.with_groups(with_changes(findings, result, triage.targets, workers, deadline), deadline)
+    findings = [*triage.with_crashes_merged(findings, faults_by), *earlier.shown_again]
+    findings = with_changes(findings, result, triage.targets, workers, deadline, earlier)
+    findings = [*triage.with_groups(findings, deadline), *(one for one in earlier.shown_again if one.groups)]
     named = (fold.by_target(one, triage.targets) for one in findings)
     return sorted(named, key=lambda one: one.order)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from mcp_skew.model.finding import METHOD, SERVER, Finding, Status
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined, Report, TargetReport
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.oracle.rules import RULES
 
 Entries = Mapping[str, Accepted]
@@ -109,6 +110,7 @@ def _stale(
             continue
         # A place may be on one revision alone, and a case with an unusual input may show none.
         covered = {revision for target in tested for revision in target.revisions} >= {*entry.revisions}
+        covered &= {mode for target in tested for mode in _modes(target, entry.transport)} >= {*entry.modes}
         if covered and all(one.places and one.standing == "confirmed" and not one.spread for one in seen):
             unseen = places_of(entry) - unreached - {place for one in seen for place in one.items}
             if unseen:
@@ -118,13 +120,20 @@ def _stale(
 
 def _tested(entry: Accepted, targets: Iterable[TargetReport]) -> list[TargetReport]:
     """The targets on which the run would have shown the finding, had it still been there."""
-    reached = (target for target in targets if entry.transport in _transports(target))
+    reached = (target for target in targets if _modes(target, entry.transport) & {*entry.modes})
     tested = [one for one in reached if set(one.revisions).intersection(entry.revisions or one.revisions)]
     rule = entry.id.rpartition("-")[0]
     if rule in RULES and entry.verdict != Verdict.CHANGE:
         return [target for target in tested if rule in target.counts.exercised]
     # A change shows only between two targets.
     return tested if len(tested) > 1 else []
+
+
+def _modes(target: TargetReport, transport: str) -> set[str]:
+    """Those in which the target was tested over a transport."""
+    if any(mode != DEFAULT_MODE for _, mode in target.tested_in):
+        return {mode for own, mode in target.tested_in if own == transport}
+    return {DEFAULT_MODE} if transport in _transports(target) else set()
 
 
 def _transports(target: TargetReport) -> set[str]:

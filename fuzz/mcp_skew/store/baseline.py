@@ -16,6 +16,7 @@ from tomlkit.items import Comment, InlineTable, Item, Null, Table
 from mcp_skew.model.finding import SERVER, Finding
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Report
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.store import acceptance
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
@@ -28,7 +29,7 @@ _EMPTY = f"""\
 format = {FORMAT}
 """
 _TEXTS = ("summary", "verdict", "transport", "role", "reason", "link")
-_LISTS = ("revisions", "methods", "where")
+_LISTS = ("revisions", "methods", "where", "modes")
 _KEYS = (*_TEXTS, *_LISTS, "exit_status")
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
 _PLACE = re.compile(rf"{SERVER}|(?:tool|prompt|resource):.*", re.DOTALL)
@@ -203,6 +204,8 @@ def _with(
 
 
 def _describe(table: Any, finding: Finding) -> None:
+    # An entry that lists no modes is of the default one.
+    modes = {*table.get("modes", [DEFAULT_MODE] if "summary" in table else []), *finding.modes}
     table.setdefault("summary", finding.failure.summary.encode(errors="backslashreplace").decode())
     table.setdefault("verdict", finding.verdict.value)
     table.setdefault("transport", finding.failure.cause.transport)
@@ -212,6 +215,8 @@ def _describe(table: Any, finding: Finding) -> None:
     # Another seed or another target shows other methods, so these lists only grow.
     for key, values in (("revisions", finding.revisions), ("methods", finding.methods)):
         _set_list(table, key, {*table.get(key, ()), *values})
+    if modes != {DEFAULT_MODE}:
+        _set_list(table, "modes", modes)
 
 
 def _set_list(table: Any, key: str, values: set[str]) -> None:

@@ -48,13 +48,14 @@ def _package(name: str, folder: Path, fields: dict[str, Any]) -> Package:
         Adapter(
             Role(table["role"]),
             Transport(transport),
-            table.get("mode", DEFAULT_MODE),
+            mode,
             folder / table["script"],
-            tuple(table.get("args", ())),
+            (*[mode] * ("modes" in table and mode != DEFAULT_MODE), *table.get("args", ())),
             (*fields.get("preload", ()), *table.get("preload", ())),
         )
         for table in fields["adapter"]
         for transport in table["transports"]
+        for mode in table.get("modes") or [table.get("mode", DEFAULT_MODE)]
         if table["role"] in fields.get("roles", list(Role))
     )
     in_process = folder / fields["in_process"] if "in_process" in fields else None

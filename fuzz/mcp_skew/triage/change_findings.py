@@ -123,6 +123,7 @@ def _finding(alike: Sequence[Change], extent: Mapping[Cause, Extent], targets: f
         tools=best.tools,
         places={where: _place(one, targets) for one in reversed(alike) if (where := one.difference.where)},
         aliases=tuple(sorted(aliases - {best.failure.cause.id})),
+        seen_as=frozenset(causes),
     )
 
 

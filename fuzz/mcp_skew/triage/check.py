@@ -6,6 +6,7 @@ from mcp_skew.model.identity import Verdict
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.report import Observation
 from mcp_skew.model.saved_case import Expectation, SavedCase
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show
 from mcp_skew.runner.case_result import CaseResult
@@ -101,6 +102,8 @@ def inapplicable(target: ProbedTarget, saved: SavedCase) -> str | None:
         return "it does not begin with a call, or holds one that a reference client cannot make"
     if case.transport != target.variant.transport:
         return f"it is not reached over {case.transport}"
+    if case.mode not in (DEFAULT_MODE, target.variant.mode) and not target.prepared.is_user_server:
+        return f"the case is for the mode {case.mode}"
     if not target.speaks(case):
         return f"it does not speak {case.revision}"
     known = target.profile.by_revision.get(case.revision) or RevisionProfile()

@@ -9,6 +9,7 @@ from hypothesis_mcp.case import Case
 from hypothesis_mcp.jsontext import get
 from mcp_skew.model.finding import METHOD, Finding, Group, Place
 from mcp_skew.model.identity import Cause
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.triage.confirm import CrossCheck
 from mcp_skew.triage.suspects import Example, Suspect, order
@@ -86,6 +87,7 @@ def finding_of(best: Example, pieces: Sequence[Evidence], targets: Targets) -> F
         exchanges={name: example.exchange for name, _, example in reversed(ranked) if example.exchange},
         places=places,
         aliases=tuple(sorted(aliases.union(best.failure.aliases) - {best.failure.cause.id})),
+        seen_as=frozenset(piece.suspect.cause for piece in pieces),
     )
 
 
@@ -144,8 +146,8 @@ def one_flaky_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def by_target(finding: Finding, targets: Targets) -> Finding:
-    """Name targets where triage named variants. The finding says which transport is meant."""
-    across = finding.failure.cause.across_transports
+    """Name targets where triage named variants. The finding says which transport and mode are meant."""
+    across, mode = finding.failure.cause.across_transports, targets[finding.targets[0]].variant.mode
 
     def names(variants: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(targets[name].variant.target for name in variants))
@@ -155,13 +157,19 @@ def by_target(finding: Finding, targets: Targets) -> Finding:
         return replace(one, targets=names(one.targets), outcome=one.outcome + over)
 
     def place(one: Place) -> Place:
-        return replace(one, target=names([one.target])[0], groups=tuple(map(group, one.groups)))
+        groups = tuple(map(group, one.groups))
+        return replace(one, case=replace(one.case, mode=mode), target=names([one.target])[0], groups=groups)
+
+    def exchange(name: str) -> str:
+        return str(replace(targets[name].variant, mode=DEFAULT_MODE)) if across else names([name])[0]
 
     return replace(
         finding,
+        case=replace(finding.case, mode=mode),
+        modes=(mode,),
         targets=names(finding.targets),
         groups=tuple(map(group, finding.groups)),
-        exchanges={name if across else names([name])[0]: lines for name, lines in finding.exchanges.items()},
+        exchanges={exchange(name): lines for name, lines in finding.exchanges.items()},
         found_after={names([name])[0]: cases for name, cases in finding.found_after.items()},
         places={where: place(one) for where, one in finding.places.items()},
         spread=tuple(map(place, finding.spread)),

@@ -156,4 +156,5 @@ def _as_one(group: Sequence[_Crash]) -> Finding:
         revisions=tuple(sorted({revision for one in findings for revision in one.revisions})),
         places={where: place for one in reversed(findings) for where, place in one.places.items()},
         count=sum(one.count for one in findings),
+        seen_as=frozenset(cause for one in findings for cause in one.seen_as),
     )

@@ -11,6 +11,7 @@ __all__ = ["FORMAT", "TRANSPORTS", "Case", "CaseError", "HangUp", "Http", "Pause
 FORMAT: Final = 1
 TRANSPORTS: Final = ("stdio", "http")
 ROLES: Final = ("server", "client")
+DEFAULT_MODE: Final = "default"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Case:
     transport: str = "stdio"
     role: str = "server"
     """What the target is. For a client, the steps are its calls and the server's bytes."""
+    mode: str = DEFAULT_MODE
+    """The configuration that a reference server or client needs for the case to show what it did."""
 
     @property
     def sends(self) -> list[Send]:
@@ -36,7 +39,8 @@ class Case:
 
     def to_json(self) -> dict[str, Json]:
         stored: dict[str, Json] = {"format": FORMAT, "revision": self.revision}
-        for name, default in (("role", "server"), ("transport", "stdio"), ("handshake", True)):
+        defaults = {"role": "server", "transport": "stdio", "mode": DEFAULT_MODE, "handshake": True}
+        for name, default in defaults.items():
             if (value := getattr(self, name)) != default:
                 stored[name] = value
         if self.capabilities != b"{}":
@@ -62,4 +66,5 @@ class Case:
         revision = member(stored, "revision", "string")
         handshake = member(stored, "handshake", "boolean", True)
         declared = encode(member(stored, "capabilities", "object", {}))
-        return cls(revision, tuple(steps), handshake, capabilities=declared, transport=transport, role=role)
+        mode = member(stored, "mode", "string", DEFAULT_MODE)
+        return cls(revision, tuple(steps), handshake, "", declared, transport, role, mode)

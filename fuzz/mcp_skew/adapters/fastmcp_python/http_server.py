@@ -1,20 +1,37 @@
-"""The reference server on the release's own Streamable HTTP stack, with its default settings.
+"""The reference server on the release's own Streamable HTTP stack. The first argument, if any, is the mode.
 
-The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
+The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack or mode.
 As with server.py, importing starts nothing.
 """
 
-import inspect
 import socket
+import sys
+from typing import Any
 
 import uvicorn
 from server import server
+
+# isort: split
+# Importing `server` has put the other family's folder within reach.
+from mcp_python import http_modes
+
+
+def configure(make_app: Any, mode: str) -> dict[str, Any] | None:
+    """The app's options for a mode. None from a release that lacks it."""
+    if mode not in http_modes.MODES or http_modes.takes(make_app, "stateless_http"):
+        return http_modes.options(mode, lambda name: http_modes.takes(make_app, name))
+    # The first releases keep them in the server's settings.
+    settings = getattr(server, "settings", None)
+    chosen = http_modes.options(mode, lambda name: hasattr(settings, name))
+    for name, value in (chosen or {}).items():
+        setattr(settings, name, value)
+    return chosen and {}
 
 
 def main() -> None:
     """Serve on a free port of 127.0.0.1 until killed."""
     make_app = getattr(server, "http_app", None) or getattr(server, "streamable_http_app", None)
-    if make_app is None:
+    if make_app is None or (options := configure(make_app, "".join(sys.argv[1:2]))) is None:
         print("unsupported", flush=True)
         return
     # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
@@ -30,12 +47,15 @@ def main() -> None:
                 path = getattr(getattr(self.config.app, "state", None), "path", "/mcp/")
                 print(f"http://127.0.0.1:{port}{path}", flush=True)
 
-    if "host_origin_protection" in inspect.signature(make_app).parameters:
+    has_guard = http_modes.takes(make_app, "host_origin_protection")
+    if has_guard and not options:
         # `run` guards a loopback server by default, which the bare app does not.
         uvicorn.Server = Announcing  # type: ignore[misc]
         server.run("http", show_banner=False, host="127.0.0.1", port=port, log_level="error")
     else:
-        Announcing(uvicorn.Config(make_app(), log_level="error", access_log=False)).run()
+        # `run` takes no event store, so a mode asks the app for the guard.
+        app = make_app(**options, **({"host_origin_protection": True} if has_guard else {}))
+        Announcing(uvicorn.Config(app, log_level="error", access_log=False)).run()
 
 
 if __name__ == "__main__":

@@ -1,17 +1,19 @@
-"""The reference server on the release's own Streamable HTTP stack, with its default settings.
+"""The reference server on the release's own Streamable HTTP stack. The first argument, if any, is the mode.
 
-The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
+The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack or mode.
 As with server.py, importing starts nothing.
 """
 
 import socket
+import sys
 
+import http_modes
 from server import server
 
 
 def main() -> None:
     """Serve on a free port of 127.0.0.1 until killed."""
-    if not hasattr(server, "streamable_http_app"):
+    if (app := http_modes.app(server, "".join(sys.argv[1:2]))) is None:
         print("unsupported", flush=True)
         return
     # The first releases do not depend on it.
@@ -23,7 +25,7 @@ def main() -> None:
             if self.started:
                 print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
 
-    config = uvicorn.Config(server.streamable_http_app(), log_level="error", access_log=False)
+    config = uvicorn.Config(app, log_level="error", access_log=False)
     # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.bind(("127.0.0.1", 0))

@@ -1,4 +1,5 @@
 // The reference server on the release's own Streamable HTTP stack, on a free port of 127.0.0.1.
+// The first argument, if any, is the mode.
 //
 // The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
 
@@ -6,21 +7,61 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 
+import { EventStore } from "./event_store.mjs";
 import { load } from "./installed.mjs";
 import { build, sdk } from "./reference.mjs";
 
-/** v2: one handler for both eras, behind the SDK's guards. It keeps no sessions. */
-async function perRequest() {
-  const { createMcpHandler } = await load("@modelcontextprotocol/server");
+const mode = process.argv[2];
+const RETRY_MS = 20;
+
+/** A transport and a server for each session. Finding the session is left to the author. */
+function sessionFinder(Transport, guards, newServer) {
+  const sessions = new Map();
+
+  async function open() {
+    const transport = new Transport({
+      ...guards,
+      ...(mode === "json" && { enableJsonResponse: true }),
+      ...(mode === "resumable" && { eventStore: new EventStore(), retryInterval: RETRY_MS }),
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => void sessions.set(id, transport),
+    });
+    const server = newServer();
+    server.server.onclose = () => sessions.delete(transport.sessionId);
+    await server.connect(transport);
+    return transport;
+  }
+
+  // A new transport itself refuses whatever is not an initialize request.
+  return async (id) => (id ? sessions.get(id) : open());
+}
+
+/** v2: one handler for both eras, behind the SDK's guards. By itself it keeps no sessions. */
+async function bothEras() {
+  const core = await load("@modelcontextprotocol/server");
   const node = await load("@modelcontextprotocol/node");
-  const handler = createMcpHandler(({ era }) => build({ era, notifier: handler.notify }));
-  const serve = node.toNodeHandler(handler);
+  const options = {
+    stateless: { legacy: "stateless", responseMode: "sse" },
+    json: { legacy: "reject", responseMode: "json" },
+    resumable: { legacy: "reject" },
+  }[mode];
+  const handler = core.createMcpHandler(({ era }) => build({ era, notifier: handler.notify }), options);
+  const find = sessionFinder(core.WebStandardStreamableHTTPServerTransport, {}, () => build({ era: "legacy" }));
+
+  // The SDK's documented way to keep sessions for the handshake era.
+  async function fetch(request) {
+    if (!(await core.isLegacyRequest(request))) return handler.fetch(request);
+    const transport = await find(request.headers.get("mcp-session-id"));
+    return transport ? transport.handleRequest(request) : new Response(null, { status: 404 });
+  }
+
+  const serve = node.toNodeHandler(options?.legacy === "reject" ? { fetch } : handler);
   const guards = [node.localhostHostValidation(), node.localhostOriginValidation()];
   return (request, response) => guards.every((admits) => admits(request, response)) && serve(request, response);
 }
 
-/** v1: a transport and a server for each session. Finding the session is left to the author. */
-function perSession(Transport, port) {
+/** v1: the transport has the guards. */
+function handshakeEra(Transport, port) {
   const allowedHosts = [`127.0.0.1:${port}`, `localhost:${port}`];
   const guards = {
     enableDnsRebindingProtection: true,
@@ -31,25 +72,24 @@ function perSession(Transport, port) {
   if (new Transport(guards).validateRequestHeaders?.({ headers: { host: allowedHosts[0] } })) {
     delete guards.allowedOrigins;
   }
-  const sessions = new Map();
+  const find = sessionFinder(Transport, guards, build);
 
-  async function open(request, response) {
-    const transport = new Transport({ ...guards, sessionIdGenerator: randomUUID, onsessioninitialized });
-    function onsessioninitialized(id) {
-      sessions.set(id, transport);
-    }
+  async function inSession(request, response) {
+    const transport = await find(request.headers["mcp-session-id"]);
+    return transport ? transport.handleRequest(request, response) : response.writeHead(404).end();
+  }
+
+  // As in the SDK's example: a server for each request, and no stream to listen on or session to end.
+  async function alone(request, response) {
+    if (request.method !== "POST") return response.writeHead(405, { Allow: "POST" }).end();
     const server = build();
-    server.server.onclose = () => sessions.delete(transport.sessionId);
+    const transport = new Transport({ ...guards, sessionIdGenerator: undefined });
+    response.on("close", () => server.close());
     await server.connect(transport);
-    // The transport itself refuses whatever is not an initialize request.
     await transport.handleRequest(request, response);
   }
 
-  return (request, response) => {
-    const id = request.headers["mcp-session-id"];
-    if (!id) return open(request, response);
-    return sessions.has(id) ? sessions.get(id).handleRequest(request, response) : response.writeHead(404).end();
-  };
+  return mode === "stateless" ? alone : inSession;
 }
 
 const SessionTransport = await sdk.httpTransport?.();
@@ -58,7 +98,7 @@ if (sdk.offers.modern || SessionTransport) {
   const listener = createServer().listen(0, "127.0.0.1");
   await once(listener, "listening");
   const { port } = listener.address();
-  const serve = await (sdk.offers.modern ? perRequest() : perSession(SessionTransport, port));
+  const serve = await (sdk.offers.modern ? bothEras() : handshakeEra(SessionTransport, port));
   listener.on("request", async (request, response) => {
     if (request.url.split("?")[0] !== "/mcp") return response.writeHead(404).end();
     try {

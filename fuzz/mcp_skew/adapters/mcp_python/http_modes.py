@@ -1,0 +1,90 @@
+"""The modes of the HTTP server, as options of the SDK. What a release takes is found by looking.
+
+This file stands alone, as a reproduction includes it whole.
+"""
+
+import importlib
+import inspect
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+MODES = ("stateless", "json", "resumable")
+RETRY_MS = 20
+# Far more than a case sends. Without a limit, a long run would exhaust the server's memory.
+KEPT_EVENTS = 1_000
+HOSTS = ["127.0.0.1:*", "localhost:*"]
+
+
+def takes(function: Callable[..., Any], parameter: str) -> bool:
+    return parameter in inspect.signature(function).parameters
+
+
+def event_store() -> Any:
+    """The SDK leaves this to the author. It is told of streams and not of sessions, so one serves them all."""
+    sdk = importlib.import_module("mcp.server.streamable_http")
+
+    class InMemory(sdk.EventStore):  # type: ignore[misc, name-defined]
+        def __init__(self) -> None:
+            self.events: deque[tuple[str, str, Any]] = deque(maxlen=KEPT_EVENTS)
+
+        async def store_event(self, stream_id: str, message: Any) -> str:
+            self.events.append((event_id := uuid4().hex, stream_id, message))
+            return event_id
+
+        async def replay_events_after(self, last_event_id: str, send_callback: Any) -> str | None:
+            stream = next((stream for id, stream, _ in self.events if id == last_event_id), None)
+            # More may be stored while one is being sent, so the next is looked up each time.
+            while following := self.after(last_event_id):
+                last_event_id, message = following
+                await send_callback(sdk.EventMessage(message, last_event_id))
+            return stream
+
+        def after(self, event_id: str) -> tuple[str, Any] | None:
+            """The next event of the same stream. A priming event has no message, and is not replayed."""
+            wanted = None
+            for id, stream, message in self.events:
+                if id == event_id:
+                    wanted = stream
+                elif stream == wanted and message is not None:
+                    return id, message
+            return None
+
+    return InMemory()
+
+
+def options(mode: str, is_offered: Callable[[str], bool]) -> dict[str, Any] | None:
+    """Those that the release has. None if it lacks the one that makes the mode."""
+    if mode not in MODES:
+        return {}
+    switch = {"stateless": "stateless_http", "json": "json_response", "resumable": "event_store"}[mode]
+    if not is_offered(switch):
+        return None
+    wanted: dict[str, Any] = {switch: True}
+    if mode == "json":
+        wanted |= {"json_cancel_on_disconnect": True}
+    if mode == "resumable":
+        wanted = {switch: event_store(), "retry_interval": RETRY_MS}
+    if is_offered("transport_security"):
+        settings = importlib.import_module("mcp.server.transport_security").TransportSecuritySettings
+        origins = [f"http://{host}" for host in HOSTS]
+        wanted["transport_security"] = settings(allowed_hosts=HOSTS, allowed_origins=origins)
+    return {name: value for name, value in wanted.items() if is_offered(name)}
+
+
+def app(server: Any, mode: str) -> Any:
+    """The ASGI app of a server of `mcp`. None from a release that lacks the mode."""
+    if not hasattr(server, "streamable_http_app"):
+        return None
+    if takes(make_app := server.streamable_http_app, "stateless_http"):
+        chosen = options(mode, lambda name: takes(make_app, name))
+        return None if chosen is None else make_app(**chosen)
+    # Before 2.0 these are options of the constructor, which only keeps them until the app is made.
+    settings = getattr(server, "settings", None)
+    chosen = options(mode, lambda name: hasattr(settings, name) or hasattr(server, f"_{name}"))
+    if chosen is None:
+        return None
+    for name, value in chosen.items():
+        setattr(*((settings, name) if hasattr(settings, name) else (server, f"_{name}")), value)
+    return server.streamable_http_app()

@@ -1,0 +1,67 @@
+"""Run a plan in one mode after another. `run` and `diff` differ only in what they do with the started targets."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from time import monotonic
+
+from mcp_skew.execution.workers import Workers
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.startup import StartResult, start_targets
+
+Search = Callable[[Sequence[StartResult], Plan, Workers], Report]
+
+
+def in_modes(
+    plan: Plan, modes: Sequence[str], search: Search, workers: Workers
+) -> Iterator[tuple[str, Report]]:
+    """A report for each mode, the default one first. Each is told what the earlier ones found."""
+    wants_all = ALL_MODES in modes
+    waiting = [DEFAULT_MODE] if wants_all else sorted(dict.fromkeys(modes), key=DEFAULT_MODE.__ne__)
+    found: tuple[Finding, ...] = ()
+    names: list[str] = []
+    while waiting and not workers.stopped:
+        own = replace(plan, mode=waiting.pop(0), found_earlier=found)
+        starts = start_targets(own, workers)
+        if names and monotonic() > plan.deadline:
+            yield from ((mode, _not_reached(mode, names, plan)) for mode in (own.mode, *waiting))
+            return
+        if wants_all and own.mode == DEFAULT_MODE:
+            waiting = _other_modes(starts, plan)
+        # The first mode plays the most cases, and finds most of what there is to triage.
+        left, shares = plan.deadline - monotonic(), 1 + len(waiting) * (1 if names else 0.25)
+        deadline = monotonic() + left / shares if left < math.inf else left
+        report = search(starts, replace(own, deadline=deadline), workers)
+        yield own.mode, report
+        found += report.findings
+        failed = [one.cause is not None for one in starts]
+        if not names and (any(failed) if plan.is_gate else all(failed)):
+            return
+        if not names:
+            # What did not start would only be built and diagnosed again in each mode.
+            started = (target for target, one in zip(plan.targets, starts, strict=False) if one.cause is None)
+            plan, names = replace(plan, targets=tuple(started)), [one.name for one in report.started]
+
+
+def _other_modes(starts: Sequence[StartResult], plan: Plan) -> list[str]:
+    """Those that an adapter of any target declares; for a gate, of both. A release may still lack one."""
+    declared = [
+        {
+            mode
+            for one in start.variants
+            for role, transport, mode in one.prepared.launches
+            if role is plan.role and (transport in plan.transports or plan.any_transport)
+        }
+        for start in starts
+    ]
+    modes = set.intersection(*declared) if plan.is_gate and declared else set[str]().union(*declared)
+    return sorted(modes - {DEFAULT_MODE})
+
+
+def _not_reached(mode: str, names: Sequence[str], plan: Plan) -> Report:
+    reasons = {f"mode {mode}": "--budget ran out"}
+    targets = (TargetReport(name, notes=("--budget ran out first",), not_verified=reasons) for name in names)
+    return Report(plan.seed, tuple(targets), (), budget_exhausted=True)
