@@ -44,4 +44,5 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/derive_schemas.py --check
 	$(BIN)/python scripts/write_rules_doc.py --check
+	$(BIN)/python scripts/write_clauses_doc.py --check
 	$(BIN)/python scripts/check_adapters.py

@@ -1,22 +1,20 @@
 """Write docs/rules.md from the rules."""
 
-import argparse
 import sys
-from collections.abc import Iterable
 from itertools import groupby, product
-from pathlib import Path
+
+from generated_pages import table, write_or_check
 
 from hypothesis_mcp.case import ROLES
 from mcp_skew.oracle.expectations import EXPECTATIONS, Expectation
 from mcp_skew.oracle.rules import RULES, Rule
-from mcp_skew.oracle.unchecked import NO_RULE_YET, UNCHECKED
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "rules.md"
 TRANSPORTS = {None: "On both transports", "stdio": "On stdio", "http": "On Streamable HTTP"}
 INTRODUCTION = """\
 # Rules
 
 `scripts/write_rules_doc.py` writes this page from the rules themselves. `mcp-skew explain RULE` shows one.
+[Clauses](clauses.md) lists all that the specification asks, with what no rule checks.
 
 Each rule has a verdict, and a basis that says on what grounds the behaviour is called wrong.
 
@@ -27,7 +25,7 @@ Each rule has a verdict, and a basis that says on what grounds the behaviour is 
 | `JSON-RPC` | JSON-RPC 2.0 asks for it. Only a valid request that gets no response is a `violation`. |
 | `implied` | The clause has no keyword, but the protocol does not work as it describes otherwise. |
 | `robustness` | No clause covers it, but a peer suffers. The link is to the nearest clause. |
-| `fidelity` | What the reference server or client declared, or what its peer sent, does not arrive unchanged. It is a `warning`. |
+| `fidelity` | What a reference server or client declared, or its peer sent, arrives altered. It is a `warning`. |
 | `relation` | One target answers two equivalent inputs differently. It is a `warning`. |
 
 A finding may have another basis and a closer clause than its rule's row. Where its verdict may differ too, the
@@ -61,21 +59,6 @@ to nothing or out of the schema, or a pattern that the validator cannot read. A 
 skip of `output-schema`, and a note on the target names the tool. Where listing the errors would take too long, as with
 deeply nested unions, the finding says only that the result does not fit.
 """
-NOT_CHECKED = """\
-## Not checked
-
-This list is not complete. A clause that is neither in a rule above nor here is not checked either. Most of those
-are on the pages for tasks, elicitation, sampling, roots and caching, and many say what a host does for its user,
-which cannot be seen on the wire. No extension is checked, and from 2026-07-28 tasks are one.
-"""
-
-
-def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> list[str]:
-    def line(cells: Iterable[str]) -> str:
-        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-    heads = list(heads)
-    return [line(heads), "|" + "---|" * len(heads), *map(line, rows), ""]
 
 
 def strengths(rule: Rule) -> str:
@@ -120,34 +103,11 @@ def render() -> str:
     heads = ("Defect", "Reply", "Error codes", "Success", "Unreadable", "Reported as", "Transports")
     lines += [DEFECTS, *table(heads, ((one.label, *outcomes(row)) for one, row in EXPECTATIONS.items()))]
     lines += [SCHEMAS]
-    unchecked = ((f"[{one.requirement}]({one.clause.url})", one.reason) for one in UNCHECKED)
-    lines += [
-        NOT_CHECKED,
-        *table(("Clause", "Why not"), unchecked),
-        "These could be checked, but have no rule:",
-        "",
-    ]
-    lines += [*(f"- [{requirement}]({clause.url})" for requirement, clause in NO_RULE_YET.items()), ""]
     return "\n".join(lines)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if the page is stale")
-    parser.add_argument("--out", type=Path, default=PAGE, metavar="FILE", help="default: docs/rules.md")
-    args = parser.parse_args()
-    page = render().encode()
-    try:
-        if args.out.is_file() and args.out.read_bytes() == page:
-            return 0
-        if args.check:
-            print(f"{args.out} is stale; run scripts/write_rules_doc.py", file=sys.stderr)
-            return 1
-        args.out.write_bytes(page)
-    except OSError as error:
-        parser.error(str(error))
-    print(f"wrote {args.out}")
-    return 0
+    return write_or_check("rules.md", render(), __doc__)
 
 
 if __name__ == "__main__":

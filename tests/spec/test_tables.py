@@ -7,19 +7,20 @@ import shutil
 from itertools import pairwise
 
 import pytest
+from count_clauses import anchor
 
 from hypothesis_mcp import REVISIONS, Spec, SpecError
 from hypothesis_mcp.spec.changelog import LEDGER
 from hypothesis_mcp.spec.clauses import JSON_RPC, Clause
 from hypothesis_mcp.spec.methods import METHODS, is_notification
+from mcp_skew.oracle.ledger.entries import entries
 from mcp_skew.oracle.rules import RULES
-from mcp_skew.oracle.unchecked import NO_RULE_YET, UNCHECKED
 
 
 def anchors(page):
     prose = re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text(encoding="utf-8"))
     titles = re.findall(r"(?m)^ *#{1,6} +(.+?) *$", prose)
-    return [re.sub(r"[^a-z0-9 -]", "", title.lower()).replace(" ", "-") for title in titles]
+    return [anchor(title) for title in titles]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,8 @@ def unresolved(spec_dir):
         page, _, heading = clause.where.partition("#")
         if page == JSON_RPC:
             return heading in ("response_object", "error_object")
-        return heading in headings.get(f"{clause.revision}/{page}.mdx", ())
+        found = headings.get(f"{clause.revision}/{page}.mdx")
+        return found is not None and ("#" not in clause.where or heading in found)
 
     return lambda named: [(name, c.revision, c.where) for name, c in named if not resolves(c)]
 
@@ -80,8 +82,21 @@ def test_rule_citations_resolve(unresolved):
     ]
     cited = [(name, term.clause(revision)) for name, revision, term in terms]
     assert cited
-    cited += [(one.requirement, one.clause) for one in UNCHECKED] + list(NO_RULE_YET.items())
     assert unresolved(cited) == []
+
+
+def test_the_headings_of_the_ledger_of_clauses_resolve(unresolved):
+    stated = [(entry.text, one.clause) for entry in entries() for one in entry.statements]
+    assert unresolved(one for one in stated if not one[1].where.startswith("schema#")) == []
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_the_definitions_of_the_ledger_of_clauses_resolve(spec_dir, revision):
+    """The schema has no page before 2025-06-18, so its headings are held to its definitions."""
+    clauses = (one.clause for entry in entries() for one in entry.statements)
+    named = {one.where for one in clauses if one.revision == revision and one.where.startswith("schema#")}
+    assert named
+    assert named - {f"schema#{name.lower()}" for name in Spec(spec_dir)[revision].defs} == set()
 
 
 def test_a_checkout_is_read_from_its_root_or_its_schema_folder(spec_dir):

@@ -32,4 +32,4 @@ class Clause:
     def url(self) -> str:
         if self.where.startswith(JSON_RPC):
             return self.where
-        return f"{_SITE}/{self.revision}/{self.where.replace('/index#', '#')}"
+        return f"{_SITE}/{self.revision}/{self.where.replace('/index#', '#').removesuffix('/index')}"

@@ -1,0 +1,129 @@
+"""The ledger of clauses is complete, and says of each rule only what holds."""
+
+import json
+from collections import Counter
+
+import count_clauses
+import pytest
+import write_clauses_doc
+
+from mcp_skew.model.variant import Role, Transport
+from mcp_skew.oracle.ledger.entries import LEVELS, entries, parse
+from mcp_skew.oracle.rules import RULES
+
+
+def test_the_ledger_accounts_for_each_keyword_of_the_specification(spec_dir):
+    """The counts are the committed ones. A checkout that has the pages is counted again too."""
+    counted = json.loads(count_clauses.COUNTS.read_text())
+    if (spec_dir / "docs" / "specification").is_dir():
+        assert count_clauses.count(spec_dir) == counted, "run scripts/count_clauses.py"
+    listed = {}
+    for keyword, clause in (one for entry in entries() for one in entry.statements):
+        listed.setdefault(f"{clause.revision} {clause.where}", Counter())[keyword] += 1
+    assert listed == counted
+
+
+def test_each_entry_has_one_status():
+    for entry in entries():
+        assert sum(map(bool, (entry.rules, entry.not_visible, entry.not_yet))) <= 1, entry.text
+        assert entry.rules or not (entry.in_part or entry.only_with), entry.text
+        assert entry.transport in (None, *Transport, "sse"), entry.text
+
+
+def test_a_clause_is_repeated_only_on_its_own_revisions_and_at_its_own_level():
+    for entry in entries():
+        assert all(one.level is entry.level and one.clause.revision in entry.at for one in entry.repeats), (
+            entry.text
+        )
+
+
+def test_each_named_rule_holds_for_a_role_transport_and_revision_of_its_clause():
+    for entry in entries():
+        for rule in (RULES[name] for name in (*entry.rules, entry.only_with) if name):
+            assert rule.role in entry.binds.roles, (rule.name, entry.text)
+            assert rule.transport is None or entry.transport in (None, rule.transport), (
+                rule.name,
+                entry.text,
+            )
+            assert any(map(rule.on, entry.at)), (rule.name, entry.text)
+
+
+def test_a_checked_clause_has_a_rule_on_each_of_its_revisions():
+    for entry in (one for one in entries() if one.rules):
+        assert [r for r in entry.at if not any(entry.rules_for(role, r) for role in Role)] == [], entry.text
+
+
+def test_authorization_and_the_old_transport_are_not_yet_checked():
+    pages = [
+        one
+        for one in entries()
+        if any("authorization" in at.where.partition("#")[0] for at in one.at.values())
+    ]
+    own = [one for one in entries() if one.transport == "sse"] + [
+        one for one in pages if one.binds != "nobody"
+    ]
+    assert own
+    assert [one.text for one in own if one.rules or one.not_visible] == []
+
+
+def claims(rule):
+    """Each revision and transport on which a rule says that it rests on a keyword, with that keyword's level."""
+    transports = [rule.transport] if rule.transport else list(Transport)
+    found = (
+        (r, transport, rule.on(r, transport).strength.basis) for r in rule.terms for transport in transports
+    )
+    return [claim for claim in found if claim[-1] in LEVELS]
+
+
+def test_a_rule_claims_only_a_keyword_that_a_clause_has():
+    named = {name for entry in entries() for name in entry.rules}
+    unfounded = [
+        (rule.name, revision, transport, level)
+        for rule in RULES.values()
+        if rule.name in named
+        for revision, transport, level in claims(rule)
+        if not any(
+            rule.name in entry.rules
+            and entry.level is level
+            and entry.applies(rule.role, revision, [transport])
+            for entry in entries()
+        )
+    ]
+    assert unfounded == []
+
+
+ENTRY = """
+title = "Pets"
+[[clause]]
+text = "A cat purrs."
+keyword = "SHALL"
+binds = "both"
+at."2024-11-05" = "cats"
+at."2025-03-26 to 2025-11-25" = "pets#cats"
+"""
+
+
+def test_an_entry_spans_runs_of_revisions():
+    (entry,) = parse(ENTRY).entries
+    assert [(r, at.where) for r, at in entry.at.items()] == [
+        ("2024-11-05", "cats"),
+        *((revision, "pets#cats") for revision in ("2025-03-26", "2025-06-18", "2025-11-25")),
+    ]
+    assert (entry.level, entry.binds.roles) == ("MUST", tuple(Role))
+
+
+@pytest.mark.parametrize(("old", "new"), [("text", "txet"), ("both", "cats"), ("2025-11-25", "2025-11-26")])
+def test_a_mistyped_entry_is_refused(old, new):
+    with pytest.raises((TypeError, ValueError), match=new if new != "2025-11-26" else None):
+        parse(ENTRY.replace(old, new))
+
+
+def test_the_page_is_current_and_has_a_row_for_each_entry():
+    page = write_clauses_doc.render()
+    assert (count_clauses.COUNTS.parents[2] / "docs" / "clauses.md").read_text() == page
+    assert sum("](https://" in line for line in page.splitlines()) == len(entries())
+
+
+def test_the_page_says_which_side_of_a_clause_has_no_rule():
+    (entry,) = parse(ENTRY + 'rules = ["ping-empty"]').entries
+    assert write_clauses_doc.status(entry) == "Checked by `ping-empty`. Not yet checked for a client."
