@@ -10,6 +10,7 @@ from rich.console import Console
 
 import hypothesis_mcp
 from harness.diffs import diff
+from harness.ledgers import use_small_ledger
 from harness.reports import NAME, finding, report, target
 from mcp_skew.cli import main
 from mcp_skew.model.finding import Group, Place, Rate
@@ -22,6 +23,11 @@ from mcp_skew.report.replays import print_replays
 from mcp_skew.report.terminal import print_report
 
 OTHER = "mcp==2.4.1"
+
+
+@pytest.fixture(autouse=True)
+def small_ledger(monkeypatch):
+    use_small_ledger(monkeypatch)
 
 
 def matches(name, text):
@@ -75,7 +81,7 @@ def replay_report():
         Replayed(NAME, "a.json", saved, seen, "regressed", True),
         Replayed(NAME, "b.json", saved, Observation("passes"), "fixed", False, ("a remark on the file",)),
     )
-    return report(replays=replays)
+    return report(replays=replays, targets=(target(exercised=()),))
 
 
 def printed(show, shown, verbose):

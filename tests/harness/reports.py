@@ -7,7 +7,7 @@ from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.finding import Failure, Finding
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.model.report import Counts, Report, TargetReport
+from mcp_skew.model.report import Counts, Report, Scope, TargetReport
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.targets.prepared import command
@@ -32,7 +32,11 @@ def finding(
 
 
 def target(name=NAME, revisions=(REVISION,), exercised=("id-echoed", "server-survives"), **more):
-    return TargetReport(name, revisions=revisions, counts=Counts(exercised=set(exercised)), **more)
+    counts = Counts()
+    for revision in revisions if exercised else ():
+        counts.note_exercised(Scope(Role.SERVER, Transport.STDIO, revision), set(exercised))
+    counts.exercised.update(exercised)
+    return TargetReport(name, revisions=revisions, counts=counts, **more)
 
 
 def probed(revisions=(REVISION,), origin=None, transport=Transport.STDIO, **more):

@@ -11,8 +11,10 @@ from hypothesis_mcp.spec.methods import METHODS, Method
 from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.cli import common
 from mcp_skew.oracle import compare
+from mcp_skew.oracle.ledger.entries import entries
 from mcp_skew.oracle.registry import Term
 from mcp_skew.oracle.rules import RULES, Rule
+from mcp_skew.report.text import span
 
 _SENT = {
     "client": "sent by the client",
@@ -68,6 +70,17 @@ def _describe_rule(rule: Rule) -> Iterator[str]:
         yield from _describe_terms(rule.http_terms)
     yield ""
     yield f"  Exercising it needs {rule.needs}."
+    if clauses := list(_describe_clauses(rule)):
+        yield from ("", "  It checks these clauses, in our words:", *clauses)
+
+
+def _describe_clauses(rule: Rule) -> Iterator[str]:
+    for entry in (one for one in entries() if rule.name in one.rules):
+        revisions = tuple(filter(rule.on, entry.at))
+        yield f"  - {entry.text} ({entry.keyword}, {span(revisions)})"
+        if entry.in_part:
+            yield f"    In part: {entry.in_part}"
+        yield f"    {entry.at[revisions[-1]].url}"
 
 
 def _describe_terms(terms: dict[str, Term]) -> Iterator[str]:

@@ -30,7 +30,8 @@ class FuzzLog:
         self._loop = loop
         self._best: dict[Cause, tuple[int, tuple[object, ...]]] = {}
         self._sites: set[str] = set()
-        self._exercised: set[str] = set()
+        self._exercised: dict[str, set[str]] = {}
+        """The rules, by revision."""
         self._executions = 0
         self._began = time.process_time()
         self._next_write = 0.0
@@ -49,7 +50,7 @@ class FuzzLog:
     def note(self, played: CaseResult, runner: CaseRunner, *, seeded: bool) -> None:
         case = played.case
         self._executions += 1
-        self._exercised |= played.judgement.exercised
+        self._exercised.setdefault(played.view.revision, set()).update(played.judgement.exercised)
         for text in self._loop.raised:
             if (place := crash_site(text) or "unknown") not in self._sites:
                 self._sites.add(place)
@@ -63,7 +64,8 @@ class FuzzLog:
         if (now := time.monotonic()) > self._next_write:
             self._next_write = now + 0.5
             counts = {"executions": self._executions, "cpu_seconds": time.process_time() - self._began}
-            text = json.dumps(counts | {"exercised": sorted(self._exercised)})
+            exercised = [(revision, sorted(rules)) for revision, rules in self._exercised.items()]
+            text = json.dumps(counts | {"exercised": exercised})
             write_atomically(self.lane.counts(os.getpid()), text)
             if seeded:
                 self.lane.seeded.touch()

@@ -3,17 +3,25 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcp_skew.model.access import Loss
 from mcp_skew.model.finding import Failure, Finding, Line, Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.model.slow_calls import SlowCalls
-from mcp_skew.model.variant import DEFAULT_MODE
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 
 # This much of a sweep reaches each kind of case. A run that a budget ends sooner proves too little to pass.
 _FAIR_SAMPLE = 100
+
+
+class Scope(NamedTuple):
+    """What decides which clauses bind a target."""
+
+    role: Role
+    transport: Transport
+    revision: str
 
 
 @dataclass
@@ -38,13 +46,21 @@ class Counts:
     starts: int = 0
     seconds: float = 0.0
     exercised: set[str] = field(default_factory=set)
+    exercised_in: dict[Scope, set[str]] = field(default_factory=dict)
+    """The same rules, for each scope that a case was played in."""
     not_judged: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each rule declined to judge something, by the rule's name and the reason."""
 
+    def note_exercised(self, scope: Scope, rules: set[str]) -> None:
+        self.exercised |= rules
+        self.exercised_in.setdefault(scope, set()).update(rules)
+
     def add(self, other: "Counts") -> None:
-        for name in vars(self).keys() - {"exercised"}:
+        for name in vars(self).keys() - {"exercised", "exercised_in"}:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.exercised |= other.exercised
+        for scope, rules in other.exercised_in.items():
+            self.note_exercised(scope, rules)
 
 
 @dataclass

@@ -8,6 +8,7 @@ from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Replayed, Report, TargetReport
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.oracle.ledger.tally import tallies
 from mcp_skew.report.history import stretches
 
 FORMAT: Final = 1
@@ -59,6 +60,7 @@ def _target(target: TargetReport) -> Json:
         "verified": sorted(target.counts.exercised),
         "not_verified": target.not_verified,
         "not_judged": not_judged,
+        "clauses": [tally._asdict() | {"total": tally.total} for tally in tallies(target)],
     }
 
 

@@ -6,7 +6,7 @@ from typing import Final
 from mcp_skew.model.finding import Status
 from mcp_skew.model.report import Report
 from mcp_skew.report import release_notes
-from mcp_skew.report.markdown import block, code, reproduce, text
+from mcp_skew.report.markdown import block, clause_table, code, reproduce, text
 from mcp_skew.report.release_notes import Entry
 from mcp_skew.report.terminal import baseline_lines, budget_line
 from mcp_skew.report.text import clipped, plural
@@ -123,3 +123,12 @@ def _foot(report: Report) -> Iterator[str]:
             break
         kept.append(line)
     yield "\n".join(kept)
+    yield _clauses(report)
+
+
+def _clauses(report: Report) -> str:
+    """A target's name may be of any length, so its side stands for it."""
+    assert report.sides is not None
+    sides = dict(zip(report.sides, ("old", "new"), strict=True))
+    table = clause_table(report, lambda names: " and ".join(sides[name] for name in names))
+    return table and f"<details><summary>Clauses checked</summary>\n\n{table}\n\n</details>"

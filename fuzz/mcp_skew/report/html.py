@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mcp_skew.model.report import Report
-from mcp_skew.report import html_coverage, html_entries, html_grid, html_methods
+from mcp_skew.report import clause_counts, html_coverage, html_entries, html_grid, html_methods
 from mcp_skew.report.html_matrix import Matrix, shortened
 from mcp_skew.report.terminal import baseline_lines, budget_line, why_unconfirmed
 from mcp_skew.report.text import few, inert, plural, span
@@ -39,6 +39,9 @@ def render(report: Report) -> str:
         methods=html_methods.table(entries),
         gaps=html_coverage.gaps(report, matrix),
         skips=html_coverage.skips(report, matrix),
+        clauses=html_coverage.clauses(report, matrix),
+        clause_heads=clause_counts.HEADS,
+        clause_explanation=clause_counts.EXPLANATION,
         budget=budget_line(report),
         why_unconfirmed=why_unconfirmed(report),
         failures=html_coverage.failures(matrix),

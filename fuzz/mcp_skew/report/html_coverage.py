@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mcp_skew.model.report import Report
+from mcp_skew.report import clause_counts
 from mcp_skew.report.html_matrix import Matrix
 
 
@@ -38,6 +39,11 @@ def skips(report: Report, matrix: Matrix) -> list[tuple[str, str, int, str]]:
         for skip, number in target.counts.not_judged.items():
             times.setdefault(skip, {})[target.name] = number
     return [(*skip, sum(own.values()), matrix.name(own)) for skip, own in sorted(times.items())]
+
+
+def clauses(report: Report, matrix: Matrix) -> list[tuple[str, ...]]:
+    """The counts of clauses, each followed by the targets that it holds for."""
+    return [(*cells, matrix.name(names)) for cells, names in clause_counts.rows(report)]
 
 
 def failures(matrix: Matrix) -> list[tuple[str, str]]:

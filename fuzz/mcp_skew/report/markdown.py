@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hypothesis_mcp.case import Case
 from mcp_skew.model.finding import Finding, Line
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Report
+from mcp_skew.report import clause_counts
 from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.reproduction import reproduction
@@ -70,8 +71,15 @@ def _head(report: Report) -> Iterator[str]:
         yield "\n".join(f"- {code(target.name)}: {text(note)}" for note in target.notes)
         if target.not_verified:
             yield f"Not verified on {code(target.name)}: {text(', '.join(target.not_verified))}."
+    yield clause_table(report, ", ".join)
     if report.problems:
         yield block("\n".join(report.problems))
+
+
+def clause_table(report: Report, named: Callable[[list[str]], str]) -> str:
+    """`named` words the targets that share a row."""
+    rows = [(*cells, named(names)) for cells, names in clause_counts.rows(report)]
+    return f"{clause_counts.EXPLANATION}\n\n{_table((*clause_counts.HEADS, 'Targets'), rows)}" if rows else ""
 
 
 def _run(report: Report) -> Iterator[str]:

@@ -9,6 +9,7 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.model.variant import DEFAULT_MODE
+from mcp_skew.report import clause_counts
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.text import clipped, few, inert, plural, span
@@ -239,8 +240,8 @@ def print_target(console: Console, target: TargetReport, verbose: bool) -> None:
     verified = f"{plural(len(target.counts.exercised), 'rule')} verified, {len(target.not_verified)} not"
     tested = f"{plural(target.counts.cases, 'case')} on {span(target.revisions) or 'no revision'}"
     say(console, (target.name, "bold"), f": {tested}; {verified}")
-    for note in target.notes:
-        say(console, f"  {note}")
+    for line in (*clause_counts.lines(target, verbose=verbose), *target.notes):
+        say(console, f"  {line}")
     for name, reason in target.not_verified.items() if verbose else ():
         say(console, (f"  not verified: {name} {reason}", "dim"))
     for (name, reason), times in sorted(target.counts.not_judged.items()) if verbose else ():

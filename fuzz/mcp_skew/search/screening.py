@@ -11,7 +11,7 @@ from time import monotonic
 from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.jsontext import ABSENT, get
 from mcp_skew.execution.worker import Worker
-from mcp_skew.model.report import Counts
+from mcp_skew.model.report import Counts, Scope
 from mcp_skew.model.trace import Message, Paused, Resent, Truncated
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.compare import Outcome
@@ -79,7 +79,7 @@ class Screening:
             # With no other lane to attend to, the harness can keep to a short pause.
             for place, case in self._mistimed:
                 played = await self.runner.play(case)
-                self.found.counts.exercised |= played.judgement.exercised
+                self._note_exercised(played)
                 self._suspect(place, played)
         finally:
             self.catch_up()
@@ -155,11 +155,16 @@ class Screening:
         counts.cases += not played.trace.throttled or played.trace.ended is not None
         counts.messages += sum(isinstance(e, Message) and e.sender is not role for e in played.trace.events)
         counts.truncated += any(isinstance(event, Truncated) for event in played.trace.events)
-        counts.exercised |= played.judgement.exercised
+        self._note_exercised(played)
         counts.not_judged.update(played.judgement.skips)
         if self._keeps_outcomes and compares and (outcome := played.outcome):
             self.found.outcomes[place] = self._outcomes.setdefault(outcome, outcome)
         return bool(played.judgement.failures) and self._suspect(place, played)
+
+    def _note_exercised(self, played: CaseResult) -> None:
+        setup = played.trace.setup
+        scope = Scope(setup.role, setup.transport, played.view.revision)
+        self.found.counts.note_exercised(scope, played.judgement.exercised)
 
     def _suspect(self, place: Place, played: CaseResult, *, blames: bool = True) -> bool:
         """Without `blames`, the case only came after whatever caused the failure."""

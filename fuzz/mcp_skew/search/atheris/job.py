@@ -11,7 +11,7 @@ from hypothesis_mcp.case import Case
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.report import Counts, Fuzzing, Report
+from mcp_skew.model.report import Fuzzing, Report
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.access import with_access
@@ -152,7 +152,7 @@ def _with_executions(searched: SearchResult, tracks: list[Track]) -> SearchResul
     whole = replace(searched, counts=deepcopy(searched.counts))
     for track in tracks:
         runs = track.executions
-        executed = Counts(cases=runs, messages=runs, seconds=track.cpu_seconds, exercised=track.exercised)
+        executed = replace(track.judged, cases=runs, messages=runs, seconds=track.cpu_seconds)
         whole.counts[track.target.name].add(executed)
     return whole
 

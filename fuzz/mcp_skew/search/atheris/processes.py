@@ -13,6 +13,7 @@ from time import monotonic
 
 from hypothesis_mcp.jsontext import get, items, parse
 from mcp_skew.execution.worker import Worker
+from mcp_skew.model.report import Counts, Scope
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.store.fuzz_state import Lane
 from mcp_skew.targets import TargetError
@@ -43,13 +44,14 @@ class Track:
     cpu_seconds: float = 0.0
     edges: int = 0
     last_new_edge: float = field(default_factory=monotonic)
-    exercised: set[str] = field(default_factory=set)
+    judged: Counts = field(default_factory=Counts)
+    """Holds only the rules that were exercised."""
     false_starts: int = 0
 
     def absorb(self, shard: "Track") -> None:
         self.executions += shard.executions
         self.cpu_seconds += shard.cpu_seconds
-        self.exercised |= shard.exercised
+        self.judged.add(shard.judged)
         if shard.edges > self.edges:
             self.edges, self.last_new_edge = shard.edges, monotonic()
 
@@ -102,7 +104,9 @@ class Fuzzer(_Atheris):
         if isinstance(executions := get(counts, "executions"), int):
             self.track.executions += executions - self._counted[0]
             self.track.cpu_seconds += counts["cpu_seconds"] - self._counted[1]  # type: ignore[index]
-            self.track.exercised.update(items(counts, "exercised"))
+            variant = self.track.target.variant
+            for revision, rules in items(counts, "exercised"):
+                self.track.judged.note_exercised(Scope(variant.role, variant.transport, revision), set(rules))
             self._counted = (executions, counts["cpu_seconds"])  # type: ignore[index]
 
     def end(self) -> None:
