@@ -25,6 +25,8 @@ class Catalog:
     """The params of tool calls that ask the client for something, each with its requests by key."""
     announcing: Sequence[Json] = ()
     """The params of tool calls that set off change notifications."""
+    logging: Sequence[Json] = ()
+    """The params of tool calls that send log messages."""
 
     @cached_property
     def tool_named(self) -> dict[str, Json]:

@@ -1,4 +1,4 @@
-"""Find out which tools are slow, ask the client for something, or announce changes.
+"""Find out which tools are slow, ask the client for something, log, or announce changes.
 
 Conversations need such tools, and no listing says which they are, so each is tried once in each era.
 """
@@ -12,7 +12,7 @@ from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from hypothesis_mcp.spec.methods import METHODS
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.model.profile import Profile
@@ -101,6 +101,7 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
             slow=[params for params in slow if params["name"] in listed],
             asking=[(params, asked) for params, asked in asking if params["name"] in listed],
             announcing=[params for params in seen.announcing if params["name"] in listed],
+            logging=[params for params in seen.logging if params["name"] in listed],
         )
         by_revision[revision] = replace(known, catalog=catalog)
     runner.target = replace(runner.target, slow_calls=runner.handler_times.take_counts())
@@ -112,14 +113,15 @@ def _can_ask(schema: RevisionSchema, asked: Json) -> bool:
 
 
 async def _try_tools(tools: _Tools, scenes: Scenes) -> Catalog:
-    asking, announcing = [], []
+    asking, announcing, logging = [], [], []
     subscribe = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(scenes.catalog.uris)[:1]]
     watching = [scenes.listen(FILTERS, 9)] if scenes.modern else subscribe
     # A server that dies of an unsupported subscription must not hide the rest.
     if any(not tools.runner.target.profile.serves(str(get(step.message, "method"))) for step in watching):
         watching = []
+    meta = {LOG_LEVEL_KEY: "debug"} if scenes.modern else None
     for params in scenes.calls:
-        steps: list[Step] = [*watching, scenes.call(params), *([Pause(3)] if watching else [])]
+        steps: list[Step] = [*watching, scenes.call(params, meta=meta), *([Pause(3)] if watching else [])]
         if (played := await tools.play(scenes.case(*steps, declaring=scenes.capable))) is None:
             continue
         tools.note(params["name"], scenes.case(scenes.call(params), declaring=scenes.capable), played)
@@ -129,7 +131,9 @@ async def _try_tools(tools: _Tools, scenes: Scenes) -> Catalog:
             asking.append((params, asked))
         if any(str(one.method).endswith(("list_changed", "/updated")) for one in view.initiated):
             announcing.append(params)
-    return Catalog(asking=asking, announcing=announcing)
+        if view.notified("notifications/message"):
+            logging.append(params)
+    return Catalog(asking=asking, announcing=announcing, logging=logging)
 
 
 def _questions(view: ServerView) -> Json:
@@ -139,10 +143,19 @@ def _questions(view: ServerView) -> Json:
         sent = (one.message for one in view.initiated if "id" in one.message)
         asked = {"inputRequests": dict(enumerate(sent))}
     requests = found if isinstance(found := get(asked, "inputRequests"), dict) else {}
-    methods = {str(key): str(get(one, "method")) for key, one in requests.items()}
-    known = {key: {"method": name} for key, name in methods.items() if name in METHODS and name != "ping"}
+    methods = {key: str(get(one, "method")) for key, one in requests.items()}
+    known = {
+        str(key): {"method": name, "params": _what_answers_fit(requests[key])}
+        for key, name in methods.items()
+        if name in METHODS and name != "ping"
+    }
     # Only the form is kept: a real request state is for one use, and would differ from run to run.
     return known and {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {})
+
+
+def _what_answers_fit(request: Json) -> Json:
+    members = {name: get(request, "params", name) for name in ("mode", "requestedSchema", "tools")}
+    return {name: value for name, value in members.items() if value is not ABSENT}
 
 
 async def _slow_calls(tools: _Tools, scenes: Scenes) -> list[Json]:

@@ -11,6 +11,7 @@ from hypothesis_mcp.generate.compiler import Compiler
 from hypothesis_mcp.generate.log_levels import log_levels
 from hypothesis_mcp.generate.round_trips import round_trips
 from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, UNDER_WAY, Scenes, questions
+from hypothesis_mcp.generate.subscribing import unwanted_changes
 from hypothesis_mcp.generate.tasks import tasks
 from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec.methods import LISTS
@@ -25,6 +26,7 @@ def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
     for part in (_writes, _lists, _subscriptions, log_levels, _concurrency, _cancellation, tasks, _openings):
         yield from part(scenes)
     yield from _endings(scenes)
+    yield from unwanted_changes(scenes)
     yield from round_trips(scenes, every)
 
 
@@ -107,6 +109,8 @@ def _openings(s: Scenes) -> Iterator[Case]:
     else:
         orders += [(hello, UNDER_WAY, done, old), (hello, old), (old, hello, done), (done, hello, done, old)]
         orders += [(hello, done, again, done, old), (replace(hello, wait=False), s.cancel(1), UNDER_WAY)]
+        if s.revision in (LEGACY[0], LEGACY[-1]):
+            orders += [(replace(hello, wait=False), s.harmless(2), UNDER_WAY, s.harmless(4), done, old)]
     # Whatever comes first must not keep the real opening from working.
     opening = (new,) if s.modern else (hello, done, old)
     orders += [(first, *opening) for first in (Send(b"{"), s.send("notifications/roots/list_changed"))]

@@ -6,7 +6,7 @@ from typing import Any
 from hypothesis_mcp.case import Case, Pause, Send, Step, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, put
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_06_18, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_06_18, V2025_11_25, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema
 
 FILTERS = ("toolsListChanged", "promptsListChanged", "resourcesListChanged", "resourceSubscriptions")
@@ -28,6 +28,8 @@ class Scenes:
         self.calls = [catalog.least_params("tools/call", name) for name in tools]
         elicitation: Json = {"elicitation": {}} if self.revision >= V2025_06_18 else {}
         self.capable: Json = {"sampling": {}, "roots": {}} | elicitation
+        if self.revision >= V2025_11_25:
+            self.capable |= {"sampling": {"tools": {}}, "elicitation": {"form": {}, "url": {}}}
 
     def case(self, *steps: Step, handshake: bool = True, declaring: Json = None) -> Case:
         """A case whose client declares these capabilities, wherever the revision has it do so."""
