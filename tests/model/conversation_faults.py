@@ -5,6 +5,7 @@ from model.faults import FAULTS, at, edited, on_error, on_result
 from model.features import text
 from model.protocol import failure, notification, success
 from model.subscriptions import TAG
+from model.tasks import Task
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 
@@ -249,8 +250,7 @@ def runs_without_a_required_task(id):
 
 @on_error("Unknown task")
 def knows_every_task(id):
-    task = {"taskId": "a", "status": "cancelled", "createdAt": "", "lastUpdatedAt": "", "ttl": None}
-    return success(id, task)
+    return success(id, Task("absent task", {}, "cancelled").shown())
 
 
 @rewires

@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from model import extras, tasks
 from model import protocol as p
-from model import tasks
 from model.features import FEATURES, TASK_SUPPORT, Ask, Call, Sleep, failed
 from model.protocol import INFO, META, Refusal, failure, is_id, need, success
 from model.subscriptions import LISTS, Subscriptions
@@ -18,6 +18,7 @@ class Options:
     announces: bool = True
     tasks: bool = True
     page_size: int = 3
+    extra_tools: tuple = ()
 
 
 VARIANTS = {
@@ -25,6 +26,7 @@ VARIANTS = {
     "legacy-only": Options(modern=False, page_size=50),
     "modern-only": Options(legacy=False),
     "tools-only": Options(features=("tools",), announces=False, tasks=False),
+    "rich": Options(page_size=50, extra_tools=extras.TOOLS),
 }
 
 
@@ -97,7 +99,7 @@ class Connection:
         if "method" not in message and message.keys() & {"result", "error"}:
             if is_id(id) and id in self.questions:
                 asked, ask = self.questions.pop(id)
-                self.answer(asked, [success(asked["id"], ask.result(message.get("result")))])
+                self.answer(asked, [*ask.notices(), success(asked["id"], ask.result(message.get("result")))])
             return []
         if isinstance(method, str) and "id" not in message:
             self.initialized |= method == "notifications/initialized" and self.revision is not None
@@ -166,6 +168,8 @@ class Connection:
         work = result if isinstance(result, Sleep) else Sleep(0, result)
         task = self.tasks.create(work.result)
         created = {"task": task.shown()}
+        if self.later and work.notices:
+            self.later(work.seconds / 2, lambda: self.tasks.notify(task, work.notices))
         if self.later and work.seconds:
             self.later(work.seconds, lambda: self.tasks.end(task))
         else:
@@ -174,7 +178,8 @@ class Connection:
 
     def _in_time(self, asked, result, members, at_once):
         work = result if isinstance(result, Sleep) else Sleep(0, result)
-        reply = success(asked["id"], members | work.result)
+        meta = members.get("_meta", {}) | work.result.get("_meta", {})
+        reply = success(asked["id"], members | work.result | ({"_meta": meta} if meta else {}))
         if at_once or not (self.later and work.seconds):
             return [reply]
 
@@ -222,7 +227,8 @@ class Connection:
         return call.notices + self._in_time(asked, result, members, at_once)
 
     def _discover(self, call):
-        return {"supportedVersions": [p.E], "capabilities": self._capabilities()}
+        extensions = {"extensions": {"com.example/rich": {}}} if self.options.extra_tools else {}
+        return {"supportedVersions": [p.E], "capabilities": self._capabilities() | extensions}
 
     def _capabilities(self):
         declared = {feature: {} for feature in self.options.features}
@@ -239,9 +245,8 @@ class Connection:
 
 def _round_trip(ask, params, client):
     if not ask.allowed(client):
-        required = {ask.capability: {"form": {}} if ask.capability == "elicitation" else {}}
-        raise Refusal(p.MISSING_CAPABILITY, "Missing capability", {"requiredCapabilities": required})
-    state = f"asked for {ask.capability}"
+        raise Refusal(p.MISSING_CAPABILITY, "Missing capability", {"requiredCapabilities": ask.required()})
+    state = f"asked by {params['name']}"
     if need(params, "requestState", str, state) != state:
         raise Refusal(p.INVALID_PARAMS, "Unknown request state")
     answers = need(params, "inputResponses", dict, {})

@@ -3,6 +3,7 @@
 import base64
 import json
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from model.protocol import (
     INVALID_PARAMS,
@@ -44,6 +45,8 @@ class Sleep:
 
     seconds: float
     result: dict
+    notices: list = field(default_factory=list)
+    """What it sends meanwhile, if it runs as a task."""
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Ask:
     method: str
     params: dict
     member: str
+    _KINDS: ClassVar = {"content": dict | list, "action": str, "roots": list}
 
     def allowed(self, declared):
         settings = declared.get(self.capability)
@@ -61,8 +65,15 @@ class Ask:
             return False
         return self.capability != "elicitation" or "form" in settings or "url" not in settings
 
+    def required(self):
+        return {self.capability: {"form": {}} if self.capability == "elicitation" else {}}
+
+    def notices(self):
+        """What goes ahead of the result in the legacy era."""
+        return []
+
     def result(self, answer):
-        if isinstance(answer, dict) and self.member in answer:
+        if isinstance(answer, dict) and isinstance(answer.get(self.member), self._KINDS[self.member]):
             return {"content": [text("answered")]}
         return failed("The client did not answer")
 
@@ -101,10 +112,9 @@ def progress(call, arguments):
 
 
 def media(call, arguments):
-    content = [
-        {"type": "image", "data": BINARY, "mimeType": "image/png"},
-        {"type": "resource", "resource": {"uri": "model://logo", "blob": BINARY}},
-    ]
+    content = [{"type": "image", "data": BINARY, "mimeType": "image/png"}]
+    if "resources" in call.connection.options.features:
+        content.append({"type": "resource", "resource": {"uri": "model://logo", "blob": BINARY}})
     if call.revision >= B:
         content.append({"type": "audio", "data": BINARY, "mimeType": "audio/wav"})
     if call.revision >= C:
@@ -154,7 +164,7 @@ def extra(call, arguments):
     return {"content": [text("extra")]}
 
 
-TASK_SUPPORT = {"nap": "optional", "job": "required"}
+TASK_SUPPORT = {"nap": "optional", "job": "required", "doomed": "optional"}
 
 
 def offered(call):
@@ -164,6 +174,7 @@ def offered(call):
     tools += [ask_user] * (revision >= C) + [job] * (revision == D and connection.options.tasks)
     if connection.options.announces:
         tools += [announce] + ([toggle] + [extra] * connection.has_extra) * (revision < E)
+    tools += connection.options.extra_tools * (revision >= D)
     return {tool.__name__: tool for tool in tools}
 
 
@@ -199,7 +210,7 @@ def list_tools(call):
             entry["annotations"] = {"readOnlyHint": True}
         if call.revision >= C and tool is measure:
             entry["outputSchema"] = _object(length="integer")
-        tools.append(entry)
+        tools.append(entry | getattr(tool, "listed", {}))
     return _page(call, "tools", tools)
 
 
@@ -210,6 +221,8 @@ def call_tool(call):
     try:
         return tools[name](call, arguments)
     except Refusal as refusal:
+        if refusal.error["code"] != INVALID_PARAMS:
+            raise
         return failed(refusal.error["message"])
 
 

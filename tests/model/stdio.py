@@ -7,7 +7,7 @@ import select
 import sys
 import time
 
-from model.conversation_faults import FAULTS
+from model.clause_faults import FAULTS
 from model.core import VARIANTS, Connection, read
 
 

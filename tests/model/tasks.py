@@ -19,7 +19,8 @@ class Task:
 
     def shown(self):
         times = {"createdAt": WHEN, "lastUpdatedAt": WHEN, "ttl": None, "pollInterval": 10}
-        return {"taskId": self.id, "status": self.status} | times
+        why = {"statusMessage": "The tool failed"} if self.status == "failed" else {}
+        return {"taskId": self.id, "status": self.status} | why | times
 
     def outcome(self, id):
         if self.status == "cancelled":
@@ -42,6 +43,11 @@ class Tasks:
             task.status = status or ("failed" if task.result.get("isError") else "completed")
             for asked in task.waiting:
                 self.answer(asked, [task.outcome(asked["id"])])
+
+    def notify(self, task, notices):
+        tag = {"_meta": {META + "related-task": {"taskId": task.id}}}
+        if task.status == "working":
+            self.answer(None, [one | {"params": one["params"] | tag} for one in notices])
 
     def forget(self, id):
         """Leave a cancelled `tasks/result` request unanswered."""

@@ -10,6 +10,7 @@ from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success
 from model.subscriptions import TAG
+from model.tasks import Task
 from model.views import CAPABILITIES, LISTED, profile, view_of_turns
 
 OLD, NEW = V2025_11_25, V2026_07_28
@@ -103,7 +104,7 @@ def test_a_call_with_an_unsupported_version_may_fail_in_any_way_and_must_not_suc
 
 @pytest.mark.parametrize(("id", "rules"), [("absent task", ["task-error-code violation"]), ("1", [])])
 def test_only_a_task_that_cannot_exist_must_not_be_found(id, rules):
-    task = {"taskId": id, "status": "working", "createdAt": "", "lastUpdatedAt": "", "ttl": None}
+    task = Task(id, {}).shown()
     assert found(OLD, [envelope("tasks/get", {"taskId": id}), success(1, task)]) == rules
 
 

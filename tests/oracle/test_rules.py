@@ -18,7 +18,7 @@ from hypothesis_mcp.spec.revisions import (
 from mcp_skew.oracle.rules import RULES, apply
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.transport.connection import run_virtual
-from model.conversation_faults import FAULTS
+from model.clause_faults import FAULTS
 from model.protocol import notification
 from model.stdio import Server
 from model.target import probed
@@ -81,6 +81,20 @@ PLANTED = [
     ("fails_on_unknown_tools", V2024_11_05, "tools-only", "no-internal-error", "warning"),
     ("lists_a_dangling_reference", V2024_11_05, "tools-only", "tool-references-resolve", "warning"),
     ("runs_without_a_required_task", V2025_11_25, "dual-era", "task-support", "violation"),
+    ("marks_with_a_space", V2026_07_28, "rich", "header-marks-valid", "violation"),
+    ("takes_any_region", V2025_11_25, "rich", "tool-arguments-validated", "warning"),
+    ("embeds_without_resources", V2025_06_18, "tools-only", "embedded-resources-declared", "warning"),
+    ("reads_under_a_bare_name", V2024_11_05, "dual-era", "uri-valid", "warning"),
+    ("reads_under_a_bare_name", V2025_11_25, "dual-era", "uri-valid", "violation"),
+    ("leaves_a_template_open", V2024_11_05, "dual-era", "uri-template-valid", "warning"),
+    ("abbreviates_a_mime_type", V2024_11_05, "tools-only", "mime-type-valid", "warning"),
+    ("dates_in_words", V2025_11_25, "rich", "last-modified-valid", "warning"),
+    ("points_at_a_local_icon", V2025_11_25, "rich", "icon-valid", "warning"),
+    ("shortens_its_traceparent", V2026_07_28, "rich", "trace-context-valid", "violation"),
+    ("names_an_extension_plainly", V2026_07_28, "rich", "extension-ids-valid", "violation"),
+    ("completes_without_limit", V2024_11_05, "dual-era", "completion-limit", "warning"),
+    ("blames_the_version", V2026_07_28, "modern-only", "defined-codes-apply", "violation"),
+    ("lists_no_elicitations", V2025_11_25, "rich", "elicitation-error-valid", "violation"),
 ]
 # Those that only the sweep's conversations can show.
 IN_CONVERSATION = [
@@ -104,6 +118,30 @@ IN_CONVERSATION = [
     ("acknowledges_too_much", V2026_07_28, "modern-only", "listen-acknowledges-subset", "warning"),
     ("omits_the_related_task", V2025_11_25, "dual-era", "task-lifecycle", "violation"),
     ("cancels_tasks_later", V2025_11_25, "dual-era", "task-cancellation", "violation"),
+    ("elicits_a_relative_url", V2026_07_28, "rich", "elicitation-url-valid", "violation"),
+    ("requires_an_absent_field", V2025_11_25, "rich", "elicitation-form-usable", "warning"),
+    ("takes_any_size", V2025_11_25, "rich", "elicitation-answer-validated", "warning"),
+    ("completes_another_elicitation", V2025_11_25, "rich", "elicitation-complete-known", "violation"),
+    ("loses_a_tool_result", V2026_07_28, "rich", "sampling-tool-results", "violation"),
+    ("asks_for_all_context", V2025_11_25, "dual-era", "sampling-context-declared", "warning"),
+    ("takes_any_answer", V2026_07_28, "modern-only", "input-responses-validated", "warning"),
+    ("checks_only_how_a_state_begins", V2026_07_28, "modern-only", "request-state-verified", "warning"),
+    ("takes_the_state_of_any_tool", V2026_07_28, "modern-only", "request-state-bound", "warning"),
+    ("logs_below_the_level", V2024_11_05, "dual-era", "log-level-respected", "warning"),
+    ("logs_below_the_level", V2026_07_28, "modern-only", "log-level-respected", "warning"),
+    ("refuses_pings_during_the_handshake", V2024_11_05, "tools-only", "early-ping-answered", "violation"),
+    ("keeps_cancelled_listens", V2026_07_28, "modern-only", "listen-ends-on-cancel", "warning"),
+    ("never_unsubscribes", V2024_11_05, "dual-era", "updates-subscribed", "warning"),
+    ("times_tasks_in_words", V2025_11_25, "dual-era", "task-timestamps", "violation"),
+    ("numbers_every_task_alike", V2025_11_25, "dual-era", "task-ids-unique", "violation"),
+    ("lists_no_tasks", V2025_11_25, "dual-era", "task-listed", "violation"),
+    ("leaves_progress_untagged", V2025_11_25, "rich", "task-messages-tagged", "violation"),
+    ("tags_a_tasks_state", V2025_11_25, "dual-era", "task-state-untagged", "warning"),
+    ("obeys_the_related_task", V2025_11_25, "dual-era", "task-id-from-params", "violation"),
+    ("gives_a_new_result_each_time", V2025_11_25, "dual-era", "task-result-final", "violation"),
+    ("fails_tasks_without_a_word", V2025_11_25, "rich", "task-failure-shown", "warning"),
+    ("runs_tasks_at_once", V2025_11_25, "dual-era", "task-created", "violation"),
+    ("miscodes_forbidden_tasks", V2025_11_25, "dual-era", "task-forbidden-code", "warning"),
 ]
 NEED_THOROUGH_SWEEP = {"turns_ids_into_numbers"}
 EVERY = PLANTED + IN_CONVERSATION
@@ -113,6 +151,7 @@ SPOKEN = {
     "legacy-only": LEGACY,
     "modern-only": (V2026_07_28,),
     "tools-only": REVISIONS,
+    "rich": REVISIONS,
 }
 # Each revision is searched, and each variant, but not every pair.
 SEARCHED = {
@@ -120,6 +159,7 @@ SEARCHED = {
     "legacy-only": (V2024_11_05,),
     "modern-only": (V2026_07_28,),
     "tools-only": (V2025_06_18,),
+    "rich": (V2025_11_25, V2026_07_28),
 }
 
 

@@ -158,11 +158,11 @@ def test_a_loose_union_excuses_nothing():
     assert ("envelope-valid", "violation") in found(V2025_11_25, [envelope("ping"), asking, success(1, {})])
 
 
-def test_formats_are_annotations_but_base64_is_checked():
+def test_formats_have_rules_of_their_own():
     def reading(**contents):
         return [envelope("resources/read", {"uri": "model://readme"}), done(V2025_11_25, contents=[contents])]
 
-    assert found(V2025_11_25, reading(uri="not a URI", blob="+/+/")) == set()
+    assert found(V2025_11_25, reading(uri="not a URI", blob="+/+/")) == {("uri-valid", "violation")}
     assert found(V2025_11_25, reading(uri="model://readme", blob="-_-_")) == {
         ("binary-is-base64", "violation")
     }

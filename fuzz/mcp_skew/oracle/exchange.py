@@ -59,6 +59,11 @@ class Exchange:
         as_task = "task" in self.result and self.param("task") is not ABSENT
         return not as_task and self.result.get("resultType", "complete") == "complete"
 
+    @property
+    def succeeded(self) -> bool:
+        """True if it got a final result that is no tool's error."""
+        return isinstance(self.result, dict) and self.is_final and self.result.get("isError") is not True
+
     def is_open(self, at: int) -> bool:
         """True for a request that had been sent, and not yet answered, at an event."""
         return self.kind == "request" and self.at < at and (self.answered_at is None or at < self.answered_at)

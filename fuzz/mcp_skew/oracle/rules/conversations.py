@@ -16,16 +16,19 @@ from mcp_skew.oracle.rules.clauses import CANCELLATION, LIFECYCLE, META, MODERN,
 from mcp_skew.oracle.rules.common import (
     ALL_DEFINED,
     ALL_READABLE,
+    INTERRUPTED,
     REVISION_KNOWN,
     UNUSUAL,
     not_silent,
     stdio_rule,
 )
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.oracle.strengths import MUST, SHOULD
-from mcp_skew.oracle.traits import Circumstance, Topic
+from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST, SHOULD
+from mcp_skew.oracle.task_history import created_by, ended_before
+from mcp_skew.oracle.traits import Circumstance, InputDefect, Topic
 
 _SLOW_TOOL = "a tool that takes long enough to be cancelled"
+_PING = "basic/utilities/ping#behavior-requirements"
 _PROGRESS = "basic/utilities/progress#behavior-requirements"
 _LOG_LEVEL = "server/utilities/logging#per-request-log-level"
 _OLD_CLIENTS = "basic/versioning#backward-compatibility-with-initialization-based-versions"
@@ -93,7 +96,7 @@ def cancels_only_own(view: ServerView) -> Checks:
 @rule("progress-valid", MUST, _PROGRESS, needs="a tool that reports progress")
 @about("notifications/progress", requires=(REVISION_KNOWN, ALL_READABLE))
 def progress_valid(view: ServerView) -> Checks:
-    """Progress names the token of a running request, rises each time, and stops when the request ends."""
+    """Progress names the token of a running request, rises each time, and stops when the request or its task ends."""
     latest: dict[Exchange, Json] = {}
     expected = "progress only for the token of a running request"
     for one in view.notified("notifications/progress"):
@@ -110,6 +113,9 @@ def progress_valid(view: ServerView) -> Checks:
             yield Skipped("two HTTP streams are read in no fixed order")
         elif len(live) > 1:
             yield Skipped("two running requests have the same progress token")
+        elif created_by(live[0]) is not ABSENT and ended_before(view, created_by(live[0]), one.at):
+            breach = Breach.of(one, "Progress comes after its task has ended", expected, "task ended")
+            yield breach if one.stream is None else Skipped("two HTTP streams are read in no fixed order")
         elif json_type(value) in ("integer", "number"):
             if live[0] in latest and value <= latest[live[0]]:
                 yield Breach.of(one, "Progress does not increase", f"over {show(latest[live[0]])}", "rise")
@@ -136,6 +142,42 @@ def no_early_requests(view: ServerView) -> Checks:
         if (view.ready_at is None or one.at < view.ready_at) and "id" in one.message and one.method != "ping":
             summary = "The server sends a request before the handshake is complete"
             yield Breach.of(one, summary, "nothing but ping and log messages")
+
+
+@rule(
+    "early-ping-answered",
+    MUST,
+    _PING,
+    LEGACY,
+    needs="a ping before the handshake is complete",
+    per_item=False,
+)
+@about(InputDefect.EARLY, requires=(REVISION_KNOWN,))
+def early_ping_answered(view: ServerView) -> Checks:
+    """A ping gets its result during the handshake too.
+
+    Before `initialize` it is a warning: a client may ping then, but the handshake is also said to come first.
+    """
+    for ping in (x for x in view.sent("ping") if x.kind == "request" and x.input.only(InputDefect.EARLY)):
+        earlier = [x for x in view.exchanges if x.at < ping.at and x.method != "ping"]
+        opened = [x for x in earlier if x.method == "initialize" and x.is_valid and x.result is not ABSENT]
+        is_odd = ping.traits - {InputDefect.EARLY, Circumstance.CONCURRENT} or view.defects_in_params(ping)
+        if is_odd or earlier != opened:
+            yield UNUSUAL
+        elif ping.stream is not None and not any((x.answered_at or 0) < ping.at for x in opened):
+            yield Skipped("over HTTP a server may demand a session, which only the handshake gives")
+        elif ping.refused or ping.cancelled_at:
+            yield INTERRUPTED
+        elif ping.code is not ABSENT or view.is_silent(ping):
+            when, strength = (
+                ("during the handshake", None) if opened else ("before initialize", IMPLIED_WARNING)
+            )
+            observed = show(ping.reply) if ping.replies else Absence.NO_REPLY
+            summary = f"A ping {when} is {'refused' if ping.replies else 'not answered'}"
+            key = "refused" if ping.replies else "silent"
+            yield Breach("ping", summary, '"result":{}', observed, key, strength=strength, source=ping)
+        else:
+            yield not_silent(view, ping)
 
 
 @rule("request-ids-unique", MUST, REQUESTS, LEGACY, needs="a request from the server", per_item=False)

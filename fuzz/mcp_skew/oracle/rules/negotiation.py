@@ -1,6 +1,6 @@
 """Client and server agree on a version and on capabilities, and the server keeps to what was agreed."""
 
-from hypothesis_mcp.jsontext import ABSENT, get, items, json_type, same
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, same
 from hypothesis_mcp.spec import changelog, revisions
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, Method, declares
@@ -27,6 +27,7 @@ from mcp_skew.oracle.rules.common import (
 from mcp_skew.oracle.rules.errors import check_rejection, excuse, having
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, INTENDED, MUST, SHOULD, Strength
+from mcp_skew.oracle.syntax import META_KEY
 from mcp_skew.oracle.traits import InputDefect, Topic
 
 _HANDSHAKE = LIFECYCLE + "version-negotiation"
@@ -247,3 +248,51 @@ def within_negotiated(view: ServerView) -> Checks:
             yield Breach.of(one, summary, f"{method.capability} declared", "listChanged")
         else:
             yield PASS
+
+
+def _has_all(declared: Json, needed: Json) -> bool:
+    """True if capabilities hold everything that another set of them names."""
+    if not isinstance(needed, dict):
+        return same(declared, needed)
+    return isinstance(declared, dict) and all(
+        _has_all(get(declared, name), one) for name, one in needed.items()
+    )
+
+
+@rule("defined-codes-apply", MUST, "basic/index#error-codes", MODERN, needs="an error on 2026-07-28")
+@about(Topic.ERROR, requires=(REVISION_KNOWN,))
+def defined_codes_apply(view: ServerView) -> Checks:
+    """A valid request does not get -32022, nor -32021 for capabilities that it declared, nor on stdio -32020."""
+    for x in (x for x in view.answered() if x.is_valid and x.code is not ABSENT):
+        needed = get(x.reply, "error", "data", "requiredCapabilities")
+        # An empty `elicitation` stands for forms, which a client that names only URLs lacks.
+        if get(needed, "elicitation") == {} and declares(x.declared, "elicitation.url"):
+            needed = needed | {"elicitation": {"form": {}}}
+        is_wrong = {
+            -32020: x.stream is None,
+            -32021: isinstance(needed, dict) and _has_all(x.declared, needed),
+            -32022: view.revision not in view.profile.refused,
+        }
+        yield PASS
+        if isinstance(x.code, int) and is_wrong.get(x.code):
+            summary = f"Error {x.code} is given for a request that it does not apply to"
+            yield Breach.of(x, summary, "another code", str(x.code))
+
+
+@rule(
+    "extension-ids-valid",
+    MUST,
+    "basic/versioning#extension-negotiation",
+    MODERN,
+    needs="a declared extension",
+    per_item=False,
+)
+@about("server/discover", requires=(REVISION_KNOWN,))
+def extension_ids_valid(view: ServerView) -> Checks:
+    """An extension's identifier is a valid `_meta` key that has a prefix."""
+    for discovery in view.results("server/discover"):
+        declared = get(discovery.result, "capabilities", "extensions")
+        for name in declared if isinstance(declared, dict) else ():
+            summary, expected = "An extension's identifier is malformed", "one such as com.example/name"
+            is_valid = "/" in name and META_KEY.fullmatch(name[:256])
+            yield PASS if is_valid else Breach(discovery.method, summary, expected, show(name))

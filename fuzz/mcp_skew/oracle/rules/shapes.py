@@ -1,7 +1,6 @@
 """Results, notifications and requests have the shape that their revision gives them."""
 
 import base64
-import re
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, items, pointer, put, walk
@@ -9,6 +8,7 @@ from hypothesis_mcp.spec.methods import LISTS, SUBJECTS
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import Schema, properties
+from mcp_skew.oracle.content import blocks
 from mcp_skew.oracle.embedded import declared_path, fit
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.places import general_pointer, listed_item
@@ -16,7 +16,9 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule,
 from mcp_skew.oracle.rules.clauses import LIFECYCLE, META, MODERN, OUTPUT_SCHEMA, SCHEMA, since
 from mcp_skew.oracle.rules.common import INTERRUPTED, REVISION_KNOWN, SERVER_MESSAGE, UNUSUAL
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
+from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, SHOULD
+from mcp_skew.oracle.syntax import META_KEY
+from mcp_skew.oracle.task_history import call_behind
 from mcp_skew.oracle.traits import Topic
 
 # The first revision with each kind of content block that not all of them have.
@@ -26,17 +28,8 @@ _CACHEABLE = ("server/discover", *LISTS, "resources/read")
 _CACHE_HINTS: tuple[Path, ...] = (("ttlMs",), ("cacheScope",))
 _JUDGED_ELSEWHERE = (("resultType",), *_CACHE_HINTS)
 _CACHING = "server/utilities/caching#cacheable-results"
-_LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"
-_META_KEY = re.compile(rf"({_LABEL}(\.{_LABEL})*/)?([A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?)?")
+_MOST_COMPLETIONS = 100
 _CALL_WITH_SCHEMA = "a successful call of a tool with an outputSchema"
-
-
-def _blocks(result: Json) -> Iterator[tuple[Path, Json]]:
-    """The content blocks of a tool's or a prompt's result."""
-    for index, block in enumerate(items(result, "content")):
-        yield ("content", index), block
-    for index, message in enumerate(items(result, "messages")):
-        yield ("messages", index, "content"), get(message, "content")
 
 
 def _too_new(block: Json, revision: str) -> bool:
@@ -77,13 +70,15 @@ def result_schema(view: ServerView, exchange: Exchange) -> Schema | None:
         return schema.defs["InputRequiredResult"]
     if schema.revision == V2025_11_25 and "task" in exchange.result and not exchange.is_final:
         return schema.defs["CreateTaskResult"]
-    return None if modern and not exchange.is_final else schema.result(str(exchange.method))
+    return (
+        None if modern and not exchange.is_final else schema.result(str(call_behind(view, exchange).method))
+    )
 
 
 @rule("result-shape", IMPLIED_VIOLATION, SCHEMA, needs="a result")
 @about(Topic.RESULT, requires=(REVISION_KNOWN,))
 def result_shape(view: ServerView) -> Checks:
-    """A result fits its method's definition in the schema of the revision in force."""
+    """A result fits its method's definition in the schema of the revision in force. A task's fits the call's."""
     schema = view.schema
     for exchange in (x for x in view.exchanges if isinstance(x.result, dict)):
         result = exchange.result
@@ -94,7 +89,7 @@ def result_shape(view: ServerView) -> Checks:
             yield Skipped("the result's type is not the core's, which has a rule of its own")
             continue
         # Content types that are too new have a rule of their own.
-        for path, block in _blocks(exchange.result):
+        for path, block in blocks(exchange.result):
             if _too_new(block, schema.revision):
                 result = put(result, path, {"type": "text", "text": ""})
         yield from _check_shape(schema, shape, result, exchange)
@@ -118,7 +113,7 @@ def message_shape(view: ServerView) -> Checks:
 def content_type_negotiated(view: ServerView) -> Checks:
     """Results hold no content type that is newer than the negotiated revision."""
     for exchange in view.results("tools/call", "prompts/get"):
-        for _, block in _blocks(exchange.result):
+        for _, block in blocks(exchange.result):
             yield PASS
             if _too_new(block, view.revision):
                 summary = "A result has a content type that the negotiated revision lacks"
@@ -137,7 +132,7 @@ def binary_is_base64(view: ServerView) -> Checks:
     """Blobs, images and audio are in standard Base64."""
     for exchange in view.results(*SUBJECTS):
         found = [("blob", get(part, "blob")) for part in items(exchange.result, "contents")]
-        for _, block in _blocks(exchange.result):
+        for _, block in blocks(exchange.result):
             found.append(("blob", get(block, "resource", "blob")))
             if get(block, "type") in ("image", "audio"):
                 found.append(("data", get(block, "data")))
@@ -156,6 +151,25 @@ def binary_is_base64(view: ServerView) -> Checks:
                         member,
                         source=exchange,
                     )
+
+
+@rule(
+    "completion-limit",
+    IMPLIED_WARNING,
+    "server/utilities/completion#completion-results",
+    LEGACY,
+    needs="a completion",
+)
+@about("completion/complete", requires=(REVISION_KNOWN,))
+def completion_limit(view: ServerView) -> Checks:
+    """A completion has at most 100 values. From 2026-07-28 the schema says so, and `result-shape` judges it."""
+    for exchange in view.results("completion/complete"):
+        yield PASS
+        if (count := len(items(exchange.result, "completion", "values"))) > _MOST_COMPLETIONS:
+            summary = f"A completion has more than {_MOST_COMPLETIONS} values"
+            yield Breach(
+                exchange.method, summary, "hasMore in place of the rest", f"{count} values", source=exchange
+            )
 
 
 @rule("ping-empty", MUST, "basic/utilities/ping#behavior-requirements", LEGACY, needs="ping")
@@ -217,11 +231,13 @@ def cache_hints(view: ServerView) -> Checks:
 @about("tools/call", requires=(REVISION_KNOWN,))
 def output_schema(view: ServerView) -> Checks:
     """A tool with an `outputSchema` returns `structuredContent` that fits it, unless it reports an error."""
-    for call in (x for x in view.results("tools/call") if x.is_final and isinstance(x.param("name"), str)):
-        declared = get(view.revision_profile.catalog.tool_named, call.param("name"), "outputSchema")
+    for call in (x for x in view.results("tools/call", "tasks/result") if x.is_final):
+        name = call_behind(view, call).param("name")
+        tool = view.revision_profile.catalog.tool_named.get(name) if isinstance(name, str) else None
+        declared = get(tool, "outputSchema")
         if not isinstance(declared, dict) or call.result.get("isError") is True:
             continue
-        expected = f"structuredContent that fits the outputSchema of {show(call.param('name'))}"
+        expected = f"structuredContent that fits the outputSchema of {show(name)}"
         if (content := get(call.result, "structuredContent")) is ABSENT:
             summary = "A tool with an outputSchema returns no structuredContent"
             yield Breach(call.method, summary, expected, show(call.result), "absent", source=call)
@@ -244,7 +260,7 @@ def meta_key_format(view: ServerView) -> Checks:
         for path, meta in _metas(value):
             for key in meta:
                 # An echo of the client's own key is not the server's invention.
-                if _META_KEY.fullmatch(key[:256]) or any(encode(key) in x.data for x in view.exchanges):
+                if META_KEY.fullmatch(key[:256]) or any(encode(key) in x.data for x in view.exchanges):
                     yield PASS
                 elif len(path) == 1 or _is_named_by_schema(view, source, value, path):
                     item, inner = listed_item(source.method, value, path) or (None, path)

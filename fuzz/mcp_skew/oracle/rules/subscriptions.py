@@ -1,21 +1,22 @@
-"""`subscriptions/listen`: acknowledged first, tagged throughout, and only what was asked for."""
+"""Subscriptions: acknowledged first, tagged throughout, only for what was asked for, and only while they last."""
 
 from hypothesis_mcp.jsontext import ABSENT, get, items, same
-from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
+from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, is_modern
 from mcp_skew.oracle.exchange import Exchange, Incoming
-from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, about, rule, show
+from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import MODERN
-from mcp_skew.oracle.rules.common import ALL_READABLE, REVISION_KNOWN
+from mcp_skew.oracle.rules.common import ALL_DEFINED, ALL_READABLE, REVISION_KNOWN, stdio_rule
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST
 
 _LISTEN = "subscriptions/listen"
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+_UPDATED = "notifications/resources/updated"
 FILTERS = {
     "notifications/tools/list_changed": "toolsListChanged",
     "notifications/prompts/list_changed": "promptsListChanged",
     "notifications/resources/list_changed": "resourcesListChanged",
-    "notifications/resources/updated": "resourceSubscriptions",
+    _UPDATED: "resourceSubscriptions",
 }
 ON_A_LISTEN = (*FILTERS, _ACKNOWLEDGED)
 _PAGE = "basic/patterns/subscriptions#"
@@ -92,3 +93,77 @@ def listen_acknowledges_subset(view: ServerView) -> Checks:
             extra = any(_is_on(get(agreed, key)) and not _is_on(get(asked, key)) for key in FILTERS.values())
             summary = "An acknowledgment names a type that was not asked for"
             yield Breach(one.method, summary, f"at most {show(asked)}", show(agreed)) if extra else PASS
+
+
+@stdio_rule(
+    "listen-ends-on-cancel",
+    IMPLIED_WARNING,
+    _PAGE + "cancellation",
+    MODERN,
+    needs="a tool that causes a change",
+    per_item=False,
+)
+@about(_LISTEN, requires=(REVISION_KNOWN, ALL_READABLE, ALL_DEFINED, _VALID_LISTENS))
+def listen_ends_on_cancel(view: ServerView) -> Checks:
+    """A listen that was cancelled hears of no change that a later call makes."""
+    changes = [one for method in FILTERS for one in view.notified(method)]
+    for listen in (x for x in view.sent(_LISTEN) if x.cancelled_at not in (None, x.at)):
+        # The cancellation has had time to take effect once a later request has been answered.
+        later = [x for x in view.answered() if x.at > (listen.cancelled_at or 0)]
+        calls = [x for x in later[1:] if x.method == "tools/call" and x.at > (later[0].answered_at or 0)]
+        if calls:
+            yield PASS
+            for change in (
+                one for one in changes if one.at > calls[0].at and _listen_of(view, one) is listen
+            ):
+                yield Breach.of(change, "A listen that was cancelled still gets notifications", "none")
+
+
+@rule(
+    "updates-subscribed",
+    IMPLIED_WARNING,
+    "server/resources#subscriptions",
+    needs="a tool that updates a resource",
+    per_item=False,
+)
+@about(_UPDATED, requires=(REVISION_KNOWN, ALL_READABLE, ALL_DEFINED, _VALID_LISTENS))
+def updates_subscribed(view: ServerView) -> Checks:
+    """No update comes for a resource after `resources/unsubscribe`, or on a listen that named only others."""
+    for update in (one for one in view.notified(_UPDATED) if isinstance(one.param("uri"), str)):
+        check = _check_listened_to if is_modern(view.revision) else _check_not_unsubscribed
+        yield from check(view, update, update.param("uri"))
+
+
+def _covers(subscribed: object, uri: str) -> bool:
+    """An update may name a part of the resource that was subscribed to."""
+    return isinstance(subscribed, str) and uri.casefold().startswith(subscribed.casefold().rstrip("/"))
+
+
+def _check_listened_to(view: ServerView, update: Incoming, uri: str) -> Checks:
+    listen = _listen_of(view, update)
+    # A listen that named no resource at all is for `listen-filter`.
+    if not (named := items(listen.param("notifications", FILTERS[_UPDATED])) if listen else []):
+        return
+    if any(_covers(one, uri) for one in named):
+        yield PASS
+    elif any(one in view.revision_profile.catalog.uris for one in named):
+        yield Skipped("the resource may be a part of one that was subscribed to")
+    else:
+        yield Breach.of(
+            update, "A listen gets an update for a resource that it did not name", show(named), "other"
+        )
+
+
+def _check_not_unsubscribed(view: ServerView, update: Incoming, uri: str) -> Checks:
+    earlier = [x for x in view.exchanges if x.at < update.at]
+    starts = [x for x in earlier if x.method == "resources/subscribe" and _covers(x.param("uri"), uri)]
+    stops = [x for x in view.results("resources/unsubscribe") if x.param("uri") == uri and x.at < update.at]
+    if not stops or any(x.param("uri") != uri or (x.answered_at or update.at) > stops[-1].at for x in starts):
+        yield PASS if starts else Skipped("an earlier case on the connection may have subscribed")
+    # An update from a call before the end may still have been on its way.
+    elif (calls := [x for x in earlier if x.method == "tools/call"]) and calls[0].at > (
+        stops[-1].answered_at or 0
+    ):
+        yield Breach.of(update, "An update comes for a resource after resources/unsubscribe", "none", "ended")
+    else:
+        yield Skipped("the update may have been on its way")

@@ -1,9 +1,10 @@
-"""The tasks of 2025-11-25."""
+"""How the tasks of 2025-11-25 start, end and are cancelled."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from hypothesis_mcp.case.invented import is_never_issued
-from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
+from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
@@ -12,36 +13,17 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule,
 from mcp_skew.oracle.rules.common import REVISION_KNOWN, UNUSUAL
 from mcp_skew.oracle.rules.errors import check_code, check_rejection, having
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.oracle.strengths import MUST
+from mcp_skew.oracle.strengths import MUST, SHOULD
+from mcp_skew.oracle.task_history import TERMINAL, ended_before, states
 from mcp_skew.oracle.traits import Circumstance, InputDefect
 
 task_rule = partial(rule, on=[V2025_11_25], needs="a declared tasks capability")
 
-_PAGE = "basic/utilities/tasks#"
-_TERMINAL = ("completed", "failed", "cancelled")
+PAGE = "basic/utilities/tasks#"
 _DESCRIBE_TASKS = ("tools/call", "tasks/get", "tasks/list", "tasks/result")
 
 
-def _states(exchange: Exchange) -> list[Json]:
-    """The tasks that a result describes."""
-    if exchange.method in ("tasks/get", "tasks/cancel"):
-        return [exchange.result] if exchange.result is not ABSENT else []
-    return items(exchange.result, "tasks") if exchange.method == "tasks/list" else []
-
-
-def _ended_before(view: ServerView, exchange: Exchange, id: Json) -> Json:
-    """How a task was known to have ended when a request was sent: a status, True if none was named, or None."""
-    known = None
-    for x in (x for x in view.exchanges if x.answered_at is not None and x.answered_at < exchange.at):
-        for task in _states(x):
-            if same(get(task, "taskId"), id) and get(task, "status") in _TERMINAL:
-                return task["status"]
-        if x.method == "tasks/result" and x.result is not ABSENT and same(x.param("taskId"), id):
-            known = True
-    return known
-
-
-@task_rule("task-lifecycle", MUST, _PAGE + "behavior-requirements")
+@task_rule("task-lifecycle", MUST, PAGE + "behavior-requirements")
 @about(*_DESCRIBE_TASKS)
 def task_lifecycle(view: ServerView) -> Checks:
     """A task starts `working` and never leaves a terminal status; its result waits for that, and names it."""
@@ -54,9 +36,9 @@ def task_lifecycle(view: ServerView) -> Checks:
             named = same(get(result, "_meta", RELATED_TASK_KEY, "taskId"), exchange.param("taskId"))
             summary = "A task's result does not name the task"
             yield PASS if named else Breach(method, summary, RELATED_TASK_KEY, show(result), "tag")
-        for task in _states(exchange):
-            ended, status = _ended_before(view, exchange, get(task, "taskId")), get(task, "status")
-            if ended is True and status not in _TERMINAL:
+        for task in states(exchange):
+            ended, status = ended_before(view, get(task, "taskId"), exchange.at), get(task, "status")
+            if ended is True and status not in TERMINAL:
                 summary = "A task's result is returned before the task ends"
                 yield Breach(method, summary, "a terminal status", show(result), "early")
             elif isinstance(ended, str):
@@ -64,12 +46,12 @@ def task_lifecycle(view: ServerView) -> Checks:
                 yield PASS if status == ended else Breach(method, summary, show(ended), show(result), "final")
 
 
-@task_rule("task-cancellation", MUST, _PAGE + "task-cancellation", needs="a declared tasks.cancel capability")
+@task_rule("task-cancellation", MUST, PAGE + "task-cancellation", needs="a declared tasks.cancel capability")
 @about("tasks/cancel")
 def task_cancellation(view: ServerView) -> Checks:
     """`tasks/cancel` answers with the task as `cancelled`, or with -32602 if it had ended."""
     for cancel in (x for x in view.answered("tasks/cancel") if x.is_valid):
-        if _ended_before(view, cancel, cancel.param("taskId")):
+        if ended_before(view, cancel.param("taskId"), cancel.at):
             yield from check_code(cancel, "Cancelling a task that has ended", (-32602,), must_fail=True)
         elif get(cancel.result, "status") == "cancelled":
             yield PASS
@@ -78,7 +60,7 @@ def task_cancellation(view: ServerView) -> Checks:
             yield Breach(cancel.method, summary, '"cancelled"', show(cancel.result), "status")
 
 
-@task_rule("task-error-code", MUST, _PAGE + "protocol-errors")
+@task_rule("task-error-code", MUST, PAGE + "protocol-errors")
 @about(InputDefect.UNKNOWN_TASK, "tasks/list", requires=(REVISION_KNOWN,))
 def task_error_code(view: ServerView) -> Checks:
     """A task id or a task cursor that does not exist gets -32602."""
@@ -90,7 +72,7 @@ def task_error_code(view: ServerView) -> Checks:
         yield from check_rejection(view, exchange, "An invalid task cursor", may_exist=may_exist)
 
 
-@task_rule("task-support", MUST, _PAGE + "tool-level-negotiation", needs="a tool that can be called")
+@task_rule("task-support", MUST, PAGE + "tool-level-negotiation", needs="a tool that can be called")
 @about("tools/call")
 def task_support(view: ServerView) -> Checks:
     """A tool that requires a task rejects a plain call; a server without tasks ignores a request for one."""
@@ -111,10 +93,45 @@ def task_support(view: ServerView) -> Checks:
             yield Skipped("the same call without a task was not seen to succeed")
         elif get(call.result, "content") is ABSENT:
             summary = "A request for a task is not ignored, though tasks are not declared"
-            clause = Clause.on(V2025_11_25, _PAGE + "task-support-and-handling")
+            clause = Clause.on(V2025_11_25, PAGE + "task-support-and-handling")
             yield Breach.of(call, summary, "the tool's result", "ignored", clause=clause)
         else:
             yield PASS
+
+
+def _requests_for_tasks(view: ServerView) -> Iterator[tuple[Exchange, bool]]:
+    """Each call that asks a server with tasks for one, and whether its tool supports that."""
+    if declares(view.capabilities, "tasks.requests.tools.call"):
+        for call in (x for x in view.answered("tools/call") if x.is_valid and x.param("task") is not ABSENT):
+            tool = view.revision_profile.catalog.tool_named[call.param("name")]
+            yield call, get(tool, "execution", "taskSupport") in ("optional", "required")
+
+
+@task_rule("task-created", MUST, PAGE + "result-retrieval", needs="a tool that can run as a task")
+@about("tools/call")
+def task_created(view: ServerView) -> Checks:
+    """A call that asks for a task, of a tool that supports one, gets a task or fails. It does not just run."""
+    for call in (call for call, is_able in _requests_for_tasks(view) if is_able):
+        summary = "A call that asks for a task gets the tool's result at once"
+        yield Breach.of(call, summary, "a task") if call.succeeded else PASS
+
+
+@task_rule(
+    "task-forbidden-code", SHOULD, PAGE + "tool-level-negotiation", needs="a tool that cannot be a task"
+)
+@about("tools/call")
+def task_forbidden_code(view: ServerView) -> Checks:
+    """On a server with tasks, a call that asks for one gets -32601 if its tool does not support that."""
+    for call in (call for call, is_able in _requests_for_tasks(view) if not is_able):
+        if not _is_ordinary(call) or call.refused:
+            yield UNUSUAL
+        elif call.code == -32601:
+            yield PASS
+        else:
+            summary = (
+                "A request for a task is not rejected with -32601, though the tool does not support tasks"
+            )
+            yield Breach.of(call, summary, "error -32601")
 
 
 def _is_ordinary(call: Exchange) -> bool:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 
 from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.jsontext import Json, encode, get, items, parse
+from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
+from mcp_skew.oracle.content import blocks
 from mcp_skew.oracle.embedded import dangling_references, dialect_flaws
+from mcp_skew.oracle.header_marks import mark_flaws, marked
+from mcp_skew.oracle.leniency import unforgivable
 from mcp_skew.oracle.pairing import finite
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
-from mcp_skew.oracle.rules.clauses import since
-from mcp_skew.oracle.rules.common import MAY_EXIST, REVISION_KNOWN, listed
+from mcp_skew.oracle.rules.clauses import MODERN, since
+from mcp_skew.oracle.rules.common import CAPABILITIES_KNOWN, MAY_EXIST, REVISION_KNOWN, UNUSUAL, listed
 from mcp_skew.oracle.rules.errors import excuse, having
 from mcp_skew.oracle.rules.lists import pages
 from mcp_skew.oracle.server_view import ServerView
@@ -77,6 +81,67 @@ def tool_references_resolve(view: ServerView) -> Checks:
             yield Breach("tools/list", summary, expected, observed, item=_tool(name), path=(member, *path))
 
 
+@rule("header-marks-valid", MUST, _TOOLS + "x-mcp-header", MODERN, needs="a tool with an x-mcp-header mark")
+@about("tools/list", requires=(REVISION_KNOWN,))
+def header_marks_valid(view: ServerView) -> Checks:
+    """Each `x-mcp-header` is a unique header name, on a string, integer or boolean that only `properties` lead to.
+
+    A client on HTTP has to drop a tool that breaks this.
+    """
+    for name, member, text in _schemas(view):
+        if member == "inputSchema" and b"x-mcp-header" in text and marked(schema := parse(text)):
+            yield PASS
+            for flaw in mark_flaws(schema):
+                summary, observed = f"A tool has an x-mcp-header {flaw.label}", show(marked(schema))
+                yield Breach("tools/list", summary, "a valid mark", observed, flaw, item=_tool(name))
+
+
+@rule(
+    "tool-arguments-validated",
+    IMPLIED_WARNING,
+    _TOOLS + "security-considerations",
+    needs="a tool with arguments",
+)
+@about(InputDefect.BAD_ARGUMENTS, requires=(REVISION_KNOWN,))
+def tool_arguments_validated(view: ServerView) -> Checks:
+    """A call whose arguments break the tool's own schema does not succeed.
+
+    A server may convert a value to another type, take null for an absent member, and ignore unknown members.
+    This is a warning, as the clause says that inputs MUST be validated, but not that they are held to the schema.
+    """
+    for call in having(view, InputDefect.BAD_ARGUMENTS):
+        if not call.input.only(InputDefect.BAD_ARGUMENTS) or call.cancelled_at:
+            yield UNUSUAL
+        elif not call.succeeded:
+            yield PASS
+        elif flaws := unforgivable(
+            view.revision_profile.catalog.arguments("tools/call", call.param("name")),
+            finite(call.param().get("arguments", {})),
+        ):
+            summary = "A tool accepts arguments that break its own schema"
+            yield Breach.of(call, summary, f"an error, or a result with isError: {flaws[0].message}")
+        else:
+            yield Skipped("a lenient server may have converted or dropped what does not fit")
+
+
+@rule(
+    "embedded-resources-declared",
+    SHOULD,
+    _TOOLS + "embedded-resources",
+    since(V2025_06_18),
+    needs="a tool that embeds a resource",
+    per_item=False,
+)
+@about("tools/call", requires=(REVISION_KNOWN, CAPABILITIES_KNOWN))
+def embedded_resources_declared(view: ServerView) -> Checks:
+    """A server whose tools embed resources declares the `resources` capability."""
+    for call in view.results("tools/call"):
+        if any(get(block, "type") == "resource" for _, block in blocks(call.result)):
+            summary = "A tool embeds a resource, but the resources capability is not declared"
+            declared = declares(view.capabilities, "resources")
+            yield PASS if declared else Breach.of(call, summary, 'a "resources" capability')
+
+
 @rule("structured-as-text", SHOULD, _STRUCTURED, since(V2025_06_18), needs="a tool with structured output")
 @about("tools/call")
 def structured_as_text(view: ServerView) -> Checks:
@@ -115,7 +180,7 @@ def unknown_tool_refused(view: ServerView) -> Checks:
             yield skipped
         elif not is_never_issued(call.param("name")):
             yield MAY_EXIST
-        elif isinstance(call.result, dict) and call.is_final and call.result.get("isError") is not True:
+        elif call.succeeded:
             yield Breach.of(call, "A call of an unknown tool succeeds", "an error")
         else:
             yield PASS
