@@ -46,8 +46,8 @@ def check(adapter: Path, sdk: str, branch: list[str]) -> int:
         *branch,
         ".",
     ]
-    # One family imports the server of another.
-    env = os.environ | {"MYPYPATH": str(ADAPTERS)}
+    # One family imports the server of another, with its own modules in the place of some.
+    env = os.environ | {"MYPYPATH": os.pathsep.join(map(str, (adapter, ADAPTERS / "mcp_python", ADAPTERS)))}
     status = subprocess.run(command, cwd=adapter, env=env, check=False).returncode
     return status if status in (0, 1) else 2
 

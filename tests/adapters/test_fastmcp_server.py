@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from adapters.test_python_server import ANSWERS, LOGO, README, serving
+from adapters.test_python_server import ANSWERS, serving
 from mcp_skew.targets import Launcher
 from mcp_skew.targets.prepared import HTTP_SERVER
 from targets.building import build
@@ -24,32 +24,12 @@ def peer(request, tmp_path_factory):
         yield one
 
 
-def test_tools_are_those_the_release_can_offer(peer):
-    names = {"echo", "add", "stock", "survey", "fail", "nap", "chatty", "count", "nothing"}
-    names |= {"image", "embedded", "ask_model", "ask_roots"}
-    names |= {"audio", "link", "ask_user"} if peer.since("2.14.7") else set()
-    names |= {"announce", "route"} if peer.since("4.2.10") else set()
-    tools = peer.result("tools/list")["tools"]
-    assert {tool["name"] for tool in tools} == names
-    assert {"annotations" in tool for tool in tools} == {peer.since("2.14.7")}
-
-
-def test_values(peer):
-    assert peer.text("add", a=2**70, b=-1) == "1180591620717411303423"
-    assert json.loads(peer.text("stock", count=0)) == {"item": "widget", "count": 0}
-    assert peer.text("count", meta={"progressToken": "t"}, steps=9) == "Counted to 5."
-    assert [notice["progress"] for notice in peer.notices] == [1, 2, 3, 4, 5]
-    assert [block["resource"] for block in peer.call("embedded")["content"]] == [README, LOGO]
-    assert peer.result("resources/read", uri="memo://logo")["contents"] == [LOGO]
-    messages = peer.result("prompts/get", name="gallery")["messages"]
-    assert [message["content"]["type"] for message in messages] == ["text", "image", "resource"]
-
-
 def test_the_client_is_asked_only_for_what_it_declared(peer):
     result = peer.call("ask_model")
     if peer.meta:
         answers = {key: ANSWERS[asked["method"]] for key, asked in result["inputRequests"].items()}
-        result = peer.result("tools/call", name="ask_model", inputResponses=answers)
+        state = result["requestState"]
+        result = peer.result("tools/call", name="ask_model", inputResponses=answers, requestState=state)
     assert result["content"][0]["text"] == "The model sent text."
     reply = peer.request("tools/call", name="ask_roots")
     assert peer.notices == []

@@ -1,6 +1,5 @@
 """The reference server's answers, read by a driver that shares no code with the harness's wire layer."""
 
-import base64
 import json
 import queue
 import subprocess
@@ -127,21 +126,6 @@ def test_identity(peer):
     assert (peer.info["version"] == "1.0.0") == peer.since("2.0.0")
 
 
-def test_tools_are_those_the_release_can_offer(peer):
-    tools = {tool["name"]: tool for tool in peer.result("tools/list")["tools"]}
-    values = {"echo", "add", "stock", "survey", "fail", "nap", "chatty", "count", "nothing"}
-    later = {"ask_user": "1.10.0", "announce": "2.0.0", "route": "2.0.0"}
-    values |= {"ask_model", "ask_roots"} | {name for name, first in later.items() if peer.since(first)}
-    content = {"image": "1.2.0", "embedded": "1.2.0", "audio": "1.9.4", "link": "1.10.0"}
-    assert set(tools) == values | {name for name, first in content.items() if peer.since(first)}
-    for name, tool in tools.items():
-        assert tool.get("annotations") == ({"readOnlyHint": True} if peer.since("1.7.0") else None)
-        assert ("outputSchema" in tool) == (name in values and peer.since("1.10.0"))
-    ms = tools["nap"]["inputSchema"]["properties"]["ms"]
-    assert {key: ms[key] for key in ms.keys() - {"title"}} == {"default": 0, "type": "integer"}
-    assert list(tools["count"]["inputSchema"]["properties"]) == ["steps"]
-
-
 @pytest.mark.parametrize("text", ["", "a\n\0\u2028é😀"])
 def test_echo(peer, text):
     assert peer.text("echo", text=text) == text
@@ -240,78 +224,6 @@ def test_a_listener_hears_what_is_announced(tmp_path):
         peer._send(id=9, method="tools/call", params={"_meta": peer.meta, "name": "announce"})
         heard = {json.loads(peer.lines.get(timeout=60)).get("method") for _ in range(3)}
     assert heard == {None, "notifications/prompts/list_changed", "notifications/resources/updated"}
-
-
-def test_one_parameter_travels_in_a_header(peer):
-    marked = [
-        (tool["name"], name, schema["x-mcp-header"])
-        for tool in peer.result("tools/list")["tools"]
-        for name, schema in tool["inputSchema"]["properties"].items()
-        if "x-mcp-header" in schema
-    ]
-    assert marked == ([("route", "region", "Region")] if peer.since("2.0.0") else [])
-    if marked:
-        assert peer.text("route", region="west") == "Routed to west."
-
-
-def test_content_types(peer):
-    (image,) = peer.call("image")["content"]
-    assert (image["type"], image["mimeType"]) == ("image", "image/png")
-    assert base64.b64decode(image["data"], validate=True).startswith(b"\x89PNG")
-    assert peer.call("embedded")["content"] == [{"type": "resource", "resource": r} for r in (README, LOGO)]
-    if peer.since("1.9.4"):
-        (audio,) = peer.call("audio")["content"]
-        assert (audio["type"], audio["mimeType"]) == ("audio", "audio/wav")
-        assert base64.b64decode(audio["data"], validate=True).startswith(b"RIFF")
-    if peer.since("1.10.0"):
-        link = {"type": "resource_link", "uri": "memo://readme", "name": "readme", "mimeType": "text/plain"}
-        assert peer.call("link")["content"] == [link]
-
-
-def test_resources_show_the_sdks_own_encoding(peer):
-    def read(uri):
-        (contents,) = peer.result("resources/read", uri=uri)["contents"]
-        return contents
-
-    docs = "https://docs.invalid" if peer.since("2.0.0") else "https://docs.invalid/"
-    assert [r["uri"] for r in peer.result("resources/list")["resources"]] == [
-        "memo://readme",
-        "memo://logo",
-        docs,
-    ]
-    assert read("memo://readme") == README
-    assert read("memo://logo") == (LOGO if peer.since("1.6.0") else LOGO | {"blob": "-_-__gA="})
-    assert read("https://docs.invalid") == {
-        "uri": docs,
-        "mimeType": "text/plain",
-        "text": "These are the docs.",
-    }
-    assert read("memo://notes/todo")["text"] == "Note: todo"
-
-
-def test_templates_are_listed_only_if_the_sdk_does_it(peer):
-    reply = peer.request("resources/templates/list")
-    if peer.since("1.2.1"):
-        assert [t["uriTemplate"] for t in reply["result"]["resourceTemplates"]] == ["memo://notes/{name}"]
-    else:
-        assert reply["error"]["code"] == -32601
-
-
-def test_prompts(peer):
-    def get(name, **arguments):
-        messages = peer.result("prompts/get", name=name, arguments=arguments)["messages"]
-        return [(m["role"], m["content"].get("text", m["content"]["type"])) for m in messages]
-
-    prompts = peer.result("prompts/list")["prompts"]
-    assert {p["name"]: [(a["name"], a["required"]) for a in p["arguments"]] for p in prompts} == {
-        "greet": [("who", True), ("tone", False)],
-        "plain": [],
-        "gallery": [],
-    }
-    assert get("greet", who="Ada") == [("user", "Greet Ada in a friendly tone.")]
-    assert get("greet", who="", tone="warm") == [("user", "Greet  in a warm tone.")]
-    assert get("plain") == [("user", "Say hello.")]
-    assert get("gallery") == [("user", "Describe these."), ("user", "image"), ("assistant", "resource")]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def _profile(stored):
         return RevisionProfile(capabilities, Catalog(**catalog | {"cursors": cursors}), frozenset(listed))
 
     by_revision = {revision: revision_profile(**fields) for revision, fields in stored["revisions"].items()}
-    return Profile(by_revision, frozenset(stored["proposed"]))
+    omitted = frozenset(stored["omitted"]) if "omitted" in stored else None
+    return Profile(by_revision, frozenset(stored["proposed"]), omitted=omitted)
 
 
 def _event(stored):

@@ -16,6 +16,7 @@ from hypothesis_mcp.spec.revisions import (
     V2026_07_28,
 )
 from mcp_skew.oracle.rules import RULES, apply
+from mcp_skew.oracle.rules.fidelity import REFERENCE
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.transport.connection import run_virtual
 from model.clause_faults import FAULTS
@@ -145,7 +146,12 @@ IN_CONVERSATION = [
 ]
 NEED_THOROUGH_SWEEP = {"turns_ids_into_numbers"}
 EVERY = PLANTED + IN_CONVERSATION
-ON_STDIO = {name: rule for name, rule in RULES.items() if rule.transport != "http" and rule.role == "server"}
+# The rules on fidelity hold only for the reference, and have their faults in tests/reference.
+ON_STDIO = {
+    name: rule
+    for name, rule in RULES.items()
+    if rule.transport != "http" and rule.role == "server" and rule.needs != REFERENCE
+}
 SPOKEN = {
     "dual-era": REVISIONS,
     "legacy-only": LEGACY,

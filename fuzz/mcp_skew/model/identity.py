@@ -5,7 +5,7 @@ and the values of tokens. Many of those read like English. Text for people is a 
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
@@ -86,14 +86,21 @@ class Cause:
     role: str = "server"
     across_transports: bool = False
     """True if one target differs from itself on two transports. The key is marked too, so it is not hashed."""
+    item: str = ""
+    """The reference's item whose own feature is at fault, if nothing about the input is."""
 
     @property
     def id(self) -> str:
         parts = (self.rule, self.role, self.transport, self.verdict.value, self.key, *sorted(self.traits))
-        digest = hashlib.sha256("\n".join(parts).encode(errors="backslashreplace")).hexdigest()
+        text = "\n".join((*parts, self.item) if self.item else parts)
+        digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
         return f"{self.rule}-{digest[:8]}"
 
     def explains(self, other: "Cause") -> bool:
         """True if this is the other failure, with the same input traits or fewer."""
         alike = (self.rule, self.verdict, self.key) == (other.rule, other.verdict, other.key)
-        return alike and self.traits <= other.traits
+        return alike and self.item == other.item and self.traits <= other.traits
+
+    def is_shrunk_from(self, other: "Cause") -> bool:
+        """As `explains`; but an unusual value may also turn out to be beside the point, and its item at fault."""
+        return self.explains(other) or replace(self, item="").explains(other)

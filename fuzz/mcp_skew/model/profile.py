@@ -31,6 +31,8 @@ class Profile:
     """Whether it runs on this machine, where no web page has any business calling it."""
     refused: frozenset[str] = frozenset()
     """The revisions that it supports by its own account, though it turned down their standard opening."""
+    omitted: frozenset[str] | None = None
+    """For a reference server, the parts of the reference's data that it left out. None for any other server."""
 
     @property
     def revisions(self) -> list[str]:

@@ -90,6 +90,8 @@ class StateAfterEof:
     """Whether a server exited once its input was closed. Neither answer is a crash."""
 
     exited: bool
+    stderr: str = ""
+    """The end of what it wrote there, if it exited."""
 
 
 @dataclass(frozen=True, slots=True)

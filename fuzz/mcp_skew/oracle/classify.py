@@ -71,7 +71,7 @@ class Context:
     revision_known: bool = True
     """False once a handshake and per-request versions are mixed: then no revision clearly applies."""
     issued: set[tuple[str, str]] = field(default_factory=set)
-    """The cursors, task ids and request states that replies gave out, as (parameter, value)."""
+    """The cursors, task ids, request states and prompt names that replies gave out, as (parameter, value)."""
 
     @property
     def revision_profile(self) -> RevisionProfile:
@@ -218,7 +218,8 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
             yield InputDefect.BAD_ARGUMENTS
     elif method == "prompts/get" and isinstance(name, str):
         if name not in catalog.prompt_named:
-            yield InputDefect.UNKNOWN_PROMPT
+            # The list may have changed since the probe.
+            yield from [InputDefect.UNKNOWN_PROMPT] * is_unknown("name")
         elif isinstance(arguments, dict) and {*required(catalog.arguments(method, name))} - arguments.keys():
             yield InputDefect.MISSING_ARGUMENT
     elif method.startswith("resources/") and method not in LISTS:

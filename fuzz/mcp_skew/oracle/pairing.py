@@ -223,6 +223,7 @@ def _issued(method: str | None, result: Json) -> Iterator[tuple[str, str]]:
         return
     given = [("cursor", result.get("nextCursor")), ("requestState", result.get("requestState"))]
     given += [("taskId", get(task, "taskId")) for task in (result.get("task"), *items(result, "tasks"))]
+    given += [("name", get(prompt, "name")) for prompt in items(result, "prompts")]
     given += [("inputResponses", method)] if "inputRequests" in result else []
     yield from ((member, value) for member, value in given if isinstance(value, str))
 

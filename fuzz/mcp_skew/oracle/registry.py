@@ -74,6 +74,8 @@ class Breach(NamedTuple):
     """Where the fault is within the item, or within what the item gave."""
     formerly: tuple[Former, ...] = ()
     """Gives the failure its aliases. A change of the rule's verdict alone needs only `Rule.former_verdict`."""
+    is_items_own: bool = False
+    """True if the same outcome in another item would have another cause, so that `item` goes into the id."""
 
     @classmethod
     def of(
@@ -289,6 +291,8 @@ def _failure(broken: Rule, term: Term, revision: str, breach: Breach, view: View
     verdict, basis = breach.strength or term.strength
     setup, traits = view.trace.setup, frozenset(map(str, breach.traits))
     cause = Cause(broken.name, verdict, str(breach.key), traits, setup.transport, setup.role)
+    if breach.is_items_own and breach.item:
+        cause = replace(cause, item=breach.item)
     method = breach.method if isinstance(breach.method, str) else None
     as_rated = replace(cause, verdict=broken.former_verdict or verdict)
     former_ids = {former.id_of(as_rated) for former in breach.formerly or [Former()]}

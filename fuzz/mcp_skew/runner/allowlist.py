@@ -8,6 +8,7 @@ from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, walk
 from mcp_skew.model.profile import Profile
 from mcp_skew.oracle.classify import is_doubtful
+from mcp_skew.reference.declaration import declaration
 
 
 class ToolAllowlist:
@@ -20,11 +21,13 @@ class ToolAllowlist:
         self._everything = "*" in allowed
         self._open = read_only | {*allowed}
         self.left_alone = () if self._everything else tuple(sorted({name for name, _ in tools} - self._open))
+        reserved = () if profile.omitted is None else declaration(profile.omitted).reserved_tools
+        self._not_generated = {*self.left_alone, *reserved}
         self._closed = {_loosely(name) for name in self.left_alone}
         self._all_known = all("tools/list" in known.listed for known in profile.by_revision.values())
 
     def narrowed(self, catalog: Catalog) -> Catalog:
-        tools = [tool for name, tool in catalog.tool_named.items() if name not in self.left_alone]
+        tools = [tool for name, tool in catalog.tool_named.items() if name not in self._not_generated]
         return replace(catalog, tools=tools)
 
     def permits(self, case: Case) -> bool:

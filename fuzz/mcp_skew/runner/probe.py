@@ -5,13 +5,17 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case import Case, Send, calls
-from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.case.messages import request
+from hypothesis_mcp.jsontext import get, parse
 from hypothesis_mcp.spec.revisions import LEGACY, is_modern
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.trace import ClientReported
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.registry import show
+from mcp_skew.reference.declaration import OMISSIONS_TOOL, note_on
+from mcp_skew.runner.asking import add_note, ask
 from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.diagnosis import first_result
 from mcp_skew.runner.negotiation import Negotiation
 from mcp_skew.runner.target import SLOW_START, ProbedTarget
 from mcp_skew.runner.tool_probe import with_tool_behaviour
@@ -38,9 +42,28 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
         remote = isinstance(launch, Url) and not is_loopback(urlsplit(launch.url).hostname or "")
         profile = replace(await Negotiation(runner).profile(), loopback=not remote)
         runner.target = replace(runner.target, profile=profile)
+        if target.prepared.is_reference:
+            profile = replace(profile, omitted=await _omissions(runner))
+            runner.target = replace(runner.target, profile=profile)
         profile = await with_tool_behaviour(runner, generating)
     runner.target = replace(runner.target, profile=profile)
     return runner.target
+
+
+async def _omissions(runner: CaseRunner) -> frozenset[str] | None:
+    """What a reference server says that it could not declare. None if it does not say."""
+    revision = runner.target.profile.revisions[-1]
+    played = await ask(
+        runner, revision, request(revision, "tools/call", {"name": OMISSIONS_TOOL, "arguments": {}})
+    )
+    text = get(first_result(played), "content", 0, "text")
+    pointers = parse(text.encode(errors="replace")) if isinstance(text, str) else None
+    if not isinstance(pointers, list) or not all(isinstance(one, str) for one in pointers):
+        add_note(runner, f"fidelity is not verified, as the tool {OMISSIONS_TOOL} gave no list")
+        return None
+    if note := note_on(omitted := frozenset(pointers)):
+        add_note(runner, note)
+    return omitted
 
 
 async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:

@@ -19,6 +19,8 @@ from mcp_skew.model.profile import Profile
 from mcp_skew.model.slow_calls import SLOW_CALL
 from mcp_skew.oracle.handler_calls import overdue_calls
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.reference.cases import all_capabilities, calls_to_probe
+from mcp_skew.reference.declaration import declaration
 from mcp_skew.runner.asking import add_mishap
 from mcp_skew.runner.call_ration import CallRation
 from mcp_skew.runner.case_result import CaseResult
@@ -78,6 +80,12 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
         )
         for modern, revision in latest.items()
     }
+    for one in scenes.values() if profile.omitted is not None else ():
+        # The data says which tools are worth trying, and what they need of a client.
+        one.calls, one.capable = (
+            calls_to_probe(declaration(profile.omitted or frozenset()), one),
+            all_capabilities(one),
+        )
     tools = _Tools(runner)
     first, *others = scenes.values()
     slow = await _slow_calls(tools, first)

@@ -12,6 +12,7 @@ from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.catalog import Catalog, merged
 from hypothesis_mcp.generate.clients import client_cases, sweep_clients
 from hypothesis_mcp.generate.http import header_mutations, sweep_http, to_http
+from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.strategies import families
 from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep, sweep_handlers
 from hypothesis_mcp.spec.methods import LISTS
@@ -19,6 +20,8 @@ from mcp_skew.execution.worker import Worker
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.listings import listing_changes
+from mcp_skew.reference.cases import sweep_reference
+from mcp_skew.reference.declaration import declaration
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.drawing import draw
 
@@ -55,6 +58,8 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         groups = [sweep(revision, catalog=catalog, spec=spec, thorough=batch.thorough)]
         groups += (sweep_handlers(revision, one, spec, thorough=batch.thorough) for one in others)
         groups += [by_breadth(sweep_http(revision, catalog))] if http else []
+        if any(one.profile.omitted is not None for one in speakers):
+            groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
     strategy = families(revision, catalog, spec)
     if others:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.trace import Ended, Event, Message, Trace
+from mcp_skew.model.trace import Ended, Event, Message, StateAfterEof, Trace
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol import reuse
 from mcp_skew.protocol.access import NoAccess
@@ -51,6 +51,9 @@ class Connection:
         if self.player.own_messages:
             self.history[case.handshake].append(reuse.as_case(self.player.own_messages, case))
             self.player.own_messages.clear()
+        if trace.events[-1:] == (StateAfterEof(exited=True),):
+            stderr = (await self.link.ending(Ended("exited", None, ""))).stderr
+            return replace(trace, events=(*trace.events[:-1], StateAfterEof(True, stderr)))
         return ending_in(trace, await self.link.ending(trace.ended)) if trace.ended else trace
 
     async def close(self, *, politely: bool = False) -> None:

@@ -4,87 +4,113 @@ This module only chooses between spellings of the high-level API, and repairs no
 """
 
 import importlib
-import importlib.util
-import inspect
 import os
 import warnings
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
+
+from declared import SERVER, Part
+from declared import takes as takes
 
 # Settings are read at import.
-os.environ.update(
-    FASTMCP_CHECK_FOR_UPDATES="off", FASTMCP_LOG_LEVEL="CRITICAL", FASTMCP_SERVER_LOG_LEVEL="CRITICAL"
-)
+_LEVEL = SERVER.value["logLevel"]
+os.environ.update(FASTMCP_CHECK_FOR_UPDATES="off", FASTMCP_LOG_LEVEL=_LEVEL, FASTMCP_SERVER_LOG_LEVEL=_LEVEL)
 
-from fastmcp import Context as Context
-from fastmcp import FastMCP
-from fastmcp.utilities import types as helpers
+from fastmcp import Context as Context  # noqa: E402
+from fastmcp import FastMCP, tools  # noqa: E402
+from fastmcp.exceptions import ToolError as ToolError  # noqa: E402
+from fastmcp.resources import FileResource as FileResource  # noqa: E402
+from fastmcp.utilities import types as helpers  # noqa: E402
+from mcp.server.session import ServerSession as ServerSession  # noqa: E402
+from wire_types import protocol_error as protocol_error  # noqa: E402
+from wire_types import typed as typed  # noqa: E402
+from wire_types import types as types  # noqa: E402
 
-# For a time the types of `mcp` were only in a package of their own.
-if TYPE_CHECKING or importlib.util.find_spec("mcp.types"):
-    from mcp import types as types
+if TYPE_CHECKING:
+    Server = FastMCP[Any]
 else:
-    import mcp_types as types
+    Server = FastMCP
 
-Image = helpers.Image
-Message = Any
-Handler = TypeVar("Handler", bound=Callable[..., Any])
+MEDIA_HELPERS = {"image": helpers.Image, "audio": getattr(helpers, "Audio", None)}
+UNSTRUCTURED = {"output_schema": None}
+# It leaves it to each model whether a result has the aliases.
+ALIASED: Any = {"serialize_by_alias": True}
 
-HAS_AUDIO = hasattr(helpers, "Audio")
-HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
+HAS_OUTPUT_SCHEMAS = takes(FastMCP.tool, "output_schema")
 HAS_COMPLETION = hasattr(FastMCP, "completion")
 HAS_ELICITATION = hasattr(Context, "elicit")
-HAS_LISTENERS = hasattr(FastMCP, "notify_tools_changed")
+HAS_LISTENERS = HAS_REMOVAL = REMOVES_RESOURCES = hasattr(FastMCP, "notify_tools_changed")
 # Both came with 2026-07-28.
-HAS_INPUT_REQUIRED = HAS_PARAMETER_HEADERS = hasattr(Context, "input_responses")
+HAS_PARAMETER_HEADERS = hasattr(Context, "input_responses")
 
 
-def takes(function: Callable[..., Any], parameter: str) -> bool:
-    return parameter in inspect.signature(function).parameters
-
-
-def new_server(name: str, version: str) -> "FastMCP[Any]":
-    options: dict[str, Any] = {"version": version} if takes(FastMCP.__init__, "version") else {}
+def new_server(declared: Part, **more: Any) -> Server:
     # Logging, sampling and roots are deprecated from 2026-07-28, but every revision still has them.
     warnings.filterwarnings("ignore", message="The (logging|sampling|roots) capability is deprecated")
-    return FastMCP(name, **options)
+    options = typed(declared["serverInfo"].options(FastMCP, *declared.value["serverInfo"]))
+    # Its lifetime for a cached result is in whole seconds.
+    declared.omit("caching")
+    return FastMCP(**options, **declared.options(FastMCP, "instructions"), **more)
 
 
-def read_only_tool(server: "FastMCP[Any]", *, content: bool = False) -> Callable[[Handler], Handler]:
-    """The SDK's tool decorator. A `content` tool returns content blocks, so it has no output schema."""
-    options: dict[str, Any] = {}
-    if takes(server.tool, "annotations"):
-        options["annotations"] = {"readOnlyHint": True}
-    if content and takes(server.tool, "output_schema"):
-        options["output_schema"] = None
-
-    def register(handler: Handler) -> Handler:
-        server.tool(**options)(handler)
-        return handler
-
-    return register
+def whole_result(result: Part) -> object:
+    """What a tool returns to set the members of its result. None from a release that cannot set one of them."""
+    kind = getattr(tools, "ToolResult", None) or getattr(getattr(tools, "tool", None), "ToolResult", None)
+    if kind is None or ("isError" in result and not takes(kind, "is_error")):
+        return None
+    content = types.CallToolResult.model_validate(result.value).content
+    return kind(**result.options(kind, *result.value) | {"content": content})
 
 
-async def log(method: Callable[[str], Awaitable[None]], message: str) -> None:
-    await method(message)
+def notifier(notification: Part) -> Callable[[Context], Awaitable[None]]:
+    """A function that sends a log message or progress from a tool."""
+    params = notification["params"]
+    if notification.value["method"] == "notifications/progress":
+        progress = params.options(Context.report_progress, *params.value)
+        return lambda ctx: ctx.report_progress(**progress)
+    params.omit("_meta")
+    level, data, logger = (params.value.get(name) for name in ("level", "data", "logger"))
+    if logger is None:
+        # Since it took `extra`, the context sends an object that holds the text.
+        if takes(Context.log, "extra"):
+            params.omit("data")
+        return lambda ctx: getattr(ctx, level)(data)
+    # The context takes only text.
+    send: Any = ServerSession.send_log_message
+    if takes(send, "related_request_id"):
+        return lambda ctx: send(ctx.session, level, data, logger, related_request_id=ctx.request_id)
+    return lambda ctx: send(ctx.session, level, data, logger)
 
 
-def audio(data: bytes, subtype: str) -> object:
-    return helpers.Audio(data=data, format=subtype)
+async def announce_lists(server: Server, ctx: Context) -> None:
+    await server.notify_tools_changed()
+    await server.notify_prompts_changed()
+    await server.notify_resources_changed()
+    # Those reach only a client that listens. One of the handshake era is told in the request.
+    if getattr(ctx.request_context, "protocol_version", "") < "2026-07-28":
+        await ctx.send_notification(types.ToolListChangedNotification())
+        await ctx.send_notification(types.PromptListChangedNotification())
+        await ctx.send_notification(types.ResourceListChangedNotification())
 
 
-def notifier(server: "FastMCP[Any]", ctx: Context) -> "FastMCP[Any]":
-    """What has the `notify_` methods."""
-    return server
+async def announce_resource(server: Server, ctx: Context, uri: str) -> None:
+    await server.notify_resource_updated(uri)
 
 
-def message(content: object, role: str) -> Message:
+def remove(server: Server, name: str, uri: str) -> None:
+    """Remove the tool and the prompt of this name, and a resource."""
+    server.local_provider.remove_tool(name)
+    server.local_provider.remove_prompt(name)
+    server.local_provider.remove_resource(uri)
+
+
+def message(content: object, role: str) -> Any:
     """One message of a prompt."""
     prompts = importlib.import_module("fastmcp.prompts")
     maker = getattr(prompts, "Message", None) or importlib.import_module("fastmcp.prompts.base").Message
     return maker(content=content, role=role)
 
 
-def run_stdio(server: "FastMCP[Any]") -> None:
+def run_stdio(server: Server) -> None:
     options: dict[str, Any] = {"show_banner": False} if takes(server.run, "show_banner") else {}
     server.run(**options)

@@ -3,10 +3,13 @@
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+# Behind this folder, whose modules take the place of those of the same name.
+ADAPTERS = Path(__file__).resolve().parents[1]
+sys.path[1:1] = [str(ADAPTERS / "mcp_python"), str(ADAPTERS)]
 
-from mcp_python.server import main
-from mcp_python.server import server as server
+from mcp_python.server import build as build  # noqa: E402
+from mcp_python.server import main  # noqa: E402
+from mcp_python.server import server as server  # noqa: E402
 
 if __name__ == "__main__":
     main()

@@ -1,81 +1,105 @@
-"""The reference server's tools that need something from the client: its model, its user or its roots.
+"""The reference's tools that ask the client through the high-level API of `mcp`. `questions` has the others.
 
-Resolvers check the client's capabilities and ask as each era requires. An SDK without them
-leaves the check to the author, who is given `check_client_capability` for it.
+Resolvers check the client's capabilities, and ask as each era requires.
 """
 
+import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import questions
 import sdk_compat as sdk
+from declared import TOOLS, Part
 
 # The SDK takes a form's schema only as a pydantic model.
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from questions import report, wire
 from sdk_compat import HAS_RESOLVERS, types
-
-QUESTION = "What is your name?"
-MAX_TOKENS = 16
 
 
 class Visitor(BaseModel):
     name: str
 
 
-def _messages() -> list[types.SamplingMessage]:
-    message = {"role": "user", "content": {"type": "text", "text": "Say hello."}}
-    return [types.SamplingMessage.model_validate(message)]
+class Order(BaseModel):
+    dish: str = Field(description="What to cook.")
+    guests: int = Field(2, ge=1, le=8)
+    spicy: bool = False
+
+
+def _params(tool: str, key: str) -> Any:
+    return TOOLS.value[tool]["asks"][key]["params"]
+
+
+def _filled(answer: Any) -> dict[str, Any]:
+    content = {"content": answer.data.model_dump()} if answer.action == "accept" else {}
+    return {"action": answer.action} | content
 
 
 if HAS_RESOLVERS:
     from mcp.server.mcpserver import Elicit, ElicitationResult, ListRoots, Resolve, Sample
 
-    def _sample() -> Sample:
-        return Sample(_messages(), max_tokens=MAX_TOKENS)
+    def _sample(tool: str, key: str) -> Sample:
+        params = types.CreateMessageRequestParams.model_validate(_params(tool, key))
+        TOOLS[tool]["asks"][key]["params"].omit("_meta")
+        return Sample(**{name: getattr(params, name) for name in params.model_fields_set - {"meta"}})
 
-    def _elicit() -> Elicit[Visitor]:
-        return Elicit(QUESTION, Visitor)
+    _GREETING, _DESCRIPTION = _sample("ask_model", "answer"), _sample("ask_both", "sample")
+    TOOLS["ask_both"]["asks"]["roots"].omit("params")
 
-    def _list_roots() -> ListRoots:
+    def _greeting() -> Sample:
+        return _GREETING
+
+    def _description() -> Sample:
+        return _DESCRIPTION
+
+    def _roots() -> ListRoots:
         return ListRoots()
 
-    def ask_model(answer: Annotated[types.CreateMessageResult, Resolve(_sample)]) -> str:
-        """Ask the client's model for a greeting."""
-        return f"The model sent {answer.content.type}."
+    def _visitor() -> Elicit[Visitor]:
+        return Elicit(_params("ask_user", "answer")["message"], Visitor)
 
-    def ask_user(answer: Annotated[ElicitationResult[Visitor], Resolve(_elicit)]) -> str:
-        """Ask the user for a name."""
-        return f"The user chose to {answer.action}."
+    async def _question(ctx: sdk.Context) -> str:
+        questions.require_revision(ctx, TOOLS["ask_form"])
+        return str(_params("ask_form", "order")["message"])
 
-    def ask_roots(answer: Annotated[types.ListRootsResult, Resolve(_list_roots)]) -> str:
-        """Ask the client for its roots."""
-        return f"Roots: {len(answer.roots)}."
+    def _order(question: Annotated[str, Resolve(_question)]) -> Elicit[Order]:
+        return Elicit(question, Order)
+
+    def ask_model(answer: Annotated[types.CreateMessageResult, Resolve(_greeting)]) -> str:
+        return report(TOOLS["ask_model"], {"answer": wire(answer)})
+
+    def ask_roots(answer: Annotated[types.ListRootsResult, Resolve(_roots)]) -> str:
+        return report(TOOLS["ask_roots"], {"answer": wire(answer)})
+
+    def ask_user(answer: Annotated[ElicitationResult[Visitor], Resolve(_visitor)]) -> str:
+        return report(TOOLS["ask_user"], {"answer": _filled(answer)})
+
+    def ask_form(order: Annotated[ElicitationResult[Order], Resolve(_order)]) -> str:
+        return json.dumps({"order": _filled(order)})
+
+    async def ask_both(
+        sample: Annotated[types.CreateMessageResult, Resolve(_description)],
+        roots: Annotated[types.ListRootsResult, Resolve(_roots)],
+    ) -> str:
+        return json.dumps({"sample": wire(sample), "roots": wire(roots)})
+
+    _WRITTEN: list[Callable[..., Any]] = [ask_model, ask_roots, ask_user, ask_form, ask_both]
 
 else:
 
-    def _require(ctx: sdk.Context, capability: str, **settings: object) -> None:
-        wanted = types.ClientCapabilities.model_validate({capability: settings})
-        if not ctx.session.check_client_capability(wanted):
-            raise RuntimeError(f"The client did not declare {capability}.")
-
-    async def ask_model(ctx: sdk.Context) -> str:
-        """Ask the client's model for a greeting."""
-        _require(ctx, "sampling")
-        answer = await ctx.session.create_message(_messages(), max_tokens=MAX_TOKENS, **sdk.related(ctx))
-        return f"The model sent {answer.content.type}."
+    async def _elicit(ctx: sdk.Context, name: str, key: str, form: type[BaseModel]) -> str:
+        questions.require(ctx, TOOLS[name])
+        return report(TOOLS[name], {key: _filled(await ctx.elicit(_params(name, key)["message"], form))})
 
     async def ask_user(ctx: sdk.Context) -> str:
-        """Ask the user for a name."""
-        _require(ctx, "elicitation", form={})
-        answer = await ctx.elicit(QUESTION, Visitor)
-        return f"The user chose to {answer.action}."
+        return await _elicit(ctx, "ask_user", "answer", Visitor)
 
-    async def ask_roots(ctx: sdk.Context) -> str:
-        """Ask the client for its roots."""
-        _require(ctx, "roots")
-        answer = await ctx.session.list_roots()
-        return f"Roots: {len(answer.roots)}."
+    async def ask_form(ctx: sdk.Context) -> str:
+        return await _elicit(ctx, "ask_form", "order", Order)
+
+    _WRITTEN = [ask_user, ask_form]
 
 
-TOOLS: list[Callable[..., Any]] = [ask_model, ask_roots]
-if sdk.HAS_ELICITATION:
-    TOOLS.append(ask_user)
+def handler(tool: Part) -> Callable[..., Any]:
+    return next((one for one in _WRITTEN if one.__name__ == tool.name), None) or questions.handler(tool)

@@ -1,6 +1,5 @@
 """The reference server's two fronts, for a fuzzer that runs them on its own event loop."""
 
-import importlib
 from typing import Any
 
 import server as reference
@@ -12,5 +11,5 @@ async def serve_stdio() -> None:
 
 def http_app() -> Any:
     """A new ASGI app; None from a release with no Streamable HTTP. An app's lifespan runs only once."""
-    fresh = importlib.reload(reference).server
+    fresh = reference.build()
     return fresh.streamable_http_app() if hasattr(fresh, "streamable_http_app") else None

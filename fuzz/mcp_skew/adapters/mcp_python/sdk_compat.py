@@ -4,109 +4,124 @@ This module only chooses between spellings of the SDK's high-level API. It repai
 of the release must reach the wire, and a feature that the release lacks is reported as absent.
 """
 
-import base64
+import importlib
 import importlib.util
-import inspect
 import warnings
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-# For a time the types were only in a package of their own.
-if TYPE_CHECKING or importlib.util.find_spec("mcp.types"):
-    from mcp import types as types
-else:
-    import mcp_types as types
+from declared import Part
+from declared import takes as takes
+from mcp.server.session import ServerSession as ServerSession
+from wire_types import protocol_error as protocol_error
+from wire_types import typed as typed
+from wire_types import types as types
 
 # scripts/check_adapters.py tells mypy the values of this name and HAS_RESOLVERS for each SDK.
 HAS_MCPSERVER = importlib.util.find_spec("mcp.server.mcpserver") is not None
 
 if HAS_MCPSERVER:
     from mcp.server import mcpserver as api
-    from mcp.server.mcpserver import MCPServer as Server
+    from mcp.server.mcpserver import MCPServer as _Server
+    from mcp.server.mcpserver.exceptions import ToolError as ToolError
     from mcp.server.mcpserver.prompts import base as prompts
+    from mcp.server.mcpserver.resources import FileResource as FileResource
+    from mcp.server.mcpserver.utilities import func_metadata
 else:
     from mcp.server import fastmcp as api
-    from mcp.server.fastmcp import FastMCP as Server
+    from mcp.server.fastmcp import FastMCP as _Server
+    from mcp.server.fastmcp.exceptions import ToolError as ToolError
     from mcp.server.fastmcp.prompts import base as prompts
+    from mcp.server.fastmcp.resources import FileResource as FileResource
+    from mcp.server.fastmcp.utilities import func_metadata
 
 if not TYPE_CHECKING:
     # Early releases inject the context only into a parameter annotated with the bare class.
-    Context = api.Context
+    Context, Server = api.Context, _Server
 elif HAS_MCPSERVER:
     Context = api.Context[Any, Any]
+    Server = _Server[Any]
 else:
     Context = api.Context[Any, Any, Any]
+    Server = _Server[Any]
 
-Image = api.Image
-Message = prompts.Message
+MEDIA_HELPERS = {"image": api.Image, "audio": getattr(api, "Audio", None)}
+UNSTRUCTURED = {"structured_output": False}
+ALIASED: Any = {}
+"""The configuration of a model whose members have aliases."""
 
-HAS_AUDIO = hasattr(types, "AudioContent")
-HAS_RESOURCE_LINK = hasattr(types, "ResourceLink")
-HAS_COMPLETION = hasattr(Server, "completion")
+HAS_OUTPUT_SCHEMAS = takes(_Server.tool, "structured_output")
+HAS_COMPLETION = hasattr(_Server, "completion")
 HAS_ELICITATION = hasattr(api.Context, "elicit")
 # The resolvers for sampling and roots came after the one for elicitation.
 HAS_RESOLVERS = hasattr(api, "Sample")
 HAS_LISTENERS = hasattr(api.Context, "notify_tools_changed")
 # Both came with 2026-07-28.
 HAS_PARAMETER_HEADERS = hasattr(api.Context, "input_responses")
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
-
-
-def _takes(function: Callable[..., Any], parameter: str) -> bool:
-    return parameter in inspect.signature(function).parameters
+HAS_REMOVAL = hasattr(_Server, "remove_prompt") and HAS_LISTENERS
+REMOVES_RESOURCES = False
 
 
-def new_server(name: str, version: str) -> Server:
+def new_server(declared: Part, **more: Any) -> Server:
     """A server that writes as little to stderr as the SDK's options allow."""
-    options: dict[str, Any] = {"version": version} if _takes(Server.__init__, "version") else {}
-    # Logging is deprecated from 2026-07-28, but every revision still has it.
-    warnings.filterwarnings("ignore", message="The logging capability is deprecated")
-    return Server(name, log_level="CRITICAL", **options)
+    # Logging, sampling and roots are deprecated from 2026-07-28, but every revision still has them.
+    warnings.filterwarnings("ignore", message="The (logging|sampling|roots) capability is deprecated")
+    options = typed(declared["serverInfo"].options(_Server, *declared.value["serverInfo"]))
+    options |= declared.options(_Server, "instructions")
+    if takes(_Server, "cache_hints"):
+        caching, hint = importlib.import_module("mcp.server.caching"), declared.value["caching"]
+        hints = caching.CacheHint(hint["ttlMs"], hint["cacheScope"])
+        options["cache_hints"] = dict.fromkeys(caching.CACHEABLE_METHODS, hints)
+    else:
+        declared.omit("caching")
+    return _Server(log_level=declared.value["logLevel"], **options, **more)
 
 
-def read_only_tool(server: Server, *, content: bool = False) -> Callable[[Handler], Handler]:
-    """The SDK's tool decorator. A `content` tool returns content blocks, so it has no output schema."""
-    options: dict[str, Any] = {}
-    if _takes(server.tool, "annotations"):
-        options["annotations"] = types.ToolAnnotations.model_validate({"readOnlyHint": True})
-    if content and _takes(server.tool, "structured_output"):
-        options["structured_output"] = False
-
-    def register(handler: Handler) -> Handler:
-        server.tool(**options)(handler)
-        return handler
-
-    return register
+def whole_result(result: Part) -> object:
+    """What a tool returns to set the members of its result. None from a release that takes only content."""
+    return (
+        types.CallToolResult.model_validate(result.value)
+        if hasattr(func_metadata, "CallToolResult")
+        else None
+    )
 
 
-async def log(method: Callable[[str], Awaitable[None] | None], message: str) -> None:
-    """Call one of the context's logging methods, which early releases define as synchronous."""
-    pending = method(message)
-    if pending is not None:
-        await pending
+def notifier(notification: Part) -> Callable[[Context], Awaitable[None] | None]:
+    """A function that sends a log message or progress from a tool."""
+    params = notification["params"]
+    if notification.value["method"] == "notifications/progress":
+        progress = params.options(api.Context.report_progress, *params.value)
+        return lambda ctx: ctx.report_progress(**progress)
+    params.omit("_meta")
+    level, data, logger = (params.value.get(name) for name in ("level", "data", "logger"))
+    if logger is None:
+        return lambda ctx: getattr(ctx, level)(data)
+    if takes(api.Context.log, "data"):
+        return lambda ctx: ctx.log(level, data, logger_name=logger)
+    # The context takes only text, and four of the levels.
+    send: Any = ServerSession.send_log_message
+    if takes(send, "related_request_id"):
+        return lambda ctx: send(ctx.session, level, data, logger, related_request_id=ctx.request_id)
+    return lambda ctx: send(ctx.session, level, data, logger)
 
 
-def related(ctx: Context) -> dict[str, Any]:
-    """The option that puts a sampling request on the stream of the call that needs it, if there is one."""
-    known = _takes(ctx.session.create_message, "related_request_id")
-    return {"related_request_id": ctx.request_id} if known else {}
+async def announce_lists(server: Server, ctx: Any) -> None:
+    await ctx.notify_tools_changed()
+    await ctx.notify_prompts_changed()
+    await ctx.notify_resources_changed()
 
 
-def audio(data: bytes, subtype: str) -> object:
-    """A tool's return value for a sound: the SDK's helper, or the content block in releases without one."""
-    if hasattr(api, "Audio"):
-        return api.Audio(data=data, format=subtype)
-    block = {"type": "audio", "data": base64.b64encode(data).decode(), "mimeType": f"audio/{subtype}"}
-    return types.AudioContent.model_validate(block)
+async def announce_resource(server: Server, ctx: Any, uri: str) -> None:
+    await ctx.notify_resource_updated(uri)
 
 
-def notifier(server: Server, ctx: Context) -> Any:
-    """What has the `notify_` methods."""
-    return ctx
+def remove(server: Any, name: str, uri: str) -> None:
+    """Remove the tool and the prompt of this name. No release can remove a resource."""
+    server.remove_tool(name)
+    server.remove_prompt(name)
 
 
-def message(content: Any, role: str) -> Message:
+def message(content: Any, role: str) -> prompts.Message:
     """One message of a prompt."""
     return prompts.UserMessage(content) if role == "user" else prompts.AssistantMessage(content)
 

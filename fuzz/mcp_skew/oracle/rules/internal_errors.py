@@ -5,12 +5,14 @@ from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.identity import Token
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.http_exchange import HttpExchange
+from mcp_skew.oracle.reference_calls import is_meant_to_fail
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, rule
 from mcp_skew.oracle.rules.clauses import JSON_RPC_ERROR
 from mcp_skew.oracle.rules.common import INTERRUPTED, in_words
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import ROBUSTNESS_WARNING
 from mcp_skew.oracle.traits import InputDefect
+from mcp_skew.reference.declaration import declaration
 
 _INTERNAL = -32603
 _VERBS = ("POST", "GET", "DELETE")
@@ -87,6 +89,8 @@ def _internal_error(view: ServerView, exchange: Exchange) -> Breach | Skipped:
         return INTERRUPTED
     if view.unanswered or any(x.kind == "response" and _is_refusal(x) for x in view.exchanges):
         return Skipped("the server may be passing on a failure of the client's")
+    if view.profile.omitted is not None and is_meant_to_fail(exchange, declaration(view.profile.omitted)):
+        return Skipped("the reference's handler raises on purpose")
     if closer and (len(defects) > 1 or exchange.batched):
         return Skipped("one of the input's defects has a rule of its own, which judges it alone")
     traits = exchange.traits_by_layer.union(defects[len(exchange.input.defects) :])

@@ -1,0 +1,179 @@
+"""Read a trace's requests to the reference: which item each uses, and what the model says that it must answer."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, walk
+from hypothesis_mcp.spec.methods import declares
+from hypothesis_mcp.spec.revisions import V2025_06_18
+from hypothesis_mcp.uri_template import variables_of
+from mcp_skew.oracle.classify import is_doubtful
+from mcp_skew.oracle.embedded import fit
+from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect
+from mcp_skew.oracle.value_traits import ValueTrait, traits_of
+from mcp_skew.reference import answers, templates
+from mcp_skew.reference.answers import Answer
+from mcp_skew.reference.arguments import has_canonical_formats, has_unnamed_members
+from mcp_skew.reference.declaration import Declaration
+
+_LONG_EXPONENT = re.compile(rb"(?<=\d)[eE]\+?\d{3,}")
+# A request for something that the probe did not see listed may still be for an item of the reference.
+_UNLISTED = {
+    InputDefect.UNKNOWN_TOOL,
+    InputDefect.UNKNOWN_PROMPT,
+    InputDefect.UNKNOWN_RESOURCE,
+    InputDefect.ODD_URI,
+}
+# An SDK may keep these from a handler that could take them for a path: a parent, a root, a drive, or NUL.
+_LIKE_A_PATH = re.compile(r"(^|[/\\])\.\.?([/\\]|$)|^[/\\]|^[A-Za-z]:|\x00")
+_NUMBER_KINDS = {ValueTrait.LARGE: "integer", ValueTrait.OVERFLOW: "number"}
+
+
+@dataclass(frozen=True)
+class Use:
+    """One request for an item."""
+
+    exchange: Exchange
+    place: str
+    item: Json
+    answer: Answer | None = None
+    """None for a tool that asks the client, and where `excuse` is set."""
+    traits: frozenset[ValueTrait] = frozenset()
+    may_be_refused: bool = False
+    excuse: str = ""
+    """Why its answer is not known."""
+
+
+def _requests(view: ServerView, method: str) -> Iterator[Exchange]:
+    """Those that are answered and valid, though a number in one may be too large for a double."""
+    for x in (x for x in view.sent(method) if x.replies and x.cancelled_at is None and not x.refused):
+        defects = set(x.input.defects)
+        if defects == {InputDefect.DOUBTFUL} and x.result is not ABSENT:
+            data = _LONG_EXPONENT.sub(b"", x.data)
+            if not is_doubtful(data, parse(data)) and not view.defects_in_params(x):
+                yield x
+        elif defects <= _UNLISTED and x in view.answered(method) and not x.may_be_rejected:
+            yield x
+
+
+def _with_fractions(value: Json) -> Json:
+    """For a validator, which takes no infinity: it stands for a number that is no integer."""
+    for path, one in list(walk(value)):
+        value = put(value, path, 0.5) if isinstance(one, float) and math.isinf(one) else value
+    return value
+
+
+def meets_requirements(view: ServerView, call: Exchange, tool: Json) -> bool:
+    needs = tool.get("requires", {})
+    if not needs.get("since", "") <= view.revision <= needs.get("until", view.revision):
+        return False
+    wanted = [
+        ".".join(map(str, path)) for path, one in walk(needs.get("capabilities", {})) if path and not one
+    ]
+    # With neither mode named, a client is taken to support forms.
+    has_forms = get(call.declared, "elicitation") == {} and view.revision >= V2025_06_18
+    return all(
+        declares(call.declared or {}, one) or (one == "elicitation.form" and has_forms) for one in wanted
+    )
+
+
+def tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
+    for x in _requests(view, "tools/call"):
+        if (tool := declared.tools.get(name := x.param("name"))) is None or x.param("task") is not ABSENT:
+            continue
+        params, schema = x.param(), tool.get("inputSchema", {"type": "object", "properties": {}})
+        arguments = params.get("arguments", {})
+        given = params.get("_meta", {}) if name == "about_request" else arguments
+        traits, excuse = traits_of(given), ""
+        if fit(schema, _with_fractions(arguments)).flaws or not has_canonical_formats(schema, arguments):
+            excuse = "the arguments do not fit the declared types, or may be rewritten"
+        elif any(
+            _NUMBER_KINDS[one] not in declared.server.get("numbers", {})
+            for one in traits & _NUMBER_KINDS.keys()
+        ):
+            excuse = "the language has no type for so large a number"
+        elif not meets_requirements(view, x, tool):
+            excuse = "the client lacks what the tool needs"
+        answer = None if excuse else answers.of_tool(name, tool, params)
+        yield Use(
+            x,
+            f"tool:{name}",
+            tool,
+            answer,
+            traits,
+            not excuse and has_unnamed_members(schema, arguments),
+            excuse,
+        )
+
+
+def prompt_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
+    for x in _requests(view, "prompts/get"):
+        if prompt := declared.prompts.get(name := x.param("name")):
+            arguments, own = x.param().get("arguments", {}), prompt.get("arguments", ())
+            if all(one["name"] in arguments for one in own if one.get("required")):
+                unnamed = bool(arguments.keys() - {one["name"] for one in own})
+                answer = answers.of_prompt(name, prompt, arguments)
+                yield Use(x, f"prompt:{name}", prompt, answer, traits_of(arguments), unnamed)
+
+
+def resource_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
+    for x in _requests(view, "resources/read"):
+        uri = x.param("uri")
+        for resource in (one for one in declared.resources.values() if one["uri"] == uri):
+            yield Use(x, f"resource:{uri}", resource, answers.of_resource(resource))
+        for name, template in declared.templates.items():
+            if (given := templates.variables_in(template["uriTemplate"], uri)) is not None:
+                yield _template_use(x, name, template, given)
+
+
+def _template_use(x: Exchange, name: str, template: Json, given: templates.Variables) -> Use:
+    form, uri = template["uriTemplate"], x.param("uri")
+    values = [value for _, value in walk(given) if isinstance(value, str)]
+    is_partial = len(given) < len(variables_of(form))
+    if is_partial and not templates.are_optional(form):
+        return Use(x, f"resource:{form}", template, excuse="the handler needs a variable that is left out")
+    unusual = {
+        ValueTrait.ESCAPED: unquote(uri) != uri,
+        ValueTrait.RESERVED: unquote(uri) == uri
+        and not all(re.fullmatch(r"[\w.~-]*", one) for one in values),
+        ValueTrait.LEFT_OUT: is_partial,
+        ValueTrait.EMPTY: "" in values,
+    }
+    # An empty value in a path cannot be told from an undefined one.
+    is_empty = "" in values and not templates.are_optional(form)
+    may_be_refused = any(_LIKE_A_PATH.search(one) or templates.holds_delimiter(form, one) for one in values)
+    traits = frozenset(trait for trait, holds in unusual.items() if holds)
+    if is_empty or re.search(r"/\.\.?(/|$)", uri):
+        return Use(
+            x, f"resource:{form}", template, excuse="a segment is empty or only dots, which a parser may drop"
+        )
+    return Use(
+        x, f"resource:{form}", template, answers.of_template(name, template, uri), traits, may_be_refused
+    )
+
+
+def completion_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
+    for x in _requests(view, "completion/complete"):
+        # Earlier revisions have no context, so a server may read it or not.
+        if view.revision < V2025_06_18 and x.param("context") is not ABSENT:
+            continue
+        if answer := answers.of_completion(declared, x.param()):
+            is_prompt = x.param("ref", "type") == "ref/prompt"
+            place = f"prompt:{x.param('ref', 'name')}" if is_prompt else f"resource:{x.param('ref', 'uri')}"
+            yield Use(
+                x, place, {}, answer, traits_of([x.param("argument", "value"), x.param("context") or {}])
+            )
+
+
+def is_meant_to_fail(exchange: Exchange, declared: Declaration) -> bool:
+    """True for a request whose handler raises on purpose."""
+    uri, name = exchange.param("uri"), exchange.param("name")
+    if exchange.method == "resources/read":
+        return any("raises" in one and one["uri"] == uri for one in declared.resources.values())
+    own = {"prompts/get": declared.prompts, "tools/call": declared.tools}.get(str(exchange.method), {})
+    return isinstance(name, str) and "raises" in own.get(name, {})

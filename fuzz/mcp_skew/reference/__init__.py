@@ -1,0 +1,1 @@
+"""What the reference server declares, and a pure model of what it answers. docs/reference-server.md explains both."""

@@ -1,0 +1,416 @@
+"""Each rule on fidelity fires on a departure, and stays quiet on each answer that an SDK may lawfully choose."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from hypothesis_mcp.case.messages import envelope, initialize, request
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import ABSENT, encode, parse, put
+from hypothesis_mcp.spec.revisions import (
+    CAPABILITIES_KEY,
+    LOG_LEVEL_KEY,
+    REVISIONS,
+    V2024_11_05,
+    V2025_11_25,
+    V2026_07_28,
+)
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.trace import Alive, Event, Message, Paused, Setup, StateAfterEof, Trace
+from mcp_skew.model.variant import Role
+from mcp_skew.oracle.rules import RULES, apply, view_of
+from mcp_skew.oracle.rules.fidelity import REFERENCE
+from mcp_skew.reference.declaration import declaration
+
+DATA = declaration()
+FIDELITY = {name for name, rule in RULES.items() if rule.needs == REFERENCE}
+CAPABLE = {"sampling": {}, "roots": {}, "elicitation": {}}
+FEATURES = {name: {"listChanged": True} for name in ("tools", "prompts", "resources")}
+# Only the low-level API can set these on each result.
+HIGH_LEVEL = ("/server/results", "/server/capabilities", "/server/caching")
+CATALOG = Catalog(
+    *(
+        [{"name": name} | one for name, one in own.items()]
+        for own in (DATA.tools, DATA.prompts, DATA.resources)
+    )
+)
+WIRE = ("title", "description", "annotations", "icons", "_meta", "inputSchema", "outputSchema")
+
+
+class Server(dict):
+    """A message from the server. Any other is the client's."""
+
+
+def trace_of(*said, revision=V2025_11_25, handshake=True):
+    events = []
+    for one in said:
+        data = one if isinstance(one, bytes | Event) else encode(one)
+        sender = Role.SERVER if isinstance(one, Server) else Role.CLIENT
+        events.append(one if isinstance(one, Event) else Message(sender, data, parse(data)))
+    return Trace(Setup(revision, handshake=handshake, capabilities=encode(CAPABLE)), (*events, Alive()))
+
+
+def profile(omitted=()):
+    known = RevisionProfile(FEATURES | {"logging": {}, "completions": {}}, CATALOG)
+    return Profile(dict.fromkeys(REVISIONS, known), omitted=frozenset((*HIGH_LEVEL, *omitted)))
+
+
+def judged(*said, omitted=(), of=None, **options):
+    return apply(view_of(trace_of(*said, **options), of or profile(omitted), VENDORED))
+
+
+def faults(*said, **options):
+    return [one for one in judged(*said, **options).failures if one.cause.rule in FIDELITY]
+
+
+def summaries(*said, **options):
+    return [one.summary for one in faults(*said, **options)]
+
+
+def passes(rule, *said, **options):
+    judgement = judged(*said, **options)
+    return rule in judgement.exercised and not [
+        one for one in judgement.failures if one.cause.rule in FIDELITY
+    ]
+
+
+def call(name, id=1, meta=None, revision=V2025_11_25, **arguments):
+    params = {"name": name, "arguments": arguments} | ({"_meta": meta} if meta else {})
+    return request(revision, "tools/call", params, id)
+
+
+def reply(result, id=1):
+    return Server(jsonrpc="2.0", id=id, result=result)
+
+
+def error(id=1, code=-32602, message="No.", **more):
+    return Server(jsonrpc="2.0", id=id, error={"code": code, "message": message, **more})
+
+
+def text(value, id=1, **more):
+    said = value if isinstance(value, str) else json.dumps(value)
+    return reply({"content": [{"type": "text", "text": said}], **more}, id)
+
+
+def notice(method, **params):
+    return Server(envelope(f"notifications/{method}", params))
+
+
+def read(uri):
+    return envelope("resources/read", {"uri": uri})
+
+
+def contents(uri, value, kind="application/json"):
+    said = value if isinstance(value, str) else json.dumps(value)
+    return reply({"contents": [{"uri": uri, "mimeType": kind, "text": said}]})
+
+
+def listing(*names, id=1, **changed):
+    def tool(name):
+        own = {key: one for key, one in DATA.tools[name].items() if key in WIRE}
+        whole = {"name": name, "inputSchema": {"type": "object"}} | own | changed
+        return {key: one for key, one in whole.items() if one is not ABSENT}
+
+    listed = [tool(name) for name in names]
+    return envelope("tools/list", id=id), reply({"tools": listed}, id)
+
+
+def all_but(*names):
+    return [f"/tools/{name}" for name in DATA.tools if name not in names]
+
+
+ASKED_NAME = Server(envelope("elicitation/create", DATA.tools["ask_user"]["asks"]["answer"]["params"], 0))
+ACCEPTED = {"jsonrpc": "2.0", "id": 0, "result": {"action": "accept", "content": {"name": "Ada"}}}
+LOGS = [
+    notice("message", level=level, data=f"{level} message") for level in ("debug", "info", "warning", "error")
+]
+AT_INFO = envelope("logging/setLevel", {"level": "info"}, 2), reply({}, 2)
+STEPS = [notice("progress", progressToken=0, progress=step, total=2) for step in (1, 2)]
+COUNT = call("count", meta={"progressToken": 0}, steps=2)
+CHANGES = [notice(f"{kind}/list_changed", _meta=DATA.server["results"]["_meta"]) for kind in FEATURES]
+OPENED = {"protocolVersion": V2025_11_25, "capabilities": {}, "serverInfo": DATA.server["serverInfo"]}
+COMPLETE = envelope(
+    "completion/complete",
+    {
+        "ref": {"type": "ref/prompt", "name": "review"},
+        "argument": {"name": "style", "value": "a"},
+        "context": {"arguments": {"line": "b"}},
+    },
+)
+REVIEW = envelope("prompts/get", {"name": "review", "arguments": {"line": "b"}})
+
+
+def review(**arguments):
+    message = {"role": "user", "content": {"type": "text", "text": json.dumps(arguments)}}
+    return reply({"description": DATA.prompts["review"]["description"], "messages": [message]})
+
+
+# For each rule: a trace that keeps it, one that breaks it, what is then said, and how both are set up.
+PLANTED = {
+    "server-as-declared": (
+        [initialize(V2025_11_25), reply(OPENED | {"instructions": "Call any tool."})],
+        [initialize(V2025_11_25), reply(OPENED)],
+        "The server's result loses /instructions",
+        {"handshake": False},
+    ),
+    "listed-as-declared": (
+        listing("noted"),
+        listing(
+            "noted",
+            icons=[{"src": "https://icons.invalid/a.png", "mimeType": "image/png", "sizes": ["48x48"]}],
+        ),
+        "An item of tools/list loses /icons/*/theme",
+        {"omitted": all_but("noted")},
+    ),
+    "schema-as-declared": (
+        listing("echo"),
+        listing("echo", inputSchema={"type": "object", "properties": {"text": {"type": "string"}}}),
+        "The inputSchema of echo accepts an invalid value",
+        {"omitted": all_but("echo")},
+    ),
+    "tool-as-declared": (
+        [call("echo", text="[1]"), text("[1]")],
+        [call("echo", text="[1]"), text("Not a string.", isError=True)],
+        "The tool echo fails on text that reads as JSON",
+        {},
+    ),
+    "prompt-as-declared": (
+        [REVIEW, review(line="b", style="any")],
+        [REVIEW, review(line="any", style="any")],
+        "The prompt review gives other data than it was meant to",
+        {},
+    ),
+    "resource-as-declared": (
+        [read("memo://notes/a%20b"), contents("memo://notes/a%20b", "Note: a b", "text/plain")],
+        [read("memo://notes/a%20b"), contents("memo://notes/a%20b", "Note: a%20b", "text/plain")],
+        "The resource memo://notes/{name} gives other data than it was meant to on a percent-encoded value",
+        {},
+    ),
+    "completion-as-declared": (
+        [COMPLETE, reply({"completion": {"values": ["a", "b"], "total": 2}})],
+        [COMPLETE, reply({"completion": {"values": ["a"], "total": 2}})],
+        "Completion for review gives other data than it was meant to",
+        {},
+    ),
+    "notifications-delivered": (
+        [COUNT, *STEPS, text("Counted to 2.")],
+        [COUNT, text("Counted to 2.")],
+        "notifications/progress that a handler sends never arrives",
+        {},
+    ),
+    "changes-delivered": (
+        [call("announce"), text("Announced 4 changes."), Paused(), *CHANGES],
+        [call("announce"), text("Announced 4 changes."), Paused(), *CHANGES[1:]],
+        "notifications/tools/list_changed that a handler sends never arrives",
+        {},
+    ),
+    "question-as-declared": (
+        [call("ask_user"), ASKED_NAME, ACCEPTED, text("The user chose to accept.")],
+        [
+            call("ask_user"),
+            Server(put(ASKED_NAME, ("params", "requestedSchema", "required"), ABSENT)),
+            ACCEPTED,
+            text("The user chose to accept."),
+        ],
+        "elicitation/create loses /requestedSchema/required",
+        {},
+    ),
+    "log-level-kept": (
+        [envelope("ping"), reply({}), StateAfterEof(True, "DeprecationWarning: old\n")],
+        [envelope("ping"), reply({}), StateAfterEof(True, "INFO:sdk:Processing\n")],
+        "A record below the author's log level is written to stderr",
+        {},
+    ),
+}
+
+
+def test_every_rule_has_a_fault():
+    assert PLANTED.keys() == FIDELITY
+
+
+@pytest.mark.parametrize("rule", PLANTED)
+def test_a_rule_tells_a_departure_from_what_was_declared(rule):
+    kept, broken, summary, options = PLANTED[rule]
+    assert passes(rule, *kept, **options)
+    assert [(one.cause.rule, one.summary, one.basis) for one in faults(*broken, **options)] == [
+        (rule, summary, "fidelity")
+    ]
+
+
+@pytest.mark.parametrize("rule", PLANTED)
+def test_another_server_is_not_held_to_the_reference(rule):
+    _, broken, _, options = PLANTED[rule]
+    assert FIDELITY.isdisjoint(judged(*broken, **options, of=replace(profile(), omitted=None)).exercised)
+
+
+def test_only_what_is_omitted_goes_unverified():
+    bare = listing("noted", icons=ABSENT, title=ABSENT)
+    omitted = [*all_but("noted"), "/tools/noted/icons"]
+    assert summaries(*bare, omitted=omitted) == ["An item of tools/list loses /title"]
+
+
+def test_a_member_is_owed_only_from_the_revision_that_has_it():
+    bare = listing("noted", icons=ABSENT, title=ABSENT, annotations=ABSENT, _meta=ABSENT)
+    assert passes("listed-as-declared", *bare, omitted=all_but("noted"), revision=V2024_11_05)
+    assert len(faults(*bare, omitted=all_but("noted"))) == 4
+
+
+def test_an_item_is_missing_only_from_a_list_that_was_read_to_its_end():
+    asked, first = listing("echo")
+    first, omitted = Server(put(first, ("result", "nextCursor"), "2")), all_but("echo", "add", "nap")
+    assert summaries(asked, first, omitted=omitted) == []
+    asked_again, last = listing("add", id=2)
+    (lost,) = faults(asked, first, asked_again | {"params": {"cursor": "2"}}, last, omitted=omitted)
+    assert (lost.summary, lost.where) == ("tools/list lacks an item", "tool:nap")
+
+
+@pytest.mark.parametrize(
+    ("present", "names", "said"),
+    [
+        (True, ["shelve", "extra"], []),
+        (True, ["shelve"], ["tools/list lacks an item"]),
+        (False, ["shelve"], []),
+        (False, ["shelve", "extra"], ["tools/list keeps an item that was removed"]),
+    ],
+)
+def test_a_list_shows_what_was_added_and_removed(present, names, said):
+    omitted = all_but("shelve", "extra")
+    assert (
+        summaries(call("shelve", 2, present=present), text("Shelved.", 2), *listing(*names), omitted=omitted)
+        == said
+    )
+    assert summaries(*listing(*names), omitted=omitted) == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [text("3"), text("3", structuredContent={"result": 3}), text("3.0", structuredContent=3, isError=False)],
+)
+def test_an_sdk_chooses_how_to_wrap_a_value(answer):
+    assert passes("tool-as-declared", call("add", a=1, b=2), answer)
+
+
+@pytest.mark.parametrize(
+    "answer", [text("4"), text("3", structuredContent={"result": "3"}), reply({"content": []})]
+)
+def test_the_value_is_judged_in_text_and_in_structured_content(answer):
+    assert summaries(call("add", a=1, b=2), answer) == ["The tool add gives other data than it was meant to"]
+
+
+def test_one_kind_of_value_is_one_cause_in_every_tool_and_a_plain_failure_is_the_tools_own():
+    def cause(asked):
+        return faults(asked, error())[0].cause
+
+    assert cause(call("echo", text="[1]")) == cause(call("limits", schema="null"))
+    assert (
+        len({cause(call("echo", text="a")).id, cause(call("stock")).id, cause(call("echo", text="1")).id})
+        == 3
+    )
+    assert cause(call("echo", text="a")).is_shrunk_from(cause(call("echo", text="1")))
+    assert not cause(call("echo", text="a")).explains(cause(call("echo", text="1")))
+
+
+@pytest.mark.parametrize(
+    ("excused", "neighbour"),
+    [
+        (call("echo", text="a", other=1), call("echo", text="a")),
+        (
+            call("booking", day="a", starts="a", ticket="a"),
+            call("booking", **DATA.tools["booking"]["examples"][0]),
+        ),
+        (call("octets", data="YQ"), call("octets", data="YQ==")),
+        (call("ask_link"), call("nothing")),
+        (read("memo://notes/..%2Fa"), read("memo://notes/b%2Fa")),
+        (read("memo://notes/"), read("memo://table/rows?start=")),
+        (read("memo://files/a#b"), read("memo://files/a/b")),
+        (read("memo://plane/point;x=a"), read("memo://table/rows?start=a")),
+    ],
+)
+def test_a_refusal_is_excused_only_where_an_sdk_has_a_reason(excused, neighbour):
+    judgement = judged(excused, error())
+    assert faults(excused, error()) == []
+    assert any(rule in FIDELITY for rule, _ in judgement.skips)
+    assert len(faults(neighbour, error())) == 1
+
+
+def test_a_value_that_may_be_refused_must_still_not_be_altered():
+    uri = "memo://notes/..%2Fa"
+    assert len(faults(read(uri), contents(uri, "Note: a", "text/plain"))) == 1
+
+
+def test_large_numbers_are_judged_only_where_the_language_has_them():
+    rounded = call("add", a=2**53 + 1, b=0), text(str(2**53))
+    assert summaries(*rounded) == [
+        "The tool add gives other data than it was meant to on an integer beyond 2^53"
+    ]
+    assert summaries(*rounded, omitted=["/server/numbers/integer"]) == []
+
+
+def test_a_number_beyond_a_double_may_be_refused_by_the_parser_and_not_be_turned_into_null():
+    sent = encode(call("series", numbers=[7])).replace(b"7", b"1e999")
+    assert summaries(sent, error(code=-32700)) == []
+    assert summaries(sent, text("None is no number.", isError=True)) == [
+        "The tool series fails on a number beyond a double"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "verb"),
+    [
+        ("fail", text("Masked.", isError=True), None),
+        ("fail", error(code=-32603), None),
+        ("fail", text("This tool always fails."), "succeeds though its handler raises"),
+        ("complain", text("Error: The shelf is empty.", isError=True), None),
+        ("complain", text("Masked.", isError=True), "loses the message that its handler raises"),
+        ("reject", error(**DATA.tools["reject"]["error"]), None),
+        ("reject", text("The ticket has expired.", isError=True), None),
+        (
+            "reject",
+            error(code=4001, message="The ticket has expired."),
+            "alters the error that its handler raises",
+        ),
+        ("refuse", text("The door is locked.", isError=True), None),
+        ("refuse", error(), "fails"),
+    ],
+)
+def test_what_a_handler_raises_reaches_the_client(name, answer, verb):
+    assert summaries(call(name), answer) == ([f"The tool {name} {verb}"] if verb else [])
+
+
+def test_an_internal_error_is_excused_only_where_the_handler_raises():
+    def rules(uri):
+        return {one.cause.rule for one in judged(read(uri), error(code=-32603)).failures}
+
+    assert rules("memo://broken") == set()
+    assert rules("memo://readme") == {"no-internal-error", "resource-as-declared"}
+
+
+def test_logs_are_owed_from_the_level_that_this_trace_set():
+    done = text("Logged 4 messages.")
+    assert passes("notifications-delivered", *AT_INFO, call("chatty"), *LOGS[1:], done)
+    assert summaries(*AT_INFO, call("chatty"), *LOGS[2:], done) == [
+        "notifications/message that a handler sends arrives only in part"
+    ]
+    # An earlier case on the connection may have set any level.
+    assert summaries(call("chatty"), done) == []
+    assert len(faults(AT_INFO[0], error(2, -32601), call("chatty"), done)) == 1
+    modern = call("chatty", meta={LOG_LEVEL_KEY: "error"}, revision=V2026_07_28)
+    assert passes("notifications-delivered", modern, LOGS[3], done, revision=V2026_07_28)
+
+
+def test_the_clients_answers_reach_the_handler_in_a_retry():
+    tool = DATA.tools["ask_both"]
+    (given,) = tool["answers"]
+    first = put(call("ask_both", revision=V2026_07_28), ("params", "_meta", CAPABILITIES_KEY), CAPABLE)
+    asked = reply({"resultType": "input_required", "inputRequests": tool["asks"], "requestState": "a"})
+    retry = first | {"id": 2, "params": first["params"] | {"inputResponses": given, "requestState": "a"}}
+
+    def said(answer):
+        return summaries(first, asked, retry, answer, revision=V2026_07_28)
+
+    assert said(text(given, 2)) == []
+    lossy = put(given, ("sample", "stopReason"), ABSENT)
+    assert said(text(lossy, 2)) == ["The client's answer to sampling/createMessage loses /stopReason"]
+    assert said(Server(asked, id=2)) == ["The tool ask_both asks again for what it was given"]

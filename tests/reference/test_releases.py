@@ -1,0 +1,21 @@
+"""The adapters add no fault: on real releases, the model finds the SDKs' own departures and no others."""
+
+import pytest
+
+from reference.playing import departures, played
+
+pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("reference")]
+
+SLASH = "an item of resources/list alters /uri"
+ESCAPES = "gives other data than it was meant to | a percent escape"
+PARSED = {"fails | text that is JSON", "gives other data than it was meant to | text that is JSON"}
+OVERFLOW = "fails | an overflowing number"
+DEPARTURES = {
+    "mcp==1.30.0": {SLASH, ESCAPES, *PARSED, OVERFLOW, "tool:stock | fails"},
+    "mcp==2.4.1": {"fails | a variable left out"},
+}
+
+
+@pytest.mark.parametrize("release", DEPARTURES)
+def test_a_release_departs_only_as_listed(release):
+    assert departures(played(release)) == DEPARTURES[release]
