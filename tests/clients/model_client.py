@@ -3,182 +3,129 @@
 It does no I/O of its own: `host` gives it its calls, takes its reports and makes its connections.
 """
 
-import base64
 import json
+import re
 
-MODERN = "2026-07-28"
-LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-META = "io.modelcontextprotocol/"
-INFO = {"name": "model", "version": "1"}
-ROOTS = {"roots": [{"uri": "file:///a"}]}
+import jsonschema_rs
+
+from clients.model_cache import Cache
+from clients.model_session import Failed, Session, name_of
+from clients.model_transport import MODERN, marks
+from hypothesis_mcp.case.calls import ECHO, ECHOED, PARAMS, REF_PATH
+from hypothesis_mcp.spec.methods import LISTS
+
+FEATURES = [
+    *(op for op in PARAMS if op not in (ECHO, ECHOED)),
+    *("call", "cancel", "answers", "timeout_ms", "cache", "resume_from", "handshake_timeout"),
+    *("_meta", "task", "inputResponses", "requestState"),
+    *("capabilities", "info", "headers", "middleware", "version=legacy", "cache=default", "cache=own store"),
+]
+_MOST_ROUNDS = 10
 
 
-class Failed(Exception):
-    pass
+class Client(Session):
+    state = None
+    """The latest `requestState`, which one fault gives to the next call."""
 
-
-def header_text(text):
-    plain = text.isascii() and text.isprintable() and text == text.strip() and not text.startswith("=?")
-    return text if plain else f"=?base64?{base64.b64encode(text.encode()).decode()}?="
-
-
-class Client:
-    def __init__(self, host, fault, settings):
-        self.host, self.fault = host, fault
-        self.version, self.session, self.id, self.tools = MODERN, None, 0, {}
-        self.timeout = settings["timeout_ms"] and settings["timeout_ms"] / 1000
-        self.socket = host.connect() if settings["transport"] == "stdio" else None
-
-    def headers(self, message):
-        method, params = message.get("method"), message.get("params", {})
-        headers = {
-            "Accept": "application/json" + ("" if self.fault == "json_only" else ", text/event-stream")
-        }
-        if self.session and self.fault != "forgets_session":
-            headers["Mcp-Session-Id"] = self.session
-        if method != "initialize" and self.fault != "no_version_header":
-            headers["MCP-Protocol-Version"] = self.version
-        if self.version == MODERN and method:
-            headers["Mcp-Method"] = method
-            if name := params.get("name") or params.get("uri"):
-                headers["Mcp-Name"] = header_text(name)
-            if "a" in params.get("arguments", {}) and self.fault != "mirrors_nothing":
-                headers["Mcp-Param-A"] = header_text(params["arguments"]["a"])
-        return headers
-
-    async def exchange(self, method, message):
-        """The response's status and headers, and the socket that its body comes on."""
-        body, socket = json.dumps(message) if message else "", self.host.connect()
-        headers = self.headers(message) | {"Host": "127.0.0.1", "Content-Length": len(body)}
-        forgotten = {
-            "deletes_no_session": "Mcp-Session-Id",
-            "deletes_with_no_version": "MCP-Protocol-Version",
-        }
-        if method == "DELETE":
-            headers.pop(forgotten.get(self.fault), None)
-        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        socket.write(f"{method} /mcp HTTP/1.1\r\n{head}\r\n{body}".encode())
-        status, received = await socket.readline(self.timeout), {}
-        while line := (await socket.readline(self.timeout)).strip():
-            name, _, received[name] = line.decode().partition(": ")
-        return status and int(status.split()[1]), received, socket
-
-    async def send(self, **members):
-        """Returns a function that gives each text that comes back, and then None."""
-        message = {"jsonrpc": "2.0", **members}
-        if self.socket:
-            self.socket.write(json.dumps(message).encode() + b"\n")
-            return self.reader(self.socket.readline)
-        status, headers, socket = await self.exchange("POST", message)
-        self.session = headers.get("mcp-session-id", self.session)
-        if status == 404 and self.fault != "ignores_404":
-            await self.initialize()
-        if headers.get("content-type") == "text/event-stream":
-            return self.reader(socket.readline, b"data: ")
-        return self.reader(socket.read)
-
-    def reader(self, read, prefix=b""):
-        async def next_text():
-            while text := await read(self.timeout):
-                if text.startswith(prefix):
-                    return text.removeprefix(prefix)
-            return None
-
-        return next_text
-
-    def messages(self, text):
-        try:
-            message = json.loads(text)
-        except ValueError:
-            if self.fault == "dies_of_noise":
-                raise
-            return []
-        batch = message if isinstance(message, list) and self.fault != "drops_batches" else [message]
-        return [one for one in batch if isinstance(one, dict) and one.get("jsonrpc") == "2.0"]
-
-    async def request(self, method, params, progress=False):
-        self.id += self.fault != "reuses_ids"
-        id, meta = self.id, {"progressToken": "p"} if progress else {}
-        if self.version == MODERN:
-            meta |= {META + "protocolVersion": MODERN, META + "clientCapabilities": {"roots": {}}}
-            meta |= {} if self.fault == "anonymous" else {META + "clientInfo": INFO}
-        try:
-            next_text = await self.send(id=id, method=method, params=params | {"_meta": meta})
-            while (text := await next_text()) is not None:
-                for message in self.messages(text):
-                    if "method" in message:
-                        await self.serve(message)
-                    elif message.get("id") == id or self.fault == "takes_any_reply":
-                        if isinstance(message.get("result"), dict):
-                            return message["result"]
-                        raise Failed(message.get("error"))
-        except TimeoutError:
-            if self.fault != "never_cancels":
-                cancelled = "another" if self.fault == "cancels_another" else id
-                await self.send(method="notifications/cancelled", params={"requestId": cancelled})
-            raise Failed(None) from None
-        if self.fault == "waits_for_ever":
-            await self.host.hang()
-        raise Failed(None)
-
-    async def serve(self, message):
-        if message["method"] == "notifications/progress" and self.fault != "loses_progress":
-            self.host.report("progress", value=message.get("params"))
-        if "id" not in message or (self.version == MODERN and self.fault != "always_responds"):
-            return
-        results = {"ping": {"pong": 1} if self.fault == "says_pong" else {}, "roots/list": ROOTS}
-        if message["method"] in results and self.fault != "refuses_ping":
-            await self.send(id=message["id"], result=results[message["method"]])
-        else:
-            await self.send(id=message["id"], error={"code": -32601, "message": "no"})
-
-    async def connect(self):
-        try:
-            await self.request("server/discover", {})
-        except Failed as failure:
-            code = (failure.args[0] or {}).get("code")
-            if (code == -32022 and self.fault != "always_falls_back") or (
-                code == -32602 and self.fault == "one_code"
-            ):
-                raise
-            await self.initialize()
-
-    async def initialize(self):
-        self.version, self.session = LEGACY[-1], None
-        params = {"protocolVersion": self.version, "capabilities": {"roots": {}}, "clientInfo": INFO}
-        self.version = (await self.request("initialize", params)).get("protocolVersion")
-        if self.version not in LEGACY and self.fault != "takes_any_version":
-            raise Failed(None)
-        if self.fault != "skips_initialized":
-            await self.send(method="notifications/initialized")
-
-    async def call(self, op, params, progress=False):
+    async def call(self, order):
+        op, params = order["op"], dict(order["params"])
+        if op.startswith("notifications/"):
+            return None if self.fault == "keeps_notifications" else await self.send(method=op, params=params)
         if "cursor" in params and self.fault == "trims_cursors":
             params["cursor"] = params["cursor"].strip()
-        result = await self.request(op, params, progress)
-        while result.get("resultType") == "input_required":
-            retry = {"inputResponses": dict.fromkeys(result.get("inputRequests", {}), ROOTS)}
+        if "arguments" in params and self.fault == "drops_nulls":
+            params["arguments"] = {name: one for name, one in params["arguments"].items() if one is not None}
+        if self.state and self.fault == "leaks_state":
+            params["requestState"] = self.state
+        if self.cache and order.get("cache", "use") == "use" and (kept := self.cache.get(op, params)):
+            return kept
+        result, rounds = await self.with_inputs(op, params, order)
+        if op in LISTS and "cursor" not in params and self.fault != "gives_one_page":
+            result = await self.with_later_pages(op, result, order)
+        result = await self.checked(op, params, result)
+        if self.cache:
+            self.cache.put(op, params, result, rounds > 0)
+        return result
+
+    async def relisting(self, op, params, order):
+        try:
+            return await self.request(op, params, order)
+        except Failed as failure:
+            is_mismatch = isinstance(failure.args[0], dict) and failure.args[0].get("code") == -32020
+            if not is_mismatch or self.fault == "never_relists":
+                raise
+        await self.request("tools/list", {})
+        return await self.request(op, params, order)
+
+    async def with_inputs(self, op, params, order):
+        result = await self.relisting(op, params, order)
+        for rounds in range(_MOST_ROUNDS):
+            if result.get("resultType") != "input_required" or self.version != MODERN:
+                return result, rounds
+            retry = {"inputResponses": await self.inputs(result.get("inputRequests", {}))}
             if "requestState" in result and self.fault != "drops_state":
-                retry["requestState"] = result["requestState"]
-            result = await self.request(op, params | retry)
-        if result.get("resultType", "complete") != "complete" and self.fault != "takes_any_type":
-            raise Failed(None)
-        return self.checked(op, params, result)
+                retry["requestState"] = self.state = result["requestState"]
+            result = await self.request(op, params | retry, order)
+        raise Failed(None)
+
+    async def inputs(self, asked):
+        found = {}
+        for key, one in asked.items():
+            answer = await self.serving.answer(one["method"], one.get("params", {}))
+            if "error" in answer:
+                raise Failed(None)
+            found[key] = answer["result"]
+        return found
+
+    async def with_later_pages(self, op, result, order):
+        member, seen, page = LISTS[op], [], result
+        while isinstance(cursor := page.get("nextCursor"), str) and cursor not in seen:
+            if not isinstance(result.get(member), list):
+                raise Failed(None)
+            seen.append(cursor)
+            page = await self.request(op, {"cursor": cursor}, order)
+            earlier = [] if self.fault == "keeps_last_page" else result[member]
+            result = {name: one for name, one in result.items() if name != "nextCursor"}
+            result[member] = earlier + page[member]
+            if not page[member] and self.fault == "stops_at_empty_page":
+                break
+        if seen and self.fault == "asks_past_the_end":
+            await self.request(op, {"cursor": seen[-1]}, order)
+        return result
 
     def may_keep(self, tool):
-        """It knows one lawful mark, which is all that the sweep uses."""
-        text = json.dumps(tool)
-        lawful = '"properties": {"a": {"type": "string", "x-mcp-header": "A"}}'
-        overlooked = {"allows_marked_numbers": '"number"', "allows_repeated_marks": '"x-mcp-header": "a"'}
-        return "x-mcp-header" not in text or lawful in text or overlooked.get(self.fault, lawful) in text
+        found = list(marks(tool.get("inputSchema")))
+        names = [str(name).lower() for name, _, _ in found]
+        kinds = ["string", "integer", "boolean", *["number"] * (self.fault == "allows_marked_numbers")]
+        return (
+            json.dumps(tool).count("x-mcp-header") == len(found)
+            and all(re.fullmatch("[a-z]+", name) for name in names)
+            and all(member.get("type", "string") in kinds for _, _, member in found)
+            and (len(set(names)) == len(names) or self.fault == "allows_repeated_marks")
+        )
 
-    def checked(self, op, params, result):
+    async def checked(self, op, params, result):
+        kind = result.get("resultType", "absent" if self.fault == "wants_a_type" else "complete")
+        if (
+            kind != "complete"
+            and (self.version == MODERN or kind == "absent")
+            and self.fault != "takes_any_type"
+        ):
+            raise Failed(None)
+        if result.get("cacheScope", "public") not in ("public", "private") and self.fault == "reads_ahead":
+            raise Failed(None)
         if op == "tools/list" and isinstance(result.get("tools"), list):
-            if self.fault != "lists_bad_tools":
-                result["tools"] = [tool for tool in result["tools"] if self.may_keep(tool)]
-            self.tools = {str(tool.get("name")): tool for tool in result["tools"] if isinstance(tool, dict)}
-        bound = op == "tools/call" and "outputSchema" in self.tools.get(params["name"], {})
-        if bound and isinstance(result["structuredContent"]["a"], str) and self.fault != "trusts_output":
+            tools = [tool for tool in result["tools"] if isinstance(tool, dict)]
+            result["tools"] = [
+                tool for tool in tools if self.fault == "lists_bad_tools" or self.may_keep(tool)
+            ]
+            self.tools = {str(tool.get("name")): tool for tool in result["tools"]}
+        schema = self.tools.get(params.get("name"), {}).get("outputSchema") if op == "tools/call" else None
+        if (
+            schema
+            and not result.get("isError")
+            and not await self.fits(schema, result.get("structuredContent"))
+        ):
             raise Failed(None)
         if "isError" in result and self.fault == "refuses_is_error":
             raise Failed(None)
@@ -186,22 +133,64 @@ class Client:
             result.pop("isError", None)
         return result
 
+    async def fits(self, schema, content):
+        if REF_PATH in json.dumps(schema) and self.fault == "fetches_refs":
+            await self.transport.exchange("GET", {}, REF_PATH)
+        if self.fault in ("trusts_output", "distrusts_output"):
+            return self.fault == "trusts_output"
+        dialect = (
+            jsonschema_rs.Draft7Validator if self.fault == "reads_draft_7" else jsonschema_rs.validator_for
+        )
+        try:
+            return dialect(schema, offline=True).is_valid(content)
+        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError):
+            return self.fault == "ignores_refs"
+
+    async def perform(self, order):
+        try:
+            self.host.report("result", value=await self.call(order), **name_of(order))
+        except Failed as failure:
+            error = failure.args[0] if isinstance(failure.args[0], dict) else {}
+            data = (
+                {"data": error["data"]}
+                if error.get("data") or (self.fault != "drops_empty_data" and "data" in error)
+                else {}
+            )
+            self.host.report(
+                "error",
+                error=f"Failed: {error.get('message')}",
+                code=error.get("code"),
+                **data,
+                **name_of(order),
+            )
+
 
 async def main(host, fault):
-    report = host.report
-    report("ready", progress=True, http=True)
-    client = Client(host, fault, json.loads(await host.stdin.readline()))
+    # The adapters of release 0.1.0 listed none.
+    features = {} if fault == "lists_no_features" else {"features": FEATURES}
+    host.report("ready", progress=True, http=True, **features)
+    client, named = Client(host, fault, json.loads(await host.stdin.readline())), {}
     try:
         await client.connect()
     except Failed as failure:
-        report("error", error=str(failure))
+        host.report("error", error=str(failure))
         return
-    report("connected", version=client.version)
-    while (call := json.loads(await host.stdin.readline()))["op"] != "close":
-        try:
-            report("result", value=await client.call(**call))
-        except Failed as failure:
-            report("error", error=str(failure))
-    if client.session and fault != "never_deletes":
-        await client.exchange("DELETE", {})
-    report("closed")
+    host.report("connected", version=client.version)
+    if "cache" in client.options and client.version == MODERN and fault != "caches_nothing":
+        client.cache = Cache(host.clock, fault)
+    while (order := json.loads(await host.stdin.readline()))["op"] != "close":
+        if order["op"] == "cancel":
+            client.cancelled.append(named[order["call"]])
+            if fault == "cancels_what_is_done" and (done := client.done.get(order["call"])):
+                await client.cancel("", done)
+            continue
+        client.serving.told, client.serving.cancelled = dict(order.get("answers", {})), []
+        if "call" in order:
+            client.cancelled[:] = [one for one in client.cancelled if one["call"] != order["call"]]
+            client.done.pop(order["call"], None)
+            named[order["call"]] = order
+            host.spawn(client.perform(order))
+        else:
+            await client.perform(order)
+    await client.transport.close()
+    host.report("closed")

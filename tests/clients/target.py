@@ -27,24 +27,39 @@ class Socket:
         self._link, self.write = link, write
         self.unread, self.closed = b"", False
 
-    async def readline(self, timeout=None):
-        await self._link.until(lambda: self.closed or b"\n" in self.unread, timeout)
-        line, newline, self.unread = self.unread.partition(b"\n")
-        return line + newline
-
-    async def read(self, timeout=None):
-        await self._link.until(lambda: self.closed, timeout)
-        data, self.unread = self.unread, b""
+    async def _take(self, is_enough, size):
+        await self._link.until(lambda: self.closed or is_enough())
+        data, self.unread = self.unread[: size()], self.unread[size() :]
         return data
+
+    async def readline(self):
+        return await self._take(
+            lambda: b"\n" in self.unread, lambda: self.unread.find(b"\n") + 1 or len(self.unread)
+        )
+
+    async def read(self):
+        return await self._take(lambda: False, lambda: len(self.unread))
+
+    async def read_some(self):
+        return await self._take(lambda: self.unread, lambda: len(self.unread))
+
+    async def read_exactly(self, size):
+        return await self._take(lambda: len(self.unread) >= size, lambda: size)
+
+    def close(self):
+        self.closed = True
+        self.write(b"")
 
 
 class ClientLink(VirtualLink):
-    """A link to the harness, and a host to the client."""
+    """A link to the harness, and a host to the client, whose tasks it runs in turn."""
 
     def __init__(self, fault):
         super().__init__()
         self.stdin, self._sockets = Socket(self), []
-        self._client = model_client.main(self, fault)
+        self._tasks, self._moved = [], False
+        self._main = model_client.main(self, fault)
+        self.spawn(self._main)
         self._resume()
 
     def report(self, event, **members):
@@ -52,28 +67,38 @@ class ClientLink(VirtualLink):
 
     def connect(self):
         key = len(self._sockets) + 1
-        self._sockets.append(Socket(self, lambda data: self.inputs.append(PeerData(key, data))))
+        self._sockets.append(
+            Socket(self, lambda data: self.inputs.append(PeerData(key, data, self.clock.now)))
+        )
         return self._sockets[-1]
+
+    def spawn(self, task):
+        self._tasks.append(task)
+        self._moved = True
 
     async def until(self, done, timeout=None):
         expired = []
         if timeout and not done():
             self.clock.later(timeout, lambda: (expired.append(True), self._resume()))
-        while not done():
-            if expired:
-                raise TimeoutError
+        while not done() and not expired:
             await suspend()
+        self._moved = True
 
-    async def hang(self):
-        await self.until(lambda: False)
+    async def sleep(self, seconds):
+        await self.until(lambda: False, seconds)
 
     def _resume(self):
-        self.run(self._step)
+        self._moved = True
+        while self._moved:
+            self._moved = False
+            for task in list(self._tasks):
+                self.run(self._step, task)
 
-    def _step(self):
+    def _step(self, task):
         with suppress(StopIteration):
-            return self._client.send(None)
-        return self.exit(0)
+            return task.send(None)
+        self._tasks.remove(task)
+        return self.exit(0) if task is self._main else None
 
     async def send(self, action):
         socket = self.stdin if isinstance(action, Write) else self._sockets[action.key - 1]
@@ -84,11 +109,13 @@ class ClientLink(VirtualLink):
         self._resume()
 
     async def close(self):
-        self._client.close()
+        for task in self._tasks:
+            task.close()
 
 
 def _connect(fault, setup, known):
-    return ClientPlayer(setup, {"transport": setup.transport}), ClientLink(fault)
+    url = {"url": "http://127.0.0.1:1/mcp"} if setup.transport == "http" else {}
+    return ClientPlayer(setup, {"transport": setup.transport} | url), ClientLink(fault)
 
 
 def runner_of(fault="", transport="stdio"):

@@ -3,18 +3,20 @@
 import json
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 
 import pytest
 
 from clients.target import runner_of
-from hypothesis_mcp.case import Case, CaseError
-from hypothesis_mcp.case.calls import is_playable
-from hypothesis_mcp.generate.client_scenes import call, case, reply
-from hypothesis_mcp.generate.clients import client_cases, sweep_clients
+from hypothesis_mcp.case import Case, CaseError, Http, Send
+from hypothesis_mcp.case.calls import BASIC, is_playable
+from hypothesis_mcp.case.client_delivery import Delivery
+from hypothesis_mcp.generate.client_steps import call, case, error, reply
+from hypothesis_mcp.generate.clients import client_cases, is_from_schema, sweep_clients
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.model.trace import ClientCalled, ClientReported
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.runner.probe import probe
 from mcp_skew.search.drawing import draw
@@ -59,6 +61,87 @@ PLANTED = [
     ("allows_repeated_marks", V2026_07_28, "http", "mirrored arguments", "drops-bad-tools"),
     ("deletes_no_session", V2025_11_25, "http", "a whole session", "echoes-session"),
     ("deletes_with_no_version", V2025_11_25, "http", "a whole session", "version-header"),
+    ("stalls_on_notifications", V2025_11_25, "stdio", "logs", "survives"),
+    ("waits_for_ever", V2025_11_25, "stdio", "an exit with calls in flight", "notices-exit"),
+    ("waits_for_ever", V2025_11_25, "http", "a refused resumption", "notices-broken-stream"),
+    ("only_reports_malformed", V2025_11_25, "stdio", "malformed responses", "ends-call"),
+    ("waits_after_202", V2025_11_25, "http", "no body", "ends-call"),
+    ("reads_ahead", V2025_11_25, "stdio", "later members", "ignores-later-members"),
+    ("wants_a_type", V2026_07_28, "stdio", "era probes", "result-type-absent"),
+    ("takes_replies_in_turn", V2025_11_25, "http", "calls in flight", "matches-replies"),
+    ("distrusts_output", V2025_11_25, "stdio", "structured output", "validates-output"),
+    ("reads_draft_7", V2025_11_25, "stdio", "dialects", "default-dialect"),
+    ("fetches_refs", V2026_07_28, "http", "a network reference", "fetches-no-ref"),
+    ("ignores_refs", V2026_07_28, "http", "a network reference", "fetches-no-ref"),
+    ("drops_meta", V2025_11_25, "stdio", "operations", "sends-arguments"),
+    ("drops_nulls", V2026_07_28, "stdio", "arguments", "sends-arguments"),
+    ("keeps_notifications", V2025_11_25, "http", "the caller's notifications", "sends-arguments"),
+    ("drops_title", V2025_11_25, "stdio", "a client with a name", "sends-settings"),
+    ("deletes_without_headers", V2025_11_25, "http", "a client with a name", "sends-settings"),
+    ("skips_middleware", V2026_07_28, "stdio", "middleware", "sends-settings"),
+    ("keeps_last_page", V2025_11_25, "stdio", "pages", "keeps-pages"),
+    ("stops_at_empty_page", V2026_07_28, "stdio", "pages", "keeps-pages"),
+    ("asks_past_the_end", V2025_11_25, "stdio", "pages", "keeps-pages"),
+    ("drops_empty_data", V2025_11_25, "stdio", "errors", "keeps-errors"),
+    ("drops_total", V2025_11_25, "stdio", "operations", "delivers-progress"),
+    ("loses_logs", V2025_11_25, "http", "the standalone stream", "keeps-notifications"),
+    ("logs_twice", V2026_07_28, "stdio", "logs", "keeps-notifications"),
+    ("drops_logger", V2025_11_25, "stdio", "logs", "keeps-notifications"),
+    ("answers_notifications", V2025_11_25, "stdio", "logs", "answers-no-notification"),
+    ("hides_limit", V2025_11_25, "stdio", "answers", "keeps-requests"),
+    ("hides_limit", V2026_07_28, "stdio", "answers", "keeps-requests"),
+    ("drops_reason", V2026_07_28, "stdio", "answers", "sends-answers"),
+    ("drops_error_data", V2025_11_25, "stdio", "failing callbacks", "sends-answers"),
+    ("hides_failures", V2025_11_25, "stdio", "failing callbacks", "sends-answers"),
+    ("cannot_cancel_zero", V2025_11_25, "stdio", "cancelled callbacks", "drops-cancelled"),
+    ("serves_everything", V2025_11_25, "stdio", "no callbacks", "declares-features"),
+    ("refuses_oddly", V2025_11_25, "stdio", "no callbacks", "refuses-roots"),
+    ("takes_any_mode", V2025_11_25, "stdio", "undeclared features", "elicitation-modes"),
+    ("wants_a_mode", V2025_11_25, "stdio", "forms", "elicitation-modes"),
+    ("takes_tools", V2025_11_25, "stdio", "undeclared features", "refuses-tools"),
+    ("never_cancels", V2026_07_28, "http", "a call's own timeout", "cancels-on-timeout"),
+    ("keeps_quiet", V2026_07_28, "stdio", "the caller cancels", "cancels-for-caller"),
+    ("keeps_quiet", V2026_07_28, "http", "the caller cancels", "cancels-for-caller"),
+    ("cancels_initialize", V2025_11_25, "stdio", "a silent handshake", "cancels-only-own"),
+    ("cancels_what_is_done", V2025_11_25, "stdio", "the caller cancels", "cancels-only-own"),
+    ("hurries", V2025_11_25, "stdio", "instructions", "awaits-handshake"),
+    ("has_one_token", V2026_07_28, "stdio", "calls in flight", "tokens-unique"),
+    ("leaks_state", V2026_07_28, "stdio", "calls in flight", "retry-faithful"),
+    ("invents_a_key", V2026_07_28, "stdio", "operations", "meta-key-format"),
+    ("names_no_prefix", V2026_07_28, "stdio", "errors", "meta-key-format"),
+    ("gets_json", V2025_11_25, "http", "a whole session", "accepts-stream"),
+    ("names_its_own_version", V2025_11_25, "http", "JSON replies", "version-negotiated"),
+    ("mirrors_null", V2026_07_28, "http", "mirrored arguments", "mirrors-headers"),
+    ("never_relists", V2026_07_28, "http", "a header mismatch", "relists-tools"),
+    ("knows_no_cr", V2025_11_25, "http", "spellings", "reads-responses"),
+    ("wants_exact_types", V2026_07_28, "http", "content types", "reads-responses"),
+    ("never_reconnects", V2025_11_25, "http", "retry", "reconnects"),
+    ("resumes_from_first", V2025_11_25, "http", "resumption", "resumes-from-last"),
+    ("ignores_retry", V2025_11_25, "http", "retry", "waits-for-retry"),
+    ("caches_by_method", V2026_07_28, "stdio", "cache keys", "cache-key"),
+    ("caches_retries", V2026_07_28, "stdio", "cache keys", "cache-key"),
+    ("caches_for_ever", V2026_07_28, "stdio", "cache lifetimes", "cache-fresh"),
+    ("keeps_stale_results", V2026_07_28, "http", "cache invalidation", "cache-fresh"),
+    ("broadcasts", V2026_07_28, "stdio", "two subscriptions", "correlates-subscriptions"),
+]
+
+# What else a fault breaks, as a consequence.
+ALSO = {
+    "takes_replies_in_turn": {"accepts-result", "keeps-data", "keeps-errors"},
+    "wants_a_type": {"survives"},
+    "keeps_last_page": {"keeps-data"},
+    "asks_past_the_end": {"cursor-opaque"},
+}
+# A correct client gives these rules nothing to look at in those cases.
+ONLY_ON_FAULT = {"cancels-only-own", "ends-call"}
+# Clients that are lawful in an awkward way, each with the labels of the cases that show it.
+AWKWARD = [
+    ("gives_one_page", V2026_07_28, "stdio", ("cursors", "pages")),
+    ("follows_no_redirect", V2025_11_25, "http", ("redirects",)),
+    ("opens_no_stream", V2025_11_25, "http", ("the standalone stream", "a standalone stream that fails")),
+    ("caches_nothing", V2026_07_28, "stdio", ("cache keys", "cache lifetimes", "cache invalidation")),
+    ("finishes_regardless", V2025_11_25, "stdio", ("cancelled callbacks",)),
+    ("never_reconnects", V2025_03_26, "http", ("resumption",)),
 ]
 
 
@@ -77,13 +160,19 @@ def judged(runner, cases):
 def test_a_fault_breaks_its_own_rule_only(fault, revision, transport, label, rule):
     cases = [one for one in swept(revision) if one.label == label]
     runner = runner_of(fault, transport)
-    # Taking a stray reply also leaves the real one for the next call, which then fails.
-    also = {"client-survives"} if fault == "takes_any_reply" else set()
-    assert judged(runner, cases)[0] == {f"client-{rule}"} | also
+    assert judged(runner, cases)[0] == {f"client-{one}" for one in (rule, *ALSO.get(fault, ()))}
     runner = runner_of("", transport)
     broken, exercised = judged(runner, cases)
     assert not broken
-    assert f"client-{rule}" in exercised or fault == "cancels_another"
+    assert f"client-{rule}" in exercised or rule in ONLY_ON_FAULT
+
+
+@pytest.mark.parametrize(("quirk", "revision", "transport", "labels"), AWKWARD)
+def test_an_awkward_client_is_not_condemned(quirk, revision, transport, labels):
+    cases = [one for one in swept(revision) if one.label in labels]
+    assert {one.label for one in cases} == {*labels}
+    broken, exercised = judged(runner_of(quirk, transport), cases)
+    assert (broken, bool(exercised)) == (set(), True)
 
 
 def test_every_client_rule_has_a_fault():
@@ -91,10 +180,14 @@ def test_every_client_rule_has_a_fault():
     assert {f"client-{rule}" for *_, rule in PLANTED} == own
 
 
-@pytest.mark.parametrize(("revision", "transport"), [(V2025_11_25, "stdio"), (V2026_07_28, "http")])
+@pytest.mark.parametrize(
+    ("revision", "transport"), list(product((V2025_11_25, V2026_07_28), ("stdio", "http")))
+)
 def test_a_correct_client_is_not_condemned(revision, transport):
     drawn = islice(draw(client_cases(revision, VENDORED), 0), 40)
-    cases = [*sweep_clients(revision, VENDORED, thorough=False, http=True), *drawn]
+    # Each revision's results go over one transport, and its scenes over both.
+    wants_all = (transport == "http") == (revision == V2026_07_28)
+    cases = [*(one for one in swept(revision) if wants_all or not is_from_schema(one)), *drawn]
     assert all(map(is_playable, cases))
     runner = runner_of("", transport)
     assert judged(runner, cases)[0] == set()
@@ -143,3 +236,43 @@ def test_an_argument_of_no_primitive_type_need_not_be_mirrored():
     assert untyped != case.steps
     runner = runner_of("mirrors_nothing", "http")
     assert judged(runner, [replace(case, steps=untyped)])[0] == set()
+
+
+def test_an_adapter_that_lists_no_features_gets_only_the_orders_of_release_0_1_0():
+    runner = runner_of("lists_no_features")
+    cases = [one for one in swept(V2026_07_28) if not is_from_schema(one) and one.transport == "stdio"]
+    played = [run_virtual(runner.play(one)) for one in cases]
+    orders = [one.call for each in played for one in each.trace.events if isinstance(one, ClientCalled)]
+    assert {order["op"] for order in orders} <= {*BASIC, "connect", "close"}
+    assert {name for order in orders for name in order} == {"op", "params", "progress"}
+    assert not any(one.judgement.failures for one in played)
+    exercised = {name for one in played for name in one.judgement.exercised}
+    assert "client-keeps-errors" in exercised
+    assert exercised.isdisjoint({"client-cache-key", "client-cancels-for-caller", "client-sends-answers"})
+
+
+def test_a_case_that_an_adapter_cannot_play_uses_up_no_process():
+    runner = runner_of("lists_no_features")
+    for one in (one for one in swept(V2026_07_28) if one.label.startswith("cache")):
+        assert run_virtual(runner.play(one)).trace.events == ()
+    assert len(runner.connector.opened) == 1
+
+
+def test_a_missing_resource_may_change_its_code_and_no_other_error_may():
+    def broken(data):
+        played = run_virtual(
+            runner_of().play(case(V2025_11_25, "", call("resources/read"), error(-32002, data)))
+        )
+        events = (
+            ClientReported(one.report | {"code": -32602}) if isinstance(one, ClientReported) else one
+            for one in played.trace.events
+        )
+        judgement = replace(played, trace=replace(played.trace, events=tuple(events))).judgement
+        return [failure.cause.rule for failure in judgement.failures]
+
+    assert (broken({"uri": "file:///a"}), broken({"a": 1})) == ([], ["client-keeps-errors"])
+
+
+def test_a_redirect_never_leaves_the_listener():
+    for location in ("//a.invalid/", "http://a.invalid/", "/\\a.invalid"):
+        assert Delivery.of(Send(b"", http=Http(headers=(("Location", location),)))).location is None

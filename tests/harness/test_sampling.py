@@ -6,7 +6,7 @@ import pytest
 
 from harness.virtual_runs import named
 from hypothesis_mcp.case import Case, Send, messages
-from hypothesis_mcp.generate.client_scenes import call, case, reply
+from hypothesis_mcp.generate.client_steps import call, case, reply
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.variant import Transport

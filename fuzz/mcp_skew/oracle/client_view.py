@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, same, walk
+from hypothesis_mcp.spec.later_members import later_members
 from hypothesis_mcp.spec.revisions import is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
 from hypothesis_mcp.spec.shapes import Schema, properties
 from mcp_skew.model import trace as model
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.variant import Role
+from mcp_skew.oracle.client_calls import Call, calls_of
 from mcp_skew.oracle.traits import ServerDefect, Topic
 
 # URIs that no parser rejects or rewrites: a simple path, on no host or on one that RFC 2606 reserves.
@@ -25,63 +26,11 @@ _FORMATS = {
     "byte": re.compile(r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==)?"),
 }
 # The specification's text restricts these further than its schema, or ties them to another exchange.
-_RESTRICTED = {"$schema", "lastModified", "task", "__proto__", "x-mcp-header", "execution"}
+_RESTRICTED = {"$schema", "task", "__proto__", "x-mcp-header", "execution"}
+# A client may limit the size of a message.
+_LONG = 2**19
+_TIMESTAMP = r"20[0-9]{2}-0[1-9]-(0[1-9]|1[0-9])T[01][0-9](:[0-5][0-9]){2}Z"
 _EMBEDDED = ("inputSchema", "outputSchema")
-
-
-@dataclass(eq=False)
-class Call:
-    """One call that the client was asked to make, and all that happened from then until the next."""
-
-    asked: Json
-    op: str
-    method: str
-    events: list[model.Event] = field(default_factory=list)
-    sent: list[Json] = field(default_factory=list)
-    """The client's messages."""
-    requests: list[Json] = field(default_factory=list)
-    """Those that make this call: the first request, then retries and further pages."""
-    outcome: Json = ABSENT
-    """What the client gave its caller."""
-    hung_up: bool = False
-    http_errors: list[int] = field(default_factory=list)
-    """The error statuses that its POSTs got."""
-
-    def add(self, event: model.Event) -> None:
-        if isinstance(event, model.Message):
-            if event.sender is Role.CLIENT:
-                self.sent.append(event.message)
-                if calls.is_request(event.message) and event.message["method"] == self.method:
-                    self.requests.append(event.message)
-        elif isinstance(event, model.ClientReported):
-            if self.outcome is ABSENT and get(event.report, "event") in calls.OUTCOMES:
-                self.outcome = event.report
-        elif isinstance(event, model.HungUp):
-            self.hung_up = True
-        elif isinstance(event, model.HttpResponse) and event.status >= 400:
-            on_post = any(post.stream == event.stream for post in self.http("POST"))
-            self.http_errors += [event.status] if on_post else []
-        self.events.append(event)
-
-    def http(self, verb: str) -> list[model.HttpRequest]:
-        return [one for one in self.events if isinstance(one, model.HttpRequest) and one.method == verb]
-
-    @cached_property
-    def received(self) -> list[Json]:
-        """The server's messages. The empty body of an HTTP error is not one."""
-        lines = (one for one in self.events if isinstance(one, model.Message) and one.sender is Role.SERVER)
-        return [one.message for one in lines if one.data or not self.http_errors]
-
-    def replies(self, request: Json) -> list[Json]:
-        return [one for one in self.received if same(get(one, "id"), request["id"]) and "method" not in one]
-
-    @cached_property
-    def reply(self) -> Json:
-        """The first reply to the first request."""
-        return next(iter(self.replies(self.requests[0])), ABSENT) if self.requests else ABSENT
-
-    def ended_in(self, event: str) -> bool:
-        return bool(get(self.outcome, "event") == event)
 
 
 class SentRequest(NamedTuple):
@@ -98,18 +47,15 @@ class ClientView:
     replies_ambiguous = False
 
     def __init__(self, trace: model.Trace, profile: Profile, spec: Spec) -> None:
-        self.trace, self.profile = trace, profile
+        self.trace, self.profile, self._spec = trace, profile, spec
         self.revision = trace.setup.revision
         self.modern = is_modern(self.revision)
         self.schema = spec[self.revision]
         self.joined = next((one for one in trace.events if isinstance(one, model.ClientConnected)), None)
-        self.calls: list[Call] = []
-        for event in trace.events:
-            if isinstance(event, model.ClientCalled):
-                op = str(event.call["op"])
-                self.calls.append(Call(event.call, op, calls.wire_method(op, self.revision)))
-            elif self.calls:
-                self.calls[-1].add(event)
+        self.calls = calls_of(trace)
+        told = self.joined.options if self.joined else get(self.calls and self.calls[0].asked, "options")
+        self.options: dict[str, Json] = told if isinstance(told, dict) else {}
+        """How the client was configured."""
         self.sent = [one for call in self.calls for one in call.sent]
         self.requests = [one for one in self.sent if calls.is_request(one)]
         self.fell_back = self.modern and has_initialize(self.sent)
@@ -135,6 +81,7 @@ class ClientView:
 
     def _defects_of(self, call: Call) -> set[str]:
         found: set[str] = {defect for message in call.received if (defect := self._defect(message, call))}
+        found |= {call.dead_end} if call.dead_end else set()
         # These traits go into ids, so their spelling is frozen.
         return found | {f"HTTP {status}" for status in call.http_errors if call.op != calls.CONNECT}
 
@@ -159,7 +106,7 @@ class ClientView:
             return ServerDefect.MALFORMED_RESPONSE
         request = next((one for one in self.requests if same(one["id"], message["id"])), None)
         if request is None:
-            return ServerDefect.STRAY_RESPONSE
+            return None if "resume_from" in call.asked else ServerDefect.STRAY_RESPONSE
         if (first := next(iter(call.replies(request)), message)) is not message:
             return ServerDefect.SECOND_RESPONSE if calls.is_response(first) and first != message else None
         result = message.get("result")
@@ -167,12 +114,51 @@ class ClientView:
             return None
         if self.modern and result.get("resultType") == "input_required":
             shape = self.schema.defs["InputRequiredResult"]
+        elif self.is_claimed(result) or self.fell_back:
+            return None
         elif self.modern and result.get("resultType") != "complete":
             # Only a server of an earlier revision may leave it out, so a client may reject this result.
             return ServerDefect.INVALID_RESULT
         else:
-            shape = self.schema.result(call.method)
+            shape = self.result_shape(call)
         return ServerDefect.INVALID_RESULT if self.schema.flaws(shape, result) else None
+
+    def is_claimed(self, result: Json) -> bool:
+        """True for the type of result that the client's extension adds."""
+        return "extension" in self.options and get(result, "resultType") == calls.ECHO_RESULT_TYPE
+
+    def result_shape(self, call: Call) -> Schema:
+        if get(call.requests, 0, "params", "task") is not ABSENT:
+            return self.schema.defs.get("CreateTaskResult", True)
+        # The caller says that the task is a tool's.
+        return self.schema.result("tools/call" if call.method == "tasks/result" else call.method)
+
+    def later_members(self, call: Call) -> list[Path]:
+        """Those in the call's result that only a later revision defines."""
+        result = get(call.reply, "result")
+        if self.modern or not isinstance(result, dict):
+            return []
+        paths = later_members(self._spec, self.revision, call.method, result)
+        return [path for path in paths if get(result, *path) is not ABSENT]
+
+    def reports(self, event: str) -> list[Json]:
+        """What the client's callbacks reported, during any call."""
+        reports = (one.report for one in self.trace.events if isinstance(one, model.ClientReported))
+        return [report for report in reports if get(report, "event") == event]
+
+    def answers(self, request: Json) -> list[Json]:
+        """The client's responses to a request of the server's."""
+        return [one for one in self.sent if same(get(one, "id"), request["id"]) and "method" not in one]
+
+    @property
+    def stayed_open(self) -> bool:
+        """True if the session was open before the case, and the call after it worked."""
+        last = self.calls[-1]
+        return bool(self.joined) and last.asked == calls.BARRIER and last.ended_in("result")
+
+    def is_respelled(self, call: Call) -> bool:
+        """True if an HTTP response was written in an unusual way, which has a rule of its own."""
+        return self.trace.setup.transport == "http" and bool(call.spellings)
 
     @cached_property
     def valid_results(self) -> dict[Call, bool]:
@@ -182,11 +168,13 @@ class ClientView:
             result = get(call.reply, "result")
             if not isinstance(result, dict) or self.defects_of[call] or call.op == calls.CONNECT:
                 continue
+            if call.cancelled or self.fell_back or self.is_respelled(call) or call.op == calls.LISTEN:
+                continue
             if result.get("resultType", "complete") == "complete":
                 # The schema lets every result have extra members, but the text wants a ping's to be empty.
                 extra = call.method == "ping" and result.keys() - {"_meta"}
                 excused = extra or call.hung_up or self.output_schema(call) is not ABSENT
-                found[call] = not excused and is_plain(self.schema, self.schema.result(call.method), result)
+                found[call] = not excused and is_plain(self.schema, self.result_shape(call), result)
         return found
 
     def listed(self, call: Call) -> Json:
@@ -207,10 +195,16 @@ class ClientView:
         # A handshake within the case counts only if it went as the standard one does.
         agreed = bool(self.calls) and get(self.calls[0].reply, "result", "protocolVersion") == self.revision
         openings = {stream for stream, body in bodies.items() if get(body, "method") == "initialize"}
+        # A request that comes before the reply to `initialize` may be answered before that is read.
+        early = [one["id"] for one in self.calls[0].before_reply if calls.is_request(one)] if agreed else []
         for one in self.trace.events:
             if isinstance(one, model.HttpRequest):
                 body = bodies.get(one.stream, ABSENT)
-                found.append(SentRequest(one.method, dict(one.headers), body, is_open, session))
+                is_early = (
+                    "method" not in body and body.get("id") in early if isinstance(body, dict) else False
+                )
+                state = (False, None) if is_early else (is_open, session)
+                found.append(SentRequest(one.method, dict(one.headers), body, *state))
             elif isinstance(one, model.HttpResponse) and agreed and not is_open and one.stream in openings:
                 session, is_open = dict(one.headers).get(SESSION.lower()), True
         return found
@@ -221,6 +215,14 @@ class ClientView:
         return [(one.headers, one.message) for one in self.http_requests if one.verb == "POST"]
 
 
+def first_change(schema: RevisionSchema, shape: Schema, sent: Json, got: Json) -> Path | None:
+    """The first value that the schema names and that did not arrive as it was sent."""
+    changed = (
+        path for path in known_leaves(schema, shape, sent) if not same(get(sent, *path), get(got, *path))
+    )
+    return next(filter(None, changed), None)
+
+
 def has_initialize(messages: list[Json]) -> bool:
     return any(get(message, "method") == "initialize" for message in messages)
 
@@ -229,11 +231,13 @@ def is_plain(schema: RevisionSchema, shape: Schema, value: Json) -> bool:
     """True if a value that fits its schema also has nothing that the text or JSON lets a client reject."""
     for path, one in walk(value):
         key = path[-1] if path else ""
+        if key == "lastModified" and not re.fullmatch(_TIMESTAMP, str(one)):
+            return False
         if key in _RESTRICTED or (path[-2:-1] == ("_meta",) and not re.fullmatch("[a-z]+", str(key))):
             return False
-        if type(one) in (int, float) and abs(one) >= 2**53:
+        if (type(one) in (int, float) and abs(one) >= 2**53) or (isinstance(one, str) and len(one) > _LONG):
             return False
-        if _has_surrogate(key) or _has_surrogate(one) or (key in _EMBEDDED and not _is_simple_schema(one)):
+        if has_surrogate(key) or has_surrogate(one) or (key in _EMBEDDED and not _is_simple_schema(one)):
             return False
     for _, here, one in schema.shapes.positions(shape, value):
         pattern = isinstance(one, str) and _FORMATS.get(str(schema.shapes.arm_for(here, one).get("format")))
@@ -242,7 +246,7 @@ def is_plain(schema: RevisionSchema, shape: Schema, value: Json) -> bool:
     return True
 
 
-def _has_surrogate(text: object) -> bool:
+def has_surrogate(text: object) -> bool:
     return isinstance(text, str) and not text.isascii() and bool(re.search("[\ud800-\udfff]", text))
 
 

@@ -3,14 +3,15 @@
 Whatever a case leaves unanswered gets a plain server's reply, unless the client has a timeout to run into.
 """
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, calls
-from hypothesis_mcp.case.messages import REFUSAL
+from hypothesis_mcp.case.client_delivery import Delivery, Spelling
+from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same, walk
-from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.methods import is_notification
+from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.trace import (
     ClientCalled,
     ClientConnected,
@@ -19,38 +20,30 @@ from mcp_skew.model.trace import (
     HungUp,
     Message,
     Setup,
+    Spelled,
     Trace,
     Truncated,
+    Waited,
 )
 from mcp_skew.model.variant import Role, Transport
+from mcp_skew.protocol import client_spelling
 from mcp_skew.protocol.actions import Input, Output, PeerData, StillBusy, Write
-from mcp_skew.protocol.client_ports import HttpPort, Peer, Port, StdioPort
+from mcp_skew.protocol.client_ports import Peer
+from mcp_skew.protocol.client_server import OpenCall, ScriptedServer, Stream
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
 
-_PORTS: dict[Transport, type[Port]] = {Transport.STDIO: StdioPort, Transport.HTTP: HttpPort}
 _MAX_EVENTS = 2_000
 # For what travels apart from a call's outcome, such as a cancellation in a POST of its own.
 _GRACE = 0.1
-
-
-@dataclass
-class _Call:
-    """The call under way."""
-
-    scripted_method: str | None = None
-    """The method of the request that the case's steps answer."""
-    request: Json = ABSENT
-    is_owed_reply: bool = False
-    outcome: Json = ABSENT
-
-    @property
-    def ended(self) -> bool:
-        return self.outcome is not ABSENT
-
-    def needs_us(self) -> bool:
-        return self.is_owed_reply or self.ended
+_BETWEEN_PIECES = 0.004
+# How long a client may take to reconnect where the server has not said. The SDKs take one second.
+_DEFAULT_RETRY_MS = 1500
+# The longest that a reference client holds a callback's answer.
+_HOLD_MS = 250
+_MARK = re.compile(rb'"\$(ID|TOKEN)(?::([a-z0-9]+))?"')
+_MARKED = {b"ID": ("id",), b"TOKEN": ("params", "_meta", "progressToken")}
 
 
 class ClientPlayer(Player):
@@ -58,135 +51,283 @@ class ClientPlayer(Player):
         """`address` tells the client where to connect."""
         super().__init__(setup)
         self._address = address
-        self._port = _PORTS[setup.transport](self.actions, self._record, self._heard)
+        self._origin = str(address.get("url", "")).rpartition("/")[0].encode()
+        self._server = ScriptedServer(setup, self.actions, self._record)
         self._reports = Lines()
         self._ready: Json = ABSENT
-        self._revision = setup.revision
-        """The one in use, which is an older one after the client has fallen back."""
-        self._capabilities: Json = {}
-        self._call = _Call(outcome={})
-        self._peer: Peer | None = None
+        self._options: dict[str, Json] = {}
+        self._is_new = True
         self._connected = self._hung_up = self._was_busy = False
-        self._answered: list[Json] = []
-        """The ids of our own requests that the client has answered."""
-        self._unsent: list[bytes] = []
+        self._callbacks = 0
+        """How many reports have come that are no outcome."""
+        self._unsent: list[tuple[Peer, bytes]] = []
+        self._last_stream: Stream | None = None
+        """The one that a hang-up would drop, if it is not the latest call's."""
 
     def accepts(self, case: Case) -> bool:
+        if not self._has_features(case):
+            return True
+        if self._is_new:
+            return Setup.of(case) == self.setup
         return case.revision == self.setup.revision and self._connected and _leaves_nothing(case)
 
+    def _has_features(self, case: Case) -> bool:
+        return {*calls.features_of(case)} <= {*map(str, items(self._ready, "features"))}
+
     def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
-        self.events, self._answered, self._waits, setup = [], [], waits, Setup.of(case)
+        self.events, self._waits, setup, server = [], waits, Setup.of(case), self._server
         alive = yield from self._until(lambda: self._ready is not ABSENT, waits.cold_start)
-        if alive and get(self._ready, setup.transport) is False:
+        if alive and (get(self._ready, setup.transport) is False or not self._has_features(case)):
             return Trace(setup)
+        self._is_new, self._options = False, calls.options_of(case)
+        server.answered, server.named, self._last_stream = [], {}, None
+        if any(Delivery.of(step).standalone for step in case.sends):
+            server.standalone = Stream()
         if alive and case.handshake and not self._connected:
-            self._ask({"op": calls.CONNECT})
-            alive = yield from self._until(lambda: self._call.ended, START_TIMEOUT)
-            if alive and (self._call.outcome["event"] != "connected" or self._revision != case.revision):
-                return Trace(setup, (ClientReported(self._call.outcome),))
+            connect = self._ask({"op": calls.CONNECT})
+            alive = yield from self._until(lambda: connect.ended, START_TIMEOUT)
+            if alive and (connect.outcome["event"] != "connected" or server.revision != case.revision):
+                return Trace(setup, (ClientReported(connect.outcome),))
             if alive:
                 # The end of the handshake may still be on its way.
-                self._ask(calls.BARRIER)
-                self._connected = alive = yield from self._until(lambda: self._call.ended, waits.timeout)
+                barrier = self._ask(calls.BARRIER)
+                self._connected = alive = yield from self._until(lambda: barrier.ended, waits.timeout)
         if alive:
-            self.events = [ClientConnected(self._capabilities, self._port.session)] if case.handshake else []
-            alive = yield from self._steps(case, setup.client_timeout_ms)
+            joined = ClientConnected(server.capabilities, server.port.session, self._options or None)
+            self.events = [joined] if case.handshake else []
+            alive = yield from self._steps(case)
         self.reusable &= alive and _leaves_nothing(case)
         if alive:
             return Trace(setup, tuple(self.events))
         cut_short = not self._output_ended and waits.linger < waits.timeout
         return Trace(setup, (*self.events, UNRESPONSIVE), cut_short)
 
-    def _steps(self, case: Case, timeout_ms: int | None) -> Steps[bool]:
+    def _steps(self, case: Case) -> Steps[bool]:
         """False if a call did not come to an end."""
-        last = None
+        server, last = self._server, None
         for step in case.steps:
             if call := calls.call_of(step):
-                if not (yield from self._end_call(timeout_ms)):
+                if not (yield from self._make_way()):
                     return False
-                if self._hung_up or (last == calls.CONNECT and self._call.outcome["event"] != "connected"):
-                    return True
+                if self._hung_up or (last == calls.CONNECT and server.call.outcome["event"] != "connected"):
+                    break
                 if not (call["op"] == calls.CONNECT and case.handshake):
-                    self._ask(call, calls.wire_method(last := call["op"], case.revision))
-                    seconds = {calls.CLOSE: 0, calls.CONNECT: START_TIMEOUT}.get(last, self._waits.timeout)
-                    yield from self._until(self._call.needs_us, seconds)
+                    last = call["op"]
+                    if not (yield from self._cancel(call) if last == calls.CANCEL else self._begin(call)):
+                        return False
             elif isinstance(step, Pause):
                 self._flush()
                 yield from self._pause(step)
+                self._record(Waited(step.ms))
             elif isinstance(step, HangUp):
-                self._hang_up()
+                yield from self._hang_up()
             elif not self._hung_up:
                 yield from self._say(step)
-        if not (yield from self._end_call(timeout_ms)):
-            return False
-        refused = last == calls.CONNECT and self._call.outcome["event"] == "error"
+        for open_call in dict.fromkeys([server.call, *server.named.values()]):
+            if not (yield from self._end(open_call)):
+                return False
+        refused = last == calls.CONNECT and server.call.outcome["event"] == "error"
+        if refused and self.setup.client_timeout_ms:
+            yield from self._hear_last_words()
         if self._hung_up or last == calls.CLOSE or refused:
             return True
-        self._ask(calls.BARRIER)
-        alive = yield from self._while_busy(lambda: self._call.ended, timeout_ms)
-        self.reusable &= get(self._call.outcome, "event") == "result"
+        barrier = self._ask(calls.BARRIER)
+        alive = yield from self._while_busy(lambda: barrier.ended, self.setup.client_timeout_ms)
+        self.reusable &= get(barrier.outcome, "event") == "result"
+        if alive and _holds_answer(case):
+            yield from self._listen(_GRACE)
         return alive
 
-    def _ask(self, call: Json, scripted_method: str | None = None) -> None:
+    def _ask(self, call: Json, scripted_method: str | None = None) -> OpenCall:
         """Have the client make a call."""
-        self._record(ClientCalled(call))
-        self._call = _Call(scripted_method)
+        self._server.call.scripted_method, self._last_stream = None, None
+        self._server.call = made = OpenCall(asked=call, scripted_method=scripted_method)
+        if "call" in call:
+            self._server.named[call["call"]] = made
         connect = self._address | {"timeout_ms": self.setup.client_timeout_ms}
-        order = connect if call["op"] == calls.CONNECT else {"params": {}} | call
+        connect |= {"options": self._options} if self._options else {}
+        self._order(call, connect if call["op"] == calls.CONNECT else {"params": {}} | call)
+        return made
+
+    def _order(self, call: Json, order: Json) -> None:
+        self._record(ClientCalled(call))
         self.actions.append(Write(encode(order) + b"\n"))
 
-    def _end_call(self, timeout_ms: int | None) -> Steps[bool]:
-        self._flush()
-        call = self._call
-        call.scripted_method = None
-        if call.is_owed_reply and self._peer and timeout_ms is None and not self._hung_up:
-            call.is_owed_reply = False
-            self._answer_plainly(call.request, self._peer)
-        elif self._peer and not call.is_owed_reply:
-            self._port.finish(self._peer)
-        ended = yield from self._while_busy(lambda: call.ended, timeout_ms)
-        if ended and call.is_owed_reply and timeout_ms is not None:
+    def _begin(self, call: Json) -> Steps[bool]:
+        op, server = call["op"], self._server
+        peer = server.call.peer
+        server.notified = []
+        made = self._ask(call, calls.wire_method(op, self.setup.revision))
+        if self.setup.transport is Transport.STDIO:
+            made.peer = peer
+        seconds = {calls.CLOSE: 0, calls.CONNECT: START_TIMEOUT}.get(op, self._waits.timeout)
+        yield from self._until(made.needs_us, seconds)
+        if is_notification(op) and get(made.outcome, "event") == "result":
+            yield from self._while_busy(lambda: op in server.notified)
+        return True
+
+    def _cancel(self, call: Json) -> Steps[bool]:
+        if (named := self._server.named.get(call["call"])) is None:
+            return True
+        self._server.notified = []
+        self._order(call, call)
+        was_running, named.is_owed_reply = not named.ended, False
+        ended = yield from self._while_busy(lambda: named.ended)
+        if ended and was_running:
+            yield from self._await_cancellation(named)
+        else:
             yield from self._listen(_GRACE)
-        call.is_owed_reply = False
         return ended
 
+    def _await_cancellation(self, call: OpenCall) -> Steps[bool]:
+        closes = is_modern(self._server.revision) and self.setup.transport is Transport.HTTP
+
+        def cancelled() -> bool:
+            closed = closes and call.peer is not None and not call.peer.open
+            return closed or "notifications/cancelled" in self._server.notified
+
+        return self._while_busy(cancelled)
+
+    def _make_way(self) -> Steps[bool]:
+        """End the latest call, unless it is one that goes on beside the next."""
+        self._flush()
+        latest = self._server.call
+        return latest in self._server.named.values() or (yield from self._end(latest))
+
+    def _end(self, call: OpenCall) -> Steps[bool]:
+        self._flush()
+        call.scripted_method, peer = None, call.peer if call.peer and call.peer.open else None
+        timeout_ms = call.asked.get("timeout_ms") if isinstance(call.asked, dict) else None
+        timeout_ms = timeout_ms or self.setup.client_timeout_ms
+        stays_open = peer and peer.stream and Spelling.LEFT_OPEN in peer.stream.spellings
+        if peer and call.is_owed_reply and timeout_ms is None:
+            call.is_owed_reply = False
+            self._server.answer_plainly(call.request, peer)
+        elif peer and not call.is_owed_reply and not stays_open:
+            self._server.port.finish(peer)
+        is_held = any("hold" in answer for answer in _answers(call.asked))
+        ended = yield from self._while_busy(lambda: call.ended, timeout_ms or is_held * _HOLD_MS)
+        if ended and call.is_owed_reply and timeout_ms is not None and call.asked["op"] != calls.CONNECT:
+            yield from self._await_cancellation(call)
+        if peer and stays_open:
+            self._server.port.finish(peer)
+        call.is_owed_reply, call.lost = False, None
+        return ended
+
+    def _hear_last_words(self) -> Steps[None]:
+        """A client that gives up on connecting exits, and what it wrote last may still be on its way."""
+        deadline = self.now + _GRACE + self._waits.linger
+        while not self._server.port.is_idle and deadline - self.now > _BETWEEN_PIECES:
+            before = self.now
+            yield deadline - self.now
+            # An output that has ended may end each wait at once, so time is made to pass.
+            self.now = max(self.now, before + _BETWEEN_PIECES)
+
     def _say(self, step: Send) -> Steps[None]:
-        call, data, marks = self._call, step.data, (encode(calls.ID), encode(calls.TOKEN))
-        if marks[0] in data and not call.is_owed_reply and not self._unsent and step.wait:
+        server, how = self._server, Delivery.of(step)
+        mark = _MARK.search(step.data)
+        call = server.named.get(mark[2].decode()) if mark and mark[2] else server.call
+        if call is None:
+            return
+        is_reply = get(step.message, "id") == calls.ID and get(step.message, "method") is ABSENT
+        is_retry = mark and encode(calls.ID) in step.data and (is_reply or step.message is ABSENT)
+        if is_retry and not call.is_owed_reply and not self._unsent and step.wait:
             # The request has had its reply, so this one is for a retry or a further page, if one comes.
             yield from self._while_busy(call.needs_us)
-        values = get(call.request, "id"), get(call.request, "params", "_meta", "progressToken")
-        for mark, value in zip(marks, values, strict=True):
-            if mark in data and value is ABSENT:
+            if call.invites_more and not call.is_owed_reply:
                 return
-            data = data.replace(mark, encode(value)) if mark in data else data
-        if self._peer is None or not self._peer.open:
+        stream: Stream = server.standalone if how.standalone and server.standalone else call
+        if stream is server.standalone:
+            yield from self._while_busy(lambda: stream.peer is not None)
+        data, peer = self._filled(step.data), stream.peer
+        if data is None or peer is None or not peer.open:
             return
-        self._record(Message(Role.SERVER, data, message := parse(data)))
-        if calls.is_response(message) and same(message["id"], values[0]):
-            call.is_owed_reply = False
-        if status := calls.status_of(step):
-            self._flush()
-            call.is_owed_reply = False
-            self._port.answer(self._peer, data, status)
+        self._last_stream = stream
+        self._note_spelling(how)
+        message = parse(data)
+        if data or (how.event_id is None and how.retry_ms is None):
+            self._record(Message(Role.SERVER, data, message))
+        is_last = calls.ends_request(message) and same(message["id"], get(call.request, "id"))
+        if is_last:
+            call.is_owed_reply, call.invites_more = False, _invites_more(message)
+        if how.status:
+            yield from self._respond(stream, peer, data, how)
             return
-        self._unsent.append(data)
-        if step.wait:
+        callbacks, framed = self._callbacks, server.port.framed(peer, data, how)
+        *pieces, rest = client_spelling.pieces(framed) if Spelling.SPLIT in how.spellings else [framed]
+        for piece in pieces:
+            self._unsent.append((peer, piece))
             self._flush()
-            if calls.is_request(message) and not is_modern(self._revision):
-                yield from self._while_busy(lambda: any(same(id, message["id"]) for id in self._answered))
+            yield from self._listen(_BETWEEN_PIECES)
+        self._unsent.append((peer, rest))
+        if not step.wait:
+            return
+        self._flush()
+        is_aside = stream is server.standalone or get(call.asked, "op") == calls.LISTEN
+        if calls.is_request(message) and not is_modern(server.revision):
+            yield from self._while_busy(lambda: any(same(id, message["id"]) for id in server.answered))
+        elif is_last and call in server.named.values():
+            yield from self._while_busy(lambda: call.ended)
+        elif is_aside and get(message, "method") is not ABSENT:
+            # Nothing else orders it with the steps that follow, which may be on another connection.
+            yield from self._while_busy(
+                lambda: self._callbacks > callbacks or (stream is call and call.ended)
+            )
+
+    def _filled(self, data: bytes) -> bytes | None:
+        """None if a mark stands for something that the client has not sent."""
+        for mark in list(_MARK.finditer(data)):
+            call = self._server.named.get(mark[2].decode()) if mark[2] else self._server.call
+            if call is None or (value := get(call.request, *_MARKED[mark[1]])) is ABSENT:
+                return None
+            data = data.replace(mark[0], encode(value))
+        return data.replace(encode(calls.REF), self._schema_url) if self._origin else data
+
+    @property
+    def _schema_url(self) -> bytes:
+        return b'"%b%b"' % (self._origin, calls.REF_PATH.encode())
+
+    def _note_spelling(self, how: Delivery) -> None:
+        kind = (how.content_type or "").partition(";")[0].lower()
+        is_respelled = kind in (JSON, SSE) and how.content_type != kind
+        for spelling in (*sorted(how.spellings), *[f"Content-Type: {how.content_type}"] * is_respelled):
+            self._record(Spelled(str(spelling)))
+
+    def _respond(self, stream: Stream, peer: Peer, body: bytes, how: Delivery) -> Steps[None]:
+        """Send a whole HTTP response."""
+        self._flush()
+        self._server.port.answer(peer, body, how)
+        if peer.head and peer.head.method == "GET" and peer.last_event_id is not None:
+            yield from self._await_reconnection(stream, peer)
+        elif isinstance(stream, OpenCall):
+            stream.is_owed_reply = False
+            if how.location:
+                yield from self._while_busy(stream.needs_us)
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
-        if unsent and self._peer:
-            self._port.say(self._peer, unsent)
+        for peer in dict.fromkeys(peer for peer, _ in unsent):
+            self._server.port.write(peer, b"".join(data for own, data in unsent if own is peer))
 
-    def _hang_up(self) -> None:
+    def _hang_up(self) -> Steps[None]:
         self._flush()
-        if self._peer:
-            self._record(HungUp())
-            self._port.drop(self._peer)
+        stream = self._last_stream or self._server.call
+        if (peer := stream.peer) is None or self._hung_up:
+            return
+        may_come_back = peer.last_event_id is not None or stream is self._server.standalone
+        self._record(HungUp(peer.key if may_come_back else None))
+        self._server.port.drop(peer)
+        if may_come_back:
+            yield from self._await_reconnection(stream, peer)
+        else:
             self._hung_up = True
+
+    def _await_reconnection(self, stream: Stream, lost: Peer) -> Steps[None]:
+        stream.lost, call = lost, stream if isinstance(stream, OpenCall) else None
+        # A client may wait longer after each attempt that fails.
+        retry_ms = _DEFAULT_RETRY_MS if lost.retry_ms is None else lost.retry_ms * 3 // 2
+        yield from self._while_busy(lambda: stream.lost is None or bool(call and call.ended), retry_ms)
+        self._hung_up |= bool(call and stream.lost)
 
     def _while_busy(self, done: Callable[[], bool], own_timeout_ms: int | None = None) -> Steps[bool]:
         """Wait up to the timeout, but give up early on a client that has gone idle."""
@@ -200,46 +341,46 @@ class ClientPlayer(Player):
 
     def receive(self, input: Input) -> None:
         if isinstance(input, PeerData):
-            self._port.receive(input)
+            self._server.port.receive(input)
         elif isinstance(input, StillBusy):
             self._was_busy = True
         elif isinstance(input, Output):
             self._output_ended = not input.data
-            for report in (parse(line) for line in self._reports.feed(input.data) if line):
-                if get(report, "event") == "ready":
-                    self._ready = report
-                    continue
-                self._record(ClientReported(report))
-                if get(report, "event") in calls.OUTCOMES and not self._call.ended:
-                    self._call.outcome = report
+            for line in filter(None, self._reports.feed(input.data)):
+                self._reported(parse(line))
 
-    def _heard(self, message: Json, peer: Peer) -> None:
-        if not calls.is_request(message):
-            self._answered.append(get(message, "id"))
+    def _reported(self, report: Json) -> None:
+        if get(report, "event") == "ready":
+            self._ready = report
             return
-        if message["method"] == "initialize":
-            self._revision = min(self.setup.revision, LEGACY[-1])
-            self._capabilities = get(message, "params", "capabilities")
-        elif get(message, "params", "_meta", VERSION_KEY) is not ABSENT:
-            self._capabilities = get(message, "params", "_meta", CAPABILITIES_KEY)
-        if message["method"] == self._call.scripted_method:
-            self._call.request, self._call.is_owed_reply, self._peer = message, True, peer
-        else:
-            self._answer_plainly(message, peer)
-
-    def _answer_plainly(self, request: Json, peer: Peer) -> None:
-        method, revision = request["method"], self._revision
-        known = method in (*calls.PARAMS, calls.wire_method(calls.CONNECT, revision))
-        body = {"result": calls.plain_result(method, revision)} if known else REFUSAL
-        if method in LISTS and get(request, "params", "cursor") is not ABSENT:
-            body = {"result": body["result"] | {LISTS[method]: []}}
-        message = {"jsonrpc": "2.0", "id": request["id"]} | body
-        self._record(Message(Role.SERVER, data := encode(message), message))
-        self._port.answer(peer, data, 400 if method == "server/discover" and not known else 200)
+        self._record(ClientReported(report))
+        name = get(report, "call")
+        call = self._server.named.get(name) if isinstance(name, str) else self._server.call
+        if get(report, "event") not in calls.OUTCOMES:
+            self._callbacks += 1
+        elif call and not call.ended:
+            call.outcome = report
 
     def _record(self, event: Event) -> None:
         if len(self.events) <= _MAX_EVENTS:
             self.events.append(event if len(self.events) < _MAX_EVENTS else Truncated())
+
+
+def _answers(call: Json) -> list[Json]:
+    return list(answers.values()) if isinstance(answers := get(call, "answers"), dict) else []
+
+
+def _holds_answer(case: Case) -> bool:
+    return any("hold" in answer for step in case.steps for answer in _answers(calls.call_of(step)))
+
+
+def _invites_more(reply: Json) -> bool:
+    result = get(reply, "result")
+    return get(result, "nextCursor") is not ABSENT or get(result, "resultType") == "input_required"
+
+
+def _may_be_cached(message: Json) -> bool:
+    return any(path[-1:] == ("ttlMs",) and value != 0 for path, value in walk(message))
 
 
 def _leaves_nothing(case: Case) -> bool:
@@ -248,8 +389,11 @@ def _leaves_nothing(case: Case) -> bool:
         return False
     return not any(
         get(step.message, "op") in (calls.CONNECT, calls.CLOSE)
-        or (calls.status_of(step) or 0) > 200
+        or (how := Delivery.of(step)).standalone
+        or (how.status or 0) > 200
+        or how.event_id is not None
+        or how.retry_ms is not None
         or any(get(tool, "name") == calls.TOOL for tool in items(step.message, "result", "tools"))
-        or any(path[-1:] == ("ttlMs",) and value != 0 for path, value in walk(step.message))
+        or (is_modern(case.revision) and _may_be_cached(step.message))
         for step in case.sends
     )

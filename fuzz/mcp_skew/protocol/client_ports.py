@@ -3,15 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Final
 
 import h11
 
+from hypothesis_mcp.case.calls import REF_PATH
+from hypothesis_mcp.case.client_delivery import Delivery, Spelling
 from hypothesis_mcp.case.headers import JSON, SESSION, SSE
 from hypothesis_mcp.jsontext import Json, get, parse
-from mcp_skew.model.trace import Event, HttpRequest, HttpResponse, Message, Truncated
+from mcp_skew.model.trace import (
+    Event,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseEnd,
+    Message,
+    SchemaFetched,
+    SseEvent,
+    Truncated,
+)
 from mcp_skew.model.variant import Role
+from mcp_skew.protocol import client_spelling
 from mcp_skew.protocol.actions import Action, ClosePeer, PeerData, WriteToPeer
 from mcp_skew.protocol.framing import MAX_LINE, Lines
+
+USUAL: Final = Delivery()
+
+_BOM = "\ufeff".encode()
 
 
 @dataclass(eq=False)
@@ -23,24 +40,42 @@ class Peer:
     lines: Lines = field(default_factory=Lines)
     http: h11.Connection = field(default_factory=lambda: h11.Connection(h11.SERVER))
     head: HttpRequest | None = None
+    target: bytes = b""
     body: bytearray = field(default_factory=bytearray)
-    streaming: bool = False
+    stream: Delivery | None = None
+    """How the event stream began, once it has."""
+    last_event_id: str | None = None
+    retry_ms: int | None = None
+    heard_at: float = 0.0
+    """When the latest bytes were read from it, by a clock that never stops."""
 
 
 class Port(ABC):
     def __init__(
-        self, actions: list[Action], record: Callable[[Event], None], heard: Callable[[Json, Peer], None]
+        self,
+        actions: list[Action],
+        record: Callable[[Event], None],
+        heard: Callable[[Json, Peer], None],
+        wants_stream: Callable[[Peer], None],
     ) -> None:
-        self._actions, self._record, self._heard = actions, record, heard
+        """`heard` is given each message, and `wants_stream` each GET."""
+        self._actions, self._record, self._heard, self._wants_stream = actions, record, heard, wants_stream
         self._peers: dict[int, Peer] = {}
         self.session: str | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._peers
 
     def receive(self, input: PeerData) -> None:
         peer = self._peers.get(input.key) or self._peers.setdefault(input.key, Peer(input.key))
         if input.data:
+            peer.heard_at = input.at
             self._feed(peer, input.data)
-        else:
-            self.drop(peer)
+            return
+        if peer.head:
+            self._record(HttpResponseEnd(peer.key, "broken", b""))
+        self.drop(peer)
 
     def drop(self, peer: Peer) -> None:
         peer.open = False
@@ -51,12 +86,15 @@ class Port(ABC):
     def _feed(self, peer: Peer, chunk: bytes) -> None: ...
 
     @abstractmethod
-    def say(self, peer: Peer, messages: list[bytes]) -> None:
-        """Send messages in one write, leaving room for more."""
+    def framed(self, peer: Peer, message: bytes, how: Delivery = USUAL) -> bytes:
+        """What to write to send a message, leaving room for more."""
 
-    def answer(self, peer: Peer, body: bytes, status: int = 200) -> None:
+    def write(self, peer: Peer, data: bytes) -> None:
+        self._actions.append(WriteToPeer(peer.key, data))
+
+    def answer(self, peer: Peer, body: bytes, how: Delivery = USUAL) -> None:
         """Send the last that there is to say about a request."""
-        self.say(peer, [body])
+        self.write(peer, self.framed(peer, body, how))
 
     def finish(self, peer: Peer) -> None:  # noqa: B027
         """Say no more about a request. The connection stays open, unless it carries only that one."""
@@ -73,12 +111,12 @@ class StdioPort(Port):
                 self._record(Message(Role.CLIENT, line, message := parse(line)))
                 self._heard(message, peer)
 
-    def say(self, peer: Peer, messages: list[bytes]) -> None:
-        self._actions.append(WriteToPeer(peer.key, b"".join(message + b"\n" for message in messages)))
+    def framed(self, peer: Peer, message: bytes, how: Delivery = USUAL) -> bytes:
+        return client_spelling.line(message, how)
 
 
 class HttpPort(Port):
-    """Offers no standalone stream, and gives a new session id to each `initialize`."""
+    """Gives a new session id to each `initialize`."""
 
     def _feed(self, peer: Peer, chunk: bytes) -> None:
         peer.http.receive_data(chunk)
@@ -87,6 +125,7 @@ class HttpPort(Port):
                 if isinstance(event, h11.Request):
                     headers = tuple((name.decode(), value.decode("latin-1")) for name, value in event.headers)
                     peer.head = HttpRequest(peer.key, event.method.decode(), headers, None)
+                    peer.target = event.target
                 elif isinstance(event, h11.Data) and len(peer.body) < MAX_LINE:
                     peer.body += event.data
                 elif isinstance(event, h11.EndOfMessage) and peer.head:
@@ -97,17 +136,23 @@ class HttpPort(Port):
             self.drop(peer)
 
     def _serve(self, peer: Peer, head: HttpRequest) -> None:
-        self._record(head)
-        if head.method != "POST":
-            self.answer(peer, b"", 200 if head.method == "DELETE" else 405)
+        if peer.target == REF_PATH.encode():
+            self._record(SchemaFetched())
+            self.answer(peer, b"{}")
             return
-        data = bytes(peer.body)
-        self._record(Message(Role.CLIENT, data, message := parse(data), peer.key))
-        if get(message, "method") == "initialize":
-            self.session = f"session-{peer.key}"
-        if not isinstance(message, dict) or not {"id", "method"} <= message.keys():
-            self.answer(peer, b"", 202)
-        self._heard(message, peer)
+        self._record(head)
+        if head.method == "GET":
+            self._wants_stream(peer)
+        elif head.method != "POST":
+            self.answer(peer, b"", Delivery(status=200 if head.method == "DELETE" else 405))
+        else:
+            data = bytes(peer.body)
+            self._record(Message(Role.CLIENT, data, message := parse(data), peer.key))
+            if get(message, "method") == "initialize":
+                self.session = f"session-{peer.key}"
+            if not isinstance(message, dict) or not {"id", "method"} <= message.keys():
+                self.answer(peer, b"", Delivery(status=202))
+            self._heard(message, peer)
 
     def _head(self, peer: Peer, status: int, headers: dict[str, str]) -> bytes:
         if self.session and status == 200:
@@ -116,19 +161,44 @@ class HttpPort(Port):
         lines = (f"{name}: {value}\r\n" for name, value in headers.items())
         return f"HTTP/1.1 {status} -\r\nconnection: close\r\n{''.join(lines)}\r\n".encode()
 
-    def say(self, peer: Peer, messages: list[bytes]) -> None:
-        head = b"" if peer.streaming else self._head(peer, 200, {"content-type": SSE})
-        peer.streaming = True
-        events = (b"event: message\ndata: %b\n\n" % one.replace(b"\n", b"\ndata: ") for one in messages)
-        self._actions.append(WriteToPeer(peer.key, head + b"".join(events)))
+    def begin_stream(self, peer: Peer, how: Delivery = USUAL) -> None:
+        peer.stream, headers = how, {"content-type": how.content_type or SSE}
+        if Spelling.CHUNKED in how.spellings:
+            headers["transfer-encoding"] = "chunked"
+        super().write(peer, self._head(peer, 200, headers))
 
-    def answer(self, peer: Peer, body: bytes, status: int = 200) -> None:
-        if peer.streaming:
-            self.say(peer, [body])
+    def framed(self, peer: Peer, message: bytes, how: Delivery = USUAL) -> bytes:
+        mark = _BOM if peer.stream is None and Spelling.BOM in how.spellings else b""
+        if peer.stream is None:
+            self.begin_stream(peer, how)
+        if how.event_id is not None or how.retry_ms is not None:
+            retry = None if how.retry_ms is None else str(how.retry_ms)
+            self._record(SseEvent(peer.key, how.event_id, None, retry, bool(message)))
+            peer.last_event_id = how.event_id or peer.last_event_id
+            peer.retry_ms = peer.retry_ms if how.retry_ms is None else how.retry_ms
+        return mark + client_spelling.event(message, how)
+
+    def write(self, peer: Peer, data: bytes) -> None:
+        is_chunked = peer.stream and Spelling.CHUNKED in peer.stream.spellings
+        super().write(peer, b"%x\r\n%b\r\n" % (len(data), data) if is_chunked else data)
+
+    def answer(self, peer: Peer, body: bytes, how: Delivery = USUAL) -> None:
+        if peer.stream:
+            self.write(peer, self.framed(peer, body))
+            self.finish(peer)
         else:
-            headers = {"content-length": str(len(body))} | ({"content-type": JSON} if body else {})
-            self._actions.append(WriteToPeer(peer.key, self._head(peer, status, headers) + body))
-        self.drop(peer)
+            headers = {"content-length": str(len(body))}
+            if body or how.content_type:
+                headers["content-type"] = how.content_type or JSON
+            if how.location:
+                headers["location"] = how.location
+            self.write(peer, self._head(peer, how.status or 200, headers) + body)
+            self.drop(peer)
 
     def finish(self, peer: Peer) -> None:
+        if peer.stream is None:
+            # Even a request that was cancelled gets an HTTP response.
+            self.begin_stream(peer)
+        if peer.stream and Spelling.CHUNKED in peer.stream.spellings:
+            self.write(peer, b"")
         self.drop(peer)

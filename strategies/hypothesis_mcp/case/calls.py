@@ -1,35 +1,66 @@
 """The vocabulary of a case for a client: calls that it is made to make, and a plain server's replies."""
 
+from collections.abc import Iterator
 from typing import Final
 
 from hypothesis_mcp.case import Case, Send, Step
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type
 from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, V2025_11_25, is_modern
 
 ID: Final = "$ID"
 TOKEN: Final = "$TOKEN"
-"""In a server's bytes, these strings stand for the id and progress token of the client's latest request."""
-STATUS: Final = "Status"
-"""On HTTP, a step with this among its headers is a whole response, not an event on a stream."""
+"""In a server's bytes, these strings stand for the id and progress token of the client's latest request.
+
+With a colon and a name after them, they are those of the call that has that name.
+"""
+REF: Final = "$REF"
+REF_PATH: Final = "/harness-schema.json"
+"""On HTTP the first stands for the URL of a schema on the harness's own listener, which has this path."""
 
 CONNECT: Final = "connect"
+CANCEL: Final = "cancel"
 CLOSE: Final = "close"
+LISTEN: Final = "subscriptions/listen"
 OUTCOMES: Final = ("result", "error", "unsupported", "connected", "closed")
 """The reports with which a reference client ends a call."""
 TOOL: Final = "the-tool"
-PARAMS: Final[dict[str, Json]] = {
+RESOURCE: Final = "file:///the-resource"
+ECHO: Final = "example/echo"
+ECHOED: Final = "notifications/example/echoed"
+ECHO_RESULT_TYPE: Final = "echo"
+"""The request, the notification and the result type of the extension that a reference client can be given."""
+STAMP: Final = {"stamp": "middleware"}
+"""What a reference client's middleware adds to the `_meta` of each request."""
+
+_BASIC_PARAMS: dict[str, Json] = {
     "ping": {},
     **{method: {} for method in LISTS},
     "tools/call": {"name": TOOL, "arguments": {}},
     "prompts/get": {"name": "the-prompt"},
-    "resources/read": {"uri": "file:///the-resource"},
+    "resources/read": {"uri": RESOURCE},
     "completion/complete": {
         "ref": {"type": "ref/prompt", "name": "the-prompt"},
         "argument": {"name": "a", "value": "a"},
     },
 }
-"""The methods that a reference client can call, each with the least that it needs."""
+BASIC: Final = tuple(_BASIC_PARAMS)
+"""The methods that every reference client can be asked to call."""
+PARAMS: Final[dict[str, Json]] = _BASIC_PARAMS | {
+    "resources/subscribe": {"uri": RESOURCE},
+    "resources/unsubscribe": {"uri": RESOURCE},
+    "logging/setLevel": {"level": "info"},
+    LISTEN: {"notifications": {}},
+    "tasks/get": {"taskId": "a"},
+    "tasks/result": {"taskId": "a"},
+    "tasks/cancel": {"taskId": "a"},
+    "tasks/list": {},
+    "notifications/roots/list_changed": {},
+    "notifications/progress": {"progressToken": "a", "progress": 1},
+    ECHO: {"text": "a"},
+    ECHOED: {"text": "a"},
+}
+"""All that a reference client may be able to send, each with the least that it needs."""
 BARRIER: Final = {"op": "prompts/get", "params": {"name": "barrier"}}
 """The call that shows a session to be alive. Every revision has it, and none lets it be cached."""
 
@@ -40,6 +71,9 @@ _CAPABILITIES: Json = {
     "completions": {},
     "logging": {},
 }
+_TASK_CAPABILITY: Json = {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}
+_THEN = "2025-01-02T03:04:05Z"
+TASK: Final = {"taskId": "a", "status": "working", "createdAt": _THEN, "lastUpdatedAt": _THEN, "ttl": 60_000}
 _RESULTS: dict[str, Json] = {
     **{method: {member: []} for method, member in LISTS.items()},
     "tools/list": {"tools": [{"name": TOOL, "inputSchema": {"type": "object"}}]},
@@ -47,10 +81,31 @@ _RESULTS: dict[str, Json] = {
     "prompts/get": {"messages": []},
     "resources/read": {"contents": []},
     "completion/complete": {"completion": {"values": []}},
+    "tasks/get": TASK | {"status": "completed"},
+    "tasks/cancel": TASK | {"status": "cancelled"},
+    "tasks/result": {"content": []},
+    "tasks/list": {"tasks": []},
+    ECHO: {"text": "a"},
     "initialize": {"capabilities": _CAPABILITIES, "serverInfo": {"name": "mcp-skew", "version": "1"}},
     "server/discover": {"capabilities": _CAPABILITIES},
 }
-_CACHEABLE = (*LISTS, "resources/read", "server/discover")
+CACHEABLE: Final = (*LISTS, "resources/read", "server/discover")
+# What a call may have beside `op`, `params` and `progress`, and what a `connect` may have in `options`.
+_CALL_OPTIONS = {"call": str, "timeout_ms": int, "cache": str, "answers": dict, "resume_from": str}
+_CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
+    "api": ("session", "group"),
+    "version": ("legacy", "modern"),
+    "cache": ("default", "own store", "failing store"),
+    "capabilities": dict,
+    "info": dict,
+    "headers": dict,
+    "middleware": (True,),
+    "extension": (True,),
+    "keep_open": (True,),
+    "read_incoming": (True,),
+}
+# Release 0.1.0 did not ask a reference client to pass these on.
+_LATER_PARAMS = ("_meta", "task", "inputResponses", "requestState")
 
 
 def call_of(step: Step) -> dict[str, Json] | None:
@@ -68,30 +123,94 @@ def is_playable(case: Case) -> bool:
 
 
 def _is_callable(call: dict[str, Json], index: int, count: int) -> bool:
+    if not _is_timeout(call.get("timeout_ms", 100)):
+        return False
     if call["op"] == CONNECT:
-        timeout = call.get("timeout_ms", 100)
-        return index == 0 and type(timeout) is int and 100 <= timeout <= 60_000
+        options = call.get("options", {})
+        return index == 0 and isinstance(options, dict) and all(map(_is_option, options, options.values()))
     if call["op"] == CLOSE:
         return index == count - 1
+    if call["op"] == CANCEL:
+        return index > 0 and isinstance(call.get("call"), str)
     if not isinstance(call["op"], str) or call["op"] not in PARAMS:
         return False
     params = call.get("params", {})
-    if not _has_all(params, PARAMS[call["op"]]):
+    least = PARAMS[call["op"]]
+    if call["op"] == "completion/complete" and get(params, "ref", "type") == "ref/resource":
+        least = least | {"ref": {"uri": RESOURCE}}
+    if not _has_all(params, least):
         return False
-    return isinstance(params.get("cursor", ""), str) and isinstance(params.get("context", {}), dict)
+    if any(type(call[name]) is not kind for name, kind in _CALL_OPTIONS.items() if name in call):
+        return False
+    if call.get("cache", "use") not in ("use", "refresh", "bypass"):
+        return False
+    if not all(map(_is_answer, call.get("answers", {}).values())):
+        return False
+    objects = (params.get(name, {}) for name in ("context", "_meta", "task"))
+    return isinstance(params.get("cursor", ""), str) and all(isinstance(one, dict) for one in objects)
+
+
+def _is_timeout(ms: Json) -> bool:
+    return type(ms) is int and 100 <= ms <= 60_000
+
+
+def _is_option(name: str, value: Json) -> bool:
+    allowed = _CONNECT_OPTIONS.get(name, ())
+    if name == "info":
+        return _has_all(value, {"name": "", "version": ""})
+    if name == "headers":
+        return isinstance(value, dict) and all(isinstance(one, str) for one in value.values())
+    if name == "capabilities":
+        return isinstance(value, dict) and all(isinstance(one, dict) for one in value.values())
+    return isinstance(allowed, tuple) and any(value == one and type(value) is type(one) for one in allowed)
+
+
+def _is_answer(answer: Json) -> bool:
+    match answer:
+        case {"result": dict()} | {"error": {"code": int(), "message": str()}} | {"raise": str()}:
+            return True
+    return isinstance(answer, dict) and answer.keys() == {"hold"}
 
 
 def _has_all(value: Json, least: Json) -> bool:
     if isinstance(least, dict):
         return isinstance(value, dict) and all(_has_all(get(value, key), one) for key, one in least.items())
+    if not isinstance(least, str):
+        return type(value) in (int, float)
     # A resource's name has to stay an address, and a reference's type what it is.
     return isinstance(value, str) and value.startswith(least[: least.rfind("/") + 1])
 
 
+def features_of(case: Case) -> Iterator[str]:
+    """What a reference client must list in its `ready` line before it is given this case."""
+    for call in filter(None, map(call_of, case.steps)):
+        if call["op"] == CONNECT:
+            if "timeout_ms" in call and not case.handshake:
+                yield "handshake_timeout"
+            for name, value in call.get("options", {}).items():
+                yield f"{name}={value}" if isinstance(value, str) else name
+            continue
+        if call["op"] not in (*BASIC, CLOSE):
+            yield call["op"]
+        yield from (name for name in _CALL_OPTIONS if name in call)
+        yield from (name for name in _LATER_PARAMS if name in call.get("params", {}))
+
+
+def _connect_of(case: Case) -> Json:
+    first = call_of(case.steps[0]) if case.steps else None
+    return first if first and first["op"] == CONNECT else {}
+
+
 def timeout_of(case: Case) -> int | None:
     """The client's own request timeout in milliseconds. Where there is one, silence stays unbroken."""
-    first = call_of(case.steps[0]) if case.steps else None
-    return first.get("timeout_ms") if first and first["op"] == CONNECT else None
+    timeout: int | None = _connect_of(case).get("timeout_ms")
+    return timeout
+
+
+def options_of(case: Case) -> dict[str, Json]:
+    """How the client is to be configured."""
+    options: dict[str, Json] = _connect_of(case).get("options", {})
+    return options
 
 
 def wire_method(op: str, revision: str) -> str:
@@ -102,12 +221,26 @@ def wire_method(op: str, revision: str) -> str:
 def plain_result(method: str, revision: str) -> Json:
     result = _RESULTS.get(method, {})
     if method == "initialize":
-        return {"protocolVersion": revision} | result
+        tasks = {"tasks": _TASK_CAPABILITY} if revision == V2025_11_25 else {}
+        return {"protocolVersion": revision} | result | {"capabilities": _CAPABILITIES | tasks}
     if not is_modern(revision):
         return result
-    hints = {"ttlMs": 0, "cacheScope": "private"} if method in _CACHEABLE else {}
+    hints = {"ttlMs": 0, "cacheScope": "private"} if method in CACHEABLE else {}
     versions = {"supportedVersions": [revision]} if method == "server/discover" else {}
     return result | versions | hints | {"resultType": "complete"}
+
+
+def plain_reply(request: Json, revision: str) -> Json:
+    """What a plain server answers to a request of a method that it knows."""
+    method = request["method"]
+    result = plain_result(method, revision)
+    if method in LISTS and get(request, "params", "cursor") is not ABSENT:
+        result = result | {LISTS[method]: []}
+    elif method == LISTEN:
+        result = result | {"_meta": {SUBSCRIPTION_KEY: request["id"]}}
+    elif get(request, "params", "task") is not ABSENT:
+        result = {"task": TASK}
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
 def is_request(message: Json) -> bool:
@@ -127,6 +260,11 @@ def is_response(message: Json) -> bool:
     return len(message) == 3 and type(code) is int and abs(code) < 2**53 and isinstance(text, str)
 
 
-def status_of(step: Send) -> int | None:
-    value = dict(step.http.headers).get(STATUS) if step.http else ABSENT
-    return int(value) if isinstance(value, str) and value.isascii() and value.isdigit() else None
+def ends_request(message: Json) -> bool:
+    """Like `is_response`, but it allows a `_meta` whose keys no SDK looks into, or that ends a listen."""
+    meta = get(message, "result", "_meta")
+    if isinstance(meta, dict) and all(
+        key == SUBSCRIPTION_KEY or (key.isalpha() and key.islower()) for key in meta
+    ):
+        return is_response(message | {"result": message["result"] | {"_meta": {}}})
+    return is_response(message)

@@ -1,161 +1,205 @@
-"""What no schema describes of a server's conduct: timing, silence, handshakes, retries and HTTP."""
+"""What no schema describes of a server's conduct: errors, noise, silence, handshakes and odd results."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import cycle
 
-from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
-from hypothesis_mcp.case.calls import CLOSE, CONNECT, ID, PARAMS, STATUS, TOKEN, plain_result, wire_method
+from hypothesis_mcp.case import Case, HangUp, Pause
+from hypothesis_mcp.case.calls import BASIC, CLOSE, CONNECT, ID, REF, plain_result, wire_method
+from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.jsontext import ABSENT, Json, put
-from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
+from hypothesis_mcp.generate.all_pairs import all_pairs
+from hypothesis_mcp.generate.client_steps import (
+    EVERY_TYPE,
+    ODD_TEXTS,
+    Stage,
+    call,
+    connect,
+    delivered,
+    error,
+    joined,
+    log,
+    progress,
+    reply,
+)
+from hypothesis_mcp.jsontext import ABSENT, Json, get, put, walk
+from hypothesis_mcp.spec.later_members import later_members
+from hypothesis_mcp.spec.revisions import LEGACY, SERVER_INFO_KEY, V2025_03_26, V2025_06_18, V2025_11_25
 
 _TIMEOUT_MS = 1000
-_CONNECT = {"op": CONNECT}
-_ODD_TEXTS = ("", " a b ", "é\u2028", "=?base64?YQ==?=", '{"a":1}')
+_TOOL = call("tools/call")
+_IMPATIENT = connect() | {"timeout_ms": _TIMEOUT_MS}
+# Line breaks to some libraries, a character outside the first plane, and half of one.
+_HARD_TEXTS = ("a\u0085b\u2029", "\U0001f600\r\n\x00", "\ud800", "a" * 200_000)
+_FOREIGN_VALUES: tuple[Json, ...] = ("tenant", -7, [{}])
 
 
-def case(revision: str, label: str, *steps: Json, handshake: bool = True) -> Case:
-    played = tuple(step if isinstance(step, Step) else _send(step) for step in steps)
-    return Case(revision, played, handshake, label, role="client")
-
-
-def _send(body: Json) -> Send:
-    return Send(body) if isinstance(body, bytes) else Send.json(body)
-
-
-def call(method: str, *, progress: bool = False, **params: Json) -> Json:
-    return {"op": method, "params": PARAMS[method] | params} | ({"progress": True} if progress else {})
-
-
-def reply(result: Json, id: Json = ID) -> Json:
-    return {"jsonrpc": "2.0", "id": id, "result": result}
-
-
-def error(code: Json, data: Json = ABSENT, id: Json = ID) -> Json:
-    return put({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "a"}}, ("error", "data"), data)
-
-
-def _text(revision: str, text: str) -> Json:
-    return plain_result("tools/call", revision) | {"content": [{"type": "text", "text": text}]}
-
-
-def _listing(revision: str, **tool: Json) -> tuple[Json, Json]:
-    listed = plain_result("tools/list", revision)
-    return call("tools/list"), reply(put(listed, ("tools", 0), listed["tools"][0] | tool))
-
-
-def _joined(message: Json) -> Send:
-    """It goes out in one write with the next step."""
-    return Send.json(message, wait=False)
-
-
-def _whole(status: int, body: Json = b"") -> Send:
-    return replace(_send(body), http=Http(headers=((STATUS, str(status)),)))
-
-
-def asking(revision: str, method: str, params: Json, label: str) -> Case:
-    asked = {"resultType": "input_required", "inputRequests": {"a": {"method": method, "params": params}}}
-    return case(revision, label, call("tools/call"), reply(asked))
-
-
-def everywhere(revision: str, methods: Sequence[str], thorough: bool) -> Iterator[Case]:
-    tool, done = call("tools/call"), reply(_text(revision, "done"))
-    for code in (-32700, -32601, -32602, -32603, -32000, 0, 1):
-        yield case(revision, "errors", tool, error(code, {"a": [None]} if code == 1 else ABSENT))
-    yield from (case(revision, "errors", call(method), error(-32603)) for method in methods)
-    for text in (*_ODD_TEXTS, "a" * 200_000):
-        yield case(revision, "odd text", tool, reply(_text(revision, text)))
-    for id in ("nobody's", 987_654_321):
-        yield case(revision, "stray responses", tool, reply(_text(revision, "stray"), id), done)
-        yield case(revision, "stray responses", tool, error(-32603, id=id), done)
-    yield case(revision, "second responses", tool, _joined(done), _joined(reply(_text(revision, "again"))))
-    # None of these can be taken for the reply, so the real one follows.
-    for noise in (b"a", b"{", b"7", b"{}", b"[]", b"", b'"\xff"', error(-32700, id=None)):
-        yield case(revision, "noise", tool, noise)
-    for broken in (reply(7), error("a"), {"jsonrpc": "2.0", "id": ID}, put(done, ("jsonrpc",), ABSENT)):
-        yield case(revision, "malformed responses", tool, broken)
-    yield case(revision, "unknown notifications", tool, envelope("notifications/unheard-of"))
-    yield case(revision, "unknown requests", tool, envelope("unheard-of"))
-    steps = [envelope("notifications/progress", {"progressToken": TOKEN, "progress": n}) for n in (1, 2)]
-    watched = call("tools/call", progress=True)
-    yield case(revision, "progress with the response", watched, _joined(steps[0]), done)
-    yield case(revision, "progress", watched, *steps, Pause(30), done)
-    yield from _arguments(revision)
-    for cursor in _ODD_TEXTS:
-        page = plain_result("prompts/list", revision) | {"nextCursor": cursor}
-        yield case(revision, "cursors", call("prompts/list"), reply(page))
-    if revision >= V2025_06_18:
-        shape = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
-        unfit = reply(_text(revision, "a") | {"structuredContent": {"a": "a"}})
-        yield case(revision, "structured output", *_listing(revision, outputSchema=shape), tool, unfit)
-    yield case(revision, "a whole session", _CONNECT, tool, {"op": CLOSE}, handshake=False)
-    opened = plain_result(wire_method(CONNECT, revision), revision) | {"instructions": "a"}
-    yield case(revision, "instructions", _CONNECT, reply(opened), handshake=False)
-    if thorough:
-        yield case(revision, "an exit", tool, HangUp())
-        impatient = _CONNECT | {"timeout_ms": _TIMEOUT_MS}
-        yield case(revision, "silence", impatient, tool)
+def scenes(stage: Stage) -> Iterator[Case]:
+    yield from stage.share(_errors(stage))
+    yield from stage.share(_misconduct(stage))
+    yield from stage.share(_lawful_conduct(stage))
+    yield from stage.share(_output_schemas(stage), since=V2025_06_18)
+    yield from stage.share(_dialects(stage), since=V2025_11_25)
+    yield from _later_members(stage)
+    yield stage.case("a whole session", connect(), _TOOL, {"op": CLOSE}, handshake=False)
+    yield from stage.share(_modern_openings(stage) if stage.modern else _handshakes(stage))
+    if stage.revision == V2025_03_26:
+        yield stage.case("batches", _TOOL, [reply(stage.text("batched"))])
+        yield stage.case("batches", _TOOL, [log("a"), reply(stage.text("batched"))])
+    if stage.modern:
+        for kind in (ABSENT, "unheard-of"):
+            yield stage.case("result types", _TOOL, reply(put(stage.text("done"), ("resultType",), kind)))
+        yield stage.case("server requests", _TOOL, envelope("roots/list"), Pause(30))
+    if stage.thorough:
+        yield stage.case("an exit", _TOOL, HangUp())
+        yield stage.case("silence", _IMPATIENT, _TOOL)
         # The reply comes when the client has given up.
-        yield case(revision, "late responses", impatient, tool, Pause(_TIMEOUT_MS + 200), done)
+        late = Pause(_TIMEOUT_MS + 200), reply(stage.text("done"))
+        yield stage.case("late responses", _IMPATIENT, _TOOL, *late)
+        if not stage.modern:
+            yield stage.case("a silent handshake", _IMPATIENT, handshake=False)
 
 
-def _arguments(revision: str) -> Iterator[Case]:
-    """Each thing that a caller can give, to see how it goes out."""
-    for text in _ODD_TEXTS:
-        yield case(revision, "cursors", call("prompts/list", cursor=text))
-        yield case(revision, "arguments", call("prompts/get", arguments={"a": text}))
-    yield from (case(revision, "cursors", call(method, cursor="a")) for method in LISTS)
-    every_type: Json = {"b": None, "c": False, "d": 0, "e": 1.5, "f": "", "g": [None], "h": {"a": None}}
-    yield case(revision, "arguments", call("tools/call", arguments=every_type))
-    yield case(revision, "arguments", call("resources/read", uri="file:///a%20b?c=d#e"))
-    if revision >= V2025_06_18:
-        yield case(revision, "arguments", call("completion/complete", context={"arguments": {"b": "c"}}))
+def _errors(stage: Stage) -> Iterator[Case]:
+    codes = (-32700, -32601, -32602, -32603, -32002, -32001, -32000, 0, 1, 2**31)
+    kinds: tuple[Json, ...] = (ABSENT, EVERY_TYPE, "", 0, False, [], {"uri": "file:///a", "b": 1})
+    methods = cycle(method for method in BASIC if stage.has(method))
+    # Each value is played, and each code with some data.
+    for turn, code in enumerate((*codes, *codes[2:6])):
+        said = error(code, kinds[turn % len(kinds)], message=ODD_TEXTS[turn % len(ODD_TEXTS)])
+        yield stage.case("errors", call(next(methods)), said)
+    yield stage.case("errors", call("resources/read"), error(-32002, kinds[-1]))
+    yield stage.case("errors", call("resources/read"), error(-32602, kinds[-1]))
 
 
-def legacy(revision: str) -> Iterator[Case]:
-    tool, opened = call("tools/call"), plain_result("initialize", revision)
-    for id in (0, -1, "", "a", 2**53 - 1):
-        yield case(revision, "ping", tool, envelope("ping", id=id))
-    if revision == V2025_03_26:
-        yield case(revision, "batches", tool, [reply(_text(revision, "batched"))])
+def _misconduct(stage: Stage) -> Iterator[Case]:
+    done = reply(stage.text("done"))
+    for id in ("nobody's", 987_654_321):
+        yield stage.case("stray responses", _TOOL, reply(stage.text("stray"), id), done)
+        yield stage.case("stray responses", _TOOL, error(-32603, id=id), done)
+    yield stage.case("second responses", _TOOL, joined(done), joined(reply(stage.text("again"))))
+    # None of these can be taken for the reply, so the real one follows.
+    for noise in (b"a", b"{", b"7", b"{}", b"[]", b"", b'"\xff"', b"\xc3(", error(-32700, id=None)):
+        yield stage.case("noise", _TOOL, noise)
+    for broken in (reply(7), error("a"), {"jsonrpc": "2.0", "id": ID}, put(done, ("jsonrpc",), ABSENT)):
+        yield stage.case("malformed responses", _TOOL, broken)
+    yield stage.case("unknown notifications", _TOOL, envelope("notifications/unheard-of"))
+    yield stage.case("unknown requests", _TOOL, envelope("unheard-of"))
+    for token in ("nobody's", 0):
+        yield stage.case("stray progress", call("tools/call", progress=True), progress(1, token))
+
+
+def _lawful_conduct(stage: Stage) -> Iterator[Case]:
+    done, watched = reply(stage.text("done")), call("tools/call", progress=True)
+    for text in (*ODD_TEXTS, *_HARD_TEXTS):
+        yield stage.case("odd text", _TOOL, reply(stage.text(text)))
+    yield stage.case("progress with the response", watched, joined(progress(1)), done)
+    yield stage.case("progress", watched, progress(0, total=0), progress(0.5, message=""), Pause(30), done)
+    for data in (EVERY_TYPE, "", 0, [None]):
+        yield stage.case("logs", _TOOL, joined(log(data, logger="é")), done)
+    yield stage.case("many logs", _TOOL, *(joined(log(number)) for number in range(40)), done)
+    for method in ("tools/call", "prompts/get", "resources/read", "prompts/list"):
+        yield stage.case("metadata", call(method), reply(stage.marked(method, "a") | {"_meta": EVERY_TYPE}))
+    # On HTTP these are among the spellings of a stream.
+    for spelling in (Spelling.CRLF, Spelling.SPLIT):
+        yield stage.case("lines", _TOOL, delivered(reply(stage.text("é")), spellings=frozenset([spelling])))
+
+
+def _structured(stage: Stage, content: Json) -> Json:
+    return reply(stage.plain("tools/call") | {"structuredContent": content})
+
+
+def _output_schemas(stage: Stage) -> Iterator[Case]:
+    def listed(kind: str) -> tuple[Json, Json]:
+        return stage.listing(
+            outputSchema={"type": "object", "properties": {"a": {"type": kind}}, "required": ["a"]}
+        )
+
+    number, text = _structured(stage, {"a": 1}), _structured(stage, {"a": "a"})
+    # The schema changes between calls, which a validator that is kept would miss.
+    steps = (*listed("integer"), _TOOL, text, _TOOL, number, *listed("string"), _TOOL, text, _TOOL, number)
+    failed = reply(stage.text("a") | {"isError": True})
+    yield stage.case("structured output", *steps, _TOOL, failed, _TOOL, reply(stage.text("a")))
+
+
+def _dialects(stage: Stage) -> Iterator[Case]:
+    pair = {"type": "array", "prefixItems": [{"type": "integer"}], "items": {"type": "string"}}
+    steps: list[Json] = []
+    for member, contents in (
+        (pair, ([1, "a"], ["a"])),
+        ({"type": "object", "dependentRequired": {"b": ["c"]}}, ({"b": 1, "c": 1}, {"b": 1})),
+        ({"type": "no such type"}, (1,)),
+        ({"$ref": "#/$defs/absent"}, (1,)),
+    ):
+        steps += stage.listing(outputSchema={"type": "object", "properties": {"a": member}})
+        steps += [step for one in contents for step in (_TOOL, _structured(stage, {"a": one}))]
+    yield stage.case("dialects", *steps)
+
+
+def network_ref(stage: Stage) -> Case:
+    """For HTTP, where the harness has a listener for the `$ref` to name."""
+    listed = stage.listing(outputSchema={"type": "object", "properties": {"a": {"$ref": REF}}})
+    return stage.case("a network reference", *listed, _TOOL, _structured(stage, {"a": 1}))
+
+
+def _later_members(stage: Stage) -> Iterator[Case]:
+    """A server of an earlier revision may use, for a purpose of its own, a name that a later one has taken."""
+    values, outer, nested = cycle(_FOREIGN_VALUES), list[Case](), list[Case]()
+    for method in (method for method in BASIC if stage.has(method) and method != "ping"):
+        result = stage.marked(method, "a")
+        unknown = result
+        for path in (path for path, value in walk(result) if isinstance(value, dict)):
+            unknown = put(unknown, (*path, "unheardOf"), EVERY_TYPE)
+        nested.append(stage.case("unknown members", call(method), reply(unknown)))
+        for path in later_members(stage.spec, stage.revision, method, result):
+            if get(result, *path) is ABSENT:
+                # Some SDKs count `resultType` as part of the envelope, where only a string is let through.
+                value = "tenant" if path == ("resultType",) else next(values)
+                foreign = stage.case("later members", call(method), reply(put(result, path, value)))
+                (outer if len(path) == 1 else nested).append(foreign)
+    # SDKs pick the rules for a result by revision, so each revision plays those.
+    yield from outer
+    yield from stage.share(nested)
+
+
+def _handshakes(stage: Stage) -> Iterator[Case]:
+    opened = stage.plain("initialize")
     for answer in (reply(opened | {"protocolVersion": "1999-01-01"}), reply({}), error(-32602)):
-        yield case(revision, "failed handshakes", _CONNECT, answer, handshake=False)
+        yield stage.case("failed handshakes", connect(), answer, handshake=False)
+    early = log("a"), envelope("ping", id=0), Pause(30)
+    yield stage.case(
+        "instructions", connect(), *early, reply(opened | {"instructions": "a"}), handshake=False
+    )
 
 
-def modern(revision: str) -> Iterator[Case]:
-    tool, done = call("tools/call"), _text(revision, "done")
-    yield case(revision, "result types", tool, reply(put(done, ("resultType",), ABSENT)))
-    yield case(revision, "result types", tool, reply(done | {"resultType": "unheard-of"}))
-    yield case(revision, "server requests", tool, envelope("roots/list"), Pause(30))
-    roots = {"resultType": "input_required", "inputRequests": {"a": {"method": "roots/list"}}}
-    for method in ("tools/call", "prompts/get", "resources/read"):
-        yield case(revision, "retries", call(method), reply(roots))
-    for state in _ODD_TEXTS:
-        with_state = reply(roots | {"requestState": state})
-        yield case(revision, "retries", tool, with_state, reply(roots), reply(done))
-    yield case(revision, "retries", tool, reply({"resultType": "input_required", "requestState": "a"}))
+def _modern_openings(stage: Stage) -> Iterator[Case]:
+    revision, opened = stage.revision, stage.plain(wire_method(CONNECT, stage.revision))
+    for info in ({"name": "a", "version": "1"}, 7):
+        described = opened | {"instructions": "a", "_meta": {SERVER_INFO_KEY: info}}
+        yield stage.case("instructions", connect(), reply(described), handshake=False)
+    older = reply(plain_result("tools/call", LEGACY[-1]))
     for code in (-32601, -32602, -32600, -32000):
-        yield case(revision, "era probes", _CONNECT, error(code), handshake=False)
-    for supported in ([revision], ["2999-01-01"], [LEGACY[-1]]):
+        yield stage.case("era probes", connect(), error(code), _TOOL, older, handshake=False)
+    results: tuple[Json, ...] = ({}, opened | {"supportedVersions": [LEGACY[-1]]})
+    for result in results:
+        yield stage.case("odd probes", connect(), reply(result), handshake=False)
+    lists: tuple[Json, ...] = ([revision], ["2999-01-01"], [LEGACY[-1]], 7)
+    for supported in lists:
         refusal = error(-32022, {"supported": supported, "requested": revision})
-        yield case(revision, "version errors", _CONNECT, refusal, handshake=False)
+        yield stage.case("version errors", connect(), refusal, handshake=False)
 
 
-def over_http(revision: str) -> Iterator[Case]:
-    tool = call("tools/call")
-    yield case(revision, "JSON replies", tool, _whole(200, reply(_text(revision, "done"))))
-    yield case(revision, "JSON replies", tool, _whole(200, error(-32603)))
-    yield case(revision, "HTTP 500", tool, _whole(500))
-    yield case(revision, "HTTP 400", tool, _whole(400, error(-32602)))
-    if revision in LEGACY:
-        yield case(revision, "HTTP 404", tool, _whole(404))
-        return
-    yield case(revision, "era probes", _CONNECT, _whole(400), handshake=False)
-    mirrored: Json = {"type": "object", "properties": {"a": {"type": "string", "x-mcp-header": "A"}}}
-    calls = [call("tools/call", arguments={"a": text}) for text in ("a", *_ODD_TEXTS[1:])]
-    yield case(revision, "mirrored arguments", *_listing(revision, inputSchema=mirrored), *calls)
-    marked = mirrored["properties"]["a"]
+def mirrored_arguments(stage: Stage) -> Iterator[Case]:
+    """For HTTP from 2026-07-28."""
+    marked: Json = {"type": "string", "x-mcp-header": "A"}
+    schema = {"type": "object", "properties": {"a": marked}}
+    values: tuple[Json, ...] = ({"a": "a"}, *({"a": text} for text in ODD_TEXTS[1:]), {"a": None}, {})
+    made = [call("tools/call", arguments=arguments) for arguments in values]
+    yield stage.case("mirrored arguments", *stage.listing(inputSchema=schema), *made)
+    inner = {"type": "object", "properties": {"c": {"type": "boolean", "x-mcp-header": "C"}}}
+    typed = schema | {"properties": {"b": {"type": "integer", "x-mcp-header": "B"}, "d": inner}}
+    pairs = all_pairs((0, -7, 2**53 - 1), (False, True))
+    made = [call("tools/call", arguments={"b": number, "d": {"c": flag}}) for number, flag in pairs]
+    yield stage.case("mirrored types", *stage.listing(inputSchema=typed), *made)
     for bad in (
         {"a": marked | {"x-mcp-header": "a b"}},
         {"a": marked | {"x-mcp-header": ""}},
@@ -163,7 +207,6 @@ def over_http(revision: str) -> Iterator[Case]:
         {"a": marked, "b": marked | {"x-mcp-header": "a"}},
         {"a": {"type": "array", "items": marked}},
     ):
-        yield case(
-            revision, "mirrored arguments", *_listing(revision, inputSchema=mirrored | {"properties": bad})
-        )
-    yield from (case(revision, "names", call("prompts/get", name=text)) for text in _ODD_TEXTS[1:])
+        yield stage.case("mirrored arguments", *stage.listing(inputSchema=schema | {"properties": bad}))
+    yield from (stage.case("names", call("prompts/get", name=text)) for text in ODD_TEXTS[1:])
+    yield stage.case("a header mismatch", _TOOL, delivered(error(-32020), status=400))

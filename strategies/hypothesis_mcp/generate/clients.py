@@ -5,14 +5,19 @@ A label names a kind of input, so that a client which one kind always brings dow
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from hypothesis import strategies as st
 
 from hypothesis_mcp.case import Case
-from hypothesis_mcp.case.calls import PARAMS, TOKEN
+from hypothesis_mcp.case.calls import BASIC, TOKEN
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.generate import client_scenes as scenes
-from hypothesis_mcp.generate.client_scenes import call, case, reply
+from hypothesis_mcp.generate.client_operations import operations
+from hypothesis_mcp.generate.client_requests import asking, server_requests
+from hypothesis_mcp.generate.client_scenes import mirrored_arguments, network_ref, scenes
+from hypothesis_mcp.generate.client_settings import settings
+from hypothesis_mcp.generate.client_steps import Stage, call, case, reply
+from hypothesis_mcp.generate.client_streams import streams
 from hypothesis_mcp.generate.strategies import requests, results
 from hypothesis_mcp.jsontext import Json, put
 from hypothesis_mcp.spec.revisions import is_modern
@@ -24,7 +29,29 @@ _THINNING = {True: 5, False: 25}
 
 def sweep_clients(revision: str, spec: Spec, *, thorough: bool = True, http: bool = False) -> Iterator[Case]:
     """Every variant of every result and server message, a share of their mutants, and the scenes."""
-    schema = spec[revision]
+    stage = Stage(spec, revision, thorough)
+    swept = _from_schemas(stage)
+    if (
+        not thorough
+        and (first := next(r for r in spec.revisions if is_modern(r) == stage.modern)) != revision
+    ):
+        # What the era's first revision has too is played on another, thorough one.
+        shared = {one.steps for one in _from_schemas(replace(stage, revision=first))}
+        both = list(swept)
+        swept = chain(
+            (one for one in both if one.steps not in shared),
+            stage.share(one for one in both if one.steps in shared),
+        )
+    yield from swept
+    for written in (scenes, operations, server_requests, settings):
+        yield from written(stage)
+    if http:
+        only_modern = (*mirrored_arguments(stage), network_ref(stage)) if stage.modern else ()
+        yield from (replace(one, transport="http") for one in (*streams(stage), *only_modern))
+
+
+def _from_schemas(stage: Stage) -> Iterator[Case]:
+    schema, revision, thorough = stage.schema, stage.revision, stage.thorough
     for method in _calls(schema):
         for value, lawful in _values(schema, schema.result(method), thorough):
             yield _answering(revision, method, value, lawful)
@@ -33,11 +60,7 @@ def sweep_clients(revision: str, spec: Spec, *, thorough: bool = True, http: boo
             yield _telling(revision, method, value, lawful)
     for method in (name for name in schema.senders if schema.has(name, "embedded")):
         for value, lawful in _values(schema, schema.params(method), thorough=False):
-            yield scenes.asking(revision, method, value, f"{'' if lawful else 'broken '}input requests")
-    yield from scenes.everywhere(revision, _calls(schema), thorough)
-    yield from scenes.modern(revision) if is_modern(revision) else scenes.legacy(revision)
-    if http:
-        yield from (replace(one, transport="http") for one in scenes.over_http(revision))
+            yield asking(stage, f"{'' if lawful else 'broken '}input requests", method, value)
 
 
 def client_cases(revision: str, spec: Spec) -> st.SearchStrategy[Case]:
@@ -61,7 +84,7 @@ def is_from_schema(case: Case) -> bool:
 
 
 def _calls(schema: RevisionSchema) -> list[str]:
-    return [method for method in PARAMS if schema.has(method, "client")]
+    return [method for method in BASIC if schema.has(method, "client")]
 
 
 def _values(schema: RevisionSchema, shape: Json, thorough: bool) -> Iterator[tuple[Json, bool]]:

@@ -1,38 +1,92 @@
-"""What the reference client does when its SDK calls back: report the call, and answer it lawfully."""
+"""What the reference client does when its SDK calls back: report the call, and answer it as it was told to."""
 
 from typing import Any
 
+import anyio
 from client_control import describe, emit, wire
-from client_sdk import types
+from client_sdk import model, types
 
-SAMPLE = {"role": "assistant", "content": {"type": "text", "text": "Hello."}, "model": "reference"}
-ROOTS = {"roots": [{"uri": "file:///reference", "name": "reference"}]}
-_OWN_CALLBACK = ("notifications/message", "notifications/progress")
-
-
-async def sample(context: object, params: object) -> types.CreateMessageResult:
-    emit("asked", value={"method": "sampling/createMessage", "params": wire(params)})
-    return types.CreateMessageResult.model_validate(SAMPLE)
-
-
-async def list_roots(context: object) -> types.ListRootsResult:
-    emit("asked", value={"method": "roots/list", "params": None})
-    return types.ListRootsResult.model_validate(ROOTS)
-
-
-async def elicit(context: object, params: object) -> "types.ElicitResult":
-    emit("asked", value={"method": "elicitation/create", "params": wire(params)})
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "sampling/createMessage": {
+        "role": "assistant",
+        "content": {"type": "text", "text": "Hello."},
+        "model": "reference",
+    },
+    "roots/list": {"roots": [{"uri": "file:///reference", "name": "reference"}]},
     # The one answer that is lawful whatever the form asks for.
-    return types.ElicitResult(action="decline")
+    "elicitation/create": {"action": "decline"},
+}
+_OWN_CALLBACK = ("notifications/message", "notifications/progress")
+_HOLD_SECONDS = 0.25
+
+
+class Answers:
+    """By method, what the callbacks do until the caller's next call."""
+
+    def __init__(self) -> None:
+        self._told: dict[str, Any] = {}
+        self._replaced: anyio.Event | None = None
+
+    def set(self, told: dict[str, Any]) -> None:
+        if self._replaced:
+            self._replaced.set()
+        self._told, self._replaced = told, None
+
+    async def give(self, method: str, params: object) -> dict[str, Any] | types.ErrorData:
+        emit("asked", value={"method": method, "params": wire(params)})
+        answer = self._told.get(method, {})
+        if "hold" in answer:
+            await self._hold()
+        if "raise" in answer:
+            raise RuntimeError(answer["raise"])
+        if "error" in answer:
+            return types.ErrorData.model_validate(answer["error"])
+        result: dict[str, Any] = answer.get("result", _DEFAULTS[method])
+        return result
+
+    async def _hold(self) -> None:
+        until = "cancelled"
+        self._replaced = self._replaced or anyio.Event()
+        try:
+            with anyio.move_on_after(_HOLD_SECONDS) as scope:
+                await self._replaced.wait()
+            until = "time" if scope.cancelled_caught else "next call"
+        finally:
+            emit("held", value=until)
+
+
+ANSWERS = Answers()
+
+
+def _as(answer: dict[str, Any] | types.ErrorData, *names: str) -> Any:
+    return model(*names).model_validate(answer) if isinstance(answer, dict) else answer
+
+
+async def sample(context: object, params: Any) -> Any:
+    kind = "CreateMessageResultWithTools" if getattr(params, "tools", None) else "CreateMessageResult"
+    return _as(await ANSWERS.give("sampling/createMessage", params), kind, "CreateMessageResult")
+
+
+async def list_roots(context: object) -> Any:
+    return _as(await ANSWERS.give("roots/list", None), "ListRootsResult")
+
+
+async def elicit(context: object, params: object) -> Any:
+    return _as(await ANSWERS.give("elicitation/create", params), "ElicitResult")
 
 
 async def log(params: object) -> None:
     emit("log", value=wire(params))
 
 
-async def progress(progress: float, total: float | None, message: str | None) -> None:
-    members = {"progress": progress, "total": total, "message": message}
-    emit("progress", value={name: value for name, value in members.items() if value is not None})
+def progress_for(name: dict[str, str]) -> Any:
+    """`name` says in each report which call it is about."""
+
+    async def progress(progress: float, total: float | None, message: str | None) -> None:
+        members = {"progress": progress, "total": total, "message": message}
+        emit("progress", value={key: value for key, value in members.items() if value is not None}, **name)
+
+    return progress
 
 
 async def message(incoming: object) -> None:
@@ -43,19 +97,17 @@ async def message(incoming: object) -> None:
         emit("notified", value={"method": told.get("method"), "params": told.get("params")})
 
 
-async def drain(session: Any, *, logs: bool) -> None:
-    """Early releases stall until someone reads `incoming_messages`; the first have no other way to log."""
+async def read_incoming(session: Any, *, logs: bool) -> None:
+    """How a caller of an early release sees notifications; the first have no other way to log."""
     async for incoming in session.incoming_messages:
         await message(incoming)
         if logs and isinstance(getattr(incoming, "root", None), types.LoggingMessageNotification):
             await log(incoming.root.params)
 
 
-#: By the name of the SDK's parameter.
-CALLBACKS = {
-    "sampling_callback": sample,
-    "list_roots_callback": list_roots,
-    "elicitation_callback": elicit,
-    "logging_callback": log,
-    "message_handler": message,
+#: By capability, the SDK's parameter and the callback for it.
+FOR_CAPABILITY = {
+    "sampling": ("sampling_callback", sample),
+    "roots": ("list_roots_callback", list_roots),
+    "elicitation": ("elicitation_callback", elicit),
 }

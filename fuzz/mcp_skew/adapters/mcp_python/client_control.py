@@ -26,13 +26,13 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def emit_error(error: BaseException) -> None:
+def emit_error(error: BaseException, **members: object) -> None:
     cause = error
     while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
         cause = cause.exceptions[0]
     sent = getattr(cause, "error", None)
     data = {} if (value := getattr(sent, "data", None)) is None else {"data": value}
-    emit("error", error=describe(error), code=getattr(sent, "code", None), **data)
+    emit("error", error=describe(error), code=getattr(sent, "code", None), **data, **members)
 
 
 class Orders:

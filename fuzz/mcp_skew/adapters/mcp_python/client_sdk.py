@@ -6,8 +6,9 @@ This module only chooses between spellings of the API, and repairs nothing. It l
 import importlib
 import importlib.util
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import mcp
@@ -19,60 +20,66 @@ else:
     import mcp_types as types
 
 
-def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+class Unsupported(Exception):
+    """The release has no such call, or cannot take one of its arguments."""
+
+
+@cache
+def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     return dict(inspect.signature(function).parameters)
 
 
-def _http_transport() -> Any:
-    if importlib.util.find_spec("mcp.client.streamable_http") is None:
+def find(module: str, *names: str) -> Any:
+    """The first of the names that a module has. None if it has none, or if there is no such module."""
+    if importlib.util.find_spec(module) is None:
         return None
-    module = importlib.import_module("mcp.client.streamable_http")
-    return getattr(module, "streamable_http_client", None) or module.streamablehttp_client
+    members = importlib.import_module(module)
+    return next((getattr(members, name) for name in names if hasattr(members, name)), None)
+
+
+def model(*names: str) -> Any:
+    """One of the SDK's types, by each name that it has had."""
+    if (found := find(types.__name__, *names)) is None:
+        raise Unsupported
+    return found
 
 
 # 2.x puts a `Client`, which probes for the server's era, above the session. Its drafts only wrap the session,
 # and cannot say which revision was settled on.
 HAS_CLIENT = isinstance(getattr(getattr(mcp, "Client", None), "protocol_version", None), property)
-Client: Any = vars(mcp)["Client"] if HAS_CLIENT else mcp.ClientSession
-OPTIONS = _parameters(Client)
-HAS_PROGRESS = "progress_callback" in _parameters(Client.call_tool)
-HTTP_TRANSPORT = _http_transport()
+Session: Any = mcp.ClientSession
+Client: Any = vars(mcp)["Client"] if HAS_CLIENT else Session
+OPTIONS = parameters(Client)
+HAS_PROGRESS = "progress_callback" in parameters(Client.call_tool)
+HTTP_TRANSPORT = find("mcp.client.streamable_http", "streamable_http_client", "streamablehttp_client")
+Metadata = find("mcp.shared.message", "ClientMessageMetadata")
 
 
-def timeout(ms: float) -> float | timedelta:
+def timeout(ms: float | None) -> float | timedelta | None:
     """A value for the option `read_timeout_seconds`."""
+    if ms is None:
+        return None
     takes_timedelta = "timedelta" in str(OPTIONS["read_timeout_seconds"].annotation)
     return timedelta(milliseconds=ms) if takes_timedelta else ms / 1000
 
 
-def listing(method: Any, cursor: str | None) -> Awaitable[Any] | None:
-    """Call one of the client's `list_` methods. None if there is none, or if it cannot take the cursor."""
-    if method is None:
-        return None
-    options: dict[str, object]
-    if cursor is None:
-        options = {}
-    elif "cursor" in _parameters(method):
-        options = {"cursor": cursor}
-    elif "params" in _parameters(method):
-        options = {"params": types.PaginatedRequestParams(cursor=cursor)}
-    else:
-        return None
-    pending: Awaitable[Any] = method(**options)
-    return pending
+def invoke(function: Any, *arguments: object, **wanted: object) -> Any:
+    """Call a function with those of the keyword arguments that are not None."""
+    options = {name: value for name, value in wanted.items() if value is not None}
+    if function is None or not options.keys() <= parameters(function).keys():
+        raise Unsupported
+    return function(*arguments, **options)
 
 
-def completion(method: Any, params: dict[str, Any]) -> Awaitable[Any] | None:
-    """Call the client's `complete`. None if it cannot take the context."""
-    options = {"context_arguments": params["context"].get("arguments")} if "context" in params else {}
-    if not options.keys() <= _parameters(method).keys():
-        return None
-    pending: Awaitable[Any] = method(_reference(params["ref"]), params["argument"], **options)
-    return pending
+def listing(method: Any, cursor: str | None, meta: object, **options: object) -> Any:
+    """Call one of the client's `list_` methods."""
+    given = {name: value for name, value in (("cursor", cursor), ("meta", meta)) if value is not None}
+    if method is None or given.keys() <= parameters(method).keys():
+        return invoke(method, **given, **options)
+    members = {"_meta" if name == "meta" else name: value for name, value in given.items()}
+    return invoke(method, params=model("PaginatedRequestParams").model_validate(members), **options)
 
 
-def _reference(ref: dict[str, Any]) -> object:
-    if ref["type"] == "ref/prompt":
-        return types.PromptReference.model_validate(ref)
-    model = getattr(types, "ResourceTemplateReference", None) or vars(types)["ResourceReference"]
-    return model.model_validate(ref)
+def reference(ref: dict[str, Any]) -> object:
+    names = ["PromptReference"] if ref["type"] == "ref/prompt" else ["ResourceTemplateReference"]
+    return model(*names, "ResourceReference").model_validate(ref)

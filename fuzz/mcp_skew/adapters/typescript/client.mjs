@@ -1,59 +1,46 @@
 // The reference client on the official TypeScript SDK; docs/reference-client.md gives its behaviour.
 //
-// It catches an error only where an ordinary caller would: around connecting, and around one call.
+// It catches an error only where an ordinary caller would: around connecting, around one call, and around
+// ending an HTTP session.
 
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
+import { addCallbacks, DEFAULT_CAPABILITIES, setAnswers } from "./client_callbacks.mjs";
+import { call, CALL_FEATURES, Unsupported } from "./client_calls.mjs";
+import { emit, emitError } from "./client_control.mjs";
 import * as sdk from "./client_sdk.mjs";
 
 const RELAY = fileURLToPath(new URL("../runtime/relay.py", import.meta.url));
 // The SDK cannot be told to wait for ever, and this is the longest that a timer takes.
 const NO_TIMEOUT = 2 ** 31 - 1;
-const ANSWERS = {
-  sampling: [
-    "sampling/createMessage",
-    { role: "assistant", content: { type: "text", text: "Hello." }, model: "reference" },
-  ],
-  roots: ["roots/list", { roots: [{ uri: "file:///reference", name: "reference" }] }],
-  // The one answer that is lawful whatever the form asks for.
-  elicitation: ["elicitation/create", { action: "decline" }],
-};
-const CALLS = new Map([
-  ["ping", (client, _, options) => client.ping(options)],
-  ["tools/list", (client, params, options) => client.listTools(params, options)],
-  ["tools/call", sdk.callTool],
-  ["prompts/list", (client, params, options) => client.listPrompts(params, options)],
-  ["prompts/get", (client, params, options) => client.getPrompt(params, options)],
-  ["resources/list", (client, params, options) => client.listResources(params, options)],
-  ["resources/templates/list", (client, params, options) => client.listResourceTemplates(params, options)],
-  ["resources/read", (client, params, options) => client.readResource(params, options)],
-  ["completion/complete", (client, params, options) => client.complete(params, options)],
-]);
+const AFTER_FAILURE_MS = 100;
+const ERAS = { legacy: "legacy", modern: { pin: "2026-07-28" } };
+const CONNECT_FEATURES = [
+  "capabilities",
+  "info",
+  // At first `connect` took no options.
+  ...(sdk.Client.prototype.connect.length > 1 ? ["handshake_timeout"] : []),
+  ...(sdk.http ? ["headers"] : []),
+  ...(sdk.hasEras ? ["version=legacy", "version=modern"] : []),
+  ...(sdk.Store ? ["cache=default", "cache=own store", "cache=failing store"] : []),
+];
 
-const emit = (event, members) => process.stdout.write(`${JSON.stringify({ event, ...members })}\n`);
-const emitError = (error) =>
-  emit("error", { error: String(error), code: Number.isInteger(error?.code) ? error.code : null, data: error?.data });
-
-function newClient() {
-  const offered = Object.entries(ANSWERS).filter(([, [method]]) => sdk.handlerKey(method));
-  const capabilities = Object.fromEntries(offered.map(([capability]) => [capability, {}]));
-  // 1.x knows one era, and ignores the option.
-  const options = { capabilities, versionNegotiation: { mode: "auto" } };
-  const client = new sdk.Client({ name: "reference", version: "1.0.0" }, options);
-  for (const [, [method, answer]] of offered) {
-    client.setRequestHandler(sdk.handlerKey(method), async ({ params }) => {
-      emit("asked", { value: { method, params: params ?? null } });
-      return answer;
-    });
-  }
-  client.setNotificationHandler(sdk.handlerKey("notifications/message"), ({ params }) => {
-    emit("log", { value: params });
-  });
-  client.fallbackNotificationHandler = async ({ method, params }) => {
-    emit("notified", { value: { method, params: params ?? null } });
+function cacheOptions(kind) {
+  if (kind === "own store") return { responseCacheStore: new sdk.Store({ maxEntries: 2 }), cachePartition: "caller" };
+  if (kind !== "failing store") return {};
+  const down = async () => {
+    throw new Error("the store is down");
   };
-  client.onerror = (error) => emit("stream-error", { value: String(error) });
+  return { responseCacheStore: { get: down, set: down, delete: down, evict: down, clear: down } };
+}
+
+function newClient({ capabilities = DEFAULT_CAPABILITIES, info, version, cache }) {
+  // 1.x knows one era, and ignores the option.
+  const options = { capabilities, versionNegotiation: { mode: ERAS[version] ?? "auto" }, ...cacheOptions(cache) };
+  const client = new sdk.Client(info ?? { name: "reference", version: "1.0.0" }, options);
+  addCallbacks(client, capabilities);
   return client;
 }
 
@@ -61,31 +48,41 @@ async function newTransport(setup) {
   if (setup.transport === "http") {
     if (!sdk.http) throw new Error("this release has no Streamable HTTP client");
     const { StreamableHTTPClientTransport } = await sdk.http();
-    return new StreamableHTTPClientTransport(new URL(setup.url));
+    const headers = setup.options?.headers;
+    return new StreamableHTTPClientTransport(new URL(setup.url), headers && { requestInit: { headers } });
   }
   const { StdioClientTransport } = await sdk.stdio();
   const args = ["-I", "-S", RELAY, setup.socket];
   return new StdioClientTransport({ command: process.env.MCP_SKEW_PYTHON, args });
 }
 
-async function perform(client, order, timeout) {
-  const call = CALLS.get(order.op);
-  if (!call) return emit("unsupported");
-  const { progress = order.progress, ...params } = order.params ?? {};
-  // On 2026-07-28 a server may log only to a client that names a level.
-  if (client.getProtocolEra?.() === "modern") params._meta = { [sdk.logLevelKey]: "debug" };
-  // Always ask, but remember: the SDK checks a tool's output and headers against the last list.
-  const options = { timeout, cacheMode: "refresh" };
-  if (progress) {
-    options.onprogress = ({ progress, total, message }) => emit("progress", { value: { progress, total, message } });
-  }
+async function perform(client, order, options) {
   let value;
   try {
-    value = await call(client, Object.keys(params).length ? params : undefined, options);
+    value = await call(client, order, options);
   } catch (error) {
-    return emitError(error);
+    return error instanceof Unsupported ? emit("unsupported", { call: order.call }) : emitError(error, order.call);
   }
-  emit("result", { value });
+  emit("result", { value: value ?? null, call: order.call });
+}
+
+async function follow(next, client, options) {
+  const controllers = new Map();
+  const aside = [];
+  for (let order = await next(); order && order.op !== "close"; order = await next()) {
+    if (order.op === "cancel") {
+      controllers.get(order.call).abort("by the caller");
+      continue;
+    }
+    setAnswers(order.answers ?? {});
+    if (order.call === undefined) {
+      await perform(client, order, options);
+    } else {
+      controllers.set(order.call, new AbortController());
+      aside.push(perform(client, order, { ...options, signal: controllers.get(order.call).signal }));
+    }
+  }
+  return aside;
 }
 
 async function converse() {
@@ -94,13 +91,15 @@ async function converse() {
   const setup = await next();
   if (!setup) return;
   const timeout = setup.timeout_ms ?? NO_TIMEOUT;
-  const client = newClient();
-  let transport;
+  let client, transport;
   try {
+    client = newClient(setup.options ?? {});
     transport = await newTransport(setup);
     await client.connect(transport, { timeout });
   } catch (error) {
-    return emitError(error);
+    emitError(error);
+    // A caller's program goes on after this, so what the SDK is still sending gets out.
+    return sleep(AFTER_FAILURE_MS);
   }
   const server = {
     capabilities: client.getServerCapabilities(),
@@ -108,16 +107,16 @@ async function converse() {
     instructions: client.getInstructions?.(),
   };
   emit("connected", { version: client.getNegotiatedProtocolVersion?.() ?? transport.protocolVersion ?? null, server });
-  for (let order = await next(); order && order.op !== "close"; order = await next()) {
-    await perform(client, order, timeout);
-  }
-  // The SDK leaves it to the caller to end an HTTP session.
+  // With no cache, always ask, but remember: the SDK checks a tool's output and headers against the last list.
+  const aside = await follow(next, client, { timeout, cacheMode: setup.options?.cache ? "use" : "refresh" });
+  // The SDK leaves it to the caller to end an HTTP session. It also gives any error to `onerror`.
   await transport.terminateSession?.().catch(() => {});
   await client.close();
+  await Promise.all(aside);
   emit("closed");
 }
 
-emit("ready", { progress: true, http: sdk.http !== null });
+emit("ready", { progress: true, http: sdk.http !== null, features: [...CALL_FEATURES, ...CONNECT_FEATURES] });
 await converse();
 // Idle connections would keep the process alive; the callback waits for what was written before.
 process.stdout.write("", () => process.exit(0));

@@ -31,6 +31,8 @@ async function first() {
     stdio: () => load(`${V1}/client/stdio.js`),
     http: http ? () => load(`${V1}/client/streamableHttp.js`) : null,
     keys: schemasIn(types),
+    ProtocolError: types.McpError,
+    toolResultSchema: types.CallToolResultSchema,
   };
 }
 
@@ -42,12 +44,20 @@ async function second() {
     http: async () => sdk,
     keys: takesMethodNames(sdk.Client) ? null : schemasIn(sdk),
     logLevelKey: sdk.LOG_LEVEL_META_KEY,
+    ProtocolError: sdk.ProtocolError ?? sdk.McpError,
+    toolResultSchema: sdk.CallToolResultSchema,
+    Store: sdk.InMemoryResponseCacheStore,
   };
 }
 
 const line = await (has(V2) ? second() : first());
 
-export const { Client, stdio, http, logLevelKey } = line;
+export const { Client, stdio, http, logLevelKey, ProtocolError, Store, toolResultSchema } = line;
+export const hasEras = "getProtocolEra" in Client.prototype;
+export const hasTasks = "experimental" in Client.prototype;
+
+/** What tells a handler that the server has cancelled its request. */
+export const signalOf = (context) => context?.mcpReq?.signal ?? context?.signal;
 
 // Where a result schema comes before the options, it has a default value, and `length` stops counting there.
 export const callTool = (client, params, options) =>

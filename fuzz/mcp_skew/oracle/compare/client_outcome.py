@@ -8,7 +8,8 @@ from hypothesis_mcp.case.headers import LAST_EVENT
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from mcp_skew.model.trace import ClientReported, HttpRequest, HttpResponse, Message
 from mcp_skew.model.variant import Role
-from mcp_skew.oracle.client_view import Call, ClientView
+from mcp_skew.oracle.client_calls import Call
+from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.compare.drafts import Draft, header_values, spelling
 from mcp_skew.oracle.compare.outcome import CONNECTION, InputClass, OutcomeKind, Part, ValidInput, labelled
 from mcp_skew.oracle.pairing import finite
@@ -65,7 +66,9 @@ def _callbacks(view: ClientView) -> dict[str, list[Json]]:
                 and isinstance(event.report, dict)
                 and event.report is not call.outcome
             ):
-                found.setdefault(str(event.report.get("event")), []).append(finite(event.report.get("value")))
+                # Calls in flight together take turns by chance, so each has its own list.
+                kind = " of ".join(str(event.report[key]) for key in ("event", "call") if key in event.report)
+                found.setdefault(kind, []).append(finite(event.report.get("value")))
     return found
 
 

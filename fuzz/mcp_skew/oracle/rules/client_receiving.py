@@ -1,37 +1,33 @@
 """What a client does with a server's messages: it survives, ends each call, and hands on what is valid."""
 
+from functools import reduce
+
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, get, items, same
-from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.methods import METHODS, declares
-from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2025_06_18, V2026_07_28
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items, put, same, walk
+from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2026_07_28
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.trace import ClientReported
-from mcp_skew.oracle.client_view import Call, ClientView, has_initialize, is_plain, known_leaves
-from mcp_skew.oracle.places import general_pointer
-from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
+from mcp_skew.oracle.client_calls import Call
+from mcp_skew.oracle.client_view import ClientView, has_initialize, has_surrogate, is_plain
+from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Former, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
-from mcp_skew.oracle.rules.clauses import LIFECYCLE, MODERN, OUTPUT_SCHEMA, RESPONSES, STDIO, TIMEOUTS, since
+from mcp_skew.oracle.rules.clauses import LIFECYCLE, MODERN, RESPONSES, STDIO, TIMEOUTS
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule, in_words
 from mcp_skew.oracle.strengths import (
     CRASH,
     IMPLIED_VIOLATION,
     IMPLIED_WARNING,
-    JSON_RPC_VIOLATION,
     MUST,
     ROBUSTNESS_WARNING,
     SHOULD,
 )
-from mcp_skew.oracle.traits import Topic
+from mcp_skew.oracle.traits import ServerDefect, Topic
 
 _EXITS = {V2024_11_05: LIFECYCLE + "shutdown", V2026_07_28: STDIO + "unexpected-termination"}
-_PROGRESS, _PROGRESS_FLOW = "notifications/progress", "basic/utilities/progress#progress-flow"
+_HANGS = TIMEOUTS | {V2024_11_05: LIFECYCLE + "error-handling", V2025_03_26: LIFECYCLE + "timeouts"}
+_RESULT_TYPE = "basic/index#resulttype"
 _ERAS = STDIO + "backward-compatibility"
-# An SDK acts on these itself, so its caller need not see them.
-_CONSUMED = ("resultType", "ttlMs", "cacheScope")
-# A client may lack what these ask for, and say so.
-_REFUSABLE = {"tools", "toolChoice", "task", "url", "includeContext", "requestedSchema"}
-_NOT_PLAIN = Skipped("the message fits the schema, but a client may have a reason to reject it")
+_DISTURBED = Skipped("the call may have failed for another reason")
 
 
 @client_rule("client-survives", CRASH, clauses.CLIENT_MESSAGES, needs="a call after the case")
@@ -40,15 +36,29 @@ def survives(view: ClientView) -> Checks:
     last, ended = view.calls[-1], view.trace.ended
     if any(call.hung_up or 404 in call.http_errors for call in view.calls) or last.op == calls.CLOSE:
         yield Skipped("the session was ended on purpose")
+    elif any(hangs(view, call) and (call.dead_end or view.is_respelled(call)) for call in view.calls):
+        yield Skipped("the call's HTTP response has a rule of its own")
     elif ended or (last.asked == calls.BARRIER and last.ended_in("error")):
         # If the server sent nothing wrong, its own requests and notifications are the likely cause.
         methods = (get(message, "method") for call in view.scripted for message in call.received)
         traits = view.defects or frozenset(method for method in methods if isinstance(method, str))
-        hangs = ended and ended.how == "unresponsive"
-        observed = Absence.NO_REPLY if hangs else str(ended or show(last.outcome))
+        traits = traits.union(*(call.circumstances for call in view.scripted))
+        formerly = (Former(traits=traits),)
+        values = (value for call in view.scripted for _, value in walk(call.received))
+        if not view.defects and any(map(has_surrogate, values)):
+            traits |= {"a lone surrogate"}
+        is_silent = ended and ended.how == "unresponsive"
+        observed = Absence.NO_REPLY if is_silent else str(ended or show(last.outcome))
         summary = f"The client hangs or loses its session after {in_words(traits) or 'a valid reply'}"
         method = (view.scripted or view.calls)[-1].method
-        yield Breach(method, summary, "an outcome, and a next call that works", observed, traits=traits)
+        yield Breach(
+            method,
+            summary,
+            "an outcome, and a next call that works",
+            observed,
+            traits=traits,
+            formerly=formerly,
+        )
     else:
         yield PASS
 
@@ -56,8 +66,10 @@ def survives(view: ClientView) -> Checks:
 def _notices_hang_up(view: ClientView, summary: str) -> Checks:
     for call in (call for call in view.calls if call.hung_up and call.requests):
         # An exception that ends the whole program has reached the caller too.
-        hangs = call.outcome is ABSENT and view.trace.ended and view.trace.ended.how == "unresponsive"
-        yield Breach(call.method, summary, "an error", Absence.NO_REPLY) if hangs else PASS
+        traits = call.circumstances
+        told = f"{summary}, after {in_words(traits)}" if traits else summary
+        breach = Breach(call.method, told, "an error", Absence.NO_REPLY, traits=traits)
+        yield breach if hangs(view, call) else PASS
 
 
 @client_rule("client-notices-exit", CRASH, _EXITS, needs="a server that exits", transport="stdio")
@@ -76,19 +88,53 @@ def notices_exit(view: ClientView) -> Checks:
 )
 @about(Topic.HUNG_UP)
 def notices_broken_stream(view: ClientView) -> Checks:
-    """A call whose connection is dropped, with no event id to resume from, is retried or ends in an error."""
+    """A call whose connection is dropped is resumed, is retried or ends in an error."""
     return _notices_hang_up(view, "A call hangs when its connection is dropped")
+
+
+@client_rule("client-ends-call", ROBUSTNESS_WARNING, _HANGS, needs="a response that cannot be used")
+def ends_call(view: ClientView) -> Checks:
+    """A call ends once it has had a response that the client cannot use: a server sends no second one."""
+    for call in (call for call in view.scripted if call.op != calls.CONNECT and call.requests):
+        if call.dead_end:
+            summary = f"A call hangs after {call.dead_end.label}"
+            breach = Breach(call.method, summary, "an error", Absence.NO_REPLY, call.dead_end)
+            yield breach if hangs(view, call) else PASS
+        elif (
+            view.defects_of[call] == {ServerDefect.MALFORMED_RESPONSE} and call.replies(call.requests[0])[1:]
+        ):
+            # Only the second response, which the harness sends to go on, can have given it a result.
+            errors = view.reports("stream-error")
+            summary = "A malformed response reaches only the message handler, and its call goes on waiting"
+            waited = errors and call.ended_in("result") and not calls.ends_request(call.reply)
+            yield Breach(call.method, summary, "an error", show(errors[0]), "handler") if waited else PASS
+
+
+def _is_disturbed(view: ClientView, call: Call) -> bool:
+    def is_harmless(message: Json) -> bool:
+        if (method := message.get("method")) not in ("notifications/message", "notifications/progress"):
+            return method is None
+        return is_plain(view.schema, view.schema.params(method), message["params"])
+
+    may_time_out = view.trace.setup.client_timeout_ms or call.timeout_ms
+    is_closed = call.name is not ABSENT and view.calls[-1].op == calls.CLOSE
+    # Another call's bad luck may take the whole session with it.
+    is_shaken = call.name is not ABSENT and (view.defects or Topic.HUNG_UP in view.topics)
+    if may_time_out or is_closed or is_shaken or call.outcome is ABSENT:
+        return True
+    return not all(map(is_harmless, call.received))
 
 
 @client_rule("client-accepts-result", IMPLIED_VIOLATION, RESPONSES, needs="a valid result")
 def accepts_result(view: ClientView) -> Checks:
     """A valid result reaches the caller as a result. Before 2026-07-28 it has no `resultType`."""
     for call, plain in view.valid_results.items():
-        disturbed = view.trace.setup.client_timeout_ms or any("method" in one for one in call.received)
         if not plain:
-            yield _NOT_PLAIN
-        elif disturbed or call.outcome is ABSENT:
-            yield Skipped("the call may have failed for another reason")
+            yield NOT_PLAIN
+        elif _is_disturbed(view, call):
+            yield _DISTURBED
+        elif call.ended_in("error") and view.later_members(call):
+            yield Skipped("a member of a later revision has a rule of its own")
         elif call.ended_in("error"):
             summary = f"The client rejects a valid result of {call.method}"
             yield Breach(call.method, summary, show(call.reply["result"]), show(call.outcome), call.method)
@@ -96,37 +142,41 @@ def accepts_result(view: ClientView) -> Checks:
             yield PASS
 
 
-@client_rule("client-keeps-data", IMPLIED_WARNING, RESPONSES, needs="a valid result")
-def keeps_data(view: ClientView) -> Checks:
-    """Each member of a valid result that the revision's schema names reaches the caller unchanged."""
-    for call, plain in view.valid_results.items():
-        if get(call.outcome, "value") is not ABSENT:
-            clear = plain and len(call.replies(call.requests[0])) == 1
-            yield _first_change(view, call) if clear else _NOT_PLAIN
-
-
-def _first_change(view: ClientView, call: Call) -> Breach | None:
-    result, value = call.reply["result"], call.outcome["value"]
-    for path in known_leaves(view.schema, view.schema.result(call.method), result):
-        # A client that fetched the next page itself has used the cursor up.
-        if not path or path[0] in _CONSUMED or (path == ("nextCursor",) and len(call.requests) > 1):
+@client_rule(
+    "client-ignores-later-members", IMPLIED_WARNING, RESPONSES, LEGACY, needs="a member of a later revision"
+)
+def ignores_later_members(view: ClientView) -> Checks:
+    """A result is accepted whatever it holds in a member that only a later revision defines."""
+    for call in view.scripted:
+        if view.defects_of[call] or call.op == calls.CONNECT or not (paths := view.later_members(call)):
             continue
-        if not same(sent := get(result, *path), got := get(value, *path)):
-            member = next(key for key in reversed(path) if isinstance(key, str))
-            summary = f"The caller does not get `{member}` as it was sent"
-            return Breach(call.method, summary, f"{show(sent)} at {general_pointer(path)}", show(got), member)
-    return PASS
+        rest = reduce(lambda value, path: put(value, path, ABSENT), paths, call.reply["result"])
+        if call.method == "ping" or not is_plain(view.schema, view.result_shape(call), rest):
+            yield NOT_PLAIN
+        elif _is_disturbed(view, call) or view.output_schema(call) is not ABSENT:
+            yield _DISTURBED
+        elif call.ended_in("error"):
+            # An SDK reads the objects inside a result with one set of models, so they share a cause.
+            own = sorted(str(path[0]) for path in paths if len(path) == 1)
+            member = f"`{own[0]}`" if own else "a nested member"
+            summary = f"The client rejects a result for {member} that only a later revision defines"
+            traits = frozenset(own or ["a nested member"])
+            yield Breach(call.method, summary, show(call.reply["result"]), show(call.outcome), traits=traits)
+        else:
+            yield PASS
 
 
 @client_rule("client-matches-replies", IMPLIED_VIOLATION, RESPONSES, needs="an error or a stray response")
 def matches_replies(view: ClientView) -> Checks:
-    """An error response reaches the caller as an error, and on stdio a stray one is not taken."""
+    """An error response reaches the caller as an error, and no call takes a response that is not its own."""
     for call in (call for call in view.scripted if call.op != calls.CONNECT and len(call.requests) == 1):
         if get(call.reply, "error") is not ABSENT and calls.is_response(call.reply):
             wrong, summary = call.ended_in("result"), "An error response is reported as a result"
             yield Breach(call.method, summary, "an error", show(call.outcome), "error") if wrong else PASS
         # On HTTP the connection says which request is meant, whatever the id.
-        for stray in call.received if view.trace.setup.transport != "http" else ():
+        strays = call.received if view.trace.setup.transport != "http" else []
+        together = (one for one in view.scripted if one in call.beside or call in one.beside)
+        for stray in (*strays, *(one.reply for one in together)):
             content = items(stray, "result", "content")
             if content and not same(get(stray, "id"), call.requests[0]["id"]) and calls.is_response(stray):
                 got = get(call.outcome, "value", "content")
@@ -134,59 +184,6 @@ def matches_replies(view: ClientView) -> Checks:
                 taken = same(got, content) and got not in own
                 summary = "A call returns the response to another id"
                 yield Breach(call.method, summary, "its own reply", show(got), "stray") if taken else PASS
-
-
-@client_rule("client-delivers-progress", IMPLIED_WARNING, _PROGRESS_FLOW, needs="a progress callback")
-@about(_PROGRESS)
-def delivers_progress(view: ClientView) -> Checks:
-    """Progress that was asked for, and sent before the response, reaches the caller's callback."""
-    reports = (event.report for event in view.trace.events if isinstance(event, ClientReported))
-    seen = [get(report, "value", "progress") for report in reports if get(report, "event") == "progress"]
-    for call in (call for call, plain in view.valid_results.items() if plain and call.ended_in("result")):
-        token = get(call.requests[0], "params", "_meta", "progressToken")
-        earlier = call.received[: call.received.index(call.reply)]
-        for params in (message["params"] for message in earlier if message.get("method") == _PROGRESS):
-            if not same(params["progressToken"], token):
-                continue
-            if is_plain(view.schema, view.schema.params(_PROGRESS), params):
-                lost = not any(same(one, params["progress"]) for one in seen)
-                summary = "Progress that came before the response is lost"
-                yield Breach(call.method, summary, show(params), "no callback") if lost else PASS
-            else:
-                yield _NOT_PLAIN
-
-
-@client_rule(
-    "client-answers-requests",
-    JSON_RPC_VIOLATION,
-    clauses.JSON_RPC_RESPONSE,
-    LEGACY,
-    needs="a server's request",
-)
-@about(Topic.SERVER_REQUEST, requires=(VALID_SCRIPT,))
-def answers_requests(view: ClientView) -> Checks:
-    """A valid request gets one response with its id: a result, for ping or a plain use of a declared feature."""
-    if view.trace.ended or view.calls[-1].ended_in("error") or not view.joined:
-        yield Skipped("the session was not open throughout")
-        return
-    for request in (one for call in view.scripted for one in call.received if calls.is_request(one)):
-        method, params = request["method"], request.get("params", {})
-        answers = [one for one in view.sent if same(get(one, "id"), request["id"]) and "method" not in one]
-        if not is_plain(view.schema, view.schema.params(method), request) or method not in METHODS:
-            yield _NOT_PLAIN
-            continue
-        declared = declares(view.joined.capabilities, METHODS[method].capability)
-        observed = show(answers if len(answers) > 1 else answers[0]) if answers else Absence.NO_REPLY
-        if len(answers) != 1:
-            summary = "A server's request does not get exactly one response"
-            yield Breach(method, summary, "one response", observed, "count")
-        elif "error" in answers[0] and declared and _REFUSABLE.isdisjoint(params):
-            summary = f"The client rejects a valid {method}"
-            clause = Clause.on(view.revision, METHODS[method].page)
-            strength = MUST if method == "ping" else IMPLIED_VIOLATION
-            yield Breach(method, summary, "a result", observed, method, clause=clause, strength=strength)
-        else:
-            yield PASS
 
 
 @client_rule("client-accepts-batches", MUST, "basic/index#batching", [V2025_03_26], needs="a batch")
@@ -201,29 +198,30 @@ def accepts_batches(view: ClientView) -> Checks:
                 yield PASS if taken else Breach(call.method, summary, show(result), show(call.outcome))
 
 
-@client_rule("client-result-type", MUST, "basic/index#resulttype", MODERN, needs="an unknown resultType")
+@client_rule("client-result-type", MUST, _RESULT_TYPE, MODERN, needs="an unknown resultType")
 def result_type(view: ClientView) -> Checks:
     """A result whose `resultType` is unknown is not handed on as a result."""
     for call in view.scripted:
         kind = get(call.reply, "result", "resultType")
-        if isinstance(kind, str) and kind not in ("complete", "input_required", "task"):
+        is_known = kind in ("complete", "input_required", "task") or view.is_claimed(
+            get(call.reply, "result")
+        )
+        if isinstance(kind, str) and not is_known:
             taken, summary = call.ended_in("result"), "A result of an unknown type is taken as complete"
             yield Breach(call.method, summary, "an error", show(call.outcome)) if taken else PASS
 
 
-@client_rule("client-validates-output", SHOULD, OUTPUT_SCHEMA, since(V2025_06_18), needs="an output schema")
-@about("tools/list", requires=(VALID_SCRIPT,))
-def validates_output(view: ClientView) -> Checks:
-    """Structured content that breaks the listed output schema ends in an error."""
-    for call in view.scripted:
-        shape, content = view.output_schema(call), get(call.reply, "result", "structuredContent")
-        if not isinstance(shape, dict) or content is ABSENT or call.reply["result"].get("isError"):
-            continue
-        if not is_plain(view.schema, {}, {"outputSchema": shape}):
-            yield Skipped("the output schema uses keywords that a client may not support")
-        elif view.schema.flaws(shape, content):
-            returned, summary = call.ended_in("result"), "The client accepts invalid structuredContent"
-            yield Breach(call.method, summary, "an error", show(call.outcome)) if returned else PASS
+@client_rule("client-result-type-absent", MUST, _RESULT_TYPE, MODERN, needs="a server of an earlier revision")
+@about("initialize")
+def result_type_absent(view: ClientView) -> Checks:
+    """A client that has fallen back takes a result with no `resultType` as complete.
+
+    A server that says it speaks 2026-07-28 must send the member, so there either outcome is accepted.
+    """
+    for call in view.scripted[1:] if view.fell_back else ():
+        if get(call.reply, "result") == calls.plain_result(call.method, LEGACY[-1]) and not view.trace.ended:
+            refused, summary = call.ended_in("error"), "A result with no resultType is rejected"
+            yield Breach(call.method, summary, "a result", show(call.outcome)) if refused else PASS
 
 
 def _connects(view: ClientView) -> list[Call]:
@@ -254,7 +252,7 @@ def refuses_version(view: ClientView) -> Checks:
 @about(calls.CONNECT)
 def falls_back(view: ClientView) -> Checks:
     """A dual-era client falls back to `initialize` on any error to its probe but a modern one."""
-    for call in _connects(view) if view.profile.legacy else ():
+    for call in _connects(view) if view.profile.legacy and not view.options else ():
         code = get(call.reply, "error", "code")
         bare = call.http_errors == [400] and not call.received
         if bare or (calls.is_response(call.reply) and type(code) is int and not -32099 <= code <= -32020):

@@ -1,30 +1,35 @@
-"""What a client sends: its messages, and on Streamable HTTP its headers and session ids."""
+"""The messages that a client sends."""
 
-from functools import partial
-from itertools import islice, pairwise
+from itertools import dropwhile, pairwise, takewhile
 
-from hypothesis_mcp.case import calls, headers
-from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, is_notification
-from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, LEGACY, V2025_03_26, V2025_06_18, VERSION_KEY
+from hypothesis_mcp.spec.revisions import (
+    CAPABILITIES_KEY,
+    CLIENT_INFO_KEY,
+    LEGACY,
+    V2025_03_26,
+    V2025_06_18,
+    VERSION_KEY,
+)
 from mcp_skew.model.identity import Token
+from mcp_skew.model.trace import Message
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_view import ClientView, has_initialize
 from mcp_skew.oracle.envelope import EnvelopeFlaw, envelope_flaws
-from mcp_skew.oracle.header_marks import PRIMITIVE, mark_flaws, marked
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
-from mcp_skew.oracle.rules.clauses import HTTP, META, MODERN, PAGINATION, REQUESTS, TIMEOUTS, since
+from mcp_skew.oracle.rules.clauses import META, MODERN, PAGINATION, REQUESTS, since
+from mcp_skew.oracle.rules.client_common import PROGRESS_FLOW, is_lawful_call
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
+from mcp_skew.oracle.syntax import META_KEY
 from mcp_skew.oracle.traits import Topic
 
-http_rule = partial(client_rule, transport="http")
-
-_SESSION, _VERSION = headers.SESSION.lower(), headers.VERSION.lower()
 _RETRIES = "basic/patterns/mrtr#client-requirements-basic-workflow"
+_EXTENSIONS = "basic/versioning#extension-negotiation"
 _STDIN = "basic/transports/stdio#sending-messages"
 _NO_FALLBACK = Precondition(lambda view: not view.fell_back, "the client fell back to a legacy revision")
 
@@ -95,7 +100,10 @@ def _flaw(view: ClientView, message: Json) -> Flawed:
     id_types = ("absent",) if is_notification(method) else ("string", "integer")
     if json_type(get(message, "id")) not in id_types:
         return ClientFlaw.ID, ""
+    given = (call.asked.get("params", {}) for call in view.calls if call.op == method)
     flaws = schema.flaws(schema.params(method), message.get("params", {}))
+    if flaws and not all(is_lawful_call(schema, method, params) for params in given):
+        return None
     return (ClientFlaw.PARAMS, pointer(flaws[0].path) or "/") if flaws else None
 
 
@@ -106,8 +114,12 @@ def _result_flaw(view: ClientView, message: Json) -> Flawed:
     # A request for a task may be answered with one, which has a shape of its own.
     if view.defects or get(request, "params", "task") is not ABSENT:
         return None
-    result = message["result"]
-    if flaws := view.schema.flaws(view.schema.result(request["method"]), result):
+    result, shape = message["result"], view.schema.result(request["method"])
+    told = (get(call.asked, "answers", request["method"], "result") for call in view.calls)
+    # An SDK need not check what its caller's callback gives it.
+    if any(same(one, result) for one in told):
+        return None
+    if flaws := view.schema.flaws(shape, result):
         return ClientFlaw.RESULT, pointer(flaws[0].path) or "/"
     if request["method"] == "ping" and result.keys() - {"_meta"}:
         return ClientFlaw.PING_RESULT, ""
@@ -117,8 +129,11 @@ def _result_flaw(view: ClientView, message: Json) -> Flawed:
 
 @client_rule("client-ids-unique", MUST, REQUESTS, needs="two requests")
 def ids_unique(view: ClientView) -> Checks:
-    """A client does not reuse a request id in a session, or from 2026-07-28 within one call."""
-    for group in [call.sent for call in view.calls] if view.modern else [view.sent]:
+    """A client does not reuse a request id in a session, or from 2026-07-28 among calls in flight."""
+    in_flight = [
+        [*(one for other in call.beside for one in other.requests), *call.sent] for call in view.calls
+    ]
+    for group in in_flight if view.modern else [view.sent]:
         # A probe and the handshake after it may be on different connections.
         requests = [one for one in group if calls.is_request(one) and one["method"] != "server/discover"]
         if len(requests) > 1 and view.joined and has_initialize(group):
@@ -141,6 +156,51 @@ def initializes(view: ClientView) -> Checks:
         yield Breach("initialize", "The client's handshake is out of order or incomplete", expected, observed)
 
 
+@client_rule("client-awaits-handshake", SHOULD, "basic/lifecycle#initialization", LEGACY, needs="a handshake")
+@about(calls.CONNECT)
+def awaits_handshake(view: ClientView) -> Checks:
+    """A client sends no request but ping between `initialize` and its response."""
+    call = view.calls[0]
+    if call.op != calls.CONNECT or not call.requests or not call.ended_in("connected"):
+        return
+    messages = [one for one in call.events if isinstance(one, Message)]
+    since_request = dropwhile(lambda one: one.message is not call.requests[0], messages)
+    between = list(takewhile(lambda one: one.message is not call.reply, since_request))[1:]
+    requests = (one.message for one in between if one.sender is Role.CLIENT and calls.is_request(one.message))
+    early = [one["method"] for one in requests if one["method"] != "ping"]
+    summary = "The client sends a request before initialize is answered"
+    yield Breach(early[0], summary, "nothing but ping", early[0]) if early else PASS
+
+
+@client_rule("client-tokens-unique", MUST, PROGRESS_FLOW, needs="two calls with progress")
+def tokens_unique(view: ClientView) -> Checks:
+    """Calls that are in flight together have different progress tokens."""
+    for call in view.scripted:
+        token, *others = (
+            get(one.requests, 0, "params", "_meta", "progressToken") for one in (call, *call.beside)
+        )
+        for other in (other for other in others if ABSENT not in (token, other)):
+            summary = "Two calls in flight have one progress token"
+            yield Breach(call.method, summary, "a new token", show(token)) if same(token, other) else PASS
+
+
+@client_rule("client-meta-key-format", MUST, META, since(V2025_06_18), needs="a _meta member")
+def meta_key_format(view: ClientView) -> Checks:
+    """The keys that a client adds to `_meta` obey the grammar, and each of its extensions has a prefix."""
+    given = {key for call in view.calls for key in call.asked.get("params", {}).get("_meta", ())}
+    for message in view.sent:
+        if not isinstance(meta := get(message, "params", "_meta"), dict):
+            continue
+        method, extensions = get(message, "method"), get(meta, CAPABILITIES_KEY, "extensions")
+        for key in meta.keys() - given:
+            breach = Breach(method, "A _meta key is malformed", "a key such as com.example/name", show(key))
+            yield PASS if META_KEY.fullmatch(key[:256]) else breach
+        for name in extensions if isinstance(extensions, dict) and view.modern else ():
+            summary, clause = "An extension's name has no prefix", Clause.on(view.revision, _EXTENSIONS)
+            breach = Breach(method, summary, "a name such as com.example/name", show(name), "extension")
+            yield PASS if "/" in name and META_KEY.fullmatch(name[:256]) else breach._replace(clause=clause)
+
+
 @client_rule("client-identified", SHOULD, META, MODERN, needs="any request")
 def identified(view: ClientView) -> Checks:
     """Each request names the client in its `_meta`."""
@@ -160,37 +220,6 @@ def sends_no_responses(view: ClientView) -> Checks:
     yield Breach(None, "The client sends a response", "none", show(sent[0])) if sent else PASS
 
 
-def _cancelled_ids(view: ClientView) -> list[Json]:
-    cancels = (one for one in view.sent if get(one, "method") == "notifications/cancelled")
-    return [get(one, "params", "requestId") for one in cancels]
-
-
-@client_rule("client-cancels-on-timeout", SHOULD, TIMEOUTS, since(V2025_03_26), needs="a timeout")
-def cancels_on_timeout(view: ClientView) -> Checks:
-    """A request that times out is cancelled. From 2026-07-28 on HTTP, closing its stream does that."""
-    setup = view.trace.setup
-    if not setup.client_timeout_ms or (view.modern and setup.transport == "http"):
-        return
-    for call in (call for call in view.scripted if call.op != calls.CONNECT and call.requests):
-        if view.trace.ended:
-            yield Skipped("the client ended before it could be seen to cancel")
-        elif call.ended_in("error") and not call.received and not call.hung_up:
-            cancelled = any(same(id, call.requests[0]["id"]) for id in _cancelled_ids(view))
-            summary = "A request that timed out is not cancelled"
-            yield PASS if cancelled else Breach(call.method, summary, "notifications/cancelled", "nothing")
-
-
-@client_rule("client-cancels-only-own", MUST, clauses.CANCELLATION, needs="a cancellation")
-@about("notifications/cancelled")
-def cancels_only_own(view: ClientView) -> Checks:
-    """A client cancels only requests that it sent, and never `initialize`."""
-    own = [request["id"] for request in view.requests if request["method"] != "initialize"]
-    for id in _cancelled_ids(view):
-        summary = "The client cancels initialize, or a request that it did not send"
-        is_own = any(same(id, one) for one in own)
-        yield PASS if is_own else Breach("notifications/cancelled", summary, show(own), show(id))
-
-
 @client_rule("client-cursor-opaque", MUST, PAGINATION, needs="a cursor")
 def cursor_opaque(view: ClientView) -> Checks:
     """A cursor goes back exactly as it came. From 2026-07-28 that includes the empty one."""
@@ -206,8 +235,12 @@ def cursor_opaque(view: ClientView) -> Checks:
 @client_rule("client-retry-faithful", MUST, _RETRIES, MODERN, needs="an input_required result")
 @about(Topic.INPUT_REQUIRED, requires=(VALID_SCRIPT,))
 def retry_faithful(view: ClientView) -> Checks:
-    """A retry carries the inputs that were asked for, and `requestState` exactly as given, or not at all."""
+    """A retry carries the inputs that were asked for, and `requestState` exactly as given. No other request does."""
     for call in view.scripted:
+        for name in ("requestState", "inputResponses"):
+            sent = get(call.requests, 0, "params", name)
+            if sent is not ABSENT and get(call.asked, "params", name) is ABSENT:
+                yield Breach(call.method, f"A new call carries another's {name}", "none", show(sent), "leak")
         for request, retry in pairwise(call.requests):
             asked = get(call.replies(request), 0, "result")
             if get(asked, "resultType") != "input_required":
@@ -220,109 +253,3 @@ def retry_faithful(view: ClientView) -> Checks:
                 yield Breach(call.method, "A retry lacks an input", show(missing), show(inputs), "inputs")
             else:
                 yield PASS
-
-
-@http_rule("client-accepts-both", MUST, clauses.SENDING, needs="a POST")
-def accepts_both(view: ClientView) -> Checks:
-    """Each POST lists both JSON and event streams in `Accept`."""
-    for sent, message in view.posts:
-        accept = sent.get("accept", "")
-        kinds = {kind.partition(";")[0].strip() for kind in accept.lower().split(",")}
-        yield PASS
-        if not {headers.JSON, headers.SSE} <= kinds:
-            summary = "A POST does not accept both JSON and event streams"
-            yield Breach(get(message, "method"), summary, f"{headers.JSON}, {headers.SSE}", show(accept))
-
-
-@http_rule("client-echoes-session", MUST, clauses.SESSIONS, LEGACY, needs="a session id")
-def echoes_session(view: ClientView) -> Checks:
-    """Each HTTP request after `initialize` carries the session id."""
-    if not any(one.session for one in view.http_requests):
-        return
-    if any(call.http_errors for call in view.calls if not call.ended_in("connected")):
-        yield Skipped("an HTTP error may have ended the session")
-        return
-    for verb, sent, message, _, session in view.http_requests:
-        if not session:
-            continue
-        got, summary = sent.get(_SESSION, ABSENT), f"A {verb} lacks the session id"
-        yield (
-            PASS
-            if got == session
-            else Breach(get(message, "method"), summary, session, show(got), _key(verb))
-        )
-
-
-def _key(verb: str) -> str:
-    """Clients build each kind of request in a different place. The key of a POST is frozen."""
-    return "" if verb == "POST" else verb
-
-
-@http_rule("client-renews-session", MUST, clauses.SESSIONS, LEGACY, needs="a 404")
-def renews_session(view: ClientView) -> Checks:
-    """After a 404, a client does not go on with the old session id; if it goes on, it initializes anew."""
-    for index, call in enumerate(view.calls):
-        if 404 in call.http_errors and view.joined and view.joined.session:
-            later = (post for one in view.calls[index + 1 :] for post in one.http("POST"))
-            stale = any((_SESSION, view.joined.session) in post.headers for post in later)
-            summary = "The client keeps using a session that the server has ended"
-            yield Breach(call.method, summary, "a new initialize", "the old session id") if stale else PASS
-
-
-@http_rule("client-deletes-session", SHOULD, clauses.SESSIONS, LEGACY, needs="a session that is closed")
-@about(calls.CLOSE, requires=(VALID_SCRIPT,))
-def deletes_session(view: ClientView) -> Checks:
-    """A client that is closed sends DELETE for its session."""
-    if (last := view.calls[-1]).op == calls.CLOSE and last.ended_in("closed"):
-        summary = "A closed client leaves its session open"
-        yield PASS if last.http("DELETE") else Breach(None, summary, "DELETE", "nothing")
-
-
-@http_rule("client-version-header", MUST, clauses.VERSIONS, since(V2025_06_18), needs="a POST")
-def version_header(view: ClientView) -> Checks:
-    """Each HTTP request after `initialize` names a protocol version, and from 2026-07-28 the one in its body."""
-    for verb, sent, message, after_handshake, _ in view.http_requests:
-        method, own = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
-        if own is ABSENT and (method in ("initialize", "server/discover") or not after_handshake):
-            continue
-        got, summary = sent.get(_VERSION, ABSENT), f"A {verb} lacks the right {headers.VERSION}"
-        right = got is not ABSENT and own in (ABSENT, got)
-        yield PASS if right else Breach(method, summary, view.revision, show(got), _key(verb))
-
-
-@http_rule("client-mirrors-headers", MUST, HTTP + "request-metadata", MODERN, needs="a request")
-def mirrors_headers(view: ClientView) -> Checks:
-    """`Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` match the body, in Base64 where plain text would not do."""
-    tools = [tool for call in view.scripted if (tool := view.listed(call)) is not ABSENT]
-    catalog = Catalog([tool for tool in tools[-1:] if not view.defects and _may_be_mirrored(tool)])
-    for sent, message in view.posts:
-        if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
-            continue
-        for name, value in headers.standard_headers(view.revision, message, catalog):
-            if name.startswith("Mcp-"):
-                got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
-                right = got is not None and headers.decoded(got) == headers.decoded(value)
-                summary = f"{name} does not match the body"
-                yield PASS if right else Breach(message["method"], summary, value, show(got or ABSENT), key)
-
-
-def _may_be_mirrored(tool: Json) -> bool:
-    """False if a client has to drop the tool, or may."""
-    schema = get(tool, "inputSchema")
-    return not list(mark_flaws(schema)) and all(get(one, "type") in PRIMITIVE for one in marked(schema))
-
-
-@http_rule("client-drops-bad-tools", MUST, HTTP + "schema-extension", MODERN, needs="a bad x-mcp-header")
-@about("tools/list")
-def drops_bad_tools(view: ClientView) -> Checks:
-    """A tool is left out of the caller's list if an `x-mcp-header` is malformed, misplaced, repeated or on a number."""
-    for call in (call for call in view.scripted if call.op == "tools/list" and call.ended_in("result")):
-        names = [get(one, "name") for one in items(call.outcome, "value", "tools")]
-        for tool in items(call.reply, "result", "tools"):
-            for flaw in islice(mark_flaws(get(tool, "inputSchema")), 1):
-                summary = f"The client lists a tool with an x-mcp-header {flaw.label}"
-                yield (
-                    Breach(call.op, summary, "no tool", show(names), flaw)
-                    if get(tool, "name") in names
-                    else PASS
-                )

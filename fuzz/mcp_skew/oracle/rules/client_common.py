@@ -1,0 +1,37 @@
+"""What several modules of rules for clients share."""
+
+from functools import partial
+
+from hypothesis_mcp.case.messages import stamped
+from hypothesis_mcp.jsontext import ABSENT, Json, Path, get
+from hypothesis_mcp.spec.schema import RevisionSchema
+from mcp_skew.oracle.client_calls import Call
+from mcp_skew.oracle.client_view import ClientView
+from mcp_skew.oracle.places import general_pointer
+from mcp_skew.oracle.registry import Breach, Precondition, Skipped, show
+from mcp_skew.oracle.rules.common import client_rule
+
+http_rule = partial(client_rule, transport="http")
+
+PROGRESS_FLOW = "basic/utilities/progress#progress-flow"
+CONSUMED = ("resultType", "ttlMs", "cacheScope")
+"""An SDK acts on these members of a result itself, so its caller need not see them."""
+
+NOT_PLAIN = Skipped("the message fits the schema, but a client may have a reason to reject it")
+STAYED_OPEN = Precondition(lambda view: view.stayed_open, "the session was not open throughout")
+
+
+def hangs(view: ClientView, call: Call) -> bool:
+    return call.outcome is ABSENT and view.trace.ended is not None and view.trace.ended.how == "unresponsive"
+
+
+def is_lawful_call(schema: RevisionSchema, method: str, params: Json) -> bool:
+    """Whether the params that the caller gave fit the schema, once the SDK has added its part."""
+    return not schema.flaws(schema.params(method), stamped(schema.revision, method, params))
+
+
+def altered(method: str, summary: str, path: Path, sent: Json, got: Json) -> Breach:
+    """The braces in the summary get the name of the member, which also tells one cause from another."""
+    member = next(key for key in reversed(path) if isinstance(key, str))
+    expected = f"{show(get(sent, *path))} at {general_pointer(path)}"
+    return Breach(method, summary.format(f"`{member}`"), expected, show(get(got, *path)), member)

@@ -1,0 +1,169 @@
+"""The headers and session ids that a client sends on Streamable HTTP."""
+
+from itertools import islice
+
+from hypothesis_mcp.case import calls, headers
+from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_06_18, VERSION_KEY
+from mcp_skew.oracle.client_view import ClientView
+from mcp_skew.oracle.header_marks import PRIMITIVE, mark_flaws, marked
+from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
+from mcp_skew.oracle.rules import clauses
+from mcp_skew.oracle.rules.clauses import HTTP, MODERN, since
+from mcp_skew.oracle.rules.client_common import http_rule
+from mcp_skew.oracle.rules.common import VALID_SCRIPT
+from mcp_skew.oracle.strengths import MUST, SHOULD
+
+_SESSION, _VERSION = headers.SESSION.lower(), headers.VERSION.lower()
+
+
+@http_rule("client-accepts-both", MUST, clauses.SENDING, needs="a POST")
+def accepts_both(view: ClientView) -> Checks:
+    """Each POST lists both JSON and event streams in `Accept`."""
+    for sent, message in view.posts:
+        accept = sent.get("accept", "")
+        yield PASS
+        if not {headers.JSON, headers.SSE} <= _kinds(accept):
+            summary = "A POST does not accept both JSON and event streams"
+            yield Breach(get(message, "method"), summary, f"{headers.JSON}, {headers.SSE}", show(accept))
+
+
+@http_rule("client-accepts-stream", MUST, clauses.LISTENING, LEGACY, needs="a GET")
+def accepts_stream(view: ClientView) -> Checks:
+    """Each GET lists event streams in `Accept`."""
+    for accept in (one.headers.get("accept", "") for one in view.http_requests if one.verb == "GET"):
+        breach = Breach(None, "A GET does not accept event streams", headers.SSE, show(accept))
+        yield PASS if headers.SSE in _kinds(accept) else breach
+
+
+def _kinds(accept: str) -> set[str]:
+    return {kind.partition(";")[0].strip() for kind in accept.lower().split(",")}
+
+
+@http_rule("client-echoes-session", MUST, clauses.SESSIONS, LEGACY, needs="a session id")
+def echoes_session(view: ClientView) -> Checks:
+    """Each HTTP request after `initialize` carries the session id."""
+    if not any(one.session for one in view.http_requests):
+        return
+    if any(call.http_errors for call in view.calls if not call.ended_in("connected")):
+        yield Skipped("an HTTP error may have ended the session")
+        return
+    for verb, sent, message, _, session in view.http_requests:
+        if not session:
+            continue
+        got, summary = sent.get(_SESSION, ABSENT), f"A {verb} lacks the session id"
+        yield (
+            PASS
+            if got == session
+            else Breach(get(message, "method"), summary, session, show(got), _key(verb))
+        )
+
+
+def _key(verb: str) -> str:
+    """Clients build each kind of request in a different place. The key of a POST is frozen."""
+    return "" if verb == "POST" else verb
+
+
+@http_rule("client-renews-session", MUST, clauses.SESSIONS, LEGACY, needs="a 404")
+def renews_session(view: ClientView) -> Checks:
+    """After a 404, a client does not go on with the old session id; if it goes on, it initializes anew."""
+    for index, call in enumerate(view.calls):
+        if 404 in call.http_errors and view.joined and view.joined.session:
+            later = (post for one in view.calls[index + 1 :] for post in one.http("POST"))
+            stale = any((_SESSION, view.joined.session) in post.headers for post in later)
+            summary = "The client keeps using a session that the server has ended"
+            yield Breach(call.method, summary, "a new initialize", "the old session id") if stale else PASS
+
+
+@http_rule("client-deletes-session", SHOULD, clauses.SESSIONS, LEGACY, needs="a session that is closed")
+@about(calls.CLOSE, requires=(VALID_SCRIPT,))
+def deletes_session(view: ClientView) -> Checks:
+    """A client that is closed sends DELETE for its session."""
+    if (last := view.calls[-1]).op == calls.CLOSE and last.ended_in("closed"):
+        summary = "A closed client leaves its session open"
+        yield PASS if last.http("DELETE") else Breach(None, summary, "DELETE", "nothing")
+
+
+@http_rule("client-version-header", MUST, clauses.VERSIONS, since(V2025_06_18), needs="a POST")
+def version_header(view: ClientView) -> Checks:
+    """Each HTTP request after `initialize` names a protocol version, and from 2026-07-28 the one in its body."""
+    for verb, sent, message, after_handshake, _ in view.http_requests:
+        method, own = get(message, "method"), get(message, "params", "_meta", VERSION_KEY)
+        if own is ABSENT and (method in ("initialize", "server/discover") or not after_handshake):
+            continue
+        got, summary = sent.get(_VERSION, ABSENT), f"A {verb} lacks the right {headers.VERSION}"
+        right = got is not ABSENT and own in (ABSENT, got)
+        yield PASS if right else Breach(method, summary, view.revision, show(got), _key(verb))
+
+
+@http_rule("client-version-negotiated", SHOULD, clauses.VERSIONS, since(V2025_06_18, LEGACY), needs="a POST")
+def version_negotiated(view: ClientView) -> Checks:
+    """The version that a client names after `initialize` is the one that was negotiated."""
+    for _, sent, message, after_handshake, _ in view.http_requests:
+        if after_handshake and _VERSION in sent and get(message, "method") != "initialize":
+            summary = f"{headers.VERSION} is not the negotiated version"
+            breach = Breach(get(message, "method"), summary, view.revision, show(sent[_VERSION]))
+            yield PASS if sent[_VERSION] == view.revision else breach
+
+
+@http_rule("client-mirrors-headers", MUST, HTTP + "request-metadata", MODERN, needs="a request")
+def mirrors_headers(view: ClientView) -> Checks:
+    """`Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` match the body, in Base64 where plain text would not do.
+
+    An argument that is null or absent has no header.
+    """
+    tools = [tool for call in view.scripted if (tool := view.listed(call)) is not ABSENT]
+    catalog = Catalog([tool for tool in tools[-1:] if not view.defects and _may_be_mirrored(tool)])
+    for sent, message in view.posts:
+        if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
+            continue
+        wanted = headers.standard_headers(view.revision, message, catalog)
+        mirrored = {name for name in sent if name.startswith(headers.PARAM.lower())}
+        if catalog.tools and (extra := mirrored - {name.lower() for name, _ in wanted}):
+            summary = "An argument that is null or absent has a header"
+            yield Breach(message["method"], summary, "no header", show(min(extra)), "no value")
+        for name, value in wanted:
+            if name.startswith("Mcp-"):
+                got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
+                right = got is not None and headers.decoded(got) == headers.decoded(value)
+                summary = f"{name} does not match the body"
+                yield PASS if right else Breach(message["method"], summary, value, show(got or ABSENT), key)
+
+
+@http_rule("client-relists-tools", SHOULD, HTTP + "client-behavior", MODERN, needs="a header mismatch")
+@about("tools/call")
+def relists_tools(view: ClientView) -> Checks:
+    """After -32020 to a call of a tool, a client lists the tools again and retries."""
+    for call in view.scripted if "api" not in view.options else ():
+        if (
+            call.op == "tools/call"
+            and get(call.reply, "error", "code") == -32020
+            and call.outcome is not ABSENT
+        ):
+            methods = [get(one, "method") for one in call.sent]
+            summary = "A call whose headers were refused is not retried with a fresh list of tools"
+            retried = "tools/list" in methods and len(call.requests) > 1
+            yield PASS if retried else Breach(call.op, summary, "tools/list, then tools/call", show(methods))
+
+
+def _may_be_mirrored(tool: Json) -> bool:
+    """False if a client has to drop the tool, or may."""
+    schema = get(tool, "inputSchema")
+    return not list(mark_flaws(schema)) and all(get(one, "type") in PRIMITIVE for one in marked(schema))
+
+
+@http_rule("client-drops-bad-tools", MUST, HTTP + "schema-extension", MODERN, needs="a bad x-mcp-header")
+@about("tools/list")
+def drops_bad_tools(view: ClientView) -> Checks:
+    """A tool is left out of the caller's list if an `x-mcp-header` is malformed, misplaced, repeated or on a number."""
+    for call in (call for call in view.scripted if call.op == "tools/list" and call.ended_in("result")):
+        names = [get(one, "name") for one in items(call.outcome, "value", "tools")]
+        for tool in items(call.reply, "result", "tools"):
+            for flaw in islice(mark_flaws(get(tool, "inputSchema")), 1):
+                summary = f"The client lists a tool with an x-mcp-header {flaw.label}"
+                yield (
+                    Breach(call.op, summary, "no tool", show(names), flaw)
+                    if get(tool, "name") in names
+                    else PASS
+                )

@@ -1,0 +1,65 @@
+"""How a step of a case for a client delivers the server's bytes. It is stored as the step's `http` member."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hypothesis_mcp.case import Http, Send
+
+
+class Spelling(StrEnum):
+    """A lawful way to write a message other than the usual one. These go into ids, so never reword them."""
+
+    CRLF = "CRLF line endings"
+    CR = "CR line endings"
+    COMMENTS = "comments"
+    SEVERAL_LINES = "data on several lines"
+    NO_TYPE = "no event type"
+    NO_SPACE = "no space after a colon"
+    UNKNOWN_FIELD = "an unknown field"
+    OTHER_EVENT = "an event of another type"
+    BOM = "a byte order mark"
+    SPLIT = "split writes"
+    CHUNKED = "chunked encoding"
+    LEFT_OPEN = "a stream that stays open"
+
+
+@dataclass(frozen=True)
+class Delivery:
+    standalone: bool = False
+    """True if it goes on the stream that the client opened with GET."""
+    status: int | None = None
+    """If there is one, the step is a whole HTTP response, and not an event on a stream."""
+    content_type: str | None = None
+    location: str | None = None
+    """Always a path, so that a redirect never leaves the harness's own listener."""
+    event_id: str | None = None
+    retry_ms: int | None = None
+    spellings: frozenset[Spelling] = frozenset()
+
+    @classmethod
+    def of(cls, step: Send) -> "Delivery":
+        """A header whose value makes no sense is ignored."""
+        http = step.http or Http()
+
+        def header(name: str, pattern: str) -> str | None:
+            value = dict(http.headers).get(name)
+            return value if value is not None and re.fullmatch(pattern, value) else None
+
+        status, retry = header("Status", "[0-9]{1,9}"), header("Retry", "[0-9]{1,4}")
+        return cls(
+            standalone=http.method == "GET",
+            status=int(status) if status else None,
+            content_type=header("Content-Type", "[ -~]+"),
+            location=header("Location", "(/[a-z]+)+/?"),
+            event_id=header("Event-Id", "[!-~]([ -~]*[!-~])?"),
+            retry_ms=int(retry) if retry else None,
+            spellings=frozenset(one for one in Spelling if ("Spelling", one) in http.headers),
+        )
+
+    def as_http(self) -> Http | None:
+        values = {"Status": self.status, "Content-Type": self.content_type, "Location": self.location}
+        values |= {"Event-Id": self.event_id, "Retry": self.retry_ms}
+        headers = [(name, str(value)) for name, value in values.items() if value is not None]
+        headers += [("Spelling", str(one)) for one in sorted(self.spellings)]
+        return Http("GET" if self.standalone else "POST", tuple(headers)) if self != Delivery() else None
