@@ -106,3 +106,21 @@ def test_a_fault_of_both_targets_needs_no_triage_if_its_id_and_its_truth_are_set
     suspects = Suspects({("old", old.cause): old, ("new", new.cause): new})
     found = dict(shared_faults(suspects, [Pair("old", "new", Relation.VERSIONS, Transport.STDIO)]))
     assert [name for name, _ in found] == ["old", "new"] * is_shared
+
+
+def test_a_run_gives_each_target_every_case_once_and_each_call_again_with_structured_output():
+    revisions = ("2024-11-05", "2025-03-26", OLDER, NEWER)
+    targets = [over(Transport.STDIO, "all", revisions), over(Transport.STDIO, "late", revisions[1:])]
+
+    def cases(revision):
+        prompts = (
+            messages.request(revision, "prompts/get", {"name": "a", "arguments": {"a": t}}) for t in "ab"
+        )
+        return (
+            *(calling(revision, text) for text in "ab"),
+            *(messages.single(revision, one) for one in prompts),
+        )
+
+    batches = [Batch(revision, number=n, cases=cases(revision)) for n, revision in enumerate(revisions)]
+    left_out = [{index for _, index in one.left_out} for one in sampled(batches, targets, 1, is_gate=False)]
+    assert left_out == [set(), set(), {3}, {1, 3}]

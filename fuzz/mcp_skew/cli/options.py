@@ -161,7 +161,7 @@ RUN = (
     *TARGETING,
     Option("--role", Value(choices=ROLES), "which half of an SDK to test (default: server)", "server"),
     Option("--mode", Value("M"), f"{_MODE_HELP} (repeatable; default: default)", many=True),
-    _cli_switch("--exhaustive", help="play every case in every mode"),
+    _cli_switch("--exhaustive", help="play every case on every revision, transport and mode"),
     *_SEARCH,
     *_RESULTS,
     NO_SETTINGS,

@@ -35,7 +35,7 @@ class Counts:
     too_costly: int = 0
     """Cases left out because they need a process of their own, and enough of those had been started."""
     repeats: int = 0
-    """Cases left out because they need a process of their own, and had one on an earlier revision."""
+    """Cases left out because they repeat one of another revision, transport or mode."""
     too_slow: int = 0
     """Cases left out because they call a slow handler, and enough time had gone on those."""
     truncated: int = 0

@@ -9,7 +9,7 @@ from time import monotonic
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Report, TargetReport
-from mcp_skew.model.variant import DEFAULT_MODE, Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.runner.target import ProbedTarget
@@ -65,7 +65,11 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
         if _is_sampled(plan):
             return for_mode(batches, targets, plan.seed)
-        return sampled(batches, targets, plan.seed) if plan.skips_repeats and plan.is_gate else batches
+        # A user's handlers may do anything by revision, and a client's sweep has few repeats.
+        are_ours = plan.role is Role.SERVER and all(one.prepared.is_reference for one in targets)
+        if plan.skips_repeats and (plan.is_gate or are_ours):
+            return sampled(batches, targets, plan.seed, is_gate=plan.is_gate)
+        return batches
 
     def show() -> None:
         progress.update(workers.played - played_before)
@@ -183,7 +187,9 @@ def _summary(
     if counts.skipped:
         notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept crashing it")
     if counts.repeats:
-        notes.append(f"{counts.repeats:,} more were left out, as costly repeats of an earlier revision's")
+        notes.append(
+            f"{counts.repeats:,} more were left out, as repeats of those on another revision or transport"
+        )
     if counts.not_reached:
         notes.append(f"{counts.not_reached:,} more were not reached")
     if left_alone:

@@ -76,6 +76,10 @@ def play_round(
             outcomes[place][job.target.name] = distinct[id(outcome)]
     for name, target in unfinished.items():
         result.counts[name].not_reached += sum(len(lane.entries) for lane in lanes_for(target, batches))
+    for target in () if result.is_gate else targets:
+        spoken = (batch for batch in batches if batch.revision in target.profile.by_revision)
+        left_out = (transport for batch in spoken for transport, _ in batch.left_out)
+        result.counts[target.name].repeats += sum(one is target.variant.transport for one in left_out)
     compare_outcomes(batches, targets, outcomes, result)
 
 

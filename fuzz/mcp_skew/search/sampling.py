@@ -1,10 +1,11 @@
-"""Spare a gate most of the cases that only repeat one of another revision or transport. No I/O happens here.
+"""Leave out most of the cases that only repeat one of another revision or transport. No I/O happens here.
 
-Most cases are a lone message that an SDK reads with the same code however it came. Each of those is still
-compared once in its era. Elsewhere it is compared if it is the first of its kind there, or by lot.
+Most cases are a lone message that an SDK reads with the same code however it came. Each target still gets each
+of those once in its era. Elsewhere one is played if it is the first of its kind there, or by lot.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Final
@@ -13,7 +14,7 @@ from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.clients import is_from_schema
 from hypothesis_mcp.jsontext import Json, get, walk
 from hypothesis_mcp.spec.methods import SUBJECTS
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.revisions import V2025_06_18, is_modern
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
@@ -26,26 +27,34 @@ _UNUSUAL_BYTES = re.compile(rb"\\u....|\\.|[^!-~]")
 _BYTES_READ = 2_000
 
 
-def sampled(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: int) -> list[Batch]:
-    """The batches, each saying what to leave out. `targets` are the variants of the old and the new target."""
+def sampled(
+    batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: int, *, is_gate: bool = True
+) -> list[Batch]:
+    """The batches, each saying what to leave out. A gate's `targets` are the variants of the old and the new one."""
     left_out: dict[int, set[tuple[Transport, int]]] = {batch.number: set() for batch in batches}
-    compared: set[object] = set()
-    # What is played only once gets the cheaper transport and the revision that most peers speak.
+    played: dict[str, set[object]] = defaultdict(set)
+    # What is played only once gets the cheaper transport. In a gate it gets the revision that most peers
+    # speak, and in a run the one that most releases do, so that they can be compared.
     for transport in Transport:
         sides = [one for one in targets if one.variant.transport is transport]
         kinds: set[object] = set()
-        for batch in sorted(batches, key=lambda one: one.revision, reverse=True):
-            if sum(batch.revision in one.profile.by_revision for one in sides) < 2:
+        for batch in sorted(batches, key=lambda one: one.revision, reverse=is_gate):
+            speakers = [
+                played[one.variant.target] for one in sides if batch.revision in one.profile.by_revision
+            ]
+            if len(speakers) < 1 + is_gate:
                 continue
             for index, case in enumerate(batch.cases):
                 if not _is_routine(case) or sides[0].adapted(case) is None:
                     continue
-                said, own = _said(case), _kinds(case)
-                if not (said <= compared and own <= kinds) or (index + seed) % ONE_IN == 0:
-                    compared |= said
-                    kinds |= own
-                else:
+                said, own = _said(case, is_gate), _kinds(case)
+                is_repeat = own <= kinds and all(said <= theirs for theirs in speakers)
+                if is_repeat and (index + seed) % ONE_IN:
                     left_out[batch.number].add((transport, index))
+                    continue
+                kinds |= own
+                for theirs in speakers:
+                    theirs |= said
     return [replace(batch, left_out=frozenset(left_out[batch.number])) for batch in batches]
 
 
@@ -62,11 +71,13 @@ def _method(case: Case) -> str:
     return method if isinstance(method := get(case.sends[-1].message, "method"), str) else ""
 
 
-def _said(case: Case) -> set[object]:
+def _said(case: Case, is_gate: bool) -> set[object]:
     """What has to be compared once in each era: a server's whole input, and each value that a client reads."""
     era = is_modern(case.revision)
     if case.role == Role.SERVER:
-        return {(era, case.capabilities, case.steps)}
+        # A run begins on a revision without structured output, so it makes each lawful call again with that.
+        is_call = not is_gate and not case.label and _method(case) == "tools/call"
+        return {(era, is_call and case.revision >= V2025_06_18, case.capabilities, case.steps)}
     # A client reads a content block with one model, in whichever result or request it comes.
     found = walk(case.sends[-1].message)
     return {(era, case.label.startswith("broken"), path[-2:], _outline(value)) for path, value in found}

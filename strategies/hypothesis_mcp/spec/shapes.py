@@ -207,16 +207,17 @@ class Shapes:
         arms = self.arms(schema)
         return arms[0] if len(arms) == 1 else max(arms, key=lambda arm: self._fit(arm, value))
 
-    def _fit(self, arm: dict[str, Any], value: Json) -> tuple[bool, int, int]:
+    def _fit(self, arm: dict[str, Any], value: Json) -> tuple[bool, int, int, int]:
         kind = json_type(value)
         typed = arm.get("type", kind) in (kind, "number" if kind == "integer" else kind)
         if not isinstance(value, dict):
-            return typed, 0, 0
+            return typed, 0, 0, 0
         tags = 0
         for name, member in properties(arm).items():
             if name in value and len(tag := choices(self.arms(member)[0])) == 1:
                 tags += 1 if same(tag[0], value[name]) else -1
-        return typed, tags, -sum(name not in value for name in required(arm))
+        missing = sum(name not in value for name in required(arm))
+        return typed, tags, -missing, len(value.keys() & properties(arm).keys())
 
     def mutants(self, schema: Schema, value: Json) -> Iterator[Mutant]:
         """One broken copy for each constraint that holds anywhere in the value."""
