@@ -50,7 +50,8 @@ def test_every_rule_has_a_trace_that_breaks_it():
 
 
 def test_every_case_of_the_corpus_has_a_trace_that_gives_its_id():
-    ids = {failure.cause.id for _, one in RECORDINGS for failure in judged(one).failures}
+    failures = [failure for _, one in RECORDINGS for failure in judged(one).failures]
+    ids = {id for failure in failures for id in (failure.cause.id, *failure.aliases)}
     assert {path.stem for path in corpus.shipped().glob("*.json")} <= ids
 
 

@@ -59,6 +59,8 @@ class Connection:
         self.has_extra = False
         self.exit_delay = 0
         """Seconds from the end of a stdio server's input to its exit."""
+        self.processor_seconds = 0.0
+        """What it claims to have spent, as no time passes here."""
         self.sleeping = []
         self.questions = {}
         """By the id of our request: the call that waits for it, and what it asked."""

@@ -57,6 +57,9 @@ class FrontLink(VirtualLink):
         else:
             self._exchanges.pop(action.key).drop()
 
+    def processor_seconds(self):
+        return 0.0
+
     async def close(self):
         for exchange in self._exchanges.values():
             exchange.drop()

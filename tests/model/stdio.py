@@ -7,8 +7,8 @@ import select
 import sys
 import time
 
-from model.clause_faults import FAULTS
 from model.core import VARIANTS, Connection, read
+from model.form_faults import FAULTS
 
 
 class Server:

@@ -29,6 +29,9 @@ class ModelLink(VirtualLink):
     def output(self, data):
         self.inputs.append(Output(data))
 
+    def processor_seconds(self):
+        return self.server.connection.processor_seconds
+
     def _later(self, seconds, action):
         self.clock.later(seconds, partial(self.run, action))
 

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from hypothesis_mcp.case import Case, HangUp, Http, Send
-from hypothesis_mcp.case.headers import decoded, encoded, standard_headers
+from hypothesis_mcp.case.headers import CHUNKED, decoded, encoded, standard_headers
 from hypothesis_mcp.case.messages import harmless, initialize, request, single
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.http import header_mutations, sweep_http, to_http
@@ -95,6 +95,6 @@ def test_each_step_is_one_request_that_can_be_stored(revision):
     for case in (*sweep_http(revision, CATALOG), *mutants):
         assert Case.from_json(case.to_json()) == case
         for step, name, value in ((s, *header) for s in case.sends if s.http for header in s.http.headers):
-            assert name.lower() not in ("transfer-encoding", "host")
+            assert name.lower() not in ("transfer-encoding", "host") or (name, value) == CHUNKED
             assert name.lower() != "content-length" or int(value) >= len(step.data)
             assert not {"\r", "\n"} & set(name + (value or ""))

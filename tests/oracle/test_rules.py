@@ -19,7 +19,7 @@ from mcp_skew.oracle.rules import RULES, apply
 from mcp_skew.oracle.rules.fidelity import REFERENCE
 from mcp_skew.search.batches import Batch, generate
 from mcp_skew.transport.connection import run_virtual
-from model.clause_faults import FAULTS
+from model.form_faults import FAULTS
 from model.protocol import notification
 from model.stdio import Server
 from model.target import probed
@@ -99,6 +99,8 @@ PLANTED = [
 ]
 # Those that only the sweep's conversations can show.
 IN_CONVERSATION = [
+    ("demands_arguments", V2024_11_05, "tools-only", "equivalent-requests", "warning"),
+    ("matches_uris_slowly", V2026_07_28, "modern-only", "time-in-proportion", "warning"),
     ("answers_cancellations", V2024_11_05, "tools-only", "cancelled-unanswered", "warning"),
     ("cancels_ids_that_look_alike", V2024_11_05, "tools-only", "stray-cancel-ignored", "warning"),
     ("asks_too_early", V2024_11_05, "tools-only", "no-early-requests", "warning"),

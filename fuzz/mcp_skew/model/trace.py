@@ -20,6 +20,8 @@ class Message:
     """The bytes as JSON, or ABSENT."""
     stream: int | None = None
     """On HTTP, the number of the request that carried it, or whose response did."""
+    was_split: bool = False
+    """True for a line that the harness wrote in several pieces."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,13 @@ class StateAfterEof:
 @dataclass(frozen=True, slots=True)
 class Paused:
     """The harness only listened for a while, so what it had sent had time to take effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessorTime:
+    """How long a server's process had run so far. It is read only in a case that is about time."""
+
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,7 +206,7 @@ class SchemaFetched:
 HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd
 HarnessEvent = Resent | HungUp | StateAfterEof | Paused | Alive | HandshakeCompleted | Truncated | Ended
 ClientEvent = ClientConnected | ClientCalled | ClientReported | Spelled | Waited | Reconnected | SchemaFetched
-Event = Message | HttpEvent | HarnessEvent | ClientEvent
+Event = Message | ProcessorTime | HttpEvent | HarnessEvent | ClientEvent
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,12 @@
 A generator's own label would be lost as soon as a case is shrunk, mutated or edited by hand.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from hypothesis_mcp.jsontext import ABSENT, Json, deeper_than, encode, get, json_type, parse, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, parse
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, declares, is_notification
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
@@ -18,17 +17,13 @@ from hypothesis_mcp.uri_template import is_expansion
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.envelope import exceeds_parser_limits
+from mcp_skew.oracle.parser_limits import limits_met
 from mcp_skew.oracle.traits import InputDefect, Oddity
 
-# RFC 8259 lets a parser set limits, and names only one: integers are interoperable up to 2^53 - 1.
-# The others are the harness's choice. Within them, a refusal is not put down to a parser's limits.
-SAFE_DEPTH = 48
-SAFE_SIZE = 2**20
+# RFC 8259 calls integers interoperable up to this.
 _SAFE_INTEGER = 2**53 - 1
-_LARGEST_INTEGER = 2**64
 _LONG = 2**16
 
-_FOLD_NUMBERS = bytes.maketrans(b"123456789ED", b"000000000ed")
 _ESCAPE = "%[0-9A-Fa-f]{2}"
 _SEGMENT = rf"(?:[\w~:-]|{_ESCAPE})(?:[\w~:.-]|{_ESCAPE})*+"
 # Simple enough that every parser takes it for a URI. Possessive, so that a long name fails fast.
@@ -108,32 +103,10 @@ def classify(data: bytes, message: Json, context: Context) -> Input:
     return by_params(kind, method, message, context)
 
 
-def may_hold_extremes(data: bytes) -> bool:
-    """A fast test that passes all JSON with a surrogate escape, 20 digits in a row or a 3-digit exponent."""
-    folded = data.translate(_FOLD_NUMBERS)
-    return b"\\ud" in folded or b"0" * 20 in folded or b"0e000" in folded or b"0e+000" in folded
-
-
 def is_doubtful(data: bytes, message: Json) -> bool:
     """Whether RFC 8259 lets a parser refuse this JSON, or read it in more than one way."""
     # Some line readers end a line at a bare carriage return.
-    if len(data) > SAFE_SIZE or b"\r" in data.rstrip() or deeper_than(data, SAFE_DEPTH):
-        return True
-    if may_hold_extremes(data) and any(_is_extreme(path, value) for path, value in walk(message)):
-        return True
-    # Parsing drops a repeated key, so bytes that survive a round trip have none.
-    if encode(message) == data:
-        return False
-    repeated = []
-    json.loads(data, object_pairs_hook=lambda pairs: repeated.append(len(pairs) != len(dict(pairs))))
-    return any(repeated)
-
-
-def _is_extreme(path: tuple[str | int, ...], value: Json) -> bool:
-    if type(value) in (int, float) and abs(value) > (_LARGEST_INTEGER if isinstance(value, int) else 1.7e308):
-        return True
-    texts = [text for text in (value, *path[-1:]) if isinstance(text, str)]
-    return any("\ud800" <= character <= "\udfff" for text in texts for character in text)
+    return b"\r" in data.rstrip() or any(limits_met(data, message))
 
 
 def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iterator[InputDefect]:

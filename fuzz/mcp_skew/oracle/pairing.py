@@ -17,9 +17,9 @@ from mcp_skew.oracle.classify import (
     classify,
     is_doubtful,
     is_valid_answer,
-    may_hold_extremes,
 )
 from mcp_skew.oracle.exchange import Exchange, Incoming
+from mcp_skew.oracle.parser_limits import may_hold_extremes
 from mcp_skew.oracle.traits import Circumstance, InputDefect
 
 NO_OVERRIDE = (None, Http())

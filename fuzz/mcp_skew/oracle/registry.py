@@ -152,6 +152,8 @@ class Rule:
     """The verdict that release 0.1.0 gave every breach, if some now get another."""
     defers_to: frozenset[str] = frozenset()
     """A breach is dropped if one of these rules has blamed the same input."""
+    repeats: int = 0
+    """If chance can give one trace a breach: in how many further plays running it has to show."""
 
     @property
     def condemns(self) -> bool:
@@ -180,6 +182,7 @@ def rule(
     per_item: bool = True,
     former_verdict: Verdict | None = None,
     defers_to: Iterable[str] = (),
+    repeats: int = 0,
 ) -> Callable[[Check | Function], Rule]:
     """Register a rule. In `level` and `cites`, an entry holds from its revision until the next entry.
 
@@ -206,6 +209,7 @@ def rule(
             per_item,
             former_verdict,
             frozenset(defers_to),
+            repeats,
         )
         _TOPICS.update(check.topics)
         _select.cache_clear()

@@ -53,6 +53,8 @@ class AnswerQueue:
             outcome = messages.plain_answer(method)
         else:
             outcome = messages.REFUSAL
+        if get(outcome, "id") == messages.OWN_ID_AS_TEXT:
+            outcome["id"] = str(request["id"])
         return {"jsonrpc": "2.0", "id": request["id"]} | outcome if isinstance(outcome, dict) else None
 
 

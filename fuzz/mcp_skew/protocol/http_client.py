@@ -5,7 +5,7 @@ from itertools import count
 from typing import Final
 
 from hypothesis_mcp.case import Http, Send
-from hypothesis_mcp.case.headers import LAST_EVENT, SESSION, standard_headers
+from hypothesis_mcp.case.headers import CHUNKED, LAST_EVENT, SESSION, standard_headers
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25, is_modern
@@ -167,7 +167,7 @@ class HttpClient:
         usual.append(("Accept-Encoding", "identity"))
         usual += standard_headers(session.revision, step.message, self._catalog)
         if step.data or override.method == "POST":
-            usual.append(("Content-Length", str(len(step.data))))
+            usual += [("Content-Length", str(len(step.data)))] * (CHUNKED not in override.headers)
         else:
             usual = [pair for pair in usual if pair[0] != "Content-Type"]
         if session.id is not None:

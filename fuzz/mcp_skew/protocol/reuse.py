@@ -19,11 +19,13 @@ from mcp_skew.protocol.answers import requests_in
 
 # The ids that generators give when the id is beside the point. Cases are exact bytes and may not be
 # JSON, so these are found by pattern. A lone string id is there to be tested, where one in a
-# conversation is the twin of a number and has to stay so.
+# conversation is the twin of a number and has to stay so. There -7 and "id7" keep their kind too.
 _ORDINARY_ID = re.compile(
-    rb'("jsonrpc" ?: ?"2\.0" ?, ?"id" ?: ?|^\[?\{(?:"\w*":[^,]*,)?"id":|"id":(?=.,"jsonrpc"))()([1-9])(?= ?,)'
+    rb'("jsonrpc" ?: ?"2\.0" ?, ?"id" ?: ?|^\[?\{(?:"\w*":[^,]*,)?"id":|"id":(?=.,"jsonrpc"))([1-9])(?= ?,)'
 )
-_ID_OR_TWIN = re.compile(rb'("jsonrpc":"2\.0","id":|"requestId":)("?)([1-9][0-9]?)\2(?=[,}])')
+_ID_OR_TWIN = re.compile(
+    rb'((?:"jsonrpc":"2\.0","id":|"requestId":)(?:-|"(?:id|ID)?)?)([1-9][0-9]?)(?="?[,}])'
+)
 _FIRST_SHIFT = 7_000_000
 _FIRST_OWN_ID = 2_000_000_000
 
@@ -52,7 +54,7 @@ def renumbered(case: Case, position: int) -> Case:
     pattern, shift = _ORDINARY_ID if len(case.steps) == 1 else _ID_OR_TWIN, _FIRST_SHIFT + position
 
     def shifted(match: re.Match[bytes]) -> bytes:
-        return b"%b%b%d%02d%b" % (match[1], match[2], shift, int(match[3]), match[2])
+        return b"%b%d%02d" % (match[1], shift, int(match[2]))
 
     steps = (replace(s, data=pattern.sub(shifted, s.data)) if isinstance(s, Send) else s for s in case.steps)
     return replace(case, steps=tuple(steps))

@@ -171,13 +171,14 @@ class StdioPlayer(Player):
     def _send(self, step: Send, waits: WaitPolicy, last: bool) -> Steps[bool]:
         """Play one step, and say whether the server is still there as far as can be told."""
         turn, data = self._turn, step.data + b"\n" * step.newline
+        continues = bool(turn.unfinished_line)
         *finished, turn.unfinished_line = (turn.unfinished_line + data).split(b"\n")
         lines = [step if line == step.data else replace(step, data=line) for line in finished]
         turn.awaited = set()
         # A server may complain of a blank line, which is then no reply to a request beside it.
         turn.sent_blank_line = any(not line.data.strip() for line in lines)
-        for line in lines:
-            self._note_sent(line)
+        for index, line in enumerate(lines):
+            self._note_sent(line, was_split=continues and index == 0)
         self.actions.append(Write(data))
         if not step.wait or turn.unfinished_line or not lines:
             turn.unwaited |= turn.awaited - {_NO_ID}
@@ -186,14 +187,14 @@ class StdioPlayer(Player):
             return False
         return not self._output_ended
 
-    def _note_sent(self, line: Send) -> None:
+    def _note_sent(self, line: Send, *, was_split: bool) -> None:
         turn, requests = self._turn, requests_in(line.message)
         # Of two running requests with one id, one reply would come late.
         self.reusable &= turn.pending.keys().isdisjoint(requests)
         self._ids.used.update(requests)
         turn.pending.update(requests)
         turn.awaited.update(requests or [_NO_ID] * _invites_error(line))
-        self.events.append(Message(Role.CLIENT, line.data, line.message))
+        self.events.append(Message(Role.CLIENT, line.data, line.message, was_split=was_split))
         method = get(line.message, "method")
         if method == "notifications/initialized" and self._phase is Phase.INITIALIZING:
             self._phase = Phase.READY

@@ -60,6 +60,8 @@ class _Conversation:
     takes: bool
     edit_functions: list[str]
     """The source of each function that alters a taken value."""
+    quotes_id: bool
+    """An answer gives back the id of the server's request as a string."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,11 @@ def _conversation(case: Case) -> _Conversation:
         lawful["ping"] = {"result": {}}
     used = sorted({edit.name for step in case.sends for _, edit in step.edit})
     sources = [inspect.getsource(edits.FUNCTIONS[name]) for name in used]
-    return _Conversation(lawful, messages.REFUSAL, scripted, any(step.take for step in case.sends), sources)
+    takes, ids = (
+        any(step.take for step in case.sends),
+        [get(parse(a), "id") for s in case.sends for a in s.answers],
+    )
+    return _Conversation(lawful, messages.REFUSAL, scripted, takes, sources, messages.OWN_ID_AS_TEXT in ids)
 
 
 def _http_parts(case: Case, origin: Origin | None) -> _HttpParts:
@@ -177,6 +183,8 @@ def _send(step: Send, case: Case, http: _HttpParts | None, seconds: int | None =
     words = [_data(step, ending=b"\n" if step.newline and not http else b"")]
     if http:
         request = step.http or Http()
+        if headers.CHUNKED in request.headers:
+            words = [repr(headers.in_chunks(step.data))]
         if own := [(ascii(name), _value(value)) for name, value in _departures(step, request, case)]:
             pairs = ", ".join(f"({name}, {value})" if http.raw else f"{name}: {value}" for name, value in own)
             words.append(f"[{pairs}]" if http.raw else f"{{{pairs}}}")
@@ -231,6 +239,8 @@ def _departures(step: Send, http: Http, case: Case) -> list[_Header]:
         differing[headers.SESSION] = None
     # The script compares names letter for letter, so it is told of each that another spelling displaces.
     given = dict(http.headers)
+    if headers.CHUNKED in http.headers:
+        differing["Content-Length"] = None
     displaced = {name.lower() for name in given}
     respelled = [name for name in (*usual, headers.SESSION, *_FRAMING) if name.lower() in displaced]
     kept = [pair for pair in differing.items() if pair[0].lower() not in displaced]

@@ -6,6 +6,7 @@ from typing import Final
 
 from hypothesis_mcp.case import Case, calls
 from hypothesis_mcp.generate.http import to_http
+from hypothesis_mcp.generate.repetition import is_ladder
 from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model.profile import Profile
@@ -102,6 +103,9 @@ class ProbedTarget:
 
     def adapted(self, case: Case) -> Case | None:
         """A case that was made for stdio, as one for this transport. None if it has no meaning here."""
+        if self.is_url and is_ladder(case):
+            # Its time cannot be measured there, and a server that others use must not be kept busy.
+            return None
         if case.transport == self.variant.transport:
             return case
         if case.transport != Transport.STDIO:

@@ -57,7 +57,7 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
     if batch.seed is None:
         groups = [sweep(revision, catalog=catalog, spec=spec, thorough=batch.thorough)]
         groups += (sweep_handlers(revision, one, spec, thorough=batch.thorough) for one in others)
-        groups += [by_breadth(sweep_http(revision, catalog))] if http else []
+        groups += [by_breadth(sweep_http(revision, catalog, spec))] if http else []
         if any(one.profile.omitted is not None for one in speakers):
             groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))

@@ -10,6 +10,7 @@ from mcp_skew.model.report import Counts
 from mcp_skew.protocol.framing import MAX_LINE
 from mcp_skew.protocol.stdio_player import MAX_BYTES, MAX_MESSAGES
 from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.triage.steady import UNSTEADY, repeats_for
 from mcp_skew.triage.suspects import Suspects
 
 ONLY_SLOW = "what was missing under a short wait was not missing under the full one"
@@ -63,11 +64,12 @@ def _never_interrupted(target: ProbedTarget, everyone: Sequence[ProbedTarget]) -
 def dropped_as_slow(
     suspects: Suspects, findings: Sequence[Finding], target: ProbedTarget
 ) -> Counter[tuple[str, str]]:
-    """For `Counts.not_judged`: the cases that seemed to lack something, where triage then found no such fault."""
+    """For `Counts.not_judged`: the cases that seemed slow or to differ, where triage then found no such fault."""
     causes = [one.failure.cause for one in findings if target.variant.target in one.targets]
     dropped: Counter[tuple[str, str]] = Counter()
     for (name, cause), suspect in suspects.items():
         is_doubtful = all(one.failure.is_absence and one.wait_cut_short for one in suspect.examples)
-        if name == target.name and is_doubtful and not any(one.explains(cause) for one in causes):
-            dropped[cause.rule, ONLY_SLOW] += suspect.count
+        reason = ONLY_SLOW if is_doubtful else UNSTEADY if repeats_for(cause) else None
+        if name == target.name and reason and not any(one.explains(cause) for one in causes):
+            dropped[cause.rule, reason] += suspect.count
     return dropped

@@ -25,6 +25,7 @@ from mcp_skew.triage.places import with_places
 from mcp_skew.triage.reproduce import adopt, reproduce
 from mcp_skew.triage.shared import shared_faults
 from mcp_skew.triage.standing import Fault
+from mcp_skew.triage.steady import steady_part
 from mcp_skew.triage.suspects import Example, Suspect
 
 T = TypeVar("T")
@@ -69,7 +70,9 @@ async def _do(worker: Worker, job: _Job[T, R]) -> tuple[dict[Cause, R], int]:
 
 
 async def _shrink(runner: CaseRunner, task: tuple[Suspect, Sequence[Example]]) -> list[Example]:
-    suspect, known = task
+    if (suspect := await steady_part(runner, task[0])) is None:
+        return []
+    known = task[1]
     examples = await adopt(runner, suspect.cause, known) or await reproduce(runner, suspect)
     return await with_places(runner, suspect, examples)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Coroutine
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.trace import Ended, Event, Message, StateAfterEof, Trace
+from hypothesis_mcp.generate.repetition import is_ladder
+from mcp_skew.model.trace import Ended, Event, Message, ProcessorTime, StateAfterEof, Trace
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol import reuse
 from mcp_skew.protocol.access import NoAccess
@@ -32,6 +33,13 @@ class Link(Protocol):
     async def close(self) -> None: ...
 
 
+@runtime_checkable
+class WatchedLink(Protocol):
+    """A link that may have the target's process in sight."""
+
+    def processor_seconds(self) -> float | None: ...
+
+
 class Connection:
     def __init__(self, player: Player, link: Link) -> None:
         self.player, self.link = player, link
@@ -45,7 +53,7 @@ class Connection:
         self.played, self.case_began = self.played + 1, None
         self.history[case.handshake].append(case)
         try:
-            trace = await self._drive(self.player.play(case, waits))
+            trace = await self._drive(self.player.play(case, waits), timed=is_ladder(case))
         except NoAccess as error:
             raise AccessLost(error.loss) from None
         if self.player.own_messages:
@@ -63,7 +71,7 @@ class Connection:
         finally:
             await self.link.close()
 
-    async def _drive(self, steps: Steps[T]) -> T:
+    async def _drive(self, steps: Steps[T], *, timed: bool = False) -> T:
         player = self.player
         while True:
             try:
@@ -74,11 +82,22 @@ class Connection:
                 return result
             if self.case_began is None and any(map(_is_from_client, player.events)):
                 self.case_began = player.now
+            if timed:
+                self._note_processor_time()
             await self._send_queued()
             inputs, elapsed = await self.link.receive(seconds)
             player.now += elapsed
             for input in inputs:
                 player.receive(input)
+            if timed:
+                self._note_processor_time()
+
+    def _note_processor_time(self) -> None:
+        """After each message that is about to be written, or has just been read."""
+        events, link = self.player.events, self.link
+        is_due = bool(events) and not isinstance(events[-1], ProcessorTime)
+        if is_due and isinstance(link, WatchedLink) and (seconds := link.processor_seconds()) is not None:
+            events.append(ProcessorTime(seconds))
 
     async def _send_queued(self) -> None:
         for action in self.player.actions:

@@ -105,6 +105,11 @@ class Poller:
                 self.write(key.data, b"")
         return [key.data for key, events in ready if events & selectors.EVENT_READ]
 
+    def processor_seconds(self) -> float | None:
+        """How long the target's threads and children have run so far. None where that cannot be seen."""
+        times = _thread_times(self._pid) if self._pid else {}
+        return sum(ran for ran, _ in times.values()) if times else None
+
     async def _select(self, seconds: float) -> list[tuple[selectors.SelectorKey, int]]:
         with anyio.move_on_after(seconds):
             await anyio.wait_readable(self._selector.fileno())

@@ -102,6 +102,9 @@ class ProcessLink:
                 del self.stderr[:-_STDERR_KEPT]
         return inputs
 
+    def processor_seconds(self) -> float | None:
+        return self.poller.processor_seconds()
+
     async def ending(self, seen: Ended) -> Ended:
         if self._out_of_memory:
             return Ended("out of memory", None, "")

@@ -10,6 +10,7 @@ from typing import Final
 import anyio.to_thread
 import h11
 
+from hypothesis_mcp.case.headers import CHUNKED, in_chunks
 from mcp_skew.model.trace import Ended
 from mcp_skew.protocol.actions import (
     Action,
@@ -96,6 +97,9 @@ class HttpLink:
         inputs, self._inputs = self._inputs, []
         return inputs, elapsed
 
+    def processor_seconds(self) -> float | None:
+        return self._server.process.processor_seconds() if self._server.process else None
+
     async def ending(self, seen: Ended) -> Ended:
         if (process := self._server.process) is None:
             return seen
@@ -130,7 +134,8 @@ class HttpLink:
         self._calls[key], stream.readable = _Call(stream, request, target, hops, kept is not None), True
         headers = "".join(f"{name}: {value}\r\n" for name, value in request.headers)
         head = f"{request.method} {target} HTTP/1.1\r\n{headers}\r\n"
-        self._poller.write(stream, head.encode("latin-1") + request.body)
+        body = in_chunks(request.body) if CHUNKED in request.headers else request.body
+        self._poller.write(stream, head.encode("latin-1") + body)
 
     def _kept(self) -> Stream | None:
         while self._idle:

@@ -19,6 +19,8 @@ METHOD: Final = "Mcp-Method"
 NAME: Final = "Mcp-Name"
 PARAM: Final = "Mcp-Param-"
 LAST_EVENT: Final = "Last-Event-ID"
+CHUNKED: Final = ("Transfer-Encoding", "chunked")
+"""A step with this header has its body sent in chunks, and no Content-Length."""
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _PLAIN = re.compile(r"([!-~]([ -~]*[!-~])?)?")
@@ -63,6 +65,13 @@ def _params(tool: Json, arguments: Json) -> Iterator[tuple[str, str]]:
                 yield header, str(int(value))
             case "boolean" | "number":
                 yield header, str(value).lower()
+
+
+def in_chunks(body: bytes) -> bytes:
+    """A body in the chunked coding of RFC 9112, cut in two."""
+    middle = len(body) // 2
+    pieces = (*filter(None, (body[:middle], body[middle:])), b"")
+    return b"".join(b"%x\r\n%b\r\n" % (len(piece), piece) for piece in pieces)
 
 
 def is_plain(text: str) -> bool:

@@ -52,6 +52,8 @@ def single(revision: str, message: Json, label: str = "") -> Case:
     return Case(revision, (step,), handshake=not opens, label=label)
 
 
+OWN_ID_AS_TEXT = "$ID"
+"""As the `id` of a scripted answer, it stands for the id of the server's request, as a string."""
 REFUSAL = {"error": {"code": -32601, "message": "Method not found"}}
 _PLAIN_RESULTS: dict[str, Json] = {
     "roots/list": {"roots": [{"uri": "file:///absent", "name": "a"}]},

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
 from hypothesis_mcp.generate.compiler import Compiler
 from hypothesis_mcp.generate.log_levels import log_levels
+from hypothesis_mcp.generate.relations import relations
 from hypothesis_mcp.generate.round_trips import round_trips
 from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, UNDER_WAY, Scenes, questions
 from hypothesis_mcp.generate.subscribing import unwanted_changes
@@ -192,4 +193,4 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
             ids.append(id)
         return s.case(*steps, declaring=s.capable if asks else None)
 
-    return session()
+    return st.one_of(session(), session(), relations(s))

@@ -6,6 +6,7 @@ alone, as another value could take a request past a proxy to someone else's serv
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Final
 
 from hypothesis import strategies as st
@@ -14,10 +15,13 @@ from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers
 from hypothesis_mcp.case.headers import JSON, LAST_EVENT, METHOD, NAME, PARAM, SESSION, SSE, VERSION
 from hypothesis_mcp.case.messages import harmless, initialize, request
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.generate.scenes import MOST_SLOW
+from hypothesis_mcp.generate.header_forms import equivalent_headers
+from hypothesis_mcp.generate.repetition import repetitive_headers
+from hypothesis_mcp.generate.scenes import MOST_SLOW, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.schema import VENDORED, Spec
 
 Header = tuple[str, str | None]
 
@@ -107,12 +111,14 @@ def _cancels(message: Json, asked: Json) -> bool:
     return get(message, "method") == "notifications/cancelled" and same(named, get(asked, "id"))
 
 
-def sweep_http(revision: str, catalog: Catalog) -> Iterator[Case]:
+def sweep_http(revision: str, catalog: Catalog, spec: Spec = VENDORED) -> Iterator[Case]:
     """Each verb, header and use of streams, in a fixed order. Nothing before 2025-03-26."""
     sweep = _Sweep(revision, catalog)
     own = (sweep.mirrors, sweep.errors) if is_modern(revision) else (sweep.sessions, sweep.resumption)
     parts = (sweep.verbs, sweep.odd_headers, sweep.bodies, *own, sweep.concurrency)
-    yield from dict.fromkeys(case for part in parts for case in part())
+    scenes = Scenes(spec[revision], catalog)
+    groups = (*(part() for part in parts), equivalent_headers(scenes), repetitive_headers(scenes))
+    yield from dict.fromkeys(chain.from_iterable(groups))
 
 
 def _post(message: Json, *changed: Header, wait: bool = True) -> Send:

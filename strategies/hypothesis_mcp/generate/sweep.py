@@ -9,8 +9,9 @@ from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.invented import never_issued
 from hypothesis_mcp.case.messages import envelope, harmless, initialize, request, single, stamped
 from hypothesis_mcp.catalog import Catalog, own_defs
-from hypothesis_mcp.generate import boundaries, damage, templates
+from hypothesis_mcp.generate import boundaries, damage, relations, templates
 from hypothesis_mcp.generate.conversations import scripted
+from hypothesis_mcp.generate.repetition import repetitive
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, pointer, put, walk
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, is_notification
@@ -73,11 +74,15 @@ class _Sweep:
         self.schema = spec[revision]
         own_share = slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
         self._share = slice(None) if thorough else own_share
+        self._thorough = thorough
         self._edges_used = dict.fromkeys(boundaries.BY_SCHEMA_TYPE, 0)
 
     def cases(self) -> Iterator[Case]:
+        scenes = Scenes(self.schema, self.catalog)
         parts = [self.methods(), self.handlers(), self.names(), self.openings(), self.ids()]
-        parts += [self.constraints(), self.wire(), scripted(Scenes(self.schema, self.catalog), self._share)]
+        parts += [self.constraints(), self.wire(), scripted(scenes, self._share), self.relations(scenes)]
+        # How text is matched does not depend on the revision.
+        parts += [repetitive(scenes)] if self._thorough else []
         return iter(dict.fromkeys(in_turns(map(by_breadth, parts))))
 
     def share(self, values: Iterable[T]) -> list[T]:
@@ -167,6 +172,14 @@ class _Sweep:
             return edges
         return tuple(edges[(used * _EDGES_PER_ARGUMENT + n) % len(edges)] for n in range(_EDGES_PER_ARGUMENT))
 
+    def relations(self, scenes: Scenes) -> Iterator[Case]:
+        """Each request that can be repeated, and each listed item, in forms that mean the same."""
+        once = ("initialize", "subscriptions/listen", "tasks/get", "tasks/result", "tasks/cancel")
+        own = (name for name in self.schema.senders if self.schema.has(name, "client") and name not in once)
+        requests = [(name, self.least(name)) for name in own if not is_notification(name)]
+        yield from relations.by_method(scenes, self.share(requests))
+        yield from self.share(relations.by_item(scenes))
+
     def names(self) -> Iterator[Case]:
         """Names, URIs, cursors and task ids that the server never gave out."""
         for name in (never_issued(), *self.share(boundaries.STRINGS)):
@@ -249,7 +262,7 @@ class _Sweep:
             novel = True
             for index, (where, new, kind) in enumerate(shapes.breaks(here, value)):
                 # Below the top, or with only a share, null and one other type stand for all the wrong ones.
-                wanted = index < 2 or (shallow and self._share.step is None) or "type" not in kind
+                wanted = index < 2 or (shallow and self._thorough) or "type" not in kind
                 if wanted and (place, where, kind) not in seen:
                     seen.add((place, where, kind))
                     label = f"{kind} at {pointer(path + where) or '/'}"

@@ -27,6 +27,10 @@ def plain_values(template: str) -> dict[str, str]:
     return {name: ascii_lowercase[index % len(ascii_lowercase)] for index, name in enumerate(names)}
 
 
+def plain_expansion(template: str) -> str:
+    return expand(template, plain_values(template))
+
+
 def expansions(template: str) -> list[str]:
     """The plain one first; then digits, subsets of the query, lists, and each variable at each boundary value."""
     return list(dict.fromkeys(expand(template, values) for values in _assignments(template)))

@@ -4,9 +4,11 @@ from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.methods import is_notification
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25
 from mcp_skew.model.identity import Verdict
+from mcp_skew.oracle.envelope import envelope_flaws
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
 from mcp_skew.oracle.handler_calls import overdue_calls
+from mcp_skew.oracle.parser_limits import Limit, limits_met, outline
 from mcp_skew.oracle.registry import Absence, Breach, Checks, Former, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import JSON_RPC_RESPONSE
 from mcp_skew.oracle.rules.common import REJECTABLE, TWIN_ID, UNUSUAL, in_words, not_silent
@@ -45,9 +47,19 @@ def request_answered(view: ServerView) -> Checks:
     JSON_RPC_RESPONSE,
     needs="a request that a server may reject",
 )
-@about(Topic.REQUEST)
+@about(Topic.REQUEST, InputDefect.DOUBTFUL)
 def unusual_request_answered(view: ServerView) -> Checks:
-    """A request with an id or progress token beyond 2^53, or an extra member, gets a response. Any error will do."""
+    """A request with an id or progress token beyond 2^53, or an extra member, gets a response. Any error will do.
+
+    So does one that is JSON by the grammar, but too deep, too long or too odd for the server's parser.
+    """
+    for exchange in view.exchanges:
+        if limits := _limits_of_request(exchange):
+            yield (
+                _dropped_by_parser(exchange, limits)
+                if view.is_silent(exchange)
+                else not_silent(view, exchange)
+            )
     formerly = (Former("request-answered", Verdict.VIOLATION),)
     for exchange in (x for x in _single_requests(view) if x.may_be_rejected):
         if skipped := _reply_not_owed(view, exchange):
@@ -56,6 +68,30 @@ def unusual_request_answered(view: ServerView) -> Checks:
             yield _no_reply(exchange)._replace(hidden_by="request-answered", formerly=formerly)
         else:
             yield not_silent(view, exchange)
+
+
+def _limits_of_request(exchange: Exchange) -> frozenset[Limit]:
+    """The limits that a parser may stop at, for a request that has nothing else wrong with its envelope."""
+    if exchange.batched or not exchange.input.only(InputDefect.DOUBTFUL) or b"\r" in exchange.data.rstrip():
+        return frozenset()
+    message = outline(exchange.data) if exchange.input.message is ABSENT else exchange.input.message
+    is_request = type(get(message, "id")) in (str, int) and isinstance(get(message, "method"), str)
+    if not is_request or is_notification(message["method"]) or any(envelope_flaws(message)):
+        return frozenset()
+    return frozenset(limits_met(exchange.data, message))
+
+
+def _dropped_by_parser(exchange: Exchange, limits: frozenset[Limit]) -> Breach:
+    return Breach(
+        None,
+        f"No reply to a request with {in_words(limits)}",
+        "a result, or an error if its parser refuses the request",
+        Absence.NO_REPLY,
+        "parser limit",
+        limits,
+        source=exchange,
+        formerly=(Former("invalid-input-answered", key="NOT_JSON", traits=frozenset()),),
+    )
 
 
 def _overdue(view: ServerView, call: Exchange) -> Breach:
@@ -115,7 +151,7 @@ def invalid_input_answered(view: ServerView) -> Checks:
     for exchange in view.exchanges:
         input, data = exchange.input, exchange.data
         bad_meta = input.kind == "request" and InputDefect.BAD_META in input.defects
-        if input.kind != "invalid" and not bad_meta:
+        if (input.kind != "invalid" and not bad_meta) or _limits_of_request(exchange):
             continue
         unparsed_without_id = input.message is ABSENT and b'"id"' not in data and b'"method"' in data
         if exchange.batched or not input.only(*_UNANSWERED):
