@@ -163,7 +163,7 @@ class ReportsDroppedCallsElsewhere(Front):
     abandoned = None
 
     def dropped(self, channel):
-        self.abandoned = channel
+        self.abandoned = channel if member(channel.asked, "method") == "tools/call" else None
 
     def deliver(self, session, channel, message):
         token = self.abandoned and member(self.abandoned.asked, "params", "_meta", "progressToken")

@@ -61,3 +61,8 @@ def test_deep_text_that_is_not_json_is_only_invalid_input(literal):
 
 def test_a_deep_notification_is_owed_nothing():
     assert failures(with_literal(envelope("notifications/initialized"), ("params", "a"), nested(300))) == []
+
+
+def test_an_id_that_cannot_be_echoed_is_not_put_down_to_the_parser():
+    request = with_literal(envelope("ping"), ("id",), b"9" * 400)
+    assert [one.cause.rule for one in failures(request)] == ["invalid-input-answered"]

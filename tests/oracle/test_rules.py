@@ -146,7 +146,7 @@ IN_CONVERSATION = [
     ("runs_tasks_at_once", V2025_11_25, "dual-era", "task-created", "violation"),
     ("miscodes_forbidden_tasks", V2025_11_25, "dual-era", "task-forbidden-code", "warning"),
 ]
-NEED_THOROUGH_SWEEP = {"turns_ids_into_numbers"}
+NEED_THOROUGH_SWEEP = {"takes_any_region", "cancels_ids_that_look_alike", "turns_ids_into_numbers"}
 EVERY = PLANTED + IN_CONVERSATION
 # The rules on fidelity hold only for the reference, and have their faults in tests/reference.
 ON_STDIO = {

@@ -23,9 +23,7 @@ from mcp_skew.protocol.answers import requests_in
 _ORDINARY_ID = re.compile(
     rb'("jsonrpc" ?: ?"2\.0" ?, ?"id" ?: ?|^\[?\{(?:"\w*":[^,]*,)?"id":|"id":(?=.,"jsonrpc"))([1-9])(?= ?,)'
 )
-_ID_OR_TWIN = re.compile(
-    rb'((?:"jsonrpc":"2\.0","id":|"requestId":)(?:-|"(?:id|ID)?)?)([1-9][0-9]?)(?="?[,}])'
-)
+_ID_OR_TWIN = re.compile(rb'((?:"jsonrpc":"2\.0","id":|"requestId":)"?(?:-|id|ID)?)([1-9][0-9]?)(?="?[,}])')
 _FIRST_SHIFT = 7_000_000
 _FIRST_OWN_ID = 2_000_000_000
 

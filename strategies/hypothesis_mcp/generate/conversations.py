@@ -1,33 +1,42 @@
 """Cases of several steps: a fixed set that covers each kind, and a strategy that mixes them freely."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
+from itertools import count, cycle
 
 from hypothesis import strategies as st
 
-from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, messages
+from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.compiler import Compiler
+from hypothesis_mcp.generate.interruptions import (
+    drawn_interruptions,
+    misaddressed_answers,
+    racing_cancellations,
+    swept_interruptions,
+)
 from hypothesis_mcp.generate.log_levels import log_levels
+from hypothesis_mcp.generate.openings import drawn_openings, swept_openings
 from hypothesis_mcp.generate.relations import relations
 from hypothesis_mcp.generate.round_trips import round_trips
-from hypothesis_mcp.generate.scenes import FILTERS, MOST_SLOW, UNDER_WAY, Scenes, questions
+from hypothesis_mcp.generate.scenes import FILTERS, UNDER_WAY, Scenes, questions
 from hypothesis_mcp.generate.subscribing import unwanted_changes
 from hypothesis_mcp.generate.tasks import tasks
 from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, V2025_11_25, V2026_07_28
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2025_11_25
 
 _MOST_PAGES = 50
+# With the two requests after them, as many as a shared connection can renumber.
+_MANY_LISTENS = 97
 _LEVELS = ("debug", "info", "warning", "error", "emergency")
 
 
 def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
-    """`every` picks among the many answers to a server."""
-    for part in (_writes, _lists, _subscriptions, log_levels, _concurrency, _cancellation, tasks, _openings):
+    """`every` picks among the many cases that mean the same on each revision of an era."""
+    for part in (_writes, _lists, _subscriptions, log_levels, tasks, swept_openings, unwanted_changes):
         yield from part(scenes)
-    yield from _endings(scenes)
-    yield from unwanted_changes(scenes)
+    yield racing_cancellations(scenes)
+    for varied in (swept_interruptions, misaddressed_answers):
+        yield from list(varied(scenes))[every]
     yield from round_trips(scenes, every)
 
 
@@ -38,6 +47,8 @@ def _writes(s: Scenes) -> Iterator[Case]:
         yield s.case(Send(data[:cut], newline=False), Pause(5), Send(data[cut:]))
     yield s.case(Send(b"\n".join(s.harmless(id).data for id in (1, 2, 3))))
     yield s.case(Send(s.cancel(9).data + b"\n\n" + s.harmless().data))
+    if s.modern:
+        yield s.case(Send(s.harmless().data[:20], newline=False), HangUp())
 
 
 def _lists(s: Scenes) -> Iterator[Case]:
@@ -70,70 +81,17 @@ def _subscriptions(s: Scenes) -> Iterator[Case]:
             yield s.case(s.listen(wanted), *then)
     twins = s.listen(FILTERS[:1], 7), s.listen(FILTERS[1:], "7")
     yield s.case(*twins, *changes[0], s.cancel(7), *changes[1], Pause(10))
+    at_once = Send(b"\n".join(listen.data for listen in many_listens(s, _MANY_LISTENS)))
+    yield s.case(at_once, *(s.call(params, 98) for params in s.catalog.announcing[:1]), s.harmless(99))
 
 
-def _concurrency(s: Scenes) -> Iterator[Case]:
-    yield s.case(*(s.harmless(id, wait=False) for id in (1, "1", 2, "2", 3)))
-    for slow in s.catalog.slow[:MOST_SLOW]:
-        calls = (s.call(slow, id, {"progressToken": id}, wait=False) for id in (7, "7"))
-        yield s.case(*calls, s.harmless(8))
-        # Two replies with one id cannot be told apart, so the calls are alike and no case follows them.
-        yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.call(slow, 7), HangUp())
-
-
-def _cancellation(s: Scenes) -> Iterator[Case]:
-    yield s.case(s.cancel(1), s.harmless(1))
-    yield s.case(s.harmless(1), s.cancel(1), s.harmless(2))
-    # Each cancellation meets its request at another point on its way out, behind ever more others.
-    ids, racing = count(1), list[Step]()
-    for ahead in (0, 1, 2, 3):
-        racing += [s.call(params, next(ids), wait=False) for params in s.calls[:ahead]]
-        racing += [s.harmless(last := next(ids), wait=False), s.cancel(last)]
-    yield s.case(*racing)
-    for slow in s.catalog.slow[:MOST_SLOW]:
-        for id, named in ((7, "7"), ("7", 7), (7, 8)):
-            yield s.case(s.call(slow, id, wait=False), UNDER_WAY, s.cancel(named))
-        yield s.case(s.call(slow, 7, wait=False), UNDER_WAY, s.cancel(7), UNDER_WAY, s.harmless(8))
-        yield s.case(s.call(slow, "a", wait=False), UNDER_WAY, *[s.cancel("a", reason="a")] * 2, UNDER_WAY)
-
-
-def _openings(s: Scenes) -> Iterator[Case]:
-    legacy = LEGACY[-1] if s.modern else s.revision
-    hello, again = (Send.json(messages.initialize(legacy, s.capable, id)) for id in (1, 2))
-    done = Send.json(messages.envelope("notifications/initialized"))
-    old = Send.json(messages.request(legacy, "tools/list", id=3))
-    new = Send.json(messages.request(V2026_07_28, "tools/list", id=4))
-    orders: list[tuple[Step, ...]] = [(new, hello, done, old), (hello, done, new, old)]
-    if s.modern:
-        # A notification names no version, and must not make a server choose the older era.
-        orders += [(s.harmless(1), s.cancel(1), UNDER_WAY, s.harmless(2))]
-    else:
-        orders += [(hello, UNDER_WAY, done, old), (hello, old), (old, hello, done), (done, hello, done, old)]
-        orders += [(hello, done, again, done, old), (replace(hello, wait=False), s.cancel(1), UNDER_WAY)]
-        if s.revision in (LEGACY[0], LEGACY[-1]):
-            orders += [(replace(hello, wait=False), s.harmless(2), UNDER_WAY, s.harmless(4), done, old)]
-    # Whatever comes first must not keep the real opening from working.
-    opening = (new,) if s.modern else (hello, done, old)
-    orders += [(first, *opening) for first in (Send(b"{"), s.send("notifications/roots/list_changed"))]
-    for steps in orders:
-        yield s.case(*steps, handshake=False)
-
-
-def _endings(s: Scenes) -> Iterator[Case]:
-    yield s.case(s.harmless(), HangUp())
-    if s.modern:
-        yield s.case(Send(s.harmless().data[:20], newline=False), HangUp())
-        yield s.case(s.listen(FILTERS), HangUp())
-    for slow in s.catalog.slow[:MOST_SLOW]:
-        yield s.case(s.call(slow, wait=False), UNDER_WAY, HangUp())
-    for params, _ in s.catalog.asking[:1] if not s.modern else ():
-        unanswered = s.call(params, wait=False, answers=(b"null",))
-        yield s.case(unanswered, UNDER_WAY, HangUp(), declaring=s.capable)
-        yield s.case(unanswered, UNDER_WAY, s.cancel(1), UNDER_WAY, s.harmless(2), declaring=s.capable)
+def many_listens(s: Scenes, number: int) -> list[Send]:
+    """With each filter in turn, so that a change concerns some of them and not others."""
+    return [s.listen((wanted,), id) for id, wanted in zip(range(1, number + 1), cycle(FILTERS))]
 
 
 def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
-    """Sessions in which each move is drawn in the light of those before it."""
+    """Points of each space, and sessions in which each move is drawn in the light of those before it."""
     calls = [*s.calls, *s.catalog.announcing]
     moves = ["harmless", "list", "split", "cancel", "cancel", "subscribe", "level"]
     moves += ["call"] * 3 * bool(calls) + ["slow"] * bool(s.catalog.slow)
@@ -193,4 +151,6 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
             ids.append(id)
         return s.case(*steps, declaring=s.capable if asks else None)
 
-    return st.one_of(session(), session(), relations(s))
+    # An opening costs a process each time.
+    kinds = [*[session()] * 6, *[drawn_interruptions(s)] * 3, *[relations(s)] * 2, drawn_openings(s)]
+    return st.sampled_from(kinds).flatmap(lambda kind: kind)

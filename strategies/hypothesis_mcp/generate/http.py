@@ -7,50 +7,42 @@ alone, as another value could take a request past a proxy to someone else's serv
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Final
 
 from hypothesis import strategies as st
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, headers
-from hypothesis_mcp.case.headers import JSON, LAST_EVENT, METHOD, NAME, PARAM, SESSION, SSE, VERSION
+from hypothesis_mcp.case.headers import JSON, LAST_EVENT, METHOD, NAME, PARAM, SESSION, VERSION
 from hypothesis_mcp.case.messages import harmless, initialize, request
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.generate.header_forms import equivalent_headers
+from hypothesis_mcp.generate.conversations import many_listens
+from hypothesis_mcp.generate.header_forms import OWN_SESSION, equivalent_headers
+from hypothesis_mcp.generate.header_values import (
+    ARGUMENTS,
+    NEVER_ISSUED,
+    ORIGINS,
+    RAW,
+    VALUES,
+    Header,
+    mirror_spellings,
+)
+from hypothesis_mcp.generate.interruptions import swept_interruptions
 from hypothesis_mcp.generate.repetition import repetitive_headers
 from hypothesis_mcp.generate.scenes import MOST_SLOW, Scenes
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.methods import SUBJECTS
-from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.revisions import VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import VENDORED, Spec
 
-Header = tuple[str, str | None]
-
-NEVER_ISSUED: Final = "0123456789abcdef0123456789abcdef"
 # Servers limit the size of a request's head, commonly to 8 KiB, and may refuse a longer one unread.
 _LONGEST_VALUE = 4096
 # Bodies are commonly limited to 4 MiB.
 _BEYOND_BODY_LIMITS = 5 * 2**20
+# Each holds a connection, and the server may be one that others use.
+_MANY_STREAMS = 12
 # Long enough for a request to be under way, and then for a slow call to have finished.
 _UNDER_WAY, _FINISHED = Pause(30), Pause(200)
 
-_OWN_SESSION: Header = (SESSION, "$SESSION")
-_ORIGINS = ("http://elsewhere.invalid", "https://localhost.invalid:8443", "http://127.0.0.1.invalid")
-_RAW = ("", " ", "\x00", "a\x7f", "\xe9", "\xff\xfe", "a\tb", '"', "a" * 20_000)
-_CHARSETS = (f"{JSON}; charset=utf-8", f"{JSON}; charset=utf-16")
-_VALUES: dict[str, tuple[str | None, ...]] = {
-    "Accept": (None, JSON, SSE, "*/*", "text/html", f"{SSE};q=0.5,{JSON}", f"{JSON}, {SSE}".upper()),
-    "Content-Type": (None, "text/plain", *_CHARSETS, JSON.upper(), f"{JSON}-seq"),
-    "Origin": (*_ORIGINS, "null", "http://[.invalid"),
-    VERSION: (None, "1999-01-01", "9999-12-31", "latest", V2025_03_26, V2025_11_25),
-    SESSION: (None, NEVER_ISSUED, "a b"),
-    LAST_EVENT: ("absent", "-1"),
-}
 _OTHER_VERBS = ("PUT", "PATCH", "OPTIONS", "HEAD", "post", "ABSENT")
-_ARGUMENTS: dict[str, tuple[Json, ...]] = {
-    "string": ("a", "é 世界", " a ", "a\nb", headers.wrapped("a")),
-    "integer": (42, -7, 2**53 - 1),
-    "boolean": (True, False),
-}
 
 
 def to_http(case: Case) -> Case | None:
@@ -115,10 +107,17 @@ def sweep_http(revision: str, catalog: Catalog, spec: Spec = VENDORED) -> Iterat
     """Each verb, header and use of streams, in a fixed order. Nothing before 2025-03-26."""
     sweep = _Sweep(revision, catalog)
     own = (sweep.mirrors, sweep.errors) if is_modern(revision) else (sweep.sessions, sweep.resumption)
-    parts = (sweep.verbs, sweep.odd_headers, sweep.bodies, *own, sweep.concurrency)
+    parts = (sweep.verbs, sweep.odd_headers, sweep.bodies, *own, sweep.streams)
     scenes = Scenes(spec[revision], catalog)
-    groups = (*(part() for part in parts), equivalent_headers(scenes), repetitive_headers(scenes))
+    groups = [*(part() for part in parts), equivalent_headers(scenes), repetitive_headers(scenes)]
+    groups += [swept_interruptions(scenes, "http"), _many_streams(scenes)]
     yield from dict.fromkeys(chain.from_iterable(groups))
+
+
+def _many_streams(s: Scenes) -> Iterator[Case]:
+    streams = many_listens(s, _MANY_STREAMS) if s.modern else [_bare("GET")] * _MANY_STREAMS
+    change = (s.call(params, 98) for params in s.catalog.announcing[:1])
+    yield Case(s.revision, (*streams, *change, s.harmless(99)), label="many streams", transport="http")
 
 
 def _post(message: Json, *changed: Header, wait: bool = True) -> Send:
@@ -127,20 +126,6 @@ def _post(message: Json, *changed: Header, wait: bool = True) -> Send:
 
 def _bare(verb: str, *changed: Header) -> Send:
     return Send(b"", http=Http(verb, changed))
-
-
-def _spellings(name: str, value: str) -> Iterator[tuple[Header, ...]]:
-    """Ways to send a header that mirrors the body, right and wrong."""
-    well = value if headers.is_wrapped(value) else headers.wrapped(value)
-    unpadded = well.removesuffix("?=").rstrip("=") + "?="
-    as_text = (None, "other", value.swapcase(), f"{value}\xe9", f" {value}\t")
-    in_base64 = (well, headers.wrapped("other"), well.replace("base64", "BASE64"), unpadded)
-    for other in (*as_text, *in_base64, "=?base64?!?=", "=?base64?/w==?="):
-        yield ((name, other),)
-    yield ((name.lower(), value),)
-    yield ((name.upper(), value),)
-    for first, second in ((value, value), (value, "other"), ("other", value)):
-        yield (name, first), (name, second)
 
 
 class _Sweep:
@@ -169,14 +154,14 @@ class _Sweep:
         yield self.case("GET", _bare("GET", ("Accept", JSON)))
         yield self.case("DELETE", _bare("DELETE"))
         for verb in ("GET", "DELETE"):
-            yield self.case("a foreign origin", _bare(verb, ("Origin", _ORIGINS[0])))
+            yield self.case("a foreign origin", _bare(verb, ("Origin", ORIGINS[0])))
         for verb in _OTHER_VERBS:
             yield self.case("another verb", _bare(verb))
         yield self.case("another verb", Send.json(self.plain, http=Http("PUT")))
 
     def odd_headers(self) -> Iterator[Case]:
-        for name, values in _VALUES.items():
-            for value in (*values, *_RAW):
+        for name, values in VALUES.items():
+            for value in (*values, *RAW):
                 yield self.case(f"an odd {name}", _post(self.plain, (name, value)))
             twice = [(name, value) for value in values if value][:2]
             yield self.case(f"{name} twice", _post(self.plain, *twice))
@@ -185,7 +170,7 @@ class _Sweep:
         if not is_modern(self.revision):
             opening = initialize(self.revision)
             yield self.case("", _post(opening), handshake=False)
-            for header in (("Origin", _ORIGINS[0]), (SESSION, NEVER_ISSUED), (VERSION, "latest")):
+            for header in (("Origin", ORIGINS[0]), (SESSION, NEVER_ISSUED), (VERSION, "latest")):
                 yield self.case(f"an odd {header[0]}", _post(opening, header), handshake=False)
 
     def bodies(self) -> Iterator[Case]:
@@ -202,9 +187,9 @@ class _Sweep:
         for verb in ("GET", "DELETE"):
             for value in (None, NEVER_ISSUED):
                 yield self.case("no session, or an unknown one", _bare(verb, (SESSION, value)))
-            for header in (("Origin", _ORIGINS[0]), (VERSION, "latest")):
+            for header in (("Origin", ORIGINS[0]), (VERSION, "latest")):
                 yield self.case("a session after a refusal", _bare(verb, header), _post(self.plain))
-        for after in (_post(self.plain, _OWN_SESSION), *(_bare(v, _OWN_SESSION) for v in ("GET", "DELETE"))):
+        for after in (_post(self.plain, OWN_SESSION), *(_bare(v, OWN_SESSION) for v in ("GET", "DELETE"))):
             yield self.case("an ended session", _bare("DELETE"), after)
 
     def resumption(self) -> Iterator[Case]:
@@ -237,7 +222,7 @@ class _Sweep:
             schema = tool.get("inputSchema")
             for header_name, path in headers.mirrored(schema):
                 kind = get(schema, *(part for key in path for part in ("properties", key)), "type")
-                for index, value in enumerate((*_ARGUMENTS.get(str(kind), ("a",)), None, ABSENT)):
+                for index, value in enumerate((*ARGUMENTS.get(str(kind), ("a",)), None, ABSENT)):
                     message = put(self.least("tools/call", name), ("params", "arguments", *path), value)
                     yield self.case("", _post(message))
                     if index < 2:
@@ -246,7 +231,7 @@ class _Sweep:
     def _respelled(self, message: Json, *names: str) -> Iterator[Case]:
         for name, value in headers.standard_headers(self.revision, message, self.catalog):
             if name in names:
-                for spelling in _spellings(name, value):
+                for spelling in mirror_spellings(name, value):
                     yield self.case(f"an odd {name}", _post(message, *spelling))
 
     def errors(self) -> Iterator[Case]:
@@ -259,17 +244,8 @@ class _Sweep:
         for params, _ in self.catalog.asking:
             yield self.case("a capability not declared", _post(request(self.revision, "tools/call", params)))
 
-    def concurrency(self) -> Iterator[Case]:
+    def streams(self) -> Iterator[Case]:
         listening = () if is_modern(self.revision) else (_bare("GET"),)
-        for params in self.catalog.slow[:MOST_SLOW]:
-            for first, second in ((7, "7"), ("7", 7), (1, 2), ("a", "A")):
-                begun = _post(self.call(params, first), wait=False)
-                yield self.case("two requests at once", begun, _UNDER_WAY, _post(self.call(params, second)))
-            dropped = (_post(self.call(params), wait=False), _UNDER_WAY, HangUp())
-            yield self.case("a dropped connection", *dropped, _post(self.call(params, 2)))
-            yield self.case("a dropped connection", _post(self.call(params), wait=False), HangUp(), _FINISHED)
-            if listening:
-                yield self.case("a session ended in mid-call", *dropped[:2], _bare("DELETE"), _FINISHED)
         for params in (*self.catalog.slow[:MOST_SLOW], *self.catalog.announcing[:1]):
             yield self.case("several streams", *listening, *listening, _post(self.call(params)), _UNDER_WAY)
         for name in self.catalog.handlers("tools/call"):
@@ -282,11 +258,11 @@ _NOISE = st.text(st.characters(max_codepoint=255, exclude_characters="\r\n$"), m
 @st.composite
 def _departure(draw: st.DrawFn, revision: str, message: Json) -> tuple[Header, ...]:
     standard = dict(headers.standard_headers(revision, message, Catalog()))
-    name = draw(st.sampled_from(list(_VALUES | standard)))
-    odd = st.sampled_from((*_VALUES.get(name, ()), *_RAW))
+    name = draw(st.sampled_from(list(VALUES | standard)))
+    odd = st.sampled_from((*VALUES.get(name, ()), *RAW))
     options: list[st.SearchStrategy[tuple[Header, ...]]] = [st.tuples(st.tuples(st.just(name), odd))]
     if name in standard:
-        options.append(st.sampled_from(list(_spellings(name, standard[name]))))
+        options.append(st.sampled_from(list(mirror_spellings(name, standard[name]))))
     # Noise in an origin could spell a real host.
     if name != "Origin":
         noisy = st.builds(str.__add__, st.sampled_from(("", standard.get(name, ""))), _NOISE)

@@ -15,7 +15,8 @@ UNDER_WAY = Pause(25)
 TASK_ID = (("/params/taskId", "/result/task/taskId"),)
 # A target usually has one slow call, but the targets of a run need not agree on it.
 MOST_SLOW = 4
-_MOST_CALLS = 24
+# A case that calls each tool twice still has ids below 100, which a shared connection can renumber.
+_MOST_CALLS = 48
 
 
 class Scenes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import islice, zip_longest
+from itertools import cycle, islice, zip_longest
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Send
@@ -13,11 +13,11 @@ from hypothesis_mcp.generate import boundaries, damage, relations, templates
 from hypothesis_mcp.generate.conversations import scripted
 from hypothesis_mcp.generate.repetition import repetitive
 from hypothesis_mcp.generate.scenes import Scenes
-from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, pointer, put, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, json_type, path_of, pointer, put, walk
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, is_notification
 from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, REVISIONS, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import VENDORED, Spec
-from hypothesis_mcp.spec.shapes import Schema, Shapes, choices
+from hypothesis_mcp.spec.shapes import Mutant, Schema, Shapes, choices
 
 # Any value is lawful under an unknown `_meta` key, on every method of every revision.
 FREE_PLACE: Path = ("params", "_meta", "extra")
@@ -29,6 +29,12 @@ _VARIANTS_PER_HANDLER = 40
 # This many arguments get every boundary value of their type; later ones get a rotating few.
 _THOROUGH_ARGUMENTS = 2
 _EDGES_PER_ARGUMENT = 4
+# The wrong types that a lenient validator is most likely to let through.
+_LIKELY_TYPES = ("wrong type (null)", "wrong type (string)")
+# A progress token that is falsy and one that looks like a number, each with a log level.
+_WATCHING = ((0, "debug"), ("7", "error"))
+# About this many constraints deep inside `initialize` are broken.
+_DEEP_IN_INITIALIZE = 12
 
 
 def sweep(
@@ -75,6 +81,7 @@ class _Sweep:
         own_share = slice(spec.revisions.index(revision) % _SHARES, None, _SHARES)
         self._share = slice(None) if thorough else own_share
         self._thorough = thorough
+        self._confusions: set[tuple[str, str]] = set()
         self._edges_used = dict.fromkeys(boundaries.BY_SCHEMA_TYPE, 0)
 
     def cases(self) -> Iterator[Case]:
@@ -132,8 +139,8 @@ class _Sweep:
             plain, *others = templates.expansions(template)
             for uri in (plain, *self.share(others)):
                 yield self.case("resources/read", {"uri": uri})
-        for asked in self.catalog.completions():
-            for value in ("", "a", "é"):
+        for asked, start in zip(self.catalog.completions(), cycle("aé")):
+            for value in ("", start):
                 yield self.case("completion/complete", put(asked, ("argument", "value"), value))
         for method, cursor in self.catalog.cursors:
             yield self.case(method, {"cursor": cursor})
@@ -145,13 +152,11 @@ class _Sweep:
         yield self.case(method, {"name": name})
         for arguments in variants:
             yield self.case(method, {"name": name, "arguments": arguments})
-        watched: list[Json] = [{"progressToken": token} for token in (0, "7")]
-        if is_modern(self.revision):
-            watched += [{LOG_LEVEL_KEY: level} for level in ("debug", "error")]
-        for meta in watched:
+        for token, level in _WATCHING if method == "tools/call" else _WATCHING[:1]:
+            meta = {"progressToken": token} | ({LOG_LEVEL_KEY: level} if is_modern(self.revision) else {})
             yield self.case(method, {"name": name, "arguments": variants[0], "_meta": meta})
         fullest = reduce(_overlay, variants)
-        for mutant in islice(shapes.mutants(schema, fullest), _VARIANTS_PER_HANDLER):
+        for mutant in self.share(islice(self._mutants(shapes, schema, fullest), _VARIANTS_PER_HANDLER)):
             label = f"{mutant.label} of the arguments"
             yield self.case(method, {"name": name, "arguments": mutant.value}, label)
         for path, here, value in list(shapes.positions(schema, fullest))[:_VARIANTS_PER_HANDLER]:
@@ -164,6 +169,18 @@ class _Sweep:
                 for literal in self.share(boundaries.NUMBER_LITERALS):
                     data = damage.with_literal(message, ("params", "arguments", *path), literal)
                     yield single(self.revision, data)
+
+    def _mutants(self, shapes: Shapes, schema: Schema, arguments: Json) -> Iterator[Mutant]:
+        """Each broken constraint. Of the wrong types, a value gets all only if it is the first of its own type."""
+        for mutant in shapes.mutants(schema, arguments):
+            if not mutant.kind.startswith("wrong type"):
+                yield mutant
+            # What is no object at all never reaches a handler, and is among the method's own constraints.
+            elif mutant.pointer:
+                confusion = (json_type(get(arguments, *path_of(mutant.pointer))), mutant.kind)
+                if confusion not in self._confusions or mutant.kind in _LIKELY_TYPES:
+                    self._confusions.add(confusion)
+                    yield mutant
 
     def _edges(self, kind: str) -> tuple[Json, ...]:
         edges, used = boundaries.BY_SCHEMA_TYPE[kind], self._edges_used[kind]
@@ -270,9 +287,10 @@ class _Sweep:
         if novel:
             yield single(self.revision, envelope(method, params))
         if method == "initialize":
-            # One that is let through costs a process too, so below the top they are shared out.
+            # One that is let through costs a process too, so below the top only a spread of them is shared out.
             top = [pair for pair in mutants if pair[1].count("/") == 1]
-            mutants = [*top, *self.share(pair for pair in mutants if pair not in top)]
+            deep = [pair for pair in mutants if pair not in top]
+            mutants = [*top, *self.share(deep[:: len(deep) // _DEEP_IN_INITIALIZE | 1])]
         for mutant, label in mutants:
             if isinstance(mutant, dict) and self.schema.flaws(schema, mutant):
                 yield single(self.revision, envelope(method, mutant), label)

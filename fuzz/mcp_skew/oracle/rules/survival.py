@@ -4,6 +4,7 @@ from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.methods import is_notification
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25
 from mcp_skew.model.identity import Verdict
+from mcp_skew.oracle.classify import oddities
 from mcp_skew.oracle.envelope import envelope_flaws
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
@@ -77,6 +78,9 @@ def _limits_of_request(exchange: Exchange) -> frozenset[Limit]:
     message = outline(exchange.data) if exchange.input.message is ABSENT else exchange.input.message
     is_request = type(get(message, "id")) in (str, int) and isinstance(get(message, "method"), str)
     if not is_request or is_notification(message["method"]) or any(envelope_flaws(message)):
+        return frozenset()
+    if Oddity.LARGE_ID in oddities(exchange.data, message):
+        # A server may well have read the message, and then have had no id to answer under.
         return frozenset()
     return frozenset(limits_met(exchange.data, message))
 
