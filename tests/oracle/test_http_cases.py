@@ -51,6 +51,11 @@ def test_any_text_survives_as_a_header(text):
     assert (decoded(value), value.isascii(), value.isprintable(), value.strip()) == (text, True, True, value)
 
 
+@pytest.mark.parametrize("payload", ["YWJj=", "YWJj==", "YQ", "YQ ==", "/w=="])
+def test_base64_with_wrong_padding_or_no_text_in_it_is_malformed(payload):
+    assert decoded(f"=?base64?{payload}?=") is None
+
+
 @pytest.mark.parametrize(
     "case",
     [

@@ -95,7 +95,10 @@ def decoded(value: str) -> str | None:
     """The text that a header's value stands for, or None if it is malformed."""
     if not is_wrapped(value):
         return value if re.fullmatch(r"[\t -~]*", value) else None
+    payload = value[len(_PREFIX) : -len(_SUFFIX)]
     try:
-        return base64.b64decode(value[len(_PREFIX) : -len(_SUFFIX)], validate=True).decode()
+        data = base64.b64decode(payload, validate=True)
+        # Some versions of Python let surplus padding through.
+        return data.decode() if len(base64.b64encode(data)) == len(payload) else None
     except ValueError:
         return None
