@@ -16,10 +16,12 @@ from mcp_skew.runner.instances import try_copies
 from mcp_skew.runner.late_locks import try_late_locks
 from mcp_skew.runner.listing import explore
 from mcp_skew.runner.refusals import Refusal, Variation
-from mcp_skew.targets.errors import DidNotStart
+from mcp_skew.targets.errors import DidNotStart, NoSuchTransport
 
 # A crash at start must not pass for a revision that is not spoken.
 _ATTEMPTS = 3
+# The last words of a reference server on stdio, if its release lacks the mode.
+_NO_MODE = "unsupported\n"
 
 
 class Negotiation:
@@ -36,7 +38,7 @@ class Negotiation:
         self._failed_starts: list[CaseResult] = []
 
     async def profile(self) -> Profile:
-        """Raises DidNotStart if the server speaks no revision."""
+        """Raises DidNotStart if the server speaks no revision, and NoSuchTransport if it lacks the mode."""
         runner, found = self._runner, self._found
         revisions = runner.target.spec.revisions
         waiting = sorted(revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r))
@@ -47,6 +49,8 @@ class Negotiation:
                 await self._learn(revision)
             # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
             if self._first and self._first.trace.ended and not has_replied(self._first):
+                if runner.target.prepared.is_reference and self._first.trace.ended.stderr.endswith(_NO_MODE):
+                    raise NoSuchTransport(f"it has no mode {runner.target.variant.mode}")
                 raise DidNotStart(diagnose(self._first, (), runner.target.prepared))
         await runner.each(self._learn, waiting)
         self._refusals.sort(key=lambda pair: pair[0].revision)

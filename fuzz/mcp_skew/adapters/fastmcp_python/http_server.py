@@ -4,16 +4,20 @@ The first line of output is the endpoint's URL, or `unsupported` from a release 
 As with server.py, importing starts nothing.
 """
 
+import importlib
 import socket
 import sys
 from typing import Any
 
+import server as ordinary
 import uvicorn
-from server import server
 
 # isort: split
 # Importing `server` has put the other family's folder within reach.
 from mcp_python import http_modes
+
+MODE = "".join(sys.argv[1:2])
+server = importlib.import_module("paged_server").server if MODE == "low-level" else ordinary.server
 
 
 def configure(make_app: Any, mode: str) -> dict[str, Any] | None:
@@ -31,7 +35,7 @@ def configure(make_app: Any, mode: str) -> dict[str, Any] | None:
 def main() -> None:
     """Serve on a free port of 127.0.0.1 until killed."""
     make_app = getattr(server, "http_app", None) or getattr(server, "streamable_http_app", None)
-    if make_app is None or (options := configure(make_app, "".join(sys.argv[1:2]))) is None:
+    if make_app is None or (options := configure(make_app, MODE)) is None:
         print("unsupported", flush=True)
         return
     # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
