@@ -54,6 +54,12 @@ def event_store() -> Any:
     return InMemory()
 
 
+def security() -> Any:
+    """Settings that turn on the SDK's checks of `Host` and `Origin`."""
+    settings = importlib.import_module("mcp.server.transport_security").TransportSecuritySettings
+    return settings(allowed_hosts=HOSTS, allowed_origins=[f"http://{host}" for host in HOSTS])
+
+
 def options(mode: str, is_offered: Callable[[str], bool]) -> dict[str, Any] | None:
     """Those that the release has. None if it lacks the one that makes the mode."""
     if mode not in MODES:
@@ -67,9 +73,7 @@ def options(mode: str, is_offered: Callable[[str], bool]) -> dict[str, Any] | No
     if mode == "resumable":
         wanted = {switch: event_store(), "retry_interval": RETRY_MS}
     if is_offered("transport_security"):
-        settings = importlib.import_module("mcp.server.transport_security").TransportSecuritySettings
-        origins = [f"http://{host}" for host in HOSTS]
-        wanted["transport_security"] = settings(allowed_hosts=HOSTS, allowed_origins=origins)
+        wanted["transport_security"] = security()
     return {name: value for name, value in wanted.items() if is_offered(name)}
 
 

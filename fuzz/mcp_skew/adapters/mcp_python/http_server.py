@@ -6,14 +6,24 @@ As with server.py, importing starts nothing.
 
 import socket
 import sys
+from typing import Any
 
 import http_modes
-from server import server
+
+MODE = "".join(sys.argv[1:2])
+# Only one of the two is imported, as each notes what it omits.
+if MODE == "low-level":
+    from low_level_server import http_app
+else:
+    from server import server
+
+    def http_app() -> Any:
+        return http_modes.app(server, MODE)
 
 
 def main() -> None:
     """Serve on a free port of 127.0.0.1 until killed."""
-    if (app := http_modes.app(server, "".join(sys.argv[1:2]))) is None:
+    if (app := http_app()) is None:
         print("unsupported", flush=True)
         return
     # The first releases do not depend on it.
