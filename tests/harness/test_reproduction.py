@@ -210,3 +210,24 @@ def test_a_users_server_is_run_as_it_was_named():
     made = reproduction(CASES[0], "fastmcp==4.2.10", Origin("script", "my.py", "needs.txt"))
     assert made.command == "pip install -r needs.txt fastmcp==4.2.10\npython repro.py python my.py"
     assert list(made.files) == ["repro.py"]
+
+
+@pytest.mark.live
+def test_a_named_session_gets_a_handshake_and_an_event_is_named_by_its_number(play):
+    resume = Send(b"", http=Http("GET", (("Last-Event-ID", "$EVENT_2"),)))
+    first, second = (
+        Send.json(messages.harmless(REVISION, id), session=name) for id, name in ((1, ""), (2, "b"))
+    )
+    _, heard = play(first, second, resume, transport="http")
+    methods = [one["message"].get("method") for one in heard]
+    assert methods[:5] == ["ping", "initialize", "notifications/initialized", "ping", None]
+    assert [dict(one["headers"]).get("Mcp-Session-Id") for one in heard[1:4]] == [None, "s1", "s1"]
+    assert dict(heard[4]["headers"])["Last-Event-ID"] == "e2"
+
+
+def test_a_mode_of_the_http_server_comes_with_its_options():
+    case = Case(REVISION, (send("ping"),), transport="http", mode="stateless")
+    files = reproduction(case, NAME, None).files
+    assert "http_modes.app(server, 'stateless')" in files["server.py"]
+    assert "def app(" in files["http_modes.py"]
+    assert reproduction(replace(case, mode="absent"), NAME, None) is None

@@ -129,6 +129,23 @@ def honours_a_cursor_once(connection):
 
 
 @on_result("tools/list")
+def overlaps_its_pages(asked, reply):
+    again = [{"name": "echo", "inputSchema": {"type": "object"}}] * (
+        at(asked, "params", "cursor") == "from-3"
+    )
+    return edited(reply, tools=again + reply["result"]["tools"])
+
+
+@rewires
+def trips_over_another_lists_cursor(connection):
+    def bend(asked, answers):
+        is_foreign = (at(asked, "method"), at(asked, "params", "cursor")) == ("prompts/list", "from-3")
+        return [failure(asked["id"], 0)] if is_foreign else answers
+
+    connection.fault = bend
+
+
+@on_result("tools/list")
 def makes_later_pages_private(asked, reply):
     return edited(reply, cacheScope="private") if at(asked, "params", "cursor") else [reply]
 

@@ -15,8 +15,11 @@ from mcp_skew.transport.connection import run_virtual
 from model import http_faults as faults
 from model.http_front import Front
 from model.http_target import runner_on
+from model.mode_faults import MODE_RULES
 
 HTTP_RULES = {name for name, rule in RULES.items() if (rule.transport, rule.role) == ("http", "server")}
+# The others need sweeps of their own, and have their faults in test_mode_rules.py.
+HTTP_RULES -= MODE_RULES - {"http-replay"}
 
 PLANTED = [
     (faults.CallsJsonText, V2026_07_28, "http-reply-type", "violation"),

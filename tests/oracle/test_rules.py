@@ -107,6 +107,8 @@ IN_CONVERSATION = [
     ("reuses_its_ids", V2024_11_05, "tools-only", "request-ids-unique", "violation"),
     ("outstays_its_input", V2026_07_28, "modern-only", "exits-on-eof", "warning"),
     ("honours_a_cursor_once", V2026_07_28, "modern-only", "cursor-stable", "warning"),
+    ("overlaps_its_pages", V2024_11_05, "tools-only", "pages-partition", "warning"),
+    ("trips_over_another_lists_cursor", V2024_11_05, "dual-era", "foreign-cursor", "warning"),
     ("starts_its_pages_again", V2024_11_05, "tools-only", "pages-end", "violation"),
     ("answers_cancellations", V2026_07_28, "modern-only", "cancelled-unanswered", "violation"),
     ("makes_later_pages_private", V2026_07_28, "modern-only", "cache-scope-uniform", "violation"),

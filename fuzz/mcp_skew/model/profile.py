@@ -33,6 +33,8 @@ class Profile:
     """The revisions that it supports by its own account, though it turned down their standard opening."""
     omitted: frozenset[str] | None = None
     """For a reference server, the parts of the reference's data that it left out. None for any other server."""
+    has_event_store: bool = False
+    """True for a reference server that was set up to resume its streams."""
 
     @property
     def revisions(self) -> list[str]:

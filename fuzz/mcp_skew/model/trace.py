@@ -34,6 +34,8 @@ class HttpRequest:
     """As sent, less those that the user gave, which are secret."""
     override: Http | None
     """How the case made it differ from a correct request."""
+    session: str = ""
+    """The name that the case gave its session, unless that is the usual one."""
 
 
 @dataclass(frozen=True, slots=True)

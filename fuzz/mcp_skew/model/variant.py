@@ -17,6 +17,7 @@ class Transport(StrEnum):
     HTTP = "http"
 
 
+RESUMABLE_MODE: Final = "resumable"
 ALL_MODES: Final = "all"
 """For --mode: each that the target and the transport have."""
 

@@ -154,6 +154,8 @@ class Rule:
     """A breach is dropped if one of these rules has blamed the same input."""
     repeats: int = 0
     """If chance can give one trace a breach: in how many further plays running it has to show."""
+    shrinks: bool = True
+    """False if the case is a measurement, which needs all its steps."""
 
     @property
     def condemns(self) -> bool:
@@ -183,6 +185,7 @@ def rule(
     former_verdict: Verdict | None = None,
     defers_to: Iterable[str] = (),
     repeats: int = 0,
+    shrinks: bool = True,
 ) -> Callable[[Check | Function], Rule]:
     """Register a rule. In `level` and `cites`, an entry holds from its revision until the next entry.
 
@@ -210,6 +213,7 @@ def rule(
             former_verdict,
             frozenset(defers_to),
             repeats,
+            shrinks,
         )
         _TOPICS.update(check.topics)
         _select.cache_clear()

@@ -9,6 +9,7 @@ from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.http_exchange import HttpExchange, read_http
 from mcp_skew.oracle.pairing import NO_OVERRIDE, PairedTrace
+from mcp_skew.oracle.session_traces import by_session, without_replays
 from mcp_skew.oracle.traits import Circumstance, InputDefect, Topic
 
 
@@ -16,7 +17,11 @@ class ServerView(PairedTrace):
     """What many rules ask for is worked out once, here."""
 
     def __init__(self, trace: Trace, profile: Profile, spec: Spec) -> None:
-        super().__init__(trace, profile, spec)
+        once, others = trace, list[Trace]()
+        if trace.setup.transport == Transport.HTTP:
+            once, (trace, *others) = by_session(without_replays(trace))[""], by_session(trace).values()
+        super().__init__(once, profile, spec)
+        self._others = [ServerView(own, profile, spec) for own in others]
         self.schema = self._context.schema
         """Of the revision in force, which a handshake inside the case may have negotiated."""
         self.revision, self.revision_profile = self.schema.revision, self._context.revision_profile
@@ -38,6 +43,11 @@ class ServerView(PairedTrace):
         answered = [x for x in self.exchanges if x.replies and x.kind == "request" and x.is_defined]
         self._answered = [x for x in answered if not self._may_be_swapped(x)] if several else answered
         self._results = [x for x in self._answered if isinstance(x.result, dict) and self._defines_result(x)]
+
+    @property
+    def sessions(self) -> list["ServerView"]:
+        """This view, which is of the case's usual session alone, and then one for each session that it names."""
+        return [self, *self._others]
 
     def _defines_result(self, x: Exchange) -> bool:
         supported = InputDefect.UNSUPPORTED_VERSION not in x.input.defects
@@ -61,6 +71,8 @@ class ServerView(PairedTrace):
                 topics.add(Topic.SERVER_REQUEST)
         for http in self.all_http:
             topics.update(http.topics)
+        if self._others:
+            topics.add(Topic.SESSIONS)
         return topics | {Topic.EOF} if self.after_eof else topics
 
     def _may_take_a_reply(self, broken: Exchange) -> bool:

@@ -110,3 +110,4 @@ class Topic(StrEnum):
     EOF = "end of input"
     BAD_HEADER = "bad header"
     EVENT_STREAM = "event stream"
+    SESSIONS = "several sessions"

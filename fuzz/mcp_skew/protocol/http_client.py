@@ -1,5 +1,6 @@
 """A correct Streamable HTTP client, which differs from one only where a step says so."""
 
+import re
 from dataclasses import dataclass
 from itertools import count
 from typing import Final
@@ -26,6 +27,8 @@ from mcp_skew.protocol.responses import Recorder, ResponseReader
 
 # Per case; each may take a connection.
 MAX_ANSWERS: Final = 64
+
+_MARK = re.compile(r"\$(SESSION|LAST_EVENT|EVENT_[1-9][0-9]{0,3})")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class HttpClient:
     def begin(self, capabilities: bytes) -> None:
         """Start on a new case."""
         self.recorder, self.answers, self._answered = Recorder(), AnswerQueue(capabilities), 0
+        self.named: dict[str, Session | None] = {}
+        """The sessions that the case has named so far. None for one that the server would not open."""
         self.streams: list[ResponseReader] = []
         """The case's own, in order."""
         self.started = 0
@@ -64,16 +69,20 @@ class HttpClient:
 
     def send(self, step: Send) -> ResponseReader | None:
         """Start a step's request, and record it. None if it names a value that has not come."""
-        if (override := self._filled(step.http or Http())) is None:
+        held = self.named.get(step.session) if step.session else self.session
+        if held is None or (override := self._filled(step.http or Http(), held)) is None:
             return None
         begins_session = get(step.message, "method") == "initialize"
-        session = Session(self.session.revision) if begins_session else self.session
+        session = Session(held.revision) if begins_session else held
         request, shown = self._compose(step, override, session)
         number = len(self.streams) + 1
-        events: list[Event] = [HttpRequest(number, request.method, shown, step.http)]
+        events: list[Event] = [HttpRequest(number, request.method, shown, step.http, step.session)]
         if step.data:
             events.append(Message(Role.CLIENT, step.data, step.message, number))
-        self.streams.append(stream := self._reader(number, request, step, self.session, self.recorder))
+        stream, last = self._reader(number, request, step, held, self.recorder), header(shown, LAST_EVENT)
+        origins = (one for one in self.streams if one.client == step.session and last in one.event_ids)
+        stream.origin = next(((one, one.event_ids[str(last)]) for one in origins), None)
+        self.streams.append(stream)
         self._start(stream, request, events)
         return stream
 
@@ -145,20 +154,22 @@ class HttpClient:
         revision = version if version in LEGACY else self.session.revision
         return Session(revision, header(stream.headers, SESSION))
 
-    def _filled(self, http: Http) -> Http | None:
-        if not any("$" in (value or "") for _, value in http.headers):
+    def _filled(self, http: Http, session: Session) -> Http | None:
+        if not (wanted := {mark for _, value in http.headers for mark in _MARK.findall(value or "")}):
             return http
-        ids = (event.id for event in reversed(self.recorder.events) if isinstance(event, SseEvent))
-        last_event = next((as_header(id) for id in ids if id), None)
-        headers = []
-        for name, value in http.headers:
-            for mark, held in (("$SESSION", self.session.id), ("$LAST_EVENT", last_event)):
-                if value and mark in value:
-                    if held is None:
-                        return None
-                    value = value.replace(mark, held)
-            headers.append((name, value))
-        return Http(http.method, tuple(headers))
+        events = [one for one in self.recorder.events if isinstance(one, SseEvent) and one.id]
+        # Only a first delivery is numbered, so that resuming does not move the numbers.
+        resumed = {one.number for one in self.streams if one.origin}
+        numbered = enumerate((one for one in events if one.stream not in resumed), 1)
+        held: dict[str, str | None] = {f"EVENT_{number}": as_header(str(one.id)) for number, one in numbered}
+        held |= {"SESSION": session.id, "LAST_EVENT": as_header(str(events[-1].id)) if events else None}
+        if any(held.get(mark) is None for mark in wanted):
+            return None
+        filled = (
+            (name, value and _MARK.sub(lambda mark: str(held[mark[1]]), value))
+            for name, value in http.headers
+        )
+        return Http(http.method, tuple(filled))
 
     def _compose(self, step: Send, override: Http, session: Session) -> tuple[RawRequest, Headers]:
         """The request, and those of its headers that may be shown."""
@@ -204,7 +215,7 @@ class HttpClient:
         recorded = stream.recorder is self.recorder
         if "method" not in message and recorded:
             self.answers.note(message)
-            if stream.opens_session and "result" in message:
+            if stream.opens_session and "result" in message and not stream.client:
                 given, held = self.session_from(stream), self.session
                 revision = held.revision if is_modern(held.revision) else given.revision
                 self.session, self.opened_by = Session(revision, given.id or held.id), stream
@@ -217,7 +228,7 @@ class HttpClient:
             # The case's scripted answers are not for requests that it did not cause.
             self.send_own(AnswerQueue(b"{}").answer(message), self.session)
         elif (answer := self.answers.answer(message)) is not None:
-            self.send(Send.json(answer))
+            self.send(Send.json(answer, session=stream.client))
 
 
 def _belongs(event: Event, stream: ResponseReader) -> bool:

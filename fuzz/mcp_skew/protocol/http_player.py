@@ -1,4 +1,4 @@
-"""Play the client to a server over Streamable HTTP, in one session.
+"""Play the client to a server over Streamable HTTP, in one session and any others that a case names.
 
 As on stdio, whatever gets no reply is followed by a barrier: a harmless request of the harness's
 own. A server may end a session when it likes, but must then say 404 and go on opening new ones.
@@ -140,7 +140,8 @@ class HttpPlayer(Player):
             yield from self._listen(SETTLE)
         seen_alive = self.events[-1:] == [Alive()] and not self._half_open
         went_well = seen_alive or all(map(_went_well, self._client.streams))
-        if waits.careful or not went_well or self._resender.outage:
+        # What one session does to the server may show only in the next.
+        if waits.careful or not went_well or self._client.named or self._resender.outage:
             yield from self._barrier(waits.timeout, last=True)
 
     def _open(self, timeout: float) -> Steps[None]:
@@ -156,8 +157,24 @@ class HttpPlayer(Player):
         yield from self._ask(messages.envelope(_INITIALIZED), client.session, timeout)
         self._opened = True
 
+    def _open_another(self, timeout: float) -> Steps[Session | None]:
+        """The standard handshake for a session that the case names. None if the server will have no more."""
+        client, revision = self._client, self.setup.revision
+        if is_modern(revision):
+            return Session(revision)
+        hello = messages.initialize(revision, parse(self.setup.capabilities), self._ids.own())
+        stream = yield from self._request(hello, Session(revision), timeout)
+        if get(stream.reply, "result") is ABSENT:
+            return None
+        yield from self._request(
+            messages.envelope(_INITIALIZED), session := client.session_from(stream), timeout
+        )
+        return session
+
     def _step(self, step: Step, waits: WaitPolicy, last: bool) -> Steps[None]:
         client = self._client
+        if isinstance(step, Send) and step.session and step.session not in client.named:
+            client.named[step.session] = yield from self._open_another(waits.timeout)
         if isinstance(step, Pause):
             yield from self._pause(step)
         elif isinstance(step, HangUp):
@@ -169,6 +186,7 @@ class HttpPlayer(Player):
             self._access.last_inputs.append(_described(filled))
             if step.wait:
                 yield from self._await(stream, filled, waits, last)
+                yield from self._await_replay(stream, waits)
             else:
                 # Requests on separate connections can overtake each other, unless this one is under way.
                 yield from self._until(lambda: stream.status or not stream.open, self._grace.seconds)
@@ -187,6 +205,12 @@ class HttpPlayer(Player):
         if not stream.answered:
             share = max(waits.timeout_fraction(step), _HEAD_SHARE if stream.status is None else 0)
             yield from self._expect(lambda: stream.answered, max(grace.seconds, share * waits.timeout), waits)
+
+    def _await_replay(self, stream: ResponseReader, waits: WaitPolicy) -> Steps[None]:
+        """A resumed stream may stay open, so it is given time only while it lacks something."""
+        seconds = max(waits.linger, 4 * self._grace.seconds)
+        if not (yield from self._expect(lambda: stream.has_caught_up, seconds, waits)):
+            yield from self._barrier(waits.timeout, last=False)
 
     def _linger(self, waits: WaitPolicy) -> Steps[bool]:
         """Wait for the requests that no step waited for, and for our answers to be taken."""
@@ -244,7 +268,13 @@ class HttpPlayer(Player):
         self.events.append(Alive())
 
     def _ask(self, message: Json, session: Session, timeout: float) -> Steps[ResponseReader]:
+        """As `_request`, for one that a server which still lets us in has no reason to refuse."""
         self._note_own(message)
+        stream = yield from self._request(message, session, timeout)
+        self._check_access(stream, session.revision)
+        return stream
+
+    def _request(self, message: Json, session: Session, timeout: float) -> Steps[ResponseReader]:
         """Make a request of the harness's own, and wait for its response."""
         stream, began = self._client.send_own(message, session), self.now
         if (yield from self._until(lambda: stream.answered, timeout)):
@@ -253,7 +283,6 @@ class HttpPlayer(Player):
             seconds = 0 if self._leaves_streams_open else self._grace.seconds
             yield from self._until(lambda: not stream.open, seconds)
         self._client.drop(stream)
-        self._check_access(stream, session.revision)
         return stream
 
     def _check_access(self, stream: ResponseReader, revision: str) -> None:
@@ -313,7 +342,13 @@ def _described(step: Send) -> str:
 def _changes_session(stream: ResponseReader) -> bool:
     methods = (get(stream.message, "method"), *stream.requests.values())
     sets_level = "logging/setLevel" in methods and (len(methods) > 2 or get(stream.reply, "error") is ABSENT)
-    return stream.verb != "POST" or stream.lost_session or "initialize" in methods or sets_level
+    return (
+        stream.verb != "POST"
+        or stream.lost_session
+        or "initialize" in methods
+        or sets_level
+        or bool(stream.client)
+    )
 
 
 def _went_well(stream: ResponseReader) -> bool:

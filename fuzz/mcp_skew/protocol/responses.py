@@ -55,6 +55,10 @@ class ResponseReader:
     ) -> None:
         self.number, self.session, self.recorder = number, session, recorder
         self.verb, self.body, self.message = verb, step.data, step.message
+        self.client = step.session
+        """The name that the case gave the session, or empty for the usual one."""
+        self.origin: tuple[ResponseReader, int] | None = None
+        """For a step that resumes a stream: that stream, and how many of its messages the step says it has."""
         self.key = 0
         """What the transport knows its current connection by."""
         self.requests = requests_in(self.message)
@@ -76,6 +80,8 @@ class ResponseReader:
         self.reply: Json = ABSENT
         """The latest response that it carried."""
         self.last_event: str | None = None
+        self.event_ids: dict[str, int] = {}
+        """For each, how many messages had come by the end of its event."""
         self.open = True
         self.complete = False
         self.unreadable: str | None = None
@@ -131,6 +137,15 @@ class ResponseReader:
     def answered(self) -> bool:
         """True if there is nothing more to wait for."""
         return not self.open or self.replied or self.listening
+
+    @property
+    def has_caught_up(self) -> bool:
+        """True unless it resumes a stream, and lacks a message that this had, or its response."""
+        if self.origin is None or not self.open:
+            return True
+        origin, received = self.origin
+        has_response = not origin.requests or origin.replied or self.replies > 0
+        return has_response and self.messages >= origin.messages - received
 
     @property
     def shows_life(self) -> bool:
@@ -218,6 +233,8 @@ class ResponseReader:
         self.recorder.events.append(SseEvent(self.number, block.id, block.event, block.retry, has_message))
         if block.id is not None:
             self.last_event = as_header(block.id)
+            if self.last_event:
+                self.event_ids[self.last_event] = self.messages + has_message
         if block.retry and block.retry.isascii() and block.retry.isdigit():
             self._retry = float(block.retry) / 1000
         if has_message:
@@ -242,7 +259,7 @@ class ResponseReader:
             self._heard(self, part)
 
     def is_cancelled_by(self, other: "ResponseReader") -> bool:
-        if get(other.message, "method") != "notifications/cancelled":
+        if get(other.message, "method") != "notifications/cancelled" or other.client != self.client:
             return False
         id = get(other.message, "params", "requestId")
         return id is not ABSENT and self.requests.keys() == {encode(id)}

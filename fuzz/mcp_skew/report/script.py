@@ -8,7 +8,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
@@ -43,7 +43,14 @@ _MODULES = {"http": "http.client", "urllib": "urllib.parse"} | {
     )
 }
 # What a header's value may stand for, and where the script keeps that.
-_HELD = {"$SESSION": f'(usual["{headers.SESSION}"] or "")', "$LAST_EVENT": "event_ids[-1]"}
+_HELD = {
+    "$SESSION": f'(usual["{headers.SESSION}"] or "")',
+    "$LAST_EVENT": "event_ids[-1]",
+    "$EVENT_": '"".join(event_ids[{0}:][:1])',
+    # Not a part of the format of cases: `_with_handshakes` puts it in place of a session's name.
+    "$OPENED_": "opened[{0}]",
+}
+_MARK = re.compile(r"(\$SESSION|\$LAST_EVENT|\$EVENT_[0-9]+|\$OPENED_[0-9]+)")
 # http.client adds these to a request that lacks them.
 _FRAMING = ("Host", "Content-Length")
 _DROP = "for thread in [one for one in sockets if one.is_alive()][-1:]: sockets[thread].shutdown(socket.SHUT_RDWR)"
@@ -75,6 +82,8 @@ class _HttpParts:
     """A header is repeated, or one of _FRAMING is removed, which a dictionary cannot say."""
     resumes: bool
     hangs_up: bool
+    numbers_events: bool
+    has_other_sessions: bool
 
 
 def header_variable(name: str) -> str:
@@ -83,11 +92,32 @@ def header_variable(name: str) -> str:
 
 
 def script(case: Case, origin: Origin | None = None) -> str:
+    case = _with_handshakes(case)
     http = _http_parts(case, origin) if case.transport == "http" else None
     template = _environment().get_template(f"{case.transport}.txt")
     body = template.render(script=_conversation(case), http=http, steps="\n".join(_steps(case, http)))
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     return f"import {', '.join(sorted(_MODULES[name] for name in used & _MODULES.keys()))}\n\n{body}"
+
+
+def _with_handshakes(case: Case) -> Case:
+    """The case with each named session spelled out: its handshake, and its id in a header of each of its steps."""
+    if case.transport != "http" or is_modern(case.revision):
+        return case
+    steps, numbers = list[Step](), dict[str, int]()
+    for step in case.steps:
+        if isinstance(step, Send) and step.session:
+            is_new, http = step.session not in numbers, step.http or Http()
+            mark = f"$OPENED_{numbers.setdefault(step.session, len(numbers) + case.handshake)}"
+            if is_new:
+                steps.append(Send.json(messages.initialize(case.revision, parse(case.capabilities), _OWN_ID)))
+                done = messages.envelope("notifications/initialized")
+                steps.append(Send.json(done, http=Http(headers=((headers.SESSION, mark),))))
+            own = [(name, value and value.replace("$SESSION", mark)) for name, value in http.headers]
+            is_given = any(name.lower() == headers.SESSION.lower() for name, _ in own)
+            step = replace(step, http=Http(http.method, (*own, *[(headers.SESSION, mark)] * (not is_given))))
+        steps.append(step)
+    return replace(case, steps=tuple(steps))
 
 
 @cache
@@ -133,7 +163,9 @@ def _http_parts(case: Case, origin: Origin | None) -> _HttpParts:
         secret=f"{{{', '.join(secrets)}}}" if secrets else "",
         has_session=has_session,
         raw=any(map(_is_raw, given)),
-        resumes="$LAST_EVENT" in values,
+        resumes="$LAST_EVENT" in values or "$EVENT_" in values,
+        numbers_events="$EVENT_" in values,
+        has_other_sessions="$OPENED_" in values,
         hangs_up=HangUp() in case.steps,
     )
 
@@ -223,8 +255,13 @@ def _value(value: str | None) -> str:
     """Source text for a header's value."""
     if not value:
         return ascii(value)
-    pieces = re.split(f"({'|'.join(map(re.escape, _HELD))})", value)
-    return " + ".join(_HELD.get(piece) or ascii(piece) for piece in pieces if piece)
+    pieces = enumerate(_MARK.split(value))
+    return " + ".join(_held(piece) if index % 2 else ascii(piece) for index, piece in pieces if piece)
+
+
+def _held(mark: str) -> str:
+    name = mark.rstrip("0123456789")
+    return _HELD[name].format(mark.removeprefix(name))
 
 
 def _departures(step: Send, http: Http, case: Case) -> list[_Header]:

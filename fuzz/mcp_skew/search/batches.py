@@ -11,9 +11,14 @@ from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.catalog import Catalog, merged
 from hypothesis_mcp.generate.clients import client_cases, sweep_clients
+from hypothesis_mcp.generate.hosts import sweep_hosts
 from hypothesis_mcp.generate.http import header_mutations, sweep_http, to_http
+from hypothesis_mcp.generate.leaks import CENSUS, sweep_growth
+from hypothesis_mcp.generate.pages import sweep_pages
 from hypothesis_mcp.generate.scenes import Scenes
+from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
 from hypothesis_mcp.generate.strategies import families
+from hypothesis_mcp.generate.streams import sweep_channels, sweep_resumption
 from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep, sweep_handlers
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.execution.worker import Worker
@@ -60,12 +65,30 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         groups += [by_breadth(sweep_http(revision, catalog, spec))] if http else []
         if any(one.profile.omitted is not None for one in speakers):
             groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
+        groups += _opened_by_modes(Scenes(spec[revision], catalog), speakers, thorough=batch.thorough)
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
     strategy = families(revision, catalog, spec)
     if others:
         strategy = one_of(strategy, *(families(revision, merged([one, catalog]), spec) for one in others))
     drawn = draw(strategy.flatmap(_with_bad_headers) if http else strategy, *batch.seed, revision)
     return islice(chain.from_iterable(drawn), batch.size)
+
+
+def _opened_by_modes(
+    s: Scenes, targets: Sequence[ProbedTarget], *, thorough: bool
+) -> Iterator[Iterator[Case]]:
+    """The cases that need pages, sessions, an event store or a census, where a target may have those."""
+    yield sweep_pages(s)
+    if not (http := [one for one in targets if one.variant.transport is Transport.HTTP]):
+        return
+    yield from (sweep_channels(s), sweep_sessions(s))
+    if any(one.profile.has_event_store or not one.prepared.is_reference for one in http):
+        yield from (sweep_resumption(s), sweep_resumption_beside(s))
+    if all(one.prepared.is_reference for one in http):
+        yield sweep_hosts(s)
+    catalogs = (one.profile.by_revision[s.revision].catalog for one in http if one.prepared.is_reference)
+    if thorough and any(CENSUS in catalog.tool_named for catalog in catalogs):
+        yield sweep_growth(s)
 
 
 def _other_definitions(catalogs: Sequence[Catalog]) -> Iterator[Catalog]:

@@ -17,7 +17,7 @@ from mcp_skew.search import shortfalls
 from mcp_skew.search.access import with_access
 from mcp_skew.search.batches import Batch, fill
 from mcp_skew.search.combined import combined
-from mcp_skew.search.mode_runs import in_modes
+from mcp_skew.search.mode_runs import in_modes, with_missing_modes
 from mcp_skew.search.mode_sampling import RANDOM_SHARE, for_mode
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
@@ -33,6 +33,7 @@ _BATCH, _ROUND = 400, 12_000
 def run(plan: Plan, workers: Workers, modes: Sequence[str] = (DEFAULT_MODE,)) -> Report:
     workers.warm_up(__name__)
     report = combined(list(in_modes(plan, modes, run_on, workers)), plan.seed)
+    report = with_missing_modes(report, modes)
     return with_access(replace(report, interrupted=report.interrupted or workers.stopped), workers)
 
 

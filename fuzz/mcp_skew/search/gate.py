@@ -12,7 +12,7 @@ from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.search import campaign
 from mcp_skew.search.access import with_access
 from mcp_skew.search.combined import combined
-from mcp_skew.search.mode_runs import in_modes
+from mcp_skew.search.mode_runs import in_modes, with_missing_modes
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, name_of
 from mcp_skew.targets.families import packages
@@ -40,7 +40,7 @@ def run(plan: Plan, roles: Sequence[Role], modes: Sequence[str], workers: Worker
         parts += in_modes(replace(plan, role=role, deadline=deadline), wanted, search, workers)
         if any(one.cause for mode, report in parts for one in report.targets if mode == DEFAULT_MODE):
             break
-    report = combined(parts, plan.seed)
+    report = with_missing_modes(combined(parts, plan.seed), modes, "not both targets have")
     names = [target.name for target in report.targets]
     old, new = names if len(names) == 2 else map(name_of, plan.targets)
     report = replace(report, sides=(old, new), notes=tuple(notes), compared=report.compared or Compared())

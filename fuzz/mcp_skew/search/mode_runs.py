@@ -46,6 +46,14 @@ def in_modes(
             plan, names = replace(plan, targets=tuple(started)), [one.name for one in report.started]
 
 
+def with_missing_modes(report: Report, modes: Sequence[str], who: str = "no target has") -> Report:
+    """The report, with a problem if all that was asked for is modes that the targets turned out to lack."""
+    lacking = all(f"mode {mode}" in one.not_verified for one in report.targets for mode in modes)
+    if not (modes and report.targets and lacking) or report.budget_exhausted:
+        return report
+    return replace(report, problems=(*report.problems, f"{who} the mode {' or '.join(modes)}"))
+
+
 def _other_modes(starts: Sequence[StartResult], plan: Plan) -> list[str]:
     """Those that an adapter of any target declares; for a gate, of both. A release may still lack one."""
     declared = [

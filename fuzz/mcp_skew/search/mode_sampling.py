@@ -11,9 +11,11 @@ from dataclasses import replace
 from typing import Final
 
 from hypothesis_mcp.case import Case, Send
-from hypothesis_mcp.jsontext import get
-from hypothesis_mcp.spec.methods import SUBJECTS
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
+from hypothesis_mcp.catalog import Catalog, merged
+from hypothesis_mcp.jsontext import ABSENT, get
+from hypothesis_mcp.spec.methods import METHODS, SUBJECTS
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, is_modern
 from mcp_skew.model.variant import Transport
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
@@ -22,6 +24,9 @@ ONE_IN: Final = 25
 """The lot. It goes by the seed, so this many seeds in a row play each lone message of the sweep."""
 RANDOM_SHARE: Final = 0.1
 """Of --cases."""
+
+_HEADERS_OF_MODES = {name.lower() for name in ("Accept", "Host", "Origin", SESSION, LAST_EVENT)}
+_ASKED_BY_META = ("progressToken", LOG_LEVEL_KEY, CAPABILITIES_KEY)
 
 _Place = tuple[Batch, int]
 
@@ -34,10 +39,12 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
         for index, case in enumerate(batch.cases):
             alike[_across_revisions(case)].append((batch, index))
     transports = sorted({one.variant.transport for one in targets})
+    catalog = merged(known.catalog for one in targets for known in one.profile.by_revision.values())
     played: dict[int, set[tuple[Transport, int]]] = defaultdict(set)
-    for turn, places in enumerate(_worth_playing(list(alike.values()), seed), seed):
+    for turn, places in enumerate(_worth_playing(list(alike.values()), catalog, seed), seed):
         # Each target has to meet the case, on whichever revision it speaks.
         rotated = [*places[turn % len(places) :], *places[: turn % len(places)]]
+        rotated.sort(key=lambda place: -len(place[0].cases[place[1]].capabilities))
         for transport in transports:
             waiting = [one for one in targets if one.variant.transport is transport]
             for batch, index in rotated:
@@ -52,32 +59,40 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
     return [narrowed(batch) if batch.size is None else batch for batch in batches]
 
 
-def _worth_playing(groups: Sequence[list[_Place]], seed: int) -> Iterator[list[_Place]]:
+def _worth_playing(groups: Sequence[list[_Place]], catalog: Catalog, seed: int) -> Iterator[list[_Place]]:
     kinds: set[object] = set()
     for number, places in enumerate(groups):
         batch, index = places[0]
-        kind = _kind(batch.cases[index])
-        if kind is None or kind not in kinds or (number + seed) % ONE_IN == 0:
+        case = batch.cases[index]
+        is_lone = len(case.steps) == len(case.sends) == 1 and not case.sends[0].answers
+        kind = (is_modern(case.revision), case.handshake, _kind(case, catalog)) if is_lone else number
+        if kind not in kinds or (number + seed) % ONE_IN == 0:
             yield places
         kinds.add(kind)
 
 
 def _across_revisions(case: Case) -> object:
-    """Equal for cases that differ only in which revision of an era they name."""
-    name = case.revision.encode()
+    """Equal for cases that differ only in which revision of an era they name, and in what it lets them declare."""
+    name, declared = case.revision.encode(), case.capabilities.replace(b',"elicitation":{}', b"")
     steps = (replace(s, data=s.data.replace(name, b"")) if isinstance(s, Send) else s for s in case.steps)
-    return is_modern(case.revision), case.handshake, case.transport, case.capabilities, *steps
+    return is_modern(case.revision), case.handshake, case.transport, declared, *steps
 
 
-def _kind(case: Case) -> object:
-    """For a lone message, the respects in which a mode may treat it in a way of its own. None for other cases."""
-    if case.transport != Transport.STDIO or len(case.steps) != 1 or not case.sends or case.sends[0].answers:
-        return None
-    message = case.sends[0].message
-    method = get(message, "method")
-    if not isinstance(method, str) or case.label:
-        return is_modern(case.revision), str(method), "broken"
-    subject = get(message, "params", SUBJECTS[method]) if method in SUBJECTS else None
+def _kind(case: Case, catalog: Catalog) -> object:
+    """The respects in which a mode may treat a lone message in a way of its own."""
+    step, method = case.sends[0], str(get(case.sends[0].message, "method"))
+    if step.http:
+        # Of the other headers it matters only that they are checked in this mode too.
+        own = ((name.lower(), value) for name, value in step.http.headers)
+        return step.http.method, *(
+            (name, value if name in _HEADERS_OF_MODES else value is None) for name, value in own
+        )
+    if method not in METHODS or case.label:
+        return method if method in METHODS else case.label.partition(" at ")[0], "broken"
+    named = str(get(step.message, "params", SUBJECTS[method])) if method in SUBJECTS else ""
+    is_listed = named in catalog.tool_named or named in catalog.prompt_named or named in catalog.uris
     # What `_meta` asks for can change how the reply travels, and what the client declares whether it is asked.
-    asked = tuple(meta) if isinstance(meta := get(message, "params", "_meta"), dict) else ()
-    return is_modern(case.revision), method, str(subject), asked, case.capabilities
+    meta = get(step.message, "params", "_meta")
+    asked = [key for key in _ASKED_BY_META if get(meta, key) not in (ABSENT, {})]
+    item = named if is_listed else catalog.template_of(named)
+    return method, item, case.transport, case.capabilities != b"{}", *asked

@@ -7,7 +7,7 @@ from itertools import count
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Origin
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
+from mcp_skew.model.variant import DEFAULT_MODE, RESUMABLE_MODE, Role, Transport, Variant
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.runner.probe import probe
 from mcp_skew.runner.target import ProbedTarget
@@ -145,6 +145,8 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                 elif (plan.role, transport, plan.mode) in prepared.launches:
                     lacking.append(transport)
             else:
+                profile = replace(probed.profile, has_event_store=mode == RESUMABLE_MODE)
+                probed = runner.target = replace(probed, profile=profile)
                 starts = result.starts + runner.connector.starts - before
                 notes = tuple(dict.fromkeys((*result.notes, *probed.notes)))
                 result = replace(result, variants=(*result.variants, probed), starts=starts, notes=notes)

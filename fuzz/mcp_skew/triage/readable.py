@@ -21,6 +21,7 @@ def _describe(step: Step, case: Case) -> str:
         closed = "(input is closed)" if case.role == "server" else "(the server exits)"
         return closed if case.transport == "stdio" else "(the connection is dropped)"
     remarks = [describe_http(step.http)] if step.http else []
+    remarks += [f"in the session {step.session}"] * bool(step.session)
     remarks += ["not waiting"] * (not step.wait) + ["no newline"] * (not step.newline)
     remarks += [f"{place} from {source}" for place, source in step.take]
     remarks += [f"{place} edited by {show(edit.to_json())}" for place, edit in step.edit]
@@ -61,6 +62,13 @@ def _with_server(event: model.Event) -> list[Line]:
     match event:
         case model.Message():
             return [("sent" if event.sender is Role.CLIENT else "got", show(event.data))]
+        case model.HttpRequest() if event.session:
+            return [
+                (
+                    "sent",
+                    f"{describe_http(event.override or Http(event.method))} in the session {event.session}",
+                )
+            ]
         case model.HttpRequest() if event.override or event.method != "POST":
             return [("sent", describe_http(event.override or Http(event.method)))]
         case model.HttpResponse():

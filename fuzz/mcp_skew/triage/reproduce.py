@@ -9,6 +9,7 @@ from hypothesis_mcp.case import Case, Pause
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.variant import Role
+from mcp_skew.oracle.rules import RULES
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
@@ -127,6 +128,8 @@ def _attempts(example: Example) -> Iterator[Case]:
 
 
 async def _shrunk(runner: CaseRunner, found: Example, ignored: Places, *, alone: bool = False) -> Example:
+    if not RULES[found.failure.cause.rule].shrinks:
+        return found
     best, starts = found, 0
 
     async def fails(case: Case) -> bool:

@@ -13,7 +13,7 @@ MAX_PAUSE_MS: Final = 60_000
 # Deeper values are stored as text, so that a file around them stays within any parser's reach.
 _READABLE_DEPTH = 32
 _FORMS = ("send", "send_text", "send_base64")
-_OPTIONS = {"wait", "newline", "answers", "take", "edit", "http"}
+_OPTIONS = {"wait", "newline", "answers", "take", "edit", "http", "session"}
 
 
 class CaseError(ValueError):
@@ -45,6 +45,8 @@ class Send:
     http: Http | None = None
     edit: tuple[tuple[str, Edit], ...] = ()
     """Pointers that `take` fills, each with how its value is altered first."""
+    session: str = ""
+    """On HTTP, the name of another client that sends it. Its session gets the standard handshake at first use."""
 
     @classmethod
     def json(cls, message: Json, **options: Any) -> "Send":
@@ -79,6 +81,8 @@ class Send:
             stored["take"] = dict(self.take)
         if self.edit:
             stored["edit"] = {place: edit.to_json() for place, edit in self.edit}
+        if self.session:
+            stored["session"] = self.session
         if self.http:
             stored["http"] = {"method": self.http.method, "headers": [list(h) for h in self.http.headers]}
         return stored
@@ -144,7 +148,8 @@ def _send(data: bytes, stored: dict[str, Json]) -> Send:
     wait, newline = member(stored, "wait", "boolean", True), member(stored, "newline", "boolean", True)
     http = _http(member(stored, "http", "object")) if "http" in stored else None
     edit = _edits(member(stored, "edit", "object", {}), take)
-    return Send(data, wait, newline, tuple(map(encode, answers)), tuple(take.items()), http, edit)
+    session = member(stored, "session", "string", "")
+    return Send(data, wait, newline, tuple(map(encode, answers)), tuple(take.items()), http, edit, session)
 
 
 def _edits(stored: dict[str, Json], take: dict[str, str]) -> tuple[tuple[str, Edit], ...]:

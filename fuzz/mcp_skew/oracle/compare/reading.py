@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from json import dumps
 
+from hypothesis_mcp.generate.leaks import CENSUS
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, parse, path_of, walk
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.model.finding import Failure
@@ -31,6 +32,11 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
         return None
     host = None
     if isinstance(view, ServerView):
+        # What a process holds differs between any two, and `no-growth` judges it.
+        if view.profile.omitted is not None and any(
+            x.param("name") == CENSUS for x in view.sent("tools/call")
+        ):
+            return None
         drafts = server_turns(view)
         host = next((value for http in view.all_http for value in http.sent("Host")), None)
     else:

@@ -148,23 +148,6 @@ def event_ids(view: ServerView) -> Checks:
         seen.add(key)
 
 
-@http_rule("http-replay", MUST, _RESUMING, LEGACY, needs="a stream that can be resumed")
-@about("GET")
-def replay(view: ServerView) -> Checks:
-    """A resumed stream replays no message of another stream."""
-    live = _live(view)
-    for resumed in (http for http in view.http if http.is_sse and http.verb == "GET"):
-        origins = [one for one in live if any([event.id] == resumed.sent(LAST_EVENT) for event in one.events)]
-        if len(origins) != 1:
-            continue
-        yield PASS
-        for message in resumed.received:
-            owners = [one for one in live if one.verb == "POST" and _concerns(message, one)]
-            if "method" not in message and owners and origins[0] not in owners:
-                summary = "A resumed stream replays another stream's message"
-                yield Breach(None, summary, "only the messages of the stream that it resumes", show(message))
-
-
 @http_rule("http-stream-related", MUST, _RECEIVING, MODERN, needs="a notification on a stream")
 @about(Topic.SERVER_MESSAGE)
 def stream_related(view: ServerView) -> Checks:

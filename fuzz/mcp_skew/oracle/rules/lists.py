@@ -1,7 +1,7 @@
 """Lists, their pages and their changes."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS, declares
@@ -9,12 +9,13 @@ from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import MAIN_LISTS, MODERN, PAGINATION, on_page_of
-from mcp_skew.oracle.rules.common import INTERRUPTED, REVISION_KNOWN, UNUSUAL, stdio_rule
+from mcp_skew.oracle.rules.common import INTERRUPTED, NOT_LISTED, REVISION_KNOWN, UNUSUAL, stdio_rule
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, SHOULD
 
 _TOOLS = "server/tools#"
 _CHANGES = _TOOLS + "list-changed-notification"
+_FLOW = "server/utilities/pagination#pagination-flow"
 _CACHING = "server/utilities/caching#interaction-with-pagination"
 
 
@@ -63,7 +64,7 @@ def cursor_stable(view: ServerView) -> Checks:
 @rule(
     "pages-end",
     IMPLIED_VIOLATION,
-    "server/utilities/pagination#pagination-flow",
+    _FLOW,
     needs="a list of several pages",
 )
 @about(*LISTS)
@@ -146,3 +147,64 @@ def _is_listened_for(view: ServerView, feature: str, before: Exchange, after: Ex
     agreed = (one for one in view.initiated if one.param("notifications", f"{feature}ListChanged") is True)
     still_open = all(x.is_open(after.at) and not x.cancelled_at for x in view.sent("subscriptions/listen"))
     return still_open and any(one.at < before.at for one in agreed)
+
+
+def _walks(view: ServerView, method: str) -> Iterator[list[Exchange]]:
+    """From each first page, the pages that its cursors lead to. A cursor's later answer serves a later walk."""
+    own = pages(view, method)
+    for first in (x for x in own if x.param("cursor") is ABSENT):
+        walk = [first]
+        for page in own[own.index(first) + 1 :]:
+            cursor, is_new = (
+                page.param("cursor"),
+                all(x.param("cursor") != page.param("cursor") for x in walk),
+            )
+            if isinstance(cursor, str) and cursor == walk[-1].result.get("nextCursor") and is_new:
+                walk.append(page)
+        yield walk
+
+
+@rule("pages-partition", IMPLIED_WARNING, _FLOW, needs="a list of several pages")
+@about(*LISTS)
+def pages_partition(view: ServerView) -> Checks:
+    """While a list stays the same, no item is on two of its pages, and each reading of them has the same items."""
+    for method in LISTS if len(view.exchanges) > 1 else ():
+        walks = [walk for walk in _walks(view, method) if len(walk) > 1]
+        if walks and (
+            view.sent("tools/call") or any(str(one.method).endswith("changed") for one in view.initiated)
+        ):
+            yield Skipped("the list may have changed meanwhile")
+            continue
+        for walk in walks:
+            yield PASS
+            for earlier, page in combinations(walk, 2):
+                if repeated := sorted({*_identities(earlier)} & {*_identities(page)}):
+                    summary, expected = "An item is on two pages of a list", "each item once"
+                    yield Breach(method, summary, expected, repeated[0], "repeated", hidden_by="pages-end")
+        whole = [walk for walk in walks if not isinstance(walk[-1].result.get("nextCursor"), str)]
+        readings = [{name for page in walk for name in _identities(page)} for walk in whole]
+        for one, other in pairwise(readings):
+            if skipped := sorted(one ^ other):
+                summary, expected = "The pages of a list skip an item", "the same items in each reading"
+                yield Breach(method, summary, expected, f"only one reading has {skipped[0]}", "skipped")
+
+
+@rule("foreign-cursor", SHOULD, "server/utilities/pagination#error-handling", needs="a list of several pages")
+@about(*LISTS)
+def foreign_cursor(view: ServerView) -> Checks:
+    """A cursor of another list gets -32602, or a page, as the two lists may well use the same cursors."""
+    for exchange in (x for x in view.answered(*LISTS) if x.is_valid and isinstance(x.param("cursor"), str)):
+        issuers = {
+            x.method for x in view.results(*LISTS) if x.result.get("nextCursor") == exchange.param("cursor")
+        }
+        if not issuers or exchange.method in issuers:
+            continue
+        if exchange.method not in view.revision_profile.listed:
+            yield NOT_LISTED
+        elif exchange.code in (ABSENT, -32602):
+            yield PASS
+        else:
+            code = show(exchange.code)
+            yield Breach.of(
+                exchange, f"A cursor of another list gets error {code}", "error -32602, or a page", code
+            )

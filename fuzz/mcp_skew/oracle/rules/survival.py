@@ -18,7 +18,13 @@ from mcp_skew.oracle.strengths import JSON_RPC_VIOLATION, JSON_RPC_WARNING, MUST
 from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity, Topic
 
 
-@rule("request-answered", JSON_RPC_VIOLATION, JSON_RPC_RESPONSE, needs="a well-formed request")
+@rule(
+    "request-answered",
+    JSON_RPC_VIOLATION,
+    JSON_RPC_RESPONSE,
+    needs="a well-formed request",
+    defers_to=("http-asks-unheard",),
+)
 @about(Topic.REQUEST)
 def request_answered(view: ServerView) -> Checks:
     """Every well-formed request gets a response, as JSON-RPC demands, even if that is an error.

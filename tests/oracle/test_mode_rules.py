@@ -1,0 +1,167 @@
+"""Each rule about resuming, routing, several clients and growth catches a planted fault, and spares a lawful front."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from hypothesis_mcp.case import Case
+from hypothesis_mcp.generate.leaks import sweep_growth
+from hypothesis_mcp.generate.scenes import Scenes
+from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
+from hypothesis_mcp.generate.streams import sweep_channels, sweep_resumption
+from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25, V2026_07_28
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.transport.connection import run_virtual
+from model import mode_faults as faults
+from model.http_front import Front
+from model.http_target import runner_on
+from model.mode_faults import MODE_RULES
+
+SWEEPS = (sweep_channels, sweep_resumption, sweep_resumption_beside, sweep_sessions)
+
+# The front, the sweep that shows its fault, and each rule that it breaks with the key of that.
+PLANTED = [
+    (faults.ReplaysTheNamedEvent, sweep_resumption, {"http-replay-exact": "repeated"}),
+    (faults.SkipsAnEvent, sweep_resumption, {"http-replay-exact": "lost"}),
+    (faults.ReplaysOutOfOrder, sweep_resumption, {"http-replay-exact": "reordered"}),
+    (faults.ReplaysNothing, sweep_resumption, {"http-replay-exact": "lost"}),
+    (faults.ForgetsFinishedStreams, sweep_resumption, {"http-replay-exact": "refused"}),
+    (faults.LosesWhatADroppedStreamIsDue, sweep_resumption, {"http-replay-exact": "no response"}),
+    (faults.ReplaysOtherStreamsNotifications, sweep_resumption, {"http-replay": ""}),
+    (faults.KeysEventsByRequestId, sweep_resumption_beside, {"http-replay": ""}),
+    (faults.ResumesAnySessionsStream, sweep_resumption_beside, {"http-clients-apart": "resumed"}),
+    (faults.ReportsProgressOnGet, sweep_channels, {"http-own-stream": "progress on GET"}),
+    (faults.AsksOnGetIfItCan, sweep_channels, {"http-own-stream": "sampling/createMessage on GET"}),
+    (faults.AsksOnlyOnGet, sweep_channels, {"http-asks-unheard": ""}),
+    (faults.TellsEveryoneOfProgress, sweep_sessions, {"http-clients-apart": "progress"}),
+    (faults.RoutesByIdAlone, sweep_sessions, {"http-clients-apart": "response"}),
+    (faults.CancelsInEverySession, sweep_sessions, {"http-clients-unharmed": "unanswered"}),
+    (faults.EndsEverySession, sweep_sessions, {"http-clients-unharmed": "session lost"}),
+    (faults.HasOneSessionId, sweep_sessions, {"http-session-unique": ""}),
+    (faults.LeaksATaskARequest, sweep_growth, {"no-growth": "tasks requests"}),
+    (faults.LeaksATaskARefusal, sweep_growth, {"no-growth": "tasks refusals"}),
+    (faults.LeaksADescriptorADrop, sweep_growth, {"no-growth": "descriptors drops"}),
+    (faults.KeepsEndedSessions, sweep_growth, {"no-growth": "memory sessions"}),
+]
+
+
+@cache
+def scenes(revision):
+    return Scenes(VENDORED[revision], runner_on(Front()).target.profile.by_revision[revision].catalog)
+
+
+@cache
+def swept(sweep, revision=V2025_11_25):
+    return list(sweep(scenes(revision)))
+
+
+def runner_for(front, revision=V2025_11_25, *, has_event_store=False):
+    runner = runner_on(front, generating=False)
+    profile = runner.target.profile
+    known = profile.by_revision[revision]
+    known = replace(known, catalog=replace(known.catalog, asking=scenes(revision).catalog.asking))
+    profile = replace(profile, by_revision={revision: known}, has_event_store=has_event_store)
+    runner.target = replace(runner.target, profile=profile)
+    return runner
+
+
+def play(runner, case):
+    return run_virtual(runner.play_alone(case, timeout_fraction=1))
+
+
+def broken(played):
+    return {one.cause.rule: one.cause.key for one in played.judgement.failures if one.cause.verdict.condemns}
+
+
+def first_to_break(fault, sweep):
+    runner = runner_for(
+        fault("legacy-only", sse=fault is not faults.KeepsEndedSessions), has_event_store=True
+    )
+    return next(played for case in swept(sweep) if broken(played := play(runner, case)))
+
+
+@pytest.mark.parametrize(("fault", "sweep", "rules"), PLANTED, ids=[one[0].__name__ for one in PLANTED])
+def test_a_fault_breaks_its_own_rule_first(fault, sweep, rules):
+    found = broken(first_to_break(fault, sweep))
+    assert {rule: key for rule, key in found.items() if rule in MODE_RULES} == rules
+
+
+def test_every_rule_has_a_fault():
+    assert {rule for *_, rules in PLANTED for rule in rules} == MODE_RULES
+
+
+def test_a_hang_for_want_of_a_get_stream_is_only_a_warning():
+    failures = first_to_break(faults.AsksOnlyOnGet, sweep_channels).judgement.failures
+    assert {(one.cause.rule, one.cause.verdict) for one in failures} == {("http-asks-unheard", "warning")}
+
+
+def test_with_no_sessions_that_hang_is_an_unanswered_request():
+    runner = runner_for(faults.AsksWithoutASession("legacy-only", stateful=False))
+    case = next(case for case in swept(sweep_channels) if b"ask_roots" in case.sends[0].data)
+    assert broken(play(runner, case)) == {"request-answered": ""}
+
+
+@pytest.mark.parametrize(
+    ("options", "revision"),
+    [
+        ({}, V2025_11_25),
+        ({}, V2025_06_18),
+        ({}, V2026_07_28),
+        ({"sse": False}, V2025_11_25),
+        ({"stateful": False}, V2025_11_25),
+    ],
+    ids=str,
+)
+def test_a_correct_front_is_not_condemned(options, revision):
+    runner = runner_for(Front(**options), revision, has_event_store=not options)
+    plays = [play(runner, case) for sweep in SWEEPS for case in swept(sweep, revision)]
+    assert [found for found in map(broken, plays) if found] == []
+    if (options, revision) == ({}, V2025_11_25):
+        assert {name for one in plays for name in one.judgement.exercised} >= MODE_RULES - {"no-growth"}
+
+
+@pytest.mark.parametrize(
+    ("front", "sweep"),
+    [
+        (faults.ReplaysNothing, sweep_resumption),
+        (faults.ForgetsFinishedStreams, sweep_resumption),
+        (faults.RenumbersWhatItReplays, sweep_resumption),
+        (faults.AnnouncesOnGet, sweep_channels),
+        (faults.AnnouncesOnGet, sweep_resumption),
+        (faults.TakesTwoSessions, sweep_sessions),
+    ],
+)
+def test_an_awkward_front_is_not_condemned(front, sweep):
+    runner = runner_for(front("legacy-only"))
+    assert [found for case in swept(sweep) if (found := broken(play(runner, case)))] == []
+
+
+@pytest.mark.parametrize(
+    ("front", "sse"),
+    [
+        (faults.Counting, False),
+        (faults.WarmsUp, False),
+        (faults.TidiesLate, False),
+        (faults.StoresItsEvents, True),
+    ],
+)
+def test_warming_up_tidying_late_and_storing_events_are_no_growth(front, sse):
+    server = front("legacy-only", sse=sse)
+    runner, server.requests = runner_for(server), 0
+    for case in swept(sweep_growth)[:2]:
+        played = play(runner, case)
+        assert "no-growth" in played.judgement.exercised - broken(played).keys()
+
+
+def test_unequal_rounds_are_not_judged():
+    case = swept(sweep_growth)[0]
+    runner = runner_for(faults.LeaksATaskARequest("legacy-only"))
+    played = play(runner, replace(case, steps=case.steps[:20] + case.steps[21:]))
+    assert "no-growth" in dict(played.judgement.skips).keys() - played.judgement.exercised
+
+
+def test_a_named_session_is_stored_with_its_step():
+    case = next(case for case in swept(sweep_sessions) if case.sends[0].session)
+    assert case.to_json()["steps"][0]["session"] == "b"
+    assert Case.from_json(case.to_json()) == case
