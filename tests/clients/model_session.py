@@ -73,7 +73,9 @@ class Session:
         token = ("p" if self.fault == "has_one_token" else f"p{self.id}") if order.get("progress") else None
         request = Request(self.id, token, order)
         self.pending[key := "earlier" if "resume_from" in order else self.id] = request
-        if "resume_from" in order:
+        if getattr(self.transport.socket, "closed", False):
+            request.is_over = self.fault != "writes_into_the_void"
+        elif "resume_from" in order:
             self.host.spawn(self.transport.resume(order["resume_from"], request))
         else:
             await self.send(request, id=request.id, method=method, params=self.stamped(params, token))

@@ -41,13 +41,16 @@ class Stdio:
         pass
 
     async def close(self):
-        pass
+        self.socket.write(b"")
+        await self.client.host.until(
+            lambda: self.socket.closed, None if self.client.fault == "never_kills" else 2
+        )
 
 
 class Http:
     def __init__(self, client):
         self.client, self.host, self.fault = client, client.host, client.fault
-        self.session = None
+        self.session = self.socket = None
 
     def headers(self, verb, message):
         method, params, fault = message.get("method"), message.get("params", {}), self.fault
@@ -149,7 +152,9 @@ class Http:
 
     async def close(self):
         if self.session and self.fault != "never_deletes":
-            await self.exchange("DELETE", {})
+            status, _, _ = await self.exchange("DELETE", {})
+            if status != 200 and self.fault == "insists_on_delete":
+                raise RuntimeError(status)
 
 
 class Stream:

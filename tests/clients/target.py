@@ -9,7 +9,7 @@ from clients import model_client
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.variant import Role, Transport
-from mcp_skew.protocol.actions import ClosePeer, Output, PeerData, Write
+from mcp_skew.protocol.actions import ClosePeer, IgnorePeer, Output, PeerData, Write
 from mcp_skew.protocol.client_player import ClientPlayer
 from model.virtual import VirtualLink, virtual_runner
 
@@ -104,7 +104,7 @@ class ClientLink(VirtualLink):
         socket = self.stdin if isinstance(action, Write) else self._sockets[action.key - 1]
         if isinstance(action, ClosePeer):
             socket.closed = True
-        elif not socket.closed:
+        elif not socket.closed and not isinstance(action, IgnorePeer):
             socket.unread += action.data
         self._resume()
 

@@ -122,6 +122,9 @@ PLANTED = [
     ("caches_retries", V2026_07_28, "stdio", "cache keys", "cache-key"),
     ("caches_for_ever", V2026_07_28, "stdio", "cache lifetimes", "cache-fresh"),
     ("keeps_stale_results", V2026_07_28, "http", "cache invalidation", "cache-fresh"),
+    ("never_kills", V2025_11_25, "stdio", "a server that stays on", "closes"),
+    ("insists_on_delete", V2025_11_25, "http", "a refused DELETE", "closes"),
+    ("writes_into_the_void", V2025_11_25, "stdio", "an exit", "notices-exit"),
     ("broadcasts", V2026_07_28, "stdio", "two subscriptions", "correlates-subscriptions"),
 ]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.case.headers import JSON, SSE
+from hypothesis_mcp.case.headers import JSON, LAST_EVENT, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
 from mcp_skew.model import trace as model
@@ -50,7 +50,7 @@ class Call:
     requests: list[Json] = field(default_factory=list)
     """Those that make this call: the first request, then retries and further pages."""
     streams: list[int | None] = field(default_factory=list)
-    """On HTTP, the POSTs that carried them."""
+    """On HTTP, the POSTs that carried them, or the GETs with which the caller resumes."""
     outcome: Json = ABSENT
     """What the client gave its caller."""
     cancelled: bool = False
@@ -70,6 +70,8 @@ class Call:
         elif isinstance(event, model.ClientReported):
             if self.outcome is ABSENT and get(event.report, "event") in calls.OUTCOMES:
                 self.outcome = event.report
+        elif isinstance(event, model.HttpRequest) and "resume_from" in self.asked:
+            self.streams += [event.stream] * (LAST_EVENT.lower() in dict(event.headers))
         elif isinstance(event, model.HungUp):
             self.dropped |= event.stream is None
         elif isinstance(event, model.HttpResponse) and event.status >= 400:
@@ -152,7 +154,8 @@ class Call:
             return DeadEnd.REDIRECT if _is_redirect(response) else DeadEnd.NO_BODY
         kind = dict(response.headers).get("content-type", "").partition(";")[0].strip().lower()
         if kind == JSON:
-            return None if any(map(_looks_answered, self.replies(self.requests[-1]))) else DeadEnd.NO_REPLY
+            replies = self.replies(self.requests[-1]) if self.requests else []
+            return None if any(map(_looks_answered, replies)) else DeadEnd.NO_REPLY
         return None if kind == SSE else DeadEnd.CONTENT_TYPE
 
     @property
@@ -164,7 +167,7 @@ class Call:
             CallCircumstance.CONCURRENT: self.beside,
             CallCircumstance.CANCELLED: self.cancelled,
             CallCircumstance.INTERRUPTED: self.was_interrupted or "resume_from" in self.asked,
-            CallCircumstance.REDIRECTED: len(self.streams) > len(self.requests),
+            CallCircumstance.REDIRECTED: len(self.streams) > max(len(self.requests), 1),
         }
         return self.spellings | {one for one, does in holds.items() if does}
 

@@ -53,7 +53,14 @@ class ClosePeer:
     key: int
 
 
-Action = Write | CloseInput | StartRequest | DropRequest | WriteToPeer | ClosePeer
+@dataclass(frozen=True, slots=True)
+class IgnorePeer:
+    """Stop reading from a connection whose input has ended, but keep it open."""
+
+    key: int
+
+
+Action = Write | CloseInput | StartRequest | DropRequest | WriteToPeer | ClosePeer | IgnorePeer
 
 
 @dataclass(frozen=True, slots=True)

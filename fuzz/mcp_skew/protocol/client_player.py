@@ -5,8 +5,9 @@ Whatever a case leaves unanswered gets a plain server's reply, unless the client
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
-from hypothesis_mcp.case import Case, HangUp, Pause, Send, calls
+from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step, calls
 from hypothesis_mcp.case.client_delivery import Delivery, Spelling
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same, walk
@@ -28,7 +29,7 @@ from mcp_skew.model.trace import (
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.protocol import client_spelling
 from mcp_skew.protocol.actions import Input, Output, PeerData, StillBusy, Write
-from mcp_skew.protocol.client_ports import Peer
+from mcp_skew.protocol.client_ports import USUAL, Peer
 from mcp_skew.protocol.client_server import OpenCall, ScriptedServer, Stream
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
@@ -42,6 +43,8 @@ _BETWEEN_PIECES = 0.004
 _DEFAULT_RETRY_MS = 1500
 # The longest that a reference client holds a callback's answer.
 _HOLD_MS = 250
+# How long a client may wait for a server to exit, and then for a signal to take effect.
+_KILL_MS = 10_000
 _MARK = re.compile(rb'"\$(ID|TOKEN)(?::([a-z0-9]+))?"')
 _MARKED = {b"ID": ("id",), b"TOKEN": ("params", "_meta", "progressToken")}
 
@@ -57,7 +60,7 @@ class ClientPlayer(Player):
         self._ready: Json = ABSENT
         self._options: dict[str, Json] = {}
         self._is_new = True
-        self._connected = self._hung_up = self._was_busy = False
+        self._connected = self._hung_up = self._was_busy = self._scripts_whole_handshake = False
         self._callbacks = 0
         """How many reports have come that are no outcome."""
         self._unsent: list[tuple[Peer, bytes]] = []
@@ -83,6 +86,8 @@ class ClientPlayer(Player):
         server.answered, server.named, self._last_stream = [], {}, None
         if any(Delivery.of(step).standalone for step in case.sends):
             server.standalone = Stream()
+        server.port.gives_sessions = not any(Delivery.of(step).stateless for step in case.sends)
+        self._scripts_whole_handshake = _replies_to_connect(case) > 1
         if alive and case.handshake and not self._connected:
             connect = self._ask({"op": calls.CONNECT})
             alive = yield from self._until(lambda: connect.ended, START_TIMEOUT)
@@ -109,10 +114,11 @@ class ClientPlayer(Player):
             if call := calls.call_of(step):
                 if not (yield from self._make_way()):
                     return False
-                if self._hung_up or (last == calls.CONNECT and server.call.outcome["event"] != "connected"):
+                if last == calls.CONNECT and get(server.call.outcome, "event") != "connected":
                     break
                 if not (call["op"] == calls.CONNECT and case.handshake):
                     last = call["op"]
+                    server.port.leaving = _delivery(step) if last == calls.CLOSE else USUAL
                     if not (yield from self._cancel(call) if last == calls.CANCEL else self._begin(call)):
                         return False
             elif isinstance(step, Pause):
@@ -158,6 +164,7 @@ class ClientPlayer(Player):
         peer = server.call.peer
         server.notified = []
         made = self._ask(call, calls.wire_method(op, self.setup.revision))
+        made.scripts_all = op == calls.CONNECT and self._scripts_whole_handshake
         if self.setup.transport is Transport.STDIO:
             made.peer = peer
         seconds = {calls.CLOSE: 0, calls.CONNECT: START_TIMEOUT}.get(op, self._waits.timeout)
@@ -206,7 +213,9 @@ class ClientPlayer(Player):
         elif peer and not call.is_owed_reply and not stays_open:
             self._server.port.finish(peer)
         is_held = any("hold" in answer for answer in _answers(call.asked))
-        ended = yield from self._while_busy(lambda: call.ended, timeout_ms or is_held * _HOLD_MS)
+        must_kill = get(call.asked, "op") == calls.CLOSE and self._server.port.leaving.spellings
+        may_take_ms = _KILL_MS if must_kill else timeout_ms or is_held * _HOLD_MS
+        ended = yield from self._while_busy(lambda: call.ended, may_take_ms)
         if ended and call.is_owed_reply and timeout_ms is not None and call.asked["op"] != calls.CONNECT:
             yield from self._await_cancellation(call)
         if peer and stays_open:
@@ -245,7 +254,7 @@ class ClientPlayer(Player):
         self._last_stream = stream
         self._note_spelling(how)
         message = parse(data)
-        if data or (how.event_id is None and how.retry_ms is None):
+        if data or (how.event_id, how.retry_ms, how.status) == (None, None, None):
             self._record(Message(Role.SERVER, data, message))
         is_last = calls.ends_request(message) and same(message["id"], get(call.request, "id"))
         if is_last:
@@ -372,6 +381,15 @@ def _answers(call: Json) -> list[Json]:
 
 def _holds_answer(case: Case) -> bool:
     return any("hold" in answer for step in case.steps for answer in _answers(calls.call_of(step)))
+
+
+def _delivery(step: Step) -> Delivery:
+    return Delivery.of(step) if isinstance(step, Send) else USUAL
+
+
+def _replies_to_connect(case: Case) -> int:
+    steps = takewhile(lambda step: not calls.call_of(step), case.sends[1:] if not case.handshake else ())
+    return sum(calls.is_response(step.message) for step in steps)
 
 
 def _invites_more(reply: Json) -> bool:

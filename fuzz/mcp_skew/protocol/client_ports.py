@@ -23,7 +23,7 @@ from mcp_skew.model.trace import (
 )
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol import client_spelling
-from mcp_skew.protocol.actions import Action, ClosePeer, PeerData, WriteToPeer
+from mcp_skew.protocol.actions import Action, ClosePeer, IgnorePeer, PeerData, WriteToPeer
 from mcp_skew.protocol.framing import MAX_LINE, Lines
 
 USUAL: Final = Delivery()
@@ -62,6 +62,9 @@ class Port(ABC):
         self._actions, self._record, self._heard, self._wants_stream = actions, record, heard, wants_stream
         self._peers: dict[int, Peer] = {}
         self.session: str | None = None
+        self.gives_sessions = True
+        self.leaving = USUAL
+        """How the server takes the client's leave: with a status for DELETE, or by staying on."""
 
     @property
     def is_idle(self) -> bool:
@@ -75,6 +78,9 @@ class Port(ABC):
             return
         if peer.head:
             self._record(HttpResponseEnd(peer.key, "broken", b""))
+        elif Spelling.LEFT_OPEN in self.leaving.spellings:
+            self._actions.append(IgnorePeer(peer.key))
+            return
         self.drop(peer)
 
     def drop(self, peer: Peer) -> None:
@@ -144,11 +150,13 @@ class HttpPort(Port):
         if head.method == "GET":
             self._wants_stream(peer)
         elif head.method != "POST":
-            self.answer(peer, b"", Delivery(status=200 if head.method == "DELETE" else 405))
+            self.answer(
+                peer, b"", Delivery(status=(self.leaving.status or 200) if head.method == "DELETE" else 405)
+            )
         else:
             data = bytes(peer.body)
             self._record(Message(Role.CLIENT, data, message := parse(data), peer.key))
-            if get(message, "method") == "initialize":
+            if get(message, "method") == "initialize" and self.gives_sessions:
                 self.session = f"session-{peer.key}"
             if not isinstance(message, dict) or not {"id", "method"} <= message.keys():
                 self.answer(peer, b"", Delivery(status=202))

@@ -36,6 +36,8 @@ class OpenCall(Stream):
     asked: Json = ABSENT
     scripted_method: str | None = None
     """The method of the request that the case's steps answer."""
+    scripts_all: bool = False
+    """True if they answer every request that comes during it, as for a handshake of several steps."""
     request: Json = ABSENT
     is_owed_reply: bool = False
     invites_more: bool = False
@@ -79,9 +81,11 @@ class ScriptedServer:
             self.revision = min(self._offered, LEGACY[-1])
             self.capabilities = get(message, "params", "capabilities")
         elif get(message, "params", "_meta", VERSION_KEY) is not ABSENT:
+            self.revision = self._offered if message["method"] == "server/discover" else self.revision
             self.capabilities = get(message, "params", "_meta", CAPABILITIES_KEY)
         # Only the latest call can be told from the others by its method, so only it gets retries and pages.
-        if message["method"] == self.call.scripted_method:
+        has_begun = self.call.scripts_all and self.call.request is not ABSENT
+        if self.call.scripted_method and (has_begun or message["method"] == self.call.scripted_method):
             self.call.request, self.call.is_owed_reply, self.call.peer = message, True, peer
         else:
             self.answer_plainly(message, peer)

@@ -10,7 +10,7 @@ from time import monotonic
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.trace import Ended
 from mcp_skew.model.variant import Transport
-from mcp_skew.protocol.actions import Action, ClosePeer, Input, PeerData, WriteToPeer
+from mcp_skew.protocol.actions import Action, ClosePeer, IgnorePeer, Input, PeerData, WriteToPeer
 from mcp_skew.transport.poller import Stream
 from mcp_skew.transport.stdio import ProcessLink
 
@@ -35,8 +35,11 @@ class ListenerLink:
         """Those that are closed once their last bytes are written."""
 
     async def send(self, action: Action) -> None:
-        if not isinstance(action, WriteToPeer | ClosePeer):
+        if not isinstance(action, WriteToPeer | ClosePeer | IgnorePeer):
             await self._client.send(action)
+        elif isinstance(action, IgnorePeer):
+            self._peers[action.key].readable = False
+            self._poller.watch(self._peers[action.key])
         elif isinstance(action, WriteToPeer) and action.key in self._peers:
             self._poller.write(self._peers[action.key], action.data)
         elif peer := self._peers.pop(action.key, None):

@@ -77,6 +77,8 @@ TASK: Final = {"taskId": "a", "status": "working", "createdAt": _THEN, "lastUpda
 _RESULTS: dict[str, Json] = {
     **{method: {member: []} for method, member in LISTS.items()},
     "tools/list": {"tools": [{"name": TOOL, "inputSchema": {"type": "object"}}]},
+    "prompts/list": {"prompts": [{"name": "the-prompt"}]},
+    "resources/list": {"resources": [{"name": "the-resource", "uri": RESOURCE}]},
     "tools/call": {"content": []},
     "prompts/get": {"messages": []},
     "resources/read": {"contents": []},
@@ -96,6 +98,7 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
     "api": ("session", "group"),
     "version": ("legacy", "modern"),
     "cache": ("default", "own store", "failing store"),
+    "handlers": ("none", "raising"),
     "capabilities": dict,
     "info": dict,
     "headers": dict,

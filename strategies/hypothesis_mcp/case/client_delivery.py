@@ -36,6 +36,8 @@ class Delivery:
     event_id: str | None = None
     retry_ms: int | None = None
     spellings: frozenset[Spelling] = frozenset()
+    stateless: bool = False
+    """On a `connect` step, true if the server gives no session id."""
 
     @classmethod
     def of(cls, step: Send) -> "Delivery":
@@ -55,11 +57,13 @@ class Delivery:
             event_id=header("Event-Id", "[!-~]([ -~]*[!-~])?"),
             retry_ms=int(retry) if retry else None,
             spellings=frozenset(one for one in Spelling if ("Spelling", one) in http.headers),
+            stateless=header("Session", "none") is not None,
         )
 
     def as_http(self) -> Http | None:
         values = {"Status": self.status, "Content-Type": self.content_type, "Location": self.location}
         values |= {"Event-Id": self.event_id, "Retry": self.retry_ms}
+        values |= {"Session": "none" if self.stateless else None}
         headers = [(name, str(value)) for name, value in values.items() if value is not None]
         headers += [("Spelling", str(one)) for one in sorted(self.spellings)]
         return Http("GET" if self.standalone else "POST", tuple(headers)) if self != Delivery() else None

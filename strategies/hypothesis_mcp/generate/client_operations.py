@@ -19,7 +19,7 @@ from hypothesis_mcp.generate.client_steps import (
     progress,
     reply,
 )
-from hypothesis_mcp.jsontext import Json
+from hypothesis_mcp.jsontext import Json, put
 from hypothesis_mcp.spec.methods import LISTS, is_notification
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, V2025_03_26, V2025_06_18, V2025_11_25
 
@@ -41,6 +41,8 @@ def operations(stage: Stage) -> Iterator[Case]:
         yield from _tasks(stage)
     if stage.has(LISTEN):
         yield from _subscriptions(stage)
+    elif stage.thorough:
+        yield stage.case("a listen on an earlier revision", call(LISTEN), error(-32601))
 
 
 def _every_operation(stage: Stage) -> Iterator[Case]:
@@ -185,7 +187,7 @@ def _subscriptions(stage: Stage) -> Iterator[Case]:
     for (wanted, event), ending in zip(cycle(kinds), endings, strict=False):
         yield stage.case("subscriptions", *listen("a", wanted), event, *ending)
     made, acknowledged = listen("a", kinds[0][0])
-    for early in ([], [error(-32601)], [_cancel("a")], [kinds[0][1], acknowledged]):
+    for early in ([], [error(-32601)], [_cancel("a")], [withdrawn], [kinds[0][1], acknowledged]):
         yield stage.case("unacknowledged subscriptions", made, *early)
     # The second asks for the same, and gets only the second event.
     both = kinds[0][0] | kinds[1][0]
@@ -193,4 +195,10 @@ def _subscriptions(stage: Stage) -> Iterator[Case]:
     yield stage.case(
         "two subscriptions", *listen("a", both), *listen("b", both), *events, _cancel("b"), kinds[1][1]
     )
+    unfiltered = on_subscription("a", "subscriptions/acknowledged")
+    odd = unfiltered, put(unfiltered, ("params", "notifications"), 7), acknowledged
+    yield stage.case("broken acknowledgments", made, *map(joined, odd), kinds[0][1])
+    unowned = put(kinds[0][1], ("params", "_meta", SUBSCRIPTION_KEY), "nobody's")
+    beside = envelope("notifications/tools/list_changed"), log("a"), unowned
+    yield stage.case("subscriptions", made, acknowledged, kinds[1][1], call("tools/call"), *beside)
     yield stage.case("a lost subscription", made, acknowledged, HangUp())

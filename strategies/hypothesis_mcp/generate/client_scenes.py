@@ -50,12 +50,15 @@ def scenes(stage: Stage) -> Iterator[Case]:
             yield stage.case("result types", _TOOL, reply(put(stage.text("done"), ("resultType",), kind)))
         yield stage.case("server requests", _TOOL, envelope("roots/list"), Pause(30))
     if stage.thorough:
-        yield stage.case("an exit", _TOOL, HangUp())
+        yield stage.case("an exit", _TOOL, HangUp(), call("prompts/get"))
         yield stage.case("silence", _IMPATIENT, _TOOL)
         # The reply comes when the client has given up.
         late = Pause(_TIMEOUT_MS + 200), reply(stage.text("done"))
         yield stage.case("late responses", _IMPATIENT, _TOOL, *late)
+        yield stage.case("an exit during the handshake", connect(), HangUp(), handshake=False)
         if not stage.modern:
+            stays = delivered({"op": CLOSE}, spellings=frozenset([Spelling.LEFT_OPEN]))
+            yield stage.case("a server that stays on", _TOOL, stays)
             yield stage.case("a silent handshake", _IMPATIENT, handshake=False)
 
 
@@ -94,7 +97,8 @@ def _lawful_conduct(stage: Stage) -> Iterator[Case]:
         yield stage.case("odd text", _TOOL, reply(stage.text(text)))
     yield stage.case("progress with the response", watched, joined(progress(1)), done)
     yield stage.case("progress", watched, progress(0, total=0), progress(0.5, message=""), Pause(30), done)
-    for data in (EVERY_TYPE, "", 0, [None]):
+    yield stage.case("an unlisted tool", call("tools/call", name="unlisted"), done)
+    for data in (EVERY_TYPE, "", 0, [None], "\ud800"):
         yield stage.case("logs", _TOOL, joined(log(data, logger="é")), done)
     yield stage.case("many logs", _TOOL, *(joined(log(number)) for number in range(40)), done)
     for method in ("tools/call", "prompts/get", "resources/read", "prompts/list"):
@@ -186,6 +190,9 @@ def _modern_openings(stage: Stage) -> Iterator[Case]:
     for supported in lists:
         refusal = error(-32022, {"supported": supported, "requested": revision})
         yield stage.case("version errors", connect(), refusal, handshake=False)
+        if supported in lists[:2]:
+            # The server was not ready for the probe, and turns down the fallback too.
+            yield stage.case("a refused fallback", connect(), error(-32603), refusal, handshake=False)
 
 
 def mirrored_arguments(stage: Stage) -> Iterator[Case]:

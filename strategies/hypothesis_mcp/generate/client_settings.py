@@ -43,17 +43,31 @@ def settings(stage: Stage) -> Iterator[Case]:
     yield stage.case("a client with a name", described, *talk, close, handshake=False)
     yield stage.case("a pinned era", connect(version=era), *talk)
     yield stage.case("middleware", connect(middleware=True), *talk, call("tools/call"), error(1, 0))
-    yield stage.case("a client that stays open", connect(keep_open=True), _TOOL, HangUp())
+    yield stage.case("a client that stays open", connect(keep_open=True), _TOOL, HangUp(), _TOOL)
     yield stage.case("a bare session", connect(api="session", version=era), *talk, *_asked_back(stage))
-    yield stage.case("an extension", connect(extension=True), *_extension(stage))
+    yield stage.case("an extension", connect(extension=True), *_extension(stage), close)
+    changed = envelope("notifications/prompts/list_changed")
+    yield stage.case("handlers that raise", connect(handlers="raising"), *talk, _TOOL, changed, b"a")
+    yield stage.case("no handlers", connect(handlers="none"), *talk, _TOOL, changed)
     if stage.modern:
-        refusal = error(-32022, {"supported": [stage.revision], "requested": stage.revision})
-        yield stage.case("a bare session", connect(api="session", version=era), refusal, handshake=False)
+        lists: tuple[Json, ...] = ([stage.revision], ["2999-01-01"], 7)
+        refusals = [error(-32022, {"supported": one, "requested": stage.revision}) for one in lists]
+        other = reply(stage.plain("server/discover") | {"supportedVersions": ["2999-01-01"]})
+        for answer in (*refusals, error(-32601), other):
+            yield stage.case("a bare session", connect(api="session", version=era), answer, handshake=False)
+        yield stage.case("a client that stays open", connect(keep_open=True), HangUp(), handshake=False)
+        echo = reply({"resultType": ECHO_RESULT_TYPE, "text": "a"})
+        yield stage.case("an extension", connect(api="session", version=era, extension=True), _TOOL, echo)
+        cached = *_fetch(stage, "prompts/list", "a"), *_fetch(stage, "prompts/list", "b")
+        yield stage.case("middleware", connect(middleware=True, cache="default"), *cached)
         yield from _caches(stage)
     else:
-        yield stage.case("a group of sessions", connect(api="group"), *talk, close)
+        gathered = map(call, ("tools/list", "prompts/list", "resources/list"))
+        yield stage.case("a group of sessions", connect(api="group"), *talk, *gathered, close)
+        opened, refusal = reply(stage.plain("initialize")), error(-32601)
+        for answers in ([refusal], [opened, refusal, refusal, refusal]):
+            yield stage.case("a group of sessions", connect(api="group"), *answers, handshake=False)
         yield stage.case("a caller that reads notifications", connect(read_incoming=True), *talk)
-        changed = envelope("notifications/prompts/list_changed")
         twice = *_fetch(stage, "prompts/list", "a"), _TOOL, changed, *_fetch(stage, "prompts/list", "b")
         yield stage.case("a cache", connect(cache="default"), *twice)
 
@@ -67,6 +81,7 @@ def _extension(stage: Stage) -> Iterator[Json]:
     yield from (call(ECHO, text="é"), reply(stage.plain(ECHO) | {"text": "b"}), call(ECHOED))
     yield from (_TOOL, envelope(ECHOED, {"text": "a"}), envelope(ECHOED, {"text": 7}))
     if stage.modern:
+        yield from (call(ECHO), reply(_ASKS_ROOTS))
         yield from (
             _TOOL,
             reply({"resultType": ECHO_RESULT_TYPE, "text": "a"}),
@@ -103,7 +118,13 @@ def _caches(stage: Stage) -> Iterator[Case]:
     keys += [call(read, uri=other + "/c"), reply(_ASKS_ROOTS), fetches(read, "j")[1]]
     keys += fetches(read, "k", uri=other + "/c")
     yield stage.case("cache keys", connect(cache="own store"), *keys)
-    yield stage.case("a failing cache", connect(cache="failing store"), *fetches(read, "a", "bb"))
+    yield stage.case(
+        "a failing cache",
+        connect(cache="failing store", handlers="none"),
+        *fetches(read, "a", "bb", "c"),
+        _TOOL,
+        log("a"),
+    )
 
     ages = [*fetches("prompts/list", "a", "b", ttl=0), *fetches("resources/list", "c", "d", ttl=-1)]
     ages += [*fetches(read, "e", ttl=_BRIEFLY), _TOOL, Pause(2 * _BRIEFLY), *fetches(read, "f")]
@@ -113,6 +134,8 @@ def _caches(stage: Stage) -> Iterator[Case]:
         )
         ages += fetches(method, "g", _meta={"a": 0})
     ages += [call("prompts/list", cursor="a"), error(-32602), *fetches("prompts/list", "h")]
+    ages += [*with_mode("refresh", *fetches("prompts/list", "i", ttl=0)), *fetches("prompts/list", "j")]
+    ages += [*with_mode("refresh", call(read), reply(_ASKS_ROOTS)), *fetches(read, "k"), _TOOL, log("a")]
     yield stage.case("cache lifetimes", connect(cache="default"), *ages)
 
     kinds = ("tools", "prompts", "resources")
@@ -123,5 +146,8 @@ def _caches(stage: Stage) -> Iterator[Case]:
     changes = [on_subscription("a", f"{kind}/list_changed") for kind in kinds]
     changes.append(on_subscription("a", "resources/updated", uri=RESOURCE))
     # The call before the changes makes sure that the cache is filled first.
-    steps = *listen("a", wanted), *before, call("prompts/get"), *changes, *after, {"op": CANCEL, "call": "a"}
+    steps = [*listen("a", wanted), *before, call("prompts/get"), *changes, *after]
+    # The list changes while it is being fetched.
+    made, stale = with_mode("refresh", *fetches("prompts/list", "d"))
+    steps += [made, changes[1], stale, *fetches("prompts/list", "e"), {"op": CANCEL, "call": "a"}]
     yield stage.case("cache invalidation", connect(cache="default"), *steps)

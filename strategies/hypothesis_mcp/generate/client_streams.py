@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import cycle
 
-from hypothesis_mcp.case import Case, HangUp, Step
+from hypothesis_mcp.case import Case, HangUp, Send
+from hypothesis_mcp.case.calls import CLOSE
 from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.case.messages import envelope
@@ -26,6 +27,8 @@ _FRAMINGS = (None, Spelling.SPLIT, Spelling.CHUNKED)
 _QUICK_RETRY_MS = 10
 # Longer than an SDK waits of its own accord.
 _SLOW_RETRY_MS = 1200
+# Each is more than an SDK may be willing to take.
+_HUGE, _ENDLESS_REDIRECTS = "a" * (2**20 + 1), 21
 _EVENT_IDS = ("0", "a b:c", "9" * 30, "a" * 300)
 
 
@@ -39,6 +42,10 @@ def streams(stage: Stage) -> Iterator[Case]:
     yield from stage.share([stage.case("HTTP 404", _TOOL, delivered(b"", status=404))])
     # Each of these uses up a process. An SDK has one way to resume, which the last revision says most about.
     if stage.thorough or stage.revision == V2025_11_25:
+        stateless = delivered(connect(), stateless=True)
+        yield stage.case("no session", stateless, _TOOL, {"op": CLOSE}, handshake=False)
+        for status in (405, 500):
+            yield stage.case("a refused DELETE", _TOOL, delivered({"op": CLOSE}, status=status))
         yield from _standalone(stage)
         yield from _resumptions(stage)
 
@@ -76,10 +83,10 @@ def _whole_responses(stage: Stage) -> Iterator[Case]:
     yield stage.case("a web page", _TOOL, delivered(b"<p>", status=200, content_type="text/html"))
     yield stage.case("JSON that is no reply", _TOOL, delivered(b"{", status=200))
     yield stage.case("a stream with no reply", _TOOL, log("a"), HangUp())
-    yield stage.case("a huge event", _TOOL, reply(stage.text("a" * (2**20 + 1))))
+    yield stage.case("a huge event", _TOOL, reply(stage.text(_HUGE)))
 
 
-def _aside(message: Json, **how: Json) -> Step:
+def _aside(message: Json, **how: Json) -> Send:
     return delivered(message, standalone=True, **how)
 
 
@@ -120,7 +127,21 @@ def _resumptions(stage: Stage) -> Iterator[Case]:
         "the caller resumes", _TOOL | {"resume_from": "a"}, delivered(log("a"), event_id="b"), done
     )
     if stage.revision == V2025_11_25:
+        yield from _hopeless_resumptions(stage)
         yield stage.case(
             "retry", _TOOL, delivered(b"", event_id="a", retry_ms=_SLOW_RETRY_MS), HangUp(), done
         )
+        primed = delivered(b"", event_id="b")
+        yield stage.case("the caller resumes", _TOOL | {"resume_from": "a"}, primed, done)
         yield stage.case("priming", _TOOL, delivered(b"", event_id="a"), done)
+
+
+def _hopeless_resumptions(stage: Stage) -> Iterator[Case]:
+    first = delivered(log("a"), event_id="a", retry_ms=_QUICK_RETRY_MS), HangUp()
+    huge, resumed = reply(stage.text(_HUGE)), _TOOL | {"resume_from": "a"}
+    yield stage.case("a huge event", _TOOL, *first, delivered(b"{}", status=200), huge, resumed, huge)
+    loop = [delivered(b"", status=307, location="/mcp/")] * _ENDLESS_REDIRECTS
+    yield stage.case("a loop of redirects", resumed, *loop)
+    aside = _aside(envelope("ping", id="a"), event_id="1", retry_ms=_QUICK_RETRY_MS)
+    loop = [_aside(b"", status=307, location="/mcp/")] * _ENDLESS_REDIRECTS
+    yield stage.case("a loop of redirects", _TOOL, aside, HangUp(), *loop)

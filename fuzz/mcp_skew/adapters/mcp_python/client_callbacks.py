@@ -97,6 +97,20 @@ async def message(incoming: object) -> None:
         emit("notified", value={"method": told.get("method"), "params": told.get("params")})
 
 
+def handlers(kind: str | None) -> dict[str, Any]:
+    """By the SDK's parameter, the handlers of notifications."""
+
+    def raising(handler: Any) -> Any:
+        async def handle(incoming: object) -> None:
+            await handler(incoming)
+            raise RuntimeError("the handler failed")
+
+        return handle
+
+    usual = {"logging_callback": log, "message_handler": message}
+    return {} if kind == "none" else {name: raising(one) if kind else one for name, one in usual.items()}
+
+
 async def read_incoming(session: Any, *, logs: bool) -> None:
     """How a caller of an early release sees notifications; the first have no other way to log."""
     async for incoming in session.incoming_messages:

@@ -36,6 +36,8 @@ _SIMPLE = {
     "logging/setLevel": ("set_logging_level", "level"),
     "notifications/roots/list_changed": ("send_roots_list_changed", None),
 }
+# A group of sessions fetches these when it connects.
+_GATHERED = ("tools/list", "prompts/list", "resources/list")
 _TASKS = ("tasks/get", "tasks/result", "tasks/list", "tasks/cancel")
 _HAS = {
     **dict.fromkeys(("call", "cancel", "_meta", "timeout_ms", "notifications/progress", *_SIMPLE), True),
@@ -58,6 +60,9 @@ async def call(connection: Connection, order: dict[str, Any]) -> Any:
     if op == "subscriptions/listen":
         await _listen(connection.client, order)
         return {}
+    if connection.group and op in _GATHERED and not params:
+        kind = op.partition("/")[0]
+        return {kind: [wire(one) for one in getattr(connection.group, kind).values()]}
     if op in _TASKS or "task" in params:
         return wire(await _task(getattr(connection.client, "experimental", None), op, params))
     return wire(await (_call_tool if op == "tools/call" else _plain)(connection, order))
@@ -87,7 +92,7 @@ def _plain(connection: Connection, order: dict[str, Any]) -> Any:
             return invoke(
                 client.send_progress_notification, params["progressToken"], params["progress"], **more
             )
-        case plugins.ECHO | plugins.ECHOED if meta is None:
+        case plugins.ECHO | plugins.ECHOED if meta is None and hasattr(client, "extension"):
             return client.extension(plugins.extension())(op, params["text"])
     raise Unsupported
 

@@ -37,6 +37,7 @@ _HAS = {
     **dict.fromkeys(("cache=default", "cache=own store", "cache=failing store"), "cache" in OPTIONS),
     "handshake_timeout": True,
     "capabilities": "sampling_callback" in OPTIONS,
+    **dict.fromkeys(("handlers=none", "handlers=raising"), "message_handler" in OPTIONS),
     "info": "client_info" in OPTIONS,
     "headers": HTTP_TRANSPORT is not None,
     "middleware": "middleware" in OPTIONS,
@@ -98,8 +99,7 @@ def _settings(constructor: Any, setup: dict[str, Any]) -> dict[str, Any]:
     declared = options.get("capabilities", dict.fromkeys(callbacks.FOR_CAPABILITY))
     wanted: dict[str, Any] = {
         **dict(pair for name, pair in callbacks.FOR_CAPABILITY.items() if name in declared),
-        "logging_callback": callbacks.log,
-        "message_handler": callbacks.message,
+        **callbacks.handlers(options.get("handlers")),
         # On 2026-07-28 a server may log only to a client that names a level.
         "log_level": "debug",
         "read_timeout_seconds": timeout(setup.get("timeout_ms")),
@@ -133,12 +133,14 @@ async def _reading_incoming(session: Any) -> AsyncIterator[None]:
 
 
 async def _in_group(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
-    group = await stack.enter_async_context(find(_GROUP, "ClientSessionGroup")())
+    # The hook is where a caller would tell several servers apart. With one, the names stay.
+    group = find(_GROUP, "ClientSessionGroup")(component_name_hook=lambda name, server: name)
+    await stack.enter_async_context(group)
     is_http, settings = setup["transport"] == "http", find(_GROUP, "ClientSessionParameters")
     server = find(_GROUP, "StreamableHttpParameters")(url=setup["url"]) if is_http else _relay(setup)
     session = await group.connect_to_server(server, settings(**_settings(settings, setup)))
     stack.push_async_callback(group.disconnect_from_server, session)
-    return Connection(session, _told(session), group)
+    return Connection(session, wire(getattr(session, "initialize_result", None)) or {}, group)
 
 
 async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
@@ -154,5 +156,5 @@ async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
         await stack.enter_async_context(_reading_incoming(session))
     if options.get("version") == "modern":
         await session.discover()
-        return Connection(session, _told(session))
+        return Connection(session, wire(session.discover_result) | _told(session))
     return Connection(session, wire(await session.initialize()))

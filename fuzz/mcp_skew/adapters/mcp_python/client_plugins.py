@@ -17,12 +17,19 @@ class Text(BaseModel):
 
 
 class FailingStore:
-    """A store whose backend is down."""
+    """A store that can neither read nor write, and whose first deletion fails too."""
+
+    has_deleted = False
 
     async def get(self, *arguments: object) -> None:
         raise ConnectionError("the store is down")
 
-    set = delete = clear = get
+    set = clear = get
+
+    async def delete(self, key: object) -> None:
+        had_deleted, self.has_deleted = self.has_deleted, True
+        if not had_deleted:
+            await self.get()
 
 
 def _cache(kind: str | None) -> dict[str, object]:
@@ -80,6 +87,15 @@ def extension() -> Any:
     return Extension
 
 
+def _extensions(options: dict[str, Any]) -> dict[str, object]:
+    echo = extension()()
+    if "api" not in options:
+        return {"extensions": [echo, find("mcp.client", "advertise")("invalid.example/plain", {"a": 1})]}
+    # A bare session takes an extension in parts, and leaves its results to the caller.
+    parts = {"extensions": {echo.identifier: {}}, "result_claims": {echo.identifier: echo.claims()}}
+    return {**parts, "notification_bindings": echo.notifications()}
+
+
 def settings(options: dict[str, Any]) -> dict[str, object]:
     """The arguments of `Client` that the options ask for."""
     found = _cache(options.get("cache"))
@@ -87,8 +103,5 @@ def settings(options: dict[str, Any]) -> dict[str, object]:
         stamp_incoming = find("mcp.client", "NotificationFilter")(lambda message: message.with_meta(_STAMP))
         found["middleware"] = [_stamp, stamp_incoming]
     if "extension" in options:
-        found["extensions"] = [
-            extension()(),
-            find("mcp.client", "advertise")("invalid.example/plain", {"a": 1}),
-        ]
+        found |= _extensions(options)
     return found

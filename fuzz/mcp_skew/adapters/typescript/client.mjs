@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import { addCallbacks, DEFAULT_CAPABILITIES, setAnswers } from "./client_callbacks.mjs";
+import { addCallbacks, addHandlers, DEFAULT_CAPABILITIES, setAnswers } from "./client_callbacks.mjs";
 import { call, CALL_FEATURES, Unsupported } from "./client_calls.mjs";
 import { emit, emitError } from "./client_control.mjs";
 import * as sdk from "./client_sdk.mjs";
@@ -20,6 +20,8 @@ const ERAS = { legacy: "legacy", modern: { pin: "2026-07-28" } };
 const CONNECT_FEATURES = [
   "capabilities",
   "info",
+  "handlers=none",
+  "handlers=raising",
   // At first `connect` took no options.
   ...(sdk.Client.prototype.connect.length > 1 ? ["handshake_timeout"] : []),
   ...(sdk.http ? ["headers"] : []),
@@ -36,11 +38,12 @@ function cacheOptions(kind) {
   return { responseCacheStore: { get: down, set: down, delete: down, evict: down, clear: down } };
 }
 
-function newClient({ capabilities = DEFAULT_CAPABILITIES, info, version, cache }) {
+function newClient({ capabilities = DEFAULT_CAPABILITIES, info, version, cache, handlers }) {
   // 1.x knows one era, and ignores the option.
   const options = { capabilities, versionNegotiation: { mode: ERAS[version] ?? "auto" }, ...cacheOptions(cache) };
   const client = new sdk.Client(info ?? { name: "reference", version: "1.0.0" }, options);
   addCallbacks(client, capabilities);
+  if (handlers !== "none") addHandlers(client, handlers === "raising");
   return client;
 }
 

@@ -49,11 +49,15 @@ export function addCallbacks(client, capabilities) {
       return answer.result ?? usual;
     });
   }
-  client.setNotificationHandler(sdk.handlerKey("notifications/message"), ({ params }) => {
-    emit("log", { value: params });
-  });
-  client.fallbackNotificationHandler = async ({ method, params }) => {
-    emit("notified", { value: { method, params: params ?? null } });
+}
+
+export function addHandlers(client, raises) {
+  const report = (event, value) => {
+    emit(event, { value });
+    if (raises) throw new Error("the handler failed");
   };
+  client.setNotificationHandler(sdk.handlerKey("notifications/message"), ({ params }) => report("log", params));
+  client.fallbackNotificationHandler = async ({ method, params }) =>
+    report("notified", { method, params: params ?? null });
   client.onerror = (error) => emit("stream-error", { value: String(error) });
 }

@@ -202,6 +202,14 @@ def keeps_notifications(view: ClientView) -> Checks:
                 yield from _delivery(view, call, method, message.get("params", {}))
 
 
+def _is_wanted(call: Call, method: str) -> bool:
+    """Whether a listen asked for notifications of this kind."""
+    member = (
+        f"{method.split('/')[1]}ListChanged" if method.endswith("list_changed") else "resourceSubscriptions"
+    )
+    return get(call.asked, "params", "notifications", member) not in (ABSENT, False, [])
+
+
 def _delivery(view: ClientView, call: Call, method: str, params: Json) -> Checks:
     shape = view.schema.params(method)
     subscription = get(params, "_meta", SUBSCRIPTION_KEY)
@@ -214,7 +222,8 @@ def _delivery(view: ClientView, call: Call, method: str, params: Json) -> Checks
     changes = [first_change(view.schema, shape, params, one) for one in seen]
     sent = sum(get(one, "method") == method for other in view.calls for one in other.received)
     # From 2026-07-28 only a subscription may carry a change.
-    may_drop = method in _OPTIONAL or (view.modern and method in _CHANGES and not is_subscribed)
+    is_unheard = view.options.get("handlers") == "none" or (is_subscribed and not _is_wanted(call, method))
+    may_drop = is_unheard or method in _OPTIONAL or (view.modern and method in _CHANGES and not is_subscribed)
     if not is_plain(view.schema, shape, params) or (may_drop and not seen):
         yield NOT_PLAIN
     elif len(seen) > sent:

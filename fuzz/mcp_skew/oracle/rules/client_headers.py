@@ -80,7 +80,8 @@ def renews_session(view: ClientView) -> Checks:
 @about(calls.CLOSE, requires=(VALID_SCRIPT,))
 def deletes_session(view: ClientView) -> Checks:
     """A client that is closed sends DELETE for its session."""
-    if (last := view.calls[-1]).op == calls.CLOSE and last.ended_in("closed"):
+    has_session = (view.joined and view.joined.session) or any(one.session for one in view.http_requests)
+    if (last := view.calls[-1]).op == calls.CLOSE and last.ended_in("closed") and has_session:
         summary = "A closed client leaves its session open"
         yield PASS if last.http("DELETE") else Breach(None, summary, "DELETE", "nothing")
 

@@ -1,6 +1,7 @@
 """What a client does with a server's messages: it survives, ends each call, and hands on what is valid."""
 
 from functools import reduce
+from itertools import dropwhile
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, put, same, walk
@@ -25,6 +26,7 @@ from mcp_skew.oracle.traits import ServerDefect, Topic
 
 _EXITS = {V2024_11_05: LIFECYCLE + "shutdown", V2026_07_28: STDIO + "unexpected-termination"}
 _HANGS = TIMEOUTS | {V2024_11_05: LIFECYCLE + "error-handling", V2025_03_26: LIFECYCLE + "timeouts"}
+_SHUTDOWN = {V2024_11_05: LIFECYCLE + "shutdown", V2026_07_28: STDIO + "shutdown"}
 _RESULT_TYPE = "basic/index#resulttype"
 _ERAS = STDIO + "backward-compatibility"
 _DISTURBED = Skipped("the call may have failed for another reason")
@@ -43,6 +45,7 @@ def survives(view: ClientView) -> Checks:
         methods = (get(message, "method") for call in view.scripted for message in call.received)
         traits = view.defects or frozenset(method for method in methods if isinstance(method, str))
         traits = traits.union(*(call.circumstances for call in view.scripted))
+        traits |= {f"the option {name}" for name in view.options}
         formerly = (Former(traits=traits),)
         values = (value for call in view.scripted for _, value in walk(call.received))
         if not view.defects and any(map(has_surrogate, values)):
@@ -63,6 +66,18 @@ def survives(view: ClientView) -> Checks:
         yield PASS
 
 
+@client_rule("client-closes", ROBUSTNESS_WARNING, _SHUTDOWN, needs="a client that is closed")
+@about(calls.CLOSE, requires=(VALID_SCRIPT,))
+def closes(view: ClientView) -> Checks:
+    """Closing a client ends, and raises nothing, though calls are in flight, DELETE fails or the server stays on."""
+    last, ended = view.calls[-1], view.trace.ended
+    if last.op == calls.CLOSE and Topic.HUNG_UP not in view.topics:
+        summary = f"The client {'hangs' if hangs(view, last) else 'fails'} when it is closed"
+        observed = Absence.NO_REPLY if hangs(view, last) else str(ended)
+        breach = Breach(None, summary, "it closes", observed, "hangs" if hangs(view, last) else "fails")
+        yield PASS if last.ended_in("closed") else breach
+
+
 def _notices_hang_up(view: ClientView, summary: str) -> Checks:
     for call in (call for call in view.calls if call.hung_up and call.requests):
         # An exception that ends the whole program has reached the caller too.
@@ -75,8 +90,14 @@ def _notices_hang_up(view: ClientView, summary: str) -> Checks:
 @client_rule("client-notices-exit", CRASH, _EXITS, needs="a server that exits", transport="stdio")
 @about(Topic.HUNG_UP)
 def notices_exit(view: ClientView) -> Checks:
-    """A call ends in an error when the server exits, though no timeout is set."""
-    return _notices_hang_up(view, "A call hangs when the server exits")
+    """A call ends in an error when the server exits or has exited, though no timeout is set."""
+    yield from _notices_hang_up(view, "A call hangs when the server exits")
+    for call in list(dropwhile(lambda one: not one.hung_up, view.calls))[1:]:
+        if not call.hung_up and call.op != calls.CLOSE:
+            breach = Breach(
+                call.method, "A call hangs after the server has exited", "an error", Absence.NO_REPLY, "later"
+            )
+            yield breach if hangs(view, call) else PASS
 
 
 @client_rule(
@@ -95,13 +116,15 @@ def notices_broken_stream(view: ClientView) -> Checks:
 @client_rule("client-ends-call", ROBUSTNESS_WARNING, _HANGS, needs="a response that cannot be used")
 def ends_call(view: ClientView) -> Checks:
     """A call ends once it has had a response that the client cannot use: a server sends no second one."""
-    for call in (call for call in view.scripted if call.op != calls.CONNECT and call.requests):
+    for call in (call for call in view.scripted if call.op != calls.CONNECT and call.streams):
         if call.dead_end:
             summary = f"A call hangs after {call.dead_end.label}"
             breach = Breach(call.method, summary, "an error", Absence.NO_REPLY, call.dead_end)
             yield breach if hangs(view, call) else PASS
         elif (
-            view.defects_of[call] == {ServerDefect.MALFORMED_RESPONSE} and call.replies(call.requests[0])[1:]
+            view.defects_of[call] == {ServerDefect.MALFORMED_RESPONSE}
+            and call.requests
+            and call.replies(call.requests[0])[1:]
         ):
             # Only the second response, which the harness sends to go on, can have given it a result.
             errors = view.reports("stream-error")

@@ -8,7 +8,7 @@ from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.headers import LAST_EVENT
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25
-from mcp_skew.model.trace import HttpRequest, HungUp, Reconnected, SseEvent
+from mcp_skew.model.trace import HttpRequest, HttpResponse, HungUp, Reconnected, SseEvent
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
@@ -60,15 +60,19 @@ def _returns(view: ClientView) -> Iterator[_Return]:
     ids: dict[int, str | None] = {}
     retries: dict[int, int | None] = {}
     sent: dict[int, str | None] = {}
+    redirected: set[int] = set()
     for event in view.trace.events:
         if isinstance(event, SseEvent):
             ids[event.stream] = event.id or ids.get(event.stream)
             retries[event.stream] = int(event.retry) if event.retry else retries.get(event.stream)
         elif isinstance(event, HttpRequest):
             sent[event.stream] = dict(event.headers).get(LAST_EVENT.lower())
+        elif isinstance(event, HttpResponse) and 300 <= event.status < 400:
+            redirected.add(event.stream)
         elif isinstance(event, Reconnected):
             ids[event.stream], retries[event.stream] = ids.get(event.lost), retries.get(event.lost)
-            yield _Return(sent[event.stream], ids[event.stream], retries[event.stream], event.within_ms)
+            retry_ms = None if event.lost in redirected else retries[event.stream]
+            yield _Return(sent[event.stream], ids[event.stream], retry_ms, event.within_ms)
 
 
 def _may_have_missed_events(view: ClientView) -> bool:
