@@ -1,4 +1,7 @@
-"""The TypeScript reference server's answers, read by drivers that share no code with the wire layer."""
+"""The TypeScript reference server adds no fault: the model finds the SDKs' own departures and no others.
+
+The rest is read by drivers that share no code with the wire layer.
+"""
 
 import http.client
 import json
@@ -12,6 +15,7 @@ import pytest
 from mcp_skew.model.variant import Transport
 from mcp_skew.targets.node.programs import run_npm
 from mcp_skew.targets.node.projects import start_project
+from reference.playing import departures, played
 from targets.building import build
 
 pytestmark = [pytest.mark.sdk, pytest.mark.usefixtures("node")]
@@ -23,11 +27,39 @@ HELLO = {
     "capabilities": CAPABILITIES,
     "clientInfo": {"name": "t", "version": "0"},
 }
-MODERN = {
-    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientCapabilities": CAPABILITIES,
-}
 SAMPLED = {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Hi"}}
+
+OTHER_DATA = "gives other data than it was meant to"
+# The SDK's UriTemplate decodes nothing, matches only the first variable of an expression, keeps the "#" of a
+# fragment, and needs every variable of a query to have a value.
+TEMPLATES = {
+    f"{OTHER_DATA} | a percent escape",
+    "resource:memo://cells/{row,column} | fails",
+    "fails | a percent escape",
+    f"resource:memo://book/one{{#part}} | {OTHER_DATA}",
+    f"{OTHER_DATA} | a reserved character",
+    "fails | a variable left out",
+    "fails | empty text",
+}
+BARE_ORIGIN = "resource:https://docs.invalid | fails"
+NO_ARGUMENTS = {"prompt:review | fails", "tool:stock | fails", "tool:nap | fails"}
+DEPARTURES = {OLDEST: {*TEMPLATES, BARE_ORIGIN, *NO_ARGUMENTS}, V1: {*TEMPLATES, BARE_ORIGIN}, V2: TEMPLATES}
+
+NEVER = {
+    *(f"/server/{name}" for name in ("logLevel", "numbers", "results")),
+    *(f"/tools/announce/announces/{index}/params/_meta" for index in range(4)),
+    "/tools/errand",
+    "/templates/point",
+    "/prompts/review/arguments/0/title",
+}
+OMISSIONS = {
+    V1: {
+        *NEVER,
+        *("/server/caching", "/tools/route", "/tools/noted/icons"),
+        *("/prompts/review/icons", "/prompts/review/_meta"),
+    },
+    V2: {*NEVER, "/tools/diary/notifies/0/params/_meta"},
+}
 
 
 @contextmanager
@@ -60,44 +92,20 @@ def result(process, method, **params):
     pytest.fail(f"the server ended before it answered {method}")
 
 
-@pytest.mark.parametrize("release", [OLDEST, V1, V2])
-def test_the_documented_values(release):
-    with started(release) as server:
-
-        def call(name, **arguments):
-            return result(server, "tools/call", name=name, arguments=arguments)
-
-        def said(name, **arguments):
-            return call(name, **arguments)["content"][0]["text"]
-
-        hello = result(server, "initialize", **HELLO)
-        send(server, method="notifications/initialized")
-        assert hello["serverInfo"] == {"name": "reference", "version": "1.0.0"}
-        tools = {tool["name"] for tool in result(server, "tools/list")["tools"]}
-        assert len(tools) == {OLDEST: 12, V1: 16, V2: 18}[release]
-        assert ("chatty" in tools) == ("logging" in hello["capabilities"])
-        assert said("add", a=2**53 - 1, b=2) == str(2**53 + 1)
-        assert json.loads(said("stock", count=None)) == {"item": "widget"}
-        survey = json.loads(said("survey", agree=True, rating=1.5, tags=[], scores={"b": 1, "a": 2}))
-        assert (survey["colour"], survey["comment"]) == ("red", None)
-        assert survey["scores"] == [{"name": "a", "points": 2}, {"name": "b", "points": 1}]
-        assert (said("nap", ms=301), said("count", steps=9)) == ("Slept 0 ms.", "Counted to 5.")
-        assert said("ask_model") == "The model sent text."
-        assert call("fail")["isError"] and call("ask_roots")["isError"]
-        assert result(server, "resources/read", uri="memo://notes/a")["contents"][0]["text"] == "Note: a"
-        greeting = result(server, "prompts/get", name="greet", arguments={"who": "Ada"})
-        assert greeting["messages"][0]["content"]["text"] == "Greet Ada in a friendly tone."
-        ref, typed = {"type": "ref/prompt", "name": "greet"}, {"name": "tone", "value": "f"}
-        completion = result(server, "completion/complete", ref=ref, argument=typed)["completion"]
-        assert completion["values"] == ["formal", "friendly"]
+def omissions(release, **options):
+    with started(release, **options) as server:
+        result(server, "initialize", **HELLO)
+        return set(json.loads(result(server, "tools/call", name="omitted")["content"][0]["text"]))
 
 
-def test_the_modern_era_asks_through_a_result():
-    with started(V2) as server:
-        asked = result(server, "tools/call", name="ask_model", _meta=MODERN)
-        answers = dict.fromkeys(asked["inputRequests"], SAMPLED)
-        done = result(server, "tools/call", name="ask_model", _meta=MODERN, inputResponses=answers)
-        assert done["content"] == [{"type": "text", "text": "The model sent text."}]
+@pytest.mark.parametrize("release", DEPARTURES)
+def test_a_release_departs_only_as_listed(release):
+    assert departures(played(f"npm:@modelcontextprotocol/{release}")) == DEPARTURES[release]
+
+
+@pytest.mark.parametrize("release", OMISSIONS)
+def test_the_newest_releases_omit_only_what_is_listed(release):
+    assert omissions(release) == OMISSIONS[release]
 
 
 def exchange(url, verb, headers, method="initialize", params=HELLO):

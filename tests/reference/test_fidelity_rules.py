@@ -414,3 +414,13 @@ def test_the_clients_answers_reach_the_handler_in_a_retry():
     lossy = put(given, ("sample", "stopReason"), ABSENT)
     assert said(text(lossy, 2)) == ["The client's answer to sampling/createMessage loses /stopReason"]
     assert said(Server(asked, id=2)) == ["The tool ask_both asks again for what it was given"]
+
+
+def test_a_listed_schema_may_spell_out_an_encoding_as_a_pattern():
+    def octets(pattern):
+        data = {"type": "string", "pattern": pattern}
+        schema = put(DATA.tools["octets"]["inputSchema"], ("properties", "data"), data)
+        return summaries(*listing("octets", inputSchema=schema), omitted=all_but("octets"))
+
+    assert octets("^([A-Za-z0-9+/=]{4})*$") == []
+    assert octets("^-$") == ["The inputSchema of octets refuses a valid value"]

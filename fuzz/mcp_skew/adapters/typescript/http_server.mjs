@@ -9,7 +9,8 @@ import { createServer } from "node:http";
 
 import { EventStore } from "./event_store.mjs";
 import { load } from "./installed.mjs";
-import { build, sdk } from "./reference.mjs";
+import { build } from "./reference.mjs";
+import { sdk } from "./sdk.mjs";
 
 const mode = process.argv[2];
 const RETRY_MS = 20;

@@ -1,68 +1,93 @@
-// The high-level API of @modelcontextprotocol/sdk, in the shape that reference.mjs expects.
+// The API of @modelcontextprotocol/sdk, in the shape that the reference expects.
 // Features are found by looking, never by version number, and nothing is repaired.
+//
+// A `call` holds the low-level `server`, and the `ctx` that the SDK gave the handler.
 
+import { noteRevision, sendQuestions } from "./handshake_era.mjs";
 import { has, load } from "./installed.mjs";
 
-const { McpServer, ResourceTemplate } = await load("@modelcontextprotocol/sdk/server/mcp.js");
-const { completable } = await load("@modelcontextprotocol/sdk/server/completable.js");
-const types = await load("@modelcontextprotocol/sdk/types.js");
-const { z } = await load("zod");
-export { ResourceTemplate, completable, z };
+export { clientCapabilities, revision } from "./handshake_era.mjs";
 
-const specimen = new McpServer({ name: "specimen", version: "0" });
+const part = (path) => load(`@modelcontextprotocol/sdk/${path}.js`);
+const hasPart = (path) => has(`@modelcontextprotocol/sdk/dist/esm/${path}.js`);
+
+export const { McpServer, ResourceTemplate } = await part("server/mcp");
+export const { Server } = await part("server/index");
+export const { completable } = await part("server/completable");
+export const { UriTemplate } = await part("shared/uriTemplate");
+export const { z } = await load("zod");
+const types = await part("types");
+export const { LATEST_PROTOCOL_VERSION, McpError: ProtocolError, UrlElicitationRequiredError } = types;
 
 export const offers = {
   audio: "AudioContentSchema" in types,
-  link: "ResourceLinkSchema" in types,
-  output: "registerTool" in specimen,
-  elicitation: "elicitInput" in specimen.server,
-  // Earlier releases leave logging/setLevel to a low-level handler, so declaring logging would be our fault.
-  logging: "isMessageIgnored" in specimen.server,
+  resource_link: "ResourceLinkSchema" in types,
+  hints: "ToolAnnotationsSchema" in types,
+  elicitation: "elicitInput" in Server.prototype,
   modern: false,
 };
 
-export function newServer(info) {
-  const capabilities = offers.logging ? { logging: {} } : {};
-  return new McpServer(info, { capabilities, enforceStrictCapabilities: true });
+export const OPTIONS = { enforceStrictCapabilities: true };
+
+export const prepare = noteRevision;
+
+/** A tool goes through the older, positional method wherever that can say everything about it. */
+export function tool(server, name, config, handler) {
+  const { description, inputSchema, annotations, outputSchema, ...more } = config;
+  const isPlain = inputSchema && !(inputSchema instanceof z.ZodType) && !outputSchema && !Object.keys(more).length;
+  if (server.registerTool && !isPlain) return server.registerTool(name, config, handler);
+  return server.tool(name, description, ...[inputSchema, annotations].filter(Boolean), handler);
 }
 
-export function tool(server, name, { description, input, output }, handler) {
-  if (offers.output) {
-    const annotations = { readOnlyHint: true };
-    server.registerTool(name, { description, inputSchema: input, outputSchema: output, annotations }, handler);
-  } else {
-    server.tool(name, description, ...(input ? [input] : []), handler);
-  }
+export const resource = (server, ...definition) =>
+  server.registerResource ? server.registerResource(...definition) : server.resource(...definition);
+
+export function prompt(server, name, config, handler) {
+  if (server.registerPrompt) return server.registerPrompt(name, config, handler);
+  return server.prompt(name, config.description, ...(config.argsSchema ? [config.argsSchema] : []), handler);
 }
 
-export const resource = (server, ...definition) => server.resource(...definition);
+export const optionalCompletable = (schema, complete) => completable(schema.optional(), complete);
 
-export function prompt(server, name, { description, input }, handler) {
-  server.prompt(name, description, ...(input ? [input] : []), handler);
+/** What a handler is told of its request. Early releases tell it neither the `_meta` nor the id. */
+export const requestOf = (ctx) => ctx;
+
+export const notify = ({ server, ctx }, notification) =>
+  ctx.sendNotification ? ctx.sendNotification(notification) : server.notification(notification);
+
+export const LOG_MEMBERS = ["level", "data", "logger", "_meta"];
+
+export const log = ({ server, ctx }, params) => server.sendLoggingMessage(params, ctx.sessionId);
+
+export const ask = async ({ server, ctx }, tool, finish) => finish(await sendQuestions(server, ctx.requestId, tool));
+
+export const askOnLowLevel = ask;
+
+/** Set the low-level handler of a method, which the SDK knows by the schema of its request. */
+export const handle = (server, method, handler) => server.setRequestHandler(requestSchemas().get(method), handler);
+
+let byMethod;
+
+function requestSchemas() {
+  byMethod ??= new Map(types.ClientRequestSchema.options.map((schema) => [schema.shape.method.value, schema]));
+  return byMethod;
 }
 
-export const optionalCompletable = (complete) => completable(z.string().optional(), complete);
+export const notFound = (uri) => new ProtocolError(-32002, "Resource not found", { uri });
 
-export const log = (server, extra, level, data) =>
-  server.server.sendLoggingMessage({ level, data }, extra.sessionId);
-
-export const progressToken = (extra) => extra._meta?.progressToken;
-
-export const notify = (extra, notification) => extra.sendNotification(notification);
-
-const ASKERS = { sampling: "createMessage", elicit: "elicitInput", roots: "listRoots" };
-
-export async function ask(server, extra, kind, params, finish) {
-  return finish(await server.server[ASKERS[kind]](params, { relatedRequestId: extra.requestId }));
+/** The SDK's store of tasks; undefined in a release with none. */
+export async function taskStore() {
+  const path = "experimental/tasks/stores/in-memory";
+  return hasPart(path) ? new (await part(path)).InMemoryTaskStore() : undefined;
 }
 
 export async function serveStdio(build) {
-  const { StdioServerTransport } = await load("@modelcontextprotocol/sdk/server/stdio.js");
+  const { StdioServerTransport } = await part("server/stdio");
   await build().connect(new StdioServerTransport());
 }
 
 /** The class that serves one session; undefined in a release with no Streamable HTTP. */
 export async function httpTransport() {
-  if (!has("@modelcontextprotocol/sdk/dist/esm/server/streamableHttp.js")) return undefined;
-  return (await load("@modelcontextprotocol/sdk/server/streamableHttp.js")).StreamableHTTPServerTransport;
+  if (!hasPart("server/streamableHttp")) return undefined;
+  return (await part("server/streamableHttp")).StreamableHTTPServerTransport;
 }

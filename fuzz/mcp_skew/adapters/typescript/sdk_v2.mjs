@@ -1,65 +1,92 @@
-// The high-level API of @modelcontextprotocol/server, in the shape that reference.mjs expects.
+// The API of @modelcontextprotocol/server, in the shape that the reference expects.
+//
+// A `call` holds the low-level `server`, the `ctx` that the SDK gave the handler, and the `era` that is served.
 
+import { SERVER } from "./declared.mjs";
+import { conclude, sendQuestions } from "./handshake_era.mjs";
 import { load } from "./installed.mjs";
 
-const { McpServer, ResourceTemplate, completable, inputRequired, inputResponse } = await load(
-  "@modelcontextprotocol/server",
-);
-const { z } = await load("zod");
-export { ResourceTemplate, completable, z };
+const core = await load("@modelcontextprotocol/server");
+const { acceptedContent, inputRequired, inputResponse } = core;
 
-export const offers = { audio: true, link: true, output: true, elicitation: true, logging: true, modern: true };
+export const { McpServer, ResourceTemplate, Server, UriTemplate, completable } = core;
+export const { LATEST_PROTOCOL_VERSION, ProtocolError, UrlElicitationRequiredError } = core;
+export const { z } = await load("zod");
 
-export function newServer(info, era) {
-  // The SDK serves subscriptions/listen itself, but leaves the older resources/subscribe to the author.
-  const resources = era === "modern" ? { resources: { subscribe: true } } : {};
-  return new McpServer(info, { capabilities: { logging: {}, ...resources } });
-}
+export const offers = { audio: true, resource_link: true, hints: true, elicitation: true, modern: true };
 
-const object = (shape) => shape && z.object(shape);
+export const OPTIONS = {};
 
-export function tool(server, name, { description, input, output }, handler) {
-  const schemas = { inputSchema: object(input), outputSchema: object(output) };
-  server.registerTool(name, { description, ...schemas, annotations: { readOnlyHint: true } }, handler);
-}
+export function prepare() {}
+
+export const tool = (server, ...definition) => server.registerTool(...definition);
 
 export const resource = (server, ...definition) => server.registerResource(...definition);
 
-export function prompt(server, name, { description, input }, handler) {
-  server.registerPrompt(name, { description, argsSchema: object(input) }, handler);
+export const prompt = (server, ...definition) => server.registerPrompt(...definition);
+
+export const optionalCompletable = (schema, complete) => completable(schema, complete).optional();
+
+export const requestOf = (ctx) => ctx.mcpReq;
+
+export const revision = ({ server }) => server.getNegotiatedProtocolVersion();
+
+export const clientCapabilities = ({ server, ctx }) =>
+  ctx.mcpReq.envelope?.[core.CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
+
+/** The lowest level that a request of 2026-07-28 wants logged. */
+export const requestedLevel = ({ ctx }) => ctx.mcpReq.envelope?.[core.LOG_LEVEL_META_KEY];
+
+export const notify = ({ ctx }, notification) => ctx.mcpReq.notify(notification);
+
+export const LOG_MEMBERS = ["level", "data", "logger"];
+
+export const log = ({ ctx }, { level, data, logger }) => ctx.mcpReq.log(level, data, logger);
+
+const KINDS = { "sampling/createMessage": "sampling", "elicitation/create": "elicit", "roots/list": "roots" };
+
+/** `form`, a zod object, takes the place of the question's JSON Schema. */
+function inputRequest({ method, params }, form, era) {
+  if (method === "sampling/createMessage") return inputRequired.createMessage(params);
+  if (method === "roots/list") return { ...inputRequired.listRoots(), ...(params && { params }) };
+  if (params.mode !== "url") return inputRequired.elicit({ ...params, ...(form && { requestedSchema: form }) });
+  const { elicitationId, ...withoutId } = params;
+  return inputRequired.elicitUrl(era === "modern" ? withoutId : params);
 }
 
-export const optionalCompletable = (complete) => completable(z.string(), complete).optional();
-
-export const log = (_server, ctx, level, data) => ctx.mcpReq.log(level, data);
-
-export const progressToken = (ctx) => ctx.mcpReq._meta?.progressToken;
-
-export const notify = (ctx, notification) => ctx.mcpReq.notify(notification);
-
-const ASKERS = { sampling: "createMessage", elicit: "elicit", roots: "listRoots" };
-
-/** For a client of the handshake era, the SDK turns this into a request and calls the handler again. */
-export function ask(_server, ctx, kind, params, finish) {
-  const answer = inputResponse(ctx.mcpReq.inputResponses, "answer");
-  if (answer.kind === kind) return finish(answer.result ?? answer);
-  return inputRequired({ inputRequests: { answer: inputRequired[ASKERS[kind]](params) } });
+function answerTo(key, responses, form) {
+  if (!form || responses[key].action !== "accept") return responses[key];
+  const content = acceptedContent(responses, key, form);
+  if (!content) throw new Error("The answer does not fit the form.");
+  return { ...responses[key], content };
 }
 
-/** Over HTTP a server lives for one request, so listeners are reached through the handler's `notifier`. */
-export async function announce(server, { era, notifier }, uri) {
-  if (notifier) {
-    notifier.toolsChanged();
-    notifier.promptsChanged();
-    notifier.resourcesChanged();
-    notifier.resourceUpdated(uri);
-    return;
+/** For a client of the handshake era, the SDK turns the questions into requests and calls the handler again. */
+export async function ask({ server, ctx, era }, { asks, concludes, form, keepsState }, finish) {
+  const { id, inputResponses } = ctx.mcpReq;
+  const requestState = keepsState ? SERVER.value.requestState : undefined;
+  const questions = Object.entries(asks);
+  const isAnswered = ([key, { method }]) => inputResponse(inputResponses, key).kind === KINDS[method];
+  if (!questions.every(isAnswered) || (keepsState && ctx.mcpReq.requestState() !== requestState)) {
+    const inputRequests = Object.fromEntries(questions.map(([key, one]) => [key, inputRequest(one, form, era)]));
+    return inputRequired({ inputRequests, requestState });
   }
-  await server.server.sendToolListChanged();
-  await server.server.sendPromptListChanged();
-  await server.server.sendResourceListChanged();
-  if (era === "modern") await server.server.sendResourceUpdated({ uri });
+  if (concludes && era !== "modern") await conclude(server, id, concludes);
+  return finish(Object.fromEntries(questions.map(([key]) => [key, answerTo(key, inputResponses, form)])));
 }
+
+/** In the handshake era this sends the requests itself, which is the SDK's other way to ask. */
+export async function askOnLowLevel(call, tool, finish) {
+  if (call.era === "modern") return ask(call, tool, finish);
+  return finish(await sendQuestions(call.server, call.ctx.mcpReq.id, tool));
+}
+
+export const handle = (server, method, handler) => server.setRequestHandler(method, handler);
+
+export const notFound = (uri) => new core.ResourceNotFoundError(uri);
+
+/** 2.x has no tasks of 2025-11-25, only the extension that took their place. */
+export function taskStore() {}
 
 export async function serveStdio(build) {
   (await load("@modelcontextprotocol/server/stdio")).serveStdio(build);

@@ -1,5 +1,6 @@
 // The reference server on stdio.
 
-import { build, sdk } from "./reference.mjs";
+import { build } from "./reference.mjs";
+import { sdk } from "./sdk.mjs";
 
 await sdk.serveStdio(build);

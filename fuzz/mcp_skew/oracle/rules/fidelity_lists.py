@@ -18,7 +18,7 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, about, show
 from mcp_skew.oracle.rules.clauses import LIFECYCLE
 from mcp_skew.oracle.rules.fidelity import fidelity_rule, is_shelved, member_breaches, on_reference, or_pass
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.reference.arguments import has_unnamed_members
+from mcp_skew.reference.arguments import has_canonical_formats, has_unnamed_members
 from mcp_skew.reference.declaration import Declaration
 
 _SCHEMAS = ("inputSchema", "outputSchema")
@@ -123,7 +123,8 @@ def schema_as_declared(view: ServerView, declared: Declaration) -> Checks:
             for member in (one for one in _SCHEMAS if one in own and one in named):
                 yield PASS
                 item, schema = f"tool:{name}", listed.get(member)
-                for verb, one in _disagreements(member, encode(own[member]), encode(schema)):
+                examples = own.get("examples", []) if member == "inputSchema" else []
+                for verb, one in _disagreements(member, encode([own[member], examples, schema])):
                     summary = f"The {member} of {name} {verb}"
                     breach = Breach(
                         page.method, summary, show(one.declared), show(one.got), f"{member} {verb}"
@@ -132,18 +133,19 @@ def schema_as_declared(view: ServerView, declared: Declaration) -> Checks:
 
 
 @lru_cache(maxsize=1024)
-def _disagreements(member: str, declared_text: bytes, listed_text: bytes) -> list[tuple[str, Departure]]:
-    """The first of each kind. Their verbs are hashed into ids."""
-    declared, listed = parse(declared_text), parse(listed_text)
+def _disagreements(member: str, as_text: bytes) -> list[tuple[str, Departure]]:
+    """The first of each kind. Their verbs are hashed into ids. The rest come as text, for the cache's sake."""
+    declared, examples, listed = parse(as_text)
     if not isinstance(listed, dict):
         return [("is lost", Departure((), declared, ABSENT))]
     shapes, found = Shapes(own_defs(declared)), dict[str, Departure]()
-    valid = [*islice(shapes.variants(declared), _MOST_VALUES)]
+    valid = [*islice(shapes.variants(declared), _MOST_VALUES), *examples]
     for value in (
         one for one in valid if not has_unnamed_members(declared, one) and not fit(declared, one).flaws
     ):
-        # A result has its defaults filled in, so its schema may require them.
-        if member == "inputSchema" and (flaws := fit(listed, value).flaws):
+        # A result has its defaults filled in, so its schema may require them. A format may become a pattern.
+        is_owed = member == "inputSchema" and has_canonical_formats(declared, value)
+        if is_owed and (flaws := fit(listed, value).flaws):
             found.setdefault("refuses a valid value", Departure((), {"accepts": value}, flaws[0].message))
         for mutant in islice(shapes.mutants(declared, value), _MOST_VALUES):
             if fit(declared, mutant.value).flaws and not fit(listed, mutant.value).flaws:
