@@ -228,6 +228,6 @@ def test_a_named_session_gets_a_handshake_and_an_event_is_named_by_its_number(pl
 def test_a_mode_of_the_http_server_comes_with_its_options():
     case = Case(REVISION, (send("ping"),), transport="http", mode="stateless")
     files = reproduction(case, NAME, None).files
-    assert "http_modes.app(server, 'stateless')" in files["server.py"]
-    assert "def app(" in files["http_modes.py"]
-    assert reproduction(replace(case, mode="absent"), NAME, None) is None
+    assert list(files) == ["server.py", "repro.py"]
+    assert "stateless_http=True" in files["server.py"]
+    assert not reproduction(replace(case, mode="absent"), NAME, None).files

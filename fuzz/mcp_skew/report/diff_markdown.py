@@ -92,7 +92,7 @@ def _reproduction(entry: Entry, report: Report) -> str:
     if finding not in report.failing or finding.failure.cause.role != "server" or not report.sides:
         return ""
     assert finding.status is Status.NEW
-    parts = [*reproduce(finding.case, report.sides[1], report)][1:]
+    parts = [*reproduce(finding.case, finding.failure, report.sides[1], report)][1:]
     return (
         "\n\n<details><summary>Reproduction</summary>\n\n" + _joined(iter(parts)) + "\n\n</details>"
         if parts

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.finding import Finding, Line
+from mcp_skew.model.finding import Failure, Finding, Line
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Report
 from mcp_skew.report import clause_counts
@@ -136,7 +136,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         and finding.grade is not Grade.COSMETIC
         and failure.cause.role == "server"
     ):
-        yield from reproduce(finding.case, name, report)
+        yield from reproduce(finding.case, failure, name, report)
     if finding.replay:
         yield f"With mcp-skew: {code(finding.replay)}"
 
@@ -147,13 +147,13 @@ def _exchange(name: str, lines: Sequence[Line]) -> Iterator[str]:
         yield block("\n".join(f"{word:<6}{inert(line)}" for word, line in lines))
 
 
-def reproduce(case: Case, name: str, report: Report) -> Iterator[str]:
-    if not (made := reproduction(case, name, report.origins.get(name))):
+def reproduce(case: Case, failure: Failure | None, name: str, report: Report) -> Iterator[str]:
+    if not (made := reproduction(case, name, report.origins.get(name), failure)):
         return
     yield "### Reproduction"
     for file, content in made.files.items():
         yield f"`{file}`:\n\n{block(content, 'python')}"
-    yield block(made.command, "sh")
+    yield block(made.command, "sh") if made.command else ""
     yield text(made.note)
 
 
@@ -180,4 +180,4 @@ def _replay(report: Report) -> Iterator[str]:
         )
         yield from _exchange(one.target, one.seen.exchange)
         if one.status == "regressed":
-            yield from reproduce(one.saved.case, one.target, report)
+            yield from reproduce(one.saved.case, one.seen.failure, one.target, report)

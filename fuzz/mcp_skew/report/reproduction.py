@@ -5,14 +5,13 @@ import shlex
 from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case
+from mcp_skew.model.finding import Failure
 from mcp_skew.model.report import Origin
-from mcp_skew.model.variant import DEFAULT_MODE, Transport
 from mcp_skew.report.minimal import minimal_server
 from mcp_skew.report.script import header_variable, script
 from mcp_skew.report.text import shell_word
 from mcp_skew.targets.ecosystems.base import Release
 from mcp_skew.targets.errors import TargetError
-from mcp_skew.targets.families import package_named
 from mcp_skew.targets.naming import Checkout, GitRef, Sdk, parse_target
 
 __all__ = [
@@ -27,17 +26,23 @@ __all__ = [
 
 # The package whose reference server `minimal_server` cuts down.
 _MINIMAL = "mcp"
+_USE_REPLAY = (
+    "The reference server cannot be cut down to one file for this case. Repeat it with mcp-skew replay."
+)
 
 
 @dataclass(frozen=True)
 class Reproduction:
     files: dict[str, str]
     command: str
+    """Both are empty if only `replay` can repeat the case."""
     note: str = ""
 
 
-def reproduction(case: Case, target: str, origin: Origin | None) -> Reproduction | None:
-    """None for an SDK whose reference server cannot be cut down to one file, or a checkout that is gone."""
+def reproduction(
+    case: Case, target: str, origin: Origin | None, failure: Failure | None = None
+) -> Reproduction | None:
+    """None for an SDK other than `mcp`, or a checkout that is gone. `failure` is what the case shows."""
     files = {"repro.py": script(case, origin)}
     remote = origin is not None and origin.kind == "url"
     names = [header_variable(name) if remote else name for name in origin.needs] if origin else []
@@ -52,27 +57,13 @@ def reproduction(case: Case, target: str, origin: Origin | None) -> Reproduction
             notes.append(f"server.py suits only a repository that holds the Python package {_MINIMAL}.")
         elif sdk.package != _MINIMAL:
             return None
-        if (sources := _server_files(case)) is None:
-            return None
-        files = sources | files
+        if (source := minimal_server(case, failure)) is None:
+            return Reproduction({}, "", _USE_REPLAY)
+        files = {"server.py": source} | files
     install = _install(sdk, origin.requirements if origin else None)
     run = ["python", "repro.py", "python", origin.text if origin else "server.py"]
     notes.append("An old release may need the dependencies of its day: uv pip install --exclude-newer DATE.")
     return Reproduction(files, f"{shlex.join(install)}\n{shlex.join(run)}", " ".join(notes))
-
-
-def _server_files(case: Case) -> dict[str, str] | None:
-    """None for a mode that is a server of its own, and not a set of options."""
-    source, adapters = minimal_server(case), package_named(_MINIMAL).adapters
-    if case.mode == DEFAULT_MODE:
-        return {"server.py": source}
-    if {one.transport for one in adapters if one.mode == case.mode} != {Transport.HTTP}:
-        return None
-    app = f"http_modes.app(server, {case.mode!a})"
-    return {
-        "server.py": "import http_modes\n" + source.replace("server.streamable_http_app()", app),
-        "http_modes.py": adapters[0].script.with_name("http_modes.py").read_text(encoding="utf-8"),
-    }
 
 
 def _install(sdk: Sdk, requirements: str | None) -> list[str]:

@@ -1,6 +1,6 @@
 """The modes of the HTTP server, as options of the SDK. What a release takes is found by looking.
 
-This file stands alone, as a reproduction includes it whole.
+A reproduction copies `event_store` and `security`, so they use nothing else of the adapter.
 """
 
 import importlib
