@@ -139,6 +139,9 @@ COMPLETE = envelope(
         "context": {"arguments": {"line": "b"}},
     },
 )
+AS_TASK = put(call("errand"), ("params", "task"), {})
+TIMES = dict.fromkeys(("createdAt", "lastUpdatedAt"), "2025-11-25T10:30:00Z")
+TASK = {"taskId": "a", "status": "working", "ttl": 60_000, "pollInterval": 50} | TIMES
 REVIEW = envelope("prompts/get", {"name": "review", "arguments": {"line": "b"}})
 
 
@@ -215,6 +218,12 @@ PLANTED = {
             text("The user chose to accept."),
         ],
         "elicitation/create loses /requestedSchema/required",
+        {},
+    ),
+    "task-as-declared": (
+        [AS_TASK, reply({"task": TASK})],
+        [AS_TASK, reply({"task": TASK | {"pollInterval": 500}})],
+        "A task's state alters /pollInterval",
         {},
     ),
     "log-level-kept": (

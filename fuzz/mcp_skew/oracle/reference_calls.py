@@ -97,6 +97,8 @@ def tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             for one in traits & _NUMBER_KINDS.keys()
         ):
             excuse = "the language has no type for so large a number"
+        elif get(tool, "execution", "taskSupport") == "required":
+            excuse = "the tool runs only as a task"
         elif not meets_requirements(view, x, tool):
             excuse = "the client lacks what the tool needs"
         answer = None if excuse else answers.of_tool(name, tool, params)

@@ -140,5 +140,9 @@ def _changes(declared: Declaration, s: Scenes) -> Iterator[Case]:
     steps: list[Step] = []
     for present in (True, False):
         steps.append(s.call({"name": "shelve", "arguments": {"present": present}}, len(steps) + 1))
-        steps += [s.send(method, params, len(steps) + 1 + n) for n, (method, params) in enumerate(looks)]
-    yield s.case(*[s.listen(FILTERS, 30)] * s.modern, *steps, declaring=all_capabilities(s))
+        for method, params in looks:
+            steps.append(s.send(method, params, len(steps) + 1))
+            # The new item may need one more page.
+            pages = sum(owner == method for owner, _ in s.catalog.cursors)
+            steps += [s.page(method, len(steps) + 1 + n) for n in range(pages and pages + 1)]
+    yield s.case(*[s.listen(FILTERS, len(steps) + 1)] * s.modern, *steps, declaring=all_capabilities(s))

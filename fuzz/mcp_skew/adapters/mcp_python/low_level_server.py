@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 _api = constructor if takes(Server, "on_call_tool") else decorators
 
 calling.omit_unserved()
-reading.omit_unmatched()
+reading.omit_unserved()
 server = _api.build()
 tasks.enable(server)
 

@@ -154,7 +154,11 @@ def _valid_class(exchange: Exchange, view: ServerView) -> InputClass:
     if exchange.method not in ("tools/call", "prompts/get"):
         return InputClass.valid(ValidInput.REQUEST, exchange.method)
     name, arguments = exchange.param("name"), exchange.param("arguments")
-    declared = properties(view.revision_profile.catalog.arguments(exchange.method, name))
+    catalog = view.revision_profile.catalog
+    # A prompt may have been listed only since the probe.
+    if exchange.method == "prompts/get" and name not in catalog.prompt_named:
+        return InputClass.valid(ValidInput.CALL, exchange.method, show(name))
+    declared = properties(catalog.arguments(exchange.method, name))
     # The SDK decides what happens to an undeclared argument, whichever tool or prompt is named.
     if isinstance(arguments, dict) and arguments.keys() - declared.keys():
         return InputClass.valid(ValidInput.UNDECLARED_ARGUMENT, exchange.method)

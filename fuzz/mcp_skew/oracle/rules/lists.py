@@ -130,10 +130,14 @@ def list_change_announced(view: ServerView) -> Checks:
         if not declares(view.capabilities, f"{feature}.listChanged"):
             continue
         notification = f"notifications/{feature}/list_changed"
-        for before, after in _rereadings(view, method):
-            if {*_names(before)} == {*_names(after)}:
+        for walks in pairwise(_walks(view, method)):
+            earlier, later = ({name for page in walk for name in _names(page)} for walk in walks)
+            if earlier == later:
                 continue
-            if "nextCursor" in before.result or "nextCursor" in after.result:
+            before, after = walks[0][0], walks[1][-1]
+            # With no call to change them, pages that differ are left to `pages-partition`.
+            last_pages = [walk[-1 if view.sent("tools/call") else 0] for walk in walks]
+            if any("nextCursor" in page.result for page in last_pages):
                 yield Skipped("the list has several pages")
             elif view.notified(notification):
                 yield PASS

@@ -10,7 +10,7 @@ from declared import SERVER, Part, takes
 from pydantic import TypeAdapter
 from wire_types import types
 
-from low_level.call import Call, Json, ToolFailure
+from low_level.call import Call, Json, ToolFailure, invalid
 
 # Longer than any case lasts.
 PATIENCE = timedelta(seconds=60)
@@ -39,6 +39,8 @@ async def _send_whole(call: Call, request: Json) -> Any:
 async def _send(call: Call, request: Json) -> Any:
     """With the session's method for it. None of those takes `_meta`."""
     session, params = call.session, request.get("params", {})
+    if call.task:
+        return await call.task.elicit(params["message"], params["requestedSchema"])
     if "_meta" in params:
         return await _send_whole(call, request)
     if request["method"] == "roots/list":
@@ -81,23 +83,40 @@ def require(call: Any, tool: Part) -> None:
         raise ToolFailure(str(error)) from error
 
 
+def _given(item: Part, params: Any) -> Json:
+    return {
+        key: questions.wire(one) for key, one in (params.input_responses or {}).items() if key in item["asks"]
+    }
+
+
+def unanswered(call: Any, item: Part, params: Any) -> Json | None:
+    """On 2026-07-28, the result that asks an item's questions. None if it has none, or the retry answers them all."""
+    if "asks" not in item:
+        return None
+    if not call.is_modern:
+        raise invalid("The revision lacks what this item needs.")
+    questions.require(call, item)
+    asks, answers, state = item.value["asks"], _given(item, params), SERVER.value["requestState"]
+    is_answered = all(_MARKS[one["method"]] in answers.get(key, {}) for key, one in asks.items())
+    return (
+        None
+        if is_answered and params.request_state == state
+        else {"inputRequests": asks, "requestState": state}
+    )
+
+
 async def ask(call: Call, tool: Part, params: Any) -> str | Json:
     """What the tool says of the answers, or an `input_required` result."""
     require(call, tool)
-    asks, state = tool.value["asks"], SERVER.value["requestState"]
     if call.is_modern:
-        answers = {
-            key: questions.wire(one) for key, one in (params.input_responses or {}).items() if key in asks
-        }
-        if params.request_state != state or any(
-            _MARKS[asks[key]["method"]] not in answers.get(key, {}) for key in asks
-        ):
-            return {"inputRequests": asks, "requestState": state}
+        if asking := unanswered(call, tool, params):
+            return asking
+        answers = _given(tool, params)
     else:
         answers = await _ask_in_turn(call, tool)
         if "concludes" in tool:
             conclude = call.session.send_elicit_complete
             await conclude(tool.value["concludes"]["params"]["elicitationId"], **call.related(conclude))
-    for key, request in asks.items():
+    for key, request in tool.value["asks"].items():
         _check_form(request, answers[key])
     return questions.report(tool, answers)

@@ -48,6 +48,8 @@ _SHELF = Shelf()
 @dataclass(frozen=True)
 class Call:
     request_context: Any
+    task: Any = None
+    """The context of the task that does the work, if one does."""
 
     @property
     def session(self) -> Any:

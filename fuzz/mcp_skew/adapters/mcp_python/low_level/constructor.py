@@ -16,6 +16,8 @@ Handler = Callable[[Any, Any], Awaitable[Any]]
 
 
 def _result(kind: Any, members: Json) -> Any:
+    if "inputRequests" in members:
+        kind = vars(types)["InputRequiredResult"]
     return kind.model_validate(members if plugins.MARKS_RESULTS else marked(members))
 
 
@@ -35,11 +37,13 @@ async def on_call_tool(ctx: Any, params: Any) -> Any:
 
 
 async def on_read_resource(ctx: Any, params: Any) -> Any:
-    return _result(types.ReadResourceResult, reading.read(Call(ctx), params.uri))
+    return _result(types.ReadResourceResult, reading.read(Call(ctx), params.uri, params))
 
 
 async def on_get_prompt(ctx: Any, params: Any) -> Any:
-    return _result(types.GetPromptResult, await reading.get_prompt(Call(ctx), params.name, params.arguments))
+    return _result(
+        types.GetPromptResult, await reading.get_prompt(Call(ctx), params.name, params.arguments, params)
+    )
 
 
 async def on_completion(ctx: Any, params: Any) -> Any:

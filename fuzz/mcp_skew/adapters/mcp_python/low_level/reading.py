@@ -9,10 +9,12 @@ from typing import Any
 from urllib.parse import unquote
 
 import prompts
+import questions
 import resources
-from declared import RESOURCES, TEMPLATES, Part
+from declared import PROMPTS, RESOURCES, TEMPLATES, Part
 from wire_types import protocol_error, types
 
+from low_level import asks
 from low_level.call import INVALID_PARAMS, Call, Json, invalid
 from low_level.lists import PROMPT_LIST, RESOURCE_LIST, TEMPLATE_LIST, kept
 
@@ -51,10 +53,14 @@ _MATCHERS = {one.name: match for one in TEMPLATES.parts() if (match := _matcher(
 _URIS = {one.name: as_parsed(one.value["uri"]) for one in RESOURCES.parts()}
 
 
-def omit_unmatched() -> None:
-    for template in TEMPLATES.parts():
-        if template.name not in _MATCHERS:
-            template.omit()
+def omit_unserved() -> None:
+    for item in (*TEMPLATES.parts(), *PROMPTS.parts()):
+        if not questions.can_require(item) or ("uriTemplate" in item and item.name not in _MATCHERS):
+            item.omit()
+
+
+def _not_found(call: Call, uri: str, message: str = "Resource not found.") -> Exception:
+    return protocol_error(INVALID_PARAMS if call.is_modern else NOT_FOUND, message, {"uri": uri})
 
 
 def find(call: Call, uri: str) -> tuple[Part, Json | None]:
@@ -65,14 +71,16 @@ def find(call: Call, uri: str) -> tuple[Part, Json | None]:
     for template in TEMPLATE_LIST.items(call):
         if (variables := _MATCHERS[template.name](uri)) is not None:
             return template, variables
-    raise protocol_error(INVALID_PARAMS if call.is_modern else NOT_FOUND, "Resource not found.", {"uri": uri})
+    raise _not_found(call, uri)
 
 
-def read(call: Call, uri: str) -> Json:
+def read(call: Call, uri: str, params: Any = None) -> Json:
     part, variables = find(call, uri)
     item = kept(part)
     if "raises" in item:
-        raise RuntimeError(item["raises"])
+        raise RuntimeError(item["raises"]) if variables is None else _not_found(call, uri, item["raises"])
+    if asking := asks.unanswered(call, part, params):
+        return asking
     if variables is not None:
         given = {name: value for name, value in variables.items() if value != []}
         item["text"] = resources.note(**given) if part.name == "note" else json.dumps(given)
@@ -91,7 +99,7 @@ def _prompt(call: Call, name: str) -> Json:
     return kept(prompt)
 
 
-async def get_prompt(call: Call, name: str, arguments: dict[str, str] | None) -> Json:
+async def get_prompt(call: Call, name: str, arguments: dict[str, str] | None, params: Any = None) -> Json:
     prompt, given = _prompt(call, name), {}
     for argument in prompt.get("arguments", ()):
         if arguments and argument["name"] in arguments:
@@ -100,6 +108,8 @@ async def get_prompt(call: Call, name: str, arguments: dict[str, str] | None) ->
             raise invalid(f"The argument {argument['name']} is missing.")
     if "raises" in prompt:
         raise RuntimeError(prompt["raises"])
+    if asking := asks.unanswered(call, PROMPTS[name], params):
+        return asking
     if "messages" not in prompt:
         text = prompts.greet(**given) if name == "greet" else await prompts.review(**given)
         prompt["messages"] = [{"role": "user", "content": {"type": "text", "text": text}}]

@@ -1,0 +1,121 @@
+"""A task of the reference is held to what its handler declared and returned, and a changed list to its last page."""
+
+from dataclasses import replace
+
+import pytest
+
+from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.jsontext import ABSENT, put
+from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
+from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.oracle import compare
+from mcp_skew.oracle.rules import view_of
+from reference.test_fidelity_rules import DATA, TASK, call, error, judged, notice, profile, reply, trace_of
+
+RULE = "task-as-declared"
+TASKS = {"tasks": {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}}
+DONE = DATA.tools["errand"]["result"]
+
+
+def started(name="errand", **changed):
+    return put(call(name), ("params", "task"), {}), reply({"task": TASK | changed})
+
+
+def asked_for(verb, id):
+    return envelope(f"tasks/{verb}", {"taskId": "a"}, id)
+
+
+def state(id=2, **changed):
+    return asked_for("get", id), reply(TASK | changed, id)
+
+
+def task_result(result, id=2):
+    meta = result.get("_meta", {}) | {RELATED_TASK_KEY: {"taskId": "a"}}
+    return asked_for("result", id), reply(result | {"_meta": meta}, id)
+
+
+def with_tasks(omitted=()):
+    plain = profile(omitted)
+    known = plain.by_revision[V2025_11_25]
+    return replace(plain, by_revision={V2025_11_25: replace(known, capabilities=known.capabilities | TASKS)})
+
+
+def said(*messages, omitted=(), rule=RULE):
+    judgement = judged(*messages, of=with_tasks(omitted))
+    assert rule in judgement.exercised
+    return [one.summary for one in judgement.failures if one.cause.rule == rule]
+
+
+def test_a_task_that_is_as_declared_passes():
+    working = state(statusMessage="On the way.")
+    assert said(*started(), *working, *task_result(DONE, 3), *state(4, status="completed")) == []
+
+
+@pytest.mark.parametrize(
+    ("changed", "summary"),
+    [
+        ({"statusMessage": "On the way.", "pollInterval": 500}, "A task's state alters /pollInterval"),
+        ({"statusMessage": "On the way.", "ttl": None}, "A task's state alters /ttl"),
+        ({}, "A task's state loses /statusMessage"),
+    ],
+)
+def test_a_working_task_keeps_each_member(changed, summary):
+    assert said(*started(), *state(**changed)) == [summary]
+    assert said(*started(), notice("tasks/status", **TASK | changed)) == [summary]
+
+
+def test_a_member_that_the_release_cannot_set_is_not_owed():
+    assert said(*started(pollInterval=500), omitted=["/tools/errand/task/pollInterval"]) == []
+
+
+def test_a_result_keeps_the_handlers_meta_beside_the_tasks_own():
+    assert said(*started(), *task_result(put(DONE, ("_meta",), ABSENT))) == ["A task's result loses /_meta"]
+
+
+def test_a_result_is_not_owed_once_the_task_is_cancelled():
+    cancel = asked_for("cancel", 2), reply(TASK | {"status": "cancelled"}, 2)
+    assert said(*started(), *cancel, *task_result({"content": []}, 3)) == []
+
+
+def test_an_error_is_a_fault_only_while_the_task_is_seen_to_exist():
+    failed = *started(), asked_for("result", 2), error(2)
+    assert said(*failed) == []
+    assert said(*failed, *state(3, status="failed")) == ["A task fails though its handler returns"]
+
+
+def test_a_handler_that_raises_fails_its_task():
+    assert said(*started("botch"), asked_for("result", 2), error(2, -32603)) == []
+    assert said(*started("botch"), *task_result({"content": [], "isError": True})) == []
+    assert said(*started("botch"), *task_result({"content": []})) == [
+        "A task succeeds though its handler raises"
+    ]
+
+
+def test_a_tool_that_requires_a_task_owes_no_result_without_one():
+    def rules(name):
+        return {one.cause.rule for one in judged(call(name), error(code=-32600), of=with_tasks()).failures}
+
+    assert "tool-as-declared" not in rules("chore")
+    assert "tool-as-declared" in rules("refuse")
+
+
+def reading(id, *names):
+    """Two pages, of which only the second may change."""
+    first = reply({"prompts": [{"name": "a"}], "nextCursor": "b"}, id)
+    second = reply({"prompts": [{"name": name} for name in names]}, id + 1)
+    return envelope("prompts/list", id=id), first, envelope("prompts/list", {"cursor": "b"}, id + 1), second
+
+
+def test_a_change_on_a_later_page_is_announced():
+    before, after = (*reading(1, "b"), call("nothing", 9), reply({"content": []}, 9)), reading(3, "b", "c")
+    rule = "list-change-announced"
+    assert said(*before, notice("prompts/list_changed"), *after, rule=rule) == []
+    assert said(*before, *after, rule=rule) == ["A list changes with no notification"]
+    assert rule not in {one.cause.rule for one in judged(*before, *after[:2]).failures}
+
+
+def test_a_prompt_that_is_listed_only_after_the_probe_can_be_compared():
+    used = envelope("prompts/get", {"name": "c"}, 3), reply({"messages": []}, 3)
+    view = view_of(trace_of(*reading(1, "c"), *used), profile(), VENDORED)
+    assert view.exchanges[-1].is_valid
+    assert compare.outcome(view, (), 0).turns[-1].method == "prompts/get"
