@@ -368,6 +368,16 @@ def test_a_question_needs_a_tag_only_if_it_must_be_the_tasks():
     assert found("task-messages-tagged", D, [*started(), question]) == [("request", "violation")]
 
 
+@pytest.mark.parametrize(
+    ("meta", "rule"), [({}, "request-answered"), ({RELATED_TASK_KEY: {"taskId": "u"}}, "task-id-from-params")]
+)
+def test_a_silence_is_put_down_to_a_tag_only_if_there_is_one(meta, rule):
+    view = view_of_turns(
+        D, started(), [request(D, "tasks/get", {"taskId": "t", "_meta": meta}, 2)], of=SERVER
+    )
+    assert [one.cause.rule for one in apply(view).failures] == [rule]
+
+
 def test_a_task_whose_tool_failed_is_not_completed():
     turns = (
         started(),

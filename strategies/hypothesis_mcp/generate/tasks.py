@@ -35,6 +35,10 @@ def tasks(s: Scenes) -> Iterator[Case]:
         yield _one_after_another(s, able[:_MOST_TOOLS])
         yield _side_by_side(s, able[:_MOST_TOOLS])
         yield _odd_requests(s, able[0])
+        tagged = {"taskId": "", "_meta": {RELATED_TASK_KEY: {"taskId": never_issued(" task")}}}
+        yield s.case(
+            _start(s, able[0], 1), s.send("tasks/get", tagged, 2, take=TASK_ID), s.task("tasks/get", 3)
+        )
 
 
 def _start(s: Scenes, params: Json, id: int, task: Json = None) -> Send:
@@ -61,15 +65,13 @@ def _side_by_side(s: Scenes, able: list[Json]) -> Case:
 
 
 def _odd_requests(s: Scenes, params: Json) -> Case:
-    """Requests that name another task in `_meta`, ids that are nearly right, and extreme lifetimes."""
+    """Ids that are nearly right, and extreme lifetimes."""
     ids = count(1)
-    tagged = {"taskId": "", "_meta": {RELATED_TASK_KEY: {"taskId": never_issued(" task")}}}
-    steps = [_start(s, params, next(ids)), s.send("tasks/get", tagged, next(ids), take=TASK_ID)]
+    steps = [_start(s, params, next(ids))]
     for edit in (Edit.of("truncate", 1), Edit.of("extend", " "), Edit.of("change", 0.5)):
         steps.append(
             s.send("tasks/get", {"taskId": ""}, next(ids), take=TASK_ID, edit=((TASK_ID[0][0], edit),))
         )
-    steps += [s.send("tasks/result", tagged, next(ids), take=TASK_ID), s.task("tasks/get", next(ids))]
     for task in _LIFETIMES:
         steps += [_start(s, params, next(ids), task), s.task("tasks/get", next(ids))]
     return s.case(*steps)

@@ -8,13 +8,14 @@ from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
 from mcp_skew.oracle.exchange import Exchange, Incoming, same_call
-from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
+from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.common import ALL_DEFINED, ALL_READABLE, REVISION_KNOWN
 from mcp_skew.oracle.rules.tasks import PAGE, task_rule
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST, SHOULD
 from mcp_skew.oracle.syntax import TIMESTAMP
 from mcp_skew.oracle.task_history import STATUS, created_by, creations, ended_before, reports
+from mcp_skew.oracle.traits import Circumstance
 
 _RELATED = PAGE + "associating-task-related-messages"
 _STATE_METHODS = ("tasks/get", "tasks/list", "tasks/cancel")
@@ -138,6 +139,10 @@ def task_state_untagged(view: ServerView) -> Checks:
 @about("tasks/get", "tasks/cancel", "tasks/result")
 def task_id_from_params(view: ServerView) -> Checks:
     """`taskId` alone says which task a request is for, whatever task its `_meta` names."""
+    for x in (x for x in view.sent("tasks/get") if x.is_valid and not x.traits - {Circumstance.CONCURRENT}):
+        if x.param("_meta", RELATED_TASK_KEY) is not ABSENT and view.is_silent(x):
+            summary = "No reply to a tasks/get whose _meta names a task"
+            yield Breach(x.method, summary, "the task's state", Absence.NO_REPLY, "silent", source=x)
     for x in (x for x in view.answered("tasks/get", "tasks/cancel", "tasks/result") if x.is_valid):
         id, tag = x.param("taskId"), x.param("_meta", RELATED_TASK_KEY, "taskId")
         later = (one for one in view.results("tasks/get") if one.at > x.at and one.param("taskId") == id)
