@@ -9,10 +9,10 @@ import { createServer } from "node:http";
 
 import { EventStore } from "./event_store.mjs";
 import { load } from "./installed.mjs";
-import { build } from "./reference.mjs";
 import { sdk } from "./sdk.mjs";
 
 const mode = process.argv[2];
+const { build } = await import(mode === "low-level" ? "./low_level.mjs" : "./reference.mjs");
 const RETRY_MS = 20;
 
 /** A transport and a server for each session. Finding the session is left to the author. */
@@ -28,7 +28,8 @@ function sessionFinder(Transport, guards, newServer) {
       onsessioninitialized: (id) => void sessions.set(id, transport),
     });
     const server = newServer();
-    server.server.onclose = () => sessions.delete(transport.sessionId);
+    // An `McpServer` holds its low-level server.
+    (server.server ?? server).onclose = () => sessions.delete(transport.sessionId);
     await server.connect(transport);
     return transport;
   }
@@ -45,6 +46,7 @@ async function bothEras() {
     stateless: { legacy: "stateless", responseMode: "sse" },
     json: { legacy: "reject", responseMode: "json" },
     resumable: { legacy: "reject" },
+    "low-level": { legacy: "reject" },
   }[mode];
   const handler = core.createMcpHandler(({ era }) => build({ era, notifier: handler.notify }), options);
   const find = sessionFinder(core.WebStandardStreamableHTTPServerTransport, {}, () => build({ era: "legacy" }));
