@@ -81,7 +81,7 @@ def status(entry: Entry) -> str:
         if lacking := [revision for revision in entry.at if not entry.rules_for(role, revision)]:
             on = "" if len(lacking) == len(entry.at) else f" on {', '.join(lacking)}"
             parts.append(f"Not yet checked for a {role}{on}.")
-    return " ".join(parts)
+    return " ".join([*parts, entry.not_yet]).strip()
 
 
 def row(entry: Entry) -> tuple[str, ...]:

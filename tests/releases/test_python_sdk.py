@@ -70,6 +70,10 @@ def test_the_report_keeps_its_contract(history):
         assert (target["status"], target["cause"], target["revisions"]) == ("ok", None, ["2024-11-05"])
         assert target["messages"] >= target["cases"] > 0 and target["seconds"] > 0
         assert target["not_verified"]["batch-accepted"] == "holds only on 2025-03-26"
+        assert [(one["revision"], one["level"]) for one in target["clauses"] if one["checked"]] == [
+            ("2024-11-05", "MUST"),
+            ("2024-11-05", "SHOULD"),
+        ]
     fields = "id rule verdict methods revisions transport role targets summary expected observed cite case"
     for finding in history["findings"]:
         assert finding.keys() >= set(fields.split())

@@ -25,7 +25,9 @@ def test_the_ledger_accounts_for_each_keyword_of_the_specification(spec_dir):
 
 def test_each_entry_has_one_status():
     for entry in entries():
-        assert sum(map(bool, (entry.rules, entry.not_visible, entry.not_yet))) <= 1, entry.text
+        assert not (entry.not_visible and (entry.rules or entry.not_yet)), entry.text
+        sides = (entry.rules_for(role, revision) for role in entry.binds.roles for revision in entry.at)
+        assert not (entry.rules and entry.not_yet and all(sides)), entry.text
         assert entry.rules or not (entry.in_part or entry.only_with), entry.text
         assert entry.transport in (None, *Transport, "sse"), entry.text
 
@@ -89,7 +91,7 @@ def test_a_rule_claims_only_a_keyword_that_a_clause_has():
             for entry in entries()
         )
     ]
-    assert unfounded == []
+    assert unfounded == [], "name the rule in its clause's entry, or give it another basis"
 
 
 ENTRY = """
@@ -125,5 +127,7 @@ def test_the_page_is_current_and_has_a_row_for_each_entry():
 
 
 def test_the_page_says_which_side_of_a_clause_has_no_rule():
-    (entry,) = parse(ENTRY + 'rules = ["ping-empty"]').entries
-    assert write_clauses_doc.status(entry) == "Checked by `ping-empty`. Not yet checked for a client."
+    (entry,) = parse(ENTRY + 'rules = ["ping-empty"]\nnot_yet = "Cats hide."').entries
+    assert (
+        write_clauses_doc.status(entry) == "Checked by `ping-empty`. Not yet checked for a client. Cats hide."
+    )

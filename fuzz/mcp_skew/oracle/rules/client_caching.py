@@ -9,9 +9,10 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN
 from mcp_skew.oracle.rules.client_common import CONSUMED
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
-from mcp_skew.oracle.strengths import MUST, SHOULD
+from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
 
 _CACHING = "server/utilities/caching#"
+_RECEIVING = "basic/patterns/subscriptions#receiving-notifications"
 _INVALIDATED_BY = {
     "tools/list": "notifications/tools/list_changed",
     "prompts/list": "notifications/prompts/list_changed",
@@ -113,9 +114,10 @@ def _why_stale(view: ClientView, source: Call, call: Call) -> str | None:
 @client_rule(
     "client-correlates-subscriptions",
     MUST,
-    "basic/patterns/subscriptions#receiving-notifications",
+    _RECEIVING,
     MODERN,
     needs="an API that gives each subscription its own events",
+    on_http=(IMPLIED_VIOLATION, _RECEIVING),  # The clause is about stdio alone.
 )
 @about(calls.LISTEN, requires=(VALID_SCRIPT,))
 def correlates_subscriptions(view: ClientView) -> Checks:
