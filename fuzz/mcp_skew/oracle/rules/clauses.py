@@ -24,7 +24,11 @@ MESSAGES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#m
 REQUESTS = {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"}
 RESPONSES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#responses"}
 CLIENT_MESSAGES = REQUESTS | {V2025_03_26: "basic/index#messages"}
-TIMEOUTS = {V2024_11_05: "basic/lifecycle#timeouts", V2026_07_28: "basic/patterns/cancellation#timeouts"}
+TIMEOUTS = {
+    V2024_11_05: "basic/lifecycle#error-handling",
+    V2025_03_26: "basic/lifecycle#timeouts",
+    V2026_07_28: "basic/patterns/cancellation#timeouts",
+}
 CANCELLATION = "basic/utilities/cancellation#behavior-requirements"
 PAGINATION = "server/utilities/pagination#implementation-guidelines"
 SCHEMA = "basic/index#schema"
