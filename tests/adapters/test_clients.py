@@ -86,11 +86,13 @@ def converse(target, orders, listener=None):
 @pytest.mark.sdk
 @pytest.mark.parametrize("target", ["mcp==1.2.0", "mcp==1.30.0", f"{NPM}sdk@1.4.1", f"{NPM}client@2.6.0"])
 def test_a_caller_sees_results_errors_and_logs_on_stdio(target, listener):
+    # The first releases give notifications only to a caller that reads them from the session.
+    options = {"read_incoming": True} if target == "mcp==1.2.0" else {}
     orders = [
-        {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": None},
+        {"transport": "stdio", "socket": listener.getsockname(), "timeout_ms": None, "options": options},
         {"op": "tools/call", "params": {"name": "t", "arguments": {}}},
         {"op": "resources/read", "params": {"uri": "memo://absent"}},
-        {"op": "tasks/list"},
+        {"op": "unheard-of"},
     ]
     events = converse(target, orders, listener)
     assert {"event": "log", "value": LOG} in events

@@ -107,6 +107,7 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
     "keep_open": (True,),
     "read_incoming": (True,),
 }
+_SERVED = ("roots/list", "sampling/createMessage", "elicitation/create")
 # Release 0.1.0 did not ask a reference client to pass these on.
 _LATER_PARAMS = ("_meta", "task", "inputResponses", "requestState")
 
@@ -147,7 +148,7 @@ def _is_callable(call: dict[str, Json], index: int, count: int) -> bool:
         return False
     if call.get("cache", "use") not in ("use", "refresh", "bypass"):
         return False
-    if not all(map(_is_answer, call.get("answers", {}).values())):
+    if not all(method in _SERVED and _is_answer(one) for method, one in call.get("answers", {}).items()):
         return False
     objects = (params.get(name, {}) for name in ("context", "_meta", "task"))
     return isinstance(params.get("cursor", ""), str) and all(isinstance(one, dict) for one in objects)

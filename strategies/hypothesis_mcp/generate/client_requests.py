@@ -107,14 +107,6 @@ def _answers(stage: Stage) -> Iterator[Case]:
     root = put(_fullest(stage, ROOTS)[0], ("roots", 0, "uri"), "file:///a")
     for result in (root, {"roots": []}, {"roots": [{"uri": "file:///b"}, {"uri": "file:///a", "name": ""}]}):
         yield asking(stage, "answers", ROOTS, {}, {"result": result})
-    # It is a sound for a revision that has none, and a list for one that wants a single block.
-    audio = {"type": "audio", "data": "YQ==", "mimeType": "a"}
-    for content in (audio, [audio]):
-        result = {"role": "assistant", "model": "a", "content": content}
-        if stage.schema.flaws(stage.schema.result(SAMPLING), result):
-            yield asking(
-                stage, "answers of a later revision", SAMPLING, _PARAMS[SAMPLING], {"result": result}
-            )
     for method, failure in zip(cycle(_served(stage)), _FAILURES * 2, strict=False):
         yield asking(stage, "failing callbacks", method, _PARAMS[method], failure)
 

@@ -19,6 +19,7 @@ from client_sdk import HAS_PROGRESS, HTTP_TRANSPORT, Unsupported
 async def perform(connection: Connection, order: dict[str, Any]) -> None:
     name = {"call": order["call"]} if "call" in order else {}
     try:
+        callbacks.ANSWERS.set(order.get("answers", {}))
         value = await call(connection, order)
     except Unsupported:
         emit("unsupported", **name)
@@ -42,7 +43,6 @@ async def follow(orders: Orders, connection: Connection) -> None:
             if order["op"] == "cancel":
                 scopes[order["call"]].cancel()
                 continue
-            callbacks.ANSWERS.set(order.get("answers", {}))
             if "call" in order:
                 scopes[order["call"]] = anyio.CancelScope()
                 group.start_soon(perform_aside, connection, order, scopes[order["call"]])

@@ -4,7 +4,8 @@ from typing import Any
 
 import anyio
 from client_control import describe, emit, wire
-from client_sdk import model, types
+from client_sdk import Unsupported, model, types
+from pydantic import ValidationError
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "sampling/createMessage": {
@@ -15,6 +16,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "roots/list": {"roots": [{"uri": "file:///reference", "name": "reference"}]},
     # The one answer that is lawful whatever the form asks for.
     "elicitation/create": {"action": "decline"},
+}
+_MODELS = {
+    "sampling/createMessage": "CreateMessageResult",
+    "roots/list": "ListRootsResult",
+    "elicitation/create": "ElicitResult",
 }
 _OWN_CALLBACK = ("notifications/message", "notifications/progress")
 _HOLD_SECONDS = 0.25
@@ -30,9 +36,13 @@ class Answers:
     def set(self, told: dict[str, Any]) -> None:
         if self._replaced:
             self._replaced.set()
-        self._told, self._replaced = told, None
+        self._told, self._replaced = {}, None
+        # An answer that cannot be built must not look like a callback that raises.
+        for method in (method for method, answer in told.items() if "result" in answer):
+            _as_model(method, told[method]["result"])
+        self._told = told
 
-    async def give(self, method: str, params: object) -> dict[str, Any] | types.ErrorData:
+    async def give(self, method: str, params: object) -> Any:
         emit("asked", value={"method": method, "params": wire(params)})
         answer = self._told.get(method, {})
         if "hold" in answer:
@@ -41,8 +51,7 @@ class Answers:
             raise RuntimeError(answer["raise"])
         if "error" in answer:
             return types.ErrorData.model_validate(answer["error"])
-        result: dict[str, Any] = answer.get("result", _DEFAULTS[method])
-        return result
+        return _as_model(method, answer.get("result", _DEFAULTS[method]))
 
     async def _hold(self) -> None:
         until = "cancelled"
@@ -58,21 +67,25 @@ class Answers:
 ANSWERS = Answers()
 
 
-def _as(answer: dict[str, Any] | types.ErrorData, *names: str) -> Any:
-    return model(*names).model_validate(answer) if isinstance(answer, dict) else answer
+def _as_model(method: str, result: dict[str, Any]) -> Any:
+    """Raises Unsupported if the release's types cannot hold the result."""
+    uses_tools = result.get("stopReason") == "toolUse" or isinstance(result.get("content"), list)
+    try:
+        return model("CreateMessageResultWithTools" if uses_tools else _MODELS[method]).model_validate(result)
+    except ValidationError:
+        raise Unsupported from None
 
 
-async def sample(context: object, params: Any) -> Any:
-    kind = "CreateMessageResultWithTools" if getattr(params, "tools", None) else "CreateMessageResult"
-    return _as(await ANSWERS.give("sampling/createMessage", params), kind, "CreateMessageResult")
+async def sample(context: object, params: object) -> Any:
+    return await ANSWERS.give("sampling/createMessage", params)
 
 
 async def list_roots(context: object) -> Any:
-    return _as(await ANSWERS.give("roots/list", None), "ListRootsResult")
+    return await ANSWERS.give("roots/list", None)
 
 
 async def elicit(context: object, params: object) -> Any:
-    return _as(await ANSWERS.give("elicitation/create", params), "ElicitResult")
+    return await ANSWERS.give("elicitation/create", params)
 
 
 async def log(params: object) -> None:
