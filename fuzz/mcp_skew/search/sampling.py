@@ -18,6 +18,7 @@ from hypothesis_mcp.spec.revisions import V2025_06_18, is_modern
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
+from mcp_skew.search.client_sampling import scene_key
 
 ONE_IN: Final = 10
 """The lot. It goes by the seed, so this many seeds in a row play every case of the sweep."""
@@ -45,9 +46,14 @@ def sampled(
             if len(speakers) < 1 + is_gate:
                 continue
             for index, case in enumerate(batch.cases):
-                if not _is_routine(case) or sides[0].adapted(case) is None:
+                is_scene = is_gate and case.role == Role.CLIENT and not is_from_schema(case)
+                if not (is_scene or _is_routine(case)) or sides[0].adapted(case) is None:
                     continue
-                said, own = _said(case, is_gate), _kinds(case)
+                said, own = (
+                    ({scene_key(case, transport)}, set())
+                    if is_scene
+                    else (_said(case, is_gate), _kinds(case))
+                )
                 is_repeat = own <= kinds and all(said <= theirs for theirs in speakers)
                 if is_repeat and (index + seed) % ONE_IN:
                     left_out[batch.number].add((transport, index))
