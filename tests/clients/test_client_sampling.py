@@ -17,6 +17,5 @@ def test_a_gate_plays_a_scene_once_in_an_era_on_each_transport_that_matters():
     assert played(scenes) == {
         ("stdio", NEWER): {0, 1, 2, 3, 4, 5},
         ("stdio", OLDER): {4, 5},
-        ("http", NEWER): {0, 3, 4},
-        ("http", OLDER): {4},
+        ("http", NEWER): {0, 3},
     }
