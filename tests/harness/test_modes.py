@@ -193,7 +193,7 @@ def played(make, targets, seed=0):
 
 
 def conversations(revision):
-    return [Case(revision, (Send.json(messages.harmless(revision, n)),) * 2) for n in range(30)]
+    return [Case(revision, (Send.json(messages.harmless(revision)),) * n) for n in range(2, 32)]
 
 
 def test_a_mode_plays_each_conversation_once_and_the_revisions_take_turns():

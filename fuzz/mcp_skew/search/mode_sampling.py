@@ -2,7 +2,8 @@
 
 A mode changes how replies travel and what outlasts a request, and seldom how one message is read. So modes,
 revisions and transports are covered in pairs: a case is played on one revision of its era, and the revisions
-take turns. Of the lone messages, only the first of each kind and a few by lot are played at all.
+take turns. Of the lone messages, only the first of each kind and a few by lot are played at all. The same goes
+for conversations over HTTP, where each takes a session of its own.
 """
 
 from collections import defaultdict
@@ -41,11 +42,11 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
     transports = sorted({one.variant.transport for one in targets})
     catalog = merged(known.catalog for one in targets for known in one.profile.by_revision.values())
     played: dict[int, set[tuple[Transport, int]]] = defaultdict(set)
-    for turn, places in enumerate(_worth_playing(list(alike.values()), catalog, seed), seed):
-        # Each target has to meet the case, on whichever revision it speaks.
-        rotated = [*places[turn % len(places) :], *places[: turn % len(places)]]
-        rotated.sort(key=lambda place: -len(place[0].cases[place[1]].capabilities))
-        for transport in transports:
+    for transport in transports:
+        for turn, places in enumerate(_worth_playing(list(alike.values()), transport, catalog, seed), seed):
+            rotated = [*places[turn % len(places) :], *places[: turn % len(places)]]
+            rotated.sort(key=lambda place: -len(place[0].cases[place[1]].capabilities))
+            # Each target has to meet the case, on whichever revision it speaks.
             waiting = [one for one in targets if one.variant.transport is transport]
             for batch, index in rotated:
                 if any(batch.revision in one.profile.by_revision for one in waiting):
@@ -59,13 +60,21 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
     return [narrowed(batch) if batch.size is None else batch for batch in batches]
 
 
-def _worth_playing(groups: Sequence[list[_Place]], catalog: Catalog, seed: int) -> Iterator[list[_Place]]:
+def _worth_playing(
+    groups: Sequence[list[_Place]], transport: Transport, catalog: Catalog, seed: int
+) -> Iterator[list[_Place]]:
     kinds: set[object] = set()
     for number, places in enumerate(groups):
         batch, index = places[0]
         case = batch.cases[index]
-        is_lone = len(case.steps) == len(case.sends) == 1 and not case.sends[0].answers
-        kind = (is_modern(case.revision), case.handshake, _kind(case, catalog)) if is_lone else number
+        is_lone = len(case.steps) == 1 and not any(step.answers for step in case.sends)
+        if is_lone or transport is Transport.HTTP:
+            steps = (
+                _kind(step, case, catalog) if isinstance(step, Send) else type(step) for step in case.steps
+            )
+            kind: object = (is_modern(case.revision), case.handshake, case.capabilities != b"{}", *steps)
+        else:
+            kind = number
         if kind not in kinds or (number + seed) % ONE_IN == 0:
             yield places
         kinds.add(kind)
@@ -78,16 +87,15 @@ def _across_revisions(case: Case) -> object:
     return is_modern(case.revision), case.handshake, case.transport, declared, *steps
 
 
-def _kind(case: Case, catalog: Catalog) -> object:
-    """The respects in which a mode may treat a lone message in a way of its own."""
-    step, method = case.sends[0], str(get(case.sends[0].message, "method"))
+def _kind(step: Send, case: Case, catalog: Catalog) -> object:
+    """The respects in which a mode may treat a step in a way of its own."""
+    method = str(get(step.message, "method"))
     if step.http:
         # Of the other headers it matters only that they are checked in this mode too.
         own = ((name.lower(), value) for name, value in step.http.headers)
-        return step.http.method, *(
-            (name, value if name in _HEADERS_OF_MODES else value is None) for name, value in own
-        )
-    if method not in METHODS or case.label:
+        headers = ((name, value if name in _HEADERS_OF_MODES else value is None) for name, value in own)
+        return step.http.method, step.session, *headers
+    if method not in METHODS or (case.label and len(case.steps) == 1):
         return method if method in METHODS else case.label.partition(" at ")[0], "broken"
     named = str(get(step.message, "params", SUBJECTS[method])) if method in SUBJECTS else ""
     is_listed = named in catalog.tool_named or named in catalog.prompt_named or named in catalog.uris
@@ -95,4 +103,6 @@ def _kind(case: Case, catalog: Catalog) -> object:
     meta = get(step.message, "params", "_meta")
     asked = [key for key in _ASKED_BY_META if get(meta, key) not in (ABSENT, {})]
     item = named if is_listed else catalog.template_of(named)
-    return method, item, case.transport, case.capabilities != b"{}", *asked
+    # A server that files its streams by id may lose one whose id is 0 or empty.
+    how = step.wait, step.session, step.edit, bool(step.answers), bool(get(step.message, "id"))
+    return method, item, case.transport, how, *asked
