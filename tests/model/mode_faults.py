@@ -41,6 +41,14 @@ class ReplaysNothing(Replaying):
         return []
 
 
+class ResumesInSilence(Front):
+    """Lawful, unless it was set up to resume: not even the head of the response comes."""
+
+    def get(self, http, session):
+        if "Last-Event-ID" not in http.headers:
+            super().get(http, session)
+
+
 class RenumbersWhatItReplays(Replaying):
     """Lawful."""
 

@@ -9,7 +9,7 @@ from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.leaks import sweep_growth
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
-from hypothesis_mcp.generate.streams import sweep_channels, sweep_resumption
+from hypothesis_mcp.generate.streams import over_http, sweep_channels, sweep_resumption
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.transport.connection import run_virtual
@@ -26,6 +26,7 @@ PLANTED = [
     (faults.SkipsAnEvent, sweep_resumption, {"http-replay-exact": "lost"}),
     (faults.ReplaysOutOfOrder, sweep_resumption, {"http-replay-exact": "reordered"}),
     (faults.ReplaysNothing, sweep_resumption, {"http-replay-exact": "lost"}),
+    (faults.ResumesInSilence, sweep_resumption, {"http-replay-exact": "lost"}),
     (faults.ForgetsFinishedStreams, sweep_resumption, {"http-replay-exact": "refused"}),
     (faults.LosesWhatADroppedStreamIsDue, sweep_resumption, {"http-replay-exact": "no response"}),
     (faults.ReplaysOtherStreamsNotifications, sweep_resumption, {"http-replay": ""}),
@@ -126,6 +127,7 @@ def test_a_correct_front_is_not_condemned(options, revision):
     [
         (faults.ReplaysNothing, sweep_resumption),
         (faults.ForgetsFinishedStreams, sweep_resumption),
+        (faults.ResumesInSilence, sweep_resumption),
         (faults.RenumbersWhatItReplays, sweep_resumption),
         (faults.AnnouncesOnGet, sweep_channels),
         (faults.AnnouncesOnGet, sweep_resumption),
@@ -159,6 +161,17 @@ def test_unequal_rounds_are_not_judged():
     runner = runner_for(faults.LeaksATaskARequest("legacy-only"))
     played = play(runner, replace(case, steps=case.steps[:20] + case.steps[21:]))
     assert "no-growth" in dict(played.judgement.skips).keys() - played.judgement.exercised
+
+
+def test_two_responses_that_only_a_changed_id_makes_equal_are_not_one_message_on_two_streams():
+    class NumbersIds(Front):
+        def deliver(self, session, channel, message):
+            super().deliver(session, channel, message | {"id": 7} if message.get("id") == "7" else message)
+
+    s = scenes(V2025_11_25)
+    played = play(runner_for(NumbersIds()), over_http(s, s.harmless("7"), s.harmless(7)))
+    assert broken(played).keys() == {"id-echoed"}
+    assert "http-one-stream" in dict(played.judgement.skips)
 
 
 def test_a_named_session_is_stored_with_its_step():

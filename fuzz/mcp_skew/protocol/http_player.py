@@ -142,7 +142,10 @@ class HttpPlayer(Player):
         went_well = seen_alive or all(map(_went_well, self._client.streams))
         # What one session does to the server may show only in the next.
         if waits.careful or not went_well or self._client.named or self._resender.outage:
+            running = [one for one in self._client.streams if not one.replied]
             yield from self._barrier(waits.timeout, last=True)
+            if any(one.replied and one.open for one in running):
+                yield from self._await_ends(waits)
 
     def _open(self, timeout: float) -> Steps[None]:
         """The standard handshake."""
@@ -323,7 +326,8 @@ class HttpPlayer(Player):
     def _tidy(self, case: Case, *, gone: bool) -> None:
         """Leave the session fit for the next case, or mark it used up."""
         streams = self._client.streams
-        failed = any(not one.answered or (one.status or 0) >= 500 for one in streams)
+        # A server may keep the head of a GET's response until it has an event to send.
+        failed = any((not one.answered and one.verb != "GET") or (one.status or 0) >= 500 for one in streams)
         self.may_have_harmed_server |= gone or failed
         self._resender.held.clear()
         self._client.drop_all()

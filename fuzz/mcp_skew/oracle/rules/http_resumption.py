@@ -45,7 +45,9 @@ def _messages(http: HttpExchange) -> list[tuple[str | None, Json]]:
 
 def _resumptions(view: ServerView) -> Iterator[_Resumption]:
     live = [http for http in view.http if http.is_sse and not http.sent(LAST_EVENT)]
-    for stream in (http for http in view.http if http.verb == "GET" and http.sent(LAST_EVENT)):
+    # A server may keep the head of its response until it has an event to send.
+    heard = (http for http in view.all_http if http.reached_server or not http.status)
+    for stream in (http for http in heard if http.verb == "GET" and http.sent(LAST_EVENT)):
         named = [
             (origin, at)
             for origin in live
@@ -128,7 +130,7 @@ def _breach(how: Replay, expected: str, observed: str) -> Breach:
 
 def _inexact(view: ServerView, resumption: _Resumption) -> Breach | None:
     stream, origin, before, after = resumption
-    if not stream.is_sse:
+    if stream.status and not stream.is_sse:
         return _breach(Replay.REFUSED, "an event stream", f"HTTP {stream.status}") if after else None
     carried = _messages(stream)
     got, ids = [message for _, message in carried], [id for id, _ in carried if id]
@@ -152,7 +154,7 @@ def _no_response(view: ServerView, last: _Resumption, resumptions: Sequence[_Res
     given_up = view.sent("notifications/cancelled") or any(http.verb == "DELETE" for http in view.all_http)
     if not origin.is_request or answered or given_up or view.unanswered:
         return None
-    if not last.stream.is_sse:
+    if last.stream.status and not last.stream.is_sse:
         return _breach(Replay.REFUSED, "an event stream", f"HTTP {last.stream.status}")
     is_missing = _was_waited_for(view, last.stream)
     return _breach(Replay.NO_RESPONSE, "the response", Absence.NO_REPLY) if is_missing else None
