@@ -128,7 +128,10 @@ def one_stream(view: ServerView) -> Checks:
         yield Skipped("two requests have the same id")
         return
     # A server that gives "7" back as 7 makes two responses look like one.
-    if any(view.has_twin(x) and len(x.replies) == 1 and not same(x.id, get(x.reply, "id")) for x in view.exchanges):
+    if any(
+        view.has_twin(x) and len(x.replies) == 1 and not same(x.id, get(x.reply, "id"))
+        for x in view.exchanges
+    ):
         yield TWIN_ID
         return
     yield PASS

@@ -69,7 +69,9 @@ def _is_over(http: HttpExchange) -> bool:
     return bool(http.closed or http.replies) or http.dropped_at is not None
 
 
-@http_rule("no-growth", ROBUSTNESS_WARNING, SENDING, needs="the reference server's census", repeats=2, shrinks=False)
+@http_rule(
+    "no-growth", ROBUSTNESS_WARNING, SENDING, needs="the reference server's census", repeats=2, shrinks=False
+)
 @about("tools/call")
 def no_growth(view: ServerView) -> Checks:
     """Finished requests, dropped connections and ended sessions leave no tasks, descriptors or memory behind.
