@@ -32,6 +32,7 @@ OMITTED = {
     ("mcp==1.30.0", Transport.HTTP): {
         "/server/caching",
         "/server/capabilities/extensions",
+        "/server/methods",
         "/server/results",
         "/server/serverInfo/description",
         "/server/serverInfo/title",

@@ -19,6 +19,7 @@ from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.envelope import exceeds_parser_limits
 from mcp_skew.oracle.parser_limits import limits_met
 from mcp_skew.oracle.traits import InputDefect, Oddity
+from mcp_skew.reference.declaration import declaration
 
 # RFC 8259 calls integers interoperable up to this.
 _SAFE_INTEGER = 2**53 - 1
@@ -140,6 +141,11 @@ def _misplaced(kind: Kind, method: str, message: Json, context: Context) -> Iter
 
 def _is_extension(method: str, context: Context) -> bool:
     """Whether the server declares an extension named after the method's family, as tasks are."""
+    # A revision without extensions cannot declare the reference's own.
+    if (omitted := context.profile.omitted) is not None and method in declaration(omitted).server.get(
+        "methods", {}
+    ):
+        return True
     extensions = get(context.revision_profile.capabilities, "extensions")
     family = "/" + method.partition("/")[0]
     return isinstance(extensions, dict) and any(name.endswith(family) for name in extensions)

@@ -35,6 +35,7 @@ def sweep_reference(declared: Declaration, s: Scenes) -> Iterator[Case]:
     """`declared` is all the data. What a target omits, it is not judged on."""
     for part in (_arguments, _metadata, _notifications, _questions, _completions, _changes):
         yield from part(declared, s)
+    yield from _own_methods(declared, s)
     yield s.case(s.harmless(), HangUp())
 
 
@@ -76,6 +77,11 @@ def _is_free_text(schema: Json, path: Path) -> bool:
 def _metadata(declared: Declaration, s: Scenes) -> Iterator[Case]:
     for meta in (_META, _META | {"progressToken": 0}):
         yield s.case(s.call({"name": "about_request"}, meta=meta))
+
+
+def _own_methods(declared: Declaration, s: Scenes) -> Iterator[Case]:
+    for method, own in declared.server["methods"].items():
+        yield s.case(*(s.send(method, params, id) for id, params in enumerate(own["examples"], 1)))
 
 
 def _notifications(declared: Declaration, s: Scenes) -> Iterator[Case]:

@@ -28,6 +28,8 @@ def build(**options: object) -> sdk.Server:
     tools.add_to(built)
     resources.add_to(built)
     prompts.add_to(built)
+    # A method of the author's own is left to the low-level API.
+    SERVER.omit("methods")
     return built
 
 

@@ -18,6 +18,7 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, about, show
 from mcp_skew.oracle.rules.clauses import LIFECYCLE
 from mcp_skew.oracle.rules.fidelity import fidelity_rule, is_shelved, member_breaches, on_reference, or_pass
 from mcp_skew.oracle.server_view import ServerView
+from mcp_skew.oracle.traits import InputDefect
 from mcp_skew.reference.arguments import has_canonical_formats, has_unnamed_members
 from mcp_skew.reference.declaration import Declaration
 
@@ -30,11 +31,12 @@ _HANDLED = (*LISTS, "resources/read", "prompts/get", "completion/complete")
 
 
 @fidelity_rule("server-as-declared", cites=_OPENING)
-@about("initialize", "server/discover", *_HANDLED)
+@about("initialize", "server/discover", *_HANDLED, InputDefect.OTHER_REVISION)
 @on_reference
 def server_as_declared(view: ServerView, declared: Declaration) -> Checks:
-    """The reference's name, instructions and capabilities, and its hints on caching, reach the client unchanged."""
+    """The reference's name, instructions, capabilities, hints on caching and own method reach the client unchanged."""
     own = declared.server
+    yield from _own_methods(view, own.get("methods", {}))
     for x in (x for x in view.results() if x.is_valid and x.is_final):
         expected: Json = {}
         if x.method in ("initialize", "server/discover"):
@@ -48,6 +50,26 @@ def server_as_declared(view: ServerView, declared: Declaration) -> Checks:
             info, shape = get(x.result, "_meta", SERVER_INFO_KEY), view.schema.defs["Implementation"]
             found += departures(view.schema.shapes, shape, own["serverInfo"], info, ("serverInfo",))
         yield from or_pass(member_breaches(found, "the server's result", x, SERVER)) if expected else ()
+
+
+def _own_methods(view: ServerView, methods: Json) -> Checks:
+    """Each belongs to the reference's extension, and returns the text that it is given."""
+    for x in (
+        x for x in view.exchanges if x.method in [*methods] and x.input.only(InputDefect.OTHER_REVISION)
+    ):
+        if x.code == -32601:
+            yield Breach(
+                x.method,
+                "A method of the author's own is not served",
+                "a result",
+                show(x.reply),
+                "not served",
+                source=x,
+                item=SERVER,
+            )
+        elif x.result is not ABSENT and isinstance(text := x.param("text"), str):
+            found = [] if same(text, got := get(x.result, "text")) else [Departure(("text",), text, got)]
+            yield from or_pass(member_breaches(found, "the result of the author's own method", x, SERVER))
 
 
 def _item(method: str, name: str, item: Json) -> str:

@@ -88,6 +88,8 @@ def build() -> Any:
     server = new_server()
     # Only some of the decorators take a whole result.
     SERVER.omit("caching", "results")
+    # 1.x parses only the methods of the protocol.
+    SERVER.omit("methods")
     SERVER["capabilities"].omit("extensions")
 
     def call() -> Call:

@@ -6,9 +6,9 @@ from typing import Any
 
 import mcp.server
 from declared import SERVER, TOOLS
+from wire_types import types
 
 from low_level import changes
-from low_level.call import Json
 
 # What it holds differs between releases.
 api: Any = mcp.server
@@ -16,6 +16,8 @@ MARKS_RESULTS = hasattr(api, "MethodMiddleware")
 """True if middleware sets the `_meta` of results, and not each handler."""
 
 _ANNOUNCED = TOOLS["announce"]["announces"]
+((_EXTENSION, _SETTINGS),) = SERVER.value["capabilities"]["extensions"].items()
+(_METHOD,) = SERVER.value["methods"]
 
 
 def _marking() -> Any:
@@ -39,31 +41,52 @@ async def _mark_change(message: Any, call_next: Any) -> Any:
     return await call_next(message)
 
 
-def _extension(name: str, declared: Json) -> Any:
-    class Plain(api.Extension):  # type: ignore[misc]
-        identifier = name
+class EchoParams(types.RequestParams):
+    text: str
 
-        def settings(self) -> Json:
-            return declared
+
+class EchoResult(types.Result):
+    text: str
+
+
+async def _echo(ctx: Any, params: EchoParams) -> EchoResult:
+    return EchoResult(text=params.text)
+
+
+def _extension() -> Any:
+    class Plain(api.Extension):  # type: ignore[misc]
+        identifier = _EXTENSION
+
+        def settings(self) -> Any:
+            return _SETTINGS
+
+        def methods(self) -> list[Any]:
+            return [vars(mcp)["Method"](_METHOD, EchoParams, EchoResult).server_binding(_echo)]
+
+        def middleware_layers(self) -> list[Any]:
+            return [api.OutgoingMiddleware(_mark_change)]
 
     return Plain()
 
 
-def add_to(server: Any) -> None:
-    extensions = SERVER.value["capabilities"]["extensions"]
-    if hasattr(api, "apply_extensions"):
-        api.apply_extensions(server, [_extension(*one) for one in extensions.items()])
-    elif hasattr(server, "extensions"):
-        server.extensions.update(extensions)
+def _add_by_hand(server: Any) -> None:
+    """What the extension does, as far as a release without those can."""
+    server.add_request_handler(_METHOD, EchoParams, _echo)
+    if hasattr(server, "extensions"):
+        server.extensions[_EXTENSION] = _SETTINGS
     else:
         SERVER["capabilities"].omit("extensions")
+    for change in _ANNOUNCED.parts() if changes.BUS else ():
+        change["params"].omit("_meta")
+
+
+def add_to(server: Any) -> None:
+    if hasattr(api, "apply_extensions") and hasattr(api, "OutgoingMiddleware") and hasattr(mcp, "Method"):
+        api.apply_extensions(server, [_extension()])
+    else:
+        _add_by_hand(server)
     if MARKS_RESULTS:
         server.middleware.append(_marking())
-    if hasattr(api, "OutgoingMiddleware"):
-        server.middleware.append(api.OutgoingMiddleware(_mark_change))
-    elif changes.BUS:
-        for change in _ANNOUNCED.parts():
-            change["params"].omit("_meta")
     if importlib.util.find_spec("mcp.server.request_state"):
         sealing = importlib.import_module("mcp.server.request_state")
         security = sealing.RequestStateSecurity.ephemeral()

@@ -1,4 +1,4 @@
-"""A task of the reference is held to what its handler declared and returned, and a changed list to its last page."""
+"""What only the low-level mode shows is judged: tasks, a change on a later page, and a method of the author's own."""
 
 from dataclasses import replace
 
@@ -119,3 +119,17 @@ def test_a_prompt_that_is_listed_only_after_the_probe_can_be_compared():
     view = view_of(trace_of(*reading(1, "c"), *used), profile(), VENDORED)
     assert view.exchanges[-1].is_valid
     assert compare.outcome(view, (), 0).turns[-1].method == "prompts/get"
+
+
+def test_a_method_of_the_authors_own_returns_its_text():
+    asked, rule = envelope("plain/echo", {"text": "[1]"}), "server-as-declared"
+    assert said(asked, reply({"text": "[1]"}), rule=rule) == []
+    assert said(asked, reply({"text": [1]}), rule=rule) == [
+        "The result of the author's own method alters /text"
+    ]
+    assert said(asked, error(code=-32601), rule=rule) == ["A method of the author's own is not served"]
+    assert not judged(asked, reply({"text": "[1]"})).failures
+    without = {"omitted": ["/server/methods"]}
+    assert not judged(asked, error(code=-32601), **without).failures
+    (accepted,) = judged(asked, reply({"text": "[1]"}), **without).failures
+    assert accepted.cause.rule == "unknown-method-code"
