@@ -15,6 +15,7 @@ import pytest
 from harness.reports import NAME, REVISION
 from hypothesis_mcp.case import TRANSPORTS, Case, HangUp, Http, Pause, Send, messages
 from hypothesis_mcp.case.edits import Edit
+from hypothesis_mcp.case.headers import CHUNKED
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.http import sweep_http
 from mcp_skew.model.report import Origin
@@ -38,6 +39,8 @@ def replies(message):
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"] and (size := int(self.rfile.readline(), 16)):
+            body += self.rfile.read(size + 2)[:-2]
         heard(headers=self.headers.items(), message=(message := json.loads(body or "{}")))
         self.send_response(200)
         self.send_header("Mcp-Session-Id", "s1")
@@ -186,6 +189,15 @@ def test_a_taken_value_is_edited_as_the_harness_edits_it(play, transport):
     _, heard = play(send("first", {"issued": issued}), *steps, transport=transport)
     cursors = [one["message"]["params"]["cursor"] for one in heard if one["message"]["method"] == "next"]
     assert cursors == [edit.apply(issued) for edit in edits]
+
+
+@pytest.mark.live
+def test_a_chunked_body_and_an_id_given_back_as_text_are_sent_as_the_harness_sends_them(play):
+    answers = (b'{"id":"$ID","result":{}}', b'{"id":7,"result":{}}')
+    _, heard = play(send("ask", answers=answers, http=Http(headers=(CHUNKED,))), transport="http")
+    assert heard[0]["message"]["method"] == "ask"
+    assert "Content-Length" not in dict(heard[0]["headers"])
+    assert [one["message"]["id"] for one in heard[1:3]] == ["first", 7]
 
 
 @pytest.mark.live

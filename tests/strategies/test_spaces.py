@@ -58,13 +58,13 @@ def outline(case):
 @pytest.mark.parametrize("revision", [V2025_11_25, V2026_07_28])
 def test_a_slow_call_meets_each_interruption_while_it_runs(revision):
     slow = [outline(one) for one in swept_interruptions(scenes(revision)) if b'"slow"' in one.sends[0].data]
-    assert all("Pause" in one[1:3] for one in slow)
+    assert all("Pause" in one for one in slow)
     met = {(one[2][0], type(one[0][1]), type(one[2][1])) for one in slow if str(one[0][1]) == str(one[2][1])}
     assert met >= {("notifications/cancelled", int, str), ("notifications/cancelled", str, int)}
     assert met & {("tools/call", int, str), ("tools/call", str, int)}
     assert ("tools/call", int, int) in met
     assert [("tools/call", 7), "Pause", "HangUp"] in slow
-    assert any(one[3:5] == [("notifications/cancelled", 0), ("notifications/cancelled", "")] for one in slow)
+    assert any({("notifications/cancelled", id) for id in (0, "", -7)} <= {*one} for one in slow)
 
 
 def test_an_id_and_its_cancellation_are_renumbered_together():

@@ -78,6 +78,11 @@ class Peer(socketserver.StreamRequestHandler):
                     name, _, value = line.decode("latin-1").partition(": ")
                     headers[name.lower()] = value
                 body = self.rfile.read(int(headers.get("content-length", 0)))
+                while headers.get("transfer-encoding") == "chunked":
+                    size = int(self.rfile.readline(), 16)
+                    body += self.rfile.read(size + 2)[:-2]
+                    if not size:
+                        break
                 call = Call(verb, target, headers, message_in(body), self.server.calls, self.wfile.write)
                 self.server.calls.append(call)
                 match self.server.behave(call):

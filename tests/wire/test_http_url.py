@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from hypothesis_mcp.case import Http
+from hypothesis_mcp.case.headers import CHUNKED
 from hypothesis_mcp.spec.revisions import V2026_07_28
 from mcp_skew.model.trace import HttpResponse, Resent
 from mcp_skew.model.variant import Role, Transport, Variant
@@ -24,6 +25,14 @@ LIST = case(ask("tools/list"))
 
 def always(status, **headers):
     return lambda call: call.respond(status, **headers) or "done"
+
+
+def test_a_chunked_body_arrives_whole_and_has_no_length():
+    with serving() as server, reaching(server.url) as link:
+        play(link, case(ask("tools/list", {"cursor": "é"}, http=Http(headers=(CHUNKED,)))))
+    (call,) = (one for one in server.calls if one.method == "tools/list")
+    assert call.message["params"] == {"cursor": "é"}
+    assert "content-length" not in call.headers
 
 
 def test_a_redirect_within_the_origin_is_followed_and_remembered():

@@ -39,7 +39,7 @@ URIS: tuple[str, ...] = (
     "memo:",
 )
 
-VERSIONS: tuple[str, ...] = ("1999-01-01", "2099-12-31", "2025-01-01", "", "1.0", "latest")
+VERSIONS: tuple[str, ...] = ("1999-01-01", "2099-12-31", "2025-01-01", "", "latest")
 
 LEGAL_IDS: tuple[Json, ...] = (*INTEGERS, "a", *STRINGS)
 ILLEGAL_IDS: tuple[Json, ...] = (None, True, False, 1.5, [], [1], {}, {"a": 1})

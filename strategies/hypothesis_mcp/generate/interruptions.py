@@ -68,8 +68,8 @@ _ON_HTTP = (*_ENDINGS, Interruption.TWIN_ID, Interruption.OTHER_ID)
 
 _LARGE = 2**53 - 2
 _IDS: tuple[Id, ...] = (7, "7", -7, "id7", _LARGE)
-# A connection takes each of these only once, so they share a case.
-_FALSY_IDS: tuple[Id, ...] = (0, "")
+# A connection takes 0 and the empty string only once, and a cancelled call uses it up, so these share a case.
+_ODD_IDS: tuple[Id, ...] = (0, "", *_IDS[1:4], _LARGE - 1000)
 _OWN_IDS = (messages.OWN_ID_AS_TEXT, None, "", -1, 0.5, 2**63)
 _SPARE_ID = 90
 # Long enough for a slow call to have finished.
@@ -101,21 +101,29 @@ class Scenario:
     def is_swept(self) -> bool:
         """What lasts is interrupted while it runs, and what is quick at the other moments."""
         operation, interruption, timing = self.operation, self.interruption, self.timing
-        # These may use up a process, and make nothing of the id.
-        is_costly = interruption in (*_ENDINGS, Interruption.REUSED_ID)
-        if not self.makes_sense or (is_costly and self.ids != _IDS[:1]):
+        is_call = operation in (Operation.SLOW_CALL, Operation.ASKING_CALL)
+        # These may use up a process. A cancellation meets the other ids in a case of its own.
+        is_costly = interruption in (*_ENDINGS, Interruption.REUSED_ID) or (
+            is_call and interruption in _CANCELS
+        )
+        if (
+            not self.makes_sense
+            or interruption is Interruption.CANCEL_TWICE
+            or (is_costly and self.ids != _IDS[:1])
+        ):
             return False
-        if operation is Operation.ASKING_CALL and interruption is Interruption.TWIN_ID:
-            return timing is Timing.TOGETHER
         if operation is Operation.ASKING_CALL:
             # After anything else it would go on waiting.
-            return timing is Timing.UNDER_WAY and interruption in (Interruption.CANCEL, *_ENDINGS)
-        if operation in _LASTING:
-            return timing is Timing.UNDER_WAY
+            ends = timing is Timing.UNDER_WAY and interruption in (Interruption.HANG_UP, Interruption.DELETE)
+            return ends or (interruption, timing) == (Interruption.TWIN_ID, Timing.TOGETHER)
+        if operation is Operation.LISTEN:
+            return timing is Timing.UNDER_WAY and interruption is not Interruption.REUSED_ID
+        if operation is Operation.SLOW_CALL:
+            is_repeat = interruption is Interruption.CANCEL_AS_TEXT and self.ids != _IDS[:1]
+            return timing is Timing.UNDER_WAY and not is_repeat
         if is_costly:
             return timing is Timing.AFTER and operation is Operation.HARMLESS
-        is_for_lasting = interruption in (Interruption.CANCEL_TWICE, *_LOOK_ALIKES[:2])
-        return timing is not Timing.UNDER_WAY and not is_for_lasting
+        return timing is not Timing.UNDER_WAY and interruption not in _LOOK_ALIKES[:2]
 
 
 def _twin(id: Id) -> Id | None:
@@ -221,7 +229,7 @@ def swept_interruptions(s: Scenes, transport: str = "stdio") -> Iterator[Case]:
     else:
         rows = all_pairs(Scenario, dimensions, lambda one: one.is_swept)
         rows += [
-            Scenario(one, Interruption.CANCEL, Timing.UNDER_WAY, _FALSY_IDS)
+            Scenario(one, Interruption.CANCEL_TWICE, Timing.UNDER_WAY, _ODD_IDS)
             for one in _LASTING
             if one in requests
         ]

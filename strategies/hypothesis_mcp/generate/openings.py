@@ -49,10 +49,8 @@ _LEGACY = (
     (Intruder.HARMLESS, {Moment.TOGETHER, Moment.BETWEEN}),
     (Intruder.REQUEST, {Moment.BEFORE}),
     (Intruder.REQUEST, {Moment.BETWEEN}),
-    (Intruder.INITIALIZED, {Moment.BEFORE}),
     (Intruder.INITIALIZED, {Moment.INSTEAD}),
     (Intruder.CANCEL, {Moment.TOGETHER}),
-    (Intruder.INVALID_OPENING, {Moment.BEFORE}),
 )
 
 

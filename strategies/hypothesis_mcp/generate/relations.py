@@ -132,8 +132,10 @@ def by_method(s: Scenes, requests: Iterable[tuple[str, Json]]) -> Iterator[Case]
     """Every form of each request. Those that HTTP lacks, or that a server may die of, have cases of their own."""
     for method, least in requests:
         params = telling_params(s, method, least["name"]) if s.catalog.handlers(method) else least
-        for forms in (_ONE_MESSAGE, [split], _after_traffic(s)):
-            yield in_forms(s, method, params, forms)
+        yield in_forms(s, method, params, _ONE_MESSAGE)
+        # A list's reply is long, so one of them stands for all here.
+        if method not in LISTS or method == "tools/list":
+            yield from (in_forms(s, method, params, forms) for forms in ([split], _after_traffic(s)))
 
 
 def by_item(s: Scenes) -> Iterator[Case]:

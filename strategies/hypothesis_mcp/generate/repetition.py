@@ -66,7 +66,9 @@ def repetitive(s: Scenes) -> Iterator[Case]:
     units = cycle(_UNITS)
     for method, params, path in places:
         before = "memo://" if path == ("uri",) else ""
-        yield _ladder(s, method, params, [(path, _run(next(units), before)) for _ in range(3)])
+        # The four lists commonly share the code that reads a cursor.
+        runs = 1 if method in LISTS else 3
+        yield _ladder(s, method, params, [(path, _run(next(units), before)) for _ in range(runs)])
     for method in ("tools/call", "prompts/get"):
         for name in catalog.handlers(method):
             if arguments := list(_arguments(catalog.arguments(method, name), units)):
