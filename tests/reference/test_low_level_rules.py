@@ -8,8 +8,10 @@ from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.jsontext import ABSENT, put
 from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
 from hypothesis_mcp.spec.schema import VENDORED
+from mcp_skew.model.trace import HttpRequest, HttpResponse, HttpResponseEnd, Message
+from mcp_skew.model.variant import Transport
 from mcp_skew.oracle import compare
-from mcp_skew.oracle.rules import view_of
+from mcp_skew.oracle.rules import apply, view_of
 from reference.test_fidelity_rules import DATA, TASK, call, error, judged, notice, profile, reply, trace_of
 
 RULE = "task-as-declared"
@@ -133,3 +135,34 @@ def test_a_method_of_the_authors_own_returns_its_text():
     assert not judged(asked, error(code=-32601), **without).failures
     (accepted,) = judged(asked, reply({"text": "[1]"}), **without).failures
     assert accepted.cause.rule == "unknown-method-code"
+
+
+def over_http(stream, asked, answer, status=200):
+    head = HttpResponse(stream, status, (("content-type", "application/json"),), "s")
+    return HttpRequest(stream, "POST", (), None), asked, head, answer, HttpResponseEnd(stream, "ended", b"")
+
+
+@pytest.mark.parametrize(("status", "is_judged"), [(404, False), (200, True)])
+def test_a_cancellation_is_not_judged_once_the_session_has_ended(status, is_judged):
+    exchanges = started(), state(status="completed"), (asked_for("cancel", 3), error(3, -32600), status)
+    events = [event for stream, one in enumerate(exchanges, 1) for event in over_http(stream, *one)]
+    trace = trace_of(*events)
+    events = [
+        replace(one, stream=1 + at // 5) if isinstance(one, Message) else one
+        for at, one in enumerate(trace.events)
+    ]
+    trace = replace(trace, setup=replace(trace.setup, transport=Transport.HTTP), events=tuple(events))
+    failures = apply(view_of(trace, with_tasks(), VENDORED)).failures
+    assert ("task-cancellation" in {one.cause.rule for one in failures}) == is_judged
+
+
+def test_a_call_that_another_ids_cancellation_stops_is_one_finding():
+    slow = call("nap", 7, ms=100)
+    known = profile().by_revision[V2025_11_25]
+    known = replace(known, catalog=replace(known.catalog, slow=[slow["params"]]))
+    cancel = envelope("notifications/cancelled", {"requestId": "7"})
+    failures = judged(
+        slow, cancel, error(7, -32800), of=replace(profile(), by_revision={V2025_11_25: known})
+    ).failures
+    assert [one.cause.rule for one in failures] == ["stray-cancel-ignored"]
+    assert [one.cause.rule for one in judged(slow, error(7, -32800)).failures] == ["tool-as-declared"]

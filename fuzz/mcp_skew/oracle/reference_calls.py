@@ -14,7 +14,7 @@ from mcp_skew.oracle.classify import is_doubtful
 from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.server_view import ServerView
-from mcp_skew.oracle.traits import InputDefect
+from mcp_skew.oracle.traits import Circumstance, InputDefect
 from mcp_skew.oracle.value_traits import ValueTrait, traits_of
 from mcp_skew.reference import answers, templates
 from mcp_skew.reference.answers import Answer
@@ -97,6 +97,8 @@ def tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             for one in traits & _NUMBER_KINDS.keys()
         ):
             excuse = "the language has no type for so large a number"
+        elif Circumstance.STRAY_CANCEL in x.circumstances and name == "nap" and x.code is not ABSENT:
+            excuse = "a cancellation of another id may have stopped it, which has a rule of its own"
         elif get(tool, "execution", "taskSupport") == "required":
             excuse = "the tool runs only as a task"
         elif not meets_requirements(view, x, tool):

@@ -51,7 +51,9 @@ def task_lifecycle(view: ServerView) -> Checks:
 def task_cancellation(view: ServerView) -> Checks:
     """`tasks/cancel` answers with the task as `cancelled`, or with -32602 if it had ended."""
     for cancel in (x for x in view.answered("tasks/cancel") if x.is_valid):
-        if ended_before(view, cancel.param("taskId"), cancel.at):
+        if cancel.status == 404:
+            yield Skipped("the session has ended")
+        elif ended_before(view, cancel.param("taskId"), cancel.at):
             yield from check_code(cancel, "Cancelling a task that has ended", (-32602,), must_fail=True)
         elif get(cancel.result, "status") == "cancelled":
             yield PASS
