@@ -11,8 +11,10 @@ from clients.target import runner_of
 from hypothesis_mcp.case import Case, CaseError, Http, Send
 from hypothesis_mcp.case.calls import BASIC, is_playable
 from hypothesis_mcp.case.client_delivery import Delivery
+from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.generate.client_steps import call, case, error, reply
 from hypothesis_mcp.generate.clients import client_cases, is_from_schema, sweep_clients
+from hypothesis_mcp.jsontext import ABSENT, put
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.saved_case import SavedCase
@@ -279,3 +281,20 @@ def test_a_missing_resource_may_change_its_code_and_no_other_error_may():
 def test_a_redirect_never_leaves_the_listener():
     for location in ("//a.invalid/", "http://a.invalid/", "/\\a.invalid"):
         assert Delivery.of(Send(b"", http=Http(headers=(("Location", location),)))).location is None
+
+
+@pytest.mark.parametrize(("dropped", "broken"), [("unheardOf", []), ("title", ["client-keeps-requests"])])
+def test_a_field_of_a_form_may_lose_only_what_the_schema_does_not_name(dropped, broken):
+    field = {"type": "string", "title": "a", "unheardOf": 1}
+    form = {"message": "a", "requestedSchema": {"type": "object", "properties": {"a": field}}}
+    asked = case(V2025_11_25, "", call("tools/call"), envelope("elicitation/create", form))
+    played = run_virtual(runner_of().play(asked))
+    path = ("value", "params", "requestedSchema", "properties", "a", dropped)
+    events = (
+        ClientReported(put(one.report, path, ABSENT))
+        if isinstance(one, ClientReported) and one.report["event"] == "asked"
+        else one
+        for one in played.trace.events
+    )
+    judgement = replace(played, trace=replace(played.trace, events=tuple(events))).judgement
+    assert [failure.cause.rule for failure in judgement.failures] == broken

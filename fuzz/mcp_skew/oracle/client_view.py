@@ -259,12 +259,21 @@ def _is_simple_schema(schema: Json) -> bool:
     return all(map(_is_simple_schema, members.values())) and len({*map(str, needed)}) == len(needed)
 
 
+def _is_map_of_objects(schema: RevisionSchema, arm: dict[str, Json]) -> bool:
+    """True if the names are free, but the schema names the members of each value, as for a form's fields."""
+    member = arm.get("additionalProperties")
+    return isinstance(member, dict) and all(map(properties, schema.shapes.arms(member)))
+
+
 def known_leaves(schema: RevisionSchema, shape: Schema, value: Json, path: Path = ()) -> Iterator[Path]:
     """The paths of the values that the schema names. An object with free-form members counts as one."""
     arm = schema.shapes.arm_for(shape, value)
     if isinstance(value, dict) and properties(arm):
         for name in (name for name in value if name in properties(arm)):
             yield from known_leaves(schema, properties(arm)[name], value[name], (*path, name))
+    elif isinstance(value, dict) and _is_map_of_objects(schema, arm):
+        for name, member in value.items():
+            yield from known_leaves(schema, arm["additionalProperties"], member, (*path, name))
     elif isinstance(value, list) and "items" in arm:
         for index, item in enumerate(value):
             yield from known_leaves(schema, arm["items"], item, (*path, index))
