@@ -132,7 +132,7 @@ PLANTED = [
 
 # What else a fault breaks, as a consequence.
 ALSO = {
-    "takes_replies_in_turn": {"accepts-result", "keeps-data", "keeps-errors"},
+    "takes_replies_in_turn": {"accepts-result", "keeps-data"},
     "wants_a_type": {"survives"},
     "keeps_last_page": {"keeps-data"},
     "asks_past_the_end": {"cursor-opaque"},

@@ -5,19 +5,19 @@ from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.variant import Transport
 
 # An SDK deals with these above its transports. The labels are those of the generators.
-_ABOVE_TRANSPORTS = {
+ABOVE_TRANSPORTS = {
     *("arguments", "cursors", "pages", "metadata", "errors", "later members", "unknown members", "tasks"),
     *("answers", "forms", "failing callbacks", "retries", "endless retries", "structured output", "dialects"),
 }
 _OPTIONS_OF_TRANSPORTS = {"headers", "keep_open"}
 # An SDK picks how to treat these by the revision.
-_OF_A_REVISION = {"later members", "a whole session"}
+OF_A_REVISION = {"later members", "a whole session"}
 
 
 def scene_key(case: Case, transport: Transport) -> object:
     """Equal for two plays of one scene if the second is unlikely to show what the first did not."""
     options = calls.options_of(case)
-    is_above = case.label in _ABOVE_TRANSPORTS or (options and _OPTIONS_OF_TRANSPORTS.isdisjoint(options))
-    revision = case.revision if case.label in _OF_A_REVISION else is_modern(case.revision)
+    is_above = case.label in ABOVE_TRANSPORTS or (options and _OPTIONS_OF_TRANSPORTS.isdisjoint(options))
+    revision = case.revision if case.label in OF_A_REVISION else is_modern(case.revision)
     steps = str([step.to_json() for step in case.steps]).replace(case.revision, "")
     return revision, None if is_above else transport, case.handshake, steps

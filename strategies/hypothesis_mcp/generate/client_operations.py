@@ -6,7 +6,6 @@ from itertools import cycle, permutations
 from hypothesis_mcp.case import Case, HangUp, Pause
 from hypothesis_mcp.case.calls import CANCEL, CLOSE, ID, LISTEN, PARAMS, RESOURCE, TASK, TOKEN
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.generate.all_pairs import all_pairs
 from hypothesis_mcp.generate.client_steps import (
     EVERY_TYPE,
     ODD_TEXTS,
@@ -16,6 +15,7 @@ from hypothesis_mcp.generate.client_steps import (
     input_required,
     joined,
     log,
+    pairwise_rows,
     progress,
     reply,
 )
@@ -109,7 +109,7 @@ def _cancel(name: str) -> Json:
 
 def _interruptions(stage: Stage) -> Iterator[Case]:
     methods = ("tools/call", "prompts/get", "resources/list")
-    for method, timing, late in all_pairs(
+    for method, timing, late in pairwise_rows(
         methods, ("at once", "under way", "too late"), ("none", "result", "error")
     ):
         result = reply(stage.marked(method, "a"))
@@ -131,7 +131,7 @@ def _together(stage: Stage) -> Iterator[Case]:
     mixes = (("tools/call",) * 3, ("tools/call", "prompts/get", "resources/read"))
     orders = [order for order in permutations("abc") if order != tuple("abc")]
     fates = cycle(("result", "error", "cancelled"))
-    for methods, order, is_joined in all_pairs(mixes, orders, (False, True)):
+    for methods, order, is_joined in pairwise_rows(mixes, orders, (False, True)):
         method_of, fate = dict(zip("abc", methods, strict=True)), next(fates)
         made = [_named(name, call(method, progress=True)) for name, method in method_of.items()]
         ends = [reply(stage.marked(method_of[name], name), f"{ID}:{name}") for name in order]

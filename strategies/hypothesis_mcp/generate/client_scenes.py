@@ -7,7 +7,6 @@ from hypothesis_mcp.case import Case, HangUp, Pause
 from hypothesis_mcp.case.calls import BASIC, CLOSE, CONNECT, ID, REF, plain_result, wire_method
 from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.generate.all_pairs import all_pairs
 from hypothesis_mcp.generate.client_steps import (
     EVERY_TYPE,
     ODD_TEXTS,
@@ -18,6 +17,7 @@ from hypothesis_mcp.generate.client_steps import (
     error,
     joined,
     log,
+    pairwise_rows,
     progress,
     reply,
 )
@@ -204,7 +204,7 @@ def mirrored_arguments(stage: Stage) -> Iterator[Case]:
     yield stage.case("mirrored arguments", *stage.listing(inputSchema=schema), *made)
     inner = {"type": "object", "properties": {"c": {"type": "boolean", "x-mcp-header": "C"}}}
     typed = schema | {"properties": {"b": {"type": "integer", "x-mcp-header": "B"}, "d": inner}}
-    pairs = all_pairs((0, -7, 2**53 - 1), (False, True))
+    pairs = pairwise_rows((0, -7, 2**53 - 1), (False, True))
     made = [call("tools/call", arguments={"b": number, "d": {"c": flag}}) for number, flag in pairs]
     yield stage.case("mirrored types", *stage.listing(inputSchema=typed), *made)
     for bad in (

@@ -1,6 +1,6 @@
 """The pieces from which cases for a client are written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Final
@@ -9,6 +9,7 @@ from hypothesis_mcp.case import Case, Send, Step
 from hypothesis_mcp.case.calls import CONNECT, ID, PARAMS, TOKEN, plain_result
 from hypothesis_mcp.case.client_delivery import Delivery
 from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.generate.spaces import all_pairs
 from hypothesis_mcp.jsontext import ABSENT, Json, put
 from hypothesis_mcp.spec.revisions import is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
@@ -56,6 +57,10 @@ def progress(amount: float, token: Json = TOKEN, **more: Json) -> Json:
 
 def input_required(**requests: Json) -> Json:
     return {"resultType": "input_required", "inputRequests": requests}
+
+
+def pairwise_rows(*dimensions: Sequence[Any]) -> list[tuple[Any, ...]]:
+    return all_pairs(lambda *row: row, dimensions, lambda row: True)
 
 
 def joined(message: Json) -> Send:

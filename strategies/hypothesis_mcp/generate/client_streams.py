@@ -8,8 +8,16 @@ from hypothesis_mcp.case.calls import CLOSE
 from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.headers import JSON, SSE
 from hypothesis_mcp.case.messages import envelope
-from hypothesis_mcp.generate.all_pairs import all_pairs
-from hypothesis_mcp.generate.client_steps import Stage, call, connect, delivered, error, log, reply
+from hypothesis_mcp.generate.client_steps import (
+    Stage,
+    call,
+    connect,
+    delivered,
+    error,
+    log,
+    pairwise_rows,
+    reply,
+)
 from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec.revisions import V2025_11_25
 
@@ -52,7 +60,7 @@ def streams(stage: Stage) -> Iterator[Case]:
 
 def _spellings(stage: Stage) -> Iterator[Case]:
     done = reply(stage.text("é\U0001f600, b"))
-    for row in all_pairs(_FIELDS, _LINE_ENDINGS, _FRAMINGS):
+    for row in pairwise_rows(_FIELDS, _LINE_ENDINGS, _FRAMINGS):
         how = frozenset(filter(None, row))
         yield stage.case(
             "spellings", _TOOL, delivered(log("a"), spellings=how), delivered(done, spellings=how)
@@ -108,7 +116,7 @@ def _resumptions(stage: Stage) -> Iterator[Case]:
     # Before 2025-11-25 an event has to have data.
     openers = ("priming", "log", "request") if stage.revision >= V2025_11_25 else ("log", "request")
     ids, steps = cycle(_EVENT_IDS), list[Json]()
-    for turn, (opener, interruptions) in enumerate(all_pairs(openers, (1, 2))):
+    for turn, (opener, interruptions) in enumerate(pairwise_rows(openers, (1, 2))):
         steps.append(_TOOL)
         for again in range(interruptions):
             id = next(ids) + f"{turn}{again}" * bool(turn or again)

@@ -4,6 +4,7 @@ from functools import partial
 
 from hypothesis_mcp.case.messages import stamped
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26
 from hypothesis_mcp.spec.schema import RevisionSchema
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
@@ -13,6 +14,7 @@ from mcp_skew.oracle.rules.common import client_rule
 
 http_rule = partial(client_rule, transport="http")
 
+NOTIFICATIONS = {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"}
 PROGRESS_FLOW = "basic/utilities/progress#progress-flow"
 CONSUMED = ("resultType", "ttlMs", "cacheScope")
 """An SDK acts on these members of a result itself, so its caller need not see them."""

@@ -7,7 +7,7 @@ from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, is_notification
-from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, SUBSCRIPTION_KEY, V2024_11_05, V2025_03_26
+from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, SUBSCRIPTION_KEY
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
@@ -16,6 +16,7 @@ from mcp_skew.oracle.rules.clauses import PAGINATION, REQUESTS, RESPONSES
 from mcp_skew.oracle.rules.client_common import (
     CONSUMED,
     NOT_PLAIN,
+    NOTIFICATIONS,
     PROGRESS_FLOW,
     STAYED_OPEN,
     altered,
@@ -25,7 +26,6 @@ from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import FIDELITY, SHOULD
 
 _PROGRESS, _LOG = "notifications/progress", "notifications/message"
-_NOTIFICATIONS = {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"}
 # The code for a missing resource before 2026-07-28, and from then on.
 _NOT_FOUND = (-32002, -32602)
 _CHANGES = (
@@ -192,7 +192,7 @@ def delivers_progress(view: ClientView) -> Checks:
                 yield PASS
 
 
-@client_rule("client-keeps-notifications", FIDELITY, _NOTIFICATIONS, needs="a notification")
+@client_rule("client-keeps-notifications", FIDELITY, NOTIFICATIONS, needs="a notification")
 @about(_LOG, *_CHANGES, *_OPTIONAL, requires=(VALID_SCRIPT, STAYED_OPEN))
 def keeps_notifications(view: ClientView) -> Checks:
     """A log message or a notification of a change reaches the caller's handler once, and unchanged."""

@@ -8,18 +8,17 @@ from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS, declares
-from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2025_11_25
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, altered
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, NOTIFICATIONS, STAYED_OPEN, altered
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_VIOLATION, JSON_RPC_VIOLATION, MUST, SHOULD
 from mcp_skew.oracle.traits import Topic
 
 _ROOTS, _SAMPLING, _ELICITATION = _SERVED = "roots/list", "sampling/createMessage", "elicitation/create"
-_NOTIFICATIONS = {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"}
 # A client may lack what these ask for, and say so.
 _REFUSABLE = {"tools", "toolChoice", "task", "url", "includeContext", "requestedSchema"}
 _OPEN_AND_VALID = (VALID_SCRIPT, STAYED_OPEN)
@@ -106,7 +105,7 @@ def answers_requests(view: ClientView) -> Checks:
             yield PASS
 
 
-@client_rule("client-answers-no-notification", MUST, _NOTIFICATIONS, LEGACY, needs="a notification")
+@client_rule("client-answers-no-notification", MUST, NOTIFICATIONS, LEGACY, needs="a notification")
 @about(requires=(VALID_SCRIPT,))
 def answers_no_notification(view: ClientView) -> Checks:
     """A client sends no error in answer to a notification."""
