@@ -1,4 +1,4 @@
-"""Which lines of the Python SDK's protocol code a default run, over both transports, never reaches."""
+"""Which statements of the Python SDK's protocol code no run reaches, in any role, transport or mode."""
 
 import argparse
 import ast
@@ -8,16 +8,23 @@ from pathlib import Path
 from spying import run, watched
 
 from mcp_skew.execution.workers import default_count
-from mcp_skew.model.variant import Transport
+from mcp_skew.model.variant import ALL_MODES, Role, Transport
 from mcp_skew.search.plan import Plan
 from mcp_skew.targets.python.install import site_packages_in
 
-# What reads, dispatches and answers a peer's messages in 2.x. The rest is API for a server's author.
-FILES = """
-server/_malformed.py server/_results.py server/_streamable_http_modern.py server/request_state.py server/runner.py
-server/stdio.py server/streamable_http.py server/streamable_http_manager.py server/subscriptions.py
-server/transport_security.py shared/inbound.py shared/jsonrpc_dispatcher.py
-""".split()  # noqa: SIM905
+FOLDERS = ("server", "client", "shared")
+# The beginnings of the names of files and folders that are left out.
+AUTHORIZATION, OLD_TRANSPORTS = ("auth", "oauth"), ("sse.py", "websocket.py")
+# Command-line entry points, and the transport that joins a client to a server in one process.
+WITHOUT_A_WIRE = ("__main__.py", "_memory.py", "memory.py", "direct_dispatcher.py")
+
+
+def protocol_files(package: Path) -> list[Path]:
+    left_out = (*AUTHORIZATION, *OLD_TRANSPORTS, *WITHOUT_A_WIRE)
+    files = (file for folder in FOLDERS for file in (package / folder).rglob("*.py"))
+    return sorted(
+        one for one in files if not any(p.startswith(left_out) for p in one.relative_to(package).parts)
+    )
 
 
 def statements(source: str) -> dict[int, range]:
@@ -40,26 +47,37 @@ def statements(source: str) -> dict[int, range]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", default="mcp==2.4.1")
+    parser.add_argument("--role", type=Role, action="append")
+    parser.add_argument("--transport", type=Transport, action="append")
+    parser.add_argument("--mode", action="append")
+    parser.add_argument(
+        "--log", type=Path, help="add the lines that are run to this file, and count all that it has"
+    )
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="print each statement that is not reached"
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        log = Path(scratch, "lines")
-        prepared = watched(arguments.target, SPY_LINES=log)
-        run(Plan((prepared,), transports=tuple(Transport)), default_count())
+        log = (arguments.log or Path(scratch, "lines")).absolute()
+        prepared, transports = (
+            watched(arguments.target, SPY_LINES=log),
+            tuple(arguments.transport or Transport),
+        )
+        for role in arguments.role or Role:
+            plan = Plan((prepared,), role=role, transports=transports, skips_repeats=True)
+            run(plan, default_count(), arguments.mode or [ALL_MODES])
         reached = set(log.read_text().split())
     assert prepared.sdk is not None
-    total = missed = 0
-    for name in FILES:
-        source = (site_packages_in(prepared.sdk.path) / "mcp" / name).read_text()
+    package, total, missed = site_packages_in(prepared.sdk.path) / "mcp", 0, 0
+    for file in protocol_files(package):
+        name, source = file.relative_to(package), file.read_text(encoding="utf-8")
         found = statements(source)
         never = sorted(n for n, span in found.items() if reached.isdisjoint(f"mcp/{name}:{i}" for i in span))
         total, missed = total + len(found), missed + len(never)
-        print(f"{len(found) - len(never):>4} of {len(found):<4} {name}")
+        print(f"{len(found) - len(never):>4} of {len(found):<4} {name}\n" * bool(found), end="")
         for number in never if arguments.verbose else ():
             print(f"{number:>16}  {source.splitlines()[number - 1].strip()}")
-    print(f"{total - missed} of {total} statements reached ({1 - missed / total:.0%})")
+    print(f"{total - missed:,} of {total:,} statements reached ({1 - missed / total:.1%})")
 
 
 if __name__ == "__main__":

@@ -2,14 +2,14 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_skew.execution.workers import local_workers
 from mcp_skew.model.report import Report
-from mcp_skew.model.variant import Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Transport
 from mcp_skew.search import campaign
 from mcp_skew.search.plan import Plan
 from mcp_skew.targets import Launcher, PreparedTarget, parse_target, prepare
@@ -22,9 +22,9 @@ def watched(target: str, **logs: Path) -> PreparedTarget:
     return prepare(parse_target(target)).with_commands(lambda one: replace(one, env=(*(one.env or ()), *spy)))
 
 
-def run(plan: Plan, workers: int) -> Report:
+def run(plan: Plan, workers: int, modes: Sequence[str] = (DEFAULT_MODE,)) -> Report:
     with local_workers(workers) as pool:
-        return campaign.run(plan, pool)
+        return campaign.run(plan, pool, modes)
 
 
 @contextmanager
