@@ -1,5 +1,7 @@
 """The model's answers, against values that are worked out here."""
 
+import base64
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,5 +102,8 @@ def test_an_omission_takes_out_only_what_it_points_to():
     assert note_on(frozenset()) is None
 
 
-def test_the_file_holds_the_text_that_is_declared_for_it():
+def test_the_files_hold_what_is_declared_for_them():
+    assert (ADAPTERS / "reference" / "pixel.png").read_bytes() == base64.b64decode(
+        DATA.resources["pixel"]["blob"]
+    )
     assert (ADAPTERS / "reference" / "menu.txt").read_bytes() == DATA.resources["menu"]["text"].encode()

@@ -10,8 +10,17 @@ SLASH = "an item of resources/list alters /uri"
 ESCAPES = "gives other data than it was meant to | a percent escape"
 PARSED = {"fails | text that is JSON", "gives other data than it was meant to | text that is JSON"}
 OVERFLOW = "fails | an overflowing number"
+OPTIONAL_FIELD = "elicitation/create loses /requestedSchema/properties/note/type"
 DEPARTURES = {
-    "mcp==1.30.0": {SLASH, ESCAPES, *PARSED, OVERFLOW, "tool:stock | fails"},
+    "mcp==1.30.0": {
+        SLASH,
+        ESCAPES,
+        *PARSED,
+        OVERFLOW,
+        "tool:stock | fails",
+        "tool:tally | fails",
+        OPTIONAL_FIELD,
+    },
     "mcp==2.4.1": {"fails | a variable left out"},
 }
 

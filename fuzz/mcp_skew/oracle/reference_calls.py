@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, walk
@@ -115,6 +115,19 @@ def tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
         )
 
 
+def _unless_asking(view: ServerView, use: Use) -> Use:
+    """A prompt or template that asks for the roots has its answer only in the retry that gives them."""
+    x = use.exchange
+    if "asks" not in use.item:
+        return use
+    state = next((one.result for one in reversed(view.results(str(x.method))) if one.at < x.at), ABSENT)
+    is_retry = x.param("requestState") is not ABSENT and get(state, "requestState") == x.param("requestState")
+    has_roots = isinstance(x.param("inputResponses", "roots", "roots"), list)
+    return (
+        use if is_retry and has_roots and meets_requirements(view, x, use.item) else replace(use, answer=None)
+    )
+
+
 def prompt_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
     for x in _requests(view, "prompts/get"):
         if prompt := declared.prompts.get(name := x.param("name")):
@@ -122,7 +135,9 @@ def prompt_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             if all(one["name"] in arguments for one in own if one.get("required")):
                 unnamed = bool(arguments.keys() - {one["name"] for one in own})
                 answer = answers.of_prompt(name, prompt, arguments)
-                yield Use(x, f"prompt:{name}", prompt, answer, traits_of(arguments), unnamed)
+                yield _unless_asking(
+                    view, Use(x, f"prompt:{name}", prompt, answer, traits_of(arguments), unnamed)
+                )
 
 
 def resource_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
@@ -132,7 +147,7 @@ def resource_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             yield Use(x, f"resource:{uri}", resource, answers.of_resource(resource))
         for name, template in declared.templates.items():
             if (given := templates.variables_in(template["uriTemplate"], uri)) is not None:
-                yield _template_use(x, name, template, given)
+                yield _unless_asking(view, _template_use(x, name, template, given))
 
 
 def _template_use(x: Exchange, name: str, template: Json, given: templates.Variables) -> Use:
@@ -150,7 +165,11 @@ def _template_use(x: Exchange, name: str, template: Json, given: templates.Varia
     }
     # An empty value in a path cannot be told from an undefined one.
     is_empty = "" in values and not templates.are_optional(form)
-    may_be_refused = any(_LIKE_A_PATH.search(one) or templates.holds_delimiter(form, one) for one in values)
+    may_be_refused = any(map(_LIKE_A_PATH.search, values))
+    if any(templates.holds_delimiter(form, one) for one in values):
+        return Use(
+            x, f"resource:{form}", template, excuse="a value holds a character that could as well end it"
+        )
     traits = frozenset(trait for trait, holds in unusual.items() if holds)
     if is_empty or re.search(r"/\.\.?(/|$)", uri):
         return Use(

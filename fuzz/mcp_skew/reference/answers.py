@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Final
 
 from hypothesis_mcp.jsontext import Json, get, path_of, walk
+from hypothesis_mcp.uri_template import expand, variables_of
 from mcp_skew.reference import templates
 from mcp_skew.reference.arguments import as_given
-from mcp_skew.reference.declaration import Declaration
+from mcp_skew.reference.declaration import Declaration, declaration
 
 MAX_NAP_MS: Final = 300
 MAX_STEPS: Final = 5
@@ -86,19 +87,30 @@ def _route(given: Json) -> str:
     return f"Routed to {given['region']}{floor}{'!' if given['urgent'] else '.'}"
 
 
+def _sum(a: float, b: float) -> int:
+    return max(-MAX_SUM, min(int(a) + int(b), MAX_SUM))
+
+
+def _locate(given: Json) -> str:
+    form, value = declaration().templates[given["template"]]["uriTemplate"], given["value"]
+    return expand(form, {one.name: [value, value] if one.exploded else value for one in variables_of(form)})
+
+
 def steps_of(given: Json) -> int:
     return int(max(0, min(given["steps"], MAX_STEPS)))
 
 
 _COMPUTED: dict[str, Callable[[Json], Json]] = {
     "echo": lambda given: given["text"],
-    "add": lambda given: max(-MAX_SUM, min(int(given["a"]) + int(given["b"]), MAX_SUM)),
+    "add": lambda given: _sum(given["a"], given["b"]),
     "stock": lambda given: {"item": "widget"} | ({} if given.get("count") is None else given),
     "survey": _survey,
     "nap": lambda given: f"Slept {int(given['ms']) if 0 <= given['ms'] <= MAX_NAP_MS else 0} ms.",
     "count": lambda given: f"Counted to {steps_of(given)}.",
     "route": _route,
     "octets": lambda given: given | {"hex": base64.b64decode(given["data"]).hex()},
+    "tally": lambda given: {name: _sum(given["from"], count) for name, count in given["counts"].items()},
+    "locate": _locate,
     "series": lambda given: [_finite(number) for number in given["numbers"]],
 }
 
@@ -167,6 +179,8 @@ def of_template(name: str, template: Json, uri: str) -> Answer | None:
     form = template["uriTemplate"]
     if (given := templates.variables_in(form, uri)) is None:
         return None
+    if "raises" in template:
+        return Raised()
     readings = [given, *[templates.variables_in(form, uri, decoded=False)] * templates.keeps_escapes(form)]
     body = f"Note: {given['name']}" if name == "note" else JsonText(tuple(readings))
     return Result({"contents": [{"uri": uri, "mimeType": template["mimeType"], "text": body}]})

@@ -6,7 +6,6 @@ from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.damage import with_literal
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes, questions
 from hypothesis_mcp.jsontext import Json, Path, get, put, walk
-from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2025_06_18, V2025_11_25
 from mcp_skew.reference.declaration import Declaration
 
@@ -33,7 +32,7 @@ def calls_to_probe(declared: Declaration, s: Scenes) -> list[Json]:
 
 def sweep_reference(declared: Declaration, s: Scenes) -> Iterator[Case]:
     """`declared` is all the data. What a target omits, it is not judged on."""
-    for part in (_arguments, _metadata, _notifications, _questions, _completions, _changes):
+    for part in (_arguments, _metadata, _notifications, _questions, _other_rounds, _completions, _changes):
         yield from part(declared, s)
     yield from _own_methods(declared, s)
     yield s.case(s.harmless(), HangUp())
@@ -114,6 +113,17 @@ def _questions(declared: Declaration, s: Scenes) -> Iterator[Case]:
             yield s.case(s.call({"name": name}), declaring=all_capabilities(s))
 
 
+def _other_rounds(declared: Declaration, s: Scenes) -> Iterator[Case]:
+    """A prompt and a template can ask as a tool does."""
+    take = (("/params/requestState", "/result/requestState"),)
+    for method, params in (
+        ("prompts/get", {"name": "consult"}),
+        ("resources/read", {"uri": "memo://consult/a"}),
+    ):
+        retry = s.send(method, params | {"inputResponses": {"roots": {"roots": []}}}, 2, take=take)
+        yield from [s.case(s.send(method, params), retry, declaring=s.capable)] * s.modern
+
+
 def _one_at_a_time(s: Scenes, params: Json, given: dict[str, Json]) -> Iterator[Step]:
     """Each retry has one more of the answers."""
     yield s.call(params, 1)
@@ -137,12 +147,15 @@ def _completions(declared: Declaration, s: Scenes) -> Iterator[Case]:
 
 def _changes(declared: Declaration, s: Scenes) -> Iterator[Case]:
     """The items come, are listed and used, and go again, so that the server is left as it was."""
-    uses = (("tools/call", {"name": "extra"}), ("prompts/get", {"name": "extra"}))
-    looks = [
-        *((method, {}) for method in list(LISTS)[:3]),
-        *uses,
-        ("resources/read", {"uri": "memo://extra"}),
-    ]
+    tools = {name: tool for name, tool in declared.tools.items() if "transient" in tool}
+    calls = (
+        {"name": name, "arguments": one} for name, tool in tools.items() for one in tool.get("examples", [{}])
+    )
+    looks: list[tuple[str, Json]] = [("tools/call", params) for params in calls]
+    looks += [("prompts/list", {}), ("prompts/get", {"name": "extra"})]
+    looks += [("resources/list", {}), ("resources/read", {"uri": "memo://extra"})]
+    # Last, as a schema that an SDK cannot write may take the whole list or the server with it.
+    looks += [("tools/list", {})]
     steps: list[Step] = []
     for present in (True, False):
         steps.append(s.call({"name": "shelve", "arguments": {"present": present}}, len(steps) + 1))

@@ -36,7 +36,7 @@ def holds_delimiter(template: str, value: str) -> bool:
 
 def are_optional(template: str) -> bool:
     """True if the reference's handler can do without the variables."""
-    return any(operator in ("?", "&") for operator, _ in _EXPRESSION.findall(template))
+    return all(operator in ("?", "&") for operator, _ in _EXPRESSION.findall(template))
 
 
 @cache
@@ -54,7 +54,7 @@ def _pattern(template: str) -> re.Pattern[str]:
             elif name.endswith("*"):
                 parts.append(rf"{lead}(?P<{name[:-1]}>[\w.~%{between}-]*)")
             else:
-                parts.append(f"{lead}(?P<{name}>{'.*' if operator in ('+', '#') else _VALUE})")
+                parts.append(f"{lead}(?P<{name}>{'.*?' if operator in ('+', '#') else _VALUE})")
     return re.compile("".join(parts) + re.escape(template[at:]), re.ASCII)
 
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 else:
     Server = FastMCP
 
-MEDIA_HELPERS = {"image": helpers.Image, "audio": getattr(helpers, "Audio", None)}
+MEDIA_HELPERS: dict[str, Any] = {"image": helpers.Image, "audio": getattr(helpers, "Audio", None)}
 UNSTRUCTURED = {"output_schema": None}
 # It leaves it to each model whether a result has the aliases.
 ALIASED: Any = {"serialize_by_alias": True}
@@ -39,7 +39,12 @@ ALIASED: Any = {"serialize_by_alias": True}
 HAS_OUTPUT_SCHEMAS = takes(FastMCP.tool, "output_schema")
 HAS_COMPLETION = hasattr(FastMCP, "completion")
 HAS_ELICITATION = hasattr(Context, "elicit")
-HAS_LISTENERS = HAS_REMOVAL = REMOVES_RESOURCES = hasattr(FastMCP, "notify_tools_changed")
+HAS_LISTENERS = hasattr(FastMCP, "notify_tools_changed")
+HAS_LIFESPAN = hasattr(Context, "lifespan_context")
+HAS_FORM_CHOICES = TAKES_OBJECTS = False
+IN_EXTENSIONS = ()
+UriTemplate: Any = None
+NotFound: Any = None
 # Both came with 2026-07-28.
 HAS_PARAMETER_HEADERS = hasattr(Context, "input_responses")
 
@@ -48,9 +53,19 @@ def new_server(declared: Part, **more: Any) -> Server:
     # Logging, sampling and roots are deprecated from 2026-07-28, but every revision still has them.
     warnings.filterwarnings("ignore", message="The (logging|sampling|roots) capability is deprecated")
     options = typed(declared["serverInfo"].options(FastMCP, *declared.value["serverInfo"]))
-    # Its lifetime for a cached result is in whole seconds.
-    declared.omit("caching")
+    # Its lifetime for a cached result is in whole seconds, and its log level leaves out the logs of `mcp`.
+    declared.omit("caching", "logLevel")
+    declared["capabilities"].omit("extensions")
     return FastMCP(**options, **declared.options(FastMCP, "instructions"), **more)
+
+
+def lifespan_context(ctx: Context) -> Any:
+    return ctx.lifespan_context
+
+
+async def read_resource(ctx: Context, uri: str) -> list[str | bytes]:
+    read: Any = await ctx.read_resource(uri)
+    return [one.content for one in getattr(read, "contents", read)]
 
 
 def whole_result(result: Part) -> object:
@@ -70,38 +85,42 @@ def notifier(notification: Part) -> Callable[[Context], Awaitable[None]]:
         return lambda ctx: ctx.report_progress(**progress)
     params.omit("_meta")
     level, data, logger = (params.value.get(name) for name in ("level", "data", "logger"))
+    # The context takes only text. Since it took `extra`, it sends an object that holds the text.
+    if takes(Context.log, "extra") or not isinstance(data, str):
+        params.omit("data")
     if logger is None:
-        # Since it took `extra`, the context sends an object that holds the text.
-        if takes(Context.log, "extra"):
-            params.omit("data")
         return lambda ctx: getattr(ctx, level)(data)
-    # The context takes only text.
-    send: Any = ServerSession.send_log_message
-    if takes(send, "related_request_id"):
-        return lambda ctx: send(ctx.session, level, data, logger, related_request_id=ctx.request_id)
-    return lambda ctx: send(ctx.session, level, data, logger)
+    return lambda ctx: ctx.log(message=str(data), level=level, logger_name=logger)
 
 
-async def announce_lists(server: Server, ctx: Context) -> None:
-    await server.notify_tools_changed()
-    await server.notify_prompts_changed()
-    await server.notify_resources_changed()
-    # Those reach only a client that listens. One of the handshake era is told in the request.
-    if getattr(ctx.request_context, "protocol_version", "") < "2026-07-28":
-        await ctx.send_notification(types.ToolListChangedNotification())
-        await ctx.send_notification(types.PromptListChangedNotification())
-        await ctx.send_notification(types.ResourceListChangedNotification())
+async def announce_lists(server: Server, ctx: Any) -> None:
+    if HAS_LISTENERS:
+        await server.notify_tools_changed()
+        await server.notify_prompts_changed()
+        await server.notify_resources_changed()
+    # Those reach only a client that listens. Before `send_notification`, the SDK announced a change itself.
+    if (
+        hasattr(ctx, "send_notification")
+        and getattr(ctx.request_context, "protocol_version", "") < "2026-07-28"
+    ):
+        # Until it had listeners, it declared only that its tools may change.
+        for kind in ("Tool", "Prompt", "Resource") if HAS_LISTENERS else ("Tool",):
+            await ctx.send_notification(vars(types)[f"{kind}ListChangedNotification"]())
 
 
 async def announce_resource(server: Server, ctx: Context, uri: str) -> None:
     await server.notify_resource_updated(uri)
 
 
-def remove(server: Server, name: str, uri: str) -> None:
-    """Remove the tool and the prompt of this name, and a resource."""
-    server.local_provider.remove_tool(name)
-    server.local_provider.remove_prompt(name)
-    server.local_provider.remove_resource(uri)
+def removers(server: Any) -> dict[str, Callable[[Part], None]]:
+    """For each kind of item that the release can remove, a function that does."""
+    owner = getattr(server, "local_provider", server)
+    by_kind: dict[str, Callable[[Part], None]] = {
+        "tools": lambda item: owner.remove_tool(item.name),
+        "prompts": lambda item: owner.remove_prompt(item.name),
+        "resources": lambda item: owner.remove_resource(item.value["uri"]),
+    }
+    return {kind: one for kind, one in by_kind.items() if hasattr(owner, f"remove_{kind[:-1]}")}
 
 
 def message(content: object, role: str) -> Any:

@@ -5,7 +5,7 @@ Resolvers check the client's capabilities, and ask as each era requires.
 
 import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import questions
 import sdk_compat as sdk
@@ -15,6 +15,7 @@ from declared import TOOLS, Part
 from pydantic import BaseModel, Field
 from questions import report, wire
 from sdk_compat import HAS_RESOLVERS, types
+from typed_tools import Seat
 
 
 class Visitor(BaseModel):
@@ -25,6 +26,12 @@ class Order(BaseModel):
     dish: str = Field(description="What to cook.")
     guests: int = Field(2, ge=1, le=8)
     spicy: bool = False
+    note: str | None = None
+
+
+class Choice(BaseModel):
+    seat: Seat
+    meals: list[Literal["lunch", "dinner"]] = ["lunch"]
 
 
 def _params(tool: str, key: str) -> Any:
@@ -32,7 +39,7 @@ def _params(tool: str, key: str) -> Any:
 
 
 def _filled(answer: Any) -> dict[str, Any]:
-    content = {"content": answer.data.model_dump()} if answer.action == "accept" else {}
+    content = {"content": answer.data.model_dump(mode="json")} if answer.action == "accept" else {}
     return {"action": answer.action} | content
 
 
@@ -66,6 +73,13 @@ if HAS_RESOLVERS:
     def _order(question: Annotated[str, Resolve(_question)]) -> Elicit[Order]:
         return Elicit(question, Order)
 
+    def _choice(ctx: sdk.Context) -> Elicit[Choice]:
+        questions.require_revision(ctx, TOOLS["ask_choice"])
+        return Elicit(_params("ask_choice", "choice")["message"], Choice)
+
+    def ask_choice(choice: Annotated[ElicitationResult[Choice], Resolve(_choice)]) -> str:
+        return json.dumps({"choice": _filled(choice)})
+
     def ask_model(answer: Annotated[types.CreateMessageResult, Resolve(_greeting)]) -> str:
         return report(TOOLS["ask_model"], {"answer": wire(answer)})
 
@@ -84,7 +98,7 @@ if HAS_RESOLVERS:
     ) -> str:
         return json.dumps({"sample": wire(sample), "roots": wire(roots)})
 
-    _WRITTEN: list[Callable[..., Any]] = [ask_model, ask_roots, ask_user, ask_form, ask_both]
+    _WRITTEN: list[Callable[..., Any]] = [ask_model, ask_roots, ask_user, ask_form, ask_choice, ask_both]
 
 else:
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import questions
 import sdk_compat as sdk
 from declared import PROMPTS, TEMPLATES, Part
 from pydantic import Field, TypeAdapter
@@ -22,6 +23,10 @@ def greet(who: str, tone: str = "friendly") -> str:
 
 async def review(style: Annotated[str, _STYLE] = "any", line: Annotated[str, _LINE] = "any") -> str:
     return json.dumps({"style": style, "line": line})
+
+
+async def consult(ctx: sdk.Context) -> questions.Answer:
+    return questions.unanswered(ctx, PROMPTS["consult"]) or "Consulted."
 
 
 def _fixed(prompt: Part) -> Callable[[], Any]:
@@ -58,7 +63,10 @@ async def complete(ref: Any, argument: types.CompletionArgument, context: Any) -
 
 
 def add(server: sdk.Server, prompt: Part) -> None:
-    written: dict[str, Callable[..., Any]] = {"greet": greet, "review": review}
+    written: dict[str, Callable[..., Any]] = {"greet": greet, "review": review, "consult": consult}
+    if not questions.can_require(prompt):
+        prompt.omit()
+        return
     options = sdk.typed(prompt.options(server.prompt, "title", "description", "icons", "_meta"))
     server.prompt(name=prompt.name, **options)(written.get(prompt.name) or _fixed(prompt))
 

@@ -13,6 +13,9 @@ from sdk_compat import Context, types
 
 MODERN = "2026-07-28"
 MISSING_CAPABILITY = -32021
+INVALID_PARAMS = -32602
+# A member that only the answer to each kind of question has.
+_MARKS = {"roots/list": "roots", "elicitation/create": "action", "sampling/createMessage": "model"}
 
 if TYPE_CHECKING:
     Answer = Any
@@ -53,7 +56,7 @@ def can_require(tool: Part) -> bool:
 def require_revision(ctx: Context, tool: Part) -> None:
     needs = tool.value.get("requires", {})
     if not needs.get("since", "") <= revision(ctx) <= needs.get("until", "9999"):
-        raise RuntimeError("The revision lacks what this tool needs.")
+        raise sdk.protocol_error(INVALID_PARAMS, "The revision lacks what this item needs.")
 
 
 def require(ctx: Context, tool: Part) -> None:
@@ -110,12 +113,11 @@ def _sender(ask: Part) -> Callable[[Any, dict[str, Any]], Any]:
 
 def handler(tool: Part) -> Callable[..., Any]:
     senders = {ask.name: _sender(ask) for ask in tool["asks"].parts()}
-    state = SERVER.value["requestState"]
 
     async def ask(ctx: Context) -> Answer:
         require(ctx, tool)
         if revision(ctx) >= MODERN:
-            return _round(ctx, tool, state)
+            return unanswered(ctx, tool) or report(tool, _answers(ctx, tool))
         related = {"related_request_id": ctx.request_id}
         answers = {key: wire(await send(ctx.session, related)) for key, send in senders.items()}
         if "concludes" in tool:
@@ -126,13 +128,17 @@ def handler(tool: Part) -> Callable[..., Any]:
     return ask
 
 
-def _round(ctx: Any, tool: Part, state: str) -> Any:
-    """The report, if the client has answered everything; else the questions."""
-    asks, given = tool.value["asks"], ctx.input_responses or {}
-    marks = {"roots/list": "roots", "elicitation/create": "action", "sampling/createMessage": "model"}
-    answers = {key: wire(given[key]) for key in asks if key in given}
+def _answers(ctx: Any, item: Part) -> dict[str, Any]:
+    given = ctx.input_responses or {}
+    return {key: wire(given[key]) for key in item.value["asks"] if key in given}
+
+
+def unanswered(ctx: Any, item: Part) -> Any:
+    """On 2026-07-28, the result that asks an item's questions. None once the client has answered them all."""
+    require(ctx, item)
+    asks, answers, state = item.value["asks"], _answers(ctx, item), SERVER.value["requestState"]
     if ctx.request_state == state and all(
-        marks[ask["method"]] in answers.get(key, {}) for key, ask in asks.items()
+        _MARKS[ask["method"]] in answers.get(key, {}) for key, ask in asks.items()
     ):
-        return report(tool, answers)
+        return None
     return vars(types)["InputRequiredResult"].model_validate({"inputRequests": asks, "requestState": state})

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import questions
 import sdk_compat as sdk
 from declared import FOLDER, RESOURCES, TEMPLATES, Part
 
@@ -55,6 +56,18 @@ def search(word: str | None = None) -> str:
     return _given(word=word)
 
 
+def chapter(shelf: str, path: str, page: str | None = None) -> str:
+    return _given(shelf=shelf, path=path, page=page)
+
+
+def missing(name: str) -> str:
+    raise sdk.NotFound(TEMPLATES.value["missing"]["raises"])
+
+
+async def consult(name: str, ctx: sdk.Context) -> questions.Answer:
+    return questions.unanswered(ctx, TEMPLATES["consult"]) or _given(name=name)
+
+
 def _reader(resource: Part) -> Callable[[], Any]:
     def read() -> Any:
         if "raises" in resource:
@@ -77,21 +90,26 @@ def _register(server: sdk.Server, item: Part, uri: str, handler: Callable[..., A
 
 def add(server: sdk.Server, resource: Part) -> None:
     uri = resource.value["uri"]
-    if "transient" in resource and not sdk.REMOVES_RESOURCES:
-        return
-    if (path := FOLDER / f"{resource.name}.txt").exists():
-        options = resource.options(sdk.FileResource, *_MEMBERS)
-        server.add_resource(
-            sdk.FileResource.model_validate(options | {"uri": uri, "name": resource.name, "path": path})
-        )
+    if path := next(FOLDER.glob(f"{resource.name}.*"), None):
+        options = resource.options(sdk.FileResource, *_MEMBERS) | {
+            "uri": uri,
+            "name": resource.name,
+            "path": path,
+        }
+        server.add_resource(sdk.FileResource.model_validate(options))
     else:
         _register(server, resource, uri, _reader(resource))
 
 
 def add_to(server: sdk.Server) -> None:
     for resource in RESOURCES.parts():
-        if "transient" not in resource:
+        if "transient" not in resource and resource.pointer not in sdk.IN_EXTENSIONS:
             add(server, resource)
-    for handler in (note, post, cell, file, part, report, branch, point, rows, search):
+    handlers: list[Callable[..., Any]] = [note, post, cell, file, part, report, branch, point, rows, search]
+    handlers += [chapter, missing, consult]
+    for handler in handlers:
         template = TEMPLATES[handler.__name__]
-        _register(server, template, template.value["uriTemplate"], handler)
+        if questions.can_require(template) and (handler is not missing or sdk.NotFound):
+            _register(server, template, template.value["uriTemplate"], handler)
+        else:
+            template.omit()

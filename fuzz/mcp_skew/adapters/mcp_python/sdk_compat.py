@@ -8,6 +8,7 @@ import importlib
 import importlib.util
 import warnings
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from declared import Part
@@ -23,6 +24,7 @@ HAS_MCPSERVER = importlib.util.find_spec("mcp.server.mcpserver") is not None
 if HAS_MCPSERVER:
     from mcp.server import mcpserver as api
     from mcp.server.mcpserver import MCPServer as _Server
+    from mcp.server.mcpserver import exceptions
     from mcp.server.mcpserver.exceptions import ToolError as ToolError
     from mcp.server.mcpserver.prompts import base as prompts
     from mcp.server.mcpserver.resources import FileResource as FileResource
@@ -30,6 +32,7 @@ if HAS_MCPSERVER:
 else:
     from mcp.server import fastmcp as api
     from mcp.server.fastmcp import FastMCP as _Server
+    from mcp.server.fastmcp import exceptions
     from mcp.server.fastmcp.exceptions import ToolError as ToolError
     from mcp.server.fastmcp.prompts import base as prompts
     from mcp.server.fastmcp.resources import FileResource as FileResource
@@ -45,7 +48,7 @@ else:
     Context = api.Context[Any, Any, Any]
     Server = _Server[Any]
 
-MEDIA_HELPERS = {"image": api.Image, "audio": getattr(api, "Audio", None)}
+MEDIA_HELPERS: dict[str, Any] = {"image": api.Image, "audio": getattr(api, "Audio", None)}
 UNSTRUCTURED = {"structured_output": False}
 ALIASED: Any = {}
 """The configuration of a model whose members have aliases."""
@@ -58,8 +61,22 @@ HAS_RESOLVERS = hasattr(api, "Sample")
 HAS_LISTENERS = hasattr(api.Context, "notify_tools_changed")
 # Both came with 2026-07-28.
 HAS_PARAMETER_HEADERS = hasattr(api.Context, "input_responses")
-HAS_REMOVAL = hasattr(_Server, "remove_prompt") and HAS_LISTENERS
-REMOVES_RESOURCES = False
+TAKES_OBJECTS = True
+"""True if a handler need not be a function."""
+HAS_LIFESPAN = importlib.util.find_spec("mcp.server.lowlevel.helper_types") is not None
+NotFound: Any = getattr(exceptions, "ResourceNotFoundError", None)
+"""What a template's handler raises for a resource that does not exist."""
+# Before 2.0 a form takes only primitive types.
+HAS_FORM_CHOICES = HAS_RESOLVERS
+HAS_EXTENSIONS = importlib.util.find_spec("mcp.server.extension") is not None and hasattr(
+    importlib.import_module("mcp.server.extension"), "ResourceProvider"
+)
+IN_EXTENSIONS = ("/tools/viewer", "/resources/view", "/resources/provided") * HAS_EXTENSIONS
+"""The items that extensions.py declares."""
+
+UriTemplate: Any = None
+if importlib.util.find_spec("mcp.shared.uri_template"):
+    UriTemplate = importlib.import_module("mcp.shared.uri_template").UriTemplate
 
 
 def new_server(declared: Part, **more: Any) -> Server:
@@ -74,7 +91,19 @@ def new_server(declared: Part, **more: Any) -> Server:
         options["cache_hints"] = dict.fromkeys(caching.CACHEABLE_METHODS, hints)
     else:
         declared.omit("caching")
+    if HAS_EXTENSIONS:
+        options["extensions"] = importlib.import_module("extensions").declared()
+    else:
+        declared["capabilities"].omit("extensions")
     return _Server(log_level=declared.value["logLevel"], **options, **more)
+
+
+def lifespan_context(ctx: Any) -> Any:
+    return ctx.request_context.lifespan_context
+
+
+async def read_resource(ctx: Any, uri: str) -> list[str | bytes]:
+    return [one.content for one in await ctx.read_resource(uri)]
 
 
 def whole_result(result: Part) -> object:
@@ -106,6 +135,9 @@ def notifier(notification: Part) -> Callable[[Context], Awaitable[None] | None]:
 
 
 async def announce_lists(server: Server, ctx: Any) -> None:
+    # Without listeners, the SDK declares that its lists are not announced.
+    if not HAS_LISTENERS:
+        return
     await ctx.notify_tools_changed()
     await ctx.notify_prompts_changed()
     await ctx.notify_resources_changed()
@@ -115,10 +147,17 @@ async def announce_resource(server: Server, ctx: Any, uri: str) -> None:
     await ctx.notify_resource_updated(uri)
 
 
-def remove(server: Any, name: str, uri: str) -> None:
-    """Remove the tool and the prompt of this name. No release can remove a resource."""
-    server.remove_tool(name)
-    server.remove_prompt(name)
+def removers(server: Any) -> dict[str, Callable[[Part], None]]:
+    """For each kind of item that the release can remove, a function that does."""
+    by_kind = {
+        "tools": getattr(server, "remove_tool", None),
+        "prompts": getattr(server, "remove_prompt", None),
+    }
+    return {kind: partial(_remove, one) for kind, one in by_kind.items() if one}
+
+
+def _remove(by_name: Callable[[str], None], item: Part) -> None:
+    by_name(item.name)
 
 
 def message(content: Any, role: str) -> prompts.Message:

@@ -10,18 +10,27 @@ Annotations stay evaluated (no `from __future__ import annotations`): early rele
 """
 
 import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import prompts
 import resources
 import sdk_compat as sdk
 import tools
-from declared import SERVER
+from declared import RESOURCES, SERVER
+
+
+@asynccontextmanager
+async def _lifespan(server: object) -> AsyncIterator[dict[str, str]]:
+    yield {"uri": RESOURCES.value["readme"]["uri"]}
 
 
 def build(**options: object) -> sdk.Server:
     """A new server. `options` are for the SDK's constructor."""
     # Only the low-level API has a place for these.
-    SERVER.omit("capabilities", "results")
+    SERVER.omit("results")
+    SERVER["capabilities"].omit("experimental")
+    options |= {"lifespan": _lifespan} if sdk.HAS_LIFESPAN else {}
     # pydantic says this of the argument names of `limits`, which are chosen for it.
     warnings.filterwarnings("ignore", message="Field name .* shadows an attribute")
     built = sdk.new_server(SERVER, **options)

@@ -3,7 +3,8 @@
 import base64
 import json
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import asking
 import census
@@ -12,7 +13,7 @@ import questions
 import resources
 import sdk_compat as sdk
 import typed_tools
-from declared import OMITTED, PROMPTS, RESOURCES, TOOLS, Part
+from declared import FOLDER, OMITTED, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Part
 from sdk_compat import Context, types
 
 Handler = Callable[..., Any]
@@ -20,6 +21,15 @@ Handler = Callable[..., Any]
 MAX_STEPS = 5
 # A request's own `_meta` has these only for the SDK to read.
 _FOR_THE_SDK = ("io.modelcontextprotocol/", "progressToken", "progress_token")
+_POSSIBLE = {
+    "route": sdk.HAS_PARAMETER_HEADERS,
+    "announce": sdk.HAS_LISTENERS,
+    "invoked": sdk.TAKES_OBJECTS,
+    "locate": sdk.UriTemplate is not None,
+    "reread": sdk.HAS_LIFESPAN,
+    "detach": hasattr(Context, "close_sse_stream"),
+    "ask_choice": sdk.HAS_FORM_CHOICES,
+}
 _BLOCKS = {
     "text": "TextContent",
     "image": "ImageContent",
@@ -40,6 +50,37 @@ def about_request(ctx: Context) -> str:
     meta = ctx.request_context and ctx.request_context.meta
     given = meta if isinstance(meta, dict) else getattr(meta, "model_extra", None) or {}
     return json.dumps({key: value for key, value in given.items() if not key.startswith(_FOR_THE_SDK)})
+
+
+def locate(
+    template: Literal["post", "cell", "file", "part", "report", "branch", "rows", "search"], value: str
+) -> str:
+    parsed = sdk.UriTemplate.parse(TEMPLATES.value[template]["uriTemplate"])
+    return str(
+        parsed.expand({one.name: [value, value] if one.explode else value for one in parsed.variables})
+    )
+
+
+async def reread(ctx: Context) -> str:
+    (first,) = await sdk.read_resource(ctx, sdk.lifespan_context(ctx)["uri"])
+    return str(first)
+
+
+def picture() -> Any:
+    return sdk.MEDIA_HELPERS["image"](path=FOLDER / "pixel.png")
+
+
+class Invoked:
+    __name__ = "invoked"
+
+    async def __call__(self) -> str:
+        return "Invoked."
+
+
+async def detach(ctx: Context) -> str:
+    context: Any = ctx
+    await context.close_sse_stream()
+    return "Detached."
 
 
 def _block(block: dict[str, Any]) -> object:
@@ -103,17 +144,19 @@ def _rejecting(tool: Part) -> Handler:
     return handler
 
 
+def _transient(items: Part) -> list[Part]:
+    return [one for one in items.parts() if "transient" in one]
+
+
 def _shelving(server: sdk.Server) -> Handler:
     shelved = False
 
     async def shelve(present: bool, ctx: Context) -> str:
         nonlocal shelved
-        if present and not shelved:
-            _add(server, TOOLS["extra"])
-            resources.add(server, RESOURCES["extra"])
-            prompts.add(server, PROMPTS["extra"])
-        elif shelved and not present:
-            sdk.remove(server, "extra", RESOURCES.value["extra"]["uri"])
+        for items, add in ((TOOLS, _add), (RESOURCES, resources.add), (PROMPTS, prompts.add)):
+            for item in _transient(items) if present != shelved else ():
+                if item.pointer not in OMITTED:
+                    (partial(add, server) if present else sdk.removers(server)[items.name])(item)
         shelved = present
         await sdk.announce_lists(server, ctx)
         return "Shelved."
@@ -123,13 +166,22 @@ def _shelving(server: sdk.Server) -> Handler:
 
 def _handler(server: sdk.Server, tool: Part) -> Handler | None:
     """None for a tool that this release cannot have."""
-    handlers: list[Handler] = [*typed_tools.HANDLERS, count, about_request, census.census]
-    written = {one.__name__: one for one in handlers}
+    handlers: list[Handler] = [
+        count,
+        about_request,
+        locate,
+        reread,
+        picture,
+        Invoked(),
+        detach,
+        census.census,
+    ]
+    written = {one.__name__: one for one in (*typed_tools.HANDLERS, *handlers)}
     match tool.name:
-        case "route" if not sdk.HAS_PARAMETER_HEADERS:
+        case name if not _POSSIBLE.get(name, True):
             return None
         case "shelve":
-            return _shelving(server) if sdk.HAS_REMOVAL else None
+            return _shelving(server) if "tools" in sdk.removers(server) else None
         case "omitted":
             return lambda: json.dumps(sorted(OMITTED))
         case name if name in written:
@@ -145,30 +197,34 @@ def _handler(server: sdk.Server, tool: Part) -> Handler | None:
     if "error" in tool:
         return _rejecting(tool)
     if "announces" in tool:
-        return _announcing(server, tool) if sdk.HAS_LISTENERS else None
+        return _announcing(server, tool)
     return _notifying(tool) if "notifies" in tool else _returning(tool)
+
+
+def _options(server: sdk.Server, tool: Part) -> dict[str, Any]:
+    if not sdk.HAS_OUTPUT_SCHEMAS:
+        tool.omit("outputSchema")
+    members = tool.options(server.tool, "title", "description", "annotations", "icons", "_meta")
+    return sdk.typed(members, of_tool=True)
 
 
 def _add(server: sdk.Server, tool: Part) -> None:
     if (handler := _handler(server, tool)) is None:
         tool.omit()
         return
-    options = sdk.typed(
-        tool.options(server.tool, "title", "description", "annotations", "icons", "_meta"), True
-    )
-    if not sdk.HAS_OUTPUT_SCHEMAS:
-        tool.omit("outputSchema")
-    elif handler.__name__ == "<lambda>":
+    options = _options(server, tool)
+    if sdk.HAS_OUTPUT_SCHEMAS and handler.__name__ in ("<lambda>", "picture"):
         options |= sdk.UNSTRUCTURED
     server.tool(name=tool.name, **options)(handler)
 
 
 def add_to(server: sdk.Server) -> None:
     for tool in TOOLS.parts():
-        if "transient" not in tool:
+        if "transient" not in tool and tool.pointer not in sdk.IN_EXTENSIONS:
             _add(server, tool)
-    for one in (TOOLS, RESOURCES, PROMPTS):
-        if not sdk.HAS_REMOVAL:
-            one["extra"].omit()
-    if not sdk.REMOVES_RESOURCES:
-        RESOURCES["extra"].omit()
+    for items in (TOOLS, RESOURCES, PROMPTS):
+        for item in _transient(items) if not sdk.removers(server).keys() >= {"tools", items.name} else ():
+            item.omit()
+    for tool in _transient(TOOLS):
+        # So that what they lack is known before they are added.
+        _options(server, tool)

@@ -203,6 +203,23 @@ def series(numbers: list[float]) -> list[float]:
     return [_finite(number) for number in numbers]
 
 
+def tally(counts: dict[str, int], start: Annotated[int, Field(alias="from")] = 0) -> dict[str, int]:
+    return {name: add(start, count) for name, count in counts.items()}
+
+
+def subtree(node: Node) -> Node:
+    return node
+
+
+class Spot(TypedDict):
+    at: tuple[int, int]
+    name: str | None
+
+
+def spot(at: tuple[int, int], name: str | None = None) -> Annotated[Spot | None, Field(title="A spot")]:
+    return {"at": at, "name": name}
+
+
 HANDLERS: list[Callable[..., Any]] = [
     echo,
     add,
@@ -218,4 +235,7 @@ HANDLERS: list[Callable[..., Any]] = [
     limits,
     anything,
     series,
+    tally,
+    subtree,
+    spot,
 ]

@@ -44,6 +44,9 @@ def server_as_declared(view: ServerView, declared: Declaration) -> Checks:
                 name: own[name] for name in ("serverInfo", "instructions", "capabilities") if name in own
             }
         expected |= own.get("caching", {}) if x.method in _CACHEABLE else {}
+        if x.method == "resources/list" and x.result.get("cacheScope") == "private":
+            # An SDK cannot know that what an extension adds to this list is the same for every client.
+            expected.pop("cacheScope", None)
         expected |= own.get("results", {}) if x.method in _HANDLED else {}
         found = [*departures(view.schema.shapes, view.schema.result(str(x.method)), expected, x.result)]
         if x.method == "server/discover":

@@ -52,7 +52,7 @@ def _judged(view: ServerView, uses: Iterable[Use]) -> Checks:
         elif answer is None:
             yield from [Skipped(use.excuse)] * bool(use.excuse)
         elif failed and use.may_be_refused:
-            yield Skipped("an SDK may refuse an undeclared argument, a path or a delimiter in a value")
+            yield Skipped("an SDK may refuse an undeclared argument, or a value that looks like a path")
         elif isinstance(answer, Raised):
             yield _raised(use, answer, failed)
         elif isinstance(answer, Result) and _is_too_new(view, str(x.method), answer.members):
