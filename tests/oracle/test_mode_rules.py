@@ -97,6 +97,13 @@ def test_a_hang_for_want_of_a_get_stream_is_only_a_warning():
     assert {(one.cause.rule, one.cause.verdict) for one in failures} == {("http-asks-unheard", "warning")}
 
 
+def test_nor_is_that_hang_blamed_on_resuming():
+    runner = runner_for(faults.AsksOnlyOnGet("legacy-only"), has_event_store=True)
+    case = next(case for case in swept(sweep_resumption) if b"ask_roots" in case.sends[0].data)
+    played = play(runner, case)
+    assert "http-replay-exact" in played.judgement.exercised - broken(played).keys()
+
+
 def test_with_no_sessions_that_hang_is_an_unanswered_request():
     runner = runner_for(faults.AsksWithoutASession("legacy-only", stateful=False))
     case = next(case for case in swept(sweep_channels) if b"ask_roots" in case.sends[0].data)

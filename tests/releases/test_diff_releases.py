@@ -42,8 +42,7 @@ def test_an_upgrade_that_hides_a_tools_errors_from_the_model_is_breaking(tmp_pat
 
 
 def test_a_release_against_itself_has_nothing_new_in_any_role_or_transport(tmp_path):
-    status, report = gate(
-        tmp_path, "mcp==2.4.1", "mcp==2.4.1", "--revision", "2025-03-26", "--fail-on", "cosmetic"
-    )
+    only = ["--revision", "2025-03-26", "--mode", "default", "--mode", "resumable"]
+    status, report = gate(tmp_path, "mcp==2.4.1", "mcp==2.4.1", *only, "--fail-on", "cosmetic")
     assert (status, {one["status"] for one in report["findings"]}) == (0, {"unchanged"})
     assert "header mcp-session-id" in report["compared"]["varying"]

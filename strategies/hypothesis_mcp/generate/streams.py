@@ -69,4 +69,4 @@ def _dropped(s: Scenes) -> Iterator[Case]:
     for params, _ in s.catalog.asking[:3]:
         # The question is ignored at first, and answered once it is replayed.
         asked = s.call(params, wait=False, answers=(b"null",))
-        yield over_http(s, asked, UNDER_WAY, HangUp(), UNDER_WAY, resume(1), declaring=s.capable)
+        yield over_http(s, asked, UNDER_WAY, HangUp(), UNDER_WAY, LISTEN, resume(1), declaring=s.capable)

@@ -12,6 +12,7 @@ from mcp_skew.oracle.http_exchange import HttpExchange
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Former, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP
 from mcp_skew.oracle.rules.common import INCOMPLETE, http_rule
+from mcp_skew.oracle.rules.http_routing import may_be_asked_unheard
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_WARNING, MUST
 
@@ -152,7 +153,9 @@ def _no_response(view: ServerView, last: _Resumption, resumptions: Sequence[_Res
     origin = last.origin
     answered = origin.replies or any(one.stream.replies for one in resumptions if one.origin is origin)
     given_up = view.sent("notifications/cancelled") or any(http.verb == "DELETE" for http in view.all_http)
-    if not origin.is_request or answered or given_up or view.unanswered:
+    if not origin.is_request or origin.dropped_at is None or answered or given_up:
+        return None
+    if view.unanswered or may_be_asked_unheard(view):
         return None
     if last.stream.status and not last.stream.is_sse:
         return _breach(Replay.REFUSED, "an event stream", f"HTTP {last.stream.status}")

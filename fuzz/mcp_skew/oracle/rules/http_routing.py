@@ -21,6 +21,12 @@ class Misrouted(Token):
     QUESTION = "request", "A request that a call needs"
 
 
+def may_be_asked_unheard(view: ServerView) -> bool:
+    """True if the client can be asked something, and has opened no GET stream on which it could be."""
+    listens = any(http.verb == "GET" and not http.sent(LAST_EVENT) for http in view.all_http)
+    return not listens and any(declares(view.declared, METHODS[method].capability) for method in _ASKS)
+
+
 def _reported_on(view: ServerView, message: Json) -> list[HttpExchange]:
     token = get(message, "params", "progressToken")
     if message["method"] != "notifications/progress" or token is ABSENT:
@@ -78,17 +84,13 @@ def asks_unheard(view: ServerView) -> Checks:
 
     Such a stream is optional. A server that puts its question there waits for an answer that cannot come.
     """
-    if not any(declares(view.declared, METHODS[method].capability) for method in _ASKS):
-        return
-    if any(http.verb == "GET" for http in view.all_http):
+    if not may_be_asked_unheard(view):
         return
     # With no session there is no stream to wait for, and `request-answered` judges the call.
     for http in (one for one in view.all_http if one.method == "tools/call" and one.sent(SESSION)):
         for call in (x for x in http.exchanges if x.is_valid and not x.traits):
             if not view.is_silent(call):
                 yield not_silent(view, call)
-            elif any("id" in one.message for one in view.initiated):
-                yield Skipped("the client was asked")
             else:
                 summary = "A call hangs when the client can be asked but has no GET stream"
                 expected = "the question on the call's own stream, or a prompt error"
