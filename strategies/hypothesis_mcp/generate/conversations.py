@@ -47,6 +47,7 @@ def _writes(s: Scenes) -> Iterator[Case]:
         yield s.case(Send(data[:cut], newline=False), Pause(5), Send(data[cut:]))
     yield s.case(Send(b"\n".join(s.harmless(id).data for id in (1, 2, 3))))
     yield s.case(Send(s.cancel(9).data + b"\n\n" + s.harmless().data))
+    yield s.case(s.harmless(), HangUp())
     if s.modern:
         yield s.case(Send(s.harmless().data[:20], newline=False), HangUp())
 

@@ -122,7 +122,9 @@ class Scenario:
             is_repeat = interruption is Interruption.CANCEL_AS_TEXT and self.ids != _IDS[:1]
             return timing is Timing.UNDER_WAY and not is_repeat
         if is_costly:
-            return timing is Timing.AFTER and operation is Operation.HARMLESS
+            # The end of input after a reply is among the ways to write, and on HTTP leaves nothing to drop.
+            is_plain = timing is Timing.AFTER and operation is Operation.HARMLESS
+            return is_plain and interruption is not Interruption.HANG_UP
         return timing is not Timing.UNDER_WAY and interruption not in _LOOK_ALIKES[:2]
 
 
