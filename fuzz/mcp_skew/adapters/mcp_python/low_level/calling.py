@@ -18,6 +18,7 @@ MAX_STEPS = 5
 _FOR_THE_SDK = ("io.modelcontextprotocol/", "progressToken")
 _COMPUTED = ("echo", "nap", "route", "count", "about_request", "census", "omitted")
 _BEHAVIOURS = ("result", "raises", "complains", "error", "asks")
+_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 _TYPES = {"string": str, "integer": int, "boolean": bool}
 
 
@@ -79,6 +80,10 @@ async def _computed(call: Call, name: str, given: Json) -> str:
     return json.dumps(sorted(OMITTED))
 
 
+def _revision(call: Any) -> str:
+    return questions.revision(call) or types.LATEST_PROTOCOL_VERSION
+
+
 async def _run(call: Call, tool: Part, arguments: Json, params: Any) -> str | Json:
     given, data = _checked(tool, arguments), tool.value
     if tool.name in _COMPUTED:
@@ -92,6 +97,8 @@ async def _run(call: Call, tool: Part, arguments: Json, params: Any) -> str | Js
     if "error" in tool:
         asks.require(call, tool)
         raise protocol_error(**data["error"])
+    if any(_revision(call) < _SINCE.get(block["type"], "") for block in data["result"]["content"]):
+        raise ToolFailure("The revision lacks a type of content that this tool returns.")
     if tool.name == "shelve":
         call.shelf.has_extras = given["present"]
         await changes.announce_lists(call)
