@@ -73,6 +73,11 @@ class ClientView:
         for call in self.calls:
             topics.update((call.op, call.method, *([Topic.HUNG_UP] if call.hung_up else [])))
             topics.update(m for one in call.sent + call.received if isinstance(m := get(one, "method"), str))
+            if any(get(one, "method") is not ABSENT for one in call.received):
+                topics.add(Topic.SERVER_MESSAGE)
+            has_events = any(isinstance(one, model.SseEvent | model.Spelled) for one in call.events)
+            if has_events or "resume_from" in call.asked:
+                topics.add(Topic.EVENT_STREAM)
             if any(map(calls.is_request, call.received)):
                 topics.add(Topic.SERVER_REQUEST)
             if any(get(one, "result", "resultType") == "input_required" for one in call.received):

@@ -106,7 +106,7 @@ def answers_requests(view: ClientView) -> Checks:
 
 
 @client_rule("client-answers-no-notification", MUST, NOTIFICATIONS, LEGACY, needs="a notification")
-@about(requires=(VALID_SCRIPT,))
+@about(Topic.SERVER_MESSAGE, requires=(VALID_SCRIPT,))
 def answers_no_notification(view: ClientView) -> Checks:
     """A client sends no error in answer to a notification."""
     for call in view.scripted:

@@ -16,6 +16,7 @@ from mcp_skew.oracle.rules.clauses import OLD_HTTP, SENDING
 from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, in_words
 from mcp_skew.oracle.strengths import MUST, SHOULD
+from mcp_skew.oracle.traits import Topic
 
 _RESUMING = OLD_HTTP + "resumability-and-redelivery"
 # A timer may fire a little early.
@@ -23,7 +24,7 @@ _TIMER_SLACK_MS = 5
 
 
 @http_rule("client-reads-responses", MUST, SENDING, needs="a response that is written in an unusual way")
-@about(requires=(VALID_SCRIPT,))
+@about(Topic.EVENT_STREAM, requires=(VALID_SCRIPT,))
 def reads_responses(view: ClientView) -> Checks:
     """A result reaches the caller in each spelling that HTTP and server-sent events allow."""
     for call in (call for call in view.scripted if view.is_respelled(call) and call.op == "tools/call"):
@@ -84,7 +85,7 @@ def _may_have_missed_events(view: ClientView) -> bool:
 
 
 @http_rule("client-reconnects", SHOULD, SENDING, [V2025_11_25], needs="a stream that the server interrupts")
-@about(requires=(VALID_SCRIPT,))
+@about(Topic.EVENT_STREAM, requires=(VALID_SCRIPT,))
 def reconnects(view: ClientView) -> Checks:
     """A client comes back for a call's stream if the server closes it after an event with an id."""
     returned = {one.lost for one in view.trace.events if isinstance(one, Reconnected)}
@@ -102,7 +103,7 @@ def reconnects(view: ClientView) -> Checks:
 
 
 @http_rule("client-resumes-from-last", SHOULD, _RESUMING, LEGACY, needs="a stream that is resumed")
-@about(requires=(VALID_SCRIPT,))
+@about(Topic.EVENT_STREAM, requires=(VALID_SCRIPT,))
 def resumes_from_last(view: ClientView) -> Checks:
     """A client that comes back for a stream names the last event that it got, or the one that its caller gives."""
     for one in (one for one in _returns(view) if one.last_id is not None):
@@ -119,7 +120,7 @@ def resumes_from_last(view: ClientView) -> Checks:
 
 
 @http_rule("client-waits-for-retry", MUST, SENDING, [V2025_11_25], needs="a stream with a retry field")
-@about(requires=(VALID_SCRIPT,))
+@about(Topic.EVENT_STREAM, requires=(VALID_SCRIPT,))
 def waits_for_retry(view: ClientView) -> Checks:
     """A client waits for as long as a stream's `retry` field says before it comes back."""
     for one in _returns(view):
