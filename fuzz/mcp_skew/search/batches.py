@@ -26,6 +26,7 @@ from mcp_skew.model.identity import Grade
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.listings import listing_changes
 from mcp_skew.reference.cases import sweep_reference
+from mcp_skew.reference.catalog import with_declared_arguments
 from mcp_skew.reference.declaration import declaration
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.drawing import draw
@@ -67,6 +68,8 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
             groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
         groups += _opened_by_modes(Scenes(spec[revision], catalog), speakers, thorough=batch.thorough)
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
+    if all(one.profile.omitted is not None for one in speakers):
+        catalog = with_declared_arguments(catalog, declaration())
     strategy = families(revision, catalog, spec)
     if others:
         strategy = one_of(strategy, *(families(revision, merged([one, catalog]), spec) for one in others))

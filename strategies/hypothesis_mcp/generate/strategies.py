@@ -17,6 +17,7 @@ from hypothesis_mcp.case.messages import envelope, harmless, single, stamped
 from hypothesis_mcp.catalog import Catalog, own_defs
 from hypothesis_mcp.generate import boundaries, damage, templates
 from hypothesis_mcp.generate.compiler import ANY_JSON, TEXT, Compiler
+from hypothesis_mcp.generate.completions import completions, real_values
 from hypothesis_mcp.generate.conversations import conversations
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sweep import FREE_PLACE, home_revision
@@ -219,15 +220,19 @@ def _pairs(
 
 def _params(method: str, schema: RevisionSchema, catalog: Catalog) -> st.SearchStrategy[Json]:
     free = compiler(schema).strategy(schema.params(method))
-    aims = _aims(method, catalog)
+    aims = _aims(method, schema.revision, catalog)
     return st.builds(lambda params, aim: params | aim, free, st.one_of(aims)) if aims else free
 
 
-def _aims(method: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:
+def _aims(method: str, revision: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:
     """Strategies for the members that point a request at something the server lists."""
     aims: list[st.SearchStrategy[Json]] = []
     for name in catalog.handlers(method):
         arguments = catalog.arguments(method, name)
+        if method == "prompts/get":
+            prompt, named = catalog.prompt_named[name], arguments["properties"]
+            examples = {key: one | {"examples": real_values(prompt, key)} for key, one in named.items()}
+            arguments = arguments | {"properties": examples}
         anything = Compiler(own_defs(arguments)).strategy(arguments)
         # A schema may allow no object at all, and its handler is still worth a call.
         drawn = anything.map(lambda value: value if isinstance(value, dict) else {})
@@ -237,8 +242,7 @@ def _aims(method: str, catalog: Catalog) -> list[st.SearchStrategy[Json]]:
         uris += map(templates.uris, catalog.templates)
         aims += [st.fixed_dictionaries({"uri": uri}) for uri in uris]
     elif method == "completion/complete":
-        place = st.just(("argument", "value"))
-        aims += [st.builds(put, st.just(asked), place, TEXT) for asked in catalog.completions()]
+        aims += completions(revision, catalog)
     elif method in LISTS:
         aims += [st.just({"cursor": cursor}) for owner, cursor in catalog.cursors if owner == method]
     return aims
