@@ -11,7 +11,7 @@ from harness import reports
 from harness.campaigns import plan, unruly
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.catalog import Catalog
-from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.cli import main
 from mcp_skew.execution.workers import local_workers
 from mcp_skew.model.profile import Profile, RevisionProfile
@@ -200,6 +200,14 @@ def test_a_mode_plays_each_conversation_once_and_the_revisions_take_turns():
     own = played(conversations, [reports.probed(REVISIONS, transport=Transport.HTTP)])
     assert sorted(index for index, _ in own) == list(range(30))
     assert Counter(revision for _, revision in own) == dict.fromkeys(REVISIONS, 10)
+
+
+@pytest.mark.parametrize(("mode", "few"), [("stateless", True), ("json", False)])
+def test_a_mode_about_sessions_plays_few_modern_conversations(mode, few):
+    target = reports.probed([V2026_07_28], transport=Transport.HTTP)
+    target = replace(target, variant=replace(target.variant, mode=mode))
+    (batch,) = for_mode([Batch(V2026_07_28, cases=tuple(conversations(V2026_07_28)))], [target], 0)
+    assert len(batch.left_out) == (28 if few else 0)
 
 
 def test_a_target_that_speaks_fewer_revisions_still_meets_every_conversation():

@@ -17,7 +17,7 @@ from hypothesis_mcp.catalog import Catalog, merged
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, is_modern
-from mcp_skew.model.variant import Transport
+from mcp_skew.model.variant import RESUMABLE_MODE, Transport, Variant
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 
@@ -26,6 +26,8 @@ ONE_IN: Final = 25
 RANDOM_SHARE: Final = 0.1
 """Of --cases."""
 
+# The modern revisions have neither sessions nor resumption, so these modes need only be shown to serve them.
+_OF_THE_LEGACY_ERA = ("stateless", RESUMABLE_MODE)
 _HEADERS_OF_MODES = {name.lower() for name in ("Accept", "Host", "Origin", SESSION, LAST_EVENT)}
 _ASKED_BY_META = ("progressToken", LOG_LEVEL_KEY, CAPABILITIES_KEY)
 
@@ -43,7 +45,8 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
     catalog = merged(known.catalog for one in targets for known in one.profile.by_revision.values())
     played: dict[int, set[tuple[Transport, int]]] = defaultdict(set)
     for transport in transports:
-        for turn, places in enumerate(_worth_playing(list(alike.values()), transport, catalog, seed), seed):
+        variant = next(one.variant for one in targets if one.variant.transport is transport)
+        for turn, places in enumerate(_worth_playing(list(alike.values()), variant, catalog, seed), seed):
             rotated = [*places[turn % len(places) :], *places[: turn % len(places)]]
             rotated.sort(key=lambda place: -len(place[0].cases[place[1]].capabilities))
             # Each target has to meet the case, on whichever revision it speaks.
@@ -61,18 +64,22 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
 
 
 def _worth_playing(
-    groups: Sequence[list[_Place]], transport: Transport, catalog: Catalog, seed: int
+    groups: Sequence[list[_Place]], variant: Variant, catalog: Catalog, seed: int
 ) -> Iterator[list[_Place]]:
     kinds: set[object] = set()
     for number, places in enumerate(groups):
         batch, index = places[0]
         case = batch.cases[index]
         is_lone = len(case.steps) == 1 and not any(step.answers for step in case.sends)
-        if is_lone or transport is Transport.HTTP:
+        is_plain = is_lone and case.transport == Transport.STDIO and not case.label
+        kind: object
+        if is_modern(case.revision) and variant.mode in _OF_THE_LEGACY_ERA and not is_plain:
+            kind = None
+        elif is_lone or variant.transport is Transport.HTTP:
             steps = (
                 _kind(step, case, catalog) if isinstance(step, Send) else type(step) for step in case.steps
             )
-            kind: object = (is_modern(case.revision), case.handshake, case.capabilities != b"{}", *steps)
+            kind = (is_modern(case.revision), case.handshake, case.capabilities != b"{}", *steps)
         else:
             kind = number
         if kind not in kinds or (number + seed) % ONE_IN == 0:
