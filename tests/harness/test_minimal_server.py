@@ -14,6 +14,7 @@ import pytest
 from harness.reports import NAME, finding, report
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.spec.methods import LISTS
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.trace import HttpResponse
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
@@ -31,6 +32,12 @@ from reference.playing import cases_for
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 SAVED = [corpus.load(file).case for file in sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))]
 CORPUS = [case for case in SAVED if case.role == "server" and case.mode != "low-level"]
+PLACES = {
+    "tools/list": "tool:noted",
+    "prompts/list": "prompt:review",
+    "resources/list": "resource:memo://readme",
+    "resources/templates/list": "resource:memo://notes/{name}",
+}
 # Each with its latest revision.
 RELEASES = {"mcp==1.30.0": LEGACY, "mcp==2.4.1": MODERN}
 
@@ -81,20 +88,30 @@ def test_it_declares_only_what_the_case_names(case, expected):
 @pytest.mark.parametrize(
     ("method", "shown", "expected"),
     [
-        ("tools/list", failure("tool:tree#/inputSchema"), {"tree"}),
+        ("tools/list", failure("tool:parcel#/inputSchema"), {"parcel"}),
         ("resources/list", failure("resource:https://docs.invalid#/uri"), {"docs"}),
         ("resources/templates/list", failure("resource:memo://book/one{#part}#/name"), {"part"}),
         ("tools/list", failure(traits=["a cursor that was never issued"]), {"echo"}),
-        ("prompts/list", failure("server"), declaration().prompts.keys() - {"extra"}),
-        ("prompts/list", None, declaration().prompts.keys() - {"extra"}),
     ],
 )
 def test_a_list_has_the_items_that_may_matter(method, shown, expected):
     assert handlers(minimal_server(asking(method), shown)) == expected
 
 
+@pytest.mark.parametrize("shown", [None, failure("server")])
+def test_a_list_is_whole_if_any_item_may_be_the_cause(shown, monkeypatch):
+    for name in declaration().prompts.keys() - {"greet", "plain"}:
+        monkeypatch.setitem(declaration().prompts, name, declaration().prompts[name] | {"transient": True})
+    assert handlers(minimal_server(asking("prompts/list"), shown)) == {"greet", "plain"}
+
+
+@pytest.mark.parametrize("name", ["viewer", "invoked", "reread"])
+def test_a_tool_with_a_fixed_result_that_the_adapter_declares_in_another_way_gives_no_server(name):
+    assert minimal_server(calling(name)) is None
+
+
 def test_a_report_passes_on_the_place_of_a_finding():
-    one = replace(finding("a"), case=asking("tools/list"), failure=failure("tool:tree"))
+    one = replace(finding("a"), case=asking("tools/list"), failure=failure("tool:parcel"))
     assert re.findall(r"@server\.tool", markdown.render(report(one))) == ["@server.tool"]
 
 
@@ -126,7 +143,7 @@ def test_a_server_for_one_tool_is_short_and_needs_only_the_sdk(revision):
 def test_an_item_of_an_unknown_kind_gives_no_server(tool, monkeypatch):
     monkeypatch.setitem(declaration().tools, "novel", tool)
     assert minimal_server(calling("novel")) is None
-    assert minimal_server(asking("tools/list")) is None
+    assert minimal_server(asking("tools/list"), failure("tool:novel")) is None
     assert handlers(minimal_server(calling("echo"))) == {"echo"}
 
 
@@ -152,12 +169,24 @@ def test_a_report_with_no_server_says_to_use_replay(case):
     assert "server.py" not in text and "repro.py" not in text
 
 
-def replies(result):
-    """What the server sent, less what differs from one process to the next or is named after a function."""
+def cut_down_for(case):
+    """A case that lists is taken to show a fault in an item that has every member."""
+    methods = (get(step.message, "method") for step in case.sends)
+    return minimal_server(case, next((failure(PLACES[one]) for one in methods if one in list(PLACES)), None))
+
+
+def replies(result, source):
+    """What the server sent, less what differs between processes, is named after a function or was cut out."""
     sent = [json.loads(json.dumps(one.message, default=repr)) for one in result.trace.sent_by(Role.SERVER)]
     for message in sent:
-        if isinstance(tools := get(message, "result", "tools"), list):
-            tools[:] = [one for one in tools if one["name"] != OMISSIONS_TOOL]
+        for member in LISTS.values():
+            if isinstance(listed := get(message, "result", member), list):
+                listed[:] = [one for one in listed if one["name"] in handlers(source)]
+        if isinstance(capabilities := get(message, "result", "capabilities"), dict):
+            capabilities.pop("extensions", None)
+        if isinstance(get(message, "result", "resources"), list):
+            # An extension that provides resources makes their list private.
+            message["result"].pop("cacheScope", None)
     texts = (json.dumps(one, sort_keys=True) for one in sent)
     varying = (
         r'"requestState": "[^"]{40,}"|"title": "[^"]*(Arguments|Output)"|resolver .\w+:|errors? for [\w.<>]+'
@@ -172,7 +201,7 @@ def spread(target):
     chosen = {}
     for revision in {is_modern(revision): revision for revision in target.profile.revisions}.values():
         for case in cases_for(target, revision):
-            source = minimal_server(case) or ""
+            source = cut_down_for(case) or ""
             names, asks = handlers(source), "declares(" in source
             # On the later era, only what is written otherwise for it.
             is_new = asks or len(names) > 1 or not names
@@ -201,10 +230,10 @@ def compare(release, transport, mode, folder, choose):
         said, differing = [], []
         try:
             for case in cases:
-                source = minimal_server(replace(case, mode=mode))
+                source = cut_down_for(replace(case, mode=mode))
                 assert source, case
                 (folder / "server.py").write_text(source, encoding="utf-8")
-                answers = [replies(await runner.play_alone(case)) for runner in (cut, whole)]
+                answers = [replies(await runner.play_alone(case), source) for runner in (cut, whole)]
                 said += answers[0][0]
                 differing += [(case.sends[0].data, *answers)] * (answers[0] != answers[1])
         finally:
@@ -235,6 +264,10 @@ def test_it_answers_as_the_adapter_does_on_stdio(release, tmp_path):
         "Half way",
         "Note: ",
         "hasMore",
+        "Shelved.",
+        "children",
+        "A noted tool",
+        "memo://notes/{name}",
     ):
         assert reached in said
 

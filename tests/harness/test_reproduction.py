@@ -20,6 +20,7 @@ from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.generate.http import sweep_http
 from mcp_skew.model.report import Origin
 from mcp_skew.report.reproduction import reproduction
+from mcp_skew.report.script import script
 from mcp_skew.store import corpus
 
 FILES = sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))
@@ -69,10 +70,6 @@ heard(message={"method": "dropped"})
 
 def send(method, params=None, **options):
     return Send.json(messages.envelope(method, params or {}), **options)
-
-
-def script(case, origin=None):
-    return reproduction(case, NAME, origin).files["repro.py"]
 
 
 def length(case, origin=None):

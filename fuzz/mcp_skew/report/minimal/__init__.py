@@ -47,6 +47,8 @@ def minimal_server(case: Case, failure: Failure | None = None) -> str | None:
 
 
 def _constructor(usage: Usage) -> str:
+    if usage.failure and "/capabilities/extensions" in usage.failure.cause.key + usage.failure.at:
+        raise CannotWrite("the finding is about the reference's extensions")
     own = declaration().server
     options: dict[str, Json] = {}
     # From 2026-07-28 every result says who the server is.
@@ -63,7 +65,9 @@ def _constructor(usage: Usage) -> str:
 def _items(usage: Usage) -> Iterator[Piece]:
     used = {method: usage.items(declaration(), method) for method in _WRITERS}
     for method, write in _WRITERS.items():
-        yield from (write(name, item, usage) for name, item in used[method].items())
+        yield from (
+            write(name, item, usage) for name, item in used[method].items() if "transient" not in item
+        )
     # An opening shows whether there is such a handler.
     if usage.opens or "completion/complete" in usage.words:
         yield prompts.completion(used["prompts/list"] | used["resources/templates/list"], usage)

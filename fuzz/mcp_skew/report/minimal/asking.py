@@ -13,7 +13,7 @@ from mcp_skew.report.minimal.definitions import singles_out
 from mcp_skew.report.minimal.usage import Usage
 
 _ROOTS, _SAMPLING, _ELICITATION = "roots/list", "sampling/createMessage", "elicitation/create"
-_MISSING_CAPABILITY = -32021
+_MISSING_CAPABILITY, _INVALID_PARAMS = -32021, -32602
 # The member by which each kind of answer is known.
 _MARKS = {_ROOTS: "roots", _SAMPLING: "model", _ELICITATION: "action"}
 _SAMPLING_TYPES = {
@@ -42,6 +42,7 @@ _WRITTEN = {
         {"answer": "_visitor"}, "Visitor", """f"The user chose to {answers['answer']['action']}.\""""
     ),
     "ask_form": _Written({"order": "_order"}, "Order"),
+    "ask_choice": _Written({"choice": "_choice"}, "Choice"),
     "ask_both": _Written({"sample": "_description", "roots": "_roots"}),
 }
 
@@ -89,7 +90,9 @@ def _revision_check(item: Json) -> list[str]:
     requires = item.get("requires", {})
     signs = {"since": "<", "until": ">"}
     outside = [f'revision(ctx) {sign} "{requires[end]}"' for end, sign in signs.items() if end in requires]
-    refusal = raising("The revision lacks what this tool needs.")
+    refusal = "raise " + call(
+        "protocol_error", code=_INVALID_PARAMS, message="The revision lacks what this item needs."
+    )
     return [block(f"if {' or '.join(outside)}", refusal)] if outside else []
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.report.minimal.code import CannotWrite, accepted, call, parameters
+from mcp_skew.report.minimal.definitions import quotes
 
 LISTING = ("title", "description", "icons", "annotations", "_meta", "size")
 """The members that only a list shows."""
@@ -17,6 +18,11 @@ def decorator(kind: str, item: Json, members: Iterable[str], /, *arguments: Json
     always = parameters(item, (name for name in members if name in _ALWAYS))
     later = parameters(item, (name for name in members if name not in _ALWAYS))
     return "@" + call(function, *arguments, *accepted(function, later), **options, **always)
+
+
+def check_not_in_extension(kind: str, name: str) -> None:
+    if quotes("sdk_compat", "IN_EXTENSIONS", f"/{kind}/{name}"):
+        raise CannotWrite(f"an extension declares {name}")
 
 
 def check_members(name: str, item: Json, *known: str) -> None:

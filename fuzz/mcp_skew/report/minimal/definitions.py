@@ -48,6 +48,13 @@ def singles_out(module: str, name: str) -> bool:
     return name in _singled_out(module)
 
 
+def quotes(module: str, definition: str, text: str) -> bool:
+    """True if a top-level definition has this string in it."""
+    if definition not in _definitions(module):
+        raise CannotWrite(f"{module} no longer has {definition}")
+    return literal(text) in _definitions(module)[definition].code
+
+
 def with_definitions(pieces: list[Piece]) -> list[str]:
     """The pieces in order, each after the imports and definitions that it is the first to need."""
     written: list[str] = []

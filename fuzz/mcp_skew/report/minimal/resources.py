@@ -1,6 +1,7 @@
 """Write a resource or a template."""
 
 import re
+from pathlib import Path
 
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.report.minimal.code import (
@@ -13,7 +14,7 @@ from mcp_skew.report.minimal.code import (
     parameters,
     raising,
 )
-from mcp_skew.report.minimal.declaring import LISTING, check_members, decorator
+from mcp_skew.report.minimal.declaring import LISTING, check_members, check_not_in_extension, decorator
 from mcp_skew.report.minimal.definitions import Piece, adapter_folder, function
 from mcp_skew.report.minimal.usage import Usage
 
@@ -32,9 +33,10 @@ def template(name: str, item: Json, usage: Usage) -> Piece:
 
 def resource(name: str, item: Json, usage: Usage) -> Piece:
     check_members(name, item, "uri", "mimeType", "raises", "blob", "json", "text")
+    check_not_in_extension("resources", name)
     members = _members(usage, "resources/list")
-    if (path := adapter_folder().with_name("reference") / f"{name}.txt").exists():
-        return Piece(_file(name, item, members, path.read_bytes()))
+    if path := next(adapter_folder().with_name("reference").glob(f"{name}.*"), None):
+        return Piece(_file(name, item, members, path))
     match item:
         case {"raises": message}:
             body = raising(message)
@@ -60,14 +62,14 @@ def _declared(name: str, item: Json, uri: str, members: list[str], handler: str)
     )
 
 
-def _file(name: str, item: Json, members: list[str], content: bytes) -> str:
+def _file(name: str, item: Json, members: list[str], source: Path) -> str:
     options = accepted("FileResource", parameters(item, members))
     declared = call("FileResource", *options, uri=item["uri"], name=name, path=Code("path"))
     return "\n".join(
         [
             "folder = tempfile.TemporaryDirectory()",
-            f'path = pathlib.Path(folder.name, "{name}.txt")',
-            f"path.write_bytes({content!r})",
+            f'path = pathlib.Path(folder.name, "{source.name}")',
+            f"path.write_bytes({source.read_bytes()!r})",
             call("server.add_resource", declared),
         ]
     )

@@ -1,6 +1,6 @@
 """Write a tool: with the adapter's own handler where it has one, and otherwise from the data."""
 
-from hypothesis_mcp.jsontext import Json, encode, get
+from hypothesis_mcp.jsontext import Json, get
 from mcp_skew.reference.declaration import declaration
 from mcp_skew.report.minimal import asking, prompts
 from mcp_skew.report.minimal.code import (
@@ -14,8 +14,8 @@ from mcp_skew.report.minimal.code import (
     raising,
     typed,
 )
-from mcp_skew.report.minimal.declaring import LISTING, check_members, decorator
-from mcp_skew.report.minimal.definitions import Piece, function, singles_out
+from mcp_skew.report.minimal.declaring import LISTING, check_members, check_not_in_extension, decorator
+from mcp_skew.report.minimal.definitions import Piece, function, quotes, singles_out
 from mcp_skew.report.minimal.usage import Usage
 
 _WRITTEN_IN = ("typed_tools", "tools", "census")
@@ -30,6 +30,13 @@ _BLOCKS = {
 _LATER_BLOCKS = ("audio", "resource_link")
 _URL_REQUIRED = -32042
 _HAS_LISTENERS = 'hasattr(Context, "notify_tools_changed")'
+# For the tools that the adapter's `_POSSIBLE` confines to some releases.
+_POSSIBLE = {
+    "route": 'hasattr(Context, "input_responses")',
+    "announce": _HAS_LISTENERS,
+    "detach": 'hasattr(Context, "close_sse_stream")',
+    "ask_choice": 'hasattr(api, "Sample")',
+}
 _ANNOUNCE_LISTS = [f"await ctx.notify_{kind}_changed()" for kind in ("tools", "prompts", "resources")]
 
 
@@ -37,14 +44,17 @@ def piece(name: str, tool: Json, usage: Usage) -> Piece:
     """Each tool is declared only on the releases where the adapter declares it."""
     if "task" in tool:  # Only the low-level server has tasks.
         return Piece("")
+    check_not_in_extension("tools", name)
+    if name not in _POSSIBLE and quotes("tools", "_POSSIBLE", name):
+        raise CannotWrite(f"only some releases have {name}")
+    needs = [_POSSIBLE[name]] if name in _POSSIBLE else []
     head = decorator("tool", tool, LISTING if "tools/list" in usage.words else ())
     for module in _WRITTEN_IN:
         if source := function(module, name):
-            needs = ['hasattr(Context, "input_responses")'] * (b"x-mcp-header" in encode(tool))
             return Piece(only_if(needs, f"{head}\n{source}"), module)
     if name == "shelve":
-        return Piece(_shelve(head, tool, usage))
-    return Piece(only_if(_conditions(tool), _from_data(name, tool, head, usage)))
+        return Piece(_shelve(head, tool, usage), "typed_tools")
+    return Piece(only_if(needs or _conditions(tool), _from_data(name, tool, head, usage)))
 
 
 def _conditions(tool: Json) -> list[str]:
@@ -55,8 +65,7 @@ def _conditions(tool: Json) -> list[str]:
         found.append(f'types.LATEST_PROTOCOL_VERSION >= "{requires["since"]}"')
     elif "elicitation" in requires.get("capabilities", {}):
         found.append('hasattr(Context, "elicit")')
-    found += ['hasattr(func_metadata, "CallToolResult")'] * (result.keys() != {"content"})
-    return found + [_HAS_LISTENERS] * ("announces" in tool)
+    return found + ['hasattr(func_metadata, "CallToolResult")'] * (result.keys() != {"content"})
 
 
 def _from_data(name: str, tool: Json, head: str, usage: Usage) -> str:
@@ -126,19 +135,21 @@ def _block(content: Json) -> Code:
 
 
 def _shelve(head: str, tool: Json, usage: Usage) -> str:
-    """No release can remove a resource, so none is added."""
-    declared = declaration()
-    extra = (
-        piece("extra", declared.tools["extra"], usage),
-        prompts.piece("extra", declared.prompts["extra"], usage),
-    )
+    """It adds and removes the transient tools and prompts in use. No release can remove a resource."""
+    adding, removing = [], []
+    for kind, write in (("tool", piece), ("prompt", prompts.piece)):
+        is_removable = [f'hasattr(server, "remove_{kind}")'] * (kind != "tool")
+        for name, item in usage.items(declaration(), f"{kind}s/list").items():
+            if "transient" in item:
+                adding.append(only_if(is_removable, write(name, item, usage).code))
+                removing.append(only_if(is_removable, call(f"server.remove_{kind}", name)))
     handler = block(
         f"{head}\nasync def shelve(present: bool, ctx: Context) -> str",
         "global shelved",
-        block("if present and not shelved", "", *(f"{one.code}\n" for one in extra)),
-        block("elif shelved and not present", 'server.remove_tool("extra")', 'server.remove_prompt("extra")'),
+        block("if present and not shelved", *adding or ["pass"]),
+        block("elif shelved and not present", *removing or ["pass"]),
         "shelved = present",
-        *_ANNOUNCE_LISTS,
+        block(f"if {_HAS_LISTENERS}", *_ANNOUNCE_LISTS),
         _return_text(tool),
     )
-    return only_if(['hasattr(server, "remove_prompt")', _HAS_LISTENERS], f"shelved = False\n\n{handler}")
+    return only_if(['hasattr(server, "remove_tool")'], f"shelved = False\n\n{handler}")

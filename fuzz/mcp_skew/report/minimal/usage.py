@@ -59,12 +59,12 @@ class Usage:
         return not self.words.isdisjoint(("initialize", "server/discover"))
 
     def items(self, declared: Declaration, list_method: str) -> dict[str, Json]:
-        """The items of one list that the case names, or has listed."""
+        """The items of one list that the case names, or has listed. Transient ones are among them."""
         items, listed = declared.items_of(list_method), self._listed(declared, list_method)
         return {
             name: item
             for name, item in items.items()
-            if "transient" not in item and (name in listed or self._names(list_method, name, item))
+            if name in listed or self._names(list_method, name, item)
         }
 
     def _names(self, list_method: str, name: str, item: Json) -> bool:
