@@ -1,4 +1,4 @@
-"""Which lines of the SDK each case of the default gate runs, in each role and over each transport."""
+"""Which lines of the SDK each case of the default gate runs, in each role, transport and mode."""
 
 import json
 import mmap
@@ -20,7 +20,7 @@ from mcp_skew.search.batches import fill
 from mcp_skew.search.campaign import random_batches, sweep_batches
 from mcp_skew.search.lanes import lanes_for
 from mcp_skew.search.plan import Plan
-from mcp_skew.search.sampling import sampled
+from mcp_skew.search.selection import selected, with_share_of_random_search
 from mcp_skew.targets import cache
 from mcp_skew.targets.families import ADAPTERS
 
@@ -51,18 +51,22 @@ class LineMap:
 def record(targets: Sequence[ProbedTarget], lines: LineMap, workers: Workers) -> dict[Variant, Reach]:
     """Each case is traced once and kept in the cache, as all of them take minutes."""
     jobs = []
-    for role in Role:
-        own, plan = [one for one in targets if one.variant.role is role], Plan((), role=role)
+    for role, mode in dict.fromkeys((one.variant.role, one.variant.mode) for one in targets):
+        own = [one for one in targets if (one.variant.role, one.variant.mode) == (role, mode)]
+        plan = with_share_of_random_search(Plan((), role=role, mode=mode, is_gate=True, skips_repeats=True))
         wanted = [*sweep_batches(plan, own), *random_batches(plan, own[0].profile.revisions)]
         filled = workers.each(
             fill, [(replace(one, number=n), own) for n, one in enumerate(wanted)], "Generating"
         )
         batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
-        batches = sampled(batches, own * 2, plan.seed)
+        batches = selected(batches, own * 2, plan)
         for target in own:
             cases = (entry.case for lane in lanes_for(target, batches) for entry in lane.entries)
             jobs.append((target, [*dict.fromkeys(filter(target.adapted, cases))]))
-    adapters = [file.read_bytes() for file in sorted(ADAPTERS.glob("mcp_python/*.py"))]
+    adapters = [
+        file.read_bytes()
+        for file in sorted([*ADAPTERS.glob("mcp_python/**/*.py"), *ADAPTERS.glob("reference/*")])
+    ]
     kept = cache.root() / "benchmarks" / cache.digest(lines.offsets, adapters)
     known: dict[Variant, Reach] = pickle.loads(kept.read_bytes()) if kept.exists() else {}
     untraced = [

@@ -19,13 +19,13 @@ from time import monotonic
 
 from line_map import LineMap, Reach, record
 from mutations import Mutation, mutations, reads
-from reach import statements
+from reach import protocol_files, statements
 
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Workers, default_count, local_workers
 from mcp_skew.model.finding import Status
 from mcp_skew.model.report import Report
-from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search import campaign, gate
 from mcp_skew.search.batches import Batch
@@ -35,7 +35,6 @@ from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.targets import PreparedTarget, parse_target, prepare
 from mcp_skew.targets.python.install import site_packages_in
 
-FOLDERS = ("server", "client", "shared")
 LABELS = Path(__file__).with_name("mutants_without_effect.toml")
 # The first few cases catch most mutants, and spare the triage of a fault that is in every case.
 _FIRST_CASES = 24
@@ -77,6 +76,7 @@ def judge(subject: Subject, mutation: Mutation, lines: int, most: int, workers: 
             if not (cases := reaching(subject.reach[variant], lines, most)):
                 continue
             plan = Plan((replace(mutant, name="mutant"),), role=variant.role, transports=(variant.transport,))
+            plan = replace(plan, mode=variant.mode)
             (new,) = start_targets(replace(plan, generating=False), workers)
             if new.cause or not new.variants:
                 return FAILS, f"it did not start: {(new.cause or new.notes[-1]).splitlines()[0]}"
@@ -133,13 +133,22 @@ def draw(package: Path, files: Sequence[Path], lines: LineMap, seed: int) -> Ite
         yield one, lines.bits([(file, number) for number in one.lines] + read_at)
 
 
+def _is_later_mode(setting: tuple[Role, str]) -> bool:
+    return setting[1] != DEFAULT_MODE
+
+
 def _subject(target: str) -> tuple[Subject, list[Path], LineMap]:
     prepared = prepare(parse_target(target))
     assert prepared.sdk is not None
     package = site_packages_in(prepared.sdk.path) / "mcp"
-    lines = LineMap(files := sorted(file for folder in FOLDERS for file in (package / folder).rglob("*.py")))
-    with local_workers(len(Role) * len(Transport)) as workers:
-        plans = (Plan((prepared,), role=role, transports=tuple(Transport)) for role in Role)
+    lines = LineMap(files := protocol_files(package))
+    with local_workers(default_count()) as workers:
+        settings = dict.fromkeys(
+            sorted(((role, mode) for role, _, mode in prepared.launches), key=_is_later_mode)
+        )
+        plans = (
+            Plan((prepared,), role=role, mode=mode, transports=tuple(Transport)) for role, mode in settings
+        )
         variants = [one for plan in plans for start in start_targets(plan, workers) for one in start.variants]
         reach = record(variants, lines, workers)
     return Subject(prepared, package, {one.variant: one for one in variants}, reach), files, lines
@@ -152,7 +161,7 @@ def main() -> None:
         "--mutants", type=int, default=100, help="how many that are reached and may have an effect"
     )
     parser.add_argument(
-        "--cases", type=int, default=500, help="the most for one mutant in one role and transport"
+        "--cases", type=int, default=500, help="the most for one mutant in one role, transport and mode"
     )
     parser.add_argument("--target", default="mcp==2.4.1")
     parser.add_argument(

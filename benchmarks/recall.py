@@ -1,4 +1,4 @@
-"""Run the default search, which never reads the corpus, on a bad and a good release of each known bug."""
+"""Run the search in every mode, which never reads the corpus, on a bad and a good release of each known bug."""
 
 import argparse
 import json
@@ -35,6 +35,7 @@ def outcome(bug: Entry, report: Entry) -> int | str:
 
     def is_it(finding: Entry) -> bool:
         text = f"{finding['summary']} | {finding['observed']} | {' '.join(finding['methods'])}"
+        text += f" | {' '.join(finding['where'])} | {' '.join(finding['modes'])}"
         return finding["rule"] == bug["rule"] and bool(re.search(bug.get("shows", ""), text))
 
     findings = [one for one in report["findings"] if is_it(one) and one["confirmed"]]
@@ -65,7 +66,7 @@ def main() -> int:
         for role, transport in dict.fromkeys(map(setting, bugs)):
             here = [bug for bug in bugs if setting(bug) == (role, transport)]
             targets = sorted({bug[side] for bug in here for side in ("bad", "good") if side in bug})
-            flags = ["run", *targets, "--role", role, "--transport", transport, "--seed"]
+            flags = ["run", *targets, "--role", role, "--transport", transport, "--mode", "all", "--seed"]
             folder = arguments.keep or Path(scratch)
             reports = [skew(folder / f"{role}-{transport}-{n}.json", *flags, str(n)) for n in arguments.seeds]
             print(f"\n{role} on {transport}: cases before the first failure, by seed")

@@ -9,7 +9,7 @@ from time import monotonic
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Report, TargetReport
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.runner.target import ProbedTarget
@@ -18,11 +18,10 @@ from mcp_skew.search.access import with_access
 from mcp_skew.search.batches import Batch, fill
 from mcp_skew.search.combined import combined
 from mcp_skew.search.mode_runs import in_modes, with_missing_modes
-from mcp_skew.search.mode_sampling import RANDOM_SHARE, for_mode
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.rounds import SearchResult, play_round
-from mcp_skew.search.sampling import sampled
 from mcp_skew.search.screening import probe_suspects
+from mcp_skew.search.selection import selected, with_share_of_random_search
 from mcp_skew.search.startup import StartResult
 from mcp_skew.search.verify import verify
 
@@ -40,15 +39,9 @@ def run(plan: Plan, workers: Workers, modes: Sequence[str] = (DEFAULT_MODE,)) ->
 def run_on(starts: Sequence[StartResult], plan: Plan, workers: Workers) -> Report:
     """All of a run that follows the start of its targets."""
     targets = [target for start in starts for target in start.variants]
-    if _is_sampled(plan):
-        seconds = plan.seconds and plan.seconds * RANDOM_SHARE
-        plan = replace(plan, cases=int(plan.cases * RANDOM_SHARE), seconds=seconds)
+    plan = with_share_of_random_search(plan)
     result = _search(plan, targets, workers) if targets else SearchResult()
     return conclude(plan, starts, result, workers)
-
-
-def _is_sampled(plan: Plan) -> bool:
-    return plan.skips_repeats and plan.mode != DEFAULT_MODE
 
 
 def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> SearchResult:
@@ -63,14 +56,7 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     def generated(batches: list[Batch], until: float, stage: str | None = None) -> list[Batch]:
         jobs = [(replace(batch, number=next(numbers)), targets) for batch in batches]
         filled = workers.each(fill, jobs, stage or show, deadline=until)
-        batches = sorted((batch for _, batch in filled), key=lambda batch: batch.number)
-        if _is_sampled(plan):
-            return for_mode(batches, targets, plan.seed)
-        # A user's handlers may do anything by revision, and a client's sweep has few repeats.
-        are_ours = plan.role is Role.SERVER and all(one.prepared.is_reference for one in targets)
-        if plan.skips_repeats and (plan.is_gate or are_ours):
-            return sampled(batches, targets, plan.seed, is_gate=plan.is_gate)
-        return batches
+        return selected(sorted((batch for _, batch in filled), key=lambda batch: batch.number), targets, plan)
 
     def show() -> None:
         progress.update(workers.played - played_before)
