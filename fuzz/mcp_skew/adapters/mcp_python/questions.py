@@ -3,6 +3,7 @@
 On this level the SDK leaves it to the author to check the client's capabilities and revision.
 """
 
+import importlib
 import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,17 @@ def report(tool: Part, answers: dict[str, Any]) -> str:
         case "ask_roots", {"roots": roots}:
             return f"Roots: {len(roots)}."
     return json.dumps(answers)
+
+
+def fit_their_forms(tool: Part, answers: dict[str, Any]) -> bool:
+    """The SDK checks what a user fills in only against a form that is declared as a type."""
+    for key, ask in tool.value["asks"].items():
+        if (form := ask.get("params", {}).get("requestedSchema")) and answers[key]["action"] == "accept":
+            # Each release that can ask for a form depends on it.
+            validator = importlib.import_module("jsonschema").Draft202012Validator(form)
+            if not validator.is_valid(answers[key].get("content")):
+                return False
+    return True
 
 
 def revision(ctx: Context) -> str:
@@ -116,29 +128,44 @@ def handler(tool: Part) -> Callable[..., Any]:
 
     async def ask(ctx: Context) -> Answer:
         require(ctx, tool)
-        if revision(ctx) >= MODERN:
-            return unanswered(ctx, tool) or report(tool, _answers(ctx, tool))
-        related = {"related_request_id": ctx.request_id}
-        answers = {key: wire(await send(ctx.session, related)) for key, send in senders.items()}
-        if "concludes" in tool:
-            session: Any = ctx.session
-            await session.send_elicit_complete(tool.value["concludes"]["params"]["elicitationId"], **related)
+        if revision(ctx) < MODERN:
+            related = {"related_request_id": ctx.request_id}
+            answers = {key: wire(await send(ctx.session, related)) for key, send in senders.items()}
+            if "concludes" in tool:
+                session: Any = ctx.session
+                await session.send_elicit_complete(
+                    tool.value["concludes"]["params"]["elicitationId"], **related
+                )
+        elif asking := unanswered(ctx, tool):
+            return asking
+        else:
+            answers = given_answers(ctx, tool)
+        if not fit_their_forms(tool, answers):
+            raise sdk.ToolError("The answer does not fit the form.")
         return report(tool, answers)
 
     return ask
 
 
-def _answers(ctx: Any, item: Part) -> dict[str, Any]:
-    given = ctx.input_responses or {}
+def given_answers(retry: Any, item: Part) -> dict[str, Any]:
+    """`retry` is a context or the params of a request: whatever has `input_responses` and `request_state`."""
+    given = retry.input_responses or {}
     return {key: wire(given[key]) for key in item.value["asks"] if key in given}
 
 
-def unanswered(ctx: Any, item: Part) -> Any:
-    """On 2026-07-28, the result that asks an item's questions. None once the client has answered them all."""
+def still_to_ask(retry: Any, item: Part) -> dict[str, Any] | None:
+    """On 2026-07-28, the members of the result that asks an item's questions. None once all are answered."""
+    asks, answers, state = item.value["asks"], given_answers(retry, item), SERVER.value["requestState"]
+    is_answered = all(_MARKS[ask["method"]] in answers.get(key, {}) for key, ask in asks.items())
+    return (
+        None
+        if is_answered and retry.request_state == state
+        else {"inputRequests": asks, "requestState": state}
+    )
+
+
+def unanswered(ctx: Context, item: Part) -> Any:
+    """The same as one of the SDK's results."""
     require(ctx, item)
-    asks, answers, state = item.value["asks"], _answers(ctx, item), SERVER.value["requestState"]
-    if ctx.request_state == state and all(
-        _MARKS[ask["method"]] in answers.get(key, {}) for key, ask in asks.items()
-    ):
-        return None
-    return vars(types)["InputRequiredResult"].model_validate({"inputRequests": asks, "requestState": state})
+    asking = still_to_ask(ctx, item)
+    return asking and vars(types)["InputRequiredResult"].model_validate(asking)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 import questions
-from declared import SERVER, Part, takes
+from declared import Part, takes
 from pydantic import TypeAdapter
 from wire_types import types
 
@@ -21,8 +21,6 @@ _RESULTS: Json = {
     "sampling/createMessage": types.CreateMessageResult,
     "elicitation/create": vars(types).get("ElicitResult"),
 }
-# The member that each kind of answer must have.
-_MARKS = {"roots/list": "roots", "elicitation/create": "action", "sampling/createMessage": "model"}
 
 
 async def _send_whole(call: Call, request: Json) -> Any:
@@ -68,25 +66,11 @@ async def _ask_in_turn(call: Call, tool: Part) -> Json:
         raise ToolFailure("The client gave no valid answer.") from error
 
 
-def _check_form(request: Json, answer: Json) -> None:
-    if (form := request.get("params", {}).get("requestedSchema")) and answer["action"] == "accept":
-        # Each release that can ask for a form depends on it.
-        validator = importlib.import_module("jsonschema").Draft202012Validator(form)
-        if not validator.is_valid(answer.get("content")):
-            raise ToolFailure("The answer does not fit the form.")
-
-
 def require(call: Any, tool: Part) -> None:
     try:
         questions.require(call, tool)
     except RuntimeError as error:
         raise ToolFailure(str(error)) from error
-
-
-def _given(item: Part, params: Any) -> Json:
-    return {
-        key: questions.wire(one) for key, one in (params.input_responses or {}).items() if key in item["asks"]
-    }
 
 
 def unanswered(call: Any, item: Part, params: Any) -> Json | None:
@@ -96,13 +80,7 @@ def unanswered(call: Any, item: Part, params: Any) -> Json | None:
     if not call.is_modern:
         raise invalid("The revision lacks what this item needs.")
     questions.require(call, item)
-    asks, answers, state = item.value["asks"], _given(item, params), SERVER.value["requestState"]
-    is_answered = all(_MARKS[one["method"]] in answers.get(key, {}) for key, one in asks.items())
-    return (
-        None
-        if is_answered and params.request_state == state
-        else {"inputRequests": asks, "requestState": state}
-    )
+    return questions.still_to_ask(params, item)
 
 
 async def ask(call: Call, tool: Part, params: Any) -> str | Json:
@@ -111,12 +89,12 @@ async def ask(call: Call, tool: Part, params: Any) -> str | Json:
     if call.is_modern:
         if asking := unanswered(call, tool, params):
             return asking
-        answers = _given(tool, params)
+        answers = questions.given_answers(params, tool)
     else:
         answers = await _ask_in_turn(call, tool)
         if "concludes" in tool:
             conclude = call.session.send_elicit_complete
             await conclude(tool.value["concludes"]["params"]["elicitationId"], **call.related(conclude))
-    for key, request in tool.value["asks"].items():
-        _check_form(request, answers[key])
+    if not questions.fit_their_forms(tool, answers):
+        raise ToolFailure("The answer does not fit the form.")
     return questions.report(tool, answers)
