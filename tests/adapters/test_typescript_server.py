@@ -12,7 +12,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from mcp_skew.model.variant import Transport
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2026_07_28, VERSION_KEY
+from mcp_skew.model.variant import DEFAULT_MODE, Transport
+from mcp_skew.reference.declaration import declaration
 from mcp_skew.targets.node.programs import run_npm
 from mcp_skew.targets.node.projects import start_project
 from reference.playing import departures, played
@@ -21,6 +23,7 @@ from targets.building import build
 pytestmark = [pytest.mark.sdk, pytest.mark.usefixtures("node")]
 
 OLDEST, V1, V2 = "sdk@1.4.1", "sdk@1.32.3", "server@2.6.0"
+LOW_LEVEL = "low-level"
 CAPABILITIES = {"sampling": {}, "elicitation": {}}
 HELLO = {
     "protocolVersion": "2025-06-18",
@@ -45,10 +48,11 @@ BARE_ORIGIN = "resource:https://docs.invalid | fails"
 NO_ARGUMENTS = {"prompt:review | fails", "tool:stock | fails", "tool:nap | fails"}
 DEPARTURES = {OLDEST: {*TEMPLATES, BARE_ORIGIN, *NO_ARGUMENTS}, V1: {*TEMPLATES, BARE_ORIGIN}, V2: TEMPLATES}
 
+TASKS = {name for name, tool in declaration().tools.items() if "task" in tool}
 NEVER = {
     *(f"/server/{name}" for name in ("logLevel", "numbers", "results")),
     *(f"/tools/announce/announces/{index}/params/_meta" for index in range(4)),
-    "/tools/errand",
+    *(f"/tools/{name}" for name in TASKS),
     "/templates/point",
     "/prompts/review/arguments/0/title",
 }
@@ -63,8 +67,8 @@ OMISSIONS = {
 
 
 @contextmanager
-def started(release, transport=Transport.STDIO, environment=None):
-    ready = build(f"npm:@modelcontextprotocol/{release}").launch(transport=transport)
+def started(release, transport=Transport.STDIO, environment=None, mode=DEFAULT_MODE):
+    ready = build(f"npm:@modelcontextprotocol/{release}").launch(transport=transport, mode=mode)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(
         ready.argv, cwd=environment or ready.cwd, env=dict(ready.env), text=True, **pipes
@@ -106,6 +110,47 @@ def test_a_release_departs_only_as_listed(release):
 @pytest.mark.parametrize("release", OMISSIONS)
 def test_the_newest_releases_omit_only_what_is_listed(release):
     assert omissions(release) == OMISSIONS[release]
+
+
+@pytest.mark.parametrize(
+    ("release", "more"),
+    [(OLDEST, {"tool:reject | alters the error that its handler raises"}), (V1, set()), (V2, set())],
+)
+def test_the_low_level_departs_only_as_listed(release, more):
+    results = played(f"npm:@modelcontextprotocol/{release}", LOW_LEVEL)
+    assert departures(results) == TEMPLATES | more
+    pages = (x.result for one in results for x in one.view.results("tools/list"))
+    assert max(len(page["tools"]) for page in pages) == 3
+    exercised = {rule for one in results for rule in one.judgement.exercised}
+    assert {"cursor-stable", "changes-delivered", "notifications-delivered"} <= exercised
+
+
+@pytest.mark.parametrize(("release", "more"), [(V1, {"/server/caching"}), (V2, set())])
+def test_the_low_level_omits_no_member_that_the_release_has(release, more):
+    members = {one for one in omissions(release, mode=LOW_LEVEL) if one.count("/") > 2 or "/server/" in one}
+    assert members == {"/server/logLevel", "/server/numbers", *more}
+
+
+def test_a_task_runs_on_the_low_level():
+    with started(V1, mode=LOW_LEVEL) as server:
+        result(server, "initialize", **HELLO | {"protocolVersion": "2025-11-25"})
+        task = result(server, "tools/call", name="errand", task={})["task"]
+        done = result(server, "tasks/result", taskId=task["taskId"])
+        assert (task["status"], done["content"][0]["text"]) == ("working", "Done.")
+        assert result(server, "tasks/get", taskId=task["taskId"])["status"] == "completed"
+
+
+def test_a_form_is_checked_where_the_sdk_leaves_that_to_the_handler():
+    meta = {VERSION_KEY: V2026_07_28, CAPABILITIES_KEY: CAPABILITIES}
+    with started(V2) as server:
+
+        def is_refused(name):
+            given = {"answer": {"action": "accept", "content": {"name": name}}}
+            return "isError" in result(
+                server, "tools/call", name="ask_user", _meta=meta, inputResponses=given
+            )
+
+        assert (is_refused("Ada"), is_refused(7)) == (False, True)
 
 
 def exchange(url, verb, headers, method="initialize", params=HELLO):
@@ -152,5 +197,8 @@ def test_a_draft_of_2_0_serves_the_handshake_era(tmp_path):
         assert asked["content"][0]["text"] == "The model sent text."
         greeting = result(server, "prompts/get", name="greet", arguments={"who": "Ada"})
         assert greeting["messages"][0]["content"]["text"] == "Greet Ada in a friendly tone."
+    with started(V2, environment=tmp_path, mode=LOW_LEVEL) as server:
+        result(server, "initialize", **HELLO)
+        assert len(result(server, "tools/list")["tools"]) == 3
     with started(V2, Transport.HTTP, tmp_path) as server:
         assert "Mcp-Session-Id" in exchange(server.stdout.readline().strip(), "POST", {}).headers

@@ -13,6 +13,7 @@ export const PROGRESS = "notifications/progress";
 
 export const say = (text) => ({ content: [{ type: "text", text }] });
 export const sayAsJson = (value) => say(JSON.stringify(value));
+export const complaint = (text) => ({ ...say(text), isError: true });
 export const clamp = (value, least, most) => (value < least ? least : value > most ? most : value);
 
 export const echo = ({ text }) => say(text);
@@ -42,6 +43,16 @@ export const notifying = (tool, log) => async (_given, call) => {
 
 export const raising = (message) => () => {
   throw new Error(message);
+};
+
+/** On the low level, put what goes wrong in a tool into its result, but for the protocol error that it declares. */
+export const reporting = (handler, declared) => async (given, call) => {
+  try {
+    return await handler(given, call);
+  } catch (error) {
+    if (declared && error.code === declared.code) throw error;
+    return complaint(error.message);
+  }
 };
 
 /** False if the release has never heard of what the tool needs or returns. */

@@ -26,18 +26,22 @@ const SENDERS = {
   "roots/list": "listRoots",
 };
 
-/** Send a tool's questions one after another, and give the answers under the same keys. */
-export async function sendQuestions(server, relatedRequestId, { asks, requires, concludes }) {
+/**
+ * Send a tool's questions one after another, and give the answers under the same keys.
+ *
+ * `related` holds the SDK's option that ties them to their request or task.
+ */
+export async function sendQuestions(server, related, { asks, requires, concludes }) {
   // The SDK checks each question as it is sent, which is too late for all but the first.
   const isLacking = Object.keys(requires.capabilities).some((name) => !server.getClientCapabilities()?.[name]);
   if (isLacking && Object.keys(asks).length > 1) throw new Error("The client cannot answer every question.");
   const answers = {};
   for (const [key, { method, params }] of Object.entries(asks)) {
-    answers[key] = await server[SENDERS[method]](params, { relatedRequestId });
+    answers[key] = await server[SENDERS[method]](params, related);
   }
-  if (concludes) await conclude(server, relatedRequestId, concludes);
+  if (concludes) await conclude(server, related, concludes);
   return answers;
 }
 
-export const conclude = (server, relatedRequestId, { params }) =>
-  server.createElicitationCompletionNotifier(params.elicitationId, { relatedRequestId })();
+export const conclude = (server, related, { params }) =>
+  server.createElicitationCompletionNotifier(params.elicitationId, related)();

@@ -5,11 +5,12 @@
 
 import { PROMPTS, RESOURCES, SERVER } from "./declared.mjs";
 import { SERVER_OPTIONS } from "./features.mjs";
-import { SERVED_TOOLS, callTool, taskStore } from "./low_level_tools.mjs";
+import { SERVED_TOOLS, callTool } from "./low_level_tools.mjs";
 import { paged } from "./pages.mjs";
 import { completer, render } from "./prompts.mjs";
 import { MEMBERS, PARSED_TEMPLATES, read, readTemplate } from "./resources.mjs";
 import { sdk } from "./sdk.mjs";
+import { TASK_OPTIONS } from "./tasks.mjs";
 
 const INVALID_PARAMS = -32602;
 const MOST_COMPLETIONS = 100;
@@ -55,6 +56,7 @@ async function complete({ ref, argument, context }) {
 }
 
 const listing = (item) => ({ name: item.name, ...item.pick(LISTED) });
+const toolListing = (tool) => ({ inputSchema: { type: "object" }, ...listing(tool) });
 const marked = (handler) => async (params) => ({ ...(await handler(params)), ...results });
 const cacheable = (handler) => async (params, { era }) => ({
   ...(await marked(handler)(params)),
@@ -63,7 +65,7 @@ const cacheable = (handler) => async (params, { era }) => ({
 
 /** By method. A handler takes the request's params and the `call`. */
 const HANDLERS = {
-  "tools/list": cacheable(paged("tools", SERVED_TOOLS.map((one) => ({ inputSchema: { type: "object" }, ...listing(one) })))),
+  "tools/list": cacheable(paged("tools", SERVED_TOOLS.map(toolListing))),
   "prompts/list": cacheable(paged("prompts", prompts.map(listing))),
   "resources/list": cacheable(paged("resources", resources.map(listing))),
   "resources/templates/list": cacheable(paged("resourceTemplates", PARSED_TEMPLATES.map(listing))),
@@ -93,15 +95,14 @@ const CAPABILITIES = {
   resources: { listChanged: true, subscribe: true },
   completions: {},
   logging: {},
-  ...(taskStore && { tasks: { list: {}, cancel: {}, requests: { tools: { call: {} } } } }),
+  ...(TASK_OPTIONS && { tasks: { list: {}, cancel: {}, requests: { tools: { call: {} } } } }),
 };
 
 const OPTIONS = {
   ...sdk.OPTIONS,
   ...SERVER.options(["instructions"], SERVER_OPTIONS),
   capabilities: CAPABILITIES,
-  // With a store, the SDK serves tasks/get, tasks/result, tasks/list and tasks/cancel.
-  ...(taskStore && { taskStore }),
+  ...TASK_OPTIONS,
   // This is the one cacheable result that the SDK writes.
   ...(sdk.offers.modern && { cacheHints: { "server/discover": caching } }),
 };

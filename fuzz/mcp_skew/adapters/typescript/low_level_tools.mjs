@@ -1,36 +1,18 @@
 // The tools of the mode `low-level`. On this level the author checks the arguments and chooses the error codes.
 
-import { setTimeout as sleep } from "node:timers/promises";
-
 import { census } from "./census.mjs";
 import { TOOLS, omissions } from "./declared.mjs";
 import * as handlers from "./handlers.mjs";
 import { sdk } from "./sdk.mjs";
+import { TASK_OPTIONS, startTask } from "./tasks.mjs";
 
-const { asking, isExpressible, notifying, publish, raising, rejecting, say, sayAsJson } = handlers;
+const { asking, complaint, isExpressible, notifying, publish, raising, rejecting, reporting, sayAsJson } = handlers;
 
 const METHOD_NOT_FOUND = -32601;
 const INVALID_PARAMS = -32602;
 const LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 const FIRST_REVISION_WITH = { audio: "2025-03-26", resource_link: "2025-06-18" };
-const ASKING = ["ask_user", "ask_both"];
-// Long enough for a client to see the task at work, and to cancel it.
-const ERRAND_MS = 100;
-
-/** One for all sessions, as in the SDK's example. Undefined in a release with no tasks. */
-export const taskStore = await sdk.taskStore();
-
-const complaint = (text) => ({ ...say(text), isError: true });
-
-/** What goes wrong in a tool belongs in its result, but for the protocol error that it is declared to raise. */
-const reporting = (handler, declared) => async (given, call) => {
-  try {
-    return await handler(given, call);
-  } catch (error) {
-    if (declared && error.code === declared.code) throw error;
-    return complaint(error.message);
-  }
-};
+const ASKING = ["ask_user", "ask_both", "enquiry"];
 
 async function log(call, params) {
   const least = call.era === "modern" ? sdk.requestedLevel(call) : call.client.level;
@@ -54,20 +36,6 @@ const returning = ({ result }) => (_given, call) => {
   return result;
 };
 
-const runningAsTask = ({ task: { statusMessage, ...lifetime }, result }) => async (_given, { ctx, isTask }) => {
-  if (!isTask) return result;
-  const store = ctx.taskStore;
-  const task = await store.createTask(lifetime);
-  async function work() {
-    await store.updateTaskStatus(task.taskId, "working", statusMessage);
-    await sleep(ERRAND_MS);
-    await store.storeTaskResult(task.taskId, "completed", result);
-  }
-  // The store refuses the result of a task that was cancelled, and a client that has gone cannot be told.
-  work().catch(() => {});
-  return { task: { ...task } };
-};
-
 function omitted(_given, { notifier }) {
   // The SDK's notifier takes no more than the URI.
   if (notifier) for (const one of TOOLS.at("announce", "announces").parts()) one.at("params").omit("_meta");
@@ -81,8 +49,8 @@ function handlerOf(tool) {
   const written = { echo, nap, count, omitted, census: () => sayAsJson(census()) };
   if (name in written) return written[name];
   if (value.inputSchema || value.transient || !isExpressible(value)) return undefined;
+  if (value.task && !TASK_OPTIONS) return undefined;
   if (value.asks) return ASKING.includes(name) ? reporting(asking(tool, sdk.askOnLowLevel)) : undefined;
-  if (value.task) return taskStore && runningAsTask(value);
   // This one is left to the SDK, to see what it makes of an exception.
   if (value.raises) return raising(value.raises);
   if (value.complains) return () => complaint(value.complains);
@@ -103,12 +71,15 @@ export function callTool({ name, arguments: sent = {}, task, _meta }, call) {
   if (!handler) throw new sdk.ProtocolError(INVALID_PARAMS, "Unknown tool");
   const tool = TOOLS.value[name];
   // A server that declares no tasks serves such a request as any other.
-  const isTask = Boolean(taskStore && task);
-  if (isTask && !tool.task) throw new sdk.ProtocolError(METHOD_NOT_FOUND, "The tool does not run as a task");
+  const isTask = Boolean(TASK_OPTIONS && task);
+  const support = tool.execution?.taskSupport ?? "forbidden";
+  if (support === (isTask ? "forbidden" : "required")) {
+    throw new sdk.ProtocolError(METHOD_NOT_FOUND, `For this tool a task is ${support}`);
+  }
   const given = {};
   for (const [key, schema] of Object.entries(tool.inputSchema?.properties ?? {})) {
     given[key] = Object.hasOwn(sent, key) ? sent[key] : schema.default;
     if (!IS_OF_TYPE[schema.type](given[key])) return complaint(`The argument ${key} must be of type ${schema.type}.`);
   }
-  return handler(given, { ...call, meta: _meta, isTask });
+  return isTask ? startTask(tool, handler, call) : handler(given, { ...call, meta: _meta });
 }

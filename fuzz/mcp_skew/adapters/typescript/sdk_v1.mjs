@@ -59,26 +59,26 @@ export const LOG_MEMBERS = ["level", "data", "logger", "_meta"];
 
 export const log = ({ server, ctx }, params) => server.sendLoggingMessage(params, ctx.sessionId);
 
-export const ask = async ({ server, ctx }, tool, finish) => finish(await sendQuestions(server, ctx.requestId, tool));
+export async function ask({ server, ctx, taskId }, tool, finish) {
+  const related = taskId ? { relatedTask: { taskId } } : { relatedRequestId: ctx.requestId };
+  return finish(await sendQuestions(server, related, tool));
+}
 
 export const askOnLowLevel = ask;
 
+const REQUESTS = new Map(types.ClientRequestSchema.options.map((schema) => [schema.shape.method.value, schema]));
+
 /** Set the low-level handler of a method, which the SDK knows by the schema of its request. */
-export const handle = (server, method, handler) => server.setRequestHandler(requestSchemas().get(method), handler);
-
-let byMethod;
-
-function requestSchemas() {
-  byMethod ??= new Map(types.ClientRequestSchema.options.map((schema) => [schema.shape.method.value, schema]));
-  return byMethod;
-}
+export const handle = (server, method, handler) => server.setRequestHandler(REQUESTS.get(method), handler);
 
 export const notFound = (uri) => new ProtocolError(-32002, "Resource not found", { uri });
 
-/** The SDK's store of tasks; undefined in a release with none. */
-export async function taskStore() {
+/** The options by which a server keeps tasks; undefined in a release with none. */
+export async function taskOptions() {
   const path = "experimental/tasks/stores/in-memory";
-  return hasPart(path) ? new (await part(path)).InMemoryTaskStore() : undefined;
+  if (!hasPart(path)) return undefined;
+  const { InMemoryTaskMessageQueue, InMemoryTaskStore } = await part(path);
+  return { taskStore: new InMemoryTaskStore(), taskMessageQueue: new InMemoryTaskMessageQueue() };
 }
 
 export async function serveStdio(build) {

@@ -54,9 +54,18 @@ function inputRequest({ method, params }, form, era) {
   return inputRequired.elicitUrl(era === "modern" ? withoutId : params);
 }
 
-function answerTo(key, responses, form) {
-  if (!form || responses[key].action !== "accept") return responses[key];
-  const content = acceptedContent(responses, key, form);
+const validators = new Map();
+
+/** Compiling one is slow, so it waits for its first use. */
+function validatorOf(requestedSchema) {
+  if (!validators.has(requestedSchema)) validators.set(requestedSchema, core.fromJsonSchema(requestedSchema));
+  return validators.get(requestedSchema);
+}
+
+/** The SDK leaves it to the handler to have a filled form checked. */
+function answerTo(key, { params }, responses, form) {
+  if (!params?.requestedSchema || responses[key].action !== "accept") return responses[key];
+  const content = acceptedContent(responses, key, form ?? validatorOf(params.requestedSchema));
   if (!content) throw new Error("The answer does not fit the form.");
   return { ...responses[key], content };
 }
@@ -71,14 +80,15 @@ export async function ask({ server, ctx, era }, { asks, concludes, form, keepsSt
     const inputRequests = Object.fromEntries(questions.map(([key, one]) => [key, inputRequest(one, form, era)]));
     return inputRequired({ inputRequests, requestState });
   }
-  if (concludes && era !== "modern") await conclude(server, id, concludes);
-  return finish(Object.fromEntries(questions.map(([key]) => [key, answerTo(key, inputResponses, form)])));
+  if (concludes && era !== "modern") await conclude(server, { relatedRequestId: id }, concludes);
+  const answers = questions.map(([key, one]) => [key, answerTo(key, one, inputResponses, form)]);
+  return finish(Object.fromEntries(answers));
 }
 
 /** In the handshake era this sends the requests itself, which is the SDK's other way to ask. */
 export async function askOnLowLevel(call, tool, finish) {
   if (call.era === "modern") return ask(call, tool, finish);
-  return finish(await sendQuestions(call.server, call.ctx.mcpReq.id, tool));
+  return finish(await sendQuestions(call.server, { relatedRequestId: call.ctx.mcpReq.id }, tool));
 }
 
 export const handle = (server, method, handler) => server.setRequestHandler(method, handler);
@@ -86,7 +96,7 @@ export const handle = (server, method, handler) => server.setRequestHandler(meth
 export const notFound = (uri) => new core.ResourceNotFoundError(uri);
 
 /** 2.x has no tasks of 2025-11-25, only the extension that took their place. */
-export function taskStore() {}
+export function taskOptions() {}
 
 export async function serveStdio(build) {
   (await load("@modelcontextprotocol/server/stdio")).serveStdio(build);

@@ -33,7 +33,7 @@ export const LOG_MEMBERS = [...final.LOG_MEMBERS, "_meta"];
 export const log = ({ server, ctx }, params) => server.sendLoggingMessage(params, ctx.sessionId);
 
 export const ask = async ({ server, ctx }, tool, finish) =>
-  finish(await sendQuestions(server, requestOf(ctx).id, tool));
+  finish(await sendQuestions(server, { relatedRequestId: requestOf(ctx).id }, tool));
 
 export const askOnLowLevel = ask;
 
