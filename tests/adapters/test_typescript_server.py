@@ -46,11 +46,17 @@ TEMPLATES = {
 }
 BARE_ORIGIN = "resource:https://docs.invalid | fails"
 NO_ARGUMENTS = {"prompt:review | fails", "tool:stock | fails", "tool:nap | fails"}
-DEPARTURES = {OLDEST: {*TEMPLATES, BARE_ORIGIN, *NO_ARGUMENTS}, V1: {*TEMPLATES, BARE_ORIGIN}, V2: TEMPLATES}
+# It also expands an expression with several variables without encoding them.
+EVERY_RELEASE = {*TEMPLATES, f"{OTHER_DATA} | text beyond printable ASCII"}
+DEPARTURES = {
+    OLDEST: {*EVERY_RELEASE, BARE_ORIGIN, *NO_ARGUMENTS},
+    V1: {*EVERY_RELEASE, BARE_ORIGIN},
+    V2: EVERY_RELEASE,
+}
 
 TASKS = {name for name, tool in declaration().tools.items() if "task" in tool}
 NEVER = {
-    *(f"/server/{name}" for name in ("logLevel", "numbers", "results")),
+    *(f"/server/{name}" for name in ("logLevel", "methods", "numbers", "results")),
     *(f"/tools/announce/announces/{index}/params/_meta" for index in range(4)),
     *(f"/tools/{name}" for name in TASKS),
     "/templates/point",
@@ -61,6 +67,7 @@ OMISSIONS = {
         *NEVER,
         *("/server/caching", "/tools/route", "/tools/noted/icons"),
         *("/prompts/review/icons", "/prompts/review/_meta"),
+        *("/prompts/consult", "/templates/consult"),
     },
     V2: {*NEVER, "/tools/diary/notifies/0/params/_meta"},
 }

@@ -55,4 +55,4 @@ export const [SERVER, TOOLS, RESOURCES, TEMPLATES, PROMPTS] = [
 ].map(read);
 
 // Every number is a double, and the SDK has no log of its own with a level to set.
-SERVER.omit("numbers", "logLevel", "methods");
+SERVER.omit("numbers", "logLevel");

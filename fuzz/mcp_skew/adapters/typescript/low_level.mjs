@@ -18,9 +18,9 @@ const LISTED = [...MEMBERS, "uri", "uriTemplate", "arguments", "inputSchema", "e
 
 const { serverInfo, capabilities: ownCapabilities, results, caching } = SERVER.value;
 
-const lasting = (items) => items.parts().filter((item) => !item.value.transient || item.omit());
-const [resources, prompts] = [RESOURCES, PROMPTS].map(lasting);
-const matchers = PARSED_TEMPLATES.map((template) => [template, new sdk.UriTemplate(template.value.uriTemplate)]);
+const plain = (items) => items.filter((item) => !(item.value.transient || item.value.asks) || item.omit());
+const [resources, prompts, templates] = [RESOURCES.parts(), PROMPTS.parts(), PARSED_TEMPLATES].map(plain);
+const matchers = templates.map((template) => [template, new sdk.UriTemplate(template.value.uriTemplate)]);
 
 function refuse(message) {
   throw new sdk.ProtocolError(INVALID_PARAMS, message);
@@ -49,7 +49,7 @@ async function complete({ ref, argument, context }) {
   const item =
     ref.type === "ref/prompt"
       ? promptNamed(ref.name)
-      : ([...PARSED_TEMPLATES, ...resources].find(hasUri) ?? refuse("Unknown resource"));
+      : ([...templates, ...resources].find(hasUri) ?? refuse("Unknown resource"));
   const values = (await completer(item, argument.name)?.(argument.value, context)) ?? [];
   const total = values.length;
   return { completion: { values: values.slice(0, MOST_COMPLETIONS), total, hasMore: total > MOST_COMPLETIONS } };
@@ -68,7 +68,7 @@ const HANDLERS = {
   "tools/list": cacheable(paged("tools", SERVED_TOOLS.map(toolListing))),
   "prompts/list": cacheable(paged("prompts", prompts.map(listing))),
   "resources/list": cacheable(paged("resources", resources.map(listing))),
-  "resources/templates/list": cacheable(paged("resourceTemplates", PARSED_TEMPLATES.map(listing))),
+  "resources/templates/list": cacheable(paged("resourceTemplates", templates.map(listing))),
   "resources/read": cacheable(readResource),
   "prompts/get": marked(getPrompt),
   "completion/complete": marked(complete),
@@ -108,6 +108,10 @@ const OPTIONS = {
 };
 if (!sdk.offers.modern) SERVER.omit("caching");
 
+const OWN_PARAMS = sdk.z.object({ text: sdk.z.string() });
+const OWN_METHODS = sdk.handleOwn ? Object.keys(SERVER.value.methods) : [];
+if (!sdk.handleOwn) SERVER.omit("methods");
+
 /** A new server. `era` and `notifier` are the SDK's, where it has them. */
 export function build({ era, notifier } = {}) {
   const server = new sdk.Server(serverInfo, OPTIONS);
@@ -116,5 +120,6 @@ export function build({ era, notifier } = {}) {
   for (const [method, handler] of Object.entries(era === "modern" ? HANDLERS : HANDSHAKE_ERA_HANDLERS)) {
     sdk.handle(server, method, ({ params = {} }, ctx) => handler(params, { server, ctx, era, notifier, client }));
   }
+  for (const method of OWN_METHODS) sdk.handleOwn(server, method, OWN_PARAMS, ({ text }) => ({ text }));
   return server;
 }

@@ -48,7 +48,7 @@ function handlerOf(tool) {
   const { echo, nap, count } = handlers;
   const written = { echo, nap, count, omitted, census: () => sayAsJson(census()) };
   if (name in written) return written[name];
-  if (value.inputSchema || value.transient || !isExpressible(value)) return undefined;
+  if (value.inputSchema || name === "detach" || value.transient || !isExpressible(value)) return undefined;
   if (value.task && !TASK_OPTIONS) return undefined;
   if (value.asks) return ASKING.includes(name) ? reporting(asking(tool, sdk.askOnLowLevel)) : undefined;
   // This one is left to the SDK, to see what it makes of an exception.

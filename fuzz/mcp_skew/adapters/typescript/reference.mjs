@@ -12,8 +12,9 @@ import { completer, render } from "./prompts.mjs";
 import { MEMBERS, PARSED_TEMPLATES, read, readTemplate } from "./resources.mjs";
 import { sdk } from "./sdk.mjs";
 import { Shelf } from "./shelf.mjs";
-import { LASTING_TOOLS, addExtraTool } from "./tools.mjs";
+import { LASTING_TOOLS, TRANSIENT_TOOLS } from "./tools.mjs";
 
+const INVALID_PARAMS = -32602;
 const CACHEABLE = [
   "server/discover",
   "tools/list",
@@ -22,6 +23,13 @@ const CACHEABLE = [
   "resources/templates/list",
   "resources/read",
 ];
+
+/** What `finish` gives, once the client has answered any questions of a prompt or a template. */
+function afterAsking({ value }, call, finish) {
+  if (!value.asks) return finish();
+  if (call.era !== "modern") throw new sdk.ProtocolError(INVALID_PARAMS, "The revision lacks what this item needs.");
+  return sdk.ask(call, value, finish);
+}
 
 // Each of the next three gives a function that registers one item on a server.
 
@@ -35,8 +43,10 @@ function templateRegistrar(template) {
   const complete = Object.fromEntries(Object.keys(completes).map((name) => [name, completer(template, name)]));
   const matcher = new sdk.ResourceTemplate(uriTemplate, { list: undefined, complete });
   const metadata = template.pick(MEMBERS);
-  const handler = async (uri, variables) => readTemplate(template, uri.href, variables);
-  return (server) => sdk.resource(server, template.name, matcher, metadata, handler);
+  return (server, serving) =>
+    sdk.resource(server, template.name, matcher, metadata, async (uri, variables, ctx) =>
+      afterAsking(template, { ...serving, ctx }, () => readTemplate(template, uri.href, variables)),
+    );
 }
 
 function promptRegistrar(prompt) {
@@ -45,7 +55,9 @@ function promptRegistrar(prompt) {
     const fields = prompt.at("arguments").parts().map((one) => [one.value.name, argumentSchema(prompt, one)]);
     config.argsSchema = promptSchema(sdk.z.object(Object.fromEntries(fields)));
   }
-  return (server) => sdk.prompt(server, prompt.name, config, (given) => render(prompt, given));
+  if (!prompt.value.asks) return (server) => sdk.prompt(server, prompt.name, config, (given) => render(prompt, given));
+  return (server, serving) =>
+    sdk.prompt(server, prompt.name, config, (ctx) => afterAsking(prompt, { ...serving, ctx }, () => render(prompt)));
 }
 
 function argumentSchema(prompt, argument) {
@@ -57,16 +69,17 @@ function argumentSchema(prompt, argument) {
 }
 
 const lasting = (items) => items.parts().filter(({ value }) => !value.transient);
+const isOffered = (item) => !item.value.asks || sdk.offers.modern || item.omit();
 
 const LASTING = [
   ...LASTING_TOOLS,
   ...lasting(RESOURCES).map(resourceRegistrar),
-  ...PARSED_TEMPLATES.map(templateRegistrar),
-  ...lasting(PROMPTS).map(promptRegistrar),
+  ...PARSED_TEMPLATES.filter(isOffered).map(templateRegistrar),
+  ...lasting(PROMPTS).filter(isOffered).map(promptRegistrar),
 ];
 
 const EXTRA = {
-  tool: addExtraTool,
+  tools: TRANSIENT_TOOLS,
   resource: resourceRegistrar(RESOURCES.at("extra")),
   prompt: promptRegistrar(PROMPTS.at("extra")),
 };
@@ -78,8 +91,8 @@ if (SERVER_OPTIONS.includes("cacheHints")) {
 } else {
   SERVER.omit("caching");
 }
-// The SDK writes the results of the lists itself.
-SERVER.omit("results");
+// The SDK writes the results of the lists itself, and a method of one's own takes a low-level handler.
+SERVER.omit("results", "methods");
 
 /** A new server. `era` and `notifier` are the SDK's, where it has them. */
 export function build({ era, notifier } = {}) {

@@ -14,6 +14,7 @@ export function read(resource) {
 }
 
 export function readTemplate({ name, value }, uri, variables) {
+  if (value.raises) throw sdk.notFound(uri);
   // The SDK gives an exploded variable with one value as that value.
   const given = name === "branch" ? { steps: [variables.steps].flat() } : variables;
   const text = name === "note" ? `Note: ${given.name}` : JSON.stringify(given);

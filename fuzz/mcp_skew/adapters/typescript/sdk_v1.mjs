@@ -71,6 +71,11 @@ const REQUESTS = new Map(types.ClientRequestSchema.options.map((schema) => [sche
 /** Set the low-level handler of a method, which the SDK knows by the schema of its request. */
 export const handle = (server, method, handler) => server.setRequestHandler(REQUESTS.get(method), handler);
 
+/** Serve a method that the protocol lacks. Its handler gets the params. */
+export function handleOwn(server, method, params, handler) {
+  server.setRequestHandler(z.object({ method: z.literal(method), params }), (request) => handler(request.params));
+}
+
 export const notFound = (uri) => new ProtocolError(-32002, "Resource not found", { uri });
 
 /** The options by which a server keeps tasks; undefined in a release with none. */

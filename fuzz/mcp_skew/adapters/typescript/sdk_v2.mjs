@@ -93,6 +93,9 @@ export async function askOnLowLevel(call, tool, finish) {
 
 export const handle = (server, method, handler) => server.setRequestHandler(method, handler);
 
+/** Serve a method that the protocol lacks. Its handler gets the params. */
+export const handleOwn = (server, method, params, handler) => server.setRequestHandler(method, { params }, handler);
+
 export const notFound = (uri) => new core.ResourceNotFoundError(uri);
 
 /** 2.x has no tasks of 2025-11-25, only the extension that took their place. */

@@ -47,6 +47,9 @@ export function handle(server, method, handler) {
   }
 }
 
+// The way to serve a method of one's own changed too often to follow.
+export const handleOwn = undefined;
+
 export const notFound = (uri) => new ProtocolError(-32002, "Resource not found", { uri });
 
 export async function serveStdio(build) {

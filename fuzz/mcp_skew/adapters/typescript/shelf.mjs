@@ -8,15 +8,15 @@ let startsFull = false;
 export class Shelf {
   #server;
   #registrars;
-  #tool;
+  #tools;
   #removable = [];
 
-  /** `registrars` has a function for the `tool`, the `resource` and the `prompt`, which gives the SDK's handle. */
+  /** `registrars` has functions for the `tools`, the `resource` and the `prompt`. Each gives the SDK's handle. */
   constructor(server, serving, registrars) {
     this.#server = server;
     this.#registrars = registrars;
-    this.#tool = registrars.tool(server, serving);
-    this.#tool.disable();
+    this.#tools = registrars.tools.map((register) => register(server, serving));
+    for (const tool of this.#tools) tool.disable();
     if (startsFull) this.#fill();
   }
 
@@ -31,7 +31,7 @@ export class Shelf {
   }
 
   #fill() {
-    this.#tool.enable();
+    for (const tool of this.#tools) tool.enable();
     const prompt = this.#registrars.prompt(this.#server);
     // The prompt is changed and changed back, so that it is as declared only if the last update works.
     prompt.update({ description: "A draft.", enabled: false });
@@ -40,7 +40,7 @@ export class Shelf {
   }
 
   #empty() {
-    this.#tool.disable();
+    for (const tool of this.#tools) tool.disable();
     for (const handle of this.#removable.splice(0)) handle.remove();
   }
 }

@@ -15,6 +15,12 @@ function aboutRequest(_given, { meta = {} }) {
   return sayAsJson(Object.fromEntries(Object.entries(meta).filter(([key]) => !FOR_THE_SDK.test(key))));
 }
 
+function detach(_given, { ctx }) {
+  // The SDK gives a handler this only where the stream can be resumed.
+  (ctx.closeSSEStream ?? ctx.http?.closeSSE)?.();
+  return TOOLS.value.detach.result;
+}
+
 /** Some omissions show only to a handler. */
 function omitted(_given, call) {
   // Early releases keep a request's `_meta` from it, and so the token for progress.
@@ -62,10 +68,12 @@ function shelving({ value }) {
 /** For a tool with no arguments. Undefined if this release cannot have it. */
 function plainHandler(tool) {
   const { name, value } = tool;
-  const written = { about_request: aboutRequest, census: () => sayAsJson(census()), omitted };
+  const written = { about_request: aboutRequest, detach, census: () => sayAsJson(census()), omitted };
   if (name in written) return written[name];
   // Tasks are left to the mode `low-level`, as each case that starts one costs a process.
-  if (value.task || !isExpressible(value) || (value.transient && !HAS_HANDLES)) return undefined;
+  if (value.task || !isExpressible(value)) return undefined;
+  // A tool with arguments needs a zod schema, in typed_tools.mjs.
+  if (value.inputSchema) return undefined;
   if (value.asks) return asking(tool, sdk.ask, FORMS[name]);
   // The message of any exception is shown to the client, so the SDK has no error of its own for that.
   if (value.raises || value.complains) return raising(value.raises ?? value.complains);
@@ -78,7 +86,7 @@ function plainHandler(tool) {
 function registrar(tool) {
   const typed = tool.name === "shelve" ? shelving(tool) : TYPED[tool.name];
   const { input, output, handler } = typed ?? { handler: plainHandler(tool) };
-  if (!handler) return void tool.omit();
+  if (!handler || (tool.value.transient && !HAS_HANDLES)) return void tool.omit();
   const config = tool.options(MEMBERS, TOOL_OPTIONS);
   if (input) config.inputSchema = toolSchema(input);
   if (!TOOL_OPTIONS.includes("outputSchema")) tool.omit("outputSchema");
@@ -90,7 +98,7 @@ function registrar(tool) {
   };
 }
 
-const isLasting = ({ value }) => !value.transient;
+const registrars = (isWanted) => TOOLS.parts().filter(isWanted).map(registrar).filter(Boolean);
 
-export const LASTING_TOOLS = TOOLS.parts().filter(isLasting).map(registrar).filter(Boolean);
-export const addExtraTool = registrar(TOOLS.at("extra"));
+export const LASTING_TOOLS = registrars(({ value }) => !value.transient);
+export const TRANSIENT_TOOLS = registrars(({ value }) => value.transient);

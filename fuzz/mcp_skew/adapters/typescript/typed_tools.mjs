@@ -2,6 +2,7 @@
 //
 // Some schemas are raw shapes and others are zod objects, as authors write both.
 
+import { TEMPLATES, TOOLS } from "./declared.mjs";
 import { HAS_ANY_OUTPUT, TOOL_OPTIONS } from "./features.mjs";
 import { clamp, count, echo, nap, say, sayAsJson } from "./handlers.mjs";
 import { sdk } from "./sdk.mjs";
@@ -19,9 +20,11 @@ const record = (value) => ({
   ...(TOOL_OPTIONS.includes("outputSchema") && { structuredContent: value }),
 });
 
+const sum = (a, b) => clamp(BigInt(a) + BigInt(b), -MAX_SUM, MAX_SUM);
+
 const add = {
   input: { a: integer(), b: integer() },
-  handler: ({ a, b }) => say(String(clamp(BigInt(a) + BigInt(b), -MAX_SUM, MAX_SUM))),
+  handler: ({ a, b }) => say(String(sum(a, b))),
 };
 
 const stock = {
@@ -136,6 +139,30 @@ const series = {
   },
 };
 
+const tally = {
+  input: z.object({ counts: z.record(z.string(), integer()), from: integer().default(0) }),
+  handler({ counts, from }) {
+    // Written by hand, as JSON.stringify takes no BigInt.
+    const members = Object.entries(counts).map(([name, one]) => `${JSON.stringify(name)}:${sum(from, one)}`);
+    return say(`{${members.join(",")}}`);
+  },
+};
+
+const spot = {
+  input: z.object({ at: z.array(integer()).length(2), name: z.string().nullable().default(null) }),
+  handler: record,
+};
+
+const locate = {
+  input: z.object({ template: z.enum(TOOLS.value.locate.inputSchema.properties.template.enum), value: z.string() }),
+  handler({ template, value }) {
+    const { uriTemplate } = TEMPLATES.value[template];
+    const names = [...uriTemplate.matchAll(/(\w+)(\*?)[,}]/g)];
+    const variables = names.map(([, name, exploded]) => [name, exploded ? [value, value] : value]);
+    return say(new sdk.UriTemplate(uriTemplate).expand(Object.fromEntries(variables)));
+  },
+};
+
 /** By name: the `input`, any `output`, and the `handler`. False for one that this release cannot have. */
 export const TYPED = {
   echo: { input: { text: z.string() }, handler: echo },
@@ -147,12 +174,16 @@ export const TYPED = {
   route,
   parcel,
   tree: { input: Tree, output: Tree, handler: record },
+  subtree: { input: z.object({ node: Node }), output: Node, handler: ({ node }) => record(node) },
   figure: { input: Figure, output: Figure, handler: record },
   booking,
   octets,
   limits,
   anything,
   series,
+  tally,
+  spot,
+  locate,
 };
 
 /** The forms that are declared as a type, by the name of the tool that asks. */
@@ -161,5 +192,10 @@ export const FORMS = {
     dish: z.string().describe("What to cook."),
     guests: integer().min(1).max(8).default(2),
     spicy: z.boolean().default(false),
+    note: z.string().optional(),
+  }),
+  ask_choice: z.object({
+    seat: z.enum(["aisle", "window"]),
+    meals: z.array(z.enum(["lunch", "dinner"])).default(["lunch"]),
   }),
 };
