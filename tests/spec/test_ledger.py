@@ -78,11 +78,9 @@ def claims(rule):
 
 
 def test_a_rule_claims_only_a_keyword_that_a_clause_has():
-    named = {name for entry in entries() for name in entry.rules}
     unfounded = [
         (rule.name, revision, transport, level)
         for rule in RULES.values()
-        if rule.name in named
         for revision, transport, level in claims(rule)
         if not any(
             rule.name in entry.rules
