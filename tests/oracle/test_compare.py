@@ -426,3 +426,13 @@ def test_a_saved_change_describes_each_target_at_its_place():
 def test_an_outcome_survives_pickling():
     one = on_stdio(CALL, LOG, saying())
     assert {pickle.loads(pickle.dumps(one))} == {one}
+
+
+def test_a_page_for_a_cursor_that_is_ignored_repeats_no_item():
+    def twice(*names):
+        (first,) = pages("tools/list", "tools", [{"name": name} for name in names])
+        asked = first[0] | {"id": 2, "params": {"cursor": "unknown"}}
+        return listing([first, (asked, first[1] | {"id": 2})])
+
+    assert [one.where for one in differences(twice("x", "y"), twice("w", "x", "y"))] == ["tool:w"]
+    assert [one.where for one in differences(twice("x"), twice("x", "x"))] == ["tool:(item 2)"]

@@ -241,23 +241,28 @@ def _lists(view: ServerView) -> Iterator[tuple[str, Json]]:
             continue
         # A page that was asked for twice is read once.
         by_cursor = {encode(_cursor(x)): x.result for x in reversed(pages)}
+        chain, is_complete = _from_the_first(by_cursor)
         named: dict[str, Json] = {}
-        for page in reversed(by_cursor.values()):
+        for cursor, page in sorted(reversed(by_cursor.items()), key=lambda pair: pair[0] not in chain):
+            # A server may ignore a cursor that it never gave out, and list the same items again.
+            earlier = () if cursor in chain else set(named)
             for item in items(page, member):
                 name = get(item, LISTED[method][1])
-                is_new = isinstance(name, str) and name not in named
-                named[name if is_new else f"(item {len(named) + 1})"] = item
-        yield method, {"complete": _reaches_the_end(by_cursor), "items": named}
+                if not (isinstance(name, str) and name in earlier):
+                    is_new = isinstance(name, str) and name not in named
+                    named[name if is_new else f"(item {len(named) + 1})"] = item
+        yield method, {"complete": is_complete, "items": named}
 
 
 def _cursor(exchange: Exchange) -> Json:
     return None if (cursor := exchange.param("cursor")) is ABSENT else cursor
 
 
-def _reaches_the_end(by_cursor: dict[bytes, Json]) -> bool:
-    """True if the pages lead from the first to one that names no next."""
-    left, cursor = dict(by_cursor), None
-    while (page := left.pop(encode(cursor), None)) is not None:
-        if not isinstance(cursor := page.get("nextCursor"), str):
-            return True
-    return False
+def _from_the_first(by_cursor: dict[bytes, Json]) -> tuple[set[bytes], bool]:
+    """The cursors of the pages that the first leads to, and whether the last of those names no next."""
+    chain, cursor = set[bytes](), None
+    while (key := encode(cursor)) in by_cursor and key not in chain:
+        chain.add(key)
+        if not isinstance(cursor := by_cursor[key].get("nextCursor"), str):
+            return chain, True
+    return chain, False
