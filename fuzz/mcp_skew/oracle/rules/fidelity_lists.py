@@ -1,7 +1,7 @@
 """What the reference declares of itself and its items is what a client is told."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 
 from hypothesis_mcp.catalog import own_defs
@@ -163,22 +163,31 @@ def _disagreements(member: str, as_text: bytes) -> list[tuple[str, Departure]]:
     declared, examples, listed = parse(as_text)
     if not isinstance(listed, dict):
         return [("is lost", Departure((), declared, ABSENT))]
-    shapes, found = Shapes(own_defs(declared)), dict[str, Departure]()
-    valid = [*islice(shapes.variants(declared), _MOST_VALUES), *examples]
-    for value in (
-        one for one in valid if not has_unnamed_members(declared, one) and not fit(declared, one).flaws
-    ):
-        # A result has its defaults filled in, so its schema may require them. A format may become a pattern.
-        is_owed = member == "inputSchema" and has_canonical_formats(declared, value)
-        if is_owed and (flaws := fit(listed, value).flaws):
+    (valid, invalid), found = _witnesses(encode([declared, examples])), dict[str, Departure]()
+    # A result has its defaults filled in, so its schema may require them.
+    for value in valid if member == "inputSchema" else ():
+        if flaws := fit(listed, value).flaws:
             found.setdefault("refuses a valid value", Departure((), {"accepts": value}, flaws[0].message))
-        for mutant in islice(shapes.mutants(declared, value), _MOST_VALUES):
-            if fit(declared, mutant.value).flaws and not fit(listed, mutant.value).flaws:
-                found.setdefault("accepts an invalid value", Departure((), {"refuses": mutant.value}, listed))
+    for value in (one for one in invalid if not fit(listed, one).flaws):
+        found.setdefault("accepts an invalid value", Departure((), {"refuses": value}, listed))
     for path, note in _notes(declared) if member == "inputSchema" else ():
         if not same(note, get(listed, *path)):
             found.setdefault(f"loses or alters a {path[-1]}", Departure(path, note, get(listed, *path)))
     return list(found.items())
+
+
+@cache
+def _witnesses(as_text: bytes) -> tuple[list[Json], list[Json]]:
+    """Values that a declared schema accepts, and one that it refuses for each of its constraints."""
+    declared, examples = parse(as_text)
+    shapes, invalid = Shapes(own_defs(declared)), dict[tuple[str, str], Json]()
+    values = (*islice(shapes.variants(declared), _MOST_VALUES), *examples)
+    valid = [one for one in values if not has_unnamed_members(declared, one) and not fit(declared, one).flaws]
+    for mutant in (mutant for value in valid for mutant in shapes.mutants(declared, value)):
+        invalid.setdefault((mutant.pointer, mutant.kind), mutant.value)
+    # An SDK may write a format as a pattern.
+    canonical = [one for one in valid if has_canonical_formats(declared, one)]
+    return canonical, [one for one in invalid.values() if fit(declared, one).flaws]
 
 
 def _notes(schema: Json) -> Iterator[tuple[Path, Json]]:
