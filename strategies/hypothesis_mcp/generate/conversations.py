@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.compiler import Compiler
 from hypothesis_mcp.generate.interruptions import (
+    cancelled_slow_calls,
     drawn_interruptions,
     misaddressed_answers,
     racing_cancellations,
@@ -35,8 +36,9 @@ def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
     for part in (_writes, _lists, _subscriptions, log_levels, tasks, swept_openings, unwanted_changes):
         yield from part(scenes)
     yield racing_cancellations(scenes)
-    for varied in (swept_interruptions, misaddressed_answers):
-        yield from list(varied(scenes))[every]
+    # Whatever its share of the interruptions, each revision cancels a call that is running.
+    yield from dict.fromkeys([*list(swept_interruptions(scenes))[every], *cancelled_slow_calls(scenes)])
+    yield from list(misaddressed_answers(scenes))[every]
     yield from round_trips(scenes, every)
 
 

@@ -216,6 +216,12 @@ def _interruptions(s: Scenes, transport: str) -> list[Interruption]:
     return [one for one in own if one is not Interruption.DELETE or (transport == "http" and not s.modern)]
 
 
+def cancelled_slow_calls(s: Scenes) -> Iterator[Case]:
+    """The sweep's plainest cancellations, without which nothing shows how a cancelled request ends."""
+    scenario = Scenario(Operation.SLOW_CALL, Interruption.CANCEL, Timing.UNDER_WAY, _IDS[:1])
+    return (_case(s, scenario, request, "stdio") for request in _requests(s).get(scenario.operation, ()))
+
+
 def swept_interruptions(s: Scenes, transport: str = "stdio") -> Iterator[Case]:
     requests = _requests(s)
     kinds = [
