@@ -1,4 +1,5 @@
 import json
+import math
 import shlex
 import sys
 from dataclasses import replace
@@ -13,6 +14,7 @@ from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Accepted, Baselined
 from mcp_skew.report import as_json, html, junit, markdown
 from mcp_skew.report.terminal import print_report
+from mcp_skew.search import mode_runs
 
 CONFIRMED = finding("a")
 UNCONFIRMED = replace(finding("b"), standing="unconfirmed")
@@ -97,7 +99,12 @@ def run_on(tmp_path, monkeypatch):
 
 
 @pytest.mark.live
-def test_a_budget_stops_a_long_search_and_leaves_the_baseline_alone(run_on, tmp_path):
+def test_a_budget_stops_a_long_search_and_leaves_the_baseline_alone(run_on, tmp_path, monkeypatch):
+    # On a busy machine the budget could end in the probe, which is the next test's subject.
+    def start_targets(plan, workers, start=mode_runs.start_targets):
+        return start(replace(plan, deadline=math.inf), workers)
+
+    monkeypatch.setattr(mode_runs, "start_targets", start_targets)
     (tmp_path / "b.toml").write_text(f"format = 1\n[findings.{CONFIRMED.id}]\n")
     status, stored = run_on("quiet", "--cases", "10000000", "--budget", "10", "--baseline", "b.toml")
     (played,) = stored["targets"]

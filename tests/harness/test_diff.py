@@ -166,4 +166,6 @@ def test_the_markdown_fits_a_comment_keeps_what_fails_and_holds_no_markup_of_a_t
     assert last.id in text
     assert "more did not fit" in text
     assert "#### é \\| \\<img src=x\\> \\@all \\[a\\](b) \n" in text
-    assert all(line.replace("\\|", "").count("|") == 3 for line in text.splitlines() if line.startswith("|"))
+    parts = (part.replace("\\|", "").splitlines() for part in text.split("<summary>Clauses checked"))
+    entries, clauses = ({line.count("|") for line in part if line.startswith("|")} for part in parts)
+    assert (entries, clauses) == ({3}, {9})

@@ -36,7 +36,7 @@ def run(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(outcome, *flags):
-        def search(plan, workers):
+        def search(plan, workers, modes):
             if isinstance(outcome, BaseException):
                 raise outcome
             return outcome

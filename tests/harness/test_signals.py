@@ -165,7 +165,7 @@ def test_a_signal_while_reports_are_written_loses_none_of_them(here, monkeypatch
         signal.raise_signal(signal.SIGINT)
         write(report, path)
 
-    monkeypatch.setattr(campaign, "run", lambda plan, workers: report(finding("a")))
+    monkeypatch.setattr(campaign, "run", lambda plan, workers, modes: report(finding("a")))
     monkeypatch.setattr(results, "write_report", write_report)
     before = signal.getsignal(signal.SIGINT)
     assert main(["run", "--report=a.json", "--report=b.json"]) == 130

@@ -138,9 +138,16 @@ def test_a_stop_before_every_target_had_its_cold_start_leaves_a_fault_unconfirme
 
 
 def test_a_slow_target_is_not_blamed_for_the_silence_of_another(run):
-    finding = only(run(unruly("refuses-late"), unruly("refuses-never"), timeout=2.0).findings)
-    assert (finding.rule, finding.standing) == ("invalid-input-answered", "confirmed")
-    assert finding.targets == (*finding.found_after,) == ("refuses-never",)
+    findings = run(unruly("refuses-late"), unruly("refuses-never"), timeout=2.0).findings
+    # Its parser also refuses some JSON that is right by the grammar, which has a rule of its own.
+    assert sorted((one.rule, *one.failure.cause.traits) for one in findings) == [
+        ("invalid-input-answered",),
+        ("unusual-request-answered", "a huge number"),
+        ("unusual-request-answered", "deep nesting"),
+    ]
+    for finding in findings:
+        assert finding.standing == "confirmed"
+        assert finding.targets == (*finding.found_after,) == ("refuses-never",)
 
 
 def test_a_fault_that_every_cold_start_hides_is_flaky(run):
