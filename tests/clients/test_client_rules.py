@@ -180,6 +180,20 @@ def test_an_awkward_client_is_not_condemned(quirk, revision, transport, labels):
     assert (broken, bool(exercised)) == (set(), True)
 
 
+@pytest.mark.parametrize(
+    ("fault", "label", "basis", "heading"),
+    [
+        ("caches_for_ever", "cache lifetimes", "SHOULD", "time-to-live-ttl-field"),
+        ("keeps_stale_results", "cache invalidation", "implied", "interaction-with-notifications"),
+    ],
+)
+def test_a_stale_result_is_rated_by_what_made_it_stale(fault, label, basis, heading):
+    runner, cases = runner_of(fault, "http"), [one for one in swept(V2026_07_28) if one.label == label]
+    plays = (run_virtual(runner.play(one)) for one in map(runner.target.adapted, cases) if one)
+    failures = (failure for play in plays for failure in play.judgement.failures)
+    assert {(one.basis, one.cite.partition("#")[2]) for one in failures} == {(basis, heading)}
+
+
 def test_every_client_rule_has_a_fault():
     own = {name for name, rule in RULES.items() if rule.role == "client"}
     assert {f"client-{rule}" for *_, rule in PLANTED} == own

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hypothesis_mcp.case.messages import request
-from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.oracle.registry import Former
 from mcp_skew.oracle.rules import RULES, apply
@@ -53,6 +53,19 @@ def test_a_former_cause_differs_only_in_the_parts_that_it_names():
 def test_a_code_that_only_json_rpc_names_cites_json_rpc():
     failure = refused(V2025_11_25, "absent/method", {}, -32602)
     assert (failure.basis, failure.cite) == ("JSON-RPC", "https://www.jsonrpc.org/specification#error_object")
+
+
+@pytest.mark.parametrize(
+    ("revision", "basis", "cite"),
+    [
+        (V2024_11_05, "JSON-RPC", "https://www.jsonrpc.org/specification#notification"),
+        (V2025_03_26, "MUST", f"{SITE}/{V2025_03_26}/basic#notifications"),
+    ],
+)
+@pytest.mark.parametrize("rule", ["notification-unanswered", "client-answers-no-notification"])
+def test_only_json_rpc_forbids_answering_a_notification_on_the_first_revision(rule, revision, basis, cite):
+    term = RULES[rule].on(revision)
+    assert (term.strength, term.clause(revision).url) == (("violation", basis), cite)
 
 
 def test_a_failing_list_cites_its_own_page():

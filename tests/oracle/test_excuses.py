@@ -222,6 +222,14 @@ def test_pages_loop_only_if_cursor_and_items_both_come_back():
     assert paged(OLD, ("a", "1"), ("b", None), ("b", None)) == []
 
 
+def test_a_loop_that_is_read_twice_is_not_also_an_overlap():
+    turns = [
+        [request(OLD, "tools/list", params, id), done(id, tools=[TOOL], nextCursor="1")]
+        for id, params in enumerate([{}, {"cursor": "1"}, {"cursor": "1"}] * 2)
+    ]
+    assert found(OLD, *turns) == ["pages-end violation"]
+
+
 @pytest.mark.parametrize(("revision", "verdict"), [(OLD, "warning"), (NEW, "violation")])
 def test_an_empty_cursor_is_certainly_a_cursor_only_from_2026_07_28(revision, verdict):
     assert paged(revision, *[("a", "")] * 3) == [f"pages-end {verdict}"]

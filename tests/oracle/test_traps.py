@@ -243,6 +243,17 @@ def test_pages_may_overlap_and_lists_may_change(revision):
     assert found(revision, listing(revision, TOOL), listing(revision, id=2), of=unannounced) == set()
 
 
+def test_pages_that_overlap_in_two_readings_are_not_put_down_to_a_change():
+    def first(id):
+        return listing(V2025_11_25, TOOL, id=id, nextCursor="b")
+
+    def second(id):
+        return listing(V2025_11_25, TOOL, id=id, cursor="b")
+
+    assert found(V2025_11_25, first(1), second(2), first(3), second(4)) == {("pages-partition", "warning")}
+    assert found(V2025_11_25, first(1), first(2), second(3)) == set()
+
+
 def test_an_error_result_is_not_bound_by_the_output_schema():
     sent = call(V2025_11_25, name="measure", arguments={"text": "a"})
     assert found(V2025_11_25, [sent, done(V2025_11_25, content=[text("a")], isError=True)]) == set()

@@ -3,6 +3,7 @@
 from hypothesis_mcp.spec.clauses import JSON_RPC, Clause
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26, V2026_07_28, is_modern
+from mcp_skew.oracle.strengths import JSON_RPC_VIOLATION, MUST
 
 
 def since(first: str, among: tuple[str, ...] = REVISIONS) -> tuple[str, ...]:
@@ -23,6 +24,9 @@ JSON_RPC_ERROR = JSON_RPC + "#error_object"
 MESSAGES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"}
 REQUESTS = {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"}
 RESPONSES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#responses"}
+# Only from 2025-03-26 does MCP itself say that a notification is not answered.
+NO_RESPONSE = {V2024_11_05: JSON_RPC + "#notification", V2025_03_26: "basic/index#notifications"}
+NO_RESPONSE_STRENGTH = {V2024_11_05: JSON_RPC_VIOLATION, V2025_03_26: MUST}
 CLIENT_MESSAGES = REQUESTS | {V2025_03_26: "basic/index#messages"}
 TIMEOUTS = {
     V2024_11_05: "basic/lifecycle#error-handling",

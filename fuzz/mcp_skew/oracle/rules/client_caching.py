@@ -2,6 +2,7 @@
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
+from hypothesis_mcp.spec.clauses import Clause
 from mcp_skew.model.trace import ClientReported, Waited
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
@@ -9,10 +10,11 @@ from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN
 from mcp_skew.oracle.rules.client_common import CONSUMED
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
-from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
+from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, SHOULD
 
 _CACHING = "server/utilities/caching#"
 _RECEIVING = "basic/patterns/subscriptions#receiving-notifications"
+_NOTIFIED = "a notification of a change"
 _INVALIDATED_BY = {
     "tools/list": "notifications/tools/list_changed",
     "prompts/list": "notifications/prompts/list_changed",
@@ -77,12 +79,19 @@ def cache_key(view: ClientView) -> Checks:
 )
 @about(*_INVALIDATED_BY)
 def cache_fresh(view: ClientView) -> Checks:
-    """A result is not served from the cache once its `ttlMs` has passed, or a notification has made it stale."""
+    """A result is not served from the cache once its `ttlMs` has passed, or a notification has made it stale.
+
+    No keyword binds a client to heed the notification, so there the basis is `implied`.
+    """
     for call in (call for call in view.scripted if _is_repeatable(call) and not call.requests):
         reasons = [_why_stale(view, source, call) for source in _sources(view, call)]
         if reasons and all(reasons):
             summary = f"The cache serves a result after {reasons[-1]}"
-            yield Breach(call.op, summary, "a request", show(call.outcome), str(reasons[-1]))
+            breach = Breach(call.op, summary, "a request", show(call.outcome), str(reasons[-1]))
+            if _NOTIFIED in reasons:
+                clause = Clause.on(view.revision, _CACHING + "interaction-with-notifications")
+                breach = breach._replace(strength=IMPLIED_WARNING, clause=clause)
+            yield breach
         elif reasons:
             yield PASS
 
@@ -107,7 +116,7 @@ def _why_stale(view: ClientView, source: Call, call: Call) -> str | None:
             and is_relevant
             and get(report, "value", "params", "uri") == uri
         ):
-            return "a notification of a change"
+            return _NOTIFIED
     return None
 
 

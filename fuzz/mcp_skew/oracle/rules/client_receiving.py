@@ -27,6 +27,8 @@ from mcp_skew.oracle.traits import ServerDefect, Topic
 _EXITS = {V2024_11_05: LIFECYCLE + "shutdown", V2026_07_28: STDIO + "unexpected-termination"}
 _HANGS = TIMEOUTS | {V2024_11_05: LIFECYCLE + "error-handling", V2025_03_26: LIFECYCLE + "timeouts"}
 _SHUTDOWN = {V2024_11_05: LIFECYCLE + "shutdown", V2026_07_28: STDIO + "shutdown"}
+# With no session to end, closing a client is closing the streams of its requests.
+_SHUTDOWN_ON_HTTP = _SHUTDOWN | {V2026_07_28: clauses.HTTP + "cancellation"}
 _RESULT_TYPE = "basic/index#resulttype"
 _ERAS = STDIO + "backward-compatibility"
 _DISTURBED = Skipped("the call may have failed for another reason")
@@ -66,7 +68,13 @@ def survives(view: ClientView) -> Checks:
         yield PASS
 
 
-@client_rule("client-closes", ROBUSTNESS_WARNING, _SHUTDOWN, needs="a client that is closed")
+@client_rule(
+    "client-closes",
+    ROBUSTNESS_WARNING,
+    _SHUTDOWN,
+    needs="a client that is closed",
+    on_http=(ROBUSTNESS_WARNING, _SHUTDOWN_ON_HTTP),
+)
 @about(calls.CLOSE, requires=(VALID_SCRIPT,))
 def closes(view: ClientView) -> Checks:
     """Closing a client ends, and raises nothing, though calls are in flight, DELETE fails or the server stays on."""

@@ -13,7 +13,7 @@ from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, NOTIFICATIONS, STAYED_OPEN, altered
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, altered
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_VIOLATION, JSON_RPC_VIOLATION, MUST, SHOULD
 from mcp_skew.oracle.traits import Topic
@@ -105,7 +105,13 @@ def answers_requests(view: ClientView) -> Checks:
             yield PASS
 
 
-@client_rule("client-answers-no-notification", MUST, NOTIFICATIONS, LEGACY, needs="a notification")
+@client_rule(
+    "client-answers-no-notification",
+    clauses.NO_RESPONSE_STRENGTH,
+    clauses.NO_RESPONSE,
+    LEGACY,
+    needs="a notification",
+)
 @about(Topic.SERVER_MESSAGE, requires=(VALID_SCRIPT,))
 def answers_no_notification(view: ClientView) -> Checks:
     """A client sends no error in answer to a notification."""

@@ -168,6 +168,8 @@ def early_ping_answered(view: ServerView) -> Checks:
             yield Skipped("over HTTP a server may demand a session, which only the handshake gives")
         elif ping.refused or ping.cancelled_at:
             yield INTERRUPTED
+        elif not ping.replies and view.revision_profile.barrier is not None:
+            yield Skipped("the server answers no ping after the handshake either")
         elif ping.code is not ABSENT or view.is_silent(ping):
             when, strength = (
                 ("during the handshake", None) if opened else ("before initialize", IMPLIED_WARNING)

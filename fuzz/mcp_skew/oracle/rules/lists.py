@@ -74,22 +74,26 @@ def pages_end(view: ServerView) -> Checks:
     Before 2026-07-28 a client may take an empty cursor for the end, so a loop through that is a warning.
     """
     for method in LISTS if len(view.exchanges) > 1 else ():
-        followed: list[tuple[Json, list[str], Json]] = []
-        for before, page in pairwise(pages(view, method)):
-            cursor, following = page.param("cursor"), page.result.get("nextCursor")
-            if not isinstance(cursor, str) or cursor != before.result.get("nextCursor"):
-                followed = []
-                continue
-            # A cursor that names state in the server may stay the same while the items move on.
-            if (seen := (cursor, _identities(page), following)) not in followed:
-                followed.append(seen)
-                yield PASS
-                continue
-            loop = [one for one, _, _ in followed[followed.index(seen) :]]
-            strength = IMPLIED_WARNING if "" in loop and not is_modern(view.revision) else None
-            observed = f"the cursors {show([*loop, cursor])}, with the same items each time round"
-            summary, expected = "The pages of a list go round in a loop", "a last page, with no nextCursor"
-            yield Breach(method, summary, expected, observed, strength=strength, source=page)
+        yield from _check_for_loops(view, method)
+
+
+def _check_for_loops(view: ServerView, method: str) -> Checks:
+    followed: list[tuple[Json, list[str], Json]] = []
+    for before, page in pairwise(pages(view, method)):
+        cursor, following = page.param("cursor"), page.result.get("nextCursor")
+        if not isinstance(cursor, str) or cursor != before.result.get("nextCursor"):
+            followed = []
+            continue
+        # A cursor that names state in the server may stay the same while the items move on.
+        if (seen := (cursor, _identities(page), following)) not in followed:
+            followed.append(seen)
+            yield PASS
+            continue
+        loop = [one for one, _, _ in followed[followed.index(seen) :]]
+        strength = IMPLIED_WARNING if "" in loop and not is_modern(view.revision) else None
+        observed = f"the cursors {show([*loop, cursor])}, with the same items each time round"
+        summary, expected = "The pages of a list go round in a loop", "a last page, with no nextCursor"
+        yield Breach(method, summary, expected, observed, strength=strength, source=page)
 
 
 def _identities(page: Exchange) -> list[str]:
@@ -171,7 +175,10 @@ def _walks(view: ServerView, method: str) -> Iterator[list[Exchange]]:
 @rule("pages-partition", IMPLIED_WARNING, _FLOW, needs="a list of several pages")
 @about(*LISTS)
 def pages_partition(view: ServerView) -> Checks:
-    """While a list stays the same, no item is on two of its pages, and each reading of them has the same items."""
+    """While a list stays the same, no item is on two of its pages, and each reading of them has the same items.
+
+    A list may change between two pages, so an overlap counts only if a second reading has it too.
+    """
     for method in LISTS if len(view.exchanges) > 1 else ():
         walks = [walk for walk in _walks(view, method) if len(walk) > 1]
         if walks and (
@@ -179,18 +186,32 @@ def pages_partition(view: ServerView) -> Checks:
         ):
             yield Skipped("the list may have changed meanwhile")
             continue
-        for walk in walks:
-            yield PASS
-            for earlier, page in combinations(walk, 2):
-                if repeated := sorted({*_identities(earlier)} & {*_identities(page)}):
-                    summary, expected = "An item is on two pages of a list", "each item once"
-                    yield Breach(method, summary, expected, repeated[0], "repeated", hidden_by="pages-end")
+        if any(found is not PASS for found in _check_for_loops(view, method)):
+            yield Skipped("pages that go round in a loop have a rule of their own")
+            continue
+        yield from (PASS for _ in walks)
+        yield from _check_for_overlaps(method, walks)
         whole = [walk for walk in walks if not isinstance(walk[-1].result.get("nextCursor"), str)]
         readings = [{name for page in walk for name in _identities(page)} for walk in whole]
         for one, other in pairwise(readings):
             if skipped := sorted(one ^ other):
                 summary, expected = "The pages of a list skip an item", "the same items in each reading"
                 yield Breach(method, summary, expected, f"only one reading has {skipped[0]}", "skipped")
+
+
+def _check_for_overlaps(method: str, walks: list[list[Exchange]]) -> Checks:
+    """Walks can share a page, so a second reading is two other pages with the same item in common."""
+    overlaps: dict[tuple[int, int, str], list[set[Exchange]]] = {}
+    for walk in walks:
+        for (first, earlier), (second, page) in combinations(enumerate(walk), 2):
+            for item in sorted({*_identities(earlier)} & {*_identities(page)}):
+                overlaps.setdefault((first, second, item), []).append({earlier, page})
+    for (_, _, item), readings in overlaps.items():
+        if any(one.isdisjoint(other) for one, other in combinations(readings, 2)):
+            summary, expected = "An item is on two pages of a list", "each item once"
+            yield Breach(method, summary, expected, item, "repeated", hidden_by="pages-end")
+        else:
+            yield Skipped("the list may have changed meanwhile")
 
 
 @rule("foreign-cursor", SHOULD, "server/utilities/pagination#error-handling", needs="a list of several pages")

@@ -1,19 +1,25 @@
 """What a server writes is JSON-RPC, and each response goes with one request."""
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, same
-from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
+from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.oracle.envelope import envelope_flaws, exceeds_parser_limits, looks_like_messages
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import UNREADABLE
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, rule, show
-from mcp_skew.oracle.rules.clauses import MESSAGES, RESPONSES, SENDING, since
+from mcp_skew.oracle.rules.clauses import (
+    MESSAGES,
+    NO_RESPONSE,
+    NO_RESPONSE_STRENGTH,
+    RESPONSES,
+    SENDING,
+    since,
+)
 from mcp_skew.oracle.rules.common import ALL_DEFINED, REVISION_KNOWN, TOO_BIG, stdio_rule, without
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST
 from mcp_skew.oracle.traits import Circumstance, InputDefect, Topic
 
 _STDOUT = {V2024_11_05: "basic/transports#stdio", V2026_07_28: "basic/transports/stdio#receiving-messages"}
-_NOTIFICATIONS = {V2024_11_05: "basic/messages#notifications", V2025_03_26: "basic/index#notifications"}
 _IDS = RESPONSES | {V2025_11_25: "basic/index#result-responses"}
 _MIXED_UP = "The replies to two concurrent requests are mixed up"
 
@@ -104,7 +110,7 @@ def one_reply(view: ServerView) -> Checks:
         yield Breach.of(stray, "The server sends a response to no request", "no response", "unasked")
 
 
-@rule("notification-unanswered", MUST, _NOTIFICATIONS, needs="a notification")
+@rule("notification-unanswered", NO_RESPONSE_STRENGTH, NO_RESPONSE, needs="a notification")
 @about(Topic.NOTIFICATION)
 def notification_unanswered(view: ServerView) -> Checks:
     """A notification gets no response, even if its method is unknown or its params are wrong."""
