@@ -18,6 +18,7 @@ from mcp_skew.triage.changes import Change, Proven, prove
 from mcp_skew.triage.contrast import Contrast, Pair
 from mcp_skew.triage.earlier_modes import EarlierModes
 from mcp_skew.triage.explained import KnownFaults
+from mcp_skew.triage.repeats import BRIEF, THOROUGH
 
 # The share of a job's time within which it may still shrink.
 _SHRINKING = 0.4
@@ -29,6 +30,7 @@ class _Job:
     new: ProbedTarget
     known: KnownFaults
     cases: tuple[Case, ...]
+    is_gate: bool
 
 
 async def _prove(worker: Worker, job: _Job) -> tuple[Proven | None, list[int]]:
@@ -37,8 +39,10 @@ async def _prove(worker: Worker, job: _Job) -> tuple[Proven | None, list[int]]:
     before = [runner.connector.starts for runner in runners]
     left = worker.deadline - monotonic()
     shrink_until = monotonic() + left * _SHRINKING if left < math.inf else left
+    are_ours = all(one.prepared.is_reference and one.is_stdio_server for one in (job.old, job.new))
+    effort = BRIEF if are_ours and not job.is_gate else THOROUGH
     await worker.release(everything=True)
-    proven = await worker.until_stopped(partial(prove, *runners, job.known, job.cases, shrink_until))
+    proven = await worker.until_stopped(partial(prove, *runners, job.known, job.cases, shrink_until, effort))
     await worker.release(everything=True)
     return proven, [runner.connector.starts - starts for runner, starts in zip(runners, before, strict=True)]
 
@@ -71,7 +75,10 @@ def with_changes(
         if kept or own.spread(one.comparison):
             seen = cases.setdefault(one.pair, {}).setdefault(one.case, [])
             seen += (Change(one.pair, one.case, found) for found in kept)
-    jobs = [_Job(targets[pair.old], targets[pair.new], known[pair], (*own,)) for pair, own in cases.items()]
+    jobs = [
+        _Job(targets[pair.old], targets[pair.new], known[pair], (*own,), result.is_gate)
+        for pair, own in cases.items()
+    ]
     changes = [one for pair in contrast.all for one in revision_changes(pair, targets, result.revisions)]
     faults = list(faults)
     # A target that takes one worker must not be in two jobs at once.

@@ -15,13 +15,15 @@ from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.triage.contrast import Pair
 from mcp_skew.triage.explained import KnownFaults, first_repeated
 from mcp_skew.triage.readable import exchange_of
-from mcp_skew.triage.repeats import FIRST_LOOK, PROOF, Repeats
+from mcp_skew.triage.repeats import BRIEF, THOROUGH, Effort, Repeats
 from mcp_skew.triage.shrink import shrink
 from mcp_skew.triage.suspects import order
 
 _CALLS = {"tool": "tools/call", "prompt": "prompts/get"}
 # For each cause and place, in case the best proves to be noise.
 _CASES = 2
+# Bytes that are read at a glance.
+_SHORT = 300
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,12 @@ class Proven:
 
 
 async def prove(
-    old: CaseRunner, new: CaseRunner, known: KnownFaults, cases: Sequence[Case], shrink_until: float
+    old: CaseRunner,
+    new: CaseRunner,
+    known: KnownFaults,
+    cases: Sequence[Case],
+    shrink_until: float,
+    effort: Effort = THOROUGH,
 ) -> Proven:
     pair, repeats = known.pair, Repeats(old, new, known.pair.relation)
 
@@ -67,19 +74,20 @@ async def prove(
         return sorted(found, key=lambda one: one.order)
 
     # A few plays of every case weed out most of the noise, and leave a few cases for each cause and place.
-    differing = await repeats.play(cases, FIRST_LOOK, is_of_interest)
+    differing = await repeats.play(cases, effort.first_look, is_of_interest)
     chosen = _best(_without_repeats(changes_in(differing)), _CASES)
     # The best case of each cause is shrunk. Then it, and the best of each other place, gets the full proof.
     leaders = [one for one in _best(chosen, 1, by_place=False) if one.difference.grade is not Grade.COSMETIC]
+    leaders = [one for one in leaders if effort is not BRIEF or not _is_plain(one)]
     shrunk = await _shrink_all(repeats, known, leaders, shrink_until)
     firsts = [one.case for one in _best(chosen, 1) if one not in leaders]
     spreading = _spreading(known, repeats, differing).values()
-    sure = await repeats.play([*shrunk, *firsts, *spreading], PROOF, is_of_interest)
+    sure = await repeats.play([*shrunk, *firsts, *spreading], effort.proof, is_of_interest)
     found = [_with_origins(one, shrunk) for one in changes_in(sure)]
     # Shrinking can end at noise, and so can the choice of a case.
     shown = {(one.cause, one.where) for change in found for one in (change.difference, *change.same_as)}
     others = (one.case for one in chosen if (one.difference.cause, one.difference.where) not in shown)
-    found += changes_in(await repeats.play(others, PROOF, is_of_interest))
+    found += changes_in(await repeats.play(others, effort.proof, is_of_interest))
     varying = {key for comparison in repeats.comparisons.values() for key in comparison.varying}
     vanished = {case for case in cases if not repeats.comparisons.get(case, Comparison()).varying} - {
         *differing
@@ -96,6 +104,16 @@ async def prove(
         place = Place(failure, played.case, pair.new, exchange_of(played.trace, failure))
         proven.spread.append((known.shared(cause) or cause, place))
     return proven
+
+
+def _is_plain(change: Change) -> bool:
+    """True if shrinking could only shorten the case, and not change its cause."""
+    steps, difference = change.case.sends, change.difference
+    return (
+        len(change.case.steps) == 1
+        and len(steps[0].data) < _SHORT
+        and not (difference.traits or difference.kinds)
+    )
 
 
 async def _shrink_all(

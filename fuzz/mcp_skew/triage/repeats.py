@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from enum import Enum, auto
-from typing import Final, TypeVar
+from typing import Final, NamedTuple, TypeVar
 
 from hypothesis_mcp.case import Case
 from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared, unsteady, varying_places
@@ -26,19 +26,26 @@ class Round(Enum):
     """With the full timeout, and a new fork server, so that what an import draws once is seen to vary too."""
 
 
-FIRST_LOOK: Final = (Round.SHARED, Round.SHARED)
-"""After these, most of what is only noise has shown itself."""
-_STEADY: Final = (*FIRST_LOOK, Round.ALONE, *[Round.SHARED] * 4, Round.LAST)
+class Effort(NamedTuple):
+    first_look: tuple[Round, ...]
+    """After these, most of what is only noise has shown itself."""
+    proof: tuple[Round, ...]
+    """It begins with the first look."""
+
+
+_STEADY: Final = (Round.SHARED, Round.SHARED, Round.ALONE, *[Round.SHARED] * 4, Round.LAST)
 """Fourteen plays of each target, on eight processes.
 
 A coin that each process tosses once passes for a difference once in 32,000 times, and one for each call far less often.
 """
-PROOF: Final = (*_STEADY, *[Round.SHARED] * 16)
+THOROUGH: Final = Effort(_STEADY[:2], (*_STEADY, *[Round.SHARED] * 16))
 """The further rounds are only for what the new target does some of the time. They bring the plays to 46.
 
 That has to show in a third of them, and never on the old target. Something that both do now and then passes for it
 at most once in a million times if each call decides anew, and once in 2,000 if each process does.
 """
+BRIEF: Final = Effort((Round.SHARED,), (Round.SHARED, Round.LAST))
+"""Three plays of each target, on two processes: for reference servers in a run, whose handlers draw nothing."""
 # Half the share is enough to go on playing.
 _UNSTEADY_SHARE: Final = 1 / 3
 
@@ -75,7 +82,9 @@ class Repeats:
                 self._rounds[case] += 1
                 olds, news = ([one.outcome for one in side if one.outcome] for side in self._plays[case])
                 if olds and news:
-                    self.comparisons[case] = self._compared(olds, news, is_last=number + 1 == len(PROOF))
+                    self.comparisons[case] = self._compared(
+                        olds, news, is_last=number + 1 == len(THOROUGH.proof)
+                    )
             # One play each has yet to show what varies, but it can show that nothing differs.
             left = [
                 case for case in left if case in self.comparisons and is_of_interest(self.comparisons[case])

@@ -243,7 +243,8 @@ def _lists(view: ServerView) -> Iterator[tuple[str, Json]]:
         by_cursor = {encode(_cursor(x)): x.result for x in reversed(pages)}
         chain, is_complete = _from_the_first(by_cursor)
         named: dict[str, Json] = {}
-        for cursor, page in sorted(reversed(by_cursor.items()), key=lambda pair: pair[0] not in chain):
+        as_sent = [*reversed(by_cursor.items())]
+        for cursor, page in sorted(as_sent, key=lambda pair: pair[0] not in chain):
             # A server may ignore a cursor that it never gave out, and list the same items again.
             earlier = () if cursor in chain else set(named)
             for item in items(page, member):
