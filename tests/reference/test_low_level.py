@@ -14,9 +14,10 @@ pytestmark = [pytest.mark.sdk, pytest.mark.xdist_group("low-level")]
 
 MODE = "low-level"
 SLASH = "an item of resources/list alters /uri"
+SLASH_IN_CONTENTS = "the result of resources/read alters /contents/*/uri"
 DEPARTURES = {
-    ("mcp==1.2.0", Transport.STDIO): {SLASH},
-    ("mcp==1.30.0", Transport.HTTP): {SLASH},
+    ("mcp==1.2.0", Transport.STDIO): {SLASH, SLASH_IN_CONTENTS},
+    ("mcp==1.30.0", Transport.HTTP): {SLASH, SLASH_IN_CONTENTS},
     ("mcp==2.4.1", Transport.STDIO): {
         "fails | a variable left out",
         "the server's result loses /capabilities/experimental",
@@ -24,6 +25,7 @@ DEPARTURES = {
     ("fastmcp==4.2.10", Transport.STDIO): {
         SLASH,
         "an item of prompts/list alters /arguments/*/description",
+        "resource:https://docs.invalid | fails",
         "tool:need_link | alters the error that its handler raises",
     },
 }

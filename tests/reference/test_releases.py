@@ -14,6 +14,7 @@ OPTIONAL_FIELD = "elicitation/create loses /requestedSchema/properties/note/type
 DEPARTURES = {
     "mcp==1.30.0": {
         SLASH,
+        "the result of resources/read alters /contents/*/uri",
         ESCAPES,
         *PARSED,
         OVERFLOW,
@@ -28,3 +29,24 @@ DEPARTURES = {
 @pytest.mark.parametrize("release", DEPARTURES)
 def test_a_release_departs_only_as_listed(release):
     assert departures(played(release)) == DEPARTURES[release]
+
+
+@pytest.mark.parametrize(
+    ("release", "found"),
+    [
+        (
+            "mcp==1.2.0",
+            {
+                ("method-served", "server"),
+                ("notifications-delivered", "tool:chatty"),
+                ("binary-is-base64", "resource:memo://logo"),
+                ("tool-as-declared", "tool:echo"),
+            },
+        ),
+        ("mcp==1.10.0", {("log-level-kept", "server"), ("tool-as-declared", "tool:parcel")}),
+    ],
+)
+def test_the_faults_of_early_releases_are_findings(release, found):
+    assert found <= {
+        (one.cause.rule, one.where) for result in played(release) for one in result.judgement.failures
+    }

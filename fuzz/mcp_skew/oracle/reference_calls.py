@@ -153,31 +153,28 @@ def resource_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
 def _template_use(x: Exchange, name: str, template: Json, given: templates.Variables) -> Use:
     form, uri = template["uriTemplate"], x.param("uri")
     values = [value for _, value in walk(given) if isinstance(value, str)]
-    is_partial = len(given) < len(variables_of(form))
-    if is_partial and not templates.are_optional(form):
-        return Use(x, f"resource:{form}", template, excuse="the handler needs a variable that is left out")
+    is_partial, is_escaped = len(given) < len(variables_of(form)), unquote(uri) != uri
     unusual = {
-        ValueTrait.ESCAPED: unquote(uri) != uri,
-        ValueTrait.RESERVED: unquote(uri) == uri
-        and not all(re.fullmatch(r"[\w.~-]*", one) for one in values),
+        ValueTrait.ESCAPED: is_escaped,
+        ValueTrait.RESERVED: not is_escaped and not all(re.fullmatch(r"[\w.~-]*", one) for one in values),
         ValueTrait.LEFT_OUT: is_partial,
         ValueTrait.EMPTY: "" in values,
     }
-    # An empty value in a path cannot be told from an undefined one.
-    is_empty = "" in values and not templates.are_optional(form)
-    may_be_refused = any(map(_LIKE_A_PATH.search, values))
-    if any(templates.holds_delimiter(form, one) for one in values):
-        return Use(
-            x, f"resource:{form}", template, excuse="a value holds a character that could as well end it"
-        )
     traits = frozenset(trait for trait, holds in unusual.items() if holds)
-    if is_empty or re.search(r"/\.\.?(/|$)", uri):
-        return Use(
-            x, f"resource:{form}", template, excuse="a segment is empty or only dots, which a parser may drop"
-        )
-    return Use(
-        x, f"resource:{form}", template, answers.of_template(name, template, uri), traits, may_be_refused
-    )
+    are_needed = not templates.are_optional(form)
+    excuses = {
+        "the handler needs a variable that is left out or empty": are_needed and (is_partial or "" in values),
+        "a segment is only dots, which a parser may drop": re.search(r"/\.\.?(/|$)", uri),
+        "a value holds a character that could as well end it": any(
+            templates.holds_delimiter(form, one) for one in values
+        ),
+        # A URI is not shrunk value by value, so the cause could not be told.
+        "the values are unusual in several ways": len(traits) > 1,
+    }
+    if excuse := next((reason for reason, holds in excuses.items() if holds), ""):
+        return Use(x, f"resource:{form}", template, excuse=excuse)
+    answer = answers.of_template(name, template, uri)
+    return Use(x, f"resource:{form}", template, answer, traits, any(map(_LIKE_A_PATH.search, values)))
 
 
 def completion_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.damage import with_literal
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes, questions
+from hypothesis_mcp.generate.templates import plain_values
 from hypothesis_mcp.jsontext import Json, Path, get, put, walk
 from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2025_06_18, V2025_11_25
+from hypothesis_mcp.uri_template import expand
 from mcp_skew.reference.declaration import Declaration
 
 # Each text in an example takes these in turn. A lenient reader parses, trims or drops them.
@@ -32,7 +34,16 @@ def calls_to_probe(declared: Declaration, s: Scenes) -> list[Json]:
 
 def sweep_reference(declared: Declaration, s: Scenes) -> Iterator[Case]:
     """`declared` is all the data. What a target omits, it is not judged on."""
-    for part in (_arguments, _metadata, _notifications, _questions, _other_rounds, _completions, _changes):
+    for part in (
+        _arguments,
+        _reads,
+        _metadata,
+        _notifications,
+        _questions,
+        _other_rounds,
+        _completions,
+        _changes,
+    ):
         yield from part(declared, s)
     yield from _own_methods(declared, s)
     yield s.case(s.harmless(), HangUp())
@@ -71,6 +82,14 @@ def _is_free_text(schema: Json, path: Path) -> bool:
         member for _, one in walk(schema) if isinstance(member := get(one, "properties", path[-1]), dict)
     ]
     return not any(one.keys() & {"enum", "const", "format", "contentEncoding"} for one in named)
+
+
+def _reads(declared: Declaration, s: Scenes) -> Iterator[Case]:
+    """By the URIs as they were declared, which a release may list in another form or not at all."""
+    uris = [one["uri"] for one in declared.resources.values() if "transient" not in one]
+    for form in (one["uriTemplate"] for one in declared.templates.values()):
+        uris += [expand(form, dict.fromkeys(plain_values(form), value)) for value in ("a", "é b")]
+    yield from (s.case(s.send("resources/read", {"uri": uri})) for uri in uris)
 
 
 def _metadata(declared: Declaration, s: Scenes) -> Iterator[Case]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Final
 
@@ -144,5 +144,17 @@ class Suspects(dict[tuple[str, Cause], Suspect]):
         for (target, _), suspect in sorted(self.items(), key=lambda item: (item[0][0], item[0][1].id)):
             example = suspect.examples[0]
             told = methods.get((target, example.failure.hidden_by))
-            if not (told and suspect.methods <= told):
-                yield target, suspect
+            if not (told and suspect.methods <= told) and (own := self._less_broken_items(target, suspect)):
+                yield target, own
+
+    def _less_broken_items(self, target: str, suspect: Suspect) -> Suspect | None:
+        """An item that fails in the same way on plain values says nothing of an unusual one."""
+        cause = suspect.cause
+        as_items_own = {where: replace(cause, traits=frozenset(), item=where) for where in suspect.places}
+        left = {
+            where: one for where, one in suspect.places.items() if (target, as_items_own[where]) not in self
+        }
+        if cause.item or len(left) == len(suspect.places):
+            return suspect
+        best = sorted(left.values(), key=lambda one: one.order)[:1]
+        return replace(suspect, examples=best, places=left) if left else None
