@@ -18,7 +18,16 @@ FEATURES = [
     *(op for op in PARAMS if op not in (ECHO, ECHOED)),
     *("call", "cancel", "answers", "timeout_ms", "cache", "resume_from", "handshake_timeout"),
     *("_meta", "task", "inputResponses", "requestState"),
-    *("capabilities", "info", "headers", "middleware", "version=legacy", "cache=default", "cache=own store"),
+    *(
+        "capabilities",
+        "info",
+        "headers",
+        "accept",
+        "middleware",
+        "version=legacy",
+        "cache=default",
+        "cache=own store",
+    ),
 ]
 _MOST_ROUNDS = 10
 

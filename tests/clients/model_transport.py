@@ -58,6 +58,8 @@ class Http:
         headers = {"Accept": kinds.get(verb, "*/*")}
         if (fault, verb) in (("json_only", "POST"), ("gets_json", "GET")):
             headers["Accept"] = "application/json"
+        if "accept" in self.client.options and fault != "keeps_own_accept":
+            headers["Accept"] += ", application/x-caller"
         if self.session and fault != "forgets_session" and (fault, verb) != ("deletes_no_session", "DELETE"):
             headers["Mcp-Session-Id"] = self.session
         forgets = fault == "no_version_header" or (fault, verb) == ("deletes_with_no_version", "DELETE")
@@ -107,7 +109,8 @@ class Http:
 
     async def post(self, message, request):
         status, headers, socket = await self.exchange("POST", message, request=request)
-        self.session = headers.get("mcp-session-id", self.session)
+        if message["method"] == "initialize" or self.fault == "takes_any_session":
+            self.session = headers.get("mcp-session-id", self.session)
         kind = headers.get("content-type", "")
         if status == 404 and self.fault != "ignores_404" and self.client.version != MODERN:
             await self.client.initialize()
@@ -115,6 +118,8 @@ class Http:
             kind = kind.partition(";")[0].lower()
         if kind == "text/event-stream":
             await self.follow(Stream(self), headers, socket, request)
+        elif kind == "text/html" and self.fault != "reads_every_body":
+            socket.close() if self.fault != "abandons_bodies" else None
         elif body := await socket.read():
             self.client.receive(body) if kind == "application/json" else None
         if not (status == 202 and self.fault == "waits_after_202"):

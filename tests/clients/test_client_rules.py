@@ -127,6 +127,9 @@ PLANTED = [
     ("never_kills", V2025_11_25, "stdio", "a server that stays on", "closes"),
     ("insists_on_delete", V2025_11_25, "http", "a refused DELETE", "closes"),
     ("writes_into_the_void", V2025_11_25, "stdio", "an exit", "notices-exit"),
+    ("takes_any_session", V2025_11_25, "http", "another session id", "echoes-session"),
+    ("keeps_own_accept", V2025_11_25, "http", "the caller's media type", "sends-settings"),
+    ("abandons_bodies", V2026_07_28, "http", "a body that goes on", "frees-connections"),
     ("broadcasts", V2026_07_28, "stdio", "two subscriptions", "correlates-subscriptions"),
 ]
 
@@ -145,6 +148,7 @@ AWKWARD = [
     ("follows_no_redirect", V2025_11_25, "http", ("redirects",)),
     ("opens_no_stream", V2025_11_25, "http", ("the standalone stream", "a standalone stream that fails")),
     ("caches_nothing", V2026_07_28, "stdio", ("cache keys", "cache lifetimes", "cache invalidation")),
+    ("reads_every_body", V2025_11_25, "http", ("a body that goes on",)),
     ("finishes_regardless", V2025_11_25, "stdio", ("cancelled callbacks",)),
     ("never_reconnects", V2025_03_26, "http", ("resumption",)),
 ]

@@ -29,7 +29,7 @@ FIDELITY = {name for name, rule in RULES.items() if rule.needs == REFERENCE}
 CAPABLE = {"sampling": {}, "roots": {}, "elicitation": {}}
 FEATURES = {name: {"listChanged": True} for name in ("tools", "prompts", "resources")}
 # Only the low-level API can set these on each result.
-HIGH_LEVEL = ("/server/results", "/server/capabilities", "/server/caching")
+HIGH_LEVEL = ("/server/results", "/server/capabilities", "/server/caching", "/server/fixedLists")
 CATALOG = Catalog(
     *(
         [{"name": name} | one for name, one in own.items()]
@@ -226,6 +226,12 @@ PLANTED = {
         "A task's state alters /pollInterval",
         {},
     ),
+    "ends-with-input": (
+        [envelope("ping"), reply({}), StateAfterEof(True)],
+        [envelope("ping"), reply({}), StateAfterEof(False)],
+        "The reference keeps running after stdin is closed",
+        {},
+    ),
     "log-level-kept": (
         [envelope("ping"), reply({}), StateAfterEof(True, "DeprecationWarning: old\n")],
         [envelope("ping"), reply({}), StateAfterEof(True, "INFO:sdk:Processing\n")],
@@ -252,6 +258,22 @@ def test_a_rule_tells_a_departure_from_what_was_declared(rule):
 def test_another_server_is_not_held_to_the_reference(rule):
     _, broken, _, options = PLANTED[rule]
     assert FIDELITY.isdisjoint(judged(*broken, **options, of=replace(profile(), omitted=None)).exercised)
+
+
+def test_the_reference_may_outlive_its_input_while_a_call_runs():
+    assert summaries(call("nap", ms=300), StateAfterEof(False)) == []
+
+
+def test_lists_that_the_author_calls_fixed_stay_so():
+    def opening(changes):
+        told = {kind: {"listChanged": changes} for kind in DATA.server["fixedLists"]}
+        result = {name: DATA.server[name] for name in ("serverInfo", "instructions")}
+        return initialize(V2025_11_25), reply(result | {"protocolVersion": V2025_11_25, "capabilities": told})
+
+    known = replace(profile(), omitted=profile().omitted - {"/server/fixedLists"})
+    assert passes("server-as-declared", *opening(False), handshake=False, of=known)
+    assert len(faults(*opening(True), handshake=False, of=known)) == 3
+    assert passes("server-as-declared", *opening(True), handshake=False)
 
 
 def test_only_what_is_omitted_goes_unverified():

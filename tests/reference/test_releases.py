@@ -21,6 +21,9 @@ DEPARTURES = {
         "tool:stock | fails",
         "tool:tally | fails",
         OPTIONAL_FIELD,
+        "resource:memo://sheets/{name} | fails",
+        # The same fault of that template, before shrinking shows that the value does not matter.
+        "fails | a percent escape",
     },
     "mcp==2.4.1": {"fails | a variable left out"},
 }

@@ -18,6 +18,7 @@ from mcp_skew.model.trace import (
     ClientConnected,
     ClientReported,
     Event,
+    HttpResponseEnd,
     HungUp,
     Message,
     Setup,
@@ -29,7 +30,7 @@ from mcp_skew.model.trace import (
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.protocol import client_spelling
 from mcp_skew.protocol.actions import Input, Output, PeerData, StillBusy, Write
-from mcp_skew.protocol.client_ports import USUAL, Peer
+from mcp_skew.protocol.client_ports import USUAL, HttpPort, Peer
 from mcp_skew.protocol.client_server import OpenCall, ScriptedServer, Stream
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
@@ -305,13 +306,27 @@ class ClientPlayer(Player):
     def _respond(self, stream: Stream, peer: Peer, body: bytes, how: Delivery) -> Steps[None]:
         """Send a whole HTTP response."""
         self._flush()
-        self._server.port.answer(peer, body, how)
+        port = self._server.port
+        stays_open = Spelling.LEFT_OPEN in how.spellings and not peer.stream
+        if stays_open and isinstance(port, HttpPort) and isinstance(stream, OpenCall):
+            port.begin_body(peer, body, how, {})
+            yield from self._await_release(stream, peer)
+        else:
+            port.answer(peer, body, how)
         if peer.head and peer.head.method == "GET" and peer.last_event_id is not None:
             yield from self._await_reconnection(stream, peer)
         elif isinstance(stream, OpenCall):
             stream.is_owed_reply = False
             if how.location:
                 yield from self._while_busy(stream.needs_us)
+
+    def _await_release(self, call: OpenCall, peer: Peer) -> Steps[None]:
+        """Give the client time to close a response, and end its body if the client does not."""
+        if (yield from self._while_busy(lambda: call.ended)):
+            yield from self._while_busy(lambda: not peer.open)
+        if peer.open:
+            self._record(HttpResponseEnd(peer.key, "ended", b""))
+            self._server.port.drop(peer)
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
@@ -409,6 +424,7 @@ def _leaves_nothing(case: Case) -> bool:
         get(step.message, "op") in (calls.CONNECT, calls.CLOSE)
         or (how := Delivery.of(step)).standalone
         or (how.status or 0) > 200
+        or how.other_session
         or how.event_id is not None
         or how.retry_ms is not None
         or any(get(tool, "name") == calls.TOOL for tool in items(step.message, "result", "tools"))

@@ -162,8 +162,10 @@ class HttpPort(Port):
                 self.answer(peer, b"", Delivery(status=202))
             self._heard(message, peer)
 
-    def _head(self, peer: Peer, status: int, headers: dict[str, str]) -> bytes:
-        if self.session and status == 200:
+    def _head(self, peer: Peer, status: int, headers: dict[str, str], how: Delivery) -> bytes:
+        if self.session and how.other_session:
+            headers[SESSION.lower()] = f"other-{self.session}"
+        elif self.session and status == 200:
             headers[SESSION.lower()] = self.session
         self._record(HttpResponse(peer.key, status, tuple(headers.items()), self.session))
         lines = (f"{name}: {value}\r\n" for name, value in headers.items())
@@ -173,7 +175,7 @@ class HttpPort(Port):
         peer.stream, headers = how, {"content-type": how.content_type or SSE}
         if Spelling.CHUNKED in how.spellings:
             headers["transfer-encoding"] = "chunked"
-        super().write(peer, self._head(peer, 200, headers))
+        super().write(peer, self._head(peer, 200, headers, how))
 
     def framed(self, peer: Peer, message: bytes, how: Delivery = USUAL) -> bytes:
         mark = _BOM if peer.stream is None and Spelling.BOM in how.spellings else b""
@@ -195,13 +197,16 @@ class HttpPort(Port):
             self.write(peer, self.framed(peer, body))
             self.finish(peer)
         else:
-            headers = {"content-length": str(len(body))}
-            if body or how.content_type:
-                headers["content-type"] = how.content_type or JSON
-            if how.location:
-                headers["location"] = how.location
-            self.write(peer, self._head(peer, how.status or 200, headers) + body)
+            self.begin_body(peer, body, how, {"content-length": str(len(body))})
             self.drop(peer)
+
+    def begin_body(self, peer: Peer, body: bytes, how: Delivery, headers: dict[str, str]) -> None:
+        """With no length among the headers, the body goes on until the connection is dropped."""
+        if body or how.content_type:
+            headers["content-type"] = how.content_type or JSON
+        if how.location:
+            headers["location"] = how.location
+        self.write(peer, self._head(peer, how.status or 200, headers, how) + body)
 
     def finish(self, peer: Peer) -> None:
         if peer.stream is None:

@@ -9,7 +9,7 @@ ABOVE_TRANSPORTS = {
     *("arguments", "cursors", "pages", "metadata", "errors", "later members", "unknown members", "tasks"),
     *("answers", "forms", "failing callbacks", "retries", "endless retries", "structured output", "dialects"),
 }
-_OPTIONS_OF_TRANSPORTS = {"headers", "keep_open"}
+_OPTIONS_OF_TRANSPORTS = {"accept", "headers", "keep_open"}
 # An SDK picks how to treat these by the revision.
 OF_A_REVISION = {"later members", "a whole session"}
 

@@ -30,6 +30,8 @@ ECHO: Final = "example/echo"
 ECHOED: Final = "notifications/example/echoed"
 ECHO_RESULT_TYPE: Final = "echo"
 """The request, the notification and the result type of the extension that a reference client can be given."""
+CALLERS_TYPE: Final = "application/x-caller"
+"""What the option `accept` adds to that header."""
 STAMP: Final = {"stamp": "middleware"}
 """What a reference client's middleware adds to the `_meta` of each request."""
 
@@ -102,6 +104,7 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
     "capabilities": dict,
     "info": dict,
     "headers": dict,
+    "accept": (True,),
     "middleware": (True,),
     "extension": (True,),
     "keep_open": (True,),

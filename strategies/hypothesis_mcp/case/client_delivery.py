@@ -38,6 +38,8 @@ class Delivery:
     spellings: frozenset[Spelling] = frozenset()
     stateless: bool = False
     """On a `connect` step, true if the server gives no session id."""
+    other_session: bool = False
+    """True if the response bears a session id other than the one that `initialize` gave."""
 
     @classmethod
     def of(cls, step: Send) -> "Delivery":
@@ -58,12 +60,13 @@ class Delivery:
             retry_ms=int(retry) if retry else None,
             spellings=frozenset(one for one in Spelling if ("Spelling", one) in http.headers),
             stateless=header("Session", "none") is not None,
+            other_session=header("Session", "other") is not None,
         )
 
     def as_http(self) -> Http | None:
         values = {"Status": self.status, "Content-Type": self.content_type, "Location": self.location}
         values |= {"Event-Id": self.event_id, "Retry": self.retry_ms}
-        values |= {"Session": "none" if self.stateless else None}
+        values |= {"Session": "none" if self.stateless else "other" if self.other_session else None}
         headers = [(name, str(value)) for name, value in values.items() if value is not None]
         headers += [("Spelling", str(one)) for one in sorted(self.spellings)]
         return Http("GET" if self.standalone else "POST", tuple(headers)) if self != Delivery() else None

@@ -41,6 +41,7 @@ def settings(stage: Stage) -> Iterator[Case]:
     )
     described = connect(info={"name": "é", "version": "0", "title": "a"}, headers={"X-Caller": "a b"})
     yield stage.case("a client with a name", described, *talk, close, handshake=False)
+    yield stage.case("the caller's media type", connect(accept=True), _TOOL)
     yield stage.case("a pinned era", connect(version=era), *talk)
     yield stage.case("middleware", connect(middleware=True), *talk, call("tools/call"), error(1, 0))
     yield stage.case("a client that stays open", connect(keep_open=True), _TOOL, HangUp(), _TOOL)

@@ -52,6 +52,9 @@ def streams(stage: Stage) -> Iterator[Case]:
     if stage.thorough or stage.revision == V2025_11_25:
         stateless = delivered(connect(), stateless=True)
         yield stage.case("no session", stateless, _TOOL, {"op": CLOSE}, handshake=False)
+        for status in (200, None):
+            astray = delivered(reply(stage.text("a")), status=status, other_session=True)
+            yield stage.case("another session id", _TOOL, astray, _TOOL, {"op": CLOSE})
         for status in (405, 500):
             yield stage.case("a refused DELETE", _TOOL, delivered({"op": CLOSE}, status=status))
         yield from _standalone(stage)
@@ -89,6 +92,8 @@ def _whole_responses(stage: Stage) -> Iterator[Case]:
     yield stage.case("a redirect to GET", _TOOL, delivered(b"", status=303, location="/a"))
     yield stage.case("no body", _TOOL, delivered(b"", status=202))
     yield stage.case("a web page", _TOOL, delivered(b"<p>", status=200, content_type="text/html"))
+    page = delivered(b"<p>", status=200, content_type="text/html", spellings=frozenset({Spelling.LEFT_OPEN}))
+    yield stage.case("a body that goes on", _TOOL, page)
     yield stage.case("JSON that is no reply", _TOOL, delivered(b"{", status=200))
     yield stage.case("a stream with no reply", _TOOL, log("a"), HangUp())
     yield stage.case("a huge event", _TOOL, reply(stage.text(_HUGE)))

@@ -62,3 +62,6 @@ class Part:
 SERVER, TOOLS, RESOURCES, TEMPLATES, PROMPTS = map(
     Part.read, ("server", "tools", "resources", "templates", "prompts")
 )
+
+# These SDKs work out `listChanged` themselves.
+SERVER.omit("fixedLists")

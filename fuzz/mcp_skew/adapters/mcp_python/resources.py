@@ -60,6 +60,10 @@ def chapter(shelf: str, path: str, page: str | None = None) -> str:
     return _given(shelf=shelf, path=path, page=page)
 
 
+def sheet(name: str) -> str:
+    return _given(name=name)
+
+
 def missing(name: str) -> str:
     raise sdk.NotFound(TEMPLATES.value["missing"]["raises"])
 
@@ -106,7 +110,7 @@ def add_to(server: sdk.Server) -> None:
         if "transient" not in resource and resource.pointer not in sdk.IN_EXTENSIONS:
             add(server, resource)
     handlers: list[Callable[..., Any]] = [note, post, cell, file, part, report, branch, point, rows, search]
-    handlers += [chapter, missing, consult]
+    handlers += [chapter, sheet, missing, consult]
     for handler in handlers:
         template = TEMPLATES[handler.__name__]
         if questions.can_require(template) and (handler is not missing or sdk.NotFound):

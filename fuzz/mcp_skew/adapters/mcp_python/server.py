@@ -31,8 +31,8 @@ def build(**options: object) -> sdk.Server:
     SERVER.omit("results")
     SERVER["capabilities"].omit("experimental")
     options |= {"lifespan": _lifespan} if sdk.HAS_LIFESPAN else {}
-    # pydantic says this of the argument names of `limits`, which are chosen for it.
-    warnings.filterwarnings("ignore", message="Field name .* shadows an attribute")
+    # pydantic says this of the argument names of `limits` and `namesakes`, which are chosen for it.
+    warnings.filterwarnings("ignore", message="Field .*(shadows an attribute|protected namespace)")
     built = sdk.new_server(SERVER, **options)
     tools.add_to(built)
     resources.add_to(built)

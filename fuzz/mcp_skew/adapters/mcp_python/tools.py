@@ -14,6 +14,7 @@ import resources
 import sdk_compat as sdk
 import typed_tools
 from declared import FOLDER, OMITTED, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Part
+from pydantic import PydanticSchemaGenerationError
 from sdk_compat import Context, types
 
 Handler = Callable[..., Any]
@@ -215,7 +216,11 @@ def _add(server: sdk.Server, tool: Part) -> None:
     options = _options(server, tool)
     if sdk.HAS_OUTPUT_SCHEMAS and handler.__name__ in ("<lambda>", "picture"):
         options |= sdk.UNSTRUCTURED
-    server.tool(name=tool.name, **options)(handler)
+    try:
+        server.tool(name=tool.name, **options)(handler)
+    except PydanticSchemaGenerationError:
+        # This is how a release says that it takes only types with a form in JSON.
+        tool.omit()
 
 
 def add_to(server: sdk.Server) -> None:

@@ -2,6 +2,7 @@
 
 import datetime
 import enum
+import io
 import json
 import math
 import uuid
@@ -19,6 +20,8 @@ from typing_extensions import TypedDict
 MAX_NAP_MS = 300
 # The sum of two integers that parse can be too long to print; this one still fits a double.
 MAX_SUM: int = 10**308
+
+Flags = dict[str, bool]
 
 
 def echo(text: str) -> str:
@@ -195,6 +198,14 @@ def limits(
     return {"schema": schema, "copy": copy, "title": title}
 
 
+def namesakes(dict: bool, self: bool, model_post_init: bool, constructor: bool, toString: bool) -> Flags:
+    return {**locals()}
+
+
+def upload(source: bool | io.BytesIO) -> Flags:
+    return {"source": bool(source)}
+
+
 def anything(options: dict[str, Any], items: list[Any] = []) -> str:  # noqa: B006
     return json.dumps({"options": options, "items": items})
 
@@ -233,6 +244,8 @@ HANDLERS: list[Callable[..., Any]] = [
     booking,
     octets,
     limits,
+    namesakes,
+    upload,
     anything,
     series,
     tally,

@@ -24,7 +24,7 @@ const CONNECT_FEATURES = [
   "handlers=raising",
   // At first `connect` took no options.
   ...(sdk.Client.prototype.connect.length > 1 ? ["handshake_timeout"] : []),
-  ...(sdk.http ? ["headers"] : []),
+  ...(sdk.http ? ["headers", "accept"] : []),
   ...(sdk.hasEras ? ["version=legacy", "version=modern"] : []),
   ...(sdk.Store ? ["cache=default", "cache=own store", "cache=failing store"] : []),
 ];
@@ -51,7 +51,8 @@ async function newTransport(setup) {
   if (setup.transport === "http") {
     if (!sdk.http) throw new Error("this release has no Streamable HTTP client");
     const { StreamableHTTPClientTransport } = await sdk.http();
-    const headers = setup.options?.headers;
+    const { accept, headers: own } = setup.options ?? {};
+    const headers = accept ? { ...own, Accept: "application/json, text/event-stream, application/x-caller" } : own;
     return new StreamableHTTPClientTransport(new URL(setup.url), headers && { requestInit: { headers } });
   }
   const { StdioClientTransport } = await sdk.stdio();

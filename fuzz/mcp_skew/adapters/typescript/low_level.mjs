@@ -107,6 +107,7 @@ const OPTIONS = {
   ...(sdk.offers.modern && { cacheHints: { "server/discover": caching } }),
 };
 if (!sdk.offers.modern) SERVER.omit("caching");
+SERVER.omit("fixedLists");
 
 const OWN_PARAMS = sdk.z.object({ text: sdk.z.string() });
 const OWN_METHODS = sdk.handleOwn ? Object.keys(SERVER.value.methods) : [];

@@ -94,10 +94,15 @@ if (SERVER_OPTIONS.includes("cacheHints")) {
 // The SDK writes the results of the lists itself, and a method of one's own takes a low-level handler.
 SERVER.omit("results", "methods");
 
+// Where there is neither a session nor a subscription, no change can be announced, and an author says so.
+const HAS_FIXED_LISTS = process.argv[2] === "stateless";
+if (!HAS_FIXED_LISTS) SERVER.omit("fixedLists");
+
 /** A new server. `era` and `notifier` are the SDK's, where it has them. */
 export function build({ era, notifier } = {}) {
   const capabilities = {
     ...SERVER.value.capabilities,
+    ...(HAS_FIXED_LISTS && era !== "modern" && SERVER.value.fixedLists),
     ...(HAS_LOGGING && { logging: {} }),
     // The SDK serves subscriptions/listen itself, but leaves the older resources/subscribe to the author.
     ...(era === "modern" && { resources: { subscribe: true } }),

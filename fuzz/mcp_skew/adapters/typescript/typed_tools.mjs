@@ -124,6 +124,17 @@ const limits = {
   handler: record,
 };
 
+const namesakes = {
+  input: z.object(Object.fromEntries(TOOLS.value.namesakes.inputSchema.required.map((name) => [name, z.boolean()]))),
+  handler: record,
+};
+
+// A zod that writes its own JSON Schema refuses such a type.
+const upload = !z.toJSONSchema && {
+  input: z.object({ source: z.union([z.boolean(), z.instanceof(ReadableStream)]) }),
+  handler: record,
+};
+
 const anything = {
   input: z.object({ options: z.record(z.string(), z.unknown()), items: z.array(z.unknown()).default([]) }),
   handler: sayAsJson,
@@ -179,6 +190,8 @@ export const TYPED = {
   booking,
   octets,
   limits,
+  namesakes,
+  upload,
   anything,
   series,
   tally,

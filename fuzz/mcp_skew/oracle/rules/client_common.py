@@ -37,3 +37,7 @@ def altered(method: str, summary: str, path: Path, sent: Json, got: Json) -> Bre
     member = next(key for key in reversed(path) if isinstance(key, str))
     expected = f"{show(get(sent, *path))} at {general_pointer(path)}"
     return Breach(method, summary.format(f"`{member}`"), expected, show(get(got, *path)), member)
+
+
+def media_types(accept: str) -> set[str]:
+    return {kind.partition(";")[0].strip() for kind in accept.lower().split(",")}

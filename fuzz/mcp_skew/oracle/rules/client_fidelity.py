@@ -21,6 +21,7 @@ from mcp_skew.oracle.rules.client_common import (
     STAYED_OPEN,
     altered,
     is_lawful_call,
+    media_types,
 )
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import FIDELITY, SHOULD
@@ -86,6 +87,10 @@ def sends_settings(view: ClientView) -> Checks:
         for one in view.http_requests:
             got, summary = one.headers.get(name.lower(), ABSENT), f"A {one.verb} lacks the caller's header"
             yield PASS if got == value else Breach(None, summary, f"{name}: {value}", show(got), one.verb)
+    for sent, _ in view.posts if "accept" in view.options else ():
+        got, summary = sent.get("accept", ""), "A POST does not accept the media type that the caller added"
+        breach = Breach(None, summary, calls.CALLERS_TYPE, show(got), "Accept")
+        yield PASS if calls.CALLERS_TYPE in media_types(got) else breach
 
 
 @client_rule("client-keeps-data", FIDELITY, RESPONSES, needs="a valid result")

@@ -6,12 +6,13 @@ from hypothesis_mcp.case import calls, headers
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_06_18, VERSION_KEY
+from mcp_skew.model.trace import HttpResponse
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.header_marks import PRIMITIVE, mark_flaws, marked
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
 from mcp_skew.oracle.rules.clauses import HTTP, MODERN, since
-from mcp_skew.oracle.rules.client_common import http_rule
+from mcp_skew.oracle.rules.client_common import http_rule, media_types
 from mcp_skew.oracle.rules.common import VALID_SCRIPT
 from mcp_skew.oracle.strengths import MUST, SHOULD
 
@@ -24,7 +25,7 @@ def accepts_both(view: ClientView) -> Checks:
     for sent, message in view.posts:
         accept = sent.get("accept", "")
         yield PASS
-        if not {headers.JSON, headers.SSE} <= _kinds(accept):
+        if not {headers.JSON, headers.SSE} <= media_types(accept):
             summary = "A POST does not accept both JSON and event streams"
             yield Breach(get(message, "method"), summary, f"{headers.JSON}, {headers.SSE}", show(accept))
 
@@ -34,30 +35,30 @@ def accepts_stream(view: ClientView) -> Checks:
     """Each GET lists event streams in `Accept`."""
     for accept in (one.headers.get("accept", "") for one in view.http_requests if one.verb == "GET"):
         breach = Breach(None, "A GET does not accept event streams", headers.SSE, show(accept))
-        yield PASS if headers.SSE in _kinds(accept) else breach
-
-
-def _kinds(accept: str) -> set[str]:
-    return {kind.partition(";")[0].strip() for kind in accept.lower().split(",")}
+        yield PASS if headers.SSE in media_types(accept) else breach
 
 
 @http_rule("client-echoes-session", MUST, clauses.SESSIONS, LEGACY, needs="a session id")
 def echoes_session(view: ClientView) -> Checks:
-    """Each HTTP request after `initialize` carries the session id."""
+    """Each HTTP request after `initialize` carries the session id that its response gave."""
     if not any(one.session for one in view.http_requests):
         return
     if any(call.http_errors for call in view.calls if not call.ended_in("connected")):
         yield Skipped("an HTTP error may have ended the session")
         return
+    responses = (one for one in view.trace.events if isinstance(one, HttpResponse))
+    stray = {value for one in responses for name, value in one.headers if name == _SESSION}
     for verb, sent, message, _, session in view.http_requests:
         if not session:
             continue
         got, summary = sent.get(_SESSION, ABSENT), f"A {verb} lacks the session id"
-        yield (
-            PASS
-            if got == session
-            else Breach(get(message, "method"), summary, session, show(got), _key(verb))
-        )
+        if got == session:
+            yield PASS
+        elif got in stray:
+            summary = "The client takes its session id from a response to another request than initialize"
+            yield Breach(None, summary, session, show(got), "another response's")
+        else:
+            yield Breach(get(message, "method"), summary, session, show(got), _key(verb))
 
 
 def _key(verb: str) -> str:

@@ -8,14 +8,22 @@ from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.case.headers import LAST_EVENT
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25
-from mcp_skew.model.trace import HttpRequest, HttpResponse, HungUp, Reconnected, SseEvent
-from mcp_skew.oracle.client_calls import Call
+from mcp_skew.model.trace import (
+    ClientReported,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseEnd,
+    HungUp,
+    Reconnected,
+    SseEvent,
+)
+from mcp_skew.oracle.client_calls import Call, DeadEnd
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, SENDING
 from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, in_words
-from mcp_skew.oracle.strengths import MUST, SHOULD
+from mcp_skew.oracle.strengths import MUST, ROBUSTNESS_WARNING, SHOULD
 from mcp_skew.oracle.traits import Topic
 
 _RESUMING = OLD_HTTP + "resumability-and-redelivery"
@@ -46,6 +54,27 @@ def reads_responses(view: ClientView) -> Checks:
 def _loses_content(view: ClientView, call: Call) -> bool:
     content = {"content": call.reply["result"]["content"]}
     return bool(first_change(view.schema, view.result_shape(call), content, call.outcome.get("value")))
+
+
+@http_rule(
+    "client-frees-connections", ROBUSTNESS_WARNING, SENDING, needs="a body that is of no use and goes on"
+)
+def frees_connections(view: ClientView) -> Checks:
+    """A client that ends a call without reading its response to the end closes that response."""
+    for call in view.scripted:
+        if call.dead_end is not DeadEnd.CONTENT_TYPE or Spelling.LEFT_OPEN not in call.spellings:
+            continue
+        ends = (one for one in call.events if isinstance(one, HttpResponseEnd) and one.stream in call.streams)
+        if (end := next(ends, None)) is None:
+            continue
+        earlier = call.events[: call.events.index(end)]
+        if end.how == "broken":
+            yield PASS
+        elif any(isinstance(one, ClientReported) and one.report is call.outcome for one in earlier):
+            summary = "The client leaves open a response that it has no use for"
+            yield Breach(call.method, summary, "a closed connection", Absence.STILL_OPEN)
+        else:
+            yield Skipped("the client waited for the whole body")
 
 
 class _Return(NamedTuple):

@@ -43,6 +43,8 @@ def server_as_declared(view: ServerView, declared: Declaration) -> Checks:
             expected = {
                 name: own[name] for name in ("serverInfo", "instructions", "capabilities") if name in own
             }
+        if x.method == "initialize" and "fixedLists" in own:
+            expected["capabilities"] = own.get("capabilities", {}) | own["fixedLists"]
         expected |= own.get("caching", {}) if x.method in _CACHEABLE else {}
         if x.method == "resources/list" and x.result.get("cacheScope") == "private":
             # An SDK cannot know that what an extension adds to this list is the same for every client.

@@ -41,7 +41,7 @@ async def announce(call: Call, change: Json) -> None:
 
 
 async def announce_lists(call: Call) -> None:
+    """In both ways, as a handler for both eras would. An SDK drops what the client's era does not allow."""
     for kind in ("tool", "prompt", "resource"):
         await _publish(f"notifications/{kind}s/list_changed")
-        if not call.is_modern:
-            await getattr(call.session, f"send_{kind}_list_changed")()
+        await getattr(call.session, f"send_{kind}_list_changed")()
