@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+ESLINT := scripts/eslint/node_modules/.bin/eslint
 
 # The interpreter for `make newest`, and the tests whose outcome depends on the version of Python.
 NEWEST_PYTHON ?= python3.15
@@ -16,6 +17,10 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+$(ESLINT): scripts/eslint/package.json
+	npm install --silent --no-package-lock --ignore-scripts --prefix scripts/eslint
 	touch $@
 
 run: $(READY)
@@ -37,9 +42,10 @@ newest: $(READY)
 replay: $(READY)
 	$(BIN)/python scripts/matrix.py replay
 
-lint: $(READY)
+lint: $(READY) $(ESLINT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(ESLINT) --config scripts/eslint/eslint.config.mjs fuzz
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/derive_schemas.py --check
