@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis_mcp.generate.http import header_mutations, sweep_http
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.oracle.rules import RULES
+from mcp_skew.oracle.rules.fidelity import REFERENCE
 from mcp_skew.search.drawing import draw
 from mcp_skew.transport.connection import run_virtual
 from model import http_faults as faults
@@ -18,6 +19,7 @@ from model.http_target import runner_on
 from model.mode_faults import MODE_RULES
 
 HTTP_RULES = {name for name, rule in RULES.items() if (rule.transport, rule.role) == ("http", "server")}
+HTTP_RULES -= {name for name, rule in RULES.items() if rule.needs == REFERENCE}
 # The others need sweeps of their own, and have their faults in test_mode_rules.py.
 HTTP_RULES -= MODE_RULES - {"http-replay"}
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from hypothesis_mcp.case import Http
+from hypothesis_mcp.case.headers import JSON, SESSION, SSE, VERSION
 from hypothesis_mcp.case.messages import envelope, initialize, request
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, encode, parse, put
@@ -18,8 +20,19 @@ from hypothesis_mcp.spec.revisions import (
 )
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.profile import Profile, RevisionProfile
-from mcp_skew.model.trace import Alive, Event, Message, Paused, Setup, StateAfterEof, Trace
-from mcp_skew.model.variant import Role
+from mcp_skew.model.trace import (
+    Alive,
+    Event,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseEnd,
+    Message,
+    Paused,
+    Setup,
+    StateAfterEof,
+    Trace,
+)
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.rules import RULES, apply, view_of
 from mcp_skew.oracle.rules.fidelity import REFERENCE
 from mcp_skew.reference.declaration import declaration
@@ -43,13 +56,15 @@ class Server(dict):
     """A message from the server. Any other is the client's."""
 
 
-def trace_of(*said, revision=V2025_11_25, handshake=True):
+def trace_of(*said, revision=V2025_11_25, handshake=True, transport=Transport.STDIO):
     events = []
     for one in said:
         data = one if isinstance(one, bytes | Event) else encode(one)
         sender = Role.SERVER if isinstance(one, Server) else Role.CLIENT
         events.append(one if isinstance(one, Event) else Message(sender, data, parse(data)))
-    return Trace(Setup(revision, handshake=handshake, capabilities=encode(CAPABLE)), (*events, Alive()))
+    return Trace(
+        Setup(revision, transport, handshake=handshake, capabilities=encode(CAPABLE)), (*events, Alive())
+    )
 
 
 def profile(omitted=()):
@@ -151,6 +166,18 @@ def review(**arguments):
 
 
 # For each rule: a trace that keeps it, one that breaks it, what is then said, and how both are set up.
+def without_session(status, answer):
+    """A ping over HTTP from a client that holds a session id, and leaves it out."""
+    usual = (("Accept", f"{JSON}, {SSE}"), ("Content-Type", JSON), (VERSION, V2025_11_25))
+    return [
+        HttpRequest(1, "POST", usual, Http("POST", ((SESSION, None),))),
+        Message(Role.CLIENT, encode(envelope("ping")), envelope("ping"), 1),
+        HttpResponse(1, status, (("content-type", JSON),), "a"),
+        Message(Role.SERVER, encode(answer), answer, 1),
+        HttpResponseEnd(1, "ended", encode(answer)),
+    ]
+
+
 PLANTED = {
     "server-as-declared": (
         [initialize(V2025_11_25), reply(OPENED | {"instructions": "Call any tool."})],
@@ -231,6 +258,12 @@ PLANTED = {
         [envelope("ping"), reply({}), StateAfterEof(False)],
         "The reference keeps running after stdin is closed",
         {},
+    ),
+    "session-enforced": (
+        without_session(400, error(code=-32600)),
+        without_session(200, reply({})),
+        "A request with no session id is served",
+        {"transport": Transport.HTTP},
     ),
     "log-level-kept": (
         [envelope("ping"), reply({}), StateAfterEof(True, "DeprecationWarning: old\n")],

@@ -1,19 +1,16 @@
 """What the reference's handlers log, report, announce and ask reaches the client."""
 
-import re
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.spec.methods import declares
-from hypothesis_mcp.spec.revisions import LEGACY, LOG_LEVEL_KEY, V2024_11_05, V2026_07_28, is_modern
-from mcp_skew.model.finding import SERVER
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2024_11_05, is_modern
 from mcp_skew.model.trace import Paused
 from mcp_skew.oracle.departures import Departure, departures
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.reference_calls import Use, tool_uses
 from mcp_skew.oracle.reference_questions import questions_of
-from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
-from mcp_skew.oracle.rules.clauses import LIFECYCLE, STDIO
+from mcp_skew.oracle.registry import Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.common import INCOMPLETE
 from mcp_skew.oracle.rules.fidelity import fidelity_rule, member_breaches, on_reference, or_pass
 from mcp_skew.oracle.server_view import ServerView
@@ -27,7 +24,6 @@ _LOG, _PROGRESS, _UPDATED = (
     "notifications/resources/updated",
 )
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
-_LESSER_RECORD = re.compile(r"^.*\b(DEBUG|INFO|WARNING|ERROR)\b.*$", re.MULTILINE)
 _NO_CHANNEL = Skipped("no stream was open that the message could have taken")
 
 
@@ -160,31 +156,3 @@ def question_as_declared(view: ServerView, declared: Declaration) -> Checks:
                     view.schema.shapes, shape, asks[asked.method], asked.params or {}
                 )
                 yield from or_pass(member_breaches(found, asked.method, use.exchange, use.place))
-
-
-_STDERR = {V2024_11_05: "basic/transports#stdio", V2026_07_28: STDIO + "receiving-messages"}
-
-
-@fidelity_rule("log-level-kept", cites=_STDERR, transport="stdio")
-@about(Topic.EOF)
-@on_reference
-def log_level_kept(view: ServerView, declared: Declaration) -> Checks:
-    """An SDK that its author has set to log only what is critical writes no lesser record to standard error."""
-    if "logLevel" in declared.server and view.after_eof and view.after_eof.exited:
-        record = _LESSER_RECORD.search(view.after_eof.stderr)
-        summary = "A record below the author's log level is written to stderr"
-        yield Breach(None, summary, "no such record", show(record[0]), item=SERVER) if record else PASS
-
-
-@fidelity_rule("ends-with-input", cites=LIFECYCLE + "shutdown", on=LEGACY, transport="stdio", per_item=False)
-@about(Topic.EOF)
-@on_reference
-def ends_with_input(view: ServerView, declared: Declaration) -> Checks:
-    """The reference exits once its input ends, as it does nothing to stay. From 2026-07-28 every server should."""
-    if view.after_eof and not all(x.answered_at for x in view.exchanges):
-        yield Skipped("a call may still have been running")
-    elif view.after_eof:
-        breach = Breach(
-            None, "The reference keeps running after stdin is closed", "it exits", Absence.STILL_RUNNING
-        )
-        yield PASS if view.after_eof.exited else breach
