@@ -50,6 +50,8 @@ class Serving:
         if "error" in told:
             return {"error": told["error"] | ({"data": None} if self.fault == "drops_error_data" else {})}
         result = told.get("result", USUAL[method])
+        if self.fault == "refuses_arrays" and isinstance(result.get("content"), list):
+            return _refusal(-32602)
         return {
             "result": {k: v for k, v in result.items() if (k, self.fault) != ("stopReason", "drops_reason")}
         }

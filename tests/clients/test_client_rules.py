@@ -198,6 +198,15 @@ def test_a_stale_result_is_rated_by_what_made_it_stale(fault, label, basis, head
     assert {(one.basis, one.cite.partition("#")[2]) for one in failures} == {(basis, heading)}
 
 
+def test_shrinking_keeps_the_tools_that_make_an_answer_lawful():
+    (found,) = (one for one in swept(V2025_11_25) if one.label == "declared features")
+    runner = runner_of("refuses_arrays")
+    (failure,) = run_virtual(runner.play_alone(found)).judgement.failures
+    (shrunk,) = run_virtual(reproduce(runner, Suspect.of(Example(failure, found))))
+    assert "sampling/createMessage with tools" in shrunk.failure.summary
+    assert "tools" in shrunk.case.sends[-1].message["params"]
+
+
 def test_every_client_rule_has_a_fault():
     own = {name for name, rule in RULES.items() if rule.role == "client"}
     assert {f"client-{rule}" for *_, rule in PLANTED} == own

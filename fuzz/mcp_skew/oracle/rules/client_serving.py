@@ -35,6 +35,18 @@ class _Asked(NamedTuple):
     is_cancelled: bool = False
 
     @property
+    def has_tools(self) -> bool:
+        return self.method == _SAMPLING and any(
+            get(self.params, one) is not ABSENT for one in ("tools", "toolChoice")
+        )
+
+    @property
+    def kind(self) -> str:
+        """Each kind of request has answers of its own shape, and so causes of its own."""
+        is_by_url = get(self.params, "mode") == "url"
+        return self.method + (" with tools" if self.has_tools else " by URL" if is_by_url else "")
+
+    @property
     def told(self) -> Json:
         """What the callback was told to do. It is empty for the usual answer."""
         return self.call.asked.get("answers", {}).get(self.method, {})
@@ -163,8 +175,8 @@ def sends_answers(view: ClientView) -> Checks:
         elif view.schema.flaws(shape, told["result"]) or not is_plain(view.schema, shape, told["result"]):
             yield NOT_PLAIN
         elif "error" in answer:
-            summary = f"A callback's valid answer to {method} goes out as an error"
-            yield Breach(method, summary, show(told["result"]), show(answer), method)
+            summary = f"A callback's valid answer to {asked.kind} goes out as an error"
+            yield Breach(method, summary, show(told["result"]), show(answer), asked.kind)
         else:
             path = first_change(view.schema, shape, told["result"], answer.get("result"))
             yield altered(method, summary, path, told["result"], answer.get("result")) if path else PASS
@@ -269,7 +281,7 @@ def _is_bare(asked: _Asked) -> bool:
 def refuses_tools(view: ClientView) -> Checks:
     """Sampling with `tools` or `toolChoice` gets an error from a client that has not declared `sampling.tools`."""
     for asked in (one for one in _asked(view) if one.method == _SAMPLING and one.answers):
-        if asked.params.keys() & {"tools", "toolChoice"} and not _declares(view, "sampling.tools"):
+        if asked.has_tools and not _declares(view, "sampling.tools"):
             summary = "The client samples with tools, which it has not declared"
             breach = Breach(_SAMPLING, summary, "an error", show(asked.answers[0]))
             yield breach if "result" in asked.answers[0] else PASS
