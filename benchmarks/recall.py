@@ -15,7 +15,7 @@ from hypothesis_mcp.spec.revisions import REVISIONS
 
 Entry = dict[str, Any]
 
-KNOWN = tomllib.loads(Path(__file__).with_name("known_bugs.toml").read_text(encoding="utf-8"))
+KNOWN = Path(__file__).with_name("known_bugs.toml")
 
 
 def skew(report: Path, *arguments: str | Path) -> Entry:
@@ -36,7 +36,7 @@ def outcome(bug: Entry, report: Entry) -> int | str:
     def is_it(finding: Entry) -> bool:
         text = f"{finding['summary']} | {finding['observed']} | {' '.join(finding['methods'])}"
         text += f" | {' '.join(finding['where'])} | {' '.join(finding['modes'])}"
-        return finding["rule"] == bug["rule"] and bool(re.search(bug.get("shows", ""), text))
+        return finding["rule"] == bug.get("rule") and bool(re.search(bug.get("shows", ""), text))
 
     findings = [one for one in report["findings"] if is_it(one) and one["confirmed"]]
     if any(bug.get("good") in one["targets"] for one in findings):
@@ -59,8 +59,11 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the JSON reports there")
     parser.add_argument("--only", default="", metavar="REGEX", help="match 'ROLE TRANSPORT BAD-RELEASE'")
+    parser.add_argument("--list", type=Path, default=KNOWN, metavar="FILE", help="the bugs to look for")
     arguments = parser.parse_args()
-    bugs = [bug for bug in KNOWN["bug"] if re.search(arguments.only, " ".join((*setting(bug), bug["bad"])))]
+    listed = tomllib.loads(arguments.list.read_text(encoding="utf-8"))
+    controls = listed.get("control", [])
+    bugs = [bug for bug in listed["bug"] if re.search(arguments.only, " ".join((*setting(bug), bug["bad"])))]
     found = 0
     with tempfile.TemporaryDirectory() as scratch:
         for role, transport in dict.fromkeys(map(setting, bugs)):
@@ -76,12 +79,12 @@ def main() -> int:
                 cells = "".join(f"{one:>8}" for one in outcomes)
                 print(f"{cells}  {bug['about']} ({bug['bad'].rpartition('/')[2]})", flush=True)
         print("\ncontrols")
-        verdicts = [control(entry, Path(scratch)) for entry in KNOWN["control"]]
-        for entry, verdict in zip(KNOWN["control"], verdicts, strict=True):
+        verdicts = [control(entry, Path(scratch)) for entry in controls]
+        for entry, verdict in zip(controls, verdicts, strict=True):
             print(f"{verdict:>8}  {entry['about']}")
     print(f"\n{found} of {len(bugs)} bugs found under every seed")
     print(f"{verdicts.count('lawful')} of {len(verdicts)} controls not condemned")
-    return int(found < len(bugs) or set(verdicts) != {"lawful"})
+    return int(found < len(bugs) or any(one != "lawful" for one in verdicts))
 
 
 if __name__ == "__main__":
