@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import unquote
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, walk
@@ -82,7 +83,13 @@ def meets_requirements(view: ServerView, call: Exchange, tool: Json) -> bool:
     )
 
 
-def tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
+@lru_cache(maxsize=1)
+def tool_uses(view: ServerView, declared: Declaration) -> list[Use]:
+    """Several rules in a row ask for those of one trace."""
+    return list(_tool_uses(view, declared))
+
+
+def _tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
     for x in _requests(view, "tools/call"):
         if (tool := declared.tools.get(name := x.param("name"))) is None or x.param("task") is not ABSENT:
             continue

@@ -22,8 +22,8 @@ Subschema = dict[str, Json]
 
 
 def _held(schema: Subschema, keywords: tuple[str, ...]) -> Iterator[tuple[Path, Subschema]]:
-    for keyword in keywords:
-        value = schema.get(keyword)
+    for keyword in filter(schema.__contains__, keywords):
+        value = schema[keyword]
         inner: list[tuple[Path, Json]]
         if isinstance(value, list):
             inner = [((keyword, index), one) for index, one in enumerate(value)]

@@ -23,7 +23,7 @@ _BY_LIST = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Declaration:
     """An item has the members of its listing, and others that say what it does."""
 
