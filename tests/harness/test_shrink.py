@@ -36,6 +36,14 @@ def test_bytes_shrink_to_the_one_that_matters():
     )
 
 
+def test_an_unusual_character_that_does_not_matter_goes_from_the_middle_of_a_text():
+    def fails(candidate):
+        text = candidate.steps[0].message
+        return isinstance(text, str) and text.startswith("a") and text.endswith("!")
+
+    assert shrink(case("a\n!"), fails) == case("a!")
+
+
 def test_nesting_shrinks_in_pairs():
     def fails(candidate):
         data = candidate.steps[0].data

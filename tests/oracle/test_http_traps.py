@@ -22,7 +22,7 @@ from mcp_skew.model.trace import (
     SseEvent,
     Trace,
 )
-from mcp_skew.model.variant import Role
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.rules import RULES, apply
 from mcp_skew.oracle.server_view import ServerView
 from model.protocol import failure, notification, success
@@ -253,3 +253,19 @@ def test_a_request_whose_name_has_no_header_may_be_refused_for_that(method, para
 def test_only_a_correlation_header_is_no_second_defect(header, rules):
     sent = asked(V2025_11_25, harmless(V2025_11_25, 1), (SESSION, None), (header, "a"))
     assert broken(V2025_11_25, *sent, *answered(404)) == rules
+
+
+@pytest.mark.parametrize(("session", "is_broken"), [("s", True), (None, False)])
+def test_only_a_session_can_remember_a_log_level(session, is_broken):
+    def sent(method, params, id):
+        http, body = asked(V2025_11_25, request(V2025_11_25, method, params, id), stream=id)
+        kept = tuple(one for one in http.headers if session or one[0] != SESSION)
+        return [replace(http, headers=kept), body, replace(opened(id), session=session)]
+
+    log = notification("notifications/message", level="debug", data="a")
+    events = [*sent("logging/setLevel", {"level": "error"}, 1), *event(PONG), ENDED]
+    events += [*sent("ping", {}, 2), *event(log, 2), *event(success(2, {}), 2)]
+    trace = Trace(Setup(V2025_11_25, Transport.HTTP), (*events, Alive()))
+    judgement = apply(ServerView(trace, profile(), VENDORED))
+    assert ("log-level-respected" in {one.cause.rule for one in judgement.failures}) == is_broken
+    assert ("log-level-respected" in dict(judgement.skips)) != is_broken

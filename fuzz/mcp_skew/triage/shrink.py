@@ -19,6 +19,7 @@ T = TypeVar("T", bound=Sequence[object])
 
 # Byte-wise edits of a long message stop at this many pieces; it is halved again once shorter.
 _MOST_PIECES = 32
+_SHORT_TEXT = 8
 # The bounds on shrinking one case.
 MAX_PLAYS = 400
 MAX_SECONDS = 20.0
@@ -210,9 +211,15 @@ def _simpler(value: Json) -> Iterator[Json]:
     if isinstance(value, str):
         yield from ("a", 1, "1") if len(value) > 2 else ("a", "1")
         yield from (value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 1 else ()
+        yield from (value[:at] + value[at + 1 :] for at in range(len(value)) if _is_short_and_odd(value))
     elif type(value) in (int, float):
         yield from (1, 0, 2, 0.5)
     elif isinstance(value, dict | list) and value:
         yield type(value)()
         inside = value.values() if isinstance(value, dict) else value
         yield from (item for item in inside if type(item) is type(value))
+
+
+def _is_short_and_odd(text: str) -> bool:
+    """Halves can keep two unusual characters together, though only one of them matters."""
+    return 2 < len(text) <= _SHORT_TEXT and not (text.isascii() and text.isprintable())

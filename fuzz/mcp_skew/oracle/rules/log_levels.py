@@ -1,5 +1,6 @@
 """The log level that a client chooses."""
 
+from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json
 from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, LOG_LEVELS, V2024_11_05, V2026_07_28, is_modern
 from mcp_skew.oracle.exchange import Exchange, Incoming
@@ -20,6 +21,9 @@ def log_level_respected(view: ServerView) -> Checks:
         running = [x for x in view.exchanges if x.is_open(log.at) and log.stream in (None, x.stream)]
         if is_modern(view.revision):
             chosen = [level for x in running if (level := x.param("_meta", LOG_LEVEL_KEY)) is not ABSENT]
+        elif view.sent("logging/setLevel") and _has_no_session(view):
+            yield Skipped("with no session, a server cannot tell which requests come from one client")
+            continue
         elif view.sent("logging/setLevel"):
             chosen = [level for x in running for level in _levels_during(view, x, log)] or [None]
         else:
@@ -36,6 +40,10 @@ def log_level_respected(view: ServerView) -> Checks:
             )
         else:
             yield PASS
+
+
+def _has_no_session(view: ServerView) -> bool:
+    return bool(view.http) and not any(http.sent(SESSION) for http in view.http)
 
 
 def _levels_during(view: ServerView, request: Exchange, log: Incoming) -> list[Json]:
