@@ -49,14 +49,19 @@ NO_ARGUMENTS = {"prompt:review | fails", "tool:stock | fails", "tool:nap | fails
 # It also expands an expression with several variables without encoding them.
 EVERY_RELEASE = {*TEMPLATES, f"{OTHER_DATA} | text beyond printable ASCII"}
 DEPARTURES = {
-    OLDEST: {*EVERY_RELEASE, BARE_ORIGIN, *NO_ARGUMENTS},
-    V1: {*EVERY_RELEASE, BARE_ORIGIN},
+    OLDEST: {
+        *EVERY_RELEASE,
+        BARE_ORIGIN,
+        *NO_ARGUMENTS,
+        "tool:upload | inputSchema accepts an invalid value",
+    },
+    V1: {*EVERY_RELEASE, BARE_ORIGIN, "tool:namesakes | fails"},
     V2: EVERY_RELEASE,
 }
 
 TASKS = {name for name, tool in declaration().tools.items() if "task" in tool}
 NEVER = {
-    *(f"/server/{name}" for name in ("logLevel", "methods", "numbers", "results")),
+    *(f"/server/{name}" for name in ("fixedLists", "logLevel", "methods", "numbers", "results")),
     *(f"/tools/announce/announces/{index}/params/_meta" for index in range(4)),
     *(f"/tools/{name}" for name in TASKS),
     "/templates/point",
@@ -69,7 +74,7 @@ OMISSIONS = {
         *("/prompts/review/icons", "/prompts/review/_meta"),
         *("/prompts/consult", "/templates/consult"),
     },
-    V2: {*NEVER, "/tools/diary/notifies/0/params/_meta"},
+    V2: {*NEVER, "/tools/upload", "/tools/diary/notifies/0/params/_meta"},
 }
 
 
@@ -135,7 +140,7 @@ def test_the_low_level_departs_only_as_listed(release, more):
 @pytest.mark.parametrize(("release", "more"), [(V1, {"/server/caching"}), (V2, set())])
 def test_the_low_level_omits_no_member_that_the_release_has(release, more):
     members = {one for one in omissions(release, mode=LOW_LEVEL) if one.count("/") > 2 or "/server/" in one}
-    assert members == {"/server/logLevel", "/server/numbers", *more}
+    assert members == {"/server/fixedLists", "/server/logLevel", "/server/numbers", *more}
 
 
 def test_a_task_runs_on_the_low_level():

@@ -36,7 +36,7 @@ def unresolved(spec_dir):
     def resolves(clause):
         page, _, heading = clause.where.partition("#")
         if page == JSON_RPC:
-            return heading in ("response_object", "error_object")
+            return heading in ("notification", "response_object", "error_object")
         found = headings.get(f"{clause.revision}/{page}.mdx")
         return found is not None and ("#" not in clause.where or heading in found)
 
