@@ -39,7 +39,8 @@ def _profile(stored):
 
     by_revision = {revision: revision_profile(**fields) for revision, fields in stored["revisions"].items()}
     omitted = frozenset(stored["omitted"]) if "omitted" in stored else None
-    return Profile(by_revision, frozenset(stored["proposed"]), omitted=omitted)
+    resumes = stored.get("has_event_store", False)
+    return Profile(by_revision, frozenset(stored["proposed"]), omitted=omitted, has_event_store=resumes)
 
 
 def _event(stored):

@@ -293,6 +293,11 @@ def test_another_server_is_not_held_to_the_reference(rule):
     assert FIDELITY.isdisjoint(judged(*broken, **options, of=replace(profile(), omitted=None)).exercised)
 
 
+def test_a_lost_change_of_a_list_cites_that_list():
+    (failure,) = faults(*PLANTED["changes-delivered"][1])
+    assert failure.cite.endswith("/2025-11-25/server/tools#list-changed-notification")
+
+
 def test_the_reference_may_outlive_its_input_while_a_call_runs():
     assert summaries(call("nap", ms=300), StateAfterEof(False)) == []
 

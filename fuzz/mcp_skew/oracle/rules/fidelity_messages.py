@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
+from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2024_11_05, is_modern
 from mcp_skew.model.trace import Paused
@@ -23,6 +24,14 @@ _LOG, _PROGRESS, _UPDATED = (
     "notifications/progress",
     "notifications/resources/updated",
 )
+# The notifications that have a clause of their own, beside the one that their rule cites.
+_CLAUSES = {
+    _LOG: "server/utilities/logging#log-message-notifications",
+    **{
+        f"notifications/{kind}/list_changed": f"server/{kind}#list-changed-notification"
+        for kind in ("tools", "prompts", "resources")
+    },
+}
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _NO_CHANNEL = Skipped("no stream was open that the message could have taken")
 
@@ -75,8 +84,16 @@ def _delivered(view: ServerView, use: Use, owed: list[Json], came: list[Incoming
         verb = "never arrives" if not came else "arrives only in part"
         expected, observed = show([one["params"] for one in owed]), show([one.param() for one in came])
         summary = f"{method} that a handler sends {verb}"
+        clause = Clause.on(view.revision, _CLAUSES[method]) if method in _CLAUSES else None
         yield Breach(
-            call.method, summary, expected, observed, f"{method} {verb}", source=call, item=use.place
+            call.method,
+            summary,
+            expected,
+            observed,
+            f"{method} {verb}",
+            clause=clause,
+            source=call,
+            item=use.place,
         )
     elif len(came) == len(owed):
         for sent, got in zip(owed, came, strict=True):
