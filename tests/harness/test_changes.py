@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 
+from harness import reports
 from harness.virtual_runs import VirtualWorkers, named
 from hypothesis_mcp.case import messages
 from hypothesis_mcp.jsontext import ABSENT, encode, get, parse
@@ -14,6 +15,7 @@ from mcp_skew.execution.worker import Worker
 from mcp_skew.model.finding import Status
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.oracle.compare import Comparison, Relation
 from mcp_skew.protocol.stdio_player import StdioPlayer
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.search import gate
@@ -23,6 +25,8 @@ from mcp_skew.search.rounds import SearchResult, compare_outcomes
 from mcp_skew.search.screening import Screening
 from mcp_skew.search.verify import verify
 from mcp_skew.transport.connection import run_virtual
+from mcp_skew.triage.contrast import Pair
+from mcp_skew.triage.explained import KnownFaults
 from model.features import text
 from model.target import ModelLink
 from model.virtual import VirtualConnector
@@ -250,6 +254,70 @@ def test_a_fault_of_both_is_new_where_only_the_new_target_has_it():
         ("new",),
     )
     assert finding.case == CALLS[1]
+
+
+def test_a_fault_of_the_old_target_is_not_fixed_until_the_new_one_has_played_its_case():
+    def faults(old, new):
+        findings = diff(old, new, *CALLS, has_time=False).findings
+        return [(one.status, one.standing) for one in findings if one.verdict.condemns]
+
+    assert faults(printing("echo"), printing()) == []
+    assert faults(printing(), printing("echo")) == [(Status.NEW, "unconfirmed")]
+
+
+@pytest.mark.parametrize(
+    ("old_place", "new_place", "has_spread"),
+    [(None, "server", False), (None, "tool:a", True), ("tool:b", "tool:a", True)],
+)
+def test_a_fault_of_the_whole_server_has_not_spread_to_an_input_on_which_both_show_it(
+    old_place, new_place, has_spread
+):
+    cause = reports.finding("k").failure.cause
+    pair = Pair("old", "new", Relation.VERSIONS, cause.transport)
+    known = KnownFaults(pair, ((cause, frozenset({"old", "new"})),), reports_spread=True)
+    comparison = Comparison(gained=frozenset({(cause, new_place)}), lost=frozenset({(cause, old_place)}))
+    assert known.spread(comparison) == [(cause, new_place)] * has_spread
+
+
+def test_a_fault_of_both_has_not_spread_to_an_answer_that_the_old_target_never_gave():
+    class Silent(Answering):
+        async def send(self, action):
+            if b'"measure"' not in getattr(action, "data", b""):
+                await super().send(action)
+
+    def wrapped(link, name, arguments):
+        return saying("b") | {"structuredContent": {"length": 1}}
+
+    def connect(setup, known):
+        return StdioPlayer(setup, known.barrier, started=True), Silent(wrapped)
+
+    def status(old):
+        findings = report_of([old, runner("new", wrapped)], *CALLS).findings
+        return next(one.status for one in findings if one.rule == "structured-as-text")
+
+    assert status(CaseRunner(named("old"), VirtualConnector(connect))) is Status.UNCHANGED
+    assert (
+        status(runner("old", lambda link, name, _: name == "echo" and wrapped(link, name, _))) is Status.NEW
+    )
+
+
+def without(runner, tool, omitted=None):
+    """A target that does not list a tool. With `omitted`, it is a reference server."""
+    profile = runner.target.profile
+    known = profile.by_revision[REVISION]
+    catalog = replace(known.catalog, tools=[one for one in known.catalog.tools if one["name"] != tool])
+    by_revision = {REVISION: replace(known, catalog=catalog)}
+    runner.target = replace(runner.target, profile=replace(profile, by_revision=by_revision, omitted=omitted))
+    return runner
+
+
+@pytest.mark.parametrize(("omitted", "status"), [(None, Status.NEW), ({"/tools/nap"}, Status.UNCHANGED)])
+def test_a_fault_of_both_is_new_in_an_added_tool_unless_the_old_reference_could_not_declare_that(
+    omitted, status
+):
+    old = without(runner("old", printing("echo")), "measure", omitted and frozenset(omitted))
+    report = report_of([old, runner("new", printing("echo", "measure"))], *CALLS)
+    assert [one.status for one in report.findings if one.rule == "stdout-only-messages"] == [status]
 
 
 def test_a_fault_that_is_mended_in_one_place_does_not_fail_the_gate():

@@ -1,5 +1,6 @@
 """Runs, gates, replays and baselines over several modes. Each mode of a target is a habit of the unruly server."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -7,16 +8,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import reports
+from harness import diffs, reports
 from harness.campaigns import plan, unruly
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.cli import main
 from mcp_skew.execution.workers import local_workers
+from mcp_skew.model.finding import Status
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.model.variant import Role, Transport
+from mcp_skew.report import markdown, release_notes
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark
 from mcp_skew.search import campaign, gate, mode_runs
 from mcp_skew.search.batches import Batch
@@ -24,8 +27,9 @@ from mcp_skew.search.combined import combined
 from mcp_skew.search.mode_sampling import ONE_IN, for_mode
 from mcp_skew.search.replay import replay
 from mcp_skew.search.startup import StartResult
-from mcp_skew.store import baseline
+from mcp_skew.store import baseline, corpus
 from mcp_skew.store.corpus import CaseFile
+from mcp_skew.textfiles import UnreadableFile
 
 GARBAGE = "stdout-only-messages"
 REVISIONS = (V2025_03_26, V2025_06_18, V2025_11_25)
@@ -138,6 +142,7 @@ def test_modes_share_the_budget_and_one_that_it_does_not_reach_is_not_verified(m
     [
         (["--mode", "absent"], "no mode 'absent'; known: all, default, json"),
         (["--mode", "json", "--cmd", "unused"], "no mode 'json'; known: all, default\n"),
+        (["mcp==2.4.1", "--mode", "json", "--cmd", "unused"], "your own server has only the mode default"),
         (["--mode", "json", "--transport", "stdio"], "the mode json exists only over http"),
         (["--mode", "resumable", "--role", "client"], "no reference client has the mode resumable"),
     ],
@@ -145,6 +150,36 @@ def test_modes_share_the_budget_and_one_that_it_does_not_reach_is_not_verified(m
 def test_a_choice_of_modes_that_leaves_nothing_to_test_is_refused(arguments, message, capsys):
     assert main(["run", "--no-settings", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("mode", "message"),
+    [
+        ("statless", "no reference server has the mode 'statless'; known: default, json"),
+        ("json", 'needs "transport": "http"'),
+    ],
+)
+def test_a_case_whose_mode_nothing_could_play_is_refused(tmp_path, mode, message):
+    stored = {"format": 1, "revision": V2025_06_18, "mode": mode, "steps": [{"send": 1}]}
+    (path := tmp_path / "a.json").write_text(json.dumps(stored))
+    with pytest.raises(UnreadableFile, match=message):
+        corpus.load(path)
+
+
+@pytest.mark.live
+def test_a_note_says_that_a_mode_plays_a_sample_or_is_on_another_transport():
+    target = with_modes("a", default="quiet", second="quiet")
+    launch = target.launches[Role.SERVER, Transport.STDIO, "second"]
+    target = replace(target, launches={**target.launches, (Role.SERVER, Transport.HTTP, "third"): launch})
+    notes = run(target, modes=["second", "third"], any_transport=False)[0].targets[0].notes
+    assert any(one.endswith("as a mode plays a sample (see --exhaustive)") for one in notes)
+    assert "it has no mode third over stdio" in notes
+
+
+def test_markdown_and_release_notes_name_the_modes_of_a_finding():
+    found = replace(diffs.fault(Status.NEW), modes=("json", "stateless"))
+    assert "over stdio (json, stateless)" in release_notes.sections(diffs.diff(found))[0].entries[0].scope
+    assert "json, stateless" in markdown.render(reports.report(found, targets=diffs.diff().targets))
 
 
 def in_mode(mode, *findings, names=("a", "b")):

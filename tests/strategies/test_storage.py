@@ -35,6 +35,7 @@ def test_the_whole_sweep_survives_a_file():
         (("revision",), ABSENT, '"revision" is missing'),
         (("handshake",), 0, "type boolean"),
         (("steps", 0), {}, "step 1: expected one of"),
+        (("steps", 0), {"send": 1, "sesion": "b"}, "step 1: a send has no member 'sesion'; known: answers"),
         (("steps", 0), {"send_base64": "!"}, "step 1: .*base64"),
         (("steps", 0), {"send_text": "\ud800"}, "step 1: .*surrogate"),
     ],

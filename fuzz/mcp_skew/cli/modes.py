@@ -19,6 +19,8 @@ def check(modes: Sequence[str], plan: Plan, roles: Sequence[Role]) -> None:
         raise UsageError(f"these targets have no mode {unknown[0]!r}; known: {', '.join(known)}")
     if not modes or {ALL_MODES, DEFAULT_MODE} & {*modes}:
         return
+    if any(is_users):
+        raise UsageError(f"your own server has only the mode {DEFAULT_MODE}; add --mode {DEFAULT_MODE}")
     fitting = [one for one in adapters if one.mode in modes and one.role in roles]
     if not fitting:
         raise UsageError(f"no reference {' or '.join(roles)} has the mode {' or '.join(modes)}")

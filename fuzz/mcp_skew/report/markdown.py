@@ -13,7 +13,7 @@ from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.report.terminal import baseline_lines, budget_line, places_of, rates_of
-from mcp_skew.report.text import inert
+from mcp_skew.report.text import in_modes, inert
 
 
 def render(report: Report) -> str:
@@ -117,7 +117,10 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
         ("Not affected", ", ".join(map(code, passing))),
         ("Race", "; ".join(map(code, rates_of(finding)))),
-        ("Protocol", text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}")),
+        (
+            "Protocol",
+            text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}{in_modes(finding.modes)}"),
+        ),
         ("Methods", ", ".join(map(code, finding.methods))),
         ("Expected", text(failure.expected)),
         ("Observed", "" if finding.groups else code(failure.observed)),

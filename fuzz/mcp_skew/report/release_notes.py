@@ -7,7 +7,7 @@ from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.report import Report
 from mcp_skew.model.variant import Transport
-from mcp_skew.report.text import few, plural, span
+from mcp_skew.report.text import few, in_modes, plural, span
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Entry:
     @property
     def scope(self) -> str:
         alike = (self.finding, *self.twins)
-        transports = " and ".join(one.failure.cause.transport for one in alike)
+        transports = " and ".join(one.failure.cause.transport + in_modes(one.modes) for one in alike)
         revisions = tuple(sorted({revision for one in alike for revision in one.revisions}))
         return f"{self.finding.failure.cause.role} over {transports}, {span(revisions)}"
 
@@ -116,7 +116,7 @@ def coverage_lines(report: Report) -> Iterator[str]:
     if are_urls and any(one.grade for one in report.findings):
         yield "Neither URL could be restarted, so a value that a server draws once at its start shows as a change."
     counts = {
-        "Cases left out as repeats from another revision or transport (see --exhaustive)": compared.repeats,
+        "Cases left out as repeats, or because a mode plays a sample (see --exhaustive)": compared.repeats,
         "Cases that differed once, and not when played again": compared.unrepeated,
         "Cases that only one target played in full": compared.one_sided,
         "Cases that differ in matters of taste, across families or transports": compared.taste,

@@ -5,6 +5,7 @@ import shlex
 import unicodedata
 
 from hypothesis_mcp.spec.revisions import REVISIONS
+from mcp_skew.model.variant import DEFAULT_MODE
 
 # Controls, format characters such as bidirectional overrides, surrogates, and line separators.
 _UNSAFE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
@@ -50,6 +51,11 @@ def span(revisions: tuple[str, ...]) -> str:
     if len(revisions) > 2 and between == revisions:
         return f"{revisions[0]} to {revisions[-1]}"
     return ", ".join(revisions)
+
+
+def in_modes(modes: tuple[str, ...]) -> str:
+    """What follows a finding's transport. It is empty if the default mode alone shows the finding."""
+    return "" if modes == (DEFAULT_MODE,) else f" ({', '.join(modes)})"
 
 
 def few(names: tuple[str, ...], most: int = 3) -> str:

@@ -174,9 +174,9 @@ def _summary(
     if counts.skipped:
         notes.append(f"{counts.skipped:,} more were left out, being like inputs that kept crashing it")
     if counts.repeats:
-        notes.append(
-            f"{counts.repeats:,} more were left out, as repeats of those on another revision or transport"
-        )
+        is_sample = plan.mode != DEFAULT_MODE
+        why = "a mode plays a sample" if is_sample else "repeats of those on another revision or transport"
+        notes.append(f"{counts.repeats:,} more were left out, as {why} (see --exhaustive)")
     if counts.not_reached:
         notes.append(f"{counts.not_reached:,} more were not reached")
     if left_alone:

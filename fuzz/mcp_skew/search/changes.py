@@ -60,7 +60,12 @@ def with_changes(
     known: dict[Pair, KnownFaults] = {}
     cases: dict[Pair, dict[Case, list[Change]]] = {}
     for one in result.candidates:
-        own = known.get(one.pair) or KnownFaults.of(one.pair, faults, reports_spread=result.is_gate)
+        own = known.get(one.pair) or KnownFaults.of(
+            one.pair,
+            faults,
+            reports_spread=result.is_gate,
+            undeclared=_undeclared(targets[one.pair.old], targets[one.pair.new]),
+        )
         known[one.pair] = own
         kept = [
             found
@@ -102,6 +107,17 @@ def with_changes(
     ids = {one.id for one in confirmed}
     doubtful = (one for one in findings_of(unproven, result.candidates.extent, targets) if one.id not in ids)
     return [*faults, *confirmed, *(replace(one, standing="unconfirmed") for one in doubtful)]
+
+
+def _undeclared(old: ProbedTarget, new: ProbedTarget) -> frozenset[str]:
+    """The tools and prompts that only the new one of two references has."""
+
+    def items(target: ProbedTarget) -> set[str]:
+        catalogs = [one.catalog for one in target.profile.by_revision.values()]
+        tools = {f"tool:{name}" for one in catalogs for name in one.tool_named}
+        return tools | {f"prompt:{name}" for one in catalogs for name in one.prompt_named}
+
+    return frozenset(items(new) - items(old) if old.profile.omitted else ())
 
 
 def _home(job: _Job) -> str:

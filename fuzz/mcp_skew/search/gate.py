@@ -6,7 +6,7 @@ from dataclasses import replace
 from time import monotonic
 
 from mcp_skew.execution.workers import Workers
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.report import Compared, Report
 from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.search import campaign
@@ -68,7 +68,13 @@ def with_statuses(report: Report) -> Report:
 
     def judged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         everything = (*report.findings, *report.flaky)
-        return tuple(with_status(one, old, new, everything) for one in findings)
+        graded = (with_status(one, old, new, everything) for one in findings)
+        return tuple(one for one in graded if one.status is not Status.FIXED or was_tried_on_new(one))
+
+    def was_tried_on_new(finding: Finding) -> bool:
+        """A run that was cut short may have seen a fault on the old target alone, which does not make it fixed."""
+        is_whole = not (report.interrupted or report.budget_exhausted)
+        return finding.standing != "unconfirmed" and (is_whole or new in finding.exchanges)
 
     return replace(report, findings=judged(report.findings), flaky=judged(report.flaky), sides=(old, new))
 

@@ -154,7 +154,9 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                     # It may be probed again, by another worker.
                     await runner.release()
         if plan.mode != DEFAULT_MODE and (lacking or not result.variants):
-            over = f" over {' or '.join(lacking)}" if result.variants else ""
+            is_elsewhere = not lacking and any(key[2] == plan.mode for key in prepared.launches)
+            missing = plan.transports if is_elsewhere else lacking if result.variants else ()
+            over = f" over {' or '.join(missing)}" if missing else ""
             result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}"))
         return result
     except TargetError as error:

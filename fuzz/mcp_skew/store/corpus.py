@@ -9,11 +9,13 @@ from pathlib import Path
 import jsonyx
 from jsonyx.allow import COMMENTS, SURROGATES, TRAILING_COMMA
 
+from hypothesis_mcp.case import DEFAULT_MODE, Case
 from hypothesis_mcp.jsontext import MAX_DEPTH, deeper_than
 from mcp_skew.model.saved_case import SavedCase, mistyped_keys
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.targets import cache
+from mcp_skew.targets.families import packages
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
@@ -61,7 +63,24 @@ def read(path: Path) -> CaseFile:
         raise UnreadableFile(f"{path}: the rule {saved.rule!r} is unknown to this release")
     if not saved.case.steps:
         raise UnreadableFile(f"{path}: it has no steps")
+    if problem := _problem_with_mode(saved.case):
+        raise UnreadableFile(f"{path}: {problem}")
     return CaseFile(path, saved, tuple(mistyped_keys(stored)))
+
+
+def _problem_with_mode(case: Case) -> str | None:
+    """Why no target could ever play a case in its mode, which would let a mistake pass as "not applicable"."""
+    if case.mode == DEFAULT_MODE:
+        return None
+    adapters = [one for package in packages().values() for one in package.adapters if one.role == case.role]
+    if not (transports := {one.transport for one in adapters if one.mode == case.mode}):
+        known = ", ".join(sorted({one.mode for one in adapters}))
+        return f"no reference {case.role} has the mode {case.mode!r}; known: {known}"
+    return (
+        None
+        if case.transport in transports
+        else f'the mode {case.mode} needs "transport": "{min(transports)}"'
+    )
 
 
 def locate(text: str) -> Path:

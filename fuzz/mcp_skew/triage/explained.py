@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hypothesis_mcp.spec.methods import LISTS
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import SERVER, Finding
 from mcp_skew.model.identity import Cause, Grade, Verdict
 from mcp_skew.oracle.compare import Comparison, Difference, OutcomeKind
 from mcp_skew.oracle.compare.deltas import INSIDE
@@ -23,13 +23,17 @@ class KnownFaults:
     shown_on: tuple[tuple[Cause, frozenset[str]], ...]
     reports_spread: bool
     """True if a fault that the new target shows on more inputs is reported as that, and so explains a difference."""
+    undeclared: frozenset[str] = frozenset()
+    """The items that the old target's reference leaves out. It has no say on whether a fault is new in those."""
 
     @classmethod
-    def of(cls, pair: Pair, findings: Iterable[Finding], *, reports_spread: bool) -> "KnownFaults":
+    def of(
+        cls, pair: Pair, findings: Iterable[Finding], *, reports_spread: bool, undeclared: frozenset[str]
+    ) -> "KnownFaults":
         sides = {pair.old, pair.new}
         confirmed = (one for one in findings if one.standing == "confirmed" and one.verdict.condemns)
         shown = ((one.failure.cause, frozenset(sides.intersection(one.targets))) for one in confirmed)
-        return cls(pair, tuple(shown), reports_spread)
+        return cls(pair, tuple(shown), reports_spread, undeclared)
 
     def shared(self, cause: Cause) -> Cause | None:
         """The finding of both targets that a failure belongs to, unless a finding of one alone fits it as well."""
@@ -37,7 +41,16 @@ class KnownFaults:
         return fitting[0][0] if fitting and all(len(names) == 2 for _, names in fitting) else None
 
     def spread(self, comparison: Comparison) -> list[Fault]:
-        return [fault for fault in comparison.gained if self.reports_spread and self.shared(fault[0])]
+        gained = (fault for fault in comparison.gained if self.reports_spread and self.shared(fault[0]))
+        return [fault for fault in gained if self._is_new_there(fault, comparison)]
+
+    def _is_new_there(self, fault: Fault, comparison: Comparison) -> bool:
+        cause, where = fault
+        if comparison.old_fell_silent and cause.verdict is not Verdict.CRASH:
+            return False
+        # A fault of the server as a whole has no place on a target that lacks the item that the input names.
+        is_on_both = any(c == cause and {at, where} <= {None, SERVER} for c, at in comparison.lost)
+        return not is_on_both and (where or "").partition("#")[0] not in self.undeclared
 
     def unexplained(self, comparison: Comparison) -> list[Difference]:
         """A difference that mends a fault on this input, though not on all, is compatible."""
@@ -52,7 +65,7 @@ class KnownFaults:
                 lost = []
             if self._is_only_on(self.pair.new, gained) or self._is_only_on(self.pair.old, lost):
                 continue
-            if self.reports_spread and any(map(self.shared, gained)):
+            if any(cause in gained for cause, _ in self.spread(comparison)):
                 continue
             if (
                 (mended := next(filter(self.shared, lost), None))

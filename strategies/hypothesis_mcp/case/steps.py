@@ -134,6 +134,8 @@ def step_from_json(stored: Json) -> Step:
             return Pause(int(ms))
         case ["hang_up"] if stored["hang_up"] is True:
             return HangUp()
+    if stored.keys() & _FORMS and (unknown := sorted(stored.keys() - {*_FORMS, *_OPTIONS})):
+        raise CaseError(f"a send has no member {unknown[0]!r}; known: {', '.join(sorted(_OPTIONS))}")
     expected = "send, send_text, send_base64, pause_ms or hang_up"
     raise CaseError(f"expected one of {expected}, not {', '.join(stored) or 'nothing'}")
 

@@ -49,6 +49,8 @@ class Comparison:
     gained: frozenset[Fault] = frozenset()
     lost: frozenset[Fault] = frozenset()
     """What the rules condemn in every play of one target, and in no play of the other."""
+    old_fell_silent: bool = False
+    """True if the old target left an input unanswered that the new one answered, and so had less to condemn."""
 
 
 def compared(
@@ -70,6 +72,10 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
         for name in (turn.name for turn in olds[0].turns)
         if (old_turns := _named(name, olds)) and (new_turns := _named(name, news))
     ]
+    found.old_fell_silent = any(
+        old[0].kind is OutcomeKind.NO_REPLY and new[0].kind not in (OutcomeKind.NO_REPLY, OutcomeKind.ENDED)
+        for old, new in turns
+    )
     if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns

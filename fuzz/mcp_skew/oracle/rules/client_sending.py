@@ -145,7 +145,7 @@ def ids_unique(view: ClientView) -> Checks:
 
 @client_rule("client-initializes", MUST, "basic/lifecycle#initialization", LEGACY, needs="a handshake")
 def initializes(view: ClientView) -> Checks:
-    """`initialize` comes first, alone, and `notifications/initialized` follows its result."""
+    """`initialize` comes first, and `notifications/initialized` is sent after it."""
     if view.joined or not view.calls[0].ended_in("connected") or len(view.calls) < 2:
         return
     methods = [m for one in view.sent if (m := get(one, "method")) not in ("server/discover", "ping")]
