@@ -119,6 +119,20 @@ def test_a_mode_that_does_not_start_is_a_problem_and_one_that_nobody_has_tests_n
     assert (report.tested_anything, report.problems) == (False, ("no target has the mode third",))
 
 
+@pytest.mark.live
+def test_a_client_s_case_in_another_mode_is_no_problem_for_a_target_that_has_no_client():
+    connect = (Send.json({"op": "connect"}),)
+    cases = [Case(V2025_06_18, connect, role="client", mode=mode) for mode in ("default", "second")]
+    cases.append(Case("2024-11-05", (Send.json(messages.envelope("ping")),)))
+    files = [CaseFile(Path(f"{n}.json"), SavedCase(case)) for n, case in enumerate(cases)]
+    with local_workers(1) as pool:
+        report = replay(quick(with_modes("a", default="quiet")), files, pool)
+    assert (report.problems, [one.status for one in report.replays]) == (
+        (),
+        ["passes", *["not applicable"] * 2],
+    )
+
+
 def test_modes_share_the_budget_and_one_that_it_does_not_reach_is_not_verified(monkeypatch):
     now, deadlines = [0], []
 
