@@ -31,7 +31,12 @@ from reference.playing import cases_for
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 SAVED = [corpus.load(file).case for file in sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))]
-CORPUS = [case for case in SAVED if case.role == "server" and case.mode != "low-level"]
+# The low-level mode and the tool `locate` have no server.py.
+CORPUS = [
+    case
+    for case in SAVED
+    if case.role == "server" and case.mode != "low-level" and b'"locate"' not in case.sends[0].data
+]
 PLACES = {
     "tools/list": "tool:noted",
     "prompts/list": "prompt:review",

@@ -92,7 +92,7 @@ def test_fuzz_shards_bring_their_corpus_and_findings_home(cluster, tmp_path):
     job += ["--scheduler", cluster[0].scheduler.address, "--report", tmp_path / "r.json"]
     # On a busy machine, instrumenting the SDK can use up the whole of a short job.
     for seconds in (10, 30, 90):
-        if (done := skew(*job, "--time", seconds)).returncode:
+        if (done := skew(*job, "--time", seconds)).returncode == 1:
             break
     report = json.loads((tmp_path / "r.json").read_text())
     assert (done.returncode, report["problems"]) == (1, [])
