@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from mcp_skew.cli.common import UsageError
 from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.search.plan import Plan
-from mcp_skew.targets import PreparedTarget, Script
-from mcp_skew.targets.families import packages
+from mcp_skew.targets import PreparedTarget, Script, families
 
 
 def check(modes: Sequence[str], plan: Plan, roles: Sequence[Role]) -> None:
     """Refuse a name that is no mode's, and a choice of modes that leaves nothing to test."""
     is_users = [isinstance(target, PreparedTarget | Script) for target in plan.targets]
     has_reference = not (any(is_users) if plan.is_gate else all(is_users))
-    adapters = [one for package in packages().values() for one in package.adapters] * has_reference
+    adapters = families.adapters() if has_reference else []
     known = [ALL_MODES, *sorted({DEFAULT_MODE, *(one.mode for one in adapters)})]
     if unknown := [mode for mode in modes if mode not in known]:
         raise UsageError(f"these targets have no mode {unknown[0]!r}; known: {', '.join(known)}")

@@ -13,7 +13,7 @@ from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.report.terminal import baseline_lines, budget_line, places_of, rates_of
-from mcp_skew.report.text import in_modes, inert
+from mcp_skew.report.text import inert, modes_suffix
 
 
 def render(report: Report) -> str:
@@ -119,7 +119,9 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         ("Race", "; ".join(map(code, rates_of(finding)))),
         (
             "Protocol",
-            text(f"{', '.join(finding.revisions)}, over {failure.cause.transport}{in_modes(finding.modes)}"),
+            text(
+                f"{', '.join(finding.revisions)}, over {failure.cause.transport}{modes_suffix(finding.modes)}"
+            ),
         ),
         ("Methods", ", ".join(map(code, finding.methods))),
         ("Expected", text(failure.expected)),

@@ -7,7 +7,7 @@ from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.report import Report
 from mcp_skew.model.variant import Transport
-from mcp_skew.report.text import few, in_modes, plural, span
+from mcp_skew.report.text import few, modes_suffix, plural, span
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Entry:
     @property
     def scope(self) -> str:
         alike = (self.finding, *self.twins)
-        transports = " and ".join(one.failure.cause.transport + in_modes(one.modes) for one in alike)
+        transports = " and ".join(one.failure.cause.transport + modes_suffix(one.modes) for one in alike)
         revisions = tuple(sorted({revision for one in alike for revision in one.revisions}))
         return f"{self.finding.failure.cause.role} over {transports}, {span(revisions)}"
 

@@ -11,7 +11,7 @@ from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report import clause_counts
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.release_notes import coverage_lines
-from mcp_skew.report.text import clipped, few, in_modes, inert, plural, span
+from mcp_skew.report.text import clipped, few, inert, modes_suffix, plural, span
 from mcp_skew.targets.ecosystems import parse_release
 from mcp_skew.triage.readable import steps_of
 
@@ -136,7 +136,7 @@ def rates_of(finding: Finding) -> tuple[str, ...]:
 def _scope(finding: Finding) -> str:
     where = " @ ".join(filter(None, (few(finding.methods), span(finding.revisions))))
     where += " over HTTP" if finding.failure.cause.transport == "http" else ""
-    return where + in_modes(finding.modes)
+    return where + modes_suffix(finding.modes)
 
 
 def _in_full(console: Console, finding: Finding, report: Report) -> None:

@@ -53,7 +53,7 @@ def span(revisions: tuple[str, ...]) -> str:
     return ", ".join(revisions)
 
 
-def in_modes(modes: tuple[str, ...]) -> str:
+def modes_suffix(modes: tuple[str, ...]) -> str:
     """What follows a finding's transport. It is empty if the default mode alone shows the finding."""
     return "" if modes == (DEFAULT_MODE,) else f" ({', '.join(modes)})"
 

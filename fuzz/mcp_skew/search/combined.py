@@ -59,7 +59,9 @@ def _failed_starts(parts: Sequence[tuple[str, TargetReport]]) -> Iterator[str]:
 
     One that did not start in the first mode has its cause already, which may only be that it lacks the role.
     """
-    for mode, part in () if parts[0][1].cause else parts[1:]:
+    if parts[0][1].cause:
+        return
+    for mode, part in parts[1:]:
         if part.cause and mode != DEFAULT_MODE:
             yield f"{part.name} did not start in the mode {mode}: {part.cause}"
 

@@ -15,7 +15,7 @@ from mcp_skew.search.combined import combined
 from mcp_skew.search.mode_runs import in_modes, with_missing_modes
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, name_of
-from mcp_skew.targets.families import packages
+from mcp_skew.targets.families import adapters
 from mcp_skew.triage.change_findings import lost_transport
 from mcp_skew.triage.status import with_status
 
@@ -48,7 +48,7 @@ def run(plan: Plan, roles: Sequence[Role], modes: Sequence[str], workers: Worker
 
 
 def _may_have(role: Role, modes: Sequence[str]) -> bool:
-    declared = {one.mode for package in packages().values() for one in package.adapters if one.role is role}
+    declared = {one.mode for one in adapters() if one.role is role}
     return not modes or not {ALL_MODES, *declared}.isdisjoint(modes)
 
 

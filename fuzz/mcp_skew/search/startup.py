@@ -154,8 +154,10 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                     # It may be probed again, by another worker.
                     await runner.release()
         if plan.mode != DEFAULT_MODE and (lacking or not result.variants):
-            is_elsewhere = not lacking and any(key[2] == plan.mode for key in prepared.launches)
-            missing = plan.transports if is_elsewhere else lacking if result.variants else ()
+            missing = lacking if result.variants else []
+            if not lacking and any(mode == plan.mode for _, _, mode in prepared.launches):
+                # It has the mode, but only over a transport that was not asked for.
+                missing = [*plan.transports]
             over = f" over {' or '.join(missing)}" if missing else ""
             result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}"))
         return result

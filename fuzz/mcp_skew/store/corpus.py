@@ -15,7 +15,7 @@ from mcp_skew.model.saved_case import SavedCase, mistyped_keys
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.targets import cache
-from mcp_skew.targets.families import packages
+from mcp_skew.targets.families import adapters
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
@@ -72,15 +72,13 @@ def _problem_with_mode(case: Case) -> str | None:
     """Why no target could ever play a case in its mode, which would let a mistake pass as "not applicable"."""
     if case.mode == DEFAULT_MODE:
         return None
-    adapters = [one for package in packages().values() for one in package.adapters if one.role == case.role]
-    if not (transports := {one.transport for one in adapters if one.mode == case.mode}):
-        known = ", ".join(sorted({one.mode for one in adapters}))
+    own = [one for one in adapters() if one.role == case.role]
+    if not (transports := {one.transport for one in own if one.mode == case.mode}):
+        known = ", ".join(sorted({one.mode for one in own}))
         return f"no reference {case.role} has the mode {case.mode!r}; known: {known}"
-    return (
-        None
-        if case.transport in transports
-        else f'the mode {case.mode} needs "transport": "{min(transports)}"'
-    )
+    if case.transport not in transports:
+        return f'the mode {case.mode} needs "transport": "{min(transports)}"'
+    return None
 
 
 def locate(text: str) -> Path:

@@ -78,6 +78,11 @@ def packages() -> dict[str, Package]:
     return found
 
 
+def adapters() -> list[Adapter]:
+    """Those of every package."""
+    return [one for package in packages().values() for one in package.adapters]
+
+
 def package_named(name: str) -> Package:
     if name not in packages():
         raise TargetError(

@@ -24,7 +24,7 @@ class KnownFaults:
     reports_spread: bool
     """True if a fault that the new target shows on more inputs is reported as that, and so explains a difference."""
     undeclared: frozenset[str] = frozenset()
-    """The items that the old target's reference leaves out. It has no say on whether a fault is new in those."""
+    """The items that the old target's reference leaves out. A fault that both targets have is not new in those."""
 
     @classmethod
     def of(
