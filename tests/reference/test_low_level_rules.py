@@ -12,7 +12,8 @@ from mcp_skew.model.trace import HttpRequest, HttpResponse, HttpResponseEnd, Mes
 from mcp_skew.model.variant import Transport
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import apply, view_of
-from reference.test_fidelity_rules import DATA, TASK, call, error, judged, notice, profile, reply, trace_of
+from reference.exchanges import DATA, call, error, judged, notice, profile, reply, trace_of
+from reference.test_fidelity_rules import TASK
 
 RULE = "task-as-declared"
 TASKS = {"tasks": {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}}
