@@ -9,14 +9,15 @@ import pytest
 
 from harness import reports
 from harness.virtual_runs import VirtualWorkers, named
-from hypothesis_mcp.case import messages
+from hypothesis_mcp.case import Send, messages
 from hypothesis_mcp.jsontext import ABSENT, encode, get, parse
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.finding import Status
-from mcp_skew.model.identity import Grade
+from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.oracle.compare import Comparison, Relation
 from mcp_skew.protocol.stdio_player import StdioPlayer
+from mcp_skew.report import release_notes
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.search import gate
 from mcp_skew.search.batches import Batch
@@ -258,11 +259,12 @@ def test_a_fault_of_both_is_new_where_only_the_new_target_has_it():
 
 def test_a_fault_of_the_old_target_is_not_fixed_until_the_new_one_has_played_its_case():
     def faults(old, new):
-        findings = diff(old, new, *CALLS, has_time=False).findings
-        return [(one.status, one.standing) for one in findings if one.verdict.condemns]
+        report = diff(old, new, *CALLS, has_time=False)
+        found = [(one.status, one.standing) for one in report.findings if one.verdict.condemns]
+        return found, report.compared.untried
 
-    assert faults(printing("echo"), printing()) == []
-    assert faults(printing(), printing("echo")) == [(Status.NEW, "unconfirmed")]
+    assert faults(printing("echo"), printing()) == ([], 1)
+    assert faults(printing(), printing("echo")) == ([(Status.NEW, "unconfirmed")], 0)
 
 
 @pytest.mark.parametrize(
@@ -279,26 +281,54 @@ def test_a_fault_of_the_whole_server_has_not_spread_to_an_input_on_which_both_sh
     assert known.spread(comparison) == [(cause, new_place)] * has_spread
 
 
-def test_a_fault_of_both_has_not_spread_to_an_answer_that_the_old_target_never_gave():
+def wrapping(*tools):
+    """These tools give structured content that their text does not repeat."""
+    return lambda link, name, _: name in tools and saying("b") | {"structuredContent": {"length": 1}}
+
+
+def silent_on(word, answer):
     class Silent(Answering):
         async def send(self, action):
-            if b'"measure"' not in getattr(action, "data", b""):
+            if word not in getattr(action, "data", b""):
                 await super().send(action)
 
-    def wrapped(link, name, arguments):
-        return saying("b") | {"structuredContent": {"length": 1}}
-
     def connect(setup, known):
-        return StdioPlayer(setup, known.barrier, started=True), Silent(wrapped)
+        return StdioPlayer(setup, known.barrier, started=True), Silent(answer)
 
-    def status(old):
-        findings = report_of([old, runner("new", wrapped)], *CALLS).findings
-        return next(one.status for one in findings if one.rule == "structured-as-text")
+    return CaseRunner(named("old"), VirtualConnector(connect))
 
-    assert status(CaseRunner(named("old"), VirtualConnector(connect))) is Status.UNCHANGED
-    assert (
-        status(runner("old", lambda link, name, _: name == "echo" and wrapped(link, name, _))) is Status.NEW
-    )
+
+def status_against(old, *cases):
+    report = report_of([old, runner("new", wrapping("echo", "measure"))], *cases)
+    (status,) = (one.status for one in report.findings if one.rule == "structured-as-text")
+    return status, report.compared.unmatched
+
+
+def test_a_fault_of_both_is_only_counted_in_an_answer_that_the_old_target_never_gave():
+    assert status_against(silent_on(b'"measure"', wrapping("echo")), *CALLS) == (Status.UNCHANGED, 1)
+    assert status_against(runner("old", wrapping("echo")), *CALLS) == (Status.NEW, 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_old_targets_silence_on_another_step_excuses_nothing(order):
+    listing = Send.json(messages.request(REVISION, "prompts/list", id=2))
+    both = replace(CALLS[1], steps=(*CALLS[1].steps, listing)[::order])
+    old = silent_on(b'"prompts/list"', wrapping("echo"))
+    assert status_against(old, CALLS[0], both) == (Status.NEW, 0)
+
+
+@pytest.mark.parametrize(("verdict", "has_spread"), [(Verdict.CRASH, True), (Verdict.VIOLATION, False)])
+@pytest.mark.parametrize("lacks_answer", [True, False])
+def test_a_crash_of_both_is_new_even_where_the_old_target_has_no_answer_or_item(
+    verdict, has_spread, lacks_answer
+):
+    cause = replace(reports.finding("k").failure.cause, verdict=verdict)
+    pair, faults = Pair("old", "new", Relation.VERSIONS, cause.transport), frozenset({(cause, "tool:a")})
+    undeclared = frozenset(() if lacks_answer else {"tool:a"})
+    known = KnownFaults(pair, ((cause, frozenset({"old", "new"})),), True, undeclared)
+    comparison = Comparison(gained=faults, unanswered=faults if lacks_answer else frozenset())
+    assert known.spread(comparison) == [*faults] * has_spread
+    assert known.without_counterpart(comparison) == [*faults] * (not has_spread)
 
 
 def without(runner, tool, omitted=None):
@@ -318,6 +348,8 @@ def test_a_fault_of_both_is_new_in_an_added_tool_unless_the_old_reference_could_
     old = without(runner("old", printing("echo")), "measure", omitted and frozenset(omitted))
     report = report_of([old, runner("new", printing("echo", "measure"))], *CALLS)
     assert [one.status for one in report.findings if one.rule == "stdout-only-messages"] == [status]
+    counted = "Places where a fault of both shows in an answer or item that the old target lacks: 1."
+    assert (counted in release_notes.coverage_lines(report)) is (status is Status.UNCHANGED)
 
 
 def test_a_fault_that_is_mended_in_one_place_does_not_fail_the_gate():

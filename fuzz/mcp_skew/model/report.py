@@ -80,6 +80,10 @@ class Compared:
     """Cases that differ across families or transports in what each may do as it likes."""
     passed_over: int = 0
     """Differences that were not played again, as enough like them were."""
+    unmatched: int = 0
+    """Places where only the new target shows a fault of both, and the old one gave no answer or lacks the item."""
+    untried: int = 0
+    """Faults of the old target that a gate left out, as it stopped before it had tried them on the new one."""
 
     def __add__(self, other: "Compared") -> "Compared":
         numbers = {name: own + getattr(other, name) for name, own in vars(self).items() if name != "varying"}

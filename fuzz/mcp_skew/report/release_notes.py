@@ -121,6 +121,8 @@ def coverage_lines(report: Report) -> Iterator[str]:
         "Cases that only one target played in full": compared.one_sided,
         "Cases that differ in matters of taste, across families or transports": compared.taste,
         "Differences passed over, as enough like them were played again": compared.passed_over,
+        "Places where a fault of both shows in an answer or item that the old target lacks": compared.unmatched,
+        "Faults of the old target that were not tried on the new one": compared.untried,
     }
     yield from (f"{what}: {number:,}." for what, number in counts.items() if number)
 

@@ -17,7 +17,7 @@ from mcp_skew.triage.change_findings import findings_of, revision_changes
 from mcp_skew.triage.changes import Change, Proven, prove
 from mcp_skew.triage.contrast import Contrast, Pair
 from mcp_skew.triage.earlier_modes import EarlierModes
-from mcp_skew.triage.explained import KnownFaults
+from mcp_skew.triage.explained import Fault, KnownFaults
 from mcp_skew.triage.repeats import BRIEF, THOROUGH
 
 # The share of a job's time within which it may still shrink.
@@ -59,6 +59,7 @@ def with_changes(
     contrast, tally = Contrast(list(targets.values()), is_gate=result.is_gate), result.candidates.tally
     known: dict[Pair, KnownFaults] = {}
     cases: dict[Pair, dict[Case, list[Change]]] = {}
+    unmatched = set[tuple[Pair, Fault]]()
     for one in result.candidates:
         own = known.get(one.pair) or KnownFaults.of(
             one.pair,
@@ -67,6 +68,7 @@ def with_changes(
             undeclared=_undeclared(targets[one.pair.old], targets[one.pair.new]),
         )
         known[one.pair] = own
+        unmatched.update((one.pair, fault) for fault in own.without_counterpart(one.comparison))
         kept = [
             found
             for found in own.unexplained(one.comparison)
@@ -80,6 +82,7 @@ def with_changes(
         if kept or own.spread(one.comparison):
             seen = cases.setdefault(one.pair, {}).setdefault(one.case, [])
             seen += (Change(one.pair, one.case, found) for found in kept)
+    tally.unmatched += len(unmatched)
     jobs = [
         _Job(targets[pair.old], targets[pair.new], known[pair], (*own,), result.is_gate)
         for pair, own in cases.items()

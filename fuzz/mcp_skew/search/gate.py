@@ -76,7 +76,10 @@ def with_statuses(report: Report) -> Report:
         is_whole = not (report.interrupted or report.budget_exhausted)
         return finding.standing != "unconfirmed" and (is_whole or new in finding.exchanges)
 
-    return replace(report, findings=judged(report.findings), flaky=judged(report.flaky), sides=(old, new))
+    findings, flaky = judged(report.findings), judged(report.flaky)
+    untried = len(report.findings) + len(report.flaky) - len(findings) - len(flaky)
+    compared = (report.compared or Compared()) + Compared(untried=untried)
+    return replace(report, findings=findings, flaky=flaky, sides=(old, new), compared=compared)
 
 
 def _on_shared_transports(old: StartResult, new: StartResult) -> list[StartResult]:

@@ -1,6 +1,6 @@
 """Decide which differences only repeat a finding of a rule, or another difference. No I/O happens here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hypothesis_mcp.spec.methods import LISTS
@@ -24,7 +24,7 @@ class KnownFaults:
     reports_spread: bool
     """True if a fault that the new target shows on more inputs is reported as that, and so explains a difference."""
     undeclared: frozenset[str] = frozenset()
-    """The items that the old target's reference leaves out. A fault that both targets have is not new in those."""
+    """The items that the old target's reference leaves out."""
 
     @classmethod
     def of(
@@ -41,16 +41,25 @@ class KnownFaults:
         return fitting[0][0] if fitting and all(len(names) == 2 for _, names in fitting) else None
 
     def spread(self, comparison: Comparison) -> list[Fault]:
-        gained = (fault for fault in comparison.gained if self.reports_spread and self.shared(fault[0]))
-        return [fault for fault in gained if self._is_new_there(fault, comparison)]
+        """The faults of both targets that only the new one shows on this input, though the old one could have."""
+        return [one for one in self._only_on_new(comparison) if self._has_counterpart(one, comparison)]
 
-    def _is_new_there(self, fault: Fault, comparison: Comparison) -> bool:
+    def without_counterpart(self, comparison: Comparison) -> list[Fault]:
+        """Those that the old one could not have shown here, as it gave no answer or lacks the item."""
+        return [one for one in self._only_on_new(comparison) if not self._has_counterpart(one, comparison)]
+
+    def _only_on_new(self, comparison: Comparison) -> Iterator[Fault]:
+        for cause, where in comparison.gained if self.reports_spread else ():
+            # A fault of the server as a whole has no place on a target that lacks the item that the input names.
+            is_on_both = any(c == cause and {at, where} <= {None, SERVER} for c, at in comparison.lost)
+            if self.shared(cause) and not is_on_both:
+                yield cause, where
+
+    def _has_counterpart(self, fault: Fault, comparison: Comparison) -> bool:
+        """A crash needs none, as the old target survived the same input."""
         cause, where = fault
-        if comparison.old_fell_silent and cause.verdict is not Verdict.CRASH:
-            return False
-        # A fault of the server as a whole has no place on a target that lacks the item that the input names.
-        is_on_both = any(c == cause and {at, where} <= {None, SERVER} for c, at in comparison.lost)
-        return not is_on_both and (where or "").partition("#")[0] not in self.undeclared
+        is_undeclared = (where or "").partition("#")[0] in self.undeclared
+        return cause.verdict is Verdict.CRASH or not (is_undeclared or fault in comparison.unanswered)
 
     def unexplained(self, comparison: Comparison) -> list[Difference]:
         """A difference that mends a fault on this input, though not on all, is compatible."""

@@ -49,8 +49,8 @@ class Comparison:
     gained: frozenset[Fault] = frozenset()
     lost: frozenset[Fault] = frozenset()
     """What the rules condemn in every play of one target, and in no play of the other."""
-    old_fell_silent: bool = False
-    """True if the old target left an input unanswered that the new one answered, and so had less to condemn."""
+    unanswered: frozenset[Fault] = frozenset()
+    """Those of `gained` that may lie in an answer which the old target never gave."""
 
 
 def compared(
@@ -67,15 +67,12 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
     found = Comparison()
     if not relation.crosses_transports:
         found.gained, found.lost = _only_in(news, olds), _only_in(olds, news)
+        found.unanswered = frozenset(one for one in found.gained if _is_unanswered(one, olds[0], news[0]))
     turns = [
         (old_turns, new_turns)
         for name in (turn.name for turn in olds[0].turns)
         if (old_turns := _named(name, olds)) and (new_turns := _named(name, news))
     ]
-    found.old_fell_silent = any(
-        old[0].kind is OutcomeKind.NO_REPLY and new[0].kind not in (OutcomeKind.NO_REPLY, OutcomeKind.ENDED)
-        for old, new in turns
-    )
     if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns
@@ -114,6 +111,15 @@ def _with_tool_errors(sides: tuple[list[Turn], list[Turn]]) -> tuple[list[Turn],
 
 def _only_in(own: Sequence[Outcome], other: Sequence[Outcome]) -> frozenset[Fault]:
     return own[0].faults.intersection(*(one.faults for one in own)).difference(*(one.faults for one in other))
+
+
+def _is_unanswered(fault: Fault, old: Outcome, new: Outcome) -> bool:
+    """A step that the old target was never sent, as it needs a value from a reply that never came, counts too."""
+    answered = [one for one in new.turns_behind(*fault) if one.kind is not OutcomeKind.NO_REPLY]
+    was_silent = any(one.kind is OutcomeKind.NO_REPLY for one in old.turns)
+    return was_silent and any(
+        (own := old.turn(one.name)) is None or own.kind is OutcomeKind.NO_REPLY for one in answered
+    )
 
 
 def _named(name: str, plays: Sequence[Outcome]) -> list[Turn]:

@@ -158,9 +158,20 @@ class Outcome:
     role: str = "server"
     faults: frozenset[tuple[Cause, str | None]] = frozenset()
     """What the rules condemn in it, each with its place."""
+    fault_methods: frozenset[tuple[Cause, str | None]] = frozenset()
+    """The same causes, each with the method that shows it."""
 
     def turn(self, name: str) -> Turn | None:
         return next((one for one in self.turns if one.name == name), None)
+
+    def turns_behind(self, cause: Cause, where: str | None) -> list[Turn]:
+        """The inputs that a fault may have come from, going by its place, or else by its method."""
+        inputs, item = self.turns[1:], (where or "").partition("#")[0]
+        return (
+            [one for one in inputs if one.item == item]
+            or [one for one in inputs if (cause, one.method) in self.fault_methods]
+            or list(inputs)
+        )
 
 
 def decoded(data: bytes) -> Json:

@@ -51,8 +51,10 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
         parts = ((part, re.sub(address, b"$HOST", data) if address else data) for part, data in parts)
         return Turn(draft.name, draft.method, draft.input, draft.kind, draft.code, tuple(parts), draft.item)
 
-    faults = frozenset((one.cause, one.where) for one in failures if one.cause.verdict.condemns)
-    return Outcome(tuple(map(finished, drafts)), trace.setup.role, faults)
+    condemned = [one for one in failures if one.cause.verdict.condemns]
+    faults = frozenset((one.cause, one.where) for one in condemned)
+    methods = frozenset((one.cause, one.method) for one in condemned)
+    return Outcome(tuple(map(finished, drafts)), trace.setup.role, faults, methods)
 
 
 def value_at(turn: Turn, part: Part, path: Path) -> Json:
