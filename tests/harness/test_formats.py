@@ -138,10 +138,10 @@ VALUES += [
 
 
 @pytest.mark.parametrize(
-    "name", sorted({*read(ROOT / "schemas/case.schema.json")["properties"], "x"} - {"rule", "mode"})
+    "name", sorted({*read(ROOT / "schemas/case.schema.json")["properties"], "x"} - {"rule"})
 )
 def test_the_reader_and_the_schema_agree_on_a_member(tmp_path, name):
-    """The schema does not list the rules and the modes, which grow from release to release."""
+    """The schema does not list the rules, which grow from release to release."""
     without = {key: value for key, value in CASE.items() if key != name}
     for stored in (without, *(CASE | {name: value} for value in VALUES)):
         reader, schema = accepted_by_reader_and_schema(tmp_path / "a.json", stored)

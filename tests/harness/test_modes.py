@@ -10,7 +10,7 @@ import pytest
 
 from harness import diffs, reports
 from harness.campaigns import plan, unruly
-from hypothesis_mcp.case import Case, Send, messages
+from hypothesis_mcp.case import DEFAULT_MODE, Case, Send, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.cli import main
@@ -29,7 +29,6 @@ from mcp_skew.search.replay import replay
 from mcp_skew.search.startup import StartResult
 from mcp_skew.store import baseline, corpus
 from mcp_skew.store.corpus import CaseFile
-from mcp_skew.textfiles import UnreadableFile
 
 GARBAGE = "stdout-only-messages"
 REVISIONS = (V2025_03_26, V2025_06_18, V2025_11_25)
@@ -169,15 +168,20 @@ def test_a_choice_of_modes_that_leaves_nothing_to_test_is_refused(arguments, mes
 @pytest.mark.parametrize(
     ("mode", "message"),
     [
-        ("statless", "no reference server has the mode 'statless'; known: default, json"),
+        ("statless", 'no reference server has the mode "statless"; known: default, json'),
+        ({"by": "me"}, 'has the mode {"by":"me"}'),
         ("json", 'needs "transport": "http"'),
     ],
 )
-def test_a_case_whose_mode_nothing_could_play_is_refused(tmp_path, mode, message):
+def test_a_mode_that_nothing_could_play_is_the_owners_member_and_gets_a_note(tmp_path, mode, message):
     stored = {"format": 1, "revision": V2025_06_18, "mode": mode, "steps": [{"send": 1}]}
     (path := tmp_path / "a.json").write_text(json.dumps(stored))
-    with pytest.raises(UnreadableFile, match=message):
-        corpus.load(path)
+    file = corpus.read(path)
+    (note,) = file.notes
+    assert file.saved.case.mode == DEFAULT_MODE
+    assert note.startswith('the key "mode" is ignored') and message in note
+    corpus.rewrite(path, file.saved.noting("passes", "a"))
+    assert json.loads(path.read_text())["mode"] == mode
 
 
 @pytest.mark.live

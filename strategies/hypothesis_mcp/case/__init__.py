@@ -66,5 +66,6 @@ class Case:
         revision = member(stored, "revision", "string")
         handshake = member(stored, "handshake", "boolean", True)
         declared = encode(member(stored, "capabilities", "object", {}))
-        mode = member(stored, "mode", "string", DEFAULT_MODE)
+        # Format 1 is older than modes, and allows its owner a member of that name.
+        mode = stored["mode"] if isinstance(stored.get("mode"), str) else DEFAULT_MODE
         return cls(revision, tuple(steps), handshake, "", declared, transport, role, mode)
