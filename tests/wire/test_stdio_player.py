@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from hypothesis_mcp.case import Case, HangUp, Send, messages
+from hypothesis_mcp.jsontext import encode
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.variant import Role
 from mcp_skew.protocol import reuse
@@ -155,6 +156,23 @@ def test_a_late_reply_during_the_shared_wait_is_noticed():
     broken, connections = played_together({"first": NEVER, "second": 0.9 * TIMEOUT, "third": NEVER})
     assert broken == [["request-answered"], [], ["request-answered"]]
     assert len(connections) == 4
+
+
+@pytest.mark.parametrize(("cancelled", "broken"), [("asked", []), ("never asked", ["cancels-only-own"])])
+def test_a_server_may_give_up_on_a_request_that_it_sent_in_an_earlier_case(cancelled, broken):
+    before_reply = {
+        b"first": messages.envelope("ping", {}, "asked"),
+        b"second": messages.envelope("notifications/cancelled", {"requestId": cancelled}),
+    }
+
+    class Impatient(ModelLink):
+        def output(self, data):
+            own = (encode(one) + b"\n" for word, one in before_reply.items() if word in data)
+            super().output(b"".join(own) + data)
+
+    runner = runner_of(Impatient)
+    played = [run_virtual(runner.play(case(echo(word)), careful=False)) for word in ("first", "second")]
+    assert ([rules_broken(one) for one in played], len(runner.connector.opened)) == ([[], broken], 1)
 
 
 def test_ids_are_new_on_the_wire_and_the_cases_own_in_a_careful_trace():

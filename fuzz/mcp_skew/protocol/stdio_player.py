@@ -90,7 +90,7 @@ class StdioPlayer(Player):
         self._abandoned: set[bytes] = set()
         """The ids of earlier cases that are still unanswered."""
         self._old_questions: set[bytes] = set()
-        """The ids of the server's requests in such cases, which it may give up on much later."""
+        """The ids of the server's requests in earlier cases, which it may give up on much later."""
         self._gave_up = False
         """True once an earlier case has cut a wait short."""
         self._turn = _Turn(AnswerQueue(setup.capabilities))
@@ -378,7 +378,7 @@ class StdioPlayer(Player):
         """Leave the connection fit for the next case, or mark it used up."""
         turn = self._turn
         self._abandoned.update(turn.pending)
-        for one in trace.sent_by(Role.SERVER) if turn.pending else ():
+        for one in trace.sent_by(Role.SERVER):
             self._old_questions.update(requests_in(one.message))
         if reuse.leaves_state(case, trace, turn.pending.values()) or ABSENT in turn.listens:
             self.reusable = False
