@@ -77,9 +77,9 @@ def length(case, origin=None):
 
 
 @pytest.mark.parametrize("origin", [None, URL])
-def test_every_case_of_the_corpus_takes_at_most_40_lines(origin):
+def test_every_case_of_the_corpus_takes_under_40_lines(origin):
     assert {case.transport for case in CASES} == set(TRANSPORTS)
-    assert max(length(case, origin) for case in CASES) <= 40
+    assert max(length(case, origin) for case in CASES) < 40
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
