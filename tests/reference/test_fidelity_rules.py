@@ -120,19 +120,19 @@ PLANTED = {
     "prompt-as-declared": (
         [REVIEW, review(line="b", style="any")],
         [REVIEW, review(line="any", style="any")],
-        "The prompt review gives other data than it was meant to",
+        "The prompt review alters the data that its handler takes or gives",
         {},
     ),
     "resource-as-declared": (
         [read("memo://notes/a%20b"), contents("memo://notes/a%20b", "Note: a b", "text/plain")],
         [read("memo://notes/a%20b"), contents("memo://notes/a%20b", "Note: a%20b", "text/plain")],
-        "The resource memo://notes/{name} gives other data than it was meant to on a percent-encoded value",
+        "The resource memo://notes/{name} alters the data that its handler takes or gives on a percent-encoded value",
         {},
     ),
     "completion-as-declared": (
         [COMPLETE, reply({"completion": {"values": ["a", "b"], "total": 2}})],
         [COMPLETE, reply({"completion": {"values": ["a"], "total": 2}})],
-        "Completion for review gives other data than it was meant to",
+        "Completion for review alters the data that its handler takes or gives",
         {},
     ),
     "notifications-delivered": (
@@ -276,7 +276,9 @@ def test_an_sdk_chooses_how_to_wrap_a_value(answer):
     "answer", [text("4"), text("3", structuredContent={"result": "3"}), reply({"content": []})]
 )
 def test_the_value_is_judged_in_text_and_in_structured_content(answer):
-    assert summaries(call("add", a=1, b=2), answer) == ["The tool add gives other data than it was meant to"]
+    assert summaries(call("add", a=1, b=2), answer) == [
+        "The tool add alters the data that its handler takes or gives"
+    ]
 
 
 def test_one_kind_of_value_is_one_cause_in_every_tool_and_a_plain_failure_is_the_tools_own():
@@ -323,7 +325,7 @@ def test_a_value_that_may_be_refused_must_still_not_be_altered():
 def test_large_numbers_are_judged_only_where_the_language_has_them():
     rounded = call("add", a=2**53 + 1, b=0), text(str(2**53))
     assert summaries(*rounded) == [
-        "The tool add gives other data than it was meant to on an integer beyond 2^53"
+        "The tool add alters the data that its handler takes or gives on an integer beyond 2^53"
     ]
     assert summaries(*rounded, omitted=["/server/numbers/integer"]) == []
 

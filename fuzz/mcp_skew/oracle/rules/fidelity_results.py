@@ -27,7 +27,7 @@ _PAYLOAD = {"text", "blob", "structuredContent", "values", "content", "contents"
 _CLOSER = ("output-schema", "binary-is-base64", "result-shape", "method-served")
 
 
-def _blamed(use: Use, verb: str, expected: str, observed: str) -> Breach:
+def _blamed(use: Use, verb: str, expected: str, observed: str, key: str = "") -> Breach:
     """With an unusual value, that is the cause, in whichever item. Otherwise the item's own feature is."""
     kind, _, name = use.place.partition(":")
     given = f" on {in_words(use.traits)}" if use.traits else ""
@@ -35,7 +35,12 @@ def _blamed(use: Use, verb: str, expected: str, observed: str) -> Breach:
         f"Completion for {name}" if use.exchange.method == "completion/complete" else f"The {kind} {name}"
     )
     breach = Breach(
-        use.exchange.method, f"{subject} {verb}{given}", expected, observed, verb, frozenset(use.traits)
+        use.exchange.method,
+        f"{subject} {verb}{given}",
+        expected,
+        observed,
+        key or verb,
+        frozenset(use.traits),
     )
     return breach._replace(source=use.exchange, item=use.place, is_items_own=not use.traits)
 
@@ -113,7 +118,8 @@ def _breaches(view: ServerView, use: Use, answer: Result | Value | Repeated) -> 
         found = [*departures(view.schema.shapes, view.schema.result(str(x.method)), answer.members, x.result)]
     own = [one for one in found if _PAYLOAD.intersection(one.path[-1:]) and "_meta" not in one.path]
     for one in own[:1]:
-        yield _blamed(use, "gives other data than it was meant to", shown(one.declared), show(one.got))
+        verb, key = "alters the data that its handler takes or gives", "gives other data than it was meant to"
+        yield _blamed(use, verb, shown(one.declared), show(one.got), key)
     # A block of another type lacks every member.
     retyped = {one.path[:-1] for one in found if one.path[-1:] == ("type",)}
     others = (
