@@ -29,6 +29,7 @@ from mcp_skew.search.replay import replay
 from mcp_skew.search.startup import StartResult
 from mcp_skew.store import baseline, corpus
 from mcp_skew.store.corpus import CaseFile
+from mcp_skew.textfiles import UnreadableFile
 
 GARBAGE = "stdout-only-messages"
 REVISIONS = (V2025_03_26, V2025_06_18, V2025_11_25)
@@ -168,18 +169,26 @@ def test_a_choice_of_modes_that_leaves_nothing_to_test_is_refused(arguments, mes
 @pytest.mark.parametrize(
     ("mode", "message"),
     [
-        ("statless", 'no reference server has the mode "statless"; known: default, json'),
-        ({"by": "me"}, 'has the mode {"by":"me"}'),
+        ("statless", "no reference server has the mode 'statless'; known: default, json"),
+        ("jsno", "no reference server has the mode 'jsno'"),
         ("json", 'needs "transport": "http"'),
     ],
 )
-def test_a_mode_that_nothing_could_play_is_the_owners_member_and_gets_a_note(tmp_path, mode, message):
+def test_a_case_whose_mode_nothing_could_play_is_refused(tmp_path, mode, message):
+    stored = {"format": 1, "revision": V2025_06_18, "mode": mode, "steps": [{"send": 1}]}
+    (path := tmp_path / "a.json").write_text(json.dumps(stored))
+    with pytest.raises(UnreadableFile, match=message):
+        corpus.load(path)
+
+
+@pytest.mark.parametrize("mode", ["manual", {"by": "me"}, None])
+def test_a_value_that_is_like_no_mode_is_the_owners_member_and_gets_a_note(tmp_path, mode):
     stored = {"format": 1, "revision": V2025_06_18, "mode": mode, "steps": [{"send": 1}]}
     (path := tmp_path / "a.json").write_text(json.dumps(stored))
     file = corpus.read(path)
     (note,) = file.notes
     assert file.saved.case.mode == DEFAULT_MODE
-    assert note.startswith('the key "mode" is ignored') and message in note
+    assert note.startswith('"mode" is ignored')
     corpus.rewrite(path, file.saved.noting("passes", "a"))
     assert json.loads(path.read_text())["mode"] == mode
 

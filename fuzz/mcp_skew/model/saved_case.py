@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -116,11 +116,16 @@ class SavedCase:
         return cls(case, verdict=Verdict(verdict) if verdict else None, race=race, **texts, **lists)
 
 
+def nearest(name: str, known: Sequence[str]) -> str | None:
+    """The known name that this one is, or is probably a slip for."""
+    return next(iter(get_close_matches(name.lower(), known, 1, _NEARLY)), None)
+
+
 def mistyped_keys(stored: dict[str, Json]) -> Iterator[str]:
     """A remark on each member that is ignored, but is nearly the name of one that is not."""
     for name in stored:
-        if name not in _KEYS and (meant := get_close_matches(name.lower(), _KEYS, 1, _NEARLY)):
-            yield f"the key {json.dumps(name)} is ignored; did you mean {json.dumps(meant[0])}?"
+        if name not in _KEYS and (meant := nearest(name, _KEYS)):
+            yield f"the key {json.dumps(name)} is ignored; did you mean {json.dumps(meant)}?"
 
 
 def _lines(stored: dict[str, Json]) -> Iterator[str]:

@@ -10,8 +10,8 @@ import jsonyx
 from jsonyx.allow import COMMENTS, SURROGATES, TRAILING_COMMA
 
 from hypothesis_mcp.case import DEFAULT_MODE, Case
-from hypothesis_mcp.jsontext import MAX_DEPTH, Json, deeper_than, encode
-from mcp_skew.model.saved_case import SavedCase, mistyped_keys
+from hypothesis_mcp.jsontext import MAX_DEPTH, deeper_than, encode
+from mcp_skew.model.saved_case import SavedCase, mistyped_keys, nearest
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.rules import RULES
@@ -65,23 +65,25 @@ def read(path: Path) -> CaseFile:
     if not saved.case.steps:
         raise UnreadableFile(f"{path}: it has no steps")
     notes = list(mistyped_keys(stored))
-    # Format 1 is older than modes, so a `mode` that names none may be a member of the file's owner.
-    if problem := _problem_with_mode(stored.get("mode", DEFAULT_MODE), saved.case):
-        notes.append(f'the key "mode" is ignored, as {problem}')
-        saved = replace(saved, case=replace(saved.case, mode=DEFAULT_MODE))
+    if (mode := stored.get("mode", DEFAULT_MODE)) != DEFAULT_MODE:
+        modes = sorted({one.mode for one in adapters()})
+        # Format 1 is older than modes, so a value that is like none of them is a member of the file's owner.
+        if not (isinstance(mode, str) and nearest(mode, modes)):
+            notes.append(f'"mode" is ignored, as {show(encode(mode))} is none of {", ".join(modes)}')
+            saved = replace(saved, case=replace(saved.case, mode=DEFAULT_MODE))
+        elif problem := _problem_with_mode(saved.case):
+            raise UnreadableFile(f"{path}: {problem}")
     return CaseFile(path, saved, tuple(notes))
 
 
-def _problem_with_mode(mode: Json, case: Case) -> str | None:
-    """Why no target could ever play the case in that mode."""
-    if mode == DEFAULT_MODE:
-        return None
+def _problem_with_mode(case: Case) -> str | None:
+    """Why no target could ever play a case in its mode, which would let a mistake pass as "not applicable"."""
     own = [one for one in adapters() if one.role == case.role]
-    if not (transports := {one.transport for one in own if one.mode == mode}):
+    if not (transports := {one.transport for one in own if one.mode == case.mode}):
         known = ", ".join(sorted({one.mode for one in own}))
-        return f"no reference {case.role} has the mode {show(encode(mode))}; known: {known}"
+        return f"no reference {case.role} has the mode {case.mode!r}; known: {known}"
     if case.transport not in transports:
-        return f'the mode {mode} needs "transport": "{min(transports)}"'
+        return f'the mode {case.mode} needs "transport": "{min(transports)}"'
     return None
 
 
