@@ -15,7 +15,8 @@ from mcp_skew.execution.worker import Worker
 from mcp_skew.model.finding import Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Report, TargetReport
-from mcp_skew.oracle.compare import Comparison, Relation
+from mcp_skew.oracle.compare import Comparison, Outcome, OutcomeKind, Relation, compared
+from mcp_skew.oracle.compare.outcome import InputClass, Turn, ValidInput
 from mcp_skew.protocol.stdio_player import StdioPlayer
 from mcp_skew.report import release_notes
 from mcp_skew.runner.case_runner import CaseRunner
@@ -298,8 +299,8 @@ def silent_on(word, answer):
     return CaseRunner(named("old"), VirtualConnector(connect))
 
 
-def status_against(old, *cases):
-    report = report_of([old, runner("new", wrapping("echo", "measure"))], *cases)
+def status_against(old, *cases, new=None):
+    report = report_of([old, runner("new", new or wrapping("echo", "measure"))], *cases)
     (status,) = (one.status for one in report.findings if one.rule == "structured-as-text")
     return status, report.compared.unmatched
 
@@ -315,6 +316,52 @@ def test_the_old_targets_silence_on_another_step_excuses_nothing(order):
     both = replace(CALLS[1], steps=(*CALLS[1].steps, listing)[::order])
     old = silent_on(b'"prompts/list"', wrapping("echo"))
     assert status_against(old, CALLS[0], both) == (Status.NEW, 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("faulty", "expected"),
+    [({"quiet"}, (Status.UNCHANGED, 1)), ({"loud"}, (Status.NEW, 0)), ({"quiet", "loud"}, (Status.NEW, 0))],
+)
+def test_silence_excuses_one_call_of_a_tool_and_not_the_next(order, faulty, expected):
+    def faulty_on(texts):
+        def answer(link, name, arguments):
+            is_faulty = name == "echo" or arguments.get("text") in texts
+            return saying("b" if is_faulty else '{"length":1}') | {"structuredContent": {"length": 1}}
+
+        return answer
+
+    requests = [
+        messages.request(REVISION, "tools/call", {"name": "measure", "arguments": {"text": words}}, id)
+        for id, words in enumerate(("quiet", "loud")[::order], 1)
+    ]
+    both = replace(CALLS[1], steps=tuple(map(Send.json, requests)))
+    old = silent_on(b'"quiet"', faulty_on(()))
+    assert status_against(old, CALLS[0], both, new=faulty_on(faulty)) == expected
+
+
+def test_a_place_that_is_new_on_one_input_is_not_counted_as_unmatched_for_another():
+    old = silent_on(b'"q"', wrapping("echo"))
+    assert status_against(old, *CALLS, call("measure", text="q")) == (Status.NEW, 0)
+
+
+@pytest.mark.parametrize(
+    ("old_kinds", "is_unanswered"),
+    [
+        ([OutcomeKind.RESULT, OutcomeKind.NO_RETURN], True),
+        ([OutcomeKind.NO_REPLY], True),
+        ([OutcomeKind.ERROR], False),
+        ([OutcomeKind.NO_REPLY, OutcomeKind.RESULT], False),
+    ],
+)
+def test_a_second_step_is_unanswered_if_it_hung_or_silence_kept_it_from_being_sent(old_kinds, is_unanswered):
+    def turns(kinds):
+        input = InputClass.valid(ValidInput.REQUEST, "a")
+        return tuple(Turn(f"a {n}", "a", input, kind) for n, kind in enumerate([OutcomeKind.OPEN, *kinds]))
+
+    fault = reports.finding("k").failure.cause, None
+    new = Outcome(turns([OutcomeKind.RESULT] * 2), "server", frozenset({fault}), frozenset({(fault, "a 2")}))
+    assert bool(compared([Outcome(turns(old_kinds))], [new]).unanswered) is is_unanswered
 
 
 @pytest.mark.parametrize(("verdict", "has_spread"), [(Verdict.CRASH, True), (Verdict.VIOLATION, False)])
@@ -348,7 +395,7 @@ def test_a_fault_of_both_is_new_in_an_added_tool_unless_the_old_reference_could_
     old = without(runner("old", printing("echo")), "measure", omitted and frozenset(omitted))
     report = report_of([old, runner("new", printing("echo", "measure"))], *CALLS)
     assert [one.status for one in report.findings if one.rule == "stdout-only-messages"] == [status]
-    counted = "Places where a fault of both shows in an answer or item that the old target lacks: 1."
+    counted = "Places of a shared fault where the old target has no answer or item, summed over modes: 1."
     assert (counted in release_notes.coverage_lines(report)) is (status is Status.UNCHANGED)
 
 

@@ -48,6 +48,8 @@ class Failure:
     """True for a change of text that a model is given."""
     witness: str = ""
     """For a change of a schema, a value that one side allows and the other does not, as JSON."""
+    inputs: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
+    """For a server, the inputs that may have brought it about, each by its position in the trace."""
 
     @property
     def place(self) -> str | None:

@@ -56,7 +56,7 @@ def listed_item(method: Json, result: Json, path: Path) -> tuple[str, Path] | No
 
 def item_behind(view: ServerView, source: Source | None, method: Json) -> str | None:
     """The listed item that was in use when a failure showed: SERVER if none was, and None if it may not matter."""
-    inputs = _inputs_behind(view, source, method)
+    inputs = inputs_behind(view, source, method)
     if isinstance(source, HttpExchange) and source.bad_headers:
         return None
     if any(not is_plain(x.traits) or x.cancelled_at is not None for x in inputs):
@@ -65,7 +65,7 @@ def item_behind(view: ServerView, source: Source | None, method: Json) -> str | 
     return named.pop() if len(named) == 1 else None
 
 
-def _inputs_behind(view: ServerView, source: Source | None, method: Json) -> list[Exchange]:
+def inputs_behind(view: ServerView, source: Source | None, method: Json) -> list[Exchange]:
     if source is None:
         return [x for x in view.exchanges if x.method == method] or view.exchanges
     if isinstance(source, Exchange):

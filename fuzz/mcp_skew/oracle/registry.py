@@ -284,7 +284,9 @@ def apply(view: View) -> Judgement:
     for one, breach, failure in breaches:
         closer = (other for by, other, _ in breaches if by.name in one.defers_to) if one.defers_to else ()
         if not any(_blame_one_input(breach, other) for other in closer):
-            failures.setdefault((failure.cause, failure.where), failure)
+            first = failures.setdefault(key := (failure.cause, failure.where), failure)
+            if not failure.inputs <= first.inputs:
+                failures[key] = replace(first, inputs=first.inputs | failure.inputs)
     return Judgement(list(failures.values()), exercised, skips)
 
 
@@ -317,7 +319,16 @@ def _failure(broken: Rule, term: Term, revision: str, breach: Breach, view: View
         where=_place(broken, breach, view),
         aliases=tuple(sorted(former_ids - {cause.id})),
         exit_status=view.trace.ended.status if view.trace.ended and verdict is Verdict.CRASH else None,
+        inputs=_inputs(breach, view),
     )
+
+
+def _inputs(breach: Breach, view: View) -> frozenset[int]:
+    if isinstance(view, ClientView):
+        return frozenset()
+    if isinstance(breach.source, HttpExchange) and not breach.source.exchanges:
+        return frozenset([breach.source.at])
+    return frozenset(one.at for one in places.inputs_behind(view, breach.source, breach.method))
 
 
 def _place(broken: Rule, breach: Breach, view: View) -> str | None:

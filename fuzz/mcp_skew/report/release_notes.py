@@ -107,7 +107,7 @@ def shared_line(report: Report) -> str:
 
 def coverage_lines(report: Report) -> Iterator[str]:
     """What was compared, and all that was not."""
-    if not (compared := report.compared) or not compared.cases:
+    if not (compared := report.compared) or not (compared.cases or compared.untried):
         return
     yield f"Compared {plural(compared.cases, 'case')}."
     if compared.varying:
@@ -121,8 +121,8 @@ def coverage_lines(report: Report) -> Iterator[str]:
         "Cases that only one target played in full": compared.one_sided,
         "Cases that differ in matters of taste, across families or transports": compared.taste,
         "Differences passed over, as enough like them were played again": compared.passed_over,
-        "Places where a fault of both shows in an answer or item that the old target lacks": compared.unmatched,
-        "Faults of the old target that were not tried on the new one": compared.untried,
+        "Places of a shared fault where the old target has no answer or item, summed over modes": compared.unmatched,
+        "Faults of the old target that were not tried on the new one, summed over modes": compared.untried,
     }
     yield from (f"{what}: {number:,}." for what, number in counts.items() if number)
 

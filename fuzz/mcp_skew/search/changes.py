@@ -13,11 +13,12 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.rounds import SearchResult
 from mcp_skew.triage import fold
+from mcp_skew.triage.candidates import Candidates
 from mcp_skew.triage.change_findings import findings_of, revision_changes
 from mcp_skew.triage.changes import Change, Proven, prove
 from mcp_skew.triage.contrast import Contrast, Pair
 from mcp_skew.triage.earlier_modes import EarlierModes
-from mcp_skew.triage.explained import Fault, KnownFaults
+from mcp_skew.triage.explained import KnownFaults
 from mcp_skew.triage.repeats import BRIEF, THOROUGH
 
 # The share of a job's time within which it may still shrink.
@@ -59,7 +60,6 @@ def with_changes(
     contrast, tally = Contrast(list(targets.values()), is_gate=result.is_gate), result.candidates.tally
     known: dict[Pair, KnownFaults] = {}
     cases: dict[Pair, dict[Case, list[Change]]] = {}
-    unmatched = set[tuple[Pair, Fault]]()
     for one in result.candidates:
         own = known.get(one.pair) or KnownFaults.of(
             one.pair,
@@ -68,7 +68,6 @@ def with_changes(
             undeclared=_undeclared(targets[one.pair.old], targets[one.pair.new]),
         )
         known[one.pair] = own
-        unmatched.update((one.pair, fault) for fault in own.without_counterpart(one.comparison))
         kept = [
             found
             for found in own.unexplained(one.comparison)
@@ -82,7 +81,7 @@ def with_changes(
         if kept or own.spread(one.comparison):
             seen = cases.setdefault(one.pair, {}).setdefault(one.case, [])
             seen += (Change(one.pair, one.case, found) for found in kept)
-    tally.unmatched += len(unmatched)
+    tally.unmatched += _unmatched(result.candidates, known)
     jobs = [
         _Job(targets[pair.old], targets[pair.new], known[pair], (*own,), result.is_gate)
         for pair, own in cases.items()
@@ -110,6 +109,15 @@ def with_changes(
     ids = {one.id for one in confirmed}
     doubtful = (one for one in findings_of(unproven, result.candidates.extent, targets) if one.id not in ids)
     return [*faults, *confirmed, *(replace(one, standing="unconfirmed") for one in doubtful)]
+
+
+def _unmatched(candidates: Candidates, known: dict[Pair, KnownFaults]) -> int:
+    """How many places of shared faults have no counterpart on the old target, in any case that shows them."""
+    excused, spread = (
+        {(one.pair, fault) for one in candidates for fault in faults(known[one.pair], one.comparison)}
+        for faults in (KnownFaults.without_counterpart, KnownFaults.spread)
+    )
+    return len(excused - spread)
 
 
 def _undeclared(old: ProbedTarget, new: ProbedTarget) -> frozenset[str]:

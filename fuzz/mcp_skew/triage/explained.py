@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.model.finding import SERVER, Finding
 from mcp_skew.model.identity import Cause, Grade, Verdict
-from mcp_skew.oracle.compare import Comparison, Difference, OutcomeKind
+from mcp_skew.oracle.compare import Comparison, Difference, Fault, OutcomeKind
 from mcp_skew.oracle.compare.deltas import INSIDE
 from mcp_skew.oracle.wording import words
 from mcp_skew.triage.candidates import listed
 from mcp_skew.triage.contrast import Pair
-
-Fault = tuple[Cause, str | None]
 
 
 @dataclass(frozen=True)

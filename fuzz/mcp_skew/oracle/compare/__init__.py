@@ -7,7 +7,7 @@ Rules never see this form, as they judge the raw trace.
 
 from mcp_skew.oracle.compare.difference import Difference
 from mcp_skew.oracle.compare.differences import RULE, STATEMENT, Comparison, Relation, compared
-from mcp_skew.oracle.compare.outcome import Outcome, OutcomeKind
+from mcp_skew.oracle.compare.outcome import Fault, Outcome, OutcomeKind
 from mcp_skew.oracle.compare.reading import describe, outcome
 from mcp_skew.oracle.compare.unsteady import unsteady, varying_places
 
@@ -16,6 +16,7 @@ __all__ = [
     "STATEMENT",
     "Comparison",
     "Difference",
+    "Fault",
     "Outcome",
     "OutcomeKind",
     "Relation",

@@ -8,11 +8,11 @@ from itertools import islice
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, pointer
 from hypothesis_mcp.spec.revisions import REVISIONS
-from mcp_skew.model.identity import Cause, Grade
+from mcp_skew.model.identity import Grade
 from mcp_skew.oracle.compare import grades, titles
 from mcp_skew.oracle.compare.deltas import Delta, Effect, deltas, differ, is_same_edit
 from mcp_skew.oracle.compare.difference import Difference
-from mcp_skew.oracle.compare.outcome import CONNECTION, Outcome, OutcomeKind, Part, Turn, decoded
+from mcp_skew.oracle.compare.outcome import CONNECTION, Fault, Outcome, OutcomeKind, Part, Turn, decoded
 from mcp_skew.oracle.compare.schemas import in_forms, in_listings, without_schemas
 from mcp_skew.oracle.compare.sites import Site
 
@@ -23,8 +23,6 @@ STATEMENT = "Two targets do different things with the same input. The grade says
 _MOST_DELTAS = 5_000
 _REFUSALS = (OutcomeKind.ERROR, OutcomeKind.TOOL_ERROR)
 _REPLY = (Part.RESULT, Part.ERROR, Part.LISTS)
-
-Fault = tuple[Cause, str | None]
 
 
 class Relation(Enum):
@@ -50,7 +48,7 @@ class Comparison:
     lost: frozenset[Fault] = frozenset()
     """What the rules condemn in every play of one target, and in no play of the other."""
     unanswered: frozenset[Fault] = frozenset()
-    """Those of `gained` that may lie in an answer which the old target never gave."""
+    """Those of `gained` that lie only in answers which the old target never gave."""
 
 
 def compared(
@@ -114,12 +112,13 @@ def _only_in(own: Sequence[Outcome], other: Sequence[Outcome]) -> frozenset[Faul
 
 
 def _is_unanswered(fault: Fault, old: Outcome, new: Outcome) -> bool:
-    """A step that the old target was never sent, as it needs a value from a reply that never came, counts too."""
-    answered = [one for one in new.turns_behind(*fault) if one.kind is not OutcomeKind.NO_REPLY]
-    was_silent = any(one.kind is OutcomeKind.NO_REPLY for one in old.turns)
-    return was_silent and any(
-        (own := old.turn(one.name)) is None or own.kind is OutcomeKind.NO_REPLY for one in answered
-    )
+    """True if the new target answered each input behind a fault, and the old one answered none of them."""
+    silent = {one.name for one in old.turns if one.kind.is_silence}
+    if silent:
+        # A step is not sent if it takes a value from a reply that never came.
+        silent |= {one.name for one in new.turns} - {one.name for one in old.turns}
+    blamed = [one for one in new.turns if (fault, one.name) in new.blamed]
+    return bool(blamed) and all(one.name in silent and not one.kind.is_silence for one in blamed)
 
 
 def _named(name: str, plays: Sequence[Outcome]) -> list[Turn]:

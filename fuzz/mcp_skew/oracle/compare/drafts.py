@@ -19,6 +19,8 @@ class Draft:
     item: str | None = None
     name: str = ""
     parts: dict[Part, Json] = field(default_factory=dict)
+    at: int | None = None
+    """For a server, the position of its input in the trace."""
 
 
 def header_values(headers: Headers) -> dict[str, str]:

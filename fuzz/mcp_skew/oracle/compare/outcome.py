@@ -17,6 +17,9 @@ KEY: Final = "(key)"
 CONNECTION: Final = "connection"
 """The name of the turn that holds what belongs to no one input."""
 
+Fault = tuple[Cause, str | None]
+"""What a rule condemns, with its place."""
+
 
 class ValidInput(Token):
     REQUEST = "a valid {}", "a valid {}"
@@ -89,6 +92,10 @@ class OutcomeKind(Token):
     def is_success(self) -> bool:
         return self in (OutcomeKind.RESULT, OutcomeKind.ACCEPTED, OutcomeKind.OPEN)
 
+    @property
+    def is_silence(self) -> bool:
+        return self in (OutcomeKind.NO_REPLY, OutcomeKind.NO_RETURN)
+
 
 class Part(StrEnum):
     """The sections of a turn. Their values go into ids and into saved cases."""
@@ -156,22 +163,12 @@ class Outcome:
     turns: tuple[Turn, ...]
     """The connection's comes first."""
     role: str = "server"
-    faults: frozenset[tuple[Cause, str | None]] = frozenset()
-    """What the rules condemn in it, each with its place."""
-    fault_methods: frozenset[tuple[Cause, str | None]] = frozenset()
-    """The same causes, each with the method that shows it."""
+    faults: frozenset[Fault] = frozenset()
+    blamed: frozenset[tuple[Fault, str]] = frozenset()
+    """Each of those faults with the name of each turn that may have brought it about."""
 
     def turn(self, name: str) -> Turn | None:
         return next((one for one in self.turns if one.name == name), None)
-
-    def turns_behind(self, cause: Cause, where: str | None) -> list[Turn]:
-        """The inputs that a fault may have come from, going by its place, or else by its method."""
-        inputs, item = self.turns[1:], (where or "").partition("#")[0]
-        return (
-            [one for one in inputs if one.item == item]
-            or [one for one in inputs if (cause, one.method) in self.fault_methods]
-            or list(inputs)
-        )
 
 
 def decoded(data: bytes) -> Json:

@@ -53,8 +53,18 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
 
     condemned = [one for one in failures if one.cause.verdict.condemns]
     faults = frozenset((one.cause, one.where) for one in condemned)
-    methods = frozenset((one.cause, one.method) for one in condemned)
-    return Outcome(tuple(map(finished, drafts)), trace.setup.role, faults, methods)
+    blamed = frozenset(
+        ((one.cause, one.where), draft.name)
+        for one in condemned
+        for draft in drafts[1:]
+        if _is_behind(draft, one)
+    )
+    return Outcome(tuple(map(finished, drafts)), trace.setup.role, faults, blamed)
+
+
+def _is_behind(draft: Draft, failure: Failure) -> bool:
+    """A client's failure is known only by its method."""
+    return draft.method == failure.method if draft.at is None else draft.at in failure.inputs
 
 
 def value_at(turn: Turn, part: Part, path: Path) -> Json:

@@ -49,7 +49,7 @@ def server_turns(view: ServerView) -> list[Draft]:
             turn = _of_exchange(source, by_stream.get(source.stream or 0), view)
             word = source.method or source.kind
         seen[word] += 1
-        turn.name, turns[source] = f"{word} {seen[word]}", turn
+        turn.name, turn.at, turns[source] = f"{word} {seen[word]}", source.at, turn
     streams = {
         number: turns[http.exchanges[0] if http.exchanges else http] for number, http in by_stream.items()
     }
