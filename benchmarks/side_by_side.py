@@ -25,6 +25,10 @@ RUNS = {
     "three": ["mcp==1.9.3", "mcp==1.30.0", "mcp==2.4.1"],
     "history": ["--all-releases", HISTORY],
 }
+DEFAULT_RUNS = ("plain", "typescript", "three")
+
+Found = dict[tuple[str, str], set[str]]
+"""For each confirmed finding's id with each of its targets, that id and its aliases."""
 
 
 def plain_server() -> list[str]:
@@ -46,8 +50,8 @@ def install(commit: str, scratch: Path) -> Path:
     return python
 
 
-def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, set[tuple[str, str]]]:
-    """Seconds; starts, if the target is a command; and each confirmed finding's id with each of its targets."""
+def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, Found]:
+    """Seconds; starts, if the target is a command; and what it found."""
     starts, report = scratch / "starts", scratch / "report.json"
     starts.write_bytes(b"")
     report.unlink(missing_ok=True)
@@ -57,8 +61,19 @@ def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, s
     command = [python, "-m", "mcp_skew", "run", "--no-settings", "--report", report, *targets]
     subprocess.run(command, cwd=scratch, capture_output=True)
     seconds, findings = time.monotonic() - began, json.loads(report.read_bytes())["findings"]
-    found = {(one["id"], target) for one in findings if one["confirmed"] for target in one["targets"]}
+    found = {
+        (one["id"], target): {one["id"], *one.get("aliases", ())}
+        for one in findings
+        if one["confirmed"]
+        for target in one["targets"]
+    }
     return seconds, starts.stat().st_size, found
+
+
+def only_in(own: Found, other: Found) -> set[tuple[str, str]]:
+    """The findings that the other run has on that target under none of their ids."""
+    known = {(id, target) for (_, target), ids in other.items() for id in ids}
+    return {key for key, ids in own.items() if not any((id, key[1]) in known for id in ids)}
 
 
 def time_gate(earlier: Path, checkout: Path, scratch: Path) -> None:
@@ -91,7 +106,7 @@ def main() -> None:
         if arguments.gate:
             time_gate(earlier, arguments.gate, scratch)
             return
-        for name in arguments.only or RUNS:
+        for name in arguments.only or DEFAULT_RUNS:
             # Both share a cache of environments, which is filled before either is timed.
             for text in [f"mcp=={one}" for one in releases(HISTORY)] if name == "history" else RUNS[name]:
                 prepare(parse_target(text))
@@ -100,7 +115,7 @@ def main() -> None:
             )
             starts = f"; {old_starts} starts, now {new_starts}" if old_starts else ""
             print(f"{name}: {old:.1f} s, now {new:.1f} s, {old / new:.2f} times as fast{starts}", flush=True)
-            for label, pairs in (("lost", before - after), ("gained", after - before)):
+            for label, pairs in (("lost", only_in(before, after)), ("gained", only_in(after, before))):
                 for id in sorted({id for id, _ in pairs}):
                     print(f"  {label} {id} on {', '.join(sorted(t for one, t in pairs if one == id))}")
 
