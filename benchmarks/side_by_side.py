@@ -28,7 +28,7 @@ RUNS = {
 DEFAULT_RUNS = ("plain", "typescript", "three")
 
 Found = dict[tuple[str, str], set[str]]
-"""For each confirmed finding's id with each of its targets, that id and its aliases."""
+"""Maps a confirmed finding's (id, target) to all the ids of that finding, aliases included."""
 
 
 def plain_server() -> list[str]:
@@ -71,7 +71,7 @@ def measure(python: Path | str, name: str, scratch: Path) -> tuple[float, int, F
 
 
 def only_in(own: Found, other: Found) -> set[tuple[str, str]]:
-    """The findings that the other run has on that target under none of their ids."""
+    """Each (id, target) in `own` that `other` lacks, by its id and by every alias."""
     known = {(id, target) for (_, target), ids in other.items() for id in ids}
     return {key for key, ids in own.items() if not any((id, key[1]) in known for id in ids)}
 
