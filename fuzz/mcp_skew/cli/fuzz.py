@@ -1,4 +1,4 @@
-"""Fuzz SDKs in process under atheris, guided by coverage, for as long as you like."""
+"""Search for as long as you like, guided by coverage, outcomes and the state of a conversation."""
 
 import argparse
 import sys
@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_skew.cli import common, progress, results, signals, targeting
-from mcp_skew.model.variant import Transport
-from mcp_skew.report.redact import redacted
+from mcp_skew.cli import common, modes, progress, results, signals, targeting
+from mcp_skew.model.engine import CHOOSABLE, Engine
+from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role, Transport
+from mcp_skew.report.redact import Redactor, redacted
 from mcp_skew.report.text import inert
-from mcp_skew.search.atheris import job
-from mcp_skew.search.atheris.processes import minimise
+from mcp_skew.search.fuzzing import job
+from mcp_skew.search.fuzzing.processes import minimise
 from mcp_skew.search.plan import Plan
 from mcp_skew.store.fuzz_state import State
 
@@ -22,27 +23,42 @@ def execute(arguments: argparse.Namespace) -> int:
         raise common.UsageError("--minimise needs the --state of an earlier job")
     if arguments.time is None and not arguments.minimise:
         raise common.UsageError("say how long to fuzz with --time SECONDS")
+    if set(arguments.engine) == {Engine.SWEEP}:
+        raise common.UsageError("the sweep soon comes to an end; add another --engine, or use run")
     chosen = targeting.interpret(arguments, arguments.targets)
-    transports = tuple(map(Transport, dict.fromkeys(arguments.transport or Transport)))
+    # Of a user's own server, as in `run`, only what is asked for is tested.
+    is_own = targeting.is_on_sdk(arguments) or bool(arguments.cmd or arguments.url)
+    transports = chosen.plan.transports if is_own or arguments.transport else tuple(Transport)
     plan = replace(chosen.plan, seed=arguments.seed, seconds=arguments.time, transports=transports)
+    plan = replace(plan, any_transport=not arguments.transport)
+    roles = [*map(Role, dict.fromkeys(arguments.role))] or ([Role.SERVER] if is_own else [*Role])
+    wanted = arguments.mode or [DEFAULT_MODE if is_own else ALL_MODES]
+    modes.check(arguments.mode, plan, roles)
+    engines = frozenset(map(Engine, arguments.engine or CHOOSABLE))
+    scope = job.Scope(roles, wanted, engines, Redactor(chosen.secrets))
     known = results.load_baseline(arguments)
     with ExitStack() as stack:
         state = State(arguments.state or Path(stack.enter_context(tempfile.TemporaryDirectory())))
         state.open()
         if arguments.minimise:
-            return _minimise(plan, state, arguments.workers)
-        with progress.working(arguments.workers, arguments.scheduler) as workers:
-            report = redacted(job.fuzz(plan, state, workers), chosen.secrets)
+            return _minimise(plan, scope, state, arguments.workers, chosen.secrets)
+        with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
+            report = redacted(job.fuzz(plan, scope, state, workers), chosen.secrets)
     return results.finish(report, known, arguments)
 
 
-def _minimise(plan: Plan, state: State, count: int) -> int:
-    with progress.working(count) as workers:
-        starts, tracks = job.lanes(plan, state, workers)
+def _minimise(plan: Plan, scope: job.Scope, state: State, count: int, secrets: tuple[str, ...]) -> int:
+    with progress.working(count, secrets=secrets) as workers:
+        groups, tracks = job.lanes(plan, replace(scope, engines=frozenset(CHOOSABLE)), state, workers)
     signals.on_signal(signals.interrupt)
-    for track in tracks:
-        before, after = minimise(track)
-        print(f"{inert(track.target.name)}: kept {after:,} of {before:,} inputs")
-    for started in (started for started in starts if started.cause):
-        print(inert(f"{started.name} did not start: {started.cause}", keep="\n"), file=sys.stderr)
-    return common.UNUSABLE if any(started.cause for started in starts) else common.CLEAN
+    for track in (one for one in tracks if any(one.lane.corpus.iterdir())):
+        name = track.target.name + " (client)" * (track.target.variant.role is Role.CLIENT)
+        if track.host:
+            before, after = minimise(track)
+            print(inert(scope.hiding.text(f"{name}: kept {after:,} of {before:,} inputs")))
+        else:
+            print(inert(scope.hiding.text(f"{name}: kept all its inputs, as it has no coverage to go by")))
+    causes = {start.name: start.cause for group in groups for start in group.starts if start.cause}
+    for name, cause in causes.items():
+        print(inert(scope.hiding.text(f"{name} did not start: {cause}"), keep="\n"), file=sys.stderr)
+    return common.UNUSABLE if causes else common.CLEAN

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from hypothesis_mcp.case import ROLES, TRANSPORTS
 from mcp_skew.cli.common import is_writable
 from mcp_skew.execution.workers import cores, default_count
+from mcp_skew.model.engine import CHOOSABLE
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.ownership import Owner
 from mcp_skew.protocol.waiting import START_TIMEOUT
@@ -246,17 +247,22 @@ BISECT = (
     _WORKERS,
     NO_SETTINGS,
 )
+_EACH = "(repeatable; default: each that an SDK has)"
+_ENGINE_HELP = "what makes the inputs (repeatable; default: all)"
 FUZZ = (
-    replace(_TARGETS, help="mcp releases or checkouts, as for run (default: mcp)"),
-    replace(_TIME, help="how long to fuzz; confirming comes on top"),
+    replace(_TARGETS, help="SDK releases or checkouts, as for run (default: mcp)"),
+    replace(_TIME, help="how long to fuzz; starting, instrumenting and confirming come on top"),
     Option("--state", _DIR, "keep the corpus and findings there, and resume from it"),
     Option("--minimise", _SWITCH, "drop inputs from --state that add no coverage, then stop"),
-    replace(_TRANSPORT, help="what to fuzz (repeatable; default: both)"),
-    replace(_SEED, help="for libFuzzer; timing still varies a run"),
-    _LATEST_DEPS,
+    *(option for option in TARGETING if option not in (_TRANSPORT, *_HOST_FILE)),
+    replace(_TRANSPORT, help="what to fuzz (repeatable; default: both, or stdio for your own server)"),
+    Option("--role", Value(choices=ROLES), f"which half of an SDK to fuzz {_EACH}", many=True),
+    Option("--mode", Value("M"), f"{_MODE_HELP} {_EACH}", many=True),
+    Option("--engine", Value(choices=[*map(str, CHOOSABLE)]), _ENGINE_HELP, many=True),
+    replace(_SEED, help="for the engines; timing still varies a job"),
     replace(_WORKERS, help=f"processes (default here: {cores()})", default=cores()),
     _SCHEDULER,
-    *(option for option in _RESULTS if option.name != "--owner"),
+    *_RESULTS,
     NO_SETTINGS,
 )
 EXPLAIN = (Option("name", Value("METHOD|RULE"), "such as ping, or id-echoed; a finding's id names its rule"),)

@@ -91,14 +91,14 @@ def _flags_for(arguments: argparse.Namespace, target: TargetReport) -> list[str]
 
 
 def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse.Namespace) -> Report:
-    # A gate may have tested either role, which its targets' rules then show.
+    # A gate or a fuzzing job may have tested either role, which its targets' rules then show.
     report, role = (
         replace(
             report,
             fail_on=arguments.fail_on,
             owners=tuple(map(Owner, getattr(arguments, "owner", ()) or Owner)),
         ),
-        None if report.sides else getattr(arguments, "role", "server"),
+        None if report.sides or report.fuzz else getattr(arguments, "role", "server"),
     )
     if known is None:
         return report

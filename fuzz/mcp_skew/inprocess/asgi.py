@@ -63,18 +63,19 @@ class AsgiLink:
 
     async def _call(self, request: RawRequest, key: int, gone: asyncio.Event) -> None:
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
-        started = False
+        loop, started = self._app.loop, False
 
         async def receive() -> AsgiEvent:
-            if unread:
-                return unread.pop()
-            await gone.wait()
-            return {"type": "http.disconnect"}
+            if not unread:
+                await gone.wait()
+            await loop.delay()
+            return unread.pop() if unread else {"type": "http.disconnect"}
 
         async def send(message: AsgiEvent) -> None:
             nonlocal started
             started = True
             self._heard.append((key, gone, message))
+            await loop.delay()
 
         lawful = all(_NOT_HTTP.isdisjoint(name + value) for name, value in request.headers)
         try:
@@ -83,7 +84,7 @@ class AsgiLink:
         except Exception as error:
             # As an HTTP server would: log it, and answer 500 if nothing has been sent.
             if not gone.is_set():
-                self._app.loop.note(error)
+                loop.note(error)
         if not started:
             await send({"type": "http.response.start", "status": 500 if lawful else 400})
             await send({"type": "http.response.body"})
@@ -120,13 +121,13 @@ class AsgiLink:
             self._drop(key)
 
     async def receive(self, seconds: float) -> tuple[list[Input], float]:
-        began, inputs = self._app.loop.time(), list[Input]()
+        began, inputs = self._app.loop.waited, list[Input]()
         self._app.fit &= self._app.loop.step(lambda: bool(self._heard), seconds)
         while self._heard:
             key, gone, message = self._heard.popleft()
             inputs += () if gone.is_set() else self._inputs(key, message)
         # An app that hangs takes no virtual time, and must still run out of it.
-        return inputs, self._app.loop.time() - began if self._app.fit or inputs else seconds
+        return inputs, self._app.loop.waited - began if self._app.fit or inputs else seconds
 
     def _inputs(self, key: int, message: AsgiEvent) -> Iterator[Input]:
         request = self._open[key][0]

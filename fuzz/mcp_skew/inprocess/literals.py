@@ -1,19 +1,20 @@
 """Find the words that the code on an input's path might be looking for.
 
 Coverage gives no hint of progress towards a string that is tested with `in`, `startswith` or a
-dictionary. So a new input is traced once, and each word in the SDK functions that it runs is then
+dictionary. So a new input is traced once, and each word in the target's functions that it runs is then
 tried in that very input, where it has some chance of mattering.
 """
 
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from hypothesis_mcp.case import Case
-from hypothesis_mcp.generate.mutation import with_word
+from hypothesis_mcp.generate.mutation import method_of, with_word
 from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.methods import METHODS
 
@@ -25,8 +26,9 @@ _MOST_SHAPES = 1_000
 
 
 class Literals:
-    def __init__(self, packages: tuple[str, ...]) -> None:
-        self._packages = packages
+    def __init__(self, is_wanted: Callable[[str, str], bool], packages: tuple[str, ...]) -> None:
+        """`is_wanted` takes a module's name and path. `packages` are the SDK's."""
+        self._is_wanted, self._packages = cache(is_wanted), packages
         self._words: dict[CodeType, tuple[str, ...]] = {}
         self._shapes: set[object] = set()
         # First the words of functions that no input has run before, then the same in other company.
@@ -35,7 +37,9 @@ class Literals:
     def wants(self, case: Case) -> bool:
         """Whether this is the first case of its method and handler."""
         message = case.sends[-1].message if case.sends else None
-        if (method := str(get(message, "method"))) not in METHODS or len(self._shapes) > _MOST_SHAPES:
+        if (method := case.sends and method_of(case, case.sends[-1])) not in METHODS or len(
+            self._shapes
+        ) > _MOST_SHAPES:
             return False
         params = get(message, "params")
         names = tuple(sorted(params)) if isinstance(params, dict) else ()
@@ -56,8 +60,11 @@ class Literals:
             return play()
         finally:
             sys.setprofile(None)
-            packages = {code: str(names.get("__name__")).partition(".")[0] for code, names in ran.items()}
-            own = {code: names for code, names in ran.items() if packages[code] in self._packages}
+            own = {
+                c: names
+                for c, names in ran.items()
+                if self._is_wanted(str(names.get("__name__")), c.co_filename)
+            }
             old = [word for code in own for word in self._words.get(code, ())]
             new = [word for code in own if code not in self._words for word in self._read(code, own[code])]
             for queue, words in zip(self._queues, (new, old), strict=True):
@@ -66,7 +73,9 @@ class Literals:
     def _read(self, code: CodeType, names: dict[str, Any]) -> tuple[str, ...]:
         found = []
         value: Any
-        for value in (*code.co_consts, *(names.get(name) for name in code.co_names)):
+        # A global of a user's module may hold a secret that it has read.
+        is_sdk = str(names.get("__name__")).partition(".")[0] in self._packages
+        for value in (*code.co_consts, *(names.get(name) for name in code.co_names if is_sdk)):
             table = type(value) in (tuple, list, set, frozenset, dict)
             for word in islice(value, _MOST_IN_A_TABLE) if table else [value]:
                 word = word.decode("latin-1") if type(word) is bytes else word

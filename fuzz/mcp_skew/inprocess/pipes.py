@@ -9,6 +9,7 @@ import io
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -48,17 +49,27 @@ class _Outlet(io.BufferedIOBase):
         return len(chunk)
 
 
-async def _in_line(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+async def _in_line(loop: Loop, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     await asyncio.sleep(0)
     inlet = getattr(getattr(function, "__self__", None), "buffer", None)
     while not (result := function(*arguments)) and isinstance(inlet, _Inlet) and not inlet.at_end:
         inlet.arrived.clear()
         await inlet.arrived.wait()
+    if loop.schedule:
+        await loop.delay()
     return result
 
 
-def do_without_threads() -> None:
-    import_module("anyio.to_thread").run_sync = _in_line  # type: ignore[attr-defined]
+def do_without_threads(loop: Loop) -> None:
+    import_module("anyio.to_thread").run_sync = partial(_in_line, loop)  # type: ignore[attr-defined]
+
+
+def ending_of(task: asyncio.Future[None], seen: Ended) -> Ended:
+    """What a process would have come to, had it run nothing but this task."""
+    if not task.done():
+        return seen
+    error = asyncio.CancelledError() if task.cancelled() else task.exception()
+    return Ended("exited", 1 if error else 0, "".join(traceback.format_exception(error)) if error else "")
 
 
 class TaskLink:
@@ -82,17 +93,14 @@ class TaskLink:
         self._inlet.arrived.set()
 
     async def receive(self, seconds: float) -> tuple[list[Input], float]:
-        began, output = self._loop.time(), self._outlet.data
+        began, output = self._loop.waited, self._outlet.data
         self._stuck |= not self._loop.step(lambda: bool(output) or self._task.done(), seconds)
         inputs: list[Input] = [Output(bytes(output))] if output else []
         output.clear()
-        return inputs + [Output(b"")] * (self._stuck or self._task.done()), self._loop.time() - began
+        return inputs + [Output(b"")] * (self._stuck or self._task.done()), self._loop.waited - began
 
     async def ending(self, seen: Ended) -> Ended:
-        if self._stuck or not self._task.done():
-            return seen
-        error = asyncio.CancelledError() if self._task.cancelled() else self._task.exception()
-        return Ended("exited", 1 if error else 0, "".join(traceback.format_exception(error)) if error else "")
+        return seen if self._stuck else ending_of(self._task, seen)
 
     async def close(self) -> None:
         self._loop.end(self._task)

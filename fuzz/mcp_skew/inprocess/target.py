@@ -1,138 +1,193 @@
-"""The fuzz target: bytes in, a case played in process, the rules applied."""
+"""The fuzz target: libFuzzer keeps the corpus and picks from it, and the explorer makes and judges each input."""
 
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis_mcp.case import Case
-from hypothesis_mcp.generate.mutation import Mutator
-from mcp_skew.inprocess.connect import InProcess, load_adapter, probe_in_process
+from hypothesis_mcp.spec.schema import Spec
+from mcp_skew.inprocess import fronts
+from mcp_skew.inprocess.connect import InProcess
+from mcp_skew.inprocess.instrument import Instrumenter
 from mcp_skew.inprocess.literals import Literals
-from mcp_skew.inprocess.log import FuzzLog
-from mcp_skew.inprocess.loop import Loop
+from mcp_skew.model.engine import Engine
 from mcp_skew.model.identity import Verdict
-from mcp_skew.model.variant import Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
-from mcp_skew.search.batches import Batch, generate
-from mcp_skew.store.fuzz_inputs import MAX_BYTES, from_bytes, to_bytes
-from mcp_skew.targets.families import package_named
+from mcp_skew.runner.portable import received
+from mcp_skew.runner.probe import probe
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.fuzzing.explorer import Explorer
+from mcp_skew.search.fuzzing.ground import Ground
+from mcp_skew.search.fuzzing.log import FuzzLog, Log
+from mcp_skew.search.fuzzing.orders import SPARE_COUNTERS_LINE, Order
+from mcp_skew.search.fuzzing.peers import Peers
+from mcp_skew.store.fuzz_inputs import MAX_BYTES
+from mcp_skew.store.fuzz_state import Lane
+from mcp_skew.targets.launch import Command
+from mcp_skew.targets.prepared import PreparedTarget
+from mcp_skew.targets.python.fuzzing import Subject
 from mcp_skew.transport.connection import run_virtual
 
-_DRAWN_SEEDS = 60
-FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
+T = TypeVar("T")
+
+_FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
+# Counters that stand for outcomes and for pairs of them, so that libFuzzer keeps an input with a new one.
+_SPARE_COUNTERS = 2**15
+# On virtual time.
+_TIMEOUT = 2.0
 
 
 class FuzzCrash(Exception):
     """Raised for libFuzzer, which then keeps the input and stops."""
 
 
-class AtherisTarget:
-    def __init__(self, package: str, transport: str, atheris: Any) -> None:
-        sdk = package_named(package)
-        with atheris.instrument_imports(include=list(sdk.instrument)):
-            adapter = load_adapter(sdk)
-            self.loop = Loop()
-            # The probe runs here too, as an SDK imports some of itself only when it serves.
-            self.target = probe_in_process(adapter, Transport(transport), self.loop)
-        self._adapter = adapter
-        self._to_trace: Case | None = None
+class InProcessGround(Ground):
+    mutation = Engine.ATHERIS
+    follows_schedules = True
+
+    def __init__(self, target: ProbedTarget, connector: InProcess, atheris: Any, literals: Literals) -> None:
+        self._target, self._connector, self._atheris = target, connector, atheris
         self._runners: dict[object, CaseRunner] = {}
-        self.revisions = self.target.profile.revisions
-        ends = (self.revisions[0], self.revisions[-1])
-        swept = [self._cases(Batch(r, thorough=r in ends)) for r in self.revisions]
-        drawn = [self._cases(Batch(r, (0, 0), _DRAWN_SEEDS)) for r in self.revisions]
-        self.seeds = list(chain(*swept, *drawn))
-        self.unplayed: Iterator[Case] = _in_turn([*swept, *drawn])
-        """The seeds go in as mutations, so that libFuzzer keeps just those that reach something."""
-        self.seeded = False
-        self.literals = Literals(sdk.instrument)
-        self.mutator = Mutator(self.target.spec, self.seeds, lambda raw: atheris.Mutate(raw, len(raw) + 32))
-        self.admits: Callable[[bytes], bool] = lambda data: True
-        self.judged: Callable[[CaseResult, CaseRunner], None] = _raise_on_findings
-        # What has been built so far stays, and need not be searched for garbage again and again.
-        gc.freeze()
+        self._literals, self._to_trace = literals, Case("", ())
 
-    def _cases(self, batch: Batch) -> list[Case]:
-        adapted = filter(None, map(self.target.adapted, generate(batch, [self.target])))
-        return [case for case in adapted if len(to_bytes(case)) <= MAX_BYTES]
+    def runner(self, case: Case | None = None) -> CaseRunner:
+        """Inputs come in no order, so each kind of session stays open on a runner of its own."""
+        kind = case and (case.revision, case.handshake, case.capabilities == b"{}")
+        if kind not in self._runners:
+            self._runners[kind] = CaseRunner(self._target, self._connector)
+        return self._runners[kind]
 
-    def decode(self, data: bytes) -> Case:
-        return from_bytes(data, self.revisions, self.target.variant.transport)
+    def wait(self, work: Callable[[], Awaitable[T]], /) -> T:
+        return run_virtual(work())  # type: ignore[arg-type]
+
+    def play(self, case: Case) -> CaseResult:
+        self._connector.retire_if_unfit()
+        play = partial(super().play, case)
+        return self._literals.trace(case, play) if case is self._to_trace else play()
+
+    def take_raised(self) -> list[str]:
+        raised, self._connector.loop.raised = self._connector.loop.raised, []
+        return raised
+
+    def edit_bytes(self, data: bytes) -> bytes:
+        return bytes(self._atheris.Mutate(data, len(data) + 32))
+
+    def suggestion(self, parent: Case, random: Random) -> Case | None:
+        if self._literals.wants(parent):
+            self._to_trace = parent
+            return parent
+        return self._literals.take(fresh_only=roll > 0.1) if (roll := random.random()) < 0.35 else None
+
+
+class AtherisTarget:
+    def __init__(self, explorer: Explorer, atheris: Any) -> None:
+        self._explorer, self._atheris = explorer, atheris
+        self._spare = [atheris._reserve_counter() for _ in range(_SPARE_COUNTERS * explorer.has_peers)]
+        self._spare_used: set[int] = set()
 
     def test_one_input(self, data: bytes) -> None:
-        case = self.decode(data)
-        if not case.sends or not self.admits(data):
-            return
-        # Inputs come in no order, so each kind of session stays open on a runner of its own.
-        kind = (case.revision, case.handshake, case.capabilities == b"{}")
-        if kind not in self._runners:
-            self._runners[kind] = CaseRunner(self.target, InProcess(self._adapter, self.loop))
-        runner = self._runners[kind]
-        traced, self._to_trace = case == self._to_trace, None
-        play = partial(run_virtual, runner.play(case))
-        self.judged(self.literals.trace(case, play) if traced else play(), runner)
-        self.loop.raised.clear()
+        if (played := self._explorer.execute(data)) and self._spare:
+            counters = {self._spare[one % _SPARE_COUNTERS] for one in self._explorer.features(data, played)}
+            for counter in counters:
+                self._atheris._trace_branch(counter)
+            if not counters <= self._spare_used:
+                self._spare_used |= counters
+                os.write(2, SPARE_COUNTERS_LINE % len(self._spare_used))
 
     def mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        if not self.seeded and (case := next(self.unplayed, None)):
-            return self._fitting(case, data, max_size)
-        self.seeded = True
-        random, parent = Random(seed), self.decode(data)
-        if self.literals.wants(parent):
-            self._to_trace = parent
-            return data[:max_size]
-        roll = random.random()
-        case = self.literals.take(fresh_only=roll > 0.1) if roll < 0.35 else None
-        return self._fitting(case or self.mutator.mutate(parent, random), data, max_size)
+        return (self._explorer.propose(data) or data)[:max_size]
 
     def cross(self, data: bytes, other: bytes, max_size: int, seed: int) -> bytes:
         # libFuzzer crosses every other time, which would make most inputs long conversations.
-        if not self.seeded or seed % 8:
-            return self.mutate(data, max_size, seed)
-        crossed = self.mutator.cross(self.decode(data), self.decode(other), Random(seed))
-        return self._fitting(crossed, data, max_size)
+        return (self._explorer.propose(data, None if seed % 8 else other) or data)[:max_size]
 
-    def _fitting(self, case: Case, before: bytes, max_size: int) -> bytes:
-        return data if len(data := to_bytes(case)) <= max_size else before[:max_size]
-
-
-def _in_turn(lists: list[list[Case]]) -> Iterator[Case]:
-    """A few of each list at a time: enough to share a session, and soon on every revision."""
-    streams = [iter(cases) for cases in lists]
-    while taken := [case for stream in streams for case in islice(stream, 50)]:
-        yield from taken
+    def fuzz(self, arguments: Sequence[str]) -> None:
+        """It never returns."""
+        # What has been built so far stays, and need not be searched for garbage again and again.
+        gc.freeze()
+        gc.set_threshold(20_000, 20)
+        argv = [arguments[0], *_FLAGS, *arguments[1:]]
+        self._atheris.Setup(
+            argv, self.test_one_input, custom_mutator=self.mutate, custom_crossover=self.cross
+        )
+        self._atheris.Fuzz()
 
 
-def _raise_on_findings(played: CaseResult, runner: CaseRunner) -> None:
-    floor = Verdict(os.environ.get("MCP_SKEW_FAIL_ON", "crash"))
-    known = os.environ.get("MCP_SKEW_IGNORE", "").replace(",", " ").split()
-    for one in played.judgement.failures:
-        if one.cause.verdict.rank <= floor.rank and one.cause.id not in known and one.cause.rule not in known:
-            raise FuzzCrash(f"{one.cause.id}: {one.summary}: {one.observed!a} ({one.cite})")
+class _RaisingLog(Log):
+    def note(self, played: CaseResult, engine: Engine, ground: Ground) -> None:
+        ground.take_raised()
+        floor = Verdict(os.environ.get("MCP_SKEW_FAIL_ON", "crash"))
+        known = os.environ.get("MCP_SKEW_IGNORE", "").replace(",", " ").split()
+        for one in played.judgement.failures:
+            cause = one.cause
+            if cause.verdict.rank <= floor.rank and cause.id not in known and cause.rule not in known:
+                raise FuzzCrash(f"{cause.id}: {one.summary}: {one.observed!a} ({one.cite})")
+
+
+def instrumented(
+    subject: Subject, variant: Variant, then: Callable[[InProcess, Literals, Any], None]
+) -> None:
+    """Load the target with its counters, and call `then`, which must end the process, with atheris last."""
+    import atheris
+
+    instrumenter, is_own_code = Instrumenter(atheris), partial(fronts.is_own_code, subject)
+    instrumenter.install(is_own_code)
+    literals = Literals(is_own_code, subject.packages)
+    fronts.load(
+        subject,
+        variant.mode,
+        lambda loaded, loop: then(InProcess(loaded, loop, variant.role), literals, atheris),
+        instrumenter.code_of,
+    )
 
 
 def main(package: str, transport: str) -> None:
-    """Fuzz under libFuzzer's flags. With $MCP_SKEW_LANE, findings are written there and fuzzing goes on."""
-    import atheris
+    """Fuzz a reference server under libFuzzer's flags, and raise on what the rules find."""
+    variant, arguments = Variant("in process", transport=Transport(transport)), sys.argv
 
-    target = AtherisTarget(package, transport, atheris)
-    if lane := os.environ.get("MCP_SKEW_LANE"):
-        log = FuzzLog(Path(lane), target.loop)
-        target.admits = log.begin
-        target.seeded = log.lane.seeded.exists()
-        target.judged = lambda played, runner: log.note(played, runner, seeded=target.seeded)
-    # libFuzzer runs its own command again for -merge and -jobs.
-    argv = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *FLAGS, *sys.argv[1:]]
-    atheris.Setup(argv, target.test_one_input, custom_mutator=target.mutate, custom_crossover=target.cross)
-    atheris.Fuzz()
+    def fuzz(connector: InProcess, literals: Literals, atheris: Any) -> None:
+        prepared = PreparedTarget(
+            variant.target, {(Role.SERVER, variant.transport, DEFAULT_MODE): Command(())}
+        )
+        runner = CaseRunner(ProbedTarget(variant, prepared, Spec(), _TIMEOUT), connector)
+        with connector.starting():
+            target = run_virtual(probe(runner))
+        run_virtual(runner.release())
+        # libFuzzer keeps the input that raised, and it has none for a conversation that is made up as it goes.
+        engines = frozenset((Engine.SWEEP, Engine.HYPOTHESIS, Engine.ATHERIS))
+        order = Order(target, Lane(Path()), engines)
+        explorer = Explorer(order, InProcessGround(target, connector, atheris, literals), _RaisingLog())
+        AtherisTarget(explorer, atheris).fuzz(arguments)
+
+    instrumented(Subject.of_reference(package), variant, fuzz)
+
+
+def _work() -> None:
+    """One lane of `mcp-skew fuzz`. Its order comes on standard input."""
+    subject, order = received(sys.stdin.buffer.read())
+    assert isinstance(subject, Subject) and isinstance(order, Order)
+    # libFuzzer runs its own command again for -merge.
+    arguments = [os.environ.get("MCP_SKEW_SELF", sys.argv[0]), *sys.argv[1:]]
+
+    def fuzz(connector: InProcess, literals: Literals, atheris: Any) -> None:
+        ground = InProcessGround(order.target, connector, atheris, literals)
+        if problem := connector.warm_up(order.target):
+            print(problem, file=sys.stderr, flush=True)
+            os._exit(1)
+        log = FuzzLog(order)
+        target = AtherisTarget(Explorer(order, ground, log, Peers(order)), atheris)
+        log.start()
+        target.fuzz(arguments)
+
+    instrumented(subject, order.target.variant, fuzz)
 
 
 if __name__ == "__main__":
-    main(sys.argv.pop(1), sys.argv.pop(1))
+    _work()

@@ -6,6 +6,7 @@ from typing import Final, Literal
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.spec.methods import METHODS
+from mcp_skew.model.engine import Engine
 from mcp_skew.model.identity import Basis, Cause, Grade, Verdict
 from mcp_skew.model.ownership import Blame, Owner, owner_of
 from mcp_skew.model.raised import Evidence, Location
@@ -164,6 +165,10 @@ class Finding:
     """Set by `diff`."""
     blames: dict[str, Blame] = field(default_factory=dict)
     """By target."""
+    engine: Engine | None = None
+    """The one whose input showed it first."""
+    is_in_corpus: bool = False
+    """Set by `fuzz` if the shipped corpus has it, and expects no pass of its targets."""
 
     @property
     def owner(self) -> Owner:

@@ -87,6 +87,8 @@ class Compared:
     """Places where only the new target shows a fault of both, and the old one gave no answer or lacks the item."""
     untried: int = 0
     """Faults of the old target that a gate left out, as it stopped before it had tried them on the new one."""
+    not_compared: int = 0
+    """Inputs that a fuzzing job has kept, and had no time to play on every target."""
 
     def __add__(self, other: "Compared") -> "Compared":
         numbers = {name: own + getattr(other, name) for name, own in vars(self).items() if name != "varying"}
@@ -218,25 +220,43 @@ class Baselined:
 
 
 @dataclass(frozen=True)
+class LaneFigures:
+    """Of one variant of one target in a `fuzz` job."""
+
+    target: str
+    role: str
+    transport: str
+    mode: str
+    executions: int
+    edges: int | None
+    """None if it was not instrumented."""
+    corpus: int
+
+
+@dataclass(frozen=True)
 class Fuzzing:
     """The figures of one `fuzz` job."""
 
     executions: int
     edges: int
-    """Summed over targets and transports."""
+    """Summed over the lanes."""
     seconds: float
     corpus: int
     leads: int
     seconds_since_new_edge: float
     background: tuple[dict[str, str], ...]
     """What background tasks raised: each `exception`, with the file of its `case`."""
+    engines: dict[str, int] = field(default_factory=dict)
+    """The executions of each."""
+    lanes: tuple[LaneFigures, ...] = ()
 
     def __str__(self) -> str:
         rate = self.executions / self.seconds if self.seconds else 0
-        return (
-            f"{self.executions:,} executions ({rate:,.0f}/s), {self.edges:,} edges, {self.corpus:,} inputs kept, "
-            f"{self.leads} suspected findings, last new edge {self.seconds_since_new_edge:.0f} s ago"
+        edges = f", {self.edges:,} edges (the last {self.seconds_since_new_edge:.0f} s ago)" * bool(
+            self.edges
         )
+        kept = f"{self.corpus:,} inputs kept, {self.leads} suspected findings"
+        return f"{self.executions:,} executions ({rate:,.0f}/s){edges}, {kept}"
 
 
 @dataclass(frozen=True)
@@ -287,6 +307,9 @@ class Report:
 
     def accepted(self, finding: Finding) -> Accepted | None:
         return self.baseline.accepted.get(finding.id) if self.baseline else None
+
+    def known_by(self, finding: Finding) -> Literal["baseline", "corpus"] | None:
+        return "baseline" if self.accepted(finding) else "corpus" if finding.is_in_corpus else None
 
     def would_fail(self, finding: Finding) -> bool:
         return finding.owner in self.owners and self.is_bad_enough(finding)

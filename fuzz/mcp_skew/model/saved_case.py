@@ -17,7 +17,17 @@ Expectation = Literal["fails", "passes", "blocked"]
 
 _TEXTS = ("id", "rule", "key", "summary", "expected", "observed", "cite", "at")
 _LISTS = ("aliases", "tools", "fails_on", "passes_on", "blocked_on", "latest_deps_on")
-_OF_CASE = ("format", "revision", "steps", "transport", "role", "mode", "handshake", "capabilities")
+_OF_CASE = (
+    "format",
+    "revision",
+    "steps",
+    "transport",
+    "role",
+    "mode",
+    "handshake",
+    "capabilities",
+    "schedule",
+)
 _KEYS = (*_TEXTS, *_LISTS, *_OF_CASE, "verdict", "race")
 # How alike two names are, from 0 to 1, if one has two letters swapped or one left out.
 _NEARLY = 0.75

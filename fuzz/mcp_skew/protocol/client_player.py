@@ -34,6 +34,7 @@ from mcp_skew.protocol.client_ports import USUAL, HttpPort, Peer
 from mcp_skew.protocol.client_server import OpenCall, ScriptedServer, Stream
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
+from mcp_skew.protocol.script import Script
 from mcp_skew.protocol.waiting import START_TIMEOUT, WaitPolicy
 
 _MAX_EVENTS = 2_000
@@ -69,19 +70,21 @@ class ClientPlayer(Player):
         """The one that a hang-up would drop, if it is not the latest call's."""
 
     def accepts(self, case: Case) -> bool:
-        if not self._has_features(case):
+        if not self.can_play(case):
             return True
         if self._is_new:
             return Setup.of(case) == self.setup
         return case.revision == self.setup.revision and self._connected and _leaves_nothing(case)
 
-    def _has_features(self, case: Case) -> bool:
+    def can_play(self, case: Case) -> bool:
         return {*calls.features_of(case)} <= {*map(str, items(self._ready, "features"))}
 
-    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
+    def play(self, script: Script, waits: WaitPolicy) -> Steps[Trace]:
+        """How the server is set up follows from the steps that the script has at its start."""
+        case = script.case
         self.events, self._waits, setup, server = [], waits, Setup.of(case), self._server
         alive = yield from self._until(lambda: self._ready is not ABSENT, waits.cold_start)
-        if alive and (get(self._ready, setup.transport) is False or not self._has_features(case)):
+        if alive and (get(self._ready, setup.transport) is False or not self.can_play(case)):
             return Trace(setup)
         self._is_new, self._options = False, calls.options_of(case)
         server.answered, server.named, self._last_stream = [], {}, None
@@ -101,23 +104,23 @@ class ClientPlayer(Player):
         if alive:
             joined = ClientConnected(server.capabilities, server.port.session, self._options or None)
             self.events = [joined] if case.handshake else []
-            alive = yield from self._steps(case)
-        self.reusable &= alive and _leaves_nothing(case)
+            alive = yield from self._steps(script)
+        self.reusable &= alive and _leaves_nothing(script.case)
         if alive:
             return Trace(setup, tuple(self.events))
         cut_short = not self._output_ended and waits.linger < waits.timeout
         return Trace(setup, (*self.events, UNRESPONSIVE), cut_short)
 
-    def _steps(self, case: Case) -> Steps[bool]:
+    def _steps(self, script: Script) -> Steps[bool]:
         """False if a call did not come to an end."""
         server, last = self._server, None
-        for step in case.steps:
+        while step := (yield from script.take()):
             if call := calls.call_of(step):
                 if not (yield from self._make_way()):
                     return False
                 if last == calls.CONNECT and get(server.call.outcome, "event") != "connected":
                     break
-                if not (call["op"] == calls.CONNECT and case.handshake):
+                if not (call["op"] == calls.CONNECT and script.case.handshake):
                     last = call["op"]
                     server.port.leaving = _delivery(step) if last == calls.CLOSE else USUAL
                     if not (yield from self._cancel(call) if last == calls.CANCEL else self._begin(call)):
@@ -141,7 +144,7 @@ class ClientPlayer(Player):
         barrier = self._ask(calls.BARRIER)
         alive = yield from self._while_busy(lambda: barrier.ended, self.setup.client_timeout_ms)
         self.reusable &= get(barrier.outcome, "event") == "result"
-        if alive and _holds_answer(case):
+        if alive and _holds_answer(script.case):
             yield from self._listen(_GRACE)
         return alive
 

@@ -22,6 +22,7 @@ from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.resending import Resender
 from mcp_skew.protocol.responses import ResponseReader
 from mcp_skew.protocol.reuse import Ids
+from mcp_skew.protocol.script import Script
 from mcp_skew.protocol.waiting import EXPECTED_HANG, SETTLE, Grace, WaitPolicy
 
 # The least share of the timeout for a response's head: even an input that is owed no reply is owed that.
@@ -70,21 +71,21 @@ class HttpPlayer(Player):
         if isinstance(input, HttpInput):
             self._resender.receive(input, self.now)
 
-    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
+    def play(self, script: Script, waits: WaitPolicy) -> Steps[Trace]:
         access = self._access
         if access.loss:
             raise NoAccess(access.loss)
         yield from self._stand_by(access.pace.pause)
         after_cut, self._wait_cut_short = self._wait_cut_short, False
         began, self._waited, self._client.reuses_for_steps = self.now, 0.0, access.keeps_connections
-        self._client.begin(case.capabilities)
+        self._client.begin(script.case.capabilities)
         self.events, ending = self._client.recorder.events, []
         try:
-            yield from self._play(case, waits)
+            yield from self._play(script, waits)
         except _Gone as gone:
             ending = [gone.ended]
-        self._check_first_step(case)
-        self._tidy(case, gone=bool(ending))
+        self._check_first_step(script.case)
+        self._tidy(script.case, gone=bool(ending))
         access.pace.note_case(self._client.started, self.now - began, self._waited)
         return Trace(self.setup, (*self.events, *ending), self._wait_cut_short or after_cut)
 
@@ -129,11 +130,11 @@ class HttpPlayer(Player):
                 return bool(done())
             client.resume(stop if ran_out else self.now)
 
-    def _play(self, case: Case, waits: WaitPolicy) -> Steps[None]:
-        if case.handshake and not self._opened:
+    def _play(self, script: Script, waits: WaitPolicy) -> Steps[None]:
+        if script.case.handshake and not self._opened:
             yield from self._open(waits.timeout)
-        for index, step in enumerate(case.steps, 1):
-            yield from self._step(step, waits, last=index == len(case.steps))
+        while step := (yield from script.take()):
+            yield from self._step(step, waits, last=script.is_done)
         yield from self._linger(waits)
         yield from self._await_ends(waits)
         if waits.careful:

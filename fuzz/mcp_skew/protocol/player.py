@@ -13,6 +13,7 @@ from hypothesis_mcp.case import Case, Pause
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from mcp_skew.model.trace import Ended, Event, Paused, Setup, Trace
 from mcp_skew.protocol.actions import Action, Input
+from mcp_skew.protocol.script import Script
 from mcp_skew.protocol.waiting import WaitPolicy
 
 T = TypeVar("T")
@@ -47,8 +48,12 @@ class Player(ABC):
     def accepts(self, case: Case) -> bool:
         """True if the case would fare here as it would on a connection of its own."""
 
+    def can_play(self, case: Case) -> bool:
+        """False if the target has said that it lacks something that the case needs."""
+        return True
+
     @abstractmethod
-    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]: ...
+    def play(self, script: Script, waits: WaitPolicy) -> Steps[Trace]: ...
 
     @abstractmethod
     def receive(self, input: Input) -> None: ...

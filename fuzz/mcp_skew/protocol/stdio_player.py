@@ -28,6 +28,7 @@ from mcp_skew.protocol.answers import AnswerQueue, parts_of, requests_in
 from mcp_skew.protocol.back_pressure import refusal_in_reply
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
+from mcp_skew.protocol.script import Script
 from mcp_skew.protocol.waiting import EXPECTED_HANG, SETTLE, Grace, WaitPolicy
 
 # Per case. Past either limit output is still read, to find the barrier's reply, but not kept.
@@ -101,7 +102,8 @@ class StdioPlayer(Player):
         fits = (case.revision, case.capabilities) == (self.setup.revision, self.setup.capabilities)
         return fits and in_phase and (case.handshake or len(case.steps) == 1) and self._ids.are_new(case)
 
-    def play(self, case: Case, waits: WaitPolicy) -> Steps[Trace]:
+    def play(self, script: Script, waits: WaitPolicy) -> Steps[Trace]:
+        case = script.case
         after_cut, self._wait_cut_short = self._wait_cut_short, False
         self._gave_up |= after_cut
         if not self._has_replied:
@@ -111,9 +113,7 @@ class StdioPlayer(Player):
         alive = not case.handshake or self._opened or (yield from self._open(waits))
         if alive and self._opening_refused:
             return Trace(Setup.of(case), tuple(self.events))
-        for index, step in enumerate(case.steps, 1):
-            if not alive or turn.hung_up:
-                break
+        while alive and not turn.hung_up and (step := (yield from script.take())):
             if waits.gap and not turn.pending:
                 yield from self._stand_by(waits.gap)
             if isinstance(step, Pause):
@@ -121,7 +121,8 @@ class StdioPlayer(Player):
             elif isinstance(step, HangUp):
                 alive = yield from self._hang_up(waits)
             elif filled := turn.answers.begin(step):
-                alive = yield from self._send(filled, waits, last=index == len(case.steps))
+                alive = yield from self._send(filled, waits, last=script.is_done)
+        case = script.case
         if not (alive and (turn.hung_up or (yield from self._finish(case, waits)))):
             self.events.append(UNRESPONSIVE)
         trace = Trace(Setup.of(case), tuple(self.events), self._wait_cut_short or after_cut)

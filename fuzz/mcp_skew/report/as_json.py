@@ -89,6 +89,8 @@ def _finding(finding: Finding, report: Report) -> Json:
         **({"fixed_in": finding.fixed_in} if finding.fixed_in else {}),
         **({"location": asdict(failure.location)} if failure.location else {}),
         **({"evidence": failure.evidence} if failure.evidence else {}),
+        **({"engine": finding.engine} if finding.engine else {}),
+        **({"known": report.known_by(finding)} if report.fuzz else {}),
         "modes": finding.modes,
         "where": finding.where,
         "aliases": finding.aliases,

@@ -10,6 +10,7 @@ from mcp_skew.model.identity import Verdict
 from mcp_skew.model.ownership import Owner
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report import clause_counts, handler_table
+from mcp_skew.report.fuzzing import SCHEDULED, fuzz_lines
 from mcp_skew.report.history import DOES_NOT, UNKNOWN, mark, stretches
 from mcp_skew.report.ownership import (
     CLEAR,
@@ -53,7 +54,8 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     started = report.started
     new = [finding for finding in report.findings if not report.accepted(finding)]
     minor = [] if verbose else [one for one in new if one.is_minor]
-    new = [finding for finding in new if finding not in minor]
+    known = [] if verbose else [one for one in new if one.is_in_corpus and one not in minor]
+    new = [finding for finding in new if finding not in minor and finding not in known]
     by_owner, brief = has_own_server(report), list[Finding]()
     if is_own_server_clear(report):
         say(console, (CLEAR, "bold green"))
@@ -65,14 +67,19 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         for finding in (one for one in own if one not in short):
             _in_full(console, finding, report)
         for finding in short:
-            _in_a_line(console, finding, finding.verdict.value, is_sdks=owner is Owner.SDK)
+            _in_a_line(console, finding, report, finding.verdict.value, is_sdks=owner is Owner.SDK)
             for stretch in stretches(finding, report):
                 say(console, f"{'':<9}{stretch}")
         if short and owner is Owner.UNKNOWN:
             say(console)
         brief += short
     for finding in report.flaky:
-        _in_a_line(console, finding, "flaky")
+        _in_a_line(console, finding, report, "flaky")
+    if known:
+        say(console, (f"Already in the corpus ({len(known)})", "bold underline"))
+    for finding in known:
+        about = f"{finding.id}  {finding.failure.summary}  ({few(finding.targets)})"
+        say(console, (f"{finding.verdict:<10}", _STYLES[finding.verdict]), (about, "dim"))
     for finding in report.findings:
         if entry := report.accepted(finding):
             about = "  ".join(filter(None, (entry.reason or finding.failure.summary, entry.link)))
@@ -93,7 +100,8 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
         played = plural(sum(target.counts.cases for target in started), "case")
         say(console, f"{played} on {plural(len(started), 'release')}; -v says what each verified.")
     if report.fuzz:
-        say(console, f"Fuzzed for {report.fuzz.seconds:,.0f} s: {report.fuzz}")
+        for figures in fuzz_lines(report):
+            say(console, figures)
         for one in report.fuzz.background:
             say(console, ("  a background task raised ", "yellow"), f"{one['exception']}  ({one['case']})")
     if not report.all_releases:
@@ -101,7 +109,7 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     for note in (*coverage_lines(report), *report.notes, *gate_lines(report)):
         say(console, note)
     print_problems(console, report)
-    _totals(console, report, hint=bool(brief or minor))
+    _totals(console, report, hint=bool(brief or minor or known))
     for line in baseline_lines(report):
         say(console, line)
 
@@ -231,7 +239,8 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
         field(label, ", ".join(finding.targets))
         field("passes", ", ".join(name for name in marks if marks[name] == DOES_NOT and verdict.condemns))
         field("not run", ", ".join(n for n in marks if marks[n] == UNKNOWN and n not in finding.rates))
-    field("race", *rates_of(finding))
+    field("race", *rates_of(finding), SCHEDULED * bool(finding.case.schedule))
+    field("found by", (finding.engine or "") if report.fuzz else "")
     say(console)
     field("spec", failure.cite)
     field("aliases", ", ".join(finding.aliases))
@@ -243,7 +252,9 @@ def _in_full(console: Console, finding: Finding, report: Report) -> None:
     say(console)
 
 
-def _in_a_line(console: Console, finding: Finding, label: str, *, is_sdks: bool = False) -> None:
+def _in_a_line(
+    console: Console, finding: Finding, report: Report, label: str, *, is_sdks: bool = False
+) -> None:
     if finding.groups:
         detail = f"{finding.grade}: " * bool(finding.grade) + " / ".join(g.outcome for g in finding.groups)
     elif label == "flaky":
@@ -255,6 +266,8 @@ def _in_a_line(console: Console, finding: Finding, label: str, *, is_sdks: bool 
     detail += (
         f"; shown in {few(rates_of(finding))}" if finding.rates else ", but not again" * (label == "flaky")
     )
+    detail += f"; {SCHEDULED}" * bool(finding.case.schedule)
+    detail += f"; found by {finding.engine}" * bool(report.fuzz and finding.engine)
     if is_sdks and not finding.groups:
         # The author has no use for the details, only for the way out.
         unconfirmed = " (not confirmed)" * (finding.standing == "unconfirmed")

@@ -19,6 +19,7 @@ from mcp_skew.protocol import reuse
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.handlers import HandlerTimes, calls_in
 from mcp_skew.runner.instance_lock import INSTANCE_LOCK
+from mcp_skew.runner.live_case import LiveCase
 from mcp_skew.runner.rate_limit_retry import Attempt, RateLimitRetrier
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.runner.timeouts import Timeouts
@@ -127,6 +128,14 @@ class CaseRunner:
                 self._idle.append(connection)
             else:
                 await self._close(connection)
+
+    async def begin_live(self, opening: Case) -> LiveCase:
+        """Play the opening on a new connection, which then waits for more steps. Raises DiedStarting."""
+        connection = await self._open(opening)
+        waits = self._timeouts.policy(self.target, opening, [], careful=True, fraction=0)
+        live = LiveCase(self.target, connection, partial(self._close, connection))
+        await live.begin(opening, waits)
+        return live
 
     @contextmanager
     def without_learning(self, target: ProbedTarget) -> Iterator[None]:

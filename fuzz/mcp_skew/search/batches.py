@@ -22,6 +22,7 @@ from hypothesis_mcp.generate.streams import sweep_channels, sweep_resumption
 from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep, sweep_handlers
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.execution.worker import Worker
+from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.listings import listing_changes
@@ -48,6 +49,13 @@ class Batch:
     """Transports, each with the index of a case that is not to be played on it."""
     for_handlers: bool = False
     """True if its cases are calls of a user's handlers, which `handler_batches.py` generates."""
+    sightings: tuple[Sighting, ...] = ()
+    """One for each case, if a fuzzing job made them."""
+
+    def sighting(self, index: int) -> Sighting:
+        if self.sightings:
+            return self.sightings[index]
+        return Sighting((self.number, index), Engine.SWEEP if self.seed is None else Engine.HYPOTHESIS)
 
 
 def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:

@@ -8,6 +8,7 @@ from time import monotonic
 
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.execution.workers import Workers
+from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.report import Counts, Report, TargetReport
 from mcp_skew.model.variant import DEFAULT_MODE, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
@@ -144,11 +145,14 @@ def conclude(plan: Plan, starts: Sequence[StartResult], result: SearchResult, wo
     """Verify what a search suspects, and report it."""
     variants = [target for start in starts for target in start.variants]
     for target in variants:
-        result.suspects.absorb(probe_suspects(target))
+        for (name, cause), suspect in probe_suspects(target).items():
+            result.suspects.add(name, suspect)
+            result.note_seen(cause, Sighting((), Engine.PROBE))
         result.counts[target.name].handlers += target.handler_counts
     result.drop_what_succeeded()
     variants = with_sdks(variants, result, workers, plan.deadline)
     findings = verify(result, variants, workers, plan.deadline, plan.found_earlier)
+    findings = [replace(finding, engine=finding.engine or result.engine_of(finding)) for finding in findings]
     findings = [with_owner(finding, variants, shipped_cases()) for finding in findings]
     for target in variants:
         result.counts[target.name].not_judged += shortfalls.dropped_as_slow(result.suspects, findings, target)

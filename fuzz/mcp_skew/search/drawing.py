@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -21,7 +21,6 @@ _BATCH = 50
 
 def draw(strategy: SearchStrategy[T], *seed: object) -> Iterator[T]:
     """An endless stream of values, fixed by the parts of the seed."""
-    set_hypothesis_home_dir(cache.root() / "hypothesis")  # Not in the user's folder.
     batch = 0
     while True:
         digest = hashlib.sha256(repr((*seed, batch)).encode()).digest()
@@ -33,23 +32,31 @@ def draw(strategy: SearchStrategy[T], *seed: object) -> Iterator[T]:
 def _batch(strategy: SearchStrategy[T], seed: int) -> list[T]:
     drawn: list[T] = []
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=_BATCH,
-        phases=[Phase.generate],
-        database=None,
-        deadline=None,
-        derandomize=False,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
-    @hypothesis.given(strategy)
-    def collect(value: T) -> None:
-        drawn.append(value)
+    with searching(max_examples=_BATCH, phases=[Phase.generate]) as settings:
 
-    with _without_local_constants():
+        @hypothesis.seed(seed)
+        @settings
+        @hypothesis.given(strategy)
+        def collect(value: T) -> None:
+            drawn.append(value)
+
         collect()
     return drawn
+
+
+@contextmanager
+def searching(**options: Any) -> Iterator[hypothesis.settings]:
+    """The settings for a Hypothesis test that is there to make inputs, and is not meant to fail."""
+    set_hypothesis_home_dir(cache.root() / "hypothesis")  # Not in the user's folder.
+    with _without_local_constants():
+        yield hypothesis.settings(
+            database=None,
+            deadline=None,
+            derandomize=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+            **options,
+        )
 
 
 @contextmanager

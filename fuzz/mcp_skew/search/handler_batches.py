@@ -43,10 +43,10 @@ def sweep_batches(targets: Sequence[ProbedTarget], wanted: Sequence[str]) -> lis
 
 
 async def fill(worker: Worker, job: tuple[Batch, Sequence[ProbedTarget]]) -> Batch:
-    return replace(job[0], cases=tuple(_generate(*job)))
+    return replace(job[0], cases=tuple(generate(*job)))
 
 
-def _generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
+def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
     revision, catalog = batch.revision, catalog_of(targets, batch.revision)
     handlers = list(catalog.handler_at.values())
     if batch.seed is None:

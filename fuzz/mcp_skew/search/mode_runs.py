@@ -30,7 +30,7 @@ def in_modes(
             yield from ((mode, _not_reached(mode, names, plan)) for mode in (own.mode, *waiting))
             return
         if wants_all and own.mode == DEFAULT_MODE:
-            waiting = _other_modes(starts, plan)
+            waiting = other_modes(starts, plan)
         # The first mode plays the most cases, and finds most of what there is to triage.
         left, shares = plan.deadline - monotonic(), 1 + len(waiting) * (1 if names else 0.25)
         deadline = monotonic() + left / shares if left < math.inf else left
@@ -54,7 +54,7 @@ def with_missing_modes(report: Report, modes: Sequence[str], who: str = "no targ
     return replace(report, problems=(*report.problems, f"{who} the mode {' or '.join(modes)}"))
 
 
-def _other_modes(starts: Sequence[StartResult], plan: Plan) -> list[str]:
+def other_modes(starts: Sequence[StartResult], plan: Plan) -> list[str]:
     """Those that an adapter of any target declares; for a gate, of both. A release may still lack one."""
     declared = [
         {

@@ -9,7 +9,7 @@ from hypothesis_mcp.case import Pause
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Observation, Replayed, Report, TargetReport
-from mcp_skew.model.saved_case import Expectation, SavedCase
+from mcp_skew.model.saved_case import Expectation
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.oracle.rules.handlers import NEVER_SUCCEEDS
 from mcp_skew.runner.case_runner import CaseRunner
@@ -19,8 +19,7 @@ from mcp_skew.search.combined import combined
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, start_targets, unreached
 from mcp_skew.store.corpus import CaseFile
-from mcp_skew.targets import PreparedTarget
-from mcp_skew.triage.check import check, expectation, others_recorded
+from mcp_skew.triage.check import check, expectation_of, others_recorded
 
 _Job = tuple[ProbedTarget, list[CaseFile], bool]
 
@@ -118,7 +117,7 @@ async def _replay(worker: Worker, job: _Job) -> tuple[list[Replayed], int]:
 
 async def replay_one(runner: CaseRunner, file: CaseFile, *, trusting: bool = True) -> Replayed:
     prepared = runner.target.prepared
-    expected, exact = (trusting and _expectation(file.saved, prepared)) or (None, False)
+    expected, exact = (trusting and expectation_of(file.saved, prepared)) or (None, False)
     notes = file.notes
     others = others_recorded(file.saved)
     if trusting and expected is None and others and prepared.recorded_name not in others:
@@ -138,14 +137,6 @@ async def replay_one(runner: CaseRunner, file: CaseFile, *, trusting: bool = Tru
 def _unplayed(target: str, file: CaseFile, reason: str, *, failed: bool = False) -> Replayed:
     seen = Observation("not applicable", reason)
     return Replayed(target, str(file.path), file.saved, seen, seen.state, failed, file.notes)
-
-
-def _expectation(saved: SavedCase, prepared: PreparedTarget) -> tuple[Expectation, bool] | None:
-    if prepared.is_user_server or not (sdk := prepared.sdk):
-        # What is recorded of the reference server on a release does not hold for a user's script on it.
-        return expectation(saved, prepared.recorded_name, latest_deps=prepared.has_latest_deps)
-    version = sdk.version if sdk.is_release else ""
-    return expectation(saved, prepared.name, sdk.package, version, latest_deps=sdk.latest_deps)
 
 
 def _status(seen: Observation, expected: Expectation | None, exact: bool) -> tuple[str, bool]:

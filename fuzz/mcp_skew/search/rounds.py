@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from mcp_skew.execution.workers import Workers
+from mcp_skew.model.engine import Engine, Sighting
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Cause
 from mcp_skew.model.report import Counts
 from mcp_skew.oracle.compare import Comparison, Outcome, Relation, compared
 from mcp_skew.oracle.rules.handlers import NEVER_SUCCEEDS
@@ -31,6 +34,16 @@ class SearchResult:
     is_gate: bool = False
     revisions: tuple[str, ...] = ()
     """These two are the plan's."""
+    first_seen: dict[Cause, Sighting] = field(default_factory=dict)
+
+    def note_seen(self, cause: Cause, sighting: Sighting) -> None:
+        self.first_seen[cause] = min(sighting, self.first_seen.get(cause, sighting))
+
+    def engine_of(self, finding: Finding) -> Engine:
+        """What no case showed, such as a revision that only one target speaks, is the probe's."""
+        causes = (finding.failure.cause, *finding.seen_as)
+        seen = [self.first_seen[cause] for cause in causes if cause in self.first_seen]
+        return min(seen).engine if seen else Engine.PROBE
 
     def drop_what_succeeded(self) -> None:
         """A handler that failed on all of the probe's calls may have succeeded on one of the search's."""
@@ -76,9 +89,12 @@ def play_round(
 
     outcomes: dict[Place, dict[str, Outcome]] = defaultdict(dict)
     known: dict[Outcome, Outcome] = {}
+    numbered = {batch.number: batch for batch in batches}
     unfinished = {target.name: target for target in targets}
     for job, found in workers.each(screen, jobs(), show, home=home, deadline=deadline):
         unfinished.pop(job.target.name, None)
+        for (_, cause), suspect in found.suspects.items():
+            result.note_seen(cause, numbered[suspect.first[0]].sighting(suspect.first[1]))
         result.suspects.absorb(found.suspects)
         result.counts[job.target.name].add(found.counts)
         by_identity = {id(one): one for one in found.outcomes.values()}
@@ -123,3 +139,5 @@ def compare_outcomes(
                 if (key := (id(old), id(new), pair.relation)) not in seen:
                     seen[key] = Comparison() if old is new else compared([old], [new], pair.relation)
                 result.candidates.add(pair, case, seen[key])
+                for difference in seen[key].differences:
+                    result.note_seen(pair.cause(*difference.cause), batch.sighting(index))

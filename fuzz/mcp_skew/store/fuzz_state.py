@@ -1,35 +1,68 @@
 """A fuzzing job's state on disk. Every file is written whole, so a killed job resumes with nothing lost.
 
-state.json                    the format number
-findings/ID.json              confirmed and shrunk: ordinary cases
-TARGET/TRANSPORT/corpus/      the inputs that reached new coverage
-TARGET/TRANSPORT/leads/       what the rules saw in process, and inputs on which a worker died
-TARGET/TRANSPORT/background/  what background tasks raised
+state.json                  the format number
+findings/ID.json            shrunk, and confirmed or with a schedule: ordinary cases
+TARGET/VARIANT/corpus/      the inputs that reached new coverage or a new outcome
+TARGET/VARIANT/journal/     where each of them came from; see `fuzz_journal.py`
+TARGET/VARIANT/leads/       what the rules saw while fuzzing, and inputs on which a worker died
+TARGET/VARIANT/background/  what background tasks raised
+TARGET/VARIANT/swept        how many cases of the sweep have been played
 """
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.case.steps import member
 from hypothesis_mcp.jsontext import Json, get, items, parse
+from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Variant
 from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 FORMAT: Final = 1
+_SWEPT = "swept"
+
+
+# What a lead without these members is taken to have.
+_UNRECORDED = Sighting((0.0,), Engine.STATE)
+_MANY_DEFECTS = 9
+
+
+class Lead(NamedTuple):
+    """A failure that a lane has seen, and that no real process has yet been asked to show."""
+
+    failure: Failure
+    case: Case
+    first: Sighting
+    defects: int
+    """How many things are wrong with its input."""
+
+
+def name_of(data: bytes) -> str:
+    """Of the file that holds an input, as libFuzzer names it."""
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
 @dataclass(frozen=True)
 class Lane:
-    """One target on one transport."""
+    """One variant of one target."""
 
     path: Path
+
+    @property
+    def name(self) -> str:
+        """It tells the lanes of one variant apart."""
+        return self.path.parent.name
 
     @property
     def corpus(self) -> Path:
@@ -39,10 +72,18 @@ class Lane:
     def leads(self) -> Path:
         return self.path / "leads"
 
-    @property
-    def seeded(self) -> Path:
-        """Exists once every seed has been played."""
-        return self.path / "seeded"
+    def has_input(self, name: str) -> bool:
+        return os.path.exists(f"{self.path}/corpus/{name}")
+
+    def add_input(self, data: bytes) -> None:
+        write_atomically(self.corpus / name_of(data), data)
+
+    def swept(self) -> int:
+        stored = parse(path.read_bytes()) if (path := self.path / _SWEPT).exists() else 0
+        return max(stored, 0) if type(stored) is int else 0
+
+    def note_swept(self, cases: int) -> None:
+        write_atomically(self.path / _SWEPT, str(cases))
 
     def made(self) -> "Lane":
         for folder in (self.corpus, self.leads):
@@ -55,8 +96,8 @@ class Lane:
         return {str(path.relative_to(self.path)): path.read_bytes() for path in paths}
 
     def add(self, files: dict[str, bytes]) -> None:
-        # The mark comes last, as it vouches for the rest.
-        for name in sorted(files, key=lambda name: name == self.seeded.name):
+        # That count comes last, as it vouches for the rest.
+        for name in sorted(files, key=_SWEPT.__eq__):
             write_atomically(self.path / name, files[name])
 
     def counts(self, pid: int) -> Path:
@@ -76,21 +117,38 @@ class Lane:
         """The inputs on which a process has died."""
         return {path.read_bytes() for path in self.leads.glob("[!.]*") if path.suffix != ".json"}
 
-    def write_lead(self, one: Failure, case: Case) -> None:
+    def write_lead(self, lead: Lead) -> None:
         """An ordinary case file, with what else it takes to know its cause again."""
-        more = {"traits": sorted(one.cause.traits), "method": one.method, "echo_of": one.hidden_by}
-        text = SavedCase.showing(one, case).text(more | {"is_absence": one.is_absence})
+        one, first = lead.failure, {"engine": lead.first.engine, "seen_at": lead.first.at[0]}
+        more: dict[str, Json] = {
+            "traits": sorted(one.cause.traits),
+            "method": one.method,
+            "echo_of": one.hidden_by,
+        }
+        more |= {"is_absence": one.is_absence, "item": one.cause.item, "defects": lead.defects}
+        text = SavedCase.showing(one, lead.case).text(more | first)
         write_atomically(self.leads / f"{one.cause.id}.json", text)
 
-    def read_lead(self, path: Path) -> tuple[Failure, Case]:
+    def read_lead(self, path: Path) -> Lead:
         """Raises ValueError or UnreadableFile."""
         stored = json.loads(read_text(path))
         saved = SavedCase.from_json(stored)
         traits = frozenset(map(str, items(stored, "traits")))
-        cause = Cause(saved.rule, Verdict(saved.verdict or ""), saved.key, traits, saved.case.transport)
+        case, item = saved.case, member(stored, "item", "string", "")
+        cause = Cause(
+            saved.rule, Verdict(saved.verdict or ""), saved.key, traits, case.transport, case.role, item=item
+        )
         texts = (saved.summary, saved.expected, saved.observed, saved.cite)
         more = stored.get("echo_of"), stored.get("is_absence", True) is True
-        return Failure(cause, stored.get("method"), *texts, *more), saved.case
+        at = stored.get("seen_at")
+        first = Sighting((at,), Engine(stored.get("engine"))) if isinstance(at, int | float) else _UNRECORDED
+        defects = member(stored, "defects", "integer", _MANY_DEFECTS)
+        return Lead(Failure(cause, stored.get("method"), *texts, *more), case, first, defects)
+
+    def readable_leads(self) -> Iterator[Lead]:
+        for path in self.leads.glob("[!.]*.json"):
+            with suppress(ValueError, UnreadableFile):  # The job names it.
+                yield self.read_lead(path)
 
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
         text = SavedCase(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
@@ -125,8 +183,11 @@ class State:
     def findings(self) -> Path:
         return self.path / "findings"
 
-    def lane(self, target: str, transport: str) -> Lane:
-        return Lane(self.path.absolute() / _slug(target) / transport).made()
+    def lane(self, target: str, variant: Variant) -> Lane:
+        """Its folder is named as in `http`, `http-stateless` or `stdio-client`."""
+        words = (variant.transport, variant.role, variant.mode)
+        name = "-".join(word for word in words if word not in (Role.SERVER, DEFAULT_MODE))
+        return Lane(self.path.absolute() / _slug(target) / name).made()
 
 
 def _slug(text: str) -> str:

@@ -12,6 +12,7 @@ from mcp_skew.protocol import reuse
 from mcp_skew.protocol.access import NoAccess
 from mcp_skew.protocol.actions import Action, Input
 from mcp_skew.protocol.player import Player, Steps
+from mcp_skew.protocol.script import NEEDS_STEP, Script
 from mcp_skew.protocol.waiting import WaitPolicy
 from mcp_skew.targets.errors import AccessLost
 from mcp_skew.targets.handler_errors import crashed_in
@@ -54,13 +55,26 @@ class Connection:
         """By the player's clock, when the latest case had its first message, which is after any handshake."""
 
     async def play(self, case: Case, waits: WaitPolicy) -> Trace:
-        self.played, self.case_began = self.played + 1, None
-        self.history[case.handshake].append(case)
+        self.begin(Script(case), waits)
+        trace = await self.go_on()
+        assert trace is not None
+        return trace
+
+    def begin(self, script: Script, waits: WaitPolicy) -> None:
+        self.played, self.case_began, self._script = self.played + 1, None, script
+        self._steps = self.player.play(script, waits)
+        self.history[script.case.handshake].append(script.case)
         self._log.begin()
+
+    async def go_on(self) -> Trace | None:
+        """Play what has begun to its end; or, giving None, until an open script needs another step."""
         try:
-            trace = await self._drive(self.player.play(case, waits), timed=is_ladder(case))
+            trace = await self._drive(self._steps, timed=is_ladder(self._script.case))
         except NoAccess as error:
             raise AccessLost(error.loss) from None
+        if trace is None:
+            return None
+        case = self._script.case
         if self.player.own_messages:
             self.history[case.handshake].append(reuse.as_case(self.player.own_messages, case))
             self.player.own_messages.clear()
@@ -79,7 +93,7 @@ class Connection:
         finally:
             await self.link.close()
 
-    async def _drive(self, steps: Steps[T], *, timed: bool = False) -> T:
+    async def _drive(self, steps: Steps[T], *, timed: bool = False) -> T | None:
         player = self.player
         while True:
             try:
@@ -93,6 +107,8 @@ class Connection:
             if timed:
                 self._note_processor_time()
             await self._send_queued()
+            if seconds == NEEDS_STEP:
+                return None
             inputs, elapsed = await self.link.receive(seconds)
             player.now += elapsed
             self._log.read(player.events)

@@ -1,5 +1,7 @@
 """Play a saved case on a target, and say whether it still shows what it was saved for."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Final
 
 from mcp_skew.model.identity import Verdict
@@ -11,9 +13,12 @@ from mcp_skew.oracle import compare
 from mcp_skew.oracle.registry import show
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.scheduled import scheduled_runner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
+from mcp_skew.targets import PreparedTarget, TargetError
 from mcp_skew.targets.ecosystems import ecosystem_of, parse_release
+from mcp_skew.targets.python.fuzzing import can_run_in_process
 from mcp_skew.triage.readable import exchange_of
 from mcp_skew.triage.reproduce import ATTEMPTS
 from mcp_skew.triage.shrink import overlaps
@@ -49,6 +54,15 @@ def expectation(
     return (named[0], False) if named else (earlier[-1][1], False) if earlier else None
 
 
+def expectation_of(saved: SavedCase, prepared: PreparedTarget) -> tuple[Expectation, bool] | None:
+    """As `expectation`, for a target that is ready to start."""
+    if prepared.is_user_server or not (sdk := prepared.sdk):
+        # What is recorded of the reference server on a release does not hold for a user's script on it.
+        return expectation(saved, prepared.recorded_name, latest_deps=prepared.has_latest_deps)
+    version = sdk.version if sdk.is_release else ""
+    return expectation(saved, prepared.name, sdk.package, version, latest_deps=sdk.latest_deps)
+
+
 def others_recorded(saved: SavedCase) -> list[str]:
     """The targets in the record that are no releases, and so may be a known server under another spelling."""
     return [
@@ -57,9 +71,20 @@ def others_recorded(saved: SavedCase) -> list[str]:
 
 
 async def check(runner: CaseRunner, saved: SavedCase, expected: Expectation | None = None) -> Observation:
-    """Quick plays are believed if they agree with what is expected. A surprise has to repeat after a cold start."""
+    """A case with a schedule is played under it first, where the target can run in process."""
     if reason := inapplicable(runner.target, saved):
         return Observation("not applicable", reason)
+    if saved.case.schedule and can_run_in_process(runner.target.prepared):
+        # Where that cannot be done, as on a platform without atheris, the wire decides alone.
+        with suppress(TargetError):
+            async with scheduled_runner(runner.target) as scheduled:
+                if (seen := observe(await scheduled.play(saved.case), saved)).state == "fails":
+                    return replace(seen, detail=f"{seen.detail} (in process, under its schedule)")
+    return await _on_the_wire(runner, saved, expected)
+
+
+async def _on_the_wire(runner: CaseRunner, saved: SavedCase, expected: Expectation | None) -> Observation:
+    """Quick plays are believed if they agree with what is expected. A surprise has to repeat after a cold start."""
     seen, was_cut_short = await _first_look(runner, saved)
     if expected in (seen.state, "blocked") or (expected is None and not was_cut_short):
         return seen

@@ -132,6 +132,11 @@ def overlaps(case: Case) -> bool:
     return any(map(_goes_ahead, case.steps[:-1]))
 
 
+def may_race(case: Case) -> bool:
+    """As `overlaps`; but a client also has its caller's calls beside the server's bytes."""
+    return overlaps(case) or (case.role == "client" and len(case.steps) > 2)
+
+
 def races(case: Case) -> int:
     """How many steps go ahead with neither a reply nor a pause, so that timing may decide the outcome."""
     return sum(map(_goes_ahead, case.steps[:-1])) - len(_pauses(case.steps))

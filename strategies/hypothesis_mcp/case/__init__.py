@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 
 from hypothesis_mcp.case.steps import CaseError, HangUp, Http, Pause, Send, Step, member, step_from_json
-from hypothesis_mcp.jsontext import Json, encode, json_type, parse
+from hypothesis_mcp.jsontext import Json, encode, items, json_type, parse
 from hypothesis_mcp.printing import Pasteable
 
 __all__ = ["FORMAT", "TRANSPORTS", "Case", "CaseError", "HangUp", "Http", "Pause", "Send", "Step"]
@@ -30,6 +30,8 @@ class Case(Pasteable):
     """What the target is. For a client, the steps are its calls and the server's bytes."""
     mode: str = DEFAULT_MODE
     """The configuration that a reference server or client needs for the case to show what it did."""
+    schedule: bytes = b""
+    """The choices of timing that bring a race about, where the target runs in process. The wire ignores them."""
 
     @property
     def sends(self) -> list[Send]:
@@ -46,6 +48,8 @@ class Case(Pasteable):
                 stored[name] = value
         if self.capabilities != b"{}":
             stored["capabilities"] = parse(self.capabilities)
+        if self.schedule:
+            stored["schedule"] = list(self.schedule)
         return stored | {"steps": [step.to_json() for step in self.steps]}
 
     @classmethod
@@ -69,4 +73,10 @@ class Case(Pasteable):
         declared = encode(member(stored, "capabilities", "object", {}))
         # Format 1 is older than modes, and allows its owner a member of that name.
         mode = stored["mode"] if isinstance(stored.get("mode"), str) else DEFAULT_MODE
-        return cls(revision, tuple(steps), handshake, "", declared, transport, role, mode)
+        return cls(revision, tuple(steps), handshake, "", declared, transport, role, mode, _schedule(stored))
+
+
+def _schedule(stored: dict[str, Json]) -> bytes:
+    """As with `mode`, a value that is no schedule is a member of the file's owner."""
+    choices = items(stored, "schedule")
+    return bytes(choices) if all(type(one) is int and 0 <= one <= 255 for one in choices) else b""

@@ -32,12 +32,13 @@ _FIELDS = {"b": "number", "c": "integer", "d": "boolean", "e": "string"}
 _WIDE_FORM = put(_FORM, ("requestedSchema", "properties"), {"a": {"type": "string"}} | {
     name: {"type": kind} for name, kind in _FIELDS.items()
 })  # fmt: skip
-_PARAMS: dict[str, Json] = {
+QUESTIONS: dict[str, Json] = {
     ROOTS: {},
     SAMPLING: {"messages": [{"role": "user", "content": {"type": "text", "text": "a"}}], "maxTokens": 1},
     ELICITATION: _FORM,
 }
-_WITH_TOOLS = _PARAMS[SAMPLING] | {"tools": [{"name": "a", "inputSchema": {"type": "object"}}]}
+"""The least params of each thing that a server can ask."""
+_WITH_TOOLS = QUESTIONS[SAMPLING] | {"tools": [{"name": "a", "inputSchema": {"type": "object"}}]}
 _BY_URL = {"mode": "url", "message": "a", "url": "https://a.invalid/a"}
 _FAILURES: tuple[Json, ...] = (
     {"error": {"code": -1, "message": "é", "data": EVERY_TYPE}},
@@ -69,13 +70,13 @@ def server_requests(stage: Stage) -> Iterator[Case]:
     yield from stage.share(_retries(stage) if stage.modern else _ids_and_cancellations(stage))
     if stage.thorough:
         steps = (
-            step for method in _served(stage) for step in _asks(stage, method, _PARAMS[method], id=method)
+            step for method in served(stage) for step in _asks(stage, method, QUESTIONS[method], id=method)
         )
         yield stage.case("no callbacks", connect(capabilities={}), *steps)
 
 
-def _served(stage: Stage) -> list[str]:
-    return [one for one in _PARAMS if stage.schema.has(one, "embedded" if stage.modern else "server")]
+def served(stage: Stage) -> list[str]:
+    return [one for one in QUESTIONS if stage.schema.has(one, "embedded" if stage.modern else "server")]
 
 
 def _merged(first: Json, second: Json) -> Json:
@@ -103,12 +104,12 @@ def _fullest(stage: Stage, method: str) -> list[Json]:
 
 def _answers(stage: Stage) -> Iterator[Case]:
     for result in _fullest(stage, SAMPLING):
-        yield asking(stage, "answers", SAMPLING, _PARAMS[SAMPLING], {"result": _dated(result)})
+        yield asking(stage, "answers", SAMPLING, QUESTIONS[SAMPLING], {"result": _dated(result)})
     root = put(_fullest(stage, ROOTS)[0], ("roots", 0, "uri"), "file:///a")
     for result in (root, {"roots": []}, {"roots": [{"uri": "file:///b"}, {"uri": "file:///a", "name": ""}]}):
         yield asking(stage, "answers", ROOTS, {}, {"result": result})
-    for method, failure in zip(cycle(_served(stage)), _FAILURES * 2, strict=False):
-        yield asking(stage, "failing callbacks", method, _PARAMS[method], failure)
+    for method, failure in zip(cycle(served(stage)), _FAILURES * 2, strict=False):
+        yield asking(stage, "failing callbacks", method, QUESTIONS[method], failure)
 
 
 def _forms(stage: Stage) -> Iterator[Case]:
@@ -150,15 +151,15 @@ def _declared(stage: Stage) -> Iterator[Case]:
 
 
 def _ids_and_cancellations(stage: Stage) -> Iterator[Case]:
-    tool, methods = call("tools/call"), cycle(_served(stage))
+    tool, methods = call("tools/call"), cycle(served(stage))
     for id in _IDS:
         yield stage.case("ping", tool, envelope("ping", id=id))
-        yield asking(stage, "request ids", method := next(methods), _PARAMS[method], id=id)
+        yield asking(stage, "request ids", method := next(methods), QUESTIONS[method], id=id)
     for id, is_under_way in zip((0, "", "7", 1), cycle((True, False))):
-        held, request = _asks(stage, method := next(methods), _PARAMS[method], {"hold": True}, id)
+        held, request = _asks(stage, method := next(methods), QUESTIONS[method], {"hold": True}, id)
         cancel = envelope("notifications/cancelled", {"requestId": id, "reason": "a"})
         yield stage.case("cancelled callbacks", held, joined(request), *[Pause(20)] * is_under_way, cancel)
-    overlapping = (joined(envelope(method, _PARAMS[method], method)) for method in _served(stage))
+    overlapping = (joined(envelope(method, QUESTIONS[method], method)) for method in served(stage))
     yield stage.case(
         "overlapping requests", tool, *overlapping, envelope(ROOTS, id=0), envelope("ping", id=1)
     )
@@ -174,7 +175,8 @@ def _retries(stage: Stage) -> Iterator[Case]:
         yield stage.case("retries", tool, reply(roots | {"requestState": state}), reply(roots), done)
     yield stage.case("retries", tool, reply({"resultType": "input_required", "requestState": "a"}))
     inputs = {
-        key: {"method": one, "params": _PARAMS[one]} for key, one in zip(("", "0", "é"), _PARAMS, strict=True)
+        key: {"method": one, "params": QUESTIONS[one]}
+        for key, one in zip(("", "0", "é"), QUESTIONS, strict=True)
     }
     yield stage.case("retries", tool, reply(input_required(**inputs)))
     yield stage.case("endless retries", tool, *[reply(roots)] * _ENDLESS_ROUNDS)

@@ -10,10 +10,11 @@ from itertools import islice
 from random import Random
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step
-from hypothesis_mcp.case.calls import is_request
-from hypothesis_mcp.case.messages import stamped
+from hypothesis_mcp.case.calls import call_of, is_request, wire_method
+from hypothesis_mcp.case.messages import envelope, stamped
 from hypothesis_mcp.generate import boundaries, damage
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, put, walk
+from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Spec
 from hypothesis_mcp.spec.shapes import ONE_OF_EACH_TYPE, choices, properties
@@ -53,9 +54,17 @@ class Mutator:
         roll = random.random()
         if roll < 0.12:
             return self._restructure(case, random)
-        index, step = random.choice(_indexed_sends(case))
+        if roll < 0.16 and case.role == "server":
+            return self._interrupt(case, random)
+        # A call that no ordinary caller would make says nothing of a client.
+        if not (said := [pair for pair in _indexed_sends(case) if not _is_call(case, pair[1])]):
+            return self._restructure(case, random)
+        index, step = random.choice(said)
         if self._departures and roll < 0.4:
-            step = self._edit_headers(step, random)
+            lent = random.choice(self._departures)
+            step = (
+                replace(step, http=lent) if case.role == "client" else self._edit_headers(step, lent, random)
+            )
         elif roll > 0.93 or not isinstance(step.message, dict | list):
             step = replace(step, data=self._edit_bytes(step.data))
         elif roll > 0.9:
@@ -66,23 +75,29 @@ class Mutator:
             answer = Send(step.answers[0])
             answer = answer.saying(self._edit_anywhere(answer.message, case.revision, random))
             step = replace(step, answers=(answer.data,)) if isinstance(answer.message, dict) else step
+        elif random.random() < 0.5:
+            step = step.saying(
+                self._edit_by_schema(step.message, method_of(case, step), case.revision, random)
+            )
         else:
-            edit = self._edit_by_schema if random.random() < 0.5 else self._edit_anywhere
-            step = step.saying(edit(step.message, case.revision, random))
+            step = step.saying(self._edit_anywhere(step.message, case.revision, random))
         return case.with_step(index, step)
 
     def cross(self, case: Case, other: Case, random: Random) -> Case:
         """One conversation's start with another's end, or one message with a part of another."""
         other = restamped(other, case.revision)
         first, second = case.sends[:1], other.sends[:1]
-        if first and second and case.steps[0] is first[0] and random.random() < 0.5:
+        if first and second and case.steps[0] is first[0] and case.role == "server" and random.random() < 0.5:
             parts = [(path, value) for path, value in walk(second[0].message) if len(path) > 1]
             if parts and isinstance(first[0].message, dict):
                 return case.with_step(0, first[0].saying(put(first[0].message, *random.choice(parts))))
         head = case.steps[: random.randint(1, len(case.steps) or 1)]
-        tail = [_renumbered(step, len(head)) if random.random() < 0.7 else step for step in other.steps]
+        renumbers = random.random() < 0.8
+        tail = [renumbered(step, len(head)) if renumbers else step for step in other.steps]
         capabilities = max(case.capabilities, other.capabilities, key=len)
-        return replace(case, steps=(*head, *tail)[:MAX_STEPS], capabilities=capabilities)
+        return replace(
+            case, steps=(*head, *tail)[: max(MAX_STEPS, len(case.steps))], capabilities=capabilities
+        )
 
     def _restructure(self, case: Case, random: Random) -> Case:
         steps = list(case.steps)
@@ -102,16 +117,36 @@ class Mutator:
                 return replace(case, handshake=not case.handshake)
             case _:
                 return self.cross(case, random.choice(self._seeds[case.revision]), random)
-        return replace(case, steps=tuple(steps[:MAX_STEPS]))
+        return replace(case, steps=tuple(steps[: max(MAX_STEPS, len(case.steps))]))
 
-    def _edit_by_schema(self, message: Json, revision: str, random: Random) -> Json:
+    def _interrupt(self, case: Case, random: Random) -> Case:
+        """Go on without the reply to a request: cancel it, repeat it, or make another."""
+        if not (requests := [pair for pair in _indexed_sends(case) if is_request(pair[1].message)]):
+            return self._restructure(case, random)
+        index, step = random.choice(requests)
+        then: Sequence[Step]
+        match random.randrange(3):
+            case 0:
+                cancel = envelope("notifications/cancelled", {"requestId": step.message["id"]})
+                drops = case.transport == "http" and is_modern(case.revision)
+                then = [HangUp() if drops else Send.json(cancel, session=step.session)]
+            case 1:
+                then = [renumbered(step, len(case.steps) + 10)]
+            case _:
+                other = random.choice(self._seeds[case.revision]).sends[-1:]
+                then = [renumbered(one, len(case.steps) + 10) for one in other]
+        steps = (*case.steps[:index], replace(step, wait=False), *then, *case.steps[index + 1 :])
+        return replace(case, steps=steps[: max(MAX_STEPS, len(case.steps))])
+
+    def _edit_by_schema(self, message: Json, method: str, revision: str, random: Random) -> Json:
         """Give a member another valid value, add one that is absent, or break one constraint."""
         if not isinstance(message, dict):
             return self._edit_anywhere(message, revision, random)
         schema = self._spec[revision]
-        shape = schema.params(str(get(message, "method")))
-        path, here, value = random.choice(list(schema.shapes.positions(shape, message.get("params", {}))))
-        path = ("params", *path)
+        part = "result" if "result" in message and method in METHODS else "params"
+        shape = schema.result(method) if part == "result" else schema.params(method)
+        path, here, value = random.choice(list(schema.shapes.positions(shape, message.get(part, {}))))
+        path = (part, *path)
         members = properties(schema.shapes.arm_for(here, value))
         if random.random() < 0.2 and (breaks := list(schema.shapes.breaks(here, value))):
             where, new, _ = random.choice(breaks)
@@ -158,8 +193,8 @@ class Mutator:
                 return random.choice(list(walk(lender[0].message)))[1]
         return random.choice(random.choice((_VALUES, _TEXTS, self._words)))
 
-    def _edit_headers(self, step: Send, random: Random) -> Send:
-        own, lent = step.http or Http(), random.choice(self._departures)
+    def _edit_headers(self, step: Send, lent: Http, random: Random) -> Send:
+        own = step.http or Http()
         headers = list(own.headers)
         if headers and random.random() < 0.6:
             name, value = headers.pop(random.randrange(len(headers)))
@@ -176,15 +211,29 @@ def _indexed_sends(case: Case) -> list[tuple[int, Send]]:
     return [(index, step) for index, step in enumerate(case.steps) if isinstance(step, Send)]
 
 
-def _renumbered(step: Step, by: int) -> Step:
-    if isinstance(step, Send) and type(id := get(step.message, "id")) is int:
-        return step.saying(step.message | {"id": id + by})
+def _is_call(case: Case, step: Send) -> bool:
+    return case.role == "client" and call_of(step) is not None
+
+
+def method_of(case: Case, step: Send) -> str:
+    """A message's own, or for a reply to a client, that of the call before it."""
+    if isinstance(method := get(step.message, "method"), str) or case.role != "client":
+        return str(method)
+    earlier = filter(None, map(call_of, case.steps[: case.steps.index(step)]))
+    return wire_method(str([{"op": ""}, *earlier][-1]["op"]), case.revision)
+
+
+def renumbered(step: Step, by: int) -> Step:
+    """With its id moved, or the id that it cancels."""
+    for path in (("id",), ("params", "requestId")):
+        if isinstance(step, Send) and type(id := get(step.message, *path)) is int:
+            return step.saying(put(step.message, path, id + by))
     return step
 
 
 def restamped(case: Case, revision: str) -> Case:
     """The same case on another revision, in that revision's era."""
-    if is_modern(case.revision) == is_modern(revision):
+    if is_modern(case.revision) == is_modern(revision) or case.role == "client":
         return replace(case, revision=revision)
 
     def moved(step: Step) -> Step:
@@ -203,6 +252,8 @@ def with_word(case: Case, word: str) -> Iterator[Case]:
     if not case.sends or not isinstance(case.sends[-1].message, dict):
         return
     index, step = _indexed_sends(case)[-1]
+    if _is_call(case, step):
+        return
     edits: list[tuple[Path, Json]] = []
     for path, value in walk(step.message):
         if isinstance(value, str) and path[-1] not in ("jsonrpc", VERSION_KEY):

@@ -52,9 +52,7 @@ async def follow(orders: Orders, connection: Connection) -> None:
             scope.cancel()
 
 
-async def converse() -> None:
-    orders = Orders()
-    await orders.open()
+async def converse(orders: Orders) -> None:
     if (setup := await orders.next()) is None:
         return
     if setup["transport"] == "http" and HTTP_TRANSPORT is None:
@@ -71,13 +69,21 @@ async def converse() -> None:
     emit("closed")
 
 
+def say_ready() -> None:
+    features = [*CALL_FEATURES, *CONNECT_FEATURES]
+    emit("ready", progress=HAS_PROGRESS, http=HTTP_TRANSPORT is not None, features=features)
+
+
+async def converse_on_stdin() -> None:
+    await converse(await Orders.from_stdin())
+
+
 def main() -> None:
     """Follow orders until told to close."""
     # Ping and logging are deprecated from 2026-07-28, but earlier revisions have them.
     warnings.simplefilter("ignore")
-    features = [*CALL_FEATURES, *CONNECT_FEATURES]
-    emit("ready", progress=HAS_PROGRESS, http=HTTP_TRANSPORT is not None, features=features)
-    anyio.run(converse)
+    say_ready()
+    anyio.run(converse_on_stdin)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,24 @@
 import asyncio
 import json
 import sys
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 # An order holds generated arguments, which can be far longer than a stream's default limit.
 MAX_LINE = 2**28
 
 
+def _print(line: bytes) -> None:
+    print(line.decode(), end="", flush=True)
+
+
+REPORT: ContextVar[Callable[[bytes], None]] = ContextVar("report", default=_print)
+"""Where each line goes. A fuzzer has several clients in one process."""
+
+
 def emit(event: str, **members: object) -> None:
-    print(json.dumps({"event": event, **members}), flush=True)
+    REPORT.get()(json.dumps({"event": event, **members}).encode() + b"\n")
 
 
 def wire(model: Any) -> Any:
@@ -38,12 +48,14 @@ def emit_error(error: BaseException, **members: object) -> None:
 class Orders:
     """Read on the event loop: a thread blocked on stdin would keep a failed client alive."""
 
-    def __init__(self) -> None:
-        self._reader = asyncio.StreamReader(MAX_LINE)
+    def __init__(self, reader: asyncio.StreamReader) -> None:
+        self._reader = reader
 
-    async def open(self) -> None:
-        protocol = asyncio.StreamReaderProtocol(self._reader)
+    @classmethod
+    async def from_stdin(cls) -> "Orders":
+        protocol = asyncio.StreamReaderProtocol(reader := asyncio.StreamReader(MAX_LINE))
         await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
+        return cls(reader)
 
     async def next(self) -> dict[str, Any] | None:
         """None at the end of input."""

@@ -99,6 +99,13 @@ def app(server: Any, mode: str, given: dict[str, Any] | None = None) -> Any:
     return server.streamable_http_app()
 
 
+def new_app(server: Any, mode: str, given: dict[str, Any] | None = None) -> Any:
+    """As `app`, for a server that may have had one. Before 2.0 it would reuse a manager that runs only once."""
+    if hasattr(server, "_session_manager"):
+        server._session_manager = None
+    return app(server, mode, given)
+
+
 def _taken(make_app: Callable[..., Any], given: dict[str, Any] | None) -> dict[str, Any]:
     """The address and the transport are the harness's to choose."""
     own = ("host", "port", "transport")

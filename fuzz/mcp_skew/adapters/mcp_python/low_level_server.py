@@ -21,14 +21,14 @@ def http_app() -> Any:
     return _api.http_app(server)
 
 
-async def _serve() -> None:
+async def serve() -> None:
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def main() -> None:
     """Serve stdio until it closes."""
-    anyio.run(_serve)
+    anyio.run(serve)
 
 
 if __name__ == "__main__":

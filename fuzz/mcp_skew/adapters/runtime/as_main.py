@@ -55,12 +55,18 @@ class Patcher:
 front = (
     None if FRONT == "stdio" else load("runtime/http_front.py").Front(FRONT, load("mcp_python/http_modes.py"))
 )
-sys.meta_path.insert(0, Patcher(load("runtime/watcher.py").PATCHES | (front.patches if front else {})))
+watcher = load("runtime/watcher.py")
+sys.meta_path.insert(0, Patcher(watcher.PATCHES | (front.patches if front else {})))
 sys.argv = [ENTRY, *ARGUMENTS]
 # Before the SDK is imported, so that a script's neighbours shadow what they would.
 sys.path[:1] = {"file": [os.path.dirname(os.path.realpath(ENTRY))], "module": [os.getcwd()], "function": []}[
     KIND
 ]
+
+
+def compile_script(loader: SourceFileLoader) -> types.CodeType:
+    """A fuzzer replaces this, to instrument the script."""
+    return loader.source_to_code(loader.get_data(loader.path), loader.path)
 
 
 def run_file() -> None:
@@ -69,7 +75,7 @@ def run_file() -> None:
     loader = SourceFileLoader("__main__", path)
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(module).update(__file__=path, __loader__=loader, __cached__=None, __builtins__=builtins)
-    exec(loader.source_to_code(loader.get_data(path), path), vars(module))
+    exec(compile_script(loader), vars(module))
 
 
 def run_function() -> None:

@@ -55,6 +55,11 @@ def described(error: BaseException) -> dict[str, object]:
     return {"kind": type(error).__name__, "message": str(error)[:LONGEST_MESSAGE], "frames": stack}
 
 
+def report(line: bytes) -> None:
+    """A fuzzer that has the server in its own process replaces this."""
+    os.write(2, line)
+
+
 def watch(kind: Any) -> None:
     build = kind.__init__
 
@@ -63,7 +68,7 @@ def watch(kind: Any) -> None:
         if error := sys.exception():
             # An exception's `__str__` is the user's, and may fail.
             with contextlib.suppress(Exception):
-                os.write(2, f"{MARK}{json.dumps([described(one) for one in chain(error)])}\n".encode())
+                report(f"{MARK}{json.dumps([described(one) for one in chain(error)])}\n".encode())
         build(self, **members)
 
     kind.__init__ = build_and_report

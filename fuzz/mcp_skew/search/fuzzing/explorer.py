@@ -1,0 +1,202 @@
+"""Make the inputs of one lane with each engine in turn, play them, and have them judged.
+
+A driver keeps the corpus: libFuzzer in process, and `real.py` elsewhere. It picks a parent, asks `propose` for an
+input, has `execute` play that, and keeps it if it showed something new.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice
+from random import Random
+from time import monotonic
+from typing import NamedTuple
+
+from hypothesis_mcp.case import Case, Step
+from hypothesis_mcp.generate import schedules
+from hypothesis_mcp.generate.mutation import Mutator
+from mcp_skew.model.engine import Engine
+from mcp_skew.runner.case_result import CaseResult
+from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.fuzzing import seeds
+from mcp_skew.search.fuzzing.ground import Ground
+from mcp_skew.search.fuzzing.log import Log
+from mcp_skew.search.fuzzing.orders import Order
+from mcp_skew.search.fuzzing.outcomes import outcomes_of
+from mcp_skew.search.fuzzing.peers import Loan, Peers
+from mcp_skew.search.fuzzing.safety import Guard
+from mcp_skew.search.stateful.steering import Steering
+from mcp_skew.store.fuzz_inputs import MAX_BYTES, fitted, from_bytes, to_bytes
+from mcp_skew.triage.shrink import may_race
+
+# Shares of the time. The sweep and the loans come to an end, and the draws seldom find what mutation does not.
+_SWEEP, _LOANS, _MUTATION, _STATEFUL, _DRAWS = 12.0, 6.0, 4.0, 1.5, 0.3
+_DRAWN_SEEDS = 300
+_BATCH_SECONDS = 1.5
+_DECODED = 4096
+_TRIES = 10
+# How far an engine that has nothing to offer falls behind the next, before it is asked again.
+_RETRY = 0.01
+# How often a case whose steps overlap gets another schedule, in place of other bytes.
+_RESCHEDULE = 0.4
+
+
+class Proposal(NamedTuple):
+    case: Case
+    data: bytes
+    engine: Engine
+    loan: Loan | None = None
+
+
+class _Source:
+    def __init__(self, share: float, propose: Callable[[], Proposal | None]) -> None:
+        self.share, self.propose, self.used = share, propose, 0.0
+        """`used` is the time that it has had, divided by its share."""
+
+
+class Explorer:
+    def __init__(self, order: Order, ground: Ground, log: Log, peers: Peers | None = None) -> None:
+        self.target: ProbedTarget = order.target
+        self._ground, self._log, self._peers, self._hiding = ground, log, peers, order.hiding
+        self.random = Random(order.seed)
+        variant, engines = self.target.variant, order.engines
+        self._fit = partial(
+            fitted, revisions=self.target.profile.revisions, transport=variant.transport, role=variant.role
+        )
+        self._stored = lru_cache(_DECODED)(partial(from_bytes, **self._fit.keywords))
+        sweep = seeds.sweep_of(self.target) if Engine.SWEEP in engines else seeds.Sweep([], [])
+        self._unswept = islice(enumerate(sweep.played, 1), log.swept, None)
+        self._drawn = seeds.drawn_for(self.target, order.seed)
+        first_draws = list(islice(self._drawn, _DRAWN_SEEDS))
+        self._draws = deque(first_draws)
+        lenders = [
+            case for case in (*sweep.whole, *first_draws) if sum(len(s.data) for s in case.sends) < MAX_BYTES
+        ]
+        self._mutator = Mutator(self.target.spec, lenders, ground.edit_bytes)
+        self._guard = Guard(self.target, lenders)
+        self._steering = Steering(
+            ground.runner(), ground.wait, self.random, self._before_step, self._after_conversation
+        )
+        self._conversations: deque[Case] = deque()
+        """Those that showed something new. They are played again, so that the driver may keep them."""
+        sources = (
+            (Engine.SWEEP in engines, _SWEEP, self._from_sweep),
+            (bool(peers), _LOANS, self._from_peer),
+            (ground.mutation in engines, _MUTATION, self._mutated),
+            (Engine.STATEFUL in engines, _STATEFUL, self._from_conversation),
+            (Engine.HYPOTHESIS in engines, _DRAWS, self._from_draws),
+        )
+        self._sources = [_Source(share, propose) for is_wanted, share, propose in sources if is_wanted]
+        self._source, self._since = self._sources[0], 0.0
+        self._parent, self._partner = Case("", ()), Case("", ())
+        self._proposal: Proposal | None = None
+        self._played: CaseResult | None = None
+
+    @property
+    def has_peers(self) -> bool:
+        return bool(self._peers)
+
+    def decode(self, data: bytes) -> Case:
+        return self._proposal.case if self._proposal and self._proposal.data == data else self._stored(data)
+
+    def propose(self, parent: bytes, partner: bytes | None = None) -> bytes | None:
+        """The next input, from the engine that is furthest behind its share of the time. None if none has one now."""
+        if self._peers is not None and (last := self._proposal) and self._played:
+            self._peers.note_if_kept(last.data, last.engine, self._played, last.loan)
+        self._parent, self._played = self.decode(parent), None
+        self._partner = self._parent if partner is None else self.decode(partner)
+        now = monotonic()
+        self._source.used += (now - (self._since or now)) / self._source.share
+        self._since, self._proposal = now, None
+        ranked = sorted(self._sources, key=lambda one: one.used)
+        for source, following in zip(ranked, (*ranked[1:], ranked[-1]), strict=True):
+            if proposal := source.propose():
+                self._source, self._proposal = source, proposal
+                return proposal.data
+            # One that had nothing to offer pays for looking, and saves up no time.
+            began, self._since = self._since, monotonic()
+            source.used = max(source.used + (self._since - began) / source.share, following.used + _RETRY)
+        return None
+
+    def execute(self, data: bytes) -> CaseResult | None:
+        """None if the input is no case that can be played."""
+        case, proposal = self.decode(data), self._proposal
+        if proposal and proposal.data != data:
+            proposal = self._proposal = None
+        if not case.sends or not self.target.permits(case) or not self._log.begin(data):
+            return None
+        self._played = played = self._ground.play(case)
+        self._log.note(played, proposal.engine if proposal else Engine.STATE, self._ground)
+        if self._peers and proposal and proposal.loan:
+            self._peers.note_played(proposal.loan, played)
+        return played
+
+    def features(self, data: bytes, played: CaseResult) -> Iterator[int]:
+        """Its outcomes, and how they differ from a peer's. A new one counts as new coverage."""
+        yield from outcomes_of(played).fine
+        if self._peers and (pair := self._peers.pair_for(data)) is not None:
+            yield pair
+
+    def _offer(self, case: Case, engine: Engine) -> Proposal | None:
+        case = self._fit(case)
+        if not case.sends or len(data := to_bytes(case)) > MAX_BYTES or self._holds_a_secret(data):
+            return None
+        return Proposal(case, data, engine)
+
+    def _holds_a_secret(self, data: bytes) -> bool:
+        return self.target.prepared.is_user_server and self._hiding.text(text := data.decode()) != text
+
+    def _from_sweep(self) -> Proposal | None:
+        for self._log.swept, case in self._unswept:  # noqa: B020
+            if proposal := self._offer(case, Engine.SWEEP):
+                return proposal
+        return None
+
+    def _from_draws(self) -> Proposal | None:
+        return self._offer(self._draws.popleft() if self._draws else next(self._drawn), Engine.HYPOTHESIS)
+
+    def _from_peer(self) -> Proposal | None:
+        assert self._peers is not None
+        while loan := self._peers.take():
+            case = self._stored(loan.data)
+            if to_bytes(case) == loan.data and self.target.permits(case):
+                return Proposal(case, loan.data, loan.entry.engine, loan)
+            self._peers.note_played(loan, None)
+        return None
+
+    def _mutated(self) -> Proposal | None:
+        parent, ground = self._parent, self._ground
+        for _ in range(_TRIES):
+            case = ground.suggestion(parent, self.random) or self._child(parent)
+            if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):
+                return proposal
+        return None
+
+    def _child(self, parent: Case) -> Case:
+        random = self.random
+        if self._partner is not parent and parent.sends:
+            return self._mutator.cross(parent, self._partner, random)
+        if self._ground.follows_schedules and may_race(parent) and random.random() < _RESCHEDULE:
+            return replace(parent, schedule=schedules.mutated(parent.schedule, random))
+        child = self._mutator.mutate(parent, random)
+        return child if may_race(child) or not child.schedule else replace(child, schedule=b"")
+
+    def _from_conversation(self) -> Proposal | None:
+        if not self._conversations:
+            self._steering.search(_BATCH_SECONDS)
+        while self._conversations:
+            case = self._conversations.popleft()
+            if self._ground.follows_schedules and may_race(case):
+                case = replace(case, schedule=schedules.mutated(b"", self.random))
+            if proposal := self._offer(case, Engine.STATEFUL):
+                return proposal
+        return None
+
+    def _before_step(self, case: Case, step: Step) -> None:
+        self._log.begin(to_bytes(replace(case, steps=(*case.steps, step))))
+
+    def _after_conversation(self, played: CaseResult, has_news: bool) -> None:
+        if played.case.sends:
+            self._log.note(played, Engine.STATEFUL, self._ground)
+            self._conversations += [played.case] * has_news

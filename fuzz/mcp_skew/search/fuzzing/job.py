@@ -1,0 +1,176 @@
+"""A fuzzing job: lanes explore for a while, a checkpoint proves what they have seen, and so on until time is up."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from time import monotonic
+
+from mcp_skew.execution.workers import Workers
+from mcp_skew.model.engine import CHOOSABLE, Engine, Sighting
+from mcp_skew.model.finding import Finding
+from mcp_skew.model.identity import Cause
+from mcp_skew.model.report import Fuzzing, LaneFigures, Report
+from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.model.variant import ALL_MODES, Role
+from mcp_skew.search.access import with_access
+from mcp_skew.search.combined import combined
+from mcp_skew.search.fuzzing.checkpoint import Checkpoint
+from mcp_skew.search.fuzzing.leads import Reader
+from mcp_skew.search.fuzzing.orders import Hiding, NoSecrets
+from mcp_skew.search.fuzzing.shards import spread
+from mcp_skew.search.fuzzing.tracks import Group, Track, add_tracks, start_groups
+from mcp_skew.search.fuzzing.turns import planned, supervise
+from mcp_skew.search.mode_runs import with_missing_modes
+from mcp_skew.search.ownership import shipped_cases
+from mcp_skew.search.plan import Plan
+from mcp_skew.store import corpus
+from mcp_skew.store.fuzz_state import State
+from mcp_skew.targets import TargetError
+from mcp_skew.textfiles import UnreadableFile
+from mcp_skew.triage.known import is_in_corpus
+
+# How often a long job stops to confirm and save what it has found.
+_CHECKPOINT = 1800.0
+# Comparing kept inputs on real processes may take this share of the time that was fuzzed, or else this many seconds.
+_COMPARING_SHARE, _COMPARING_SECONDS = 0.2, 60.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What to fuzz of each target, and with what."""
+
+    roles: Sequence[Role] = tuple(Role)
+    modes: Sequence[str] = (ALL_MODES,)
+    engines: frozenset[Engine] = frozenset(CHOOSABLE)
+    hiding: Hiding = field(default_factory=NoSecrets)
+
+
+def lanes(plan: Plan, scope: Scope, state: State, workers: Workers) -> tuple[list[Group], list[Track]]:
+    groups = start_groups(plan, scope.roles, scope.modes, workers)
+    tracks = add_tracks(groups, state, scope.engines, scope.hiding, workers)
+    return groups, [] if workers.stopped else tracks
+
+
+def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
+    assert plan.seconds is not None
+    groups, tracks = lanes(plan, scope, state, workers)
+    reader, parts, first_seen = Reader(), list[tuple[str, Report]](), dict[Cause, Sighting]()
+    problems, spent = reader.problems, 0.0
+    seeds = count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
+    while True:
+        length, before = min(_CHECKPOINT, plan.seconds - spent), spent
+        spent += _fuzz_for(length, tracks, before, workers, seeds, problems) if tracks else 0
+        news = [reader.news_of(group) for group in groups]
+        for _, lead in (pair for own in news for pair in own.leads):
+            first_seen[lead.failure.cause] = min(lead.first, first_seen.get(lead.failure.cause, lead.first))
+        comparing = max(_COMPARING_SECONDS, length * _COMPARING_SHARE) / max(1, len(groups))
+        for group, own in zip(groups, news, strict=True):
+            found = [finding for _, part in parts for finding in part.findings]
+            parts.append(
+                (group.plan.mode, Checkpoint(group, found, first_seen, workers).report(own, comparing))
+            )
+        report = _summed_up(parts, plan, groups, tracks)
+        problems += _saved(report, state, scope.hiding)
+        if before + length >= plan.seconds or workers.stopped or problems or not tracks:
+            report = replace(report, fuzz=_figures(tracks, spent), problems=(*report.problems, *problems))
+            asked = [mode for mode in scope.modes if mode != ALL_MODES]
+            return with_access(
+                with_missing_modes(replace(report, interrupted=workers.stopped), asked), workers
+            )
+
+
+def _fuzz_for(
+    seconds: float,
+    tracks: list[Track],
+    before: float,
+    workers: Workers,
+    seeds: Iterator[int],
+    problems: list[str],
+) -> float:
+    """Returns the seconds that were fuzzed, which are fewer after a stop or a problem."""
+    spent, next_line = 0.0, 0.0
+    workers.progress.begin("Fuzzing")
+
+    def show(share: float) -> None:
+        nonlocal spent, next_line
+        spent = share * seconds
+        if monotonic() > next_line:
+            next_line = monotonic() + 1
+            status = str(_figures(tracks, before + spent)) if before + spent else "loading and instrumenting"
+            workers.progress.update(status)
+
+    try:
+        if workers.remote:
+            spread(tracks, seconds, workers, seeds, show)
+        else:
+            supervise(
+                planned(tracks, seconds, workers.count), workers.count, seeds, lambda: workers.stopped, show
+            )
+    except TargetError as error:
+        problems.append(str(error))
+        return spent
+    return spent if workers.stopped else seconds
+
+
+def _summed_up(
+    parts: Sequence[tuple[str, Report]], plan: Plan, groups: Sequence[Group], tracks: Sequence[Track]
+) -> Report:
+    report = combined(parts, plan.seed)
+    prepared = {one.variant.target: one.prepared for group in groups for one in group.variants}
+
+    def marked(finding: Finding) -> Finding:
+        return replace(finding, is_in_corpus=is_in_corpus(finding, prepared, shipped_cases()))
+
+    confirmed = {one.id: one.targets for one in report.findings}
+    flaky = (one for one in report.flaky if not {*one.targets} <= {*confirmed.get(one.id, ())})
+    notes = {(track.target.variant.target, track.note): None for track in tracks if track.note}
+    targets = (
+        replace(one, notes=(*one.notes, *(note for name, note in notes if name == one.name)))
+        for one in report.targets
+    )
+    return replace(
+        report,
+        targets=tuple(targets),
+        findings=tuple(map(marked, report.findings)),
+        flaky=tuple(map(marked, flaky)),
+    )
+
+
+def _saved(report: Report, state: State, hiding: Hiding) -> Iterator[str]:
+    """Keep each finding that can be replayed, and give what went wrong."""
+    for finding in (*report.findings, *report.flaky):
+        if finding.standing == "confirmed" or finding.case.schedule:
+            try:
+                corpus.save(hiding.walk(SavedCase.of(finding)), state.findings)
+            except (OSError, UnreadableFile) as error:
+                yield f"could not save {finding.id}: {error}"
+
+
+def _corpus_size(track: Track) -> int:
+    return len(os.listdir(track.lane.corpus))
+
+
+def _figures(tracks: list[Track], seconds: float) -> Fuzzing:
+    last_new_edge = max((track.last_new_edge for track in tracks), default=monotonic())
+    executions = sum((track.executions for track in tracks), Counter[Engine]())
+    return Fuzzing(
+        executions=executions.total(),
+        edges=sum(track.edges for track in tracks),
+        seconds=round(seconds, 1),
+        corpus=sum(map(_corpus_size, tracks)),
+        leads=len({path.name for track in tracks for path in track.lane.leads.glob("[!.]*")}),
+        seconds_since_new_edge=round(monotonic() - last_new_edge, 1),
+        background=tuple(one for track in tracks for one in track.lane.background()),
+        engines={engine.value: executions[engine] for engine in Engine if executions[engine]},
+        lanes=tuple(map(_lane_figures, tracks)),
+    )
+
+
+def _lane_figures(track: Track) -> LaneFigures:
+    variant = track.target.variant
+    where = variant.target, variant.role.value, variant.transport.value, variant.mode
+    return LaneFigures(
+        *where, track.executions.total(), track.edges if track.host else None, _corpus_size(track)
+    )
