@@ -8,7 +8,7 @@ import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, islice, zip_longest
@@ -64,35 +64,50 @@ def reaching(reach: Reach, lines: int, most: int) -> list[Case]:
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), most))
 
 
-def judge(subject: Subject, mutation: Mutation, lines: int, most: int, workers: Workers) -> tuple[str, str]:
-    """What became of the mutant, and the first thing that the gate said of it."""
+@contextmanager
+def mutated(original: PreparedTarget, package: Path, edits: Sequence[Mutation]) -> Iterator[PreparedTarget]:
+    """The target, on a copy of its SDK with the mutations."""
     with tempfile.TemporaryDirectory() as scratch:
-        file = Path(shutil.copytree(subject.package, Path(scratch, "mcp")), mutation.file)
-        file.write_text(mutation.applied_to(file.read_text(encoding="utf-8")), encoding="utf-8")
-        mutant = subject.prepared.with_commands(
+        copy = shutil.copytree(package, Path(scratch, "mcp"))
+        # From the end, so that no edit moves the place of another.
+        for edit in sorted(edits, key=lambda one: one.start, reverse=True):
+            file = Path(copy, edit.file)
+            file.write_text(edit.applied_to(file.read_text(encoding="utf-8")), encoding="utf-8")
+        mutant = original.with_commands(
             lambda one: replace(one, env=(*(one.env or ()), ("PYTHONPATH", scratch)))
         )
+        yield replace(mutant, name="mutant")
+
+
+def judge(subject: Subject, mutation: Mutation, lines: int, most: int, workers: Workers) -> tuple[str, str]:
+    """What became of the mutant, and the first thing that the gate said of it."""
+    with mutated(subject.prepared, subject.package, [mutation]) as mutant:
         for variant, original in subject.variants.items():
             if not (cases := reaching(subject.reach[variant], lines, most)):
                 continue
-            plan = Plan((replace(mutant, name="mutant"),), role=variant.role, transports=(variant.transport,))
-            plan = replace(plan, mode=variant.mode)
+            plan = Plan((mutant,), role=variant.role, transports=(variant.transport,), mode=variant.mode)
             (new,) = start_targets(replace(plan, generating=False), workers)
             if new.cause or not new.variants:
                 return FAILS, f"it did not start: {(new.cause or new.notes[-1]).splitlines()[0]}"
             for some in filter(None, (cases[:_FIRST_CASES], cases[_FIRST_CASES:])):
-                report = _gate(original, new, some, replace(plan, is_gate=True), workers)
-                news = [
-                    one
-                    for one in report.findings
-                    if one.status is not Status.UNCHANGED and one.standing == "confirmed"
-                ]
-                if first := next(chain(report.failing, news), None):
-                    return (
-                        FAILS if report.failing else REPORTED,
-                        f"{first.grade or first.status}: {first.failure.summary}",
-                    )
+                if found := first_news(original, new, some, plan, workers):
+                    return found
     return UNNOTICED, ""
+
+
+def first_news(
+    old: ProbedTarget, new: StartResult, cases: Sequence[Case], plan: Plan, workers: Workers
+) -> tuple[str, str] | None:
+    """Whether these cases fail the gate or are only reported, and the first thing that it says of them."""
+    report = _gate(old, new, cases, replace(plan, is_gate=True), workers)
+    news = [
+        one for one in report.findings if one.status is not Status.UNCHANGED and one.standing == "confirmed"
+    ]
+    first = next(chain(report.failing, news), None)
+    return first and (
+        FAILS if report.failing else REPORTED,
+        f"{first.grade or first.status}: {first.failure.summary}",
+    )
 
 
 def _gate(old: ProbedTarget, new: StartResult, cases: Sequence[Case], plan: Plan, workers: Workers) -> Report:

@@ -46,7 +46,10 @@ def main(seconds: str = "90") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tree, report = Path(scratch, "sdk"), Path(scratch, "report.json")
         plant(tree)
-        for command in (["fuzz", "--time", seconds, "--transport", "stdio", "--workers", "1"], ["run"]):
+        for command in (
+            ["fuzz", "--time", seconds, "--transport=stdio", "--role=server", "--mode=default"],
+            ["run"],
+        ):
             subprocess.run(
                 [sys.executable, "-m", "mcp_skew", *command, tree, "--report", report],
                 capture_output=True,

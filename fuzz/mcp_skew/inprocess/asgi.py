@@ -30,7 +30,7 @@ class App:
     def __init__(self, loop: Loop, app: Callable[..., Any]) -> None:
         self.address = Address("http://127.0.0.1:8000/mcp")
         self.loop, self.app = loop, app
-        self.fit = True
+        self.fit, self.is_closed = True, False
         self.tasks: set[asyncio.Task[None]] = set()
         events = asyncio.Queue[AsgiEvent]()
         events.put_nowait({"type": "lifespan.startup"})
@@ -39,6 +39,7 @@ class App:
         loop.step(lambda: True, 1)
 
     def close(self) -> None:
+        self.is_closed = True
         self.loop.end(*self.tasks, self._lifespan)
 
 
@@ -49,7 +50,7 @@ class AsgiLink:
         self._heard: deque[tuple[int, asyncio.Event, AsgiEvent]] = deque()
 
     async def send(self, action: Action) -> None:
-        if isinstance(action, StartRequest):
+        if isinstance(action, StartRequest) and not self._app.is_closed:
             self._start(action.request, action.key)
         elif isinstance(action, DropRequest):
             self._drop(action.key)

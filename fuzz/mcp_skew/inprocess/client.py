@@ -6,6 +6,7 @@ would open, are streams in memory.
 
 import asyncio
 import socket
+import ssl
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar, copy_context
@@ -151,6 +152,8 @@ def do_without_sockets() -> None:
         return _link.get().accept()
 
     anyio.open_process, anyio.connect_tcp = open_process, connect_tcp  # type: ignore[assignment]
+    # Each HTTP client would read every trusted certificate, which takes longer than ten cases.
+    ssl.create_default_context = cache(ssl.create_default_context)  # type: ignore[assignment]
 
 
 @cache

@@ -50,7 +50,7 @@ class _Scheduled(Connection):
 
 class InProcess(Connector):
     def __init__(self, fronts: Fronts, loop: Loop, role: Role) -> None:
-        self._fronts, self.loop = fronts, loop
+        self.fronts, self.loop = fronts, loop
         self.outlives_connections = role is Role.SERVER
         self._app: App | None = None
         self._sessions, self._players = 0, WeakSet[Player]()
@@ -59,14 +59,14 @@ class InProcess(Connector):
             do_without_sockets()
 
     async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
-        log = self._take_log if self._fronts.log is not None else None
+        log = self._take_log if self.fronts.log is not None else None
         if setup.role is Role.CLIENT:
-            assert self._fronts.run_client is not None
-            link = ClientLink(self.loop, self._fronts.run_client, setup.transport)
+            assert self.fronts.run_client is not None
+            link = ClientLink(self.loop, self.fronts.run_client, setup.transport)
             connection = _Scheduled(ClientPlayer(setup, link.address), link)
         elif setup.transport is Transport.STDIO:
             player = StdioPlayer(setup, known.barrier, started=True)
-            connection = _Scheduled(player, TaskLink(self.loop, self._fronts.serve_stdio), log)
+            connection = _Scheduled(player, TaskLink(self.loop, self.fronts.serve_stdio), log)
         else:
             app = self._fit_app()
             connection = _Scheduled(HttpPlayer(setup, app.address, known), AsgiLink(app), log)
@@ -75,7 +75,7 @@ class InProcess(Connector):
         return connection
 
     def _take_log(self) -> bytes:
-        log = self._fronts.log
+        log = self.fronts.log
         assert log is not None
         taken, log[:] = bytes(log), b""
         return taken
@@ -84,7 +84,7 @@ class InProcess(Connector):
         self._sessions += 1
         if self._app is None or not self._app.fit or self._sessions > _SESSIONS_PER_APP:
             self.close()
-            if (app := self._fronts.http_app()) is None:
+            if (app := self.fronts.http_app()) is None:
                 raise NoSuchTransport("this release has no Streamable HTTP server")
             self._app, self._sessions = App(self.loop, app), 0
         return self._app

@@ -23,6 +23,8 @@ T = TypeVar("T")
 _LONGEST_WORD = 64
 _MOST_IN_A_TABLE = 40
 _MOST_SHAPES = 1_000
+# Each word is tried in several places of the case, so a long one would take all the time.
+_MOST_STEPS = 3
 
 
 class Literals:
@@ -36,6 +38,8 @@ class Literals:
 
     def wants(self, case: Case) -> bool:
         """Whether this is the first case of its method and handler."""
+        if len(case.steps) > _MOST_STEPS:
+            return False
         message = case.sends[-1].message if case.sends else None
         if (method := case.sends and method_of(case, case.sends[-1])) not in METHODS or len(
             self._shapes

@@ -37,7 +37,7 @@ from mcp_skew.transport.connection import run_virtual
 
 T = TypeVar("T")
 
-_FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-entropic_scale_per_exec_time=1")
+_FLAGS = (f"-max_len={MAX_BYTES}", "-len_control=0", "-mutate_depth=1", "-entropic_scale_per_exec_time=1")
 # Counters that stand for outcomes and for pairs of them, so that libFuzzer keeps an input with a new one.
 _SPARE_COUNTERS = 2**15
 # On virtual time.
@@ -105,19 +105,22 @@ class AtherisTarget:
         return (self._explorer.propose(data) or data)[:max_size]
 
     def cross(self, data: bytes, other: bytes, max_size: int, seed: int) -> bytes:
-        # libFuzzer crosses every other time, which would make most inputs long conversations.
-        return (self._explorer.propose(data, None if seed % 8 else other) or data)[:max_size]
+        return (self._explorer.propose(data, other) or data)[:max_size]
 
     def fuzz(self, arguments: Sequence[str]) -> None:
         """It never returns."""
-        # What has been built so far stays, and need not be searched for garbage again and again.
-        gc.freeze()
-        gc.set_threshold(20_000, 20)
+        tune_collector()
         argv = [arguments[0], *_FLAGS, *arguments[1:]]
         self._atheris.Setup(
             argv, self.test_one_input, custom_mutator=self.mutate, custom_crossover=self.cross
         )
         self._atheris.Fuzz()
+
+
+def tune_collector() -> None:
+    """What has been built so far stays, and need not be searched for garbage again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20)
 
 
 class _RaisingLog(Log):

@@ -44,6 +44,8 @@ class Call:
     method: str
     beside: list["Call"] = field(default_factory=list)
     """The calls that were still waiting for their replies when it began."""
+    may_meet_own_request: bool = False
+    """True if the client may send a request like this call's of its own accord, or for an earlier call."""
     events: list[model.Event] = field(default_factory=list)
     sent: list[Json] = field(default_factory=list)
     """The client's messages. One that is sent again after a redirect counts once."""
@@ -171,6 +173,18 @@ class Call:
         }
         return self.spellings | {one for one, does in holds.items() if does}
 
+    def may_send(self, method: str) -> bool:
+        """Whether the client may yet send such a request for this call, which is still running.
+
+        It may list the tools to check a tool's result, and it may go on after a cursor or a request for input.
+        """
+        results = [get(one.message, "result") for one in self.events if isinstance(one, model.Message)]
+        goes_on = any(
+            get(one, "nextCursor") is not ABSENT or get(one, "resultType") == "input_required"
+            for one in results
+        )
+        return (self.op, method) == ("tools/call", "tools/list") or (goes_on and self.op == method)
+
     def claims(self, event: model.Event) -> bool:
         """Whether an event from the time of a later call is this one's."""
         if isinstance(event, model.ClientReported):
@@ -209,6 +223,7 @@ def calls_of(trace: model.Trace) -> list[Call]:
             op = str(event.call["op"])
             waiting = [call for call in running if not any(map(_is_reply, call.events))]
             found.append(Call(event.call, op, calls.wire_method(op, trace.setup.revision), waiting))
+            found[-1].may_meet_own_request = any(call.may_send(op) for call in running)
             if found[-1].name is not ABSENT:
                 named[found[-1].name] = found[-1]
         elif found:

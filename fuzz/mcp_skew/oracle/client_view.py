@@ -44,8 +44,6 @@ class SentRequest(NamedTuple):
 
 
 class ClientView:
-    replies_ambiguous = False
-
     def __init__(self, trace: model.Trace, profile: Profile, spec: Spec) -> None:
         self.trace, self.profile, self._spec = trace, profile, spec
         self.revision = trace.setup.revision
@@ -53,6 +51,8 @@ class ClientView:
         self.schema = spec[self.revision]
         self.joined = next((one for one in trace.events if isinstance(one, model.ClientConnected)), None)
         self.calls = calls_of(trace)
+        self.replies_ambiguous = any(call.may_meet_own_request for call in self.calls)
+        """True if there is no telling which call a request, and so its reply, is for."""
         told = self.joined.options if self.joined else get(self.calls and self.calls[0].asked, "options")
         self.options: dict[str, Json] = told if isinstance(told, dict) else {}
         """How the client was configured."""

@@ -14,6 +14,7 @@ import pytest
 from hypothesis import strategies as st
 
 from hypothesis_mcp import Case, Catalog, Request, cases
+from hypothesis_mcp.case import DEFAULT_MODE, ROLES, TRANSPORTS
 from hypothesis_mcp.generate.calls import valid_calls
 from mcp_skew.model.finding import Failure, Finding, Line, Place
 from mcp_skew.model.identity import Cause, Verdict
@@ -21,10 +22,12 @@ from mcp_skew.model.ownership import Owner
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.pytest_plugin.targets import PytestTarget
+from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.runner.timeouts import REPRODUCE_FRACTION
 from mcp_skew.search.ownership import recognise_on, shipped_cases
+from mcp_skew.search.stateful.machine import Conversation, Driver, machine_for
 from mcp_skew.store.acceptance import accepts
 from mcp_skew.triage.check import THROTTLED, inapplicable
 from mcp_skew.triage.confirm import play_cold
@@ -62,9 +65,9 @@ class ConfirmedFailure:
 
 
 class Skew:
-    def __init__(self, target: PytestTarget) -> None:
+    def __init__(self, target: PytestTarget, variant: ProbedTarget | None = None) -> None:
         self._target = target
-        self._variant = target.variant("stdio", generating=True)
+        self._variant = variant or target.variant("stdio", generating=True)
         self._proved: dict[Cause, ConfirmedFailure] = {}
         # Hypothesis plays a failing example again, and calls the test flaky unless it fails alike.
         self._failed: dict[Case, dict[Cause, Failure]] = {}
@@ -123,6 +126,44 @@ class Skew:
         With an `owner`, only that one's findings count.
         """
         __tracebackhide__ = True
+        self._fail_on(self._failures(case, self._matters(fail_on, ignore, owner)))
+
+    def machine(
+        self,
+        revision: str | None = None,
+        *,
+        fail_on: str = "violation",
+        ignore: Iterable[str] = (),
+        owner: str | None = None,
+        role: str = "server",
+        transport: str = "stdio",
+        mode: str = DEFAULT_MODE,
+    ) -> type[Conversation]:
+        """A state machine that talks to the target, and fails as `check` would on the conversation.
+
+        The last three choose what to talk to, where the target is an SDK.
+        """
+        for name, value, known in (("role", role, ROLES), ("transport", transport, TRANSPORTS)):
+            if value not in known:
+                raise ValueError(f"{name} must be {' or '.join(known)}, not {value!r}")
+        own = Skew(self._target, self._target.variant(transport, generating=True, role=role, mode=mode))
+        matters, call = own._matters(fail_on, ignore, owner), self._target.call
+
+        class Checking(Driver):
+            def ended(self, played: CaseResult) -> None:
+                __tracebackhide__ = True
+                hypothesis.note(replace(played.case, mode=own._variant.variant.mode))
+                own._fail_on(own._failures(played.case, matters, played) if played.case.sends else [])
+
+        runner = self._target.worker.runner(own._variant)
+        return machine_for(Checking(runner, call, own._spoken(revision)))
+
+    def _fail_on(self, failures: list[ConfirmedFailure]) -> None:
+        __tracebackhide__ = True
+        if failures:
+            raise AssertionError(self._target.safe("\n".join([f"on {self.name}", *map(str, failures)])))
+
+    def _matters(self, fail_on: str, ignore: Iterable[str], owner: str | None) -> Matters:
         if fail_on not in _FAIL_ON:
             raise ValueError(f"fail_on must be one of {', '.join(_FAIL_ON)}, not {fail_on!r}")
         if owner not in (None, *Owner):
@@ -140,8 +181,7 @@ class Skew:
             is_owners = not owner or with_owner(finding, targets, shipped_cases()).owner == owner
             return is_owners and not accepts(self._target.accepted, finding)
 
-        if failures := self._failures(case, matters):
-            raise AssertionError(self._target.safe("\n".join([f"on {self.name}", *map(str, failures)])))
+        return matters
 
     @cached_property
     def _recognised(self) -> ProbedTarget:
@@ -155,14 +195,17 @@ class Skew:
             pytest.skip(f"{self.name} does not speak {revision}")
         return self.revisions if revision is None else (revision,)
 
-    def _failures(self, given: Case | Request, matters: Matters) -> list[ConfirmedFailure]:
+    def _failures(
+        self, given: Case | Request, matters: Matters, played: CaseResult | None = None
+    ) -> list[ConfirmedFailure]:
+        """`played` is what became of the case, if it has been played already."""
         if not isinstance(given, Case | Request):
             raise TypeError(f"expected a Case or a Request, not {type(given).__name__}")
         case = given.case() if isinstance(given, Request) else given
         case = self._variant.adapted(case) or case
         if reason := inapplicable(self._variant, SavedCase(case)):
             self._not_played(reason)
-        found = self._target.call(lambda: self._causes(case, matters))
+        found = self._target.call(lambda: self._causes(case, matters, played))
         if found is None:
             self._not_played(THROTTLED)
         seen = self._failed.get(case, {}) | found
@@ -188,10 +231,12 @@ class Skew:
             hypothesis.reject()
         pytest.skip(f"{self.name}: {reason}")
 
-    async def _causes(self, case: Case, matters: Matters) -> dict[Cause, Failure] | None:
+    async def _causes(
+        self, case: Case, matters: Matters, played: CaseResult | None
+    ) -> dict[Cause, Failure] | None:
         """Each with the failure that showed it. None if the server's limit kept the case from being tested."""
         runner = self._target.worker.runner(self._variant)
-        played, causes = await runner.play(case, careful=True), dict[Cause, Failure]()
+        played, causes = played or await runner.play(case, careful=True), dict[Cause, Failure]()
         if played.trace.throttled and not played.trace.ended:
             return None
         broken = {failure.cause.rule for failure in played.judgement.failures}

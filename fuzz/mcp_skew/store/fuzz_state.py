@@ -6,6 +6,7 @@ TARGET/VARIANT/corpus/      the inputs that reached new coverage or a new outcom
 TARGET/VARIANT/journal/     where each of them came from; see `fuzz_journal.py`
 TARGET/VARIANT/leads/       what the rules saw while fuzzing, and inputs on which a worker died
 TARGET/VARIANT/background/  what background tasks raised
+TARGET/VARIANT/errors/      where the harness itself failed
 TARGET/VARIANT/swept        how many cases of the sweep have been played
 """
 
@@ -153,6 +154,12 @@ class Lane:
     def write_background(self, place: str, exception: str, traceback: str, case: Case) -> None:
         text = SavedCase(case, summary=exception).text({"traceback": traceback[-8000:].splitlines()})
         write_atomically(self.path / "background" / f"{_slug(place)}.json", text)
+
+    def write_error(self, place: str, traceback: str, data: bytes) -> Path:
+        write_atomically(
+            path := self.path / "errors" / f"{_slug(place)}.txt", f"{traceback}\nThe last input: {data!r}\n"
+        )
+        return path
 
     def background(self) -> Iterator[Json]:
         for path in sorted((self.path / "background").glob("*.json")):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from random import Random
 from time import monotonic
 
-from hypothesis_mcp.case import Case, Pause, Send, Step
+from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate import schedules
 from hypothesis_mcp.generate.mutation import renumbered
 from mcp_skew.model.finding import Rate
@@ -49,25 +49,28 @@ async def best_timing(runner: CaseRunner, case: Case, cause: Cause) -> tuple[Cas
 
 
 def timings(case: Case) -> Iterator[Case]:
-    """The same messages as they are, in one write, a moment apart, and several times over."""
+    """The same messages as they are, in one write, and a moment apart; and then each of those several times over."""
+    yield from _spacings(case)
+    if case.handshake and case.role == "server" and HangUp() not in case.steps:
+        again = (renumbered(step, turn * _IDS_APART) for turn in range(_REPEATS) for step in case.steps)
+        yield from _spacings(replace(case, steps=tuple(again)))
+
+
+def _spacings(case: Case) -> Iterator[Case]:
     yield case
-    ahead = [isinstance(step, Send) and not step.wait for step in case.steps]
     plain = [one for one in case.steps if isinstance(one, Send) and one == Send(one.data, one.wait)]
     if (case.transport, case.role) == ("stdio", "server") and len(plain) == len(case.steps):
         yield replace(case, steps=tuple(_joined(plain)))
-    for ms in _GAPS_MS if any(ahead) else ():
-        steps = ((step, *[Pause(ms)] * is_ahead) for step, is_ahead in zip(case.steps, ahead, strict=True))
+    for ms in _GAPS_MS:
+        steps = ((step, *[Pause(ms)] * (isinstance(step, Send) and not step.wait)) for step in case.steps)
         yield replace(case, steps=tuple(step for some in steps for step in some))
-    if case.handshake and case.role == "server":
-        again = (renumbered(step, turn * _IDS_APART) for turn in range(_REPEATS) for step in case.steps)
-        yield replace(case, steps=tuple(again))
 
 
 def _joined(steps: list[Send]) -> Iterator[Step]:
     lines: list[bytes] = []
-    for step in steps:
+    for number, step in enumerate(steps, 1):
         lines.append(step.data)
-        if step.wait or step is steps[-1]:
+        if step.wait or number == len(steps):
             yield Send(b"\n".join(lines), step.wait)
             lines = []
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis import assume
 from hypothesis import strategies as st
@@ -28,8 +28,12 @@ from hypothesis_mcp.spec.revisions import VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import VENDORED, RevisionSchema, Spec, SpecError
 from hypothesis_mcp.spec.shapes import Mutant, Schema
 
+T = TypeVar("T")
+
 # What one draw yields besides itself: lawful neighbours, broken constraints, and damage to the whole.
 _NEIGHBOURS, _MUTANTS, _DAMAGED = 5, 6, 3
+_EDITS = ("none", *["neighbour"] * _NEIGHBOURS, *["mutant"] * _MUTANTS, *["damage"] * _DAMAGED)
+_NOT_A_METHOD = "not a client's method on this revision"
 # The member that names something which the server gave out.
 _ISSUED = {"tools/call": "name", "prompts/get": "name"} | dict.fromkeys((*LISTS, "tasks/list"), "cursor")
 _IDS = st.sampled_from(boundaries.LEGAL_IDS) | st.integers(-(2**63), 2**63) | st.text(max_size=8)
@@ -119,28 +123,72 @@ def cases(
     """Anything to say to a server: lawful or broken, on any method, whether the revision has it or not."""
     spec = spec or VENDORED
     revisions = [schema.revision for schema in _schemas(revision, spec)]
-    return st.one_of([families(r, catalog or Catalog(), spec) for r in revisions]).flatmap(st.sampled_from)
+    return st.one_of([_cases(r, catalog or Catalog(), spec) for r in revisions])
+
+
+class _Messages:
+    """Draws a lawful message of any method. Where the revision lacks the method, it is lawful on one that has it."""
+
+    def __init__(self, revision: str, catalog: Catalog, spec: Spec) -> None:
+        self._schema = schema = spec[revision]
+        # `initialize` costs a process each time, and handlers are where the code is.
+        own = [name for name in schema.senders if schema.has(name, "client") and name != "initialize"]
+        weighted = own * 3 + ["tools/call"] * 16 + ["prompts/get", "resources/read"] * 5 + list(METHODS)
+        self._homes = {name: spec[home] for name in weighted if (home := home_revision(name, revision, spec))}
+        self._params = {name: _params(name, home, catalog) for name, home in self._homes.items()}
+        self._methods = st.sampled_from([name for name in weighted if name in self._homes])
+
+    def draw(self, draw: st.DrawFn) -> Json:
+        method = draw(self._methods)
+        params = draw(self._params[method])
+        if self._homes[method] is not self._schema:
+            params.pop("_meta", None)
+        params = stamped(self._schema.revision, method, params)
+        return envelope(method, params, draw(_IDS) if draw(st.integers(0, 7)) == 7 else 1)
+
+
+def _or_conversation(
+    lone: st.SearchStrategy[T], schema: RevisionSchema, catalog: Catalog, wrap: Callable[[Case], T]
+) -> st.SearchStrategy[T]:
+    talk = conversations(Scenes(schema, catalog), compiler(schema)).map(wrap)
+    return st.integers(0, 4).flatmap(lambda number: talk if number == 4 else lone)
+
+
+def _cases(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[Case]:
+    """Hypothesis makes every choice, so a failing case shrinks: to a lawful message, or else to the least edit."""
+    schema, messages = spec[revision], _Messages(revision, catalog, spec)
+
+    @st.composite
+    def lone(draw: st.DrawFn) -> Case:
+        edit, message = draw(st.sampled_from(_EDITS)), messages.draw(draw)
+        if not schema.has(message["method"], "client"):
+            return single(revision, message, _NOT_A_METHOD)
+        shape, params = schema.params(message["method"]), message["params"]
+        random = draw(st.randoms(use_true_random=False))
+        if edit == "neighbour" and not schema.flaws(shape, near := _neighbour(random, params)):
+            return single(revision, message | {"params": near})
+        if edit == "mutant" and (mutant := _mutant(random.choice, schema, shape, params)):
+            return single(revision, message | {"params": mutant.value}, mutant.label)
+        if edit == "damage":
+            return single(revision, *_damaged(random, revision, message, draw(TEXT), draw(ANY_JSON)))
+        return single(revision, message)
+
+    return _or_conversation(lone(), schema, catalog, lambda case: case)
 
 
 def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[list[Case]]:
-    """One valid draw with a dozen cases derived from it, as drawing costs ten times what deriving does."""
-    schema = spec[revision]
-    # `initialize` costs a process each time, and handlers are where the code is.
-    own = [name for name in schema.senders if schema.has(name, "client") and name != "initialize"]
-    weighted = own * 3 + ["tools/call"] * 16 + ["prompts/get", "resources/read"] * 5 + list(METHODS)
-    homes = {name: spec[home] for name in weighted if (home := home_revision(name, revision, spec))}
-    lawful = {name: _params(name, home, catalog) for name, home in homes.items()}
+    """For a search, which has a reducer of its own: one draw with a dozen cases that are derived from it.
+
+    Drawing costs ten times what deriving does.
+    """
+    schema, messages = spec[revision], _Messages(revision, catalog, spec)
 
     @st.composite
     def family(draw: st.DrawFn) -> list[Case]:
-        method = draw(st.sampled_from([name for name in weighted if name in homes]))
-        params = draw(lawful[method])
-        if homes[method] is not schema:
-            params.pop("_meta", None)
-        params = stamped(revision, method, params)
-        message = envelope(method, params, draw(_IDS) if draw(st.integers(0, 7)) == 7 else 1)
+        message = messages.draw(draw)
+        method, params = message["method"], message["params"]
         if not schema.has(method, "client"):
-            return [single(revision, message, "not a client's method on this revision")]
+            return [single(revision, message, _NOT_A_METHOD)]
         random = Random(b"%d%b" % (draw(st.integers(0, 2**32)), encode(message)))
         drawn = [single(revision, message)]
         # An unusual id cannot be renumbered, so each further use of it would cost a new connection.
@@ -157,8 +205,7 @@ def families(revision: str, catalog: Catalog, spec: Spec) -> st.SearchStrategy[l
             drawn.append(single(revision, *_damaged(random, revision, message, text, value)))
         return list(dict.fromkeys(drawn))
 
-    talk = conversations(Scenes(schema, catalog), compiler(schema)).map(lambda case: [case])
-    return st.integers(0, 4).flatmap(lambda number: talk if number == 4 else family())
+    return _or_conversation(family(), schema, catalog, lambda case: [case])
 
 
 def _neighbour(random: Random, params: Json) -> Json:

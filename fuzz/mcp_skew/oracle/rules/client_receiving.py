@@ -189,9 +189,10 @@ def ignores_later_members(view: ClientView) -> Checks:
         elif call.ended_in("error"):
             # An SDK reads the objects inside a result with one set of models, so they share a cause.
             own = sorted(str(path[0]) for path in paths if len(path) == 1)
-            member = f"`{own[0]}`" if own else "a nested member"
+            nested = ["a nested member"] * any(path[1:] for path in paths)
+            member = " or ".join([*(f"`{name}`" for name in own), *nested])
             summary = f"The client rejects a result for {member} that only a later revision defines"
-            traits = frozenset(own or ["a nested member"])
+            traits = frozenset([*own, *nested])
             yield Breach(call.method, summary, show(call.reply["result"]), show(call.outcome), traits=traits)
         else:
             yield PASS

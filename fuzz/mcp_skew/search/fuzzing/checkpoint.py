@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from time import monotonic
 
+from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import Sighting
 from mcp_skew.model.finding import Finding
@@ -33,7 +34,8 @@ class Checkpoint:
         """`found` are the job's findings so far. `first_seen` is the whole job's, and is added to."""
         self._group, self._found, self._workers = group, tuple(found), workers
         self._result, self._numbers = SearchResult(first_seen=first_seen), count()
-        self._racy: dict[Cause, ProbedTarget] = {}
+        self._racy: dict[Cause, Case | None] = {}
+        """The causes that timing decides, each with a case that shows it under a schedule if there is one."""
 
     def report(self, news: News, comparing_seconds: float) -> Report:
         group, result, workers = self._group, self._result, self._workers
@@ -48,11 +50,13 @@ class Checkpoint:
             example = Example(lead.failure, lead.case, wait_cut_short=not is_sure, defects=_UNKNOWN_DEFECTS)
             result.suspects.add(track.target.name, Suspect.of(example))
         workers.progress.begin("Replaying")
-        seen = [(replace(lead.case, schedule=b""), lead.first) for _, lead in leads]
+        seen = [(lead.case, lead.first) for _, lead in leads]
         for transport, batches in batches_of([*seen, *news.killers], self._numbers):
             self._play(transport, batches)
         deadline, uncompared = monotonic() + comparing_seconds, 0
-        on_the_wire = ((replace(case, schedule=b""), first) for case, first in news.to_compare)
+        on_the_wire = (
+            (replace(case, schedule=b""), first) for case, first in (*news.disagreed, *news.uncompared)
+        )
         for transport, batches in batches_of(on_the_wire, self._numbers):
             if monotonic() < deadline and not workers.stopped:
                 self._play(transport, batches)
@@ -93,14 +97,14 @@ class Checkpoint:
                 yield track, lead._replace(case=replace(lead.case, schedule=b""))
         jobs = [(tracks[name].target, own) for name, own in timed.items()]
         for (target, own), settled in self._workers.each(races.settle, jobs, "Timing") if jobs else ():
-            kept = {lead.failure.cause for lead, _ in settled}
+            kept = {lead.failure.cause for lead, _, _ in settled}
             for lead in (one for one in own if one.failure.cause not in kept and not self._workers.stopped):
                 self._result.counts[target.name].not_judged[
                     lead.failure.cause.rule, "it did not show again"
                 ] += 1
-            for lead, is_race in settled:
+            for lead, is_race, exact in settled:
                 if is_race:
-                    self._racy[lead.failure.cause] = target
+                    self._racy[lead.failure.cause] = exact or self._racy.get(lead.failure.cause)
                 yield tracks[target.name], lead
 
     def _with_schedules(self, report: Report) -> Report:
@@ -109,7 +113,7 @@ class Checkpoint:
             for one in self._group.tracks
             if one.host
         }
-        jobs: dict[str, tuple[ProbedTarget, list[Finding]]] = {}
+        jobs: dict[str, tuple[ProbedTarget, list[tuple[Finding, Case | None]]]] = {}
         for finding in (*report.findings, *report.flaky):
             is_race = finding.rates or not self._racy.keys().isdisjoint(finding.seen_as)
             is_new = all(finding.id != one.id or one.standing != "confirmed" for one in self._found)
@@ -120,7 +124,8 @@ class Checkpoint:
                 and finding.verdict.condemns
                 and (target := next(filter(None, hosts), None))
             ):
-                jobs.setdefault(target.name, (target, []))[1].append(finding)
+                exact = next(filter(None, map(self._racy.get, finding.seen_as)), None)
+                jobs.setdefault(target.name, (target, []))[1].append((finding, exact))
         done = self._workers.each(races.pin, list(jobs.values()), "Scheduling races") if jobs else ()
         pinned = {(one.id, one.standing): one for _, findings in done for one in findings}
         findings, flaky = (

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from random import Random
 from time import monotonic
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hypothesis_mcp.case import Case, Step
 from hypothesis_mcp.generate import schedules
@@ -28,14 +28,19 @@ from mcp_skew.search.fuzzing.peers import Loan, Peers
 from mcp_skew.search.fuzzing.safety import Guard
 from mcp_skew.search.stateful.steering import Steering
 from mcp_skew.store.fuzz_inputs import MAX_BYTES, fitted, from_bytes, to_bytes
+from mcp_skew.targets.errors import AccessLost
 from mcp_skew.triage.shrink import may_race
+
+T = TypeVar("T")
 
 # Shares of the time. The sweep and the loans come to an end, and the draws seldom find what mutation does not.
 _SWEEP, _LOANS, _MUTATION, _STATEFUL, _DRAWS = 12.0, 6.0, 4.0, 1.5, 0.3
 _DRAWN_SEEDS = 300
 _BATCH_SECONDS = 1.5
 _DECODED = 4096
-_TRIES = 10
+_CHILDREN = 8
+# In steps. A parent that costs more than the first is passed over in proportion, for a recent cheap one.
+_FREE_COST, _COST_OF_A_CONNECTION, _CHEAP_PARENTS = 1.5, 2, 200
 # How far an engine that has nothing to offer falls behind the next, before it is asked again.
 _RETRY = 0.01
 # How often a case whose steps overlap gets another schedule, in place of other bytes.
@@ -89,8 +94,11 @@ class Explorer:
         )
         self._sources = [_Source(share, propose) for is_wanted, share, propose in sources if is_wanted]
         self._source, self._since = self._sources[0], 0.0
-        self._parent, self._partner = Case("", ()), Case("", ())
+        self._parent, self._cheap = b"", deque[Case](maxlen=_CHEAP_PARENTS)
+        self._children: deque[Proposal] = deque()
+        self._partner: bytes | None = None
         self._proposal: Proposal | None = None
+        self._last = b""
         self._played: CaseResult | None = None
 
     @property
@@ -104,14 +112,13 @@ class Explorer:
         """The next input, from the engine that is furthest behind its share of the time. None if none has one now."""
         if self._peers is not None and (last := self._proposal) and self._played:
             self._peers.note_if_kept(last.data, last.engine, self._played, last.loan)
-        self._parent, self._played = self.decode(parent), None
-        self._partner = self._parent if partner is None else self.decode(partner)
+        self._parent, self._partner, self._played = parent, partner, None
         now = monotonic()
         self._source.used += (now - (self._since or now)) / self._source.share
         self._since, self._proposal = now, None
         ranked = sorted(self._sources, key=lambda one: one.used)
         for source, following in zip(ranked, (*ranked[1:], ranked[-1]), strict=True):
-            if proposal := source.propose():
+            if proposal := self._guarded(source.propose):
                 self._source, self._proposal = source, proposal
                 return proposal.data
             # One that had nothing to offer pays for looking, and saves up no time.
@@ -121,6 +128,20 @@ class Explorer:
 
     def execute(self, data: bytes) -> CaseResult | None:
         """None if the input is no case that can be played."""
+        self._last = data
+        return self._guarded(partial(self._execute, data))
+
+    def _guarded(self, work: Callable[[], T]) -> T | None:
+        try:
+            return work()
+        except Exception as error:
+            # Hypothesis may have wrapped it.
+            if (access := self._ground.runner().connector.access) and access.loss:
+                raise AccessLost(access.loss) from None
+            self._log.note_error(error, self._last)
+            return None
+
+    def _execute(self, data: bytes) -> CaseResult | None:
         case, proposal = self.decode(data), self._proposal
         if proposal and proposal.data != data:
             proposal = self._proposal = None
@@ -166,17 +187,29 @@ class Explorer:
         return None
 
     def _mutated(self) -> Proposal | None:
-        parent, ground = self._parent, self._ground
-        for _ in range(_TRIES):
-            case = ground.suggestion(parent, self.random) or self._child(parent)
-            if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):
-                return proposal
-        return None
+        """Several children of one parent are made and played in a row, which is quicker."""
+        if not self._children:
+            parent, ground = self._affordable(self._stored(self._parent)), self._ground
+            for _ in range(_CHILDREN):
+                case = ground.suggestion(parent, self.random) or self._child(parent)
+                if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):
+                    self._children.append(proposal)
+        return self._children.popleft() if self._children else None
+
+    def _affordable(self, parent: Case) -> Case:
+        """A long conversation costs as much as many lone messages, so it gets as much time, and fewer children."""
+        cost = len(parent.steps) + _COST_OF_A_CONNECTION * (not parent.handshake or bool(parent.schedule))
+        if cost <= 1:
+            self._cheap.append(parent)
+        elif self._cheap and self.random.random() * cost > _FREE_COST:
+            return self.random.choice(self._cheap)
+        return parent
 
     def _child(self, parent: Case) -> Case:
         random = self.random
-        if self._partner is not parent and parent.sends:
-            return self._mutator.cross(parent, self._partner, random)
+        if (partner := self._partner) and parent.sends:
+            self._partner = None
+            return self._mutator.cross(parent, self._stored(partner), random)
         if self._ground.follows_schedules and may_race(parent) and random.random() < _RESCHEDULE:
             return replace(parent, schedule=schedules.mutated(parent.schedule, random))
         child = self._mutator.mutate(parent, random)
@@ -194,7 +227,8 @@ class Explorer:
         return None
 
     def _before_step(self, case: Case, step: Step) -> None:
-        self._log.begin(to_bytes(replace(case, steps=(*case.steps, step))))
+        self._last = to_bytes(replace(case, steps=(*case.steps, step)))
+        self._log.begin(self._last)
 
     def _after_conversation(self, played: CaseResult, has_news: bool) -> None:
         if played.case.sends:

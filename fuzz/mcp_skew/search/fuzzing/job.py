@@ -74,6 +74,11 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
         report = _summed_up(parts, plan, groups, tracks)
         problems += _saved(report, state, scope.hiding)
         if before + length >= plan.seconds or workers.stopped or problems or not tracks:
+            errors = sorted(error for track in tracks for error in track.errors)
+            problems += (
+                f"mcp-skew itself failed on an input, which was not judged; please report it: {one}"
+                for one in errors
+            )
             report = replace(report, fuzz=_figures(tracks, spent), problems=(*report.problems, *problems))
             asked = [mode for mode in scope.modes if mode != ALL_MODES]
             return with_access(

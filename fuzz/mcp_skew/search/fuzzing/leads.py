@@ -27,8 +27,10 @@ class News:
     leads: list[tuple[Track, Lead]] = field(default_factory=list)
     killers: list[Seen] = field(default_factory=list)
     """The inputs on which a process died."""
-    to_compare: list[Seen] = field(default_factory=list)
-    """Kept inputs on which the targets are not known to agree. Those on which they have disagreed come first."""
+    disagreed: list[Seen] = field(default_factory=list)
+    """Kept inputs on which two versions have not done just the same."""
+    uncompared: list[Seen] = field(default_factory=list)
+    """Kept inputs that some other target has not played."""
 
 
 class Reader:
@@ -37,7 +39,7 @@ class Reader:
         self._read: set[tuple[Path, int]] = set()
 
     def news_of(self, group: Group) -> News:
-        news, ranked = News(), list[tuple[bool, Sighting, Case]]()
+        news = News()
         for track in group.tracks:
             for path in self._unread(track.lane.leads):
                 try:
@@ -48,8 +50,8 @@ class Reader:
                         news.killers.append((_case(track, path), Sighting((path.stat().st_mtime,), engine)))
                 except (ValueError, UnreadableFile) as error:
                     self.problems.append(f"{path}: {error}")
-            ranked += self._unsettled(track, group)
-        news.to_compare = [(case, first) for _, first, case in sorted(ranked, key=lambda one: one[:2])]
+            for has_disagreed, seen in self._unsettled(track, group):
+                (news.disagreed if has_disagreed else news.uncompared).append(seen)
         return news
 
     def _unread(self, folder: Path) -> Iterator[Path]:
@@ -62,8 +64,8 @@ class Reader:
                 self._read.add(stamp)
                 yield path
 
-    def _unsettled(self, track: Track, group: Group) -> Iterator[tuple[bool, Sighting, Case]]:
-        """Each with True if no other target has been seen to disagree on it."""
+    def _unsettled(self, track: Track, group: Group) -> Iterator[tuple[bool, Seen]]:
+        """Each with True if another target has been seen to disagree on it."""
         transport = track.target.variant.transport
         others = [
             one for one in group.tracks if one is not track and one.target.variant.transport is transport
@@ -78,7 +80,10 @@ class Reader:
                 verdicts[entry.input] += [entry.agrees] * (entry.peer == track.lane.name)
         for path in self._unread(track.lane.corpus):
             if (said := verdicts[path.name]).count(True) < len(others) or not all(said):
-                yield all(said), firsts.get(path.name, Sighting((0.0,), Engine.STATE)), _case(track, path)
+                yield (
+                    not all(said),
+                    (_case(track, path), firsts.get(path.name, Sighting((0.0,), Engine.STATE))),
+                )
 
 
 def _case(track: Track, path: Path) -> Case:

@@ -3,6 +3,7 @@
 import json
 import mmap
 import os
+import traceback
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ from mcp_skew.triage.shrink import size
 _HISTORY = 50
 # A process replaces a cause's example at most this often, when a better one comes.
 _EXAMPLES = 3
-_COUNTS_SECONDS = 0.25
+_COUNTS_SECONDS = 0.2
 
 
 class Log(ABC):
@@ -34,6 +35,10 @@ class Log(ABC):
     def begin(self, data: bytes) -> bool:
         """Whether to play an input."""
         return True
+
+    def note_error(self, error: Exception, data: bytes) -> None:
+        """Of the harness itself, while it made, played or judged an input."""
+        raise error
 
     @abstractmethod
     def note(self, played: CaseResult, engine: Engine, ground: Ground) -> None: ...
@@ -56,6 +61,7 @@ class FuzzLog(Log):
         }
         self._explained: set[Cause] = set()
         self._sites: set[str] = set()
+        self._errors: dict[str, str] = {}
         self._exercised: dict[str, set[str]] = defaultdict(set)
         """The rules, by revision."""
         self._skips = Counter[tuple[str, str]]()
@@ -79,19 +85,26 @@ class FuzzLog(Log):
         return True
 
     def note(self, played: CaseResult, engine: Engine, ground: Ground) -> None:
-        judgement = played.judgement
-        self._executions[engine] += 1
-        self._exercised[played.view.revision] |= judgement.exercised
-        if judgement.skips:
-            self._skips.update(judgement.skips)
         for text in ground.take_raised():
             if (place := crash_site(text) or "unknown") not in self._sites:
                 self._sites.add(place)
                 text = self._hiding.text(text)
                 self._lane.write_background(place, last_exception(text), text, played.case)
+        judgement = played.judgement
+        self._executions[engine] += 1
+        self._exercised[played.view.revision] |= judgement.exercised
+        if judgement.skips:
+            self._skips.update(judgement.skips)
         for failure in judgement.failures:
             self._note_failure(failure, played, engine, ground)
         if monotonic() > self._next_write:
+            self.write_counts()
+
+    def note_error(self, error: Exception, data: bytes) -> None:
+        """The lane goes on, as the next input is unlikely to do the same, and the job names it at its end."""
+        text = self._hiding.text("".join(traceback.format_exception(error)))
+        if (place := crash_site(text) or "unknown") not in self._errors:
+            self._errors[place] = f"{last_exception(text)} (see {self._lane.write_error(place, text, data)})"
             self.write_counts()
 
     def _note_failure(self, failure: Failure, played: CaseResult, engine: Engine, ground: Ground) -> None:
@@ -115,6 +128,7 @@ class FuzzLog(Log):
         self._next_write = monotonic() + _COUNTS_SECONDS
         counts = {
             "executions": self._executions,
+            "errors": list(self._errors.values()),
             "cpu_seconds": process_time() - self._began,
             "exercised": [(revision, sorted(rules)) for revision, rules in self._exercised.items()],
             "skips": [(*key, times) for key, times in self._skips.items()],

@@ -111,6 +111,7 @@ class Fuzzer(_Child):
         for revision, rules in written["exercised"]:
             news.note_exercised(Scope(variant.role, variant.transport, revision), set(rules))
         self.track.counts.add(news)
+        self.track.errors.update(written["errors"])
         self.track.executions += executions - self._executions
         self._executions, self._skips, self._cpu_seconds = executions, skips, written["cpu_seconds"]
 

@@ -3,72 +3,94 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
+from hypothesis_mcp.case import Case
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.finding import Finding
-from mcp_skew.runner.scheduled import scheduled_runner
+from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.scheduled import ScheduledRunner, scheduled_runner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.store.fuzz_state import Lead
 from mcp_skew.targets import TargetError
 from mcp_skew.triage import races, timing
 
 
-async def settle(worker: Worker, job: tuple[ProbedTarget, Sequence[Lead]]) -> list[tuple[Lead, bool]]:
-    """Each lead with the case that shows it best, and with True if it is a race.
+class Settled(NamedTuple):
+    lead: Lead
+    """With the case that shows it best on the wire."""
+    is_race: bool = False
+    exact: Case | None = None
+    """For a race, a case that shows it every time under its schedule."""
 
-    The case has a schedule only if no timing on the wire would do. A lead that shows nowhere again is left out.
-    """
-    target, leads = job
-    runner, settled, racy = worker.runner(target), list[tuple[Lead, bool]](), list[tuple[Lead, bool]]()
+
+async def settle(worker: Worker, job: tuple[ProbedTarget, Sequence[Lead]]) -> list[Settled]:
+    """A lead that shows again neither on the wire nor in process is left out."""
+    runner, settled, racy = worker.runner(job[0]), dict[int, Settled](), dict[int, Lead]()
 
     async def work() -> None:
-        for lead in leads:
+        for index, lead in enumerate(job[1]):
             plain = replace(lead.case, schedule=b"")
             rate = await timing.rate_on_the_wire(runner, plain, lead.failure.cause)
-            if rate.shown == rate.tries:
-                settled.append((lead._replace(case=plain), False))
-            else:
-                racy.append((lead, rate.shown > 0))
-        with suppress(TargetError):
-            await in_process()
-        settled.extend(
-            (lead._replace(case=replace(lead.case, schedule=b"")), True) for lead, shown in racy if shown
-        )
+            if rate.shown:
+                settled[index] = Settled(lead._replace(case=plain), is_race=rate.is_mixed)
+            if rate.shown < rate.tries:
+                racy[index] = lead
+        if racy:
+            async with scheduled_runner(runner.target) as scheduled:
+                for index, lead in racy.items():
+                    if better := await _from_process(runner, scheduled, lead, settled.get(index)):
+                        settled[index] = better
 
-    async def in_process() -> None:
-        if not racy:
-            return
-        async with scheduled_runner(runner.target) as scheduled:
-            for lead, shown in list(racy):
-                if small := await timing.shrunk_in_process(scheduled, lead.case, lead.failure.cause):
-                    timed, rate = await timing.best_timing(runner, small, lead.failure.cause)
-                    if rate.shown or not shown:
-                        racy.remove((lead, shown))
-                        settled.append((lead._replace(case=timed if rate.shown else small), True))
-
-    await worker.until_stopped(work)
-    return settled
+    with suppress(TargetError):
+        await worker.until_stopped(work)
+    return list(settled.values())
 
 
-async def pin(worker: Worker, job: tuple[ProbedTarget, Sequence[Finding]]) -> list[Finding]:
-    """The findings, each with its rate on the wire, and with a schedule if that rate is less than always."""
-    target, findings = job[0], list(job[1])
-    runner = worker.runner(target)
+async def _from_process(
+    runner: CaseRunner, scheduled: ScheduledRunner, lead: Lead, known: Settled | None
+) -> Settled | None:
+    """`known` is set if the lead's own case has shown it on the wire."""
+    if (exact := await timing.shrunk_in_process(scheduled, lead.case, lead.failure.cause)) is None:
+        return None
+    timed, rate = await timing.best_timing(runner, exact, lead.failure.cause)
+    return Settled(known.lead if known and not rate.shown else lead._replace(case=timed), True, exact)
+
+
+async def pin(
+    worker: Worker, job: tuple[ProbedTarget, Sequence[tuple[Finding, Case | None]]]
+) -> list[Finding]:
+    """The findings, each with its rate on the wire, and with a schedule if that rate is less than always.
+
+    Each comes with a case that is known to show it under a schedule, if there is one.
+    """
+    runner, findings = worker.runner(job[0]), [finding for finding, _ in job[1]]
 
     async def work() -> None:
         for index, finding in enumerate(findings):
-            if not finding.rates:
-                rate = (await races.measure(runner, finding, races.TRIES[1])).rate
-                findings[index] = replace(
-                    finding, rates={target.variant.target: rate} if rate.shown < rate.tries else {}
-                )
+            findings[index] = finding if finding.rates else await _measured(runner, finding)
         if racy := [index for index, finding in enumerate(findings) if finding.rates]:
             async with scheduled_runner(runner.target) as scheduled:
                 for index in racy:
-                    finding = findings[index]
-                    exact = await timing.with_schedule(scheduled, finding.case, finding.failure.cause)
-                    findings[index] = replace(finding, case=exact or replace(finding.case, schedule=b""))
+                    findings[index] = await _scheduled(runner, scheduled, findings[index], job[1][index][1])
 
     with suppress(TargetError):
         await worker.until_stopped(work)
     return findings
+
+
+async def _measured(runner: CaseRunner, finding: Finding) -> Finding:
+    rate = (await races.measure(runner, finding, races.TRIES[1])).rate
+    return replace(finding, rates={runner.target.variant.target: rate} if rate.shown < rate.tries else {})
+
+
+async def _scheduled(
+    runner: CaseRunner, scheduled: ScheduledRunner, finding: Finding, exact: Case | None
+) -> Finding:
+    """A confirmed finding keeps its steps, as those are what was proved."""
+    case = replace(finding.case, schedule=exact.schedule if exact else b"")
+    if found := await timing.with_schedule(scheduled, case, finding.failure.cause):
+        return replace(finding, case=found)
+    if exact is None or finding.standing != "flaky":
+        return finding
+    return await _measured(runner, replace(finding, case=replace(exact, mode=case.mode)))

@@ -26,7 +26,7 @@ T = TypeVar("T")
 _MOST_INPUTS = 20_000
 # A parent is the cheapest of this many, as an input that uses up a process costs as much as a hundred others.
 _CONTEST = 2
-_CROSS_ONE_IN = 16
+_CROSS_ONE_IN = 2
 
 
 class RealGround(Ground):

@@ -33,6 +33,8 @@ class Track:
     last_new_edge: float = field(default_factory=monotonic)
     counts: Counts = field(default_factory=Counts)
     """Of the work that no report has yet."""
+    errors: set[str] = field(default_factory=set)
+    """Those of the harness itself, each with its file."""
     false_starts: int = 0
     note: str = ""
     """Why it is not fuzzed in process, though it might have been."""
@@ -51,6 +53,7 @@ class Track:
     def absorb(self, shard: "Track") -> None:
         self.executions += shard.executions
         self.counts.add(shard.counts)
+        self.errors |= shard.errors
         self.note = self.note or shard.note
         if shard.edges > self.edges:
             self.edges, self.last_new_edge = shard.edges, monotonic()

@@ -104,13 +104,15 @@ class ClientPosition:
     def _calls(self) -> Iterator[Move]:
         stage = self._stage
         methods = [one for one in PARAMS if stage.has(one) and one != LISTEN and "tasks/" not in one]
-        requests = [one for one in methods if not is_notification(one)]
-        # An SDK may list the tools of its own accord when a call of one ends.
-        overlapping = [one for one in BASIC if stage.has(one) and one != "tools/list"]
+        requests = [
+            m for m in methods if not (is_notification(m) or any(one.may_send(m) for one in self._running))
+        ]
+        overlapping = [one for one in requests if one in BASIC]
         yield Move(Kind.CALL, "call and reply", lambda c: self._call_and_reply(c, c.pick(requests)))
         if len(self._running) < _MOST_IN_FLIGHT:
             yield Move(Kind.CALL, "call", lambda c: [self._begin(c, c.pick(overlapping))])
-            yield Move(Kind.CALL, "call a tool", lambda c: [self._begin(c, "tools/call")])
+            if "tools/call" in overlapping:
+                yield Move(Kind.CALL, "call a tool", lambda c: [self._begin(c, "tools/call")])
             if stage.has(LISTEN):
                 yield Move(Kind.CONNECT, "listen", self._listen)
         if notifications := [one for one in methods if is_notification(one)]:

@@ -48,7 +48,8 @@ class Driver:
         self.runner, self.wait = runner, wait
         self.sides = sides_of(runner.target, revisions)
 
-    def opening(self, choices: Choices) -> Case:
+    def opening(self, choices: Choices) -> Case | None:
+        """None for a conversation that is not to take place. Its rules then do nothing."""
         # SDKs have most of their code for the latest revision of each era.
         return choices.pick_early(list(self.sides.values())[::-1]).opening(choices)
 
@@ -79,7 +80,8 @@ class Conversation(stateful.RuleBasedStateMachine):
     @stateful.initialize(choices=CHOICES)
     def open(self, choices: bytes) -> None:
         driver = self._driver
-        opening = driver.opening(Choices(choices))
+        if (opening := driver.opening(Choices(choices))) is None:
+            return
         try:
             self._live = driver.wait(lambda: driver.runner.begin_live(opening))
         except DiedStarting as died:

@@ -29,10 +29,6 @@ _MOVES = 10
 _BEGINNINGS, _MOST_STATES = 64, 5_000
 
 
-class _TimeIsUp(BaseException):
-    """Ends a batch. Hypothesis lets it through, where it would take an Exception for a failure to shrink."""
-
-
 class Steering(Driver):
     def __init__(
         self,
@@ -70,22 +66,19 @@ class Steering(Driver):
             "stateful_step_count": _MOVES,
             "phases": [Phase.generate, Phase.target],
         }
-        try:
-            with searching(**settings) as own:
-                machine = hypothesis.seed(self._random.getrandbits(64))(self._machine)
-                stateful.run_state_machine_as_test(machine, settings=own)
-        except _TimeIsUp:
-            pass
+        with searching(**settings) as own:
+            machine = hypothesis.seed(self._random.getrandbits(64))(self._machine)
+            stateful.run_state_machine_as_test(machine, settings=own)
         for state, name, outcome in self._made:
             self._visits[state] += 1
             self._tries[state, name] += 1
             self._outcomes[state, name, outcome] += 1
         self._made, self._seen_in_batch = [], set()
 
-    def opening(self, choices: Choices) -> Case:
+    def opening(self, choices: Choices) -> Case | None:
         """Two in three conversations go on from a state that has seldom been visited."""
         if monotonic() > self._deadline:
-            raise _TimeIsUp
+            return None
         self._novelty, self._has_news, self._reached = 0.0, False, None
         if self._beginnings and not choices.one_in(3):
             return choices.pick(self._beginnings)
