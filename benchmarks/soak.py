@@ -1,4 +1,4 @@
-"""A long fuzzing job, with the resident memory of its processes each minute. Linux only. Other arguments go to `fuzz`."""
+"""A long fuzzing job, with the resident memory of its processes each minute. Linux only. Other flags go to `fuzz`."""
 
 import argparse
 import json

@@ -148,7 +148,7 @@ class AsgiLink:
                 self._drop(key)
                 self._start(request, key)
             else:
-                yield ResponseHead(key, message["status"], headers)
+                yield ResponseHead(key, int(message["status"]), headers)
             return
         if message.get("body") and request.method != "HEAD":
             yield ResponseData(key, message["body"])

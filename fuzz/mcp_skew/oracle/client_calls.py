@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import JSON, LAST_EVENT, SSE
@@ -154,11 +155,26 @@ class Call:
             return None
         if response.status != 200:
             return DeadEnd.REDIRECT if _is_redirect(response) else DeadEnd.NO_BODY
-        kind = dict(response.headers).get("content-type", "").partition(";")[0].strip().lower()
-        if kind == JSON:
+        if (kind := _media_type(response)) == JSON:
             replies = self.replies(self.requests[-1]) if self.requests else []
             return None if any(map(_looks_answered, replies)) else DeadEnd.NO_REPLY
         return None if kind == SSE else DeadEnd.CONTENT_TYPE
+
+    @property
+    def has_misplaced_message(self) -> bool:
+        """True if a request or notification is a whole HTTP response, or any message is the body of a redirect."""
+        for said, response in pairwise(self.events):
+            if (
+                isinstance(said, model.Message)
+                and said.sender is Role.SERVER
+                and isinstance(response, model.HttpResponse)
+            ):
+                is_stream = response.status == 200 and _media_type(response) == SSE
+                if (get(said.message, "method") is not ABSENT and not is_stream) or (
+                    said.data and 200 < response.status < 400
+                ):
+                    return True
+        return False
 
     @property
     def circumstances(self) -> frozenset[str]:
@@ -199,6 +215,10 @@ class Call:
         token = get(message, "params", "progressToken")
         is_progress = token is not ABSENT and same(token, get(request, "params", "_meta", "progressToken"))
         return is_progress or same(get(message, "params", "_meta", SUBSCRIPTION_KEY), request["id"])
+
+
+def _media_type(response: model.HttpResponse) -> str:
+    return dict(response.headers).get("content-type", "").partition(";")[0].strip().lower()
 
 
 def _is_redirect(response: model.HttpResponse | None) -> bool:

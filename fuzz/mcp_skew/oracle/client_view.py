@@ -9,7 +9,7 @@ from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, same, walk
 from hypothesis_mcp.spec.later_members import later_members
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.revisions import LEGACY, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
 from hypothesis_mcp.spec.shapes import Schema, properties
 from mcp_skew.model import trace as model
@@ -86,9 +86,16 @@ class ClientView:
 
     def _defects_of(self, call: Call) -> set[str]:
         found: set[str] = {defect for message in call.received if (defect := self._defect(message, call))}
+        found |= {ServerDefect.REUSED_ID} if self._reuses_an_id(call) else set()
+        found |= {ServerDefect.MISPLACED} if call.has_misplaced_message and not call.dead_end else set()
         found |= {call.dead_end} if call.dead_end else set()
         # These traits go into ids, so their spelling is frozen.
         return found | {f"HTTP {status}" for status in call.http_errors if call.op != calls.CONNECT}
+
+    def _reuses_an_id(self, call: Call) -> bool:
+        ids = [one["id"] for other in self.calls for one in other.received if calls.is_request(one)]
+        own = (one["id"] for one in call.received if calls.is_request(one))
+        return any(sum(same(id, other) for other in ids) > 1 for id in own)
 
     def _defect(self, message: Json, call: Call) -> ServerDefect | None:
         if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
@@ -127,6 +134,12 @@ class ClientView:
         else:
             shape = self.result_shape(call)
         return ServerDefect.INVALID_RESULT if self.schema.flaws(shape, result) else None
+
+    def is_plain_params(self, method: str, params: Json) -> bool:
+        """As `is_plain`, for a server's request or notification. An SDK may read it by a later revision's schema."""
+        later = (self._spec[one] for one in LEGACY if one > self.revision)
+        fits = not any(one.has(method, "server") and one.flaws(one.params(method), params) for one in later)
+        return fits and is_plain(self.schema, self.schema.params(method), params)
 
     def is_claimed(self, result: Json) -> bool:
         """True for the type of result that the client's extension adds."""
@@ -237,6 +250,8 @@ def is_plain(schema: RevisionSchema, shape: Schema, value: Json) -> bool:
     for path, one in walk(value):
         key = path[-1] if path else ""
         if key == "lastModified" and not re.fullmatch(_TIMESTAMP, str(one)):
+            return False
+        if key == "_meta" and not isinstance(one, dict):
             return False
         if key in _RESTRICTED or (path[-2:-1] == ("_meta",) and not re.fullmatch("[a-z]+", str(key))):
             return False

@@ -87,6 +87,8 @@ class ServerDefect(Token):
     STRAY_RESPONSE = "a stray response", "a response with an unknown id"
     SECOND_RESPONSE = "a second response", "a second response to one request"
     INVALID_RESULT = "an invalid result", "an invalid result"
+    REUSED_ID = "a reused request id", "two requests with one id"
+    MISPLACED = "a misplaced message", "a message in an HTTP response that cannot carry it"
 
 
 class Topic(StrEnum):

@@ -209,7 +209,10 @@ class ClientPlayer(Player):
         self._flush()
         call.scripted_method, peer = None, call.peer if call.peer and call.peer.open else None
         timeout_ms = call.asked.get("timeout_ms") if isinstance(call.asked, dict) else None
-        timeout_ms = timeout_ms or self.setup.client_timeout_ms
+        # A subscription is meant to stay open, so no timeout ends it.
+        timeout_ms = (
+            None if get(call.asked, "op") == calls.LISTEN else timeout_ms or self.setup.client_timeout_ms
+        )
         stays_open = peer and peer.stream and Spelling.LEFT_OPEN in peer.stream.spellings
         if peer and call.is_owed_reply and timeout_ms is None:
             call.is_owed_reply = False

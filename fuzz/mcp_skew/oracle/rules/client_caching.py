@@ -137,5 +137,6 @@ def correlates_subscriptions(view: ClientView) -> Checks:
             get(one, "value") for one in view.reports("heard") if same(get(one, "call"), call.name)
         ):
             summary = "A subscription gets a notification that was not sent for it"
-            is_own = (get(heard, "method"), get(heard, "uri")) in sent
+            method, uri = get(heard, "method"), get(heard, "uri")
+            is_own = any(method == own and uri in (ABSENT, named) for own, named in sent)
             yield PASS if is_own else Breach(call.op, summary, "only its own", show(heard))

@@ -229,7 +229,7 @@ def _delivery(view: ClientView, call: Call, method: str, params: Json) -> Checks
     # From 2026-07-28 only a subscription may carry a change.
     is_unheard = view.options.get("handlers") == "none" or (is_subscribed and not _is_wanted(call, method))
     may_drop = is_unheard or method in _OPTIONAL or (view.modern and method in _CHANGES and not is_subscribed)
-    if not is_plain(view.schema, shape, params) or (may_drop and not seen):
+    if not view.is_plain_params(method, params) or (may_drop and not seen):
         yield NOT_PLAIN
     elif len(seen) > sent:
         yield Breach(method, "A notification reaches the caller twice", "once", show(seen), "twice")

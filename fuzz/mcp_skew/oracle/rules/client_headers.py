@@ -140,6 +140,7 @@ def relists_tools(view: ClientView) -> Checks:
     for call in view.scripted if "api" not in view.options else ():
         if (
             call.op == "tools/call"
+            and calls.is_response(call.reply)
             and get(call.reply, "error", "code") == -32020
             and call.outcome is not ABSENT
         ):

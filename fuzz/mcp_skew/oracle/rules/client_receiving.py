@@ -42,6 +42,8 @@ def survives(view: ClientView) -> Checks:
         yield Skipped("the session was ended on purpose")
     elif any(hangs(view, call) and (call.dead_end or view.is_respelled(call)) for call in view.calls):
         yield Skipped("the call's HTTP response has a rule of its own")
+    elif view.modern and last.op == calls.CONNECT and hangs(view, last) and not last.received:
+        yield Skipped("the probe got no reply, and a client may give it a timeout of its own")
     elif ended or (last.asked == calls.BARRIER and last.ended_in("error")):
         # If the server sent nothing wrong, its own requests and notifications are the likely cause.
         methods = (get(message, "method") for call in view.scripted for message in call.received)
@@ -287,7 +289,9 @@ def falls_back(view: ClientView) -> Checks:
     for call in _connects(view) if view.profile.legacy and not view.options else ():
         code = get(call.reply, "error", "code")
         bare = call.http_errors == [400] and not call.received
-        if bare or (calls.is_response(call.reply) and type(code) is int and not -32099 <= code <= -32020):
+        if call.hung_up:
+            yield Skipped("the server went away before the client could fall back")
+        elif bare or (calls.is_response(call.reply) and type(code) is int and not -32099 <= code <= -32020):
             summary = "A dual-era client does not fall back on a legacy server's error"
             fell_back = has_initialize(call.sent)
             yield PASS if fell_back else Breach(call.method, summary, "initialize", show(call.outcome))

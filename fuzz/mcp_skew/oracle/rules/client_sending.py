@@ -26,7 +26,7 @@ from mcp_skew.oracle.rules.client_common import PROGRESS_FLOW, is_lawful_call
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
 from mcp_skew.oracle.syntax import META_KEY
-from mcp_skew.oracle.traits import Topic
+from mcp_skew.oracle.traits import ServerDefect, Topic
 
 _RETRIES = "basic/patterns/mrtr#client-requirements-basic-workflow"
 _EXTENSIONS = "basic/versioning#extension-negotiation"
@@ -110,7 +110,12 @@ def _flaw(view: ClientView, message: Json) -> Flawed:
 def _result_flaw(view: ClientView, message: Json) -> Flawed:
     asked = (one for call in view.calls for one in call.received if calls.is_request(one))
     if (request := next((one for one in asked if same(one["id"], get(message, "id"))), None)) is None:
-        return ClientFlaw.UNASKED, ""
+        # A lenient parser may find a request in what is no lone message.
+        return (
+            None
+            if view.defects & {ServerDefect.NOT_A_MESSAGE, ServerDefect.BATCH}
+            else (ClientFlaw.UNASKED, "")
+        )
     # A request for a task may be answered with one, which has a shape of its own.
     if view.defects or get(request, "params", "task") is not ABSENT:
         return None

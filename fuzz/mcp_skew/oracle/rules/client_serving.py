@@ -33,6 +33,8 @@ class _Asked(NamedTuple):
     answers: list[Json]
     """Each as a response."""
     is_cancelled: bool = False
+    may_be_told_otherwise: bool = False
+    """True if a later call, which tells the callback something else, began before the answer went out."""
 
     @property
     def has_tools(self) -> bool:
@@ -60,7 +62,10 @@ def _asked(view: ClientView) -> Iterator[_Asked]:
         for request in filter(calls.is_request, call.received) if not view.modern else ():
             is_cancelled = any(same(id, request["id"]) for id in cancelled)
             params = request.get("params", {})
-            yield _Asked(call, request["method"], params, view.answers(request), is_cancelled)
+            answers, method = view.answers(request), request["method"]
+            yield _Asked(
+                call, method, params, answers, is_cancelled, _is_overtaken(view, call, method, answers)
+            )
         for request, retry in pairwise([*call.requests, ABSENT]) if view.modern else ():
             inputs = get(call.replies(request), 0, "result", "inputRequests")
             is_asking = get(call.replies(request), 0, "result", "resultType") == "input_required"
@@ -68,6 +73,17 @@ def _asked(view: ClientView) -> Iterator[_Asked]:
                 result = get(retry, "params", "inputResponses", key)
                 answers = [] if result is ABSENT else [{"result": result}]
                 yield _Asked(call, one["method"], one.get("params", {}), answers)
+
+
+def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]) -> bool:
+    later = view.calls[view.calls.index(call) :]
+    last = max(
+        (at for at, one in enumerate(later) if any(sent is own for sent in one.sent for own in answers)),
+        default=len(later),
+    )
+    return any(
+        get(one.asked, "answers", method) != get(call.asked, "answers", method) for one in later[: last + 1]
+    )
 
 
 def _seen(view: ClientView, method: str) -> list[Json]:
@@ -93,15 +109,18 @@ def answers_requests(view: ClientView) -> Checks:
     if view.trace.ended or view.calls[-1].ended_in("error") or not view.joined:
         yield Skipped("the session was not open throughout")
         return
-    ids = [show(one["id"]) for call in view.scripted for one in call.received if calls.is_request(one)]
     requests = (one for call in view.scripted for one in call.received if calls.is_request(one))
     for request, asked in zip(requests, _asked(view), strict=True):
         method, answers = asked.method, asked.answers
-        if not is_plain(view.schema, view.schema.params(method), request) or method not in METHODS:
+        if not (
+            method in METHODS
+            and is_plain(view.schema, {}, request)
+            and view.is_plain_params(method, asked.params)
+        ):
             yield NOT_PLAIN
             continue
-        if asked.is_cancelled or "hold" in asked.told or ids.count(show(request["id"])) > 1:
-            yield Skipped("the request was cancelled, its answer held, or its id used twice")
+        if asked.is_cancelled or "hold" in asked.told or asked.may_be_told_otherwise:
+            yield Skipped("the request was cancelled, or its callback may have been told to hold or fail")
             continue
         is_due = _declares(view, METHODS[method].capability) and _REFUSABLE.isdisjoint(asked.params)
         observed = show(answers if len(answers) > 1 else answers[0]) if answers else Absence.NO_REPLY
@@ -162,6 +181,9 @@ def sends_answers(view: ClientView) -> Checks:
         method, told, shape = asked.method, asked.told, view.schema.result(asked.method)
         if len(asked.answers) != 1 or asked.is_cancelled or not _seen(view, method):
             continue
+        if asked.may_be_told_otherwise:
+            yield Skipped("a later call may have told the callback something else")
+            continue
         answer, summary = asked.answers[0], "A callback's {} does not go out as it was given"
         if "raise" in told or "error" in told:
             if "error" not in answer:
@@ -195,7 +217,11 @@ def _changed_error(told: Json, sent: Json) -> str | None:
 def drops_cancelled(view: ClientView) -> Checks:
     """A request that the server cancels while its callback is still running gets no response."""
     held = [get(one, "value") for one in view.reports("held")]
-    for asked in (one for one in _asked(view) if one.is_cancelled and "hold" in one.told):
+    for asked in (
+        one
+        for one in _asked(view)
+        if one.is_cancelled and "hold" in one.told and not one.may_be_told_otherwise
+    ):
         if asked.answers and (not held or "time" in held):
             yield Skipped("the callback may have finished before the cancellation was read")
         else:

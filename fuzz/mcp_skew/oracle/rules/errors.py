@@ -23,6 +23,7 @@ from mcp_skew.oracle.rules.common import (
     OPTIONAL,
     REJECTABLE,
     REVISION_KNOWN,
+    TWIN_ID,
     has_right_headers,
     lacks_required_meta,
     listed,
@@ -56,6 +57,8 @@ def excuse(view: ServerView, exchange: Exchange) -> Skipped | None:
         return _SEVERAL_DEFECTS
     if exchange.batched or exchange.cancelled_at:
         return Skipped("the request was batched or cancelled")
+    if view.has_twin(exchange):
+        return TWIN_ID
     if exchange.status in _UNRELATED_STATUSES or (exchange.refused and view.has_header_override):
         return Skipped("the HTTP error may have another cause")
     if exchange.may_be_rejected and "error" in exchange.reply:

@@ -36,6 +36,8 @@ class _Resumption(NamedTuple):
     before: list[Json]
     after: list[Json]
     """What the origin carried up to the event that was named, and after it."""
+    due: int
+    """How many of the latter had come before the client resumed. A later one has been delivered, and once is enough."""
 
 
 def _messages(http: HttpExchange) -> list[tuple[str | None, Json]]:
@@ -59,7 +61,9 @@ def _resumptions(view: ServerView) -> Iterator[_Resumption]:
             ((origin, at),) = named
             count = sum(event.has_data for event in origin.events[:at])
             carried = [message for _, message in _messages(origin)]
-            yield _Resumption(stream, origin, carried[:count], carried[count:])
+            earlier = {id(event) for event in view.trace.events[: stream.at]}
+            due = sum(id(payload) in earlier for payload in origin.payloads[count:])
+            yield _Resumption(stream, origin, carried[:count], carried[count:], due)
 
 
 def _count(message: Json, among: Sequence[Json]) -> int:
@@ -130,7 +134,7 @@ def _breach(how: Replay, expected: str, observed: str) -> Breach:
 
 
 def _inexact(view: ServerView, resumption: _Resumption) -> Breach | None:
-    stream, origin, before, after = resumption
+    stream, origin, before, after, due = resumption
     if stream.status and not stream.is_sse:
         return _breach(Replay.REFUSED, "an event stream", f"HTTP {stream.status}") if after else None
     carried = _messages(stream)
@@ -142,11 +146,11 @@ def _inexact(view: ServerView, resumption: _Resumption) -> Breach | None:
         if (id and (id in passed or ids.count(id) > 1)) or (is_surplus and _count(message, before + after)):
             return _breach(Replay.REPEATED, "only what followed the event, each once", show(message))
     if all(map(same, got, after)):
-        is_short = len(got) < len(after) and _was_waited_for(view, stream)
+        is_short = len(got) < due and _was_waited_for(view, stream)
         return _breach(Replay.LOST, show(after[len(got)]), Absence.NO_REPLY) if is_short else None
-    if lost := [message for message in after if _count(message, got) < _count(message, after)]:
+    if lost := [message for message in after[:due] if _count(message, got) < _count(message, after[:due])]:
         return _breach(Replay.LOST, show(lost[0]), show(got))
-    return _breach(Replay.REORDERED, show(after), show(got))
+    return None if all(map(same, got, after[:due])) else _breach(Replay.REORDERED, show(after), show(got))
 
 
 def _no_response(view: ServerView, last: _Resumption, resumptions: Sequence[_Resumption]) -> Breach | None:

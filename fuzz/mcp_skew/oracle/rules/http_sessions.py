@@ -49,6 +49,11 @@ def _tokens(session: ServerView, token: Json) -> list[Exchange]:
 
 def _is_others_response(reply: Json, own: ServerView, other: ServerView) -> bool:
     mine, theirs = _requests(own, get(reply, "id")), _requests(other, get(reply, "id"))
+    if any(
+        x.kind == "invalid" and (x.input.message is ABSENT or same(x.id, get(reply, "id")))
+        for x in own.exchanges
+    ):
+        return False  # It may be the answer to that input of its own.
     if not (mine and theirs):
         return bool(theirs)
     # With one id on both sides, only the content tells. Two methods never have the same result, unless it is empty.
@@ -63,8 +68,10 @@ def _is_others_response(reply: Json, own: ServerView, other: ServerView) -> bool
     return (
         any(is_call)
         and ("content" in result) == is_call[1]
-        and mine[0].is_final
+        and result.get("resultType", "complete") == "complete"
+        # The result of a task is a call's.
         and mine[0].param("task") is ABSENT
+        and mine[0].method != "tasks/result"
     )
 
 

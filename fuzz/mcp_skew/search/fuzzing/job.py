@@ -1,12 +1,15 @@
 """A fuzzing job: lanes explore for a while, a checkpoint proves what they have seen, and so on until time is up."""
 
 import os
+import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from time import monotonic
 
+from mcp_skew.execution.dask import ClusterError
+from mcp_skew.execution.process import WorkerDied
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import CHOOSABLE, Engine, Sighting
 from mcp_skew.model.finding import Finding
@@ -17,7 +20,7 @@ from mcp_skew.model.variant import ALL_MODES, Role
 from mcp_skew.search.access import with_access
 from mcp_skew.search.combined import combined
 from mcp_skew.search.fuzzing.checkpoint import Checkpoint
-from mcp_skew.search.fuzzing.leads import Reader
+from mcp_skew.search.fuzzing.leads import News, Reader
 from mcp_skew.search.fuzzing.orders import Hiding, NoSecrets
 from mcp_skew.search.fuzzing.shards import spread
 from mcp_skew.search.fuzzing.tracks import Group, Track, add_tracks, start_groups
@@ -69,7 +72,7 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
         for group, own in zip(groups, news, strict=True):
             found = [finding for _, part in parts for finding in part.findings]
             parts.append(
-                (group.plan.mode, Checkpoint(group, found, first_seen, workers).report(own, comparing))
+                (group.plan.mode, _proved(Checkpoint(group, found, first_seen, workers), own, comparing))
             )
         report = _summed_up(parts, plan, groups, tracks)
         problems += _saved(report, state, scope.hiding)
@@ -84,6 +87,19 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
             return with_access(
                 with_missing_modes(replace(report, interrupted=workers.stopped), asked), workers
             )
+
+
+def _proved(checkpoint: Checkpoint, news: News, comparing_seconds: float) -> Report:
+    """A fault of the harness on one group's leads must not cost a long job the findings of the others."""
+    try:
+        return checkpoint.report(news, comparing_seconds)
+    except (ClusterError, WorkerDied):
+        raise
+    except Exception as error:
+        details = "".join(traceback.format_exception(error)).rstrip()
+        return Report(
+            0, (), (), problems=(f"mcp-skew itself failed to prove some leads; please report it:\n{details}",)
+        )
 
 
 def _fuzz_for(
@@ -123,6 +139,8 @@ def _summed_up(
     parts: Sequence[tuple[str, Report]], plan: Plan, groups: Sequence[Group], tracks: Sequence[Track]
 ) -> Report:
     report = combined(parts, plan.seed)
+    failures = dict.fromkeys(problem for _, part in parts for problem in part.problems)
+    report = replace(report, problems=(*report.problems, *failures))
     prepared = {one.variant.target: one.prepared for group in groups for one in group.variants}
 
     def marked(finding: Finding) -> Finding:
