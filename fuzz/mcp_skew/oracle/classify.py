@@ -188,7 +188,9 @@ def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefe
 
     name, uri, arguments = params.get("name"), params.get("uri"), params.get("arguments", {})
     unasked = "inputResponses" in params and ("inputResponses", method) not in context.issued
-    if method in SUBJECTS and (unasked or is_unknown("requestState")):
+    # Before 2026-07-28 the schema leaves `requestState` free, so there it may be no string at all.
+    is_odd = not is_modern(context.schema.revision) and not isinstance(params.get("requestState", ""), str)
+    if method in SUBJECTS and (unasked or is_odd or is_unknown("requestState")):
         yield InputDefect.UNASKED_INPUT
     if method == "tools/call" and isinstance(name, str):
         if name not in catalog.tool_named:

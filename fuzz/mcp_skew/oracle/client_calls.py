@@ -1,5 +1,6 @@
 """Sort the events of a client's trace into the calls that they belong to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -126,7 +127,8 @@ class Call:
         responses = (one for one in self.events if isinstance(one, model.HttpResponse))
         bare = self.http_errors or any(one.status != 200 and one.stream in self.streams for one in responses)
         lines = (one for one in self.events if isinstance(one, model.Message) and one.sender is Role.SERVER)
-        return [one.message for one in lines if one.data or not bare]
+        read = (one for one in lines if not any(one is unread for unread in self._unread))
+        return [one.message for one in read if one.data or not bare]
 
     def replies(self, request: Json) -> list[Json]:
         return [one for one in self.received if same(get(one, "id"), request["id"]) and "method" not in one]
@@ -160,21 +162,31 @@ class Call:
             return None if any(map(_looks_answered, replies)) else DeadEnd.NO_REPLY
         return None if kind == SSE else DeadEnd.CONTENT_TYPE
 
+    def _bodies(self) -> Iterator[tuple[model.Message, model.HttpResponse]]:
+        """Each message of the server's that is a whole HTTP response, and so no event in a stream."""
+        for said, response in pairwise(self.events):
+            is_servers = isinstance(said, model.Message) and said.sender is Role.SERVER and said.data
+            if is_servers and isinstance(response, model.HttpResponse) and not _is_stream(response):
+                assert isinstance(said, model.Message)
+                yield said, response
+
+    @cached_property
+    def _unread(self) -> list[model.Message]:
+        """The messages that a client has no reason to read: the body of a redirect, or of a GET that is no stream."""
+        gets = {one.stream for one in self.http("GET")}
+        return [
+            said
+            for said, response in self._bodies()
+            if _is_redirect(response) or (response.stream in gets and response.status < 400)
+        ]
+
     @property
     def has_misplaced_message(self) -> bool:
-        """True if a request or notification is a whole HTTP response, or any message is the body of a redirect."""
-        for said, response in pairwise(self.events):
-            if (
-                isinstance(said, model.Message)
-                and said.sender is Role.SERVER
-                and isinstance(response, model.HttpResponse)
-            ):
-                is_stream = response.status == 200 and _media_type(response) == SSE
-                if (get(said.message, "method") is not ABSENT and not is_stream) or (
-                    said.data and 200 < response.status < 400
-                ):
-                    return True
-        return False
+        """True if a message is in a response that cannot carry it. A request or a notification needs a stream."""
+        return bool(self._unread) or any(
+            get(said.message, "method") is not ABSENT or 200 < response.status < 400
+            for said, response in self._bodies()
+        )
 
     @property
     def circumstances(self) -> frozenset[str]:
@@ -219,6 +231,10 @@ class Call:
 
 def _media_type(response: model.HttpResponse) -> str:
     return dict(response.headers).get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _is_stream(response: model.HttpResponse) -> bool:
+    return response.status == 200 and _media_type(response) == SSE
 
 
 def _is_redirect(response: model.HttpResponse | None) -> bool:

@@ -97,6 +97,8 @@ class ScriptedServer:
         message = calls.plain_reply(request, self.revision) if known else refusal
         self._record(Message(Role.SERVER, data := encode(message), message))
         status = 400 if method == "server/discover" and not known else 200
+        if isinstance(self.port, HttpPort) and peer.head and peer.head.method == "GET" and not peer.stream:
+            self.port.begin_stream(peer)
         self.port.answer(peer, data, Delivery(status=status))
 
     def _wants_stream(self, peer: Peer) -> None:

@@ -49,6 +49,8 @@ def sends_arguments(view: ClientView) -> Checks:
             path = next(_changed_arguments(view, call.op, given, get(sent, "params")), None)
             summary = "The caller's {} does not go out as it was given"
             yield altered(call.op, summary, path[:1], given, get(sent, "params")) if path else PASS
+        elif any(one.hung_up for one in view.calls[: view.calls.index(call)]):
+            yield Skipped("the server went away, so what the client sent may not have reached it")
         elif is_notification(call.op) and call.ended_in("result") and not view.trace.ended:
             yield Breach(call.op, f"The caller's {call.op} is not sent", call.op, "nothing", call.op)
 

@@ -106,7 +106,12 @@ def _declares(view: ClientView, capability: str | None) -> bool:
 @about(Topic.SERVER_REQUEST, requires=(VALID_SCRIPT,))
 def answers_requests(view: ClientView) -> Checks:
     """A valid request gets one response with its id: a result, for ping or a plain use of a declared feature."""
-    if view.trace.ended or view.calls[-1].ended_in("error") or not view.joined:
+    if (
+        view.trace.ended
+        or view.calls[-1].ended_in("error")
+        or not view.joined
+        or Topic.HUNG_UP in view.topics
+    ):
         yield Skipped("the session was not open throughout")
         return
     requests = (one for call in view.scripted for one in call.received if calls.is_request(one))

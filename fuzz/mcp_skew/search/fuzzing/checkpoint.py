@@ -9,9 +9,11 @@ from time import monotonic
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import Sighting
-from mcp_skew.model.finding import Finding
+from mcp_skew.model.finding import Failure, Finding
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.report import Counts, Report
+from mcp_skew.oracle.registry import Absence
+from mcp_skew.protocol.player import UNRESPONSIVE
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.campaign import conclude
@@ -25,6 +27,12 @@ from mcp_skew.triage.suspects import Example, Suspect
 
 # A lead's input has not been read by this process, so it ranks after every example that has.
 _UNKNOWN_DEFECTS = ("unknown",) * 9
+
+
+def _is_death(failure: Failure) -> bool:
+    """As opposed to a hang, which may be the doing of virtual time or of a busy machine."""
+    is_hang = failure.observed == Absence.NO_REPLY or str(UNRESPONSIVE) in failure.observed
+    return failure.cause.verdict is Verdict.CRASH and not is_hang
 
 
 class Checkpoint:
@@ -42,11 +50,7 @@ class Checkpoint:
         leads = list(self._settled(news.leads))
         for track, lead in leads:
             # Only a death is certain before a real process has shown it, or what a schedule repeats.
-            is_death = (
-                lead.failure.cause.verdict is Verdict.CRASH
-                and "stopped answering" not in lead.failure.observed
-            )
-            is_sure = is_death or lead.failure.cause in self._racy
+            is_sure = _is_death(lead.failure) or lead.failure.cause in self._racy
             example = Example(lead.failure, lead.case, wait_cut_short=not is_sure, defects=_UNKNOWN_DEFECTS)
             result.suspects.add(track.target.name, Suspect.of(example))
         workers.progress.begin("Replaying")
