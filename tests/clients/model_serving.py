@@ -64,6 +64,7 @@ class Serving:
         if self.fault == "finishes_regardless":
             self.host.report("held", value="time")
             return True
-        await self.host.until(lambda: is_cancelled() or self.told is not answers)
-        self.host.report("held", value="cancelled" if is_cancelled() else "next call")
+        await self.host.until(lambda: is_cancelled() or self.told is not answers, 0.25)
+        ended_by = "next call" if self.told is not answers else "time"
+        self.host.report("held", value="cancelled" if is_cancelled() else ended_by)
         return not is_cancelled()

@@ -223,7 +223,7 @@ class Call:
             return False
         message, request = event.message, self.requests[0]
         if get(message, "method") is ABSENT:
-            return same(get(message, "id"), request["id"])
+            return any(same(get(message, "id"), one["id"]) for one in self.requests)
         token = get(message, "params", "progressToken")
         is_progress = token is not ABSENT and same(token, get(request, "params", "_meta", "progressToken"))
         return is_progress or same(get(message, "params", "_meta", SUBSCRIPTION_KEY), request["id"])

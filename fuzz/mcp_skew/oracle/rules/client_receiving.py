@@ -153,7 +153,8 @@ def _is_disturbed(view: ClientView, call: Call) -> bool:
     is_closed = call.name is not ABSENT and view.calls[-1].op == calls.CLOSE
     # Another call's bad luck may take the whole session with it.
     is_shaken = call.name is not ABSENT and (view.defects or Topic.HUNG_UP in view.topics)
-    if may_time_out or is_closed or is_shaken or call.outcome is ABSENT:
+    has_failed_page = any("error" in reply for later in call.requests[1:] for reply in call.replies(later))
+    if may_time_out or is_closed or is_shaken or has_failed_page or call.outcome is ABSENT:
         return True
     return not all(map(is_harmless, call.received))
 
