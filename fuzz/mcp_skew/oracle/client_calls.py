@@ -184,7 +184,7 @@ class Call:
     def has_misplaced_message(self) -> bool:
         """True if a message is in a response that cannot carry it. A request or a notification needs a stream."""
         return bool(self._unread) or any(
-            get(said.message, "method") is not ABSENT or 200 < response.status < 400
+            response.status < 400 and (get(said.message, "method") is not ABSENT or response.status != 200)
             for said, response in self._bodies()
         )
 

@@ -196,9 +196,9 @@ class ClientView:
         return found
 
     def listed(self, call: Call) -> Json:
-        """The tool that a call names, as the server last listed it before."""
+        """The tool that a call names, as it was in the last listing that the client accepted."""
         name = get(call.asked, "params", "name") if call.op == "tools/call" else ABSENT
-        earlier = self.calls[: self.calls.index(call)]
+        earlier = (one for one in self.calls[: self.calls.index(call)] if not one.ended_in("error"))
         tools = [tool for one in earlier for tool in items(one.reply, "result", "tools")]
         return next((tool for tool in reversed(tools) if get(tool, "name") == name), ABSENT)
 
@@ -211,7 +211,10 @@ class ClientView:
         session = self.joined.session if self.joined else None
         is_open, found = self.joined is not None, []
         # A handshake within the case counts only if it went as the standard one does.
-        agreed = bool(self.calls) and get(self.calls[0].reply, "result", "protocolVersion") == self.revision
+        agreed = any(
+            get(first.reply, "result", "protocolVersion") == self.revision and not first.ended_in("error")
+            for first in self.calls[:1]
+        )
         openings = {stream for stream, body in bodies.items() if get(body, "method") == "initialize"}
         # A request that comes before the reply to `initialize` may be answered before that is read.
         early = [one["id"] for one in self.calls[0].before_reply if calls.is_request(one)] if agreed else []

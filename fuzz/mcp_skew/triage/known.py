@@ -19,7 +19,9 @@ def is_in_corpus(
     So a fault that has come back is news, and so is one in another SDK or in a user's own code.
     """
     cause = finding.failure.cause
-    ids = {*finding.ids, *(replace(cause, transport=transport).id for transport in Transport)}
+    # As in `Cause.explains`, a case that needs only one of the input's traits has the same cause.
+    alike = (cause, *(replace(cause, traits=frozenset([trait])) for trait in cause.traits))
+    ids = {*finding.ids, *(replace(one, transport=transport).id for one in alike for transport in Transport)}
     cases = [one for one in corpus if not ids.isdisjoint((one.id, *one.aliases))]
 
     def is_expected(target: PreparedTarget) -> bool:

@@ -89,8 +89,8 @@ def _explore(order: Order, runner: CaseRunner, portal: BlockingPortal) -> None:
         log.write_counts()
 
 
-class _Stopped(BaseException):
-    """The job has ended this lane's turn."""
+class _Stopped(KeyboardInterrupt):
+    """The job has ended this lane's turn. Hypothesis lets only this kind through untouched."""
 
 
 def _stop(number: int, frame: object) -> None:
