@@ -46,8 +46,8 @@ class Call:
     method: str
     beside: list["Call"] = field(default_factory=list)
     """The calls that were still waiting for their replies when it began."""
-    may_meet_own_request: bool = False
-    """True if the client may send a request like this call's of its own accord, or for an earlier call."""
+    is_confusable: bool = False
+    """True if a call that was still running when it began has its name, or may yet send a request like its own."""
     events: list[model.Event] = field(default_factory=list)
     sent: list[Json] = field(default_factory=list)
     """The client's messages. One that is sent again after a redirect counts once."""
@@ -259,7 +259,7 @@ def calls_of(trace: model.Trace) -> list[Call]:
             op = str(event.call["op"])
             waiting = [call for call in running if not any(map(_is_reply, call.events))]
             found.append(Call(event.call, op, calls.wire_method(op, trace.setup.revision), waiting))
-            found[-1].may_meet_own_request = any(call.may_send(op) for call in running)
+            found[-1].is_confusable = any(one.may_send(op) or one.name == found[-1].name for one in running)
             if found[-1].name is not ABSENT:
                 named[found[-1].name] = found[-1]
         elif found:

@@ -51,7 +51,7 @@ class ClientView:
         self.schema = spec[self.revision]
         self.joined = next((one for one in trace.events if isinstance(one, model.ClientConnected)), None)
         self.calls = calls_of(trace)
-        self.replies_ambiguous = any(call.may_meet_own_request for call in self.calls)
+        self.replies_ambiguous = any(call.is_confusable for call in self.calls)
         """True if there is no telling which call a request, and so its reply, is for."""
         told = self.joined.options if self.joined else get(self.calls and self.calls[0].asked, "options")
         self.options: dict[str, Json] = told if isinstance(told, dict) else {}
@@ -143,7 +143,11 @@ class ClientView:
 
     def is_claimed(self, result: Json) -> bool:
         """True for the type of result that the client's extension adds."""
-        return "extension" in self.options and get(result, "resultType") == calls.ECHO_RESULT_TYPE
+        return (
+            self.modern
+            and "extension" in self.options
+            and get(result, "resultType") == calls.ECHO_RESULT_TYPE
+        )
 
     def result_shape(self, call: Call) -> Schema:
         if get(call.requests, 0, "params", "task") is not ABSENT:

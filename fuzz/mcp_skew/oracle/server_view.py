@@ -92,7 +92,9 @@ class ServerView(PairedTrace):
         return any(same(id, other) for id in ids if not same(id, exchange.id) for other in others)
 
     def _may_be_swapped(self, exchange: Exchange) -> bool:
-        """True for requests such as 7 and "7" whose replies came under one id."""
+        """True for requests such as 7 and "7" whose replies came under one id, or if it got another's reply."""
+        if exchange in self.crossed:
+            return True
         changed = (x for x in self.exchanges if x.replies and not same(x.id, get(x.reply, "id")))
         return self.has_twin(exchange) and any(str(x.id) == str(exchange.id) for x in changed)
 

@@ -162,11 +162,14 @@ def drops_bad_tools(view: ClientView) -> Checks:
     """A tool is left out of the caller's list if an `x-mcp-header` is malformed, misplaced, repeated or on a number."""
     for call in (call for call in view.scripted if call.op == "tools/list" and call.ended_in("result")):
         names = [get(one, "name") for one in items(call.outcome, "value", "tools")]
-        for tool in items(call.reply, "result", "tools"):
+        tools = items(call.reply, "result", "tools")
+        for tool in tools:
+            # Another tool of its name may be the one that was kept.
+            name, sound = (
+                get(tool, "name"),
+                (one for one in tools if not any(mark_flaws(get(one, "inputSchema")))),
+            )
             for flaw in islice(mark_flaws(get(tool, "inputSchema")), 1):
+                is_kept = names.count(name) > sum(get(one, "name") == name for one in sound)
                 summary = f"The client lists a tool with an x-mcp-header {flaw.label}"
-                yield (
-                    Breach(call.op, summary, "no tool", show(names), flaw)
-                    if get(tool, "name") in names
-                    else PASS
-                )
+                yield Breach(call.op, summary, "no tool", show(names), flaw) if is_kept else PASS

@@ -105,7 +105,8 @@ def check_rejection(view: ServerView, exchange: Exchange, what: str, *, may_exis
 def invalid_input_code(view: ServerView) -> Checks:
     """Bytes that are not JSON get -32700, and JSON that is not a request gets -32600."""
     for exchange in having(view, InputDefect.NOT_JSON):
-        if b'"method"' in exchange.data and exchange.reply.get("id") is not None:
+        # In UTF-16 or UTF-32 there are zero bytes between the letters.
+        if b'"method"' in exchange.data.replace(b"\0", b"") and exchange.reply.get("id") is not None:
             yield _READ_LENIENTLY
         else:
             yield from check_rejection(view, exchange, "Input that is not JSON")

@@ -83,7 +83,7 @@ class Checkpoint:
         play_round(batches, targets, workers, self._result, lambda: workers.progress.update(workers.played))
 
     def _settled(self, leads: Sequence[tuple[Track, Lead]]) -> Iterator[tuple[Track, Lead]]:
-        """The leads, those that virtual time may have decided with the timing that shows them on the wire."""
+        """The leads. One that may be the doing of running in process is first tried on the wire, and given its timing."""
         confirmed = {
             (name, cause)
             for one in self._found
@@ -95,7 +95,7 @@ class Checkpoint:
         tracks = {track.target.name: track for track, _ in leads}
         for track, lead in leads:
             is_known = (track.target.variant.target, lead.failure.cause) in confirmed
-            if track.host and may_race(lead.case) and not is_known:
+            if track.host and (may_race(lead.case) or _is_death(lead.failure)) and not is_known:
                 timed[track.target.name].append(lead)
             else:
                 yield track, lead._replace(case=replace(lead.case, schedule=b""))
