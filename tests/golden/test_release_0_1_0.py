@@ -9,6 +9,7 @@ import pytest
 
 from harness.reports import finding, report
 from mcp_skew.model.saved_case import SavedCase
+from mcp_skew.model.variant import Variant
 from mcp_skew.report import as_json
 from mcp_skew.store import baseline, corpus
 from mcp_skew.store.fuzz_inputs import from_bytes, to_bytes
@@ -47,12 +48,12 @@ def test_a_baseline_accepts_what_it_did():
 def test_a_fuzz_state_gives_its_inputs_leads_and_findings(tmp_path):
     state = State(shutil.copytree(FOLDER / "fuzz-state", tmp_path / "state"))
     state.open()
-    lane = state.lane("mcp==1.9.3", "stdio")
+    lane = state.lane("mcp==1.9.3", Variant("mcp==1.9.3"))
     inputs = [path.read_bytes() for path in lane.corpus.iterdir()]
     revisions = ["2024-11-05", "2025-03-26"]
     assert len(inputs) == 12
     assert [to_bytes(from_bytes(data, revisions, "stdio")) for data in inputs] == inputs
-    leads = {path.stem: lane.read_lead(path)[0].cause.id for path in lane.leads.iterdir()}
+    leads = {path.stem: lane.read_lead(path).failure.cause.id for path in lane.leads.iterdir()}
     assert len(leads) == 10
     assert list(leads) == list(leads.values())
     assert [type(one) for one in corpus.gather([state.findings])] == [corpus.CaseFile] * 10

@@ -183,7 +183,7 @@ class Call:
     @property
     def has_misplaced_message(self) -> bool:
         """True if a message is in a response that cannot carry it. A request or a notification needs a stream."""
-        return bool(self._unread) or any(
+        return any(
             response.status < 400 and (get(said.message, "method") is not ABSENT or response.status != 200)
             for said, response in self._bodies()
         )

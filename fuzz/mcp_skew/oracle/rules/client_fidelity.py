@@ -134,8 +134,8 @@ def keeps_pages(view: ClientView) -> Checks:
         elif any(a == b for a, b in pairwise(sorted(map(show, cursors)))) or "x-mcp-header" in str(pages):
             yield NOT_PLAIN
         elif sent != got:
-            names = (show([None if name is ABSENT else name for name in own]) for own in (sent, got))
-            yield Breach(call.op, "The caller does not get the items of every page", *names)
+            due, seen = (show([None if name is ABSENT else name for name in own]) for own in (sent, got))
+            yield Breach(call.op, "The caller does not get the items of every page", due, seen)
         elif cursors[-1] not in (ABSENT, "", get(call.outcome, "value", "nextCursor")):
             summary = "The client stops before the last page, and does not say so"
             yield Breach(call.op, summary, f"a request with {show(cursors[-1])}", "nothing", "early")

@@ -167,7 +167,7 @@ def drops_bad_tools(view: ClientView) -> Checks:
             # Another tool of its name may be the one that was kept.
             name, sound = (
                 get(tool, "name"),
-                (one for one in tools if not any(mark_flaws(get(one, "inputSchema")))),
+                (one for one in tools if not list(mark_flaws(get(one, "inputSchema")))),
             )
             for flaw in islice(mark_flaws(get(tool, "inputSchema")), 1):
                 is_kept = names.count(name) > sum(get(one, "name") == name for one in sound)

@@ -110,7 +110,7 @@ def answers_requests(view: ClientView) -> Checks:
         view.trace.ended
         or view.calls[-1].ended_in("error")
         or not view.joined
-        or Topic.HUNG_UP in view.topics
+        or any(call.dropped for call in view.calls)
     ):
         yield Skipped("the session was not open throughout")
         return
@@ -222,12 +222,10 @@ def _changed_error(told: Json, sent: Json) -> str | None:
 def drops_cancelled(view: ClientView) -> Checks:
     """A request that the server cancels while its callback is still running gets no response."""
     held = [get(one, "value") for one in view.reports("held")]
-    for asked in (
-        one
-        for one in _asked(view)
-        if one.is_cancelled and "hold" in one.told and not one.may_be_told_otherwise
-    ):
-        if asked.answers and (not held or "time" in held):
+    holding = [one for one in _asked(view) if "hold" in one.told]
+    for asked in (one for one in holding if one.is_cancelled):
+        # A callback that began only after the next call had been made was not told to hold.
+        if asked.answers and (len(held) < len(holding) or "time" in held):
             yield Skipped("the callback may have finished before the cancellation was read")
         else:
             summary = "The client responds to a request that the server has cancelled"

@@ -83,7 +83,7 @@ class Checkpoint:
         play_round(batches, targets, workers, self._result, lambda: workers.progress.update(workers.played))
 
     def _settled(self, leads: Sequence[tuple[Track, Lead]]) -> Iterator[tuple[Track, Lead]]:
-        """The leads. One that may be the doing of running in process is first tried on the wire, and given its timing."""
+        """The leads. A race or a death in process is first tried on the wire, and gets the timing that shows it."""
         confirmed = {
             (name, cause)
             for one in self._found
