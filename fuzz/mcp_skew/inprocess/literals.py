@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.mutation import method_of, with_word
-from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.jsontext import get, walk
 from hypothesis_mcp.spec.methods import METHODS
 
 T = TypeVar("T")
@@ -32,12 +32,14 @@ class Literals:
         """`is_wanted` takes a module's name and path. `packages` are the SDK's."""
         self._is_wanted, self._packages = cache(is_wanted), packages
         self._words: dict[CodeType, tuple[str, ...]] = {}
+        self._users_words: set[str] = set()
+        """Those of the code that is not the SDK's."""
         self._shapes: set[object] = set()
         # First the words of functions that no input has run before, then the same in other company.
         self._queues: tuple[deque[Iterator[Case]], ...] = (deque(), deque())
 
     def wants(self, case: Case) -> bool:
-        """Whether this is the first case of its method and handler."""
+        """Whether this is the first case of its method and handler, or the first with those words of the user's."""
         if len(case.steps) > _MOST_STEPS:
             return False
         message = case.sends[-1].message if case.sends else None
@@ -48,9 +50,13 @@ class Literals:
         params = get(message, "params")
         names = tuple(sorted(params)) if isinstance(params, dict) else ()
         shape = (method, str(get(params, "name") if "name" in names else get(params, "uri"))[:12], names)
-        known = shape in self._shapes
-        self._shapes.add(shape)
+        known = (key := (shape, self._users_words_in(case))) in self._shapes
+        self._shapes.add(key)
         return not known
+
+    def _users_words_in(self, case: Case) -> frozenset[str]:
+        texts = [one for _, one in walk(get(case.sends[-1].message, "params")) if isinstance(one, str)]
+        return frozenset(word for word in self._users_words if any(word in text for text in texts))
 
     def trace(self, case: Case, play: Callable[[], T]) -> T:
         ran: dict[CodeType, dict[str, Any]] = {}
@@ -71,8 +77,13 @@ class Literals:
             }
             old = [word for code in own for word in self._words.get(code, ())]
             new = [word for code in own if code not in self._words for word in self._read(code, own[code])]
+            users = [word for word in dict.fromkeys((*new, *old)) if word in self._users_words]
+            # One test of a user's may lie behind another, as with a prefix and then a word further on.
+            passed = sorted(self._users_words_in(case))
+            users += [pair for word in users for one in passed for pair in (one + word, word + one)]
+            self._queues[0].appendleft(_with_each(case, users))
             for queue, words in zip(self._queues, (new, old), strict=True):
-                queue.append(edited for word in dict.fromkeys(words) for edited in with_word(case, word))
+                queue.append(_with_each(case, words))
 
     def _read(self, code: CodeType, names: dict[str, Any]) -> tuple[str, ...]:
         found = []
@@ -86,6 +97,7 @@ class Literals:
                 # Prose is for people: messages, and documentation.
                 if type(word) is str and 0 < len(word) <= _LONGEST_WORD and word.count(" ") < 3:
                     found.append(word)
+        self._users_words.update(() if is_sdk else found)
         self._words[code] = tuple(sorted(set(found)))
         return self._words[code]
 
@@ -98,3 +110,7 @@ class Literals:
                     return case
                 queue.popleft()
         return None
+
+
+def _with_each(case: Case, words: list[str]) -> Iterator[Case]:
+    return (edited for word in dict.fromkeys(words) for edited in with_word(case, word))

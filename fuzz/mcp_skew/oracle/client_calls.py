@@ -47,7 +47,7 @@ class Call:
     beside: list["Call"] = field(default_factory=list)
     """The calls that were still waiting for their replies when it began."""
     is_confusable: bool = False
-    """True if a call that was still running when it began has its name, or may yet send a request like its own."""
+    """True if an earlier call has its name, or was still running and may yet send a request like its own."""
     events: list[model.Event] = field(default_factory=list)
     sent: list[Json] = field(default_factory=list)
     """The client's messages. One that is sent again after a redirect counts once."""
@@ -259,7 +259,7 @@ def calls_of(trace: model.Trace) -> list[Call]:
             op = str(event.call["op"])
             waiting = [call for call in running if not any(map(_is_reply, call.events))]
             found.append(Call(event.call, op, calls.wire_method(op, trace.setup.revision), waiting))
-            found[-1].is_confusable = any(one.may_send(op) or one.name == found[-1].name for one in running)
+            found[-1].is_confusable = found[-1].name in named or any(one.may_send(op) for one in running)
             if found[-1].name is not ABSENT:
                 named[found[-1].name] = found[-1]
         elif found:

@@ -20,7 +20,11 @@ REPORT: ContextVar[Callable[[bytes], None]] = ContextVar("report", default=_prin
 
 
 def emit(event: str, **members: object) -> None:
-    REPORT.get()(json.dumps({"event": event, **members}).encode() + b"\n")
+    line = json.dumps({"event": event, **members})
+    if "Infinity" in line or "NaN" in line:
+        # JSON has no such numbers, and a line with one could not be read.
+        line = json.dumps(json.loads(line, parse_constant=lambda _: None))
+    REPORT.get()(line.encode() + b"\n")
 
 
 def wire(model: Any) -> Any:

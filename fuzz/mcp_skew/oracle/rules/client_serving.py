@@ -86,6 +86,11 @@ def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]
     )
 
 
+def _may_go_unread(view: ClientView, call: Call, request: Json) -> bool:
+    is_late = view.trace.setup.transport == "http" and not any(one is request for one in call.before_reply)
+    return is_late or view.calls[-1].op == calls.CLOSE
+
+
 def _seen(view: ClientView, method: str) -> list[Json]:
     """The params that the method's callback was given."""
     reports = (get(one, "value") for one in view.reports("asked"))
@@ -129,7 +134,9 @@ def answers_requests(view: ClientView) -> Checks:
             continue
         is_due = _declares(view, METHODS[method].capability) and _REFUSABLE.isdisjoint(asked.params)
         observed = show(answers if len(answers) > 1 else answers[0]) if answers else Absence.NO_REPLY
-        if len(answers) != 1:
+        if not answers and _may_go_unread(view, asked.call, request):
+            yield Skipped("the client was closed, or had its reply and could stop reading the stream")
+        elif len(answers) != 1:
             summary = "A server's request does not get exactly one response"
             yield Breach(method, summary, "one response", observed, "count")
         elif "error" in answers[0] and is_due and not asked.told:

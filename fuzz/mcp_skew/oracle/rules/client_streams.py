@@ -39,7 +39,8 @@ def reads_responses(view: ClientView) -> Checks:
         result, shape = get(call.reply, "result"), view.result_shape(call)
         if result is ABSENT or call.was_interrupted or call.hung_up or call.cancelled or call.timeout_ms:
             continue
-        if not is_plain(view.schema, shape, result) or result.get("resultType", "complete") != "complete":
+        is_final = result.get("resultType", "complete") == "complete"
+        if not (is_final and is_plain(view.schema, shape, result)) or view.output_schema(call) is not ABSENT:
             yield NOT_PLAIN
         elif call.outcome is ABSENT and not hangs(view, call):
             yield Skipped("the client ended")

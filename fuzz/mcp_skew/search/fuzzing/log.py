@@ -12,7 +12,10 @@ from time import monotonic, process_time, time
 from hypothesis_mcp.case import Case
 from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.finding import Failure
+from mcp_skew.model.handler_counts import HandlerCounts
 from mcp_skew.model.identity import Cause
+from mcp_skew.oracle.handler_counts import count_calls
+from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.search.fuzzing.ground import Ground
 from mcp_skew.search.fuzzing.orders import Order
@@ -66,6 +69,7 @@ class FuzzLog(Log):
         """The rules, by revision."""
         self._skips = Counter[tuple[str, str]]()
         self._executions = Counter[Engine]()
+        self._handlers = HandlerCounts() if order.target.prepared.is_user_server else None
         self._began = self._next_write = 0.0
         self._killers = self._lane.killers()
         with self._lane.current(os.getpid()).open("w+b") as file:
@@ -93,6 +97,8 @@ class FuzzLog(Log):
         judgement = played.judgement
         self._executions[engine] += 1
         self._exercised[played.view.revision] |= judgement.exercised
+        if self._handlers and isinstance(played.view, ServerView):
+            count_calls(played.view, self._handlers)
         if judgement.skips:
             self._skips.update(judgement.skips)
         for failure in judgement.failures:
@@ -128,6 +134,8 @@ class FuzzLog(Log):
         self._next_write = monotonic() + _COUNTS_SECONDS
         counts = {
             "executions": self._executions,
+            "calls": self._handlers.calls if self._handlers else {},
+            "succeeded": self._handlers.succeeded if self._handlers else {},
             "errors": list(self._errors.values()),
             "cpu_seconds": process_time() - self._began,
             "exercised": [(revision, sorted(rules)) for revision, rules in self._exercised.items()],

@@ -14,6 +14,7 @@ from time import monotonic
 
 from hypothesis_mcp.jsontext import parse
 from mcp_skew.model.engine import Engine
+from mcp_skew.model.handler_counts import HandlerCounts
 from mcp_skew.model.report import Counts, Scope
 from mcp_skew.runner.portable import portable, without_launches
 from mcp_skew.search.fuzzing.orders import Order
@@ -84,6 +85,7 @@ class Fuzzer(_Child):
         self.is_fuzzing = False
         """False while it loads and instruments its target."""
         self._executions, self._skips, self._cpu_seconds = Counter[Engine](), Counter[tuple[str, str]](), 0.0
+        self._handlers = HandlerCounts()
         self._unfinished_line, self._spare = b"", 0
 
     def drain(self, pipe: int) -> bytes:
@@ -108,6 +110,13 @@ class Fuzzer(_Child):
             written["cpu_seconds"] - self._cpu_seconds,
         )
         news = Counts(cases=runs, messages=runs, seconds=seconds, not_judged=skips - self._skips)
+        before, self._handlers = (
+            self._handlers,
+            HandlerCounts(Counter(written["calls"]), Counter(written["succeeded"])),
+        )
+        news.handlers = HandlerCounts(
+            self._handlers.calls - before.calls, self._handlers.succeeded - before.succeeded
+        )
         for revision, rules in written["exercised"]:
             news.note_exercised(Scope(variant.role, variant.transport, revision), set(rules))
         self.track.counts.add(news)
