@@ -131,5 +131,7 @@ def is_own_code(subject: Subject, name: str, path: str) -> bool:
     """True for a module of the SDK, or one in the folder of a user's server that was not installed there."""
     if name.partition(".")[0] in subject.packages:
         return True
-    is_within = bool(subject.folder) and os.path.realpath(path).startswith(subject.folder + os.sep)
+    if not (subject.folder and os.path.isfile(path)):
+        return False  # Generated code has a name such as `<string>`.
+    is_within = os.path.realpath(path).startswith(subject.folder + os.sep)
     return is_within and "site-packages" not in path and not path.startswith(sys.base_prefix + "/lib/")

@@ -25,6 +25,7 @@ _MOST_IN_A_TABLE = 40
 _MOST_SHAPES = 1_000
 # Each word is tried in several places of the case, so a long one would take all the time.
 _MOST_STEPS = 3
+_MARK_OF_ATHERIS = "__ATHERIS_INSTRUMENTED__"
 
 
 class Literals:
@@ -35,8 +36,8 @@ class Literals:
         self._users_words: set[str] = set()
         """Those of the code that is not the SDK's."""
         self._shapes: set[object] = set()
-        # First the words of functions that no input has run before, then the same in other company.
-        self._queues: tuple[deque[Iterator[Case]], ...] = (deque(), deque())
+        # First a user's words, then those of functions that no input has run before, then the same in other company.
+        self._queues: tuple[deque[Iterator[Case]], ...] = (deque(), deque(), deque())
 
     def wants(self, case: Case) -> bool:
         """Whether this is the first case of its method and handler, or the first with those words of the user's."""
@@ -81,8 +82,7 @@ class Literals:
             # One test of a user's may lie behind another, as with a prefix and then a word further on.
             passed = sorted(self._users_words_in(case))
             users += [pair for word in users for one in passed for pair in (one + word, word + one)]
-            self._queues[0].appendleft(_with_each(case, users))
-            for queue, words in zip(self._queues, (new, old), strict=True):
+            for queue, words in zip(self._queues, (users, new, old), strict=True):
                 queue.append(_with_each(case, words))
 
     def _read(self, code: CodeType, names: dict[str, Any]) -> tuple[str, ...]:
@@ -96,14 +96,14 @@ class Literals:
                 word = word.decode("latin-1") if type(word) is bytes else word
                 # Prose is for people: messages, and documentation.
                 if type(word) is str and 0 < len(word) <= _LONGEST_WORD and word.count(" ") < 3:
-                    found.append(word)
+                    found += [word] * (word != _MARK_OF_ATHERIS)
         self._users_words.update(() if is_sdk else found)
         self._words[code] = tuple(sorted(set(found)))
         return self._words[code]
 
     def take(self, *, fresh_only: bool) -> Case | None:
         """The next case to try. Inputs take turns, so that one with many words holds up no other."""
-        for queue in self._queues[: 1 if fresh_only else 2]:
+        for queue in self._queues[: 2 if fresh_only else 3]:
             while queue:
                 if case := next(queue[0], None):
                     queue.rotate(-1)

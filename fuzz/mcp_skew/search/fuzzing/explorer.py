@@ -38,7 +38,7 @@ _SWEEP, _LOANS, _MUTATION, _STATEFUL, _DRAWS = 12.0, 6.0, 4.0, 1.5, 0.3
 _DRAWN_SEEDS = 300
 _BATCH_SECONDS = 1.5
 _DECODED = 4096
-_CHILDREN = 8
+_CHILDREN, _FRESH_PARENTS = 8, 1_000
 # In steps. A parent that costs more than the first is passed over in proportion, for a recent cheap one.
 _FREE_COST, _COST_OF_A_CONNECTION, _CHEAP_PARENTS = 1.5, 2, 200
 # How far an engine that has nothing to offer falls behind the next, before it is asked again.
@@ -95,6 +95,8 @@ class Explorer:
         self._sources = [_Source(share, propose) for is_wanted, share, propose in sources if is_wanted]
         self._source, self._since = self._sources[0], 0.0
         self._parent, self._cheap = b"", deque[Case](maxlen=_CHEAP_PARENTS)
+        self._fresh = deque[Case](maxlen=_FRESH_PARENTS)
+        """Inputs that have just been kept. Each is a parent once, the latest first, before the driver's choices are."""
         self._children: deque[Proposal] = deque()
         self._partner: bytes | None = None
         self._proposal: Proposal | None = None
@@ -111,7 +113,9 @@ class Explorer:
     def propose(self, parent: bytes, partner: bytes | None = None) -> bytes | None:
         """The next input, from the engine that is furthest behind its share of the time. None if none has one now."""
         if self._peers is not None and (last := self._proposal) and self._played:
-            self._peers.note_if_kept(last.data, last.engine, self._played, last.loan)
+            self._fresh += [last.case] * self._peers.note_if_kept(
+                last.data, last.engine, self._played, last.loan
+            )
         self._parent, self._partner, self._played = parent, partner, None
         now = monotonic()
         self._source.used += (now - (self._since or now)) / self._source.share
@@ -189,7 +193,8 @@ class Explorer:
     def _mutated(self) -> Proposal | None:
         """Several children of one parent are made and played in a row, which is quicker."""
         if not self._children:
-            parent, ground = self._affordable(self._stored(self._parent)), self._ground
+            ground = self._ground
+            parent = self._affordable(self._fresh.pop() if self._fresh else self._stored(self._parent))
             for _ in range(_CHILDREN):
                 case = ground.suggestion(parent, self.random) or self._child(parent)
                 if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):

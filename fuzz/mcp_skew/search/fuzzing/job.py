@@ -65,6 +65,7 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
     while True:
         length, before = min(_CHECKPOINT, plan.seconds - spent), spent
         spent += _fuzz_for(length, tracks, before, workers, seeds, problems) if tracks else 0
+        fuzzed_until = monotonic()
         news = [reader.news_of(group) for group in groups]
         for _, lead in (pair for own in news for pair in own.leads):
             first_seen[lead.failure.cause] = min(lead.first, first_seen.get(lead.failure.cause, lead.first))
@@ -82,7 +83,9 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
                 f"mcp-skew itself failed on an input, which was not judged; please report it: {one}"
                 for one in errors
             )
-            report = replace(report, fuzz=_figures(tracks, spent), problems=(*report.problems, *problems))
+            report = replace(
+                report, fuzz=_figures(tracks, spent, fuzzed_until), problems=(*report.problems, *problems)
+            )
             asked = [mode for mode in scope.modes if mode != ALL_MODES]
             return with_access(
                 with_missing_modes(replace(report, interrupted=workers.stopped), asked), workers
@@ -119,7 +122,11 @@ def _fuzz_for(
         spent = share * seconds
         if monotonic() > next_line:
             next_line = monotonic() + 1
-            status = str(_figures(tracks, before + spent)) if before + spent else "loading and instrumenting"
+            status = (
+                str(_figures(tracks, before + spent, monotonic()))
+                if before + spent
+                else "loading and instrumenting"
+            )
             workers.progress.update(status)
 
     try:
@@ -175,8 +182,8 @@ def _corpus_size(track: Track) -> int:
     return len(os.listdir(track.lane.corpus))
 
 
-def _figures(tracks: list[Track], seconds: float) -> Fuzzing:
-    last_new_edge = max((track.last_new_edge for track in tracks), default=monotonic())
+def _figures(tracks: list[Track], seconds: float, now: float) -> Fuzzing:
+    last_new_edge = max((track.last_new_edge for track in tracks), default=now)
     executions = sum((track.executions for track in tracks), Counter[Engine]())
     return Fuzzing(
         executions=executions.total(),
@@ -184,7 +191,7 @@ def _figures(tracks: list[Track], seconds: float) -> Fuzzing:
         seconds=round(seconds, 1),
         corpus=sum(map(_corpus_size, tracks)),
         leads=len({path.name for track in tracks for path in track.lane.leads.glob("[!.]*")}),
-        seconds_since_new_edge=round(monotonic() - last_new_edge, 1),
+        seconds_since_new_edge=round(now - last_new_edge, 1),
         background=tuple(one for track in tracks for one in track.lane.background()),
         engines={engine.value: executions[engine] for engine in Engine if executions[engine]},
         lanes=tuple(map(_lane_figures, tracks)),

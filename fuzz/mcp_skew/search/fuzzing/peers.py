@@ -68,10 +68,12 @@ class Peers:
         """How this version and a peer disagreed on an input, if they did."""
         return self._pairs.get(name_of(data)) if self._pairs else None
 
-    def note_if_kept(self, data: bytes, engine: Engine, played: CaseResult, loan: Loan | None) -> None:
+    def note_if_kept(self, data: bytes, engine: Engine, played: CaseResult, loan: Loan | None) -> bool:
+        """True if the driver has just added the input to the corpus."""
         if (name := name_of(data)) in self._kept or not self._lane.has_input(name):
-            return
+            return False
         self._kept.add(name)
         coarse, fine = (tuple(sorted(numbers)) for numbers in outcomes_of(played))
         digest = digest_of(played) if self else ""
         self._journal.add(Entry(name, engine, loan.entry.at if loan else time(), coarse, fine, digest))
+        return True

@@ -1,0 +1,35 @@
+"""The models, in memory, as targets of the searches."""
+
+from random import Random
+
+from clients.target import runner_of
+from mcp_skew.search.stateful.steering import Steering
+from mcp_skew.transport.connection import run_virtual
+from model.http_front import Front
+from model.http_target import runner_on
+from model.target import probed
+
+LAWFUL = {
+    "a server on stdio": probed,
+    "a server on HTTP": lambda: runner_on(Front()),
+    "a server with JSON replies": lambda: runner_on(Front(sse=False)),
+    "a client on stdio": runner_of,
+    "a client on HTTP": lambda: runner_of(transport="http"),
+}
+
+
+def wait(work):
+    return run_virtual(work())
+
+
+def conversations(runner, batches, seed=0):
+    """What the machine has played, with its steering."""
+    played = []
+    steering = Steering(runner, wait, Random(seed), lambda *_: None, lambda one, _: played.append(one))
+    for _ in range(batches):
+        steering.search(seconds=3600)
+    return [one for one in played if one.case.sends]
+
+
+def broken(played):
+    return {failure.cause.rule for one in played for failure in one.judgement.failures}
