@@ -19,7 +19,7 @@ from mutations import Mutation, mutations
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.workers import Workers, local_workers
 from mcp_skew.model.engine import Engine
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing import job
 from mcp_skew.search.fuzzing.leads import Reader
@@ -72,6 +72,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--mode", action="append", help="as for fuzz, but the default mode alone unless given"
+    )
     parser.add_argument("--state", type=Path, help="keep the job's state there")
     arguments = parser.parse_args()
     original = prepare(parse_target(arguments.target))
@@ -84,7 +87,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, local_workers(arguments.workers) as workers:
         with mutated(original, package, survivors) as together:
             plan = Plan((original, together), transports=tuple(Transport), any_transport=True)
-            groups, tracks = job.lanes(plan, job.Scope(), State(arguments.state or Path(scratch)), workers)
+            groups, tracks = job.lanes(
+                plan,
+                job.Scope(modes=arguments.mode or [DEFAULT_MODE]),
+                State(arguments.state or Path(scratch)),
+                workers,
+            )
             turns = planned(tracks, arguments.seconds, arguments.workers) if arguments.seconds else []
             supervise(turns, arguments.workers, count(arguments.seed * 1000 + 1), bool, lambda _: None)
         print(

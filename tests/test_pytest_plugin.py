@@ -149,6 +149,17 @@ def test_excused(skew):
     assert "violation method-served-" in output and "-32601" in output and "Flaky" not in output
 
 
+def test_the_documented_machine_passes_on_a_sound_server_and_shrinks_a_fault(project):
+    manual = (TESTS.parent / "docs" / "integrations.md").read_text()
+    (tests,) = (one for one in re.findall(r"```python\n(.*?)```", manual, re.S) if "skew.machine" in one)
+    counts, output = project(tests=tests.replace("max_examples=50", "max_examples=8"), cmd=[COMMAND])
+    assert counts == {"passed": 1}, output
+    counts, output = project(fault="omits_jsonrpc", tests=tests, cmd=[COMMAND])
+    assert counts == {"failed": 1}, output
+    assert "violation envelope-valid-" in output and "Flaky" not in output
+    assert len(re.findall(r"^E +state\.(call|follow_up|interrupt|connect|wait)", output, re.M)) <= 2, output
+
+
 def test_the_fixture_reads_the_baseline(project, tmp_path):
     tests = """
 from hypothesis_mcp import Request

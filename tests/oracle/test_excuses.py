@@ -3,9 +3,10 @@
 import pytest
 
 from hypothesis_mcp.case.messages import envelope, initialize, request
-from hypothesis_mcp.jsontext import ABSENT, put
+from hypothesis_mcp.jsontext import ABSENT, encode, put
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_06_18, V2025_11_25, V2026_07_28, VERSION_KEY
 from mcp_skew.oracle.rules import apply
+from mcp_skew.oracle.traits import InputDefect
 from model import tasks
 from model.features import text
 from model.protocol import INFO, META, failure, notification, success
@@ -248,3 +249,14 @@ def test_a_template_that_begins_with_an_expression_does_not_hide_a_wrong_code(te
     server = profile(listed=[[], [], [], [{"uriTemplate": template}]])
     turn = [request(NEW, "resources/read", {"uri": "memo://absent/a"}), failure(1, code)]
     assert found(NEW, turn, of=server) == rules
+
+
+def test_a_request_state_of_any_type_may_be_refused_where_nothing_asked_for_one():
+    plain, with_state = (view_of_turns(OLD, (call(**more),), of=SERVER) for more in ({}, {"requestState": 1}))
+    assert (plain.defects, with_state.defects) == ([], [InputDefect.UNASKED_INPUT])
+
+
+@pytest.mark.parametrize(("id", "rules"), [(1, []), (None, ["invalid-input-code warning"])])
+def test_a_request_in_utf_16_may_be_read_and_refused_for_another_reason(id, rules):
+    sent = encode(request(OLD, "ping")).decode().encode("utf-16")
+    assert found(OLD, (sent, failure(id, -32602))) == rules

@@ -12,7 +12,7 @@ from mcp_skew.model.trace import Alive, HttpResponse, HungUp, Setup, Trace
 from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.rules import apply
 from mcp_skew.oracle.server_view import ServerView
-from model.protocol import failure
+from model.protocol import failure, success
 from model.views import profile
 from oracle.test_http_traps import answered, asked, opened
 
@@ -112,3 +112,12 @@ def test_a_dropped_request_is_verified_only_if_a_later_stream_could_have_shown_i
         "http-drop-cancels"
         in judged(NEW, *dropped, *asked(NEW, harmless(NEW, 2), stream=2), opened(2)).exercised
     )
+
+
+@pytest.mark.parametrize(("id", "is_judged"), [(5, False), ("5", True)])
+def test_a_result_that_came_on_the_wrong_request_is_not_held_to_that_requests_schema(id, is_judged):
+    measure = request(OLD, "tools/call", {"name": "measure", "arguments": {"text": "a"}}, "5")
+    events = [*asked(OLD, request(OLD, "ping", id=5), stream=0), *asked(OLD, measure)]
+    failures = judged(OLD, *events, *answered(200, success(id, {"content": []}))).failures
+    rules = {one.cause.rule for one in failures}
+    assert ("id-echoed" in rules, "output-schema" in rules) == (True, is_judged)

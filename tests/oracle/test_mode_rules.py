@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from hypothesis_mcp.case import Case
+from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.generate.leaks import sweep_growth
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
@@ -86,6 +86,14 @@ def first_to_break(fault, sweep):
 def test_a_fault_breaks_its_own_rule_first(fault, sweep, rules):
     found = broken(first_to_break(fault, sweep))
     assert {rule: key for rule, key in found.items() if rule in MODE_RULES} == rules
+
+
+def test_the_answer_to_a_clients_own_invalid_input_is_not_taken_for_anothers_response():
+    s = scenes(V2025_11_25)
+    slow = replace(s.send("tools/call", s.catalog.slow[0]), wait=False)
+    played = play(runner_for(Front()), over_http(s, slow, Send.json({"id": 1, "method": 7}, session="b")))
+    assert played.view.sessions[1].exchanges[0].replies[0]["id"] == 1
+    assert broken(played) == {}
 
 
 def test_every_rule_has_a_fault():

@@ -1,13 +1,16 @@
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
+from mcp_skew.model.variant import Role, Transport, Variant
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
@@ -19,12 +22,13 @@ from targets.building import build, pins_of
 
 ROOT = Path(__file__).parents[2]
 BAD_PARAMS_CRASH = "server-survives-1bbf1fb2"
+ONE_LANE = ("--transport=stdio", "--role=server", "--mode=default", "--workers=1")
 
 
 def fuzzer(text):
-    target = parse_target(text)
+    """The command of a Python that has the release and atheris."""
     try:
-        return for_fuzzing(target, prepare(target))
+        return for_fuzzing(prepare(parse_target(text)), Role.SERVER).python
     except TargetError as error:
         if "atheris has no wheel" in str(error) and not os.environ.get("CI"):
             pytest.skip(str(error))
@@ -32,11 +36,104 @@ def fuzzer(text):
 
 
 def until(condition):
-    for _ in range(1200):
+    for _ in range(int(os.environ.get("TMPN", 1200))):
         if condition():
             return True
         time.sleep(0.2)
     return False
+
+
+def killed_once(job, condition):
+    with subprocess.Popen([*COMMAND, *map(str, job), "--time", "600"], stderr=subprocess.DEVNULL) as child:
+        try:
+            assert until(condition)
+        finally:
+            child.send_signal(signal.SIGKILL)
+
+
+def proved(folder, job, condition):
+    """The report of a job that has fuzzed until its leads meet the condition, however long that takes."""
+    job = [*job, "--state", folder / "state"]
+    killed_once(job, lambda: condition([path.read_text() for path in folder.glob("state/*/*/leads/[!.]*")]))
+    done = skew(*job, "--time", "1", "--report", folder / "r.json")
+    report = json.loads((folder / "r.json").read_text())
+    assert report["problems"] == [], done.stderr
+    return report
+
+
+@pytest.mark.sdk
+def test_a_hang_a_blow_up_and_an_exception_are_found_behind_a_users_own_words(tmp_path):
+    fuzzer("mcp==2.4.1")
+    server = shutil.copy(Path(__file__).with_name("hidden_faults.py"), tmp_path)
+    job = ["fuzz", "mcp==2.4.1", "--server", server, "--timeout=2", "--call-timeout=2", "--workers=1"]
+    words = ("spin-for-ever", "hoard-it-all", "tag:legacy-index")
+    report = proved(
+        tmp_path,
+        [*job, "--engine=hypothesis", "--engine=atheris"],
+        lambda leads: all(any(word in lead for lead in leads) for word in words),
+    )
+    found = {
+        word: (one["rule"], one["confirmed"], one["engine"], one["known"], len(one["case"]["steps"]))
+        for one in report["findings"]
+        for word in words
+        if word in json.dumps(one["case"])
+    }
+    assert found == {
+        "spin-for-ever": ("request-answered", True, "atheris", None, 1),
+        "hoard-it-all": ("server-survives", True, "atheris", None, 1),
+        "tag:legacy-index": ("handler-exception", True, "atheris", None, 1),
+    }
+    assert any("memory passed the limit" in one["observed"] for one in report["findings"])
+
+
+@pytest.mark.sdk
+def test_a_race_is_found_without_the_sweep_and_replays_under_its_schedule(tmp_path):
+    fuzzer("mcp==1.30.0")
+    job = ["fuzz", "mcp==1.30.0", *ONE_LANE, "--engine=stateful", "--engine=atheris"]
+    report = proved(tmp_path, job, lambda leads: any('"server-survives"' in lead for lead in leads))
+    crashes = [one for one in (*report["findings"], *report["flaky"]) if one["verdict"] == "crash"]
+    assert crashes and "sweep" not in report["fuzz"]["engines"]
+    for one in crashes:
+        assert "notifications/cancelled" in json.dumps(one["case"]["steps"])
+        assert bool(one["rates"]) == ("schedule" in one["case"])
+        done = skew("replay", tmp_path / "state/findings" / f"{one['id']}.json", "--target=mcp==1.30.0")
+        assert "still fails" in done.stdout
+
+
+@pytest.mark.sdk
+def test_a_client_is_fuzzed_in_process(tmp_path):
+    fuzzer("mcp==2.4.1")
+    job = ["fuzz", "mcp==2.4.1", "--role=client", "--transport=http", "--workers=1", "--engine=atheris"]
+    case = {
+        "format": 1,
+        "revision": "2025-11-25",
+        "role": "client",
+        "transport": "http",
+        "steps": [{"send": {"op": "ping"}}, {"send": {"jsonrpc": "2.0", "id": "$ID", "result": {}}}],
+    }
+    state = State(tmp_path / "state")
+    state.open()
+    lane = state.lane("mcp==2.4.1", Variant("mcp==2.4.1", Role.CLIENT, Transport.HTTP))
+    lane.add_input(json.dumps(case).encode())
+    report = proved(tmp_path, job, lambda _: len(list(lane.corpus.iterdir())) > 20)
+    ((role, edges),) = ((one["role"], one["edges"]) for one in report["fuzz"]["lanes"])
+    assert role == "client" and edges > 500
+
+
+@pytest.mark.live
+def test_a_server_in_any_language_is_fuzzed_by_its_outcomes_and_its_secret_is_not_stored(tmp_path):
+    model = shlex.join([sys.executable, str(ROOT / "tests/model/stdio.py")])
+    variables = [
+        "--env=MODEL_FAULT=says_pong",
+        f"--env=PYTHONPATH={ROOT / 'tests'}",
+        "--env=TOKEN=8f3K2x9qLm4Zr7VbQ",
+    ]
+    job = ["fuzz", "--cmd", model, *variables, "--workers=1", "--engine=outcomes"]
+    report = proved(tmp_path, job, lambda leads: any("pong" in lead for lead in leads))
+    faults = {(one["rule"], one["engine"]) for one in report["findings"] if one["verdict"] != "intended"}
+    assert faults == {("ping-empty", "outcomes")}
+    assert [one["edges"] for one in report["fuzz"]["lanes"]] == [None]
+    assert not any(b"8f3K2x9" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 @pytest.mark.sdk
@@ -50,13 +147,9 @@ def test_the_tools_leave_the_dated_dependencies_alone():
 @pytest.mark.sdk
 def test_a_killed_job_resumes_with_its_crash_and_can_be_minimised(tmp_path):
     fuzzer("mcp==1.9.3")
-    job = ["fuzz", "mcp==1.9.3", "--transport", "stdio", "--workers", "1", "--state", str(tmp_path / "state")]
-    with subprocess.Popen([*COMMAND, *job, "--time", "600"], stderr=subprocess.DEVNULL) as child:
-        try:
-            # This release has several crashes, whose leads are written moments apart.
-            assert until(lambda: list(tmp_path.glob(f"state/*/stdio/leads/{BAD_PARAMS_CRASH}.json")))
-        finally:
-            child.send_signal(signal.SIGKILL)
+    job = ["fuzz", "mcp==1.9.3", *ONE_LANE, "--state", str(tmp_path / "state")]
+    # This release has several crashes, whose leads are written moments apart.
+    killed_once(job, lambda: list(tmp_path.glob(f"state/*/stdio/leads/{BAD_PARAMS_CRASH}.json")))
     assert list(tmp_path.glob("state/*/stdio/corpus/*"))
 
     done = skew(*job, "--time", "1", "--report", tmp_path / "r.json")

@@ -32,4 +32,10 @@ def conversations(runner, batches, seed=0):
 
 
 def broken(played):
-    return {failure.cause.rule for one in played for failure in one.judgement.failures}
+    """The rules. A silence that was not waited for in full is only a suspicion, which a job would clear."""
+    failures = ((one, failure) for one in played for failure in one.judgement.failures)
+    return {
+        failure.cause.rule
+        for one, failure in failures
+        if not (failure.is_absence and one.trace.wait_cut_short)
+    }

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 _LONGEST_WORD = 64
 _MOST_IN_A_TABLE = 40
-_MOST_SHAPES = 1_000
+_MOST_SHAPES = 3_000
 # Each word is tried in several places of the case, so a long one would take all the time.
 _MOST_STEPS = 3
 _MARK_OF_ATHERIS = "__ATHERIS_INSTRUMENTED__"
@@ -50,7 +50,15 @@ class Literals:
             return False
         params = get(message, "params")
         names = tuple(sorted(params)) if isinstance(params, dict) else ()
-        shape = (method, str(get(params, "name") if "name" in names else get(params, "uri"))[:12], names)
+        # A handler runs only if its arguments have the right types.
+        given = arguments.items() if isinstance(arguments := get(params, "arguments"), dict) else ()
+        types = frozenset((name, type(value)) for name, value in given)
+        shape = (
+            method,
+            str(get(params, "name") if "name" in names else get(params, "uri"))[:64],
+            names,
+            types,
+        )
         known = (key := (shape, self._users_words_in(case))) in self._shapes
         self._shapes.add(key)
         return not known

@@ -162,7 +162,9 @@ def main(package: str, transport: str) -> None:
         runner = CaseRunner(ProbedTarget(variant, prepared, Spec(), _TIMEOUT), connector)
         with connector.starting():
             target = run_virtual(probe(runner))
+        # The probe may have harmed the app, so the first input gets a new one.
         run_virtual(runner.release())
+        runner.close()
         # libFuzzer keeps the input that raised, and it has none for a conversation that is made up as it goes.
         engines = frozenset((Engine.SWEEP, Engine.HYPOTHESIS, Engine.ATHERIS))
         order = Order(target, Lane(Path()), engines)

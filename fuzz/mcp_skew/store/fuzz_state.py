@@ -36,7 +36,7 @@ _SWEPT = "swept"
 
 # What a lead without these members is taken to have.
 _UNRECORDED = Sighting((0.0,), Engine.STATE)
-_MANY_DEFECTS = 9
+MANY_DEFECTS: Final = 9
 
 
 class Lead(NamedTuple):
@@ -75,6 +75,11 @@ class Lane:
 
     def has_input(self, name: str) -> bool:
         return os.path.exists(f"{self.path}/corpus/{name}")
+
+    def inputs(self) -> Iterator[bytes]:
+        for path in sorted(self.corpus.glob("[!.]*")):
+            with suppress(FileNotFoundError):  # A smaller one has taken its place.
+                yield path.read_bytes()
 
     def add_input(self, data: bytes) -> None:
         write_atomically(self.corpus / name_of(data), data)
@@ -143,7 +148,7 @@ class Lane:
         more = stored.get("echo_of"), stored.get("is_absence", True) is True
         at = stored.get("seen_at")
         first = Sighting((at,), Engine(stored.get("engine"))) if isinstance(at, int | float) else _UNRECORDED
-        defects = member(stored, "defects", "integer", _MANY_DEFECTS)
+        defects = member(stored, "defects", "integer", MANY_DEFECTS)
         return Lead(Failure(cause, stored.get("method"), *texts, *more), case, first, defects)
 
     def readable_leads(self) -> Iterator[Lead]:

@@ -13,7 +13,7 @@ from random import Random
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from hypothesis_mcp.case import Case, Step
+from hypothesis_mcp.case import Case, Send, Step
 from hypothesis_mcp.generate import schedules
 from hypothesis_mcp.generate.mutation import Mutator
 from mcp_skew.model.engine import Engine
@@ -21,6 +21,7 @@ from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing import seeds
 from mcp_skew.search.fuzzing.ground import Ground
+from mcp_skew.search.fuzzing.killers import Killers
 from mcp_skew.search.fuzzing.log import Log
 from mcp_skew.search.fuzzing.orders import Order
 from mcp_skew.search.fuzzing.outcomes import outcomes_of
@@ -41,6 +42,7 @@ _DECODED = 4096
 _CHILDREN, _FRESH_PARENTS = 8, 1_000
 # In steps. A parent that costs more than the first is passed over in proportion, for a recent cheap one.
 _FREE_COST, _COST_OF_A_CONNECTION, _CHEAP_PARENTS = 1.5, 2, 200
+_SLOW_SECONDS, _COST_OF_A_HANG = 1.0, 200
 # How far an engine that has nothing to offer falls behind the next, before it is asked again.
 _RETRY = 0.01
 # How often a case whose steps overlap gets another schedule, in place of other bytes.
@@ -80,6 +82,7 @@ class Explorer:
         ]
         self._mutator = Mutator(self.target.spec, lenders, ground.edit_bytes)
         self._guard = Guard(self.target, lenders)
+        self._killers = Killers([*map(self._stored, log.killers)], map(self._stored, order.lane.inputs()))
         self._steering = Steering(
             ground.runner(), ground.wait, self.random, self._before_step, self._after_conversation
         )
@@ -95,8 +98,10 @@ class Explorer:
         self._sources = [_Source(share, propose) for is_wanted, share, propose in sources if is_wanted]
         self._source, self._since = self._sources[0], 0.0
         self._parent, self._cheap = b"", deque[Case](maxlen=_CHEAP_PARENTS)
-        self._fresh = deque[Case](maxlen=_FRESH_PARENTS)
-        """Inputs that have just been kept. Each is a parent once, the latest first, before the driver's choices are."""
+        self._fresh = deque(seeds.plain_requests(self.target), _FRESH_PARENTS)
+        """Plain requests, and then inputs as they are kept. Each is a parent once, before the driver's choices are."""
+        self._slow: set[Send] = set()
+        """The steps of the cases that have taken long. Most of their children would too."""
         self._children: deque[Proposal] = deque()
         self._partner: bytes | None = None
         self._proposal: Proposal | None = None
@@ -151,7 +156,10 @@ class Explorer:
             proposal = self._proposal = None
         if not case.sends or not self.target.permits(case) or not self._log.begin(data):
             return None
+        began = monotonic()
         self._played = played = self._ground.play(case)
+        if monotonic() - began > _SLOW_SECONDS:
+            self._slow.update(case.sends)
         self._log.note(played, proposal.engine if proposal else Engine.STATE, self._ground)
         if self._peers and proposal and proposal.loan:
             self._peers.note_played(proposal.loan, played)
@@ -166,6 +174,9 @@ class Explorer:
     def _offer(self, case: Case, engine: Engine) -> Proposal | None:
         case = self._fit(case)
         if not case.sends or len(data := to_bytes(case)) > MAX_BYTES or self._holds_a_secret(data):
+            return None
+        if self._killers.include_one_like(case):
+            self._log.note_skipped("it is like an input on which the fuzzer died")
             return None
         return Proposal(case, data, engine)
 
@@ -194,7 +205,7 @@ class Explorer:
         """Several children of one parent are made and played in a row, which is quicker."""
         if not self._children:
             ground = self._ground
-            parent = self._affordable(self._fresh.pop() if self._fresh else self._stored(self._parent))
+            parent = self._affordable(self._fresh.popleft() if self._fresh else self._stored(self._parent))
             for _ in range(_CHILDREN):
                 case = ground.suggestion(parent, self.random) or self._child(parent)
                 if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):
@@ -204,6 +215,8 @@ class Explorer:
     def _affordable(self, parent: Case) -> Case:
         """A long conversation costs as much as many lone messages, so it gets as much time, and fewer children."""
         cost = len(parent.steps) + _COST_OF_A_CONNECTION * (not parent.handshake or bool(parent.schedule))
+        if parent.sends and self._slow.issuperset(parent.sends):
+            cost += _COST_OF_A_HANG
         if cost <= 1:
             self._cheap.append(parent)
         elif self._cheap and self.random.random() * cost > _FREE_COST:

@@ -13,14 +13,14 @@ from hypothesis_mcp.case import Case
 from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.handler_counts import HandlerCounts
-from mcp_skew.model.identity import Cause
+from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.oracle.handler_counts import count_calls
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.search.fuzzing.ground import Ground
 from mcp_skew.search.fuzzing.orders import Order
 from mcp_skew.store.fuzz_inputs import MAX_BYTES
-from mcp_skew.store.fuzz_state import Lead
+from mcp_skew.store.fuzz_state import MANY_DEFECTS, Lead
 from mcp_skew.targets.tracebacks import crash_site, last_exception
 from mcp_skew.textfiles import write_atomically
 from mcp_skew.triage.shrink import size
@@ -28,6 +28,8 @@ from mcp_skew.triage.shrink import size
 _HISTORY = 50
 # A process replaces a cause's example at most this often, when a better one comes.
 _EXAMPLES = 3
+# How often a cause may fail to show again by itself. It is then left to the checkpoint, which tries harder.
+_MOST_MISSES = 20
 _COUNTS_SECONDS = 0.2
 
 
@@ -35,9 +37,15 @@ class Log(ABC):
     swept = 0
     """How many cases of the sweep the lane has played."""
 
+    killers: frozenset[bytes] = frozenset()
+    """The inputs on which an earlier process of the lane has died."""
+
     def begin(self, data: bytes) -> bool:
         """Whether to play an input."""
         return True
+
+    def note_skipped(self, reason: str) -> None:  # noqa: B027
+        """An input was made, and is not played."""
 
     def note_error(self, error: Exception, data: bytes) -> None:
         """Of the harness itself, while it made, played or judged an input."""
@@ -63,6 +71,8 @@ class FuzzLog(Log):
             for lead in self._lane.readable_leads()
         }
         self._explained: set[Cause] = set()
+        self._survival = f"{order.target.variant.role}-survives"
+        self._misses = Counter[Cause]()
         self._sites: set[str] = set()
         self._errors: dict[str, str] = {}
         self._exercised: dict[str, set[str]] = defaultdict(set)
@@ -71,7 +81,7 @@ class FuzzLog(Log):
         self._executions = Counter[Engine]()
         self._handlers = HandlerCounts() if order.target.prepared.is_user_server else None
         self._began = self._next_write = 0.0
-        self._killers = self._lane.killers()
+        self.killers = frozenset(self._lane.killers())
         with self._lane.current(os.getpid()).open("w+b") as file:
             file.truncate(2 + MAX_BYTES)
             self._current = mmap.mmap(file.fileno(), 0)
@@ -83,7 +93,7 @@ class FuzzLog(Log):
 
     def begin(self, data: bytes) -> bool:
         """One that has killed a process before is a lead already."""
-        if data in self._killers or len(data) > MAX_BYTES:
+        if data in self.killers or len(data) > MAX_BYTES:
             return False
         self._current[: 2 + len(data)] = len(data).to_bytes(2) + data
         return True
@@ -106,6 +116,9 @@ class FuzzLog(Log):
         if monotonic() > self._next_write:
             self.write_counts()
 
+    def note_skipped(self, reason: str) -> None:
+        self._skips[self._survival, reason] += 1
+
     def note_error(self, error: Exception, data: bytes) -> None:
         """The lane goes on, as the next input is unlikely to do the same, and the job names it at its end."""
         text = self._hiding.text("".join(traceback.format_exception(error)))
@@ -122,13 +135,19 @@ class FuzzLog(Log):
             self._explained.add(cause)
             return
         defects = len(played.view.defects)
-        if best is None:
-            best = self._best[cause] = _Best(Sighting((time(),), engine), ())
-        elif (defects, size(played.case)) >= best.rank:
+        rank = defects, size(played.case)
+        if (best and rank >= best.rank) or self._misses[cause] >= _MOST_MISSES:
             return
-        best.rank, best.written = (defects, size(played.case)), best.written + 1
-        lead = Lead(failure, _self_contained(ground, played, cause), best.first, defects)
-        self._lane.write_lead(self._hiding.walk(lead))
+        case = _self_contained(ground, played, cause)
+        if case is None:
+            # Most likely it was an earlier case's late reply. Such an example must not keep out a true one.
+            self._misses[cause] += 1
+            if best or not (cause.verdict is Verdict.CRASH or self._misses[cause] == _MOST_MISSES):
+                return
+            rank = MANY_DEFECTS, rank[1]
+        best = self._best.setdefault(cause, _Best(Sighting((time(),), engine), ()))
+        best.rank, best.written = rank, best.written + 1
+        self._lane.write_lead(self._hiding.walk(Lead(failure, case or played.case, best.first, rank[0])))
 
     def write_counts(self) -> None:
         self._next_write = monotonic() + _COUNTS_SECONDS
@@ -147,8 +166,11 @@ class FuzzLog(Log):
             self._lane.note_swept(self.swept)
 
 
-def _self_contained(ground: Ground, played: CaseResult, cause: Cause) -> Case:
-    """The case without its schedule if it can do without, and after the connection's earlier ones if it needs them."""
+def _self_contained(ground: Ground, played: CaseResult, cause: Cause) -> Case | None:
+    """The case without its schedule if it can do without, and after the connection's earlier ones if it needs them.
+
+    None if none of those shows the cause.
+    """
     case, earlier = played.case, [step for one in played.history[-_HISTORY:] for step in one.steps]
     candidates = [
         replace(case, schedule=b""),
@@ -157,4 +179,4 @@ def _self_contained(ground: Ground, played: CaseResult, cause: Cause) -> Case:
     ]
     if len(tried := dict.fromkeys(candidates)) == 1:
         return case
-    return next((one for one in tried if ground.play_alone(one).showing(cause)), case)
+    return next((one for one in tried if ground.play_alone(one).showing(cause)), None)

@@ -57,7 +57,7 @@ class OutcomeLoop:
 
     def __init__(self, explorer: Explorer, lane: Lane, known: set[int]) -> None:
         self._explorer, self._lane, self._known = explorer, lane, known
-        self._corpus = [path.read_bytes() for path in sorted(lane.corpus.glob("[!.]*"))] or [b""]
+        self._corpus = [*lane.inputs()] or [b""]
         self._seconds: dict[bytes, float] = {}
 
     def step(self) -> None:

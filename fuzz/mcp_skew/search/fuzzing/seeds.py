@@ -11,6 +11,8 @@ from mcp_skew.search.batches import Batch, generate
 from mcp_skew.search.campaign import sweep_batches
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.selection import selected
+from mcp_skew.search.stateful.machine import sides_of
+from mcp_skew.search.stateful.server_moves import ServerSide
 
 # So many cases of a revision come in a row: enough to share a session, and soon on every revision.
 _IN_A_ROW = 50
@@ -52,6 +54,15 @@ def drawn_for(target: ProbedTarget, seed: int) -> Iterator[Case]:
         calls = (list(handler_batches.generate(one, [target])) for one in batches)
         streams.append(case for some in iter(calls.__next__, []) for case in some)
     return _adapted(target, _in_turn(streams))
+
+
+def plain_requests(target: ProbedTarget) -> list[Case]:
+    """One valid request for each list and handler of a server, on its latest revision."""
+    (side,) = sides_of(target, target.profile.revisions[-1:]).values()
+    if not isinstance(side, ServerSide):
+        return []
+    steps = (side.scenes.send(method, params) for every in side.requests.values() for method, params in every)
+    return list(_adapted(target, (side.scenes.case(step) for step in dict.fromkeys(steps))))
 
 
 def _adapted(target: ProbedTarget, cases: Iterable[Case]) -> Iterator[Case]:

@@ -1,0 +1,115 @@
+"""Scripts that only mutation makes. A sound client is not blamed on one, and a faulty one is on its neighbour."""
+
+from dataclasses import replace
+
+import pytest
+
+from clients.target import runner_of
+from hypothesis_mcp.case import HangUp
+from hypothesis_mcp.case.calls import is_playable
+from hypothesis_mcp.generate.client_steps import call, case, connect, delivered, error, joined, log, reply
+from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
+from mcp_skew.model.trace import HttpResponse
+from mcp_skew.transport.connection import run_virtual
+
+OLD, NEW = V2025_11_25, V2026_07_28
+TOOL, PING, CLOSE = call("tools/call"), {"jsonrpc": "2.0", "id": 1, "method": "ping"}, {"op": "close"}
+DONE, FAILED = reply({"content": []}), reply({"content": [], "isError": True})
+MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+REDIRECT = {"status": 307, "location": "/mcp/"}
+MARKED = {"type": "object", "properties": {"a": {"type": "number", "x-mcp-header": "a"}}}
+BAD_TOOL, GOOD_TOOL = {"name": "a", "inputSchema": MARKED}, {"name": "a", "inputSchema": {"type": "object"}}
+ROOTS_CHANGED = {"op": "notifications/roots/list_changed"}
+LATER = reply({"prompts": [], "cacheScope": 7})
+
+
+def named(step):
+    return step | {"call": "a"}
+
+
+def play(fault, revision, transport, steps):
+    played = replace(case(revision, "", *steps), transport=transport)
+    assert is_playable(played)
+    return run_virtual(runner_of(fault, transport).play(played))
+
+
+# The rule and where it applies; a script that must not break it; and a fault with a script that must.
+NEIGHBOURS = [
+    (
+        ("relists-tools", NEW, "http"),
+        (TOOL, delivered(error(-32020), **REDIRECT)),
+        ("never_relists", (TOOL, error(-32020))),
+    ),
+    (
+        ("answers-requests", OLD, "stdio"),
+        (TOOL, DONE, joined(PING), HangUp()),
+        ("refuses_ping", (TOOL, PING, DONE)),
+    ),
+    (
+        ("answers-requests", OLD, "http"),
+        (named(TOOL), joined(DONE), PING),
+        ("refuses_ping", (named(TOOL), PING, DONE)),
+    ),
+    (
+        ("answers-requests", OLD, "stdio"),
+        (TOOL, PING, PING, DONE),
+        ("refuses_ping", (TOOL, PING, PING | {"id": 2}, DONE)),
+    ),
+    (
+        ("sends-arguments", OLD, "stdio"),
+        (TOOL, HangUp(), ROOTS_CHANGED),
+        ("keeps_notifications", (ROOTS_CHANGED, TOOL, HangUp())),
+    ),
+    (
+        ("drops-bad-tools", NEW, "http"),
+        (call("tools/list"), reply({"tools": [BAD_TOOL, GOOD_TOOL]} | MODERN)),
+        ("lists_bad_tools", (call("tools/list"), reply({"tools": [BAD_TOOL, GOOD_TOOL]} | MODERN))),
+    ),
+    (
+        ("accepts-result", OLD, "stdio"),
+        (
+            named(call("tools/list")),
+            reply({"tools": [], "nextCursor": "a"}),
+            call("ping"),
+            error(1, id="$ID:a"),
+        ),
+        ("refuses_is_error", (named(TOOL), FAILED)),
+    ),
+    (
+        ("ignores-later-members", "2025-03-26", "stdio"),
+        (named(call("prompts/list")), {"op": "cancel", "call": "a"}, LATER),
+        ("reads_ahead", (named(call("prompts/list")), LATER)),
+    ),
+]
+
+
+@pytest.mark.parametrize(("where", "lawful", "_"), NEIGHBOURS)
+def test_a_sound_client_is_not_blamed(where, lawful, _):
+    assert [one.cause.rule for one in play("", *where[1:], lawful).judgement.failures] == []
+
+
+@pytest.mark.parametrize(("where", "_", "faulty"), NEIGHBOURS)
+def test_the_fault_next_to_it_is_still_found(where, _, faulty):
+    failures = play(faulty[0], *where[1:], faulty[1]).judgement.failures
+    assert f"client-{where[0]}" in {one.cause.rule for one in failures}
+
+
+def test_an_error_in_the_body_of_a_redirect_is_no_reply():
+    plays = [play("", OLD, "http", (TOOL, one)) for one in (delivered(error(1), **REDIRECT), error(1))]
+    assert ["error" in one.view.calls[0].reply for one in plays] == [False, True]
+    assert [list(one.judgement.failures) for one in plays] == [[], []]
+
+
+def test_the_plain_reply_to_a_resumed_call_comes_as_an_event_stream():
+    played = play("", OLD, "http", (TOOL, delivered(log("a"), event_id="a", retry_ms=10), HangUp()))
+    (resumed,) = played.view.calls[0].http("GET")
+    (response,) = (
+        x for x in played.trace.events if isinstance(x, HttpResponse) and x.stream == resumed.stream
+    )
+    assert dict(response.headers)["content-type"] == "text/event-stream"
+    assert played.view.calls[0].ended_in("result")
+
+
+def test_a_client_is_not_pinned_to_an_era_that_its_server_lacks():
+    pinned = [is_playable(case(revision, "", connect(version="modern"), TOOL)) for revision in (OLD, NEW)]
+    assert pinned == [False, True]

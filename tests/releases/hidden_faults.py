@@ -1,0 +1,35 @@
+"""A user's server with faults that no schema hints at. Only the words in its own code lead to them."""
+
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("hidden faults")
+read_only = server.tool(annotations=ToolAnnotations(readOnlyHint=True))
+
+
+@read_only
+async def lookup(query: str) -> str:
+    if query.startswith("tag:") and query.endswith("legacy-index"):
+        return {}["missing"]
+    return "found"
+
+
+@read_only
+async def count(what: str) -> str:
+    while what == "spin-for-ever":
+        pass
+    return "counted"
+
+
+@read_only
+async def collect(what: str) -> str:
+    kept = []
+    while what == "hoard-it-all" and len(kept) < 48:
+        kept.append(b"a" * 2**26)
+    while kept:
+        pass
+    return "collected"
+
+
+if __name__ == "__main__":
+    server.run()

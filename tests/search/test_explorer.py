@@ -1,0 +1,105 @@
+"""The loop that is guided by outcomes, and so the explorer, on the model in memory."""
+
+import json
+
+import pytest
+
+from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case.messages import request
+from hypothesis_mcp.jsontext import get
+from mcp_skew.model.engine import Engine
+from mcp_skew.search.fuzzing.explorer import Explorer
+from mcp_skew.search.fuzzing.killers import Killers
+from mcp_skew.search.fuzzing.log import FuzzLog
+from mcp_skew.search.fuzzing.orders import Order
+from mcp_skew.search.fuzzing.peers import Peers
+from mcp_skew.search.fuzzing.real import OutcomeLoop, RealGround
+from mcp_skew.store.fuzz_journal import Journal
+from mcp_skew.store.fuzz_state import Lane
+from model.target import probed
+from search.models import wait
+
+
+def lane_in(folder):
+    return Lane(folder / "stdio").made()
+
+
+def fuzz(runner, lane, engines, steps, peers=(), ground=RealGround):
+    order = Order(runner.target, lane, frozenset(engines), peers, seed=1)
+    log, known = FuzzLog(order), Peers(order)
+    loop = OutcomeLoop(Explorer(order, ground(runner, wait, 1), log, known), lane, known.known_outcomes)
+    for _ in range(steps):
+        loop.step()
+    log.write_counts()
+    (counts,) = lane.path.glob(".tally-*")
+    return json.loads(counts.read_text())
+
+
+def test_an_input_is_kept_only_for_an_outcome_that_is_new(tmp_path):
+    counts = fuzz(probed(), lane := lane_in(tmp_path), [Engine.OUTCOMES], 600)
+    entries, seen = list(Journal(lane).read_new()), set()
+    for entry in entries:
+        assert not {*entry.fine} <= seen
+        seen |= {*entry.fine}
+    assert 20 < len(entries) < counts["executions"]["outcomes"] / 2
+    assert counts["errors"] == []
+
+
+@pytest.mark.parametrize(
+    ("engine", "steps"),
+    [(Engine.SWEEP, 150), (Engine.HYPOTHESIS, 150), (Engine.STATEFUL, 10), (Engine.OUTCOMES, 900)],
+)
+def test_a_lead_names_the_engine_that_first_saw_it(tmp_path, engine, steps):
+    fuzz(probed("says_pong"), lane := lane_in(tmp_path), [engine], steps)
+    assert {lead.first.engine for lead in lane.readable_leads()} == {engine}
+
+
+def test_a_lane_goes_on_with_its_sweep_where_it_stopped(tmp_path):
+    fuzz(probed(), lane := lane_in(tmp_path), [Engine.SWEEP], 30)
+    first = lane.swept()
+    fuzz(probed(), lane, [Engine.SWEEP], 30)
+    assert 30 <= first <= lane.swept() - 30
+
+
+def test_what_one_version_keeps_is_played_on_the_other_and_a_new_pair_is_kept(tmp_path):
+    old, new = lane_in(tmp_path / "old"), lane_in(tmp_path / "new")
+    fuzz(probed(), old, [Engine.SWEEP], 400, (new,))
+    kept = {entry.input for entry in Journal(old).read_new()}
+    fuzz(probed("miscodes_unknown_methods"), new, [], len(kept) + 1, (old,))
+    loans = [entry for entry in Journal(new).read_new() if entry.peer]
+    assert {entry.input for entry in loans} == kept
+    differing = [entry for entry in loans if not entry.agrees]
+    assert 0 < len(differing) < len(loans) / 2
+    assert all(new.has_input(entry.input) for entry in differing[:1])
+    assert {entry.engine for entry in loans} == {Engine.SWEEP}
+
+
+def test_two_equal_versions_agree_on_every_loan(tmp_path):
+    old, new = lane_in(tmp_path / "old"), lane_in(tmp_path / "new")
+    fuzz(probed(), old, [Engine.SWEEP], 200, (new,))
+    fuzz(probed(), new, [], 200, (old,))
+    assert {entry.agrees for entry in Journal(new).read_new() if entry.peer} == {True}
+
+
+def test_an_error_of_the_harness_is_written_down_and_the_lane_goes_on(tmp_path):
+    class Failing(RealGround):
+        def play(self, case):
+            if get(case.sends[0].message, "method") == "tools/list":
+                raise ZeroDivisionError("planted")
+            return super().play(case)
+
+    counts = fuzz(probed(), lane := lane_in(tmp_path), [Engine.SWEEP], 300, ground=Failing)
+    ((error,), (file,)) = counts["errors"], (lane.path / "errors").iterdir()
+    assert "ZeroDivisionError: planted" in error
+    assert "tools/list" in file.read_text()
+    assert 200 < counts["executions"]["sweep"] < 300
+
+
+def test_only_an_input_with_all_of_a_killers_unproven_values_is_taken_for_its_copy():
+    def call(name, **arguments):
+        message = request("2025-11-25", "tools/call", {"name": name, "arguments": arguments})
+        return Case("2025-11-25", (Send.json(message),))
+
+    killers = Killers([call("a", size=9, note="x")], survivors=[call("a", size=1, note="x")])
+    near, others = call("a", size=9, note="y"), (call("a", size=8, note="x"), call("b", size=9, note="x"))
+    assert [killers.include_one_like(one) for one in (near, *others)] == [True, False, False]
