@@ -21,15 +21,5 @@ async def count(what: str) -> str:
     return "counted"
 
 
-@read_only
-async def collect(what: str) -> str:
-    kept = []
-    while what == "hoard-it-all" and len(kept) < 48:
-        kept.append(b"a" * 2**26)
-    while kept:
-        pass
-    return "collected"
-
-
 if __name__ == "__main__":
     server.run()

@@ -16,6 +16,8 @@ from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
 from mcp_skew.targets.cache import frozen_in
 from mcp_skew.targets.python.fuzzing import for_fuzzing
+from mcp_skew.targets.python.install import site_packages_in
+from mcp_skew.targets.python.scripts import pinned_dependencies
 from mcp_skew.textfiles import UnreadableFile
 from releases.running import COMMAND, skew
 from targets.building import build, pins_of
@@ -23,6 +25,14 @@ from targets.building import build, pins_of
 ROOT = Path(__file__).parents[2]
 BAD_PARAMS_CRASH = "server-survives-1bbf1fb2"
 ONE_LANE = ("--transport=stdio", "--role=server", "--mode=default", "--workers=1")
+FAULTS = """\
+        kept = [b"a" * 2**26 for _ in range(32 * (name == "hoard"))]
+        while kept:
+            __import__("time").sleep(0.1)
+        while name == "spin":
+            pass
+"""
+BUILD_SYSTEM = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 
 
 def fuzzer(text):
@@ -36,7 +46,7 @@ def fuzzer(text):
 
 
 def until(condition):
-    for _ in range(int(os.environ.get("TMPN", 1200))):
+    for _ in range(1200):
         if condition():
             return True
         time.sleep(0.2)
@@ -62,28 +72,60 @@ def proved(folder, job, condition):
 
 
 @pytest.mark.sdk
-def test_a_hang_a_blow_up_and_an_exception_are_found_behind_a_users_own_words(tmp_path):
+def test_a_hang_and_an_exception_are_found_behind_a_users_own_words(tmp_path):
     fuzzer("mcp==2.4.1")
     server = shutil.copy(Path(__file__).with_name("hidden_faults.py"), tmp_path)
     job = ["fuzz", "mcp==2.4.1", "--server", server, "--timeout=2", "--call-timeout=2", "--workers=1"]
-    words = ("spin-for-ever", "hoard-it-all", "tag:legacy-index")
+    rules = {"spin-for-ever": "request-answered", "tag:legacy-index": "handler-exception"}
     report = proved(
         tmp_path,
-        [*job, "--engine=hypothesis", "--engine=atheris"],
-        lambda leads: all(any(word in lead for lead in leads) for word in words),
+        [*job, "--engine=atheris"],
+        lambda leads: all(any(word in one and rules[word] in one for one in leads) for word in rules),
     )
     found = {
-        word: (one["rule"], one["confirmed"], one["engine"], one["known"], len(one["case"]["steps"]))
+        (word, one["rule"], one["owner"], one["engine"], one["known"], len(one["case"]["steps"]))
         for one in report["findings"]
-        for word in words
+        for word in rules
         if word in json.dumps(one["case"])
     }
-    assert found == {
-        "spin-for-ever": ("request-answered", True, "atheris", None, 1),
-        "hoard-it-all": ("server-survives", True, "atheris", None, 1),
-        "tag:legacy-index": ("handler-exception", True, "atheris", None, 1),
+    assert found >= {(word, rule, "server", "atheris", None, 1) for word, rule in rules.items()}
+
+
+def with_planted_faults(tree):
+    """A checkout of a release in which the name of a prompt can set off a hang or a blow-up."""
+    sdk = prepare(parse_target("mcp==1.30.0")).sdk
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(site_packages_in(sdk.path) / "mcp", tree / "src/mcp", ignore=ignored)
+    file, line = package / "server/fastmcp/prompts/manager.py", '"""Get prompt by name."""\n'
+    assert line in file.read_text()
+    file.write_text(file.read_text().replace(line, line + FAULTS))
+    project = f'[project]\nname = "mcp"\nversion = "1.30.0"\ndependencies = {json.dumps(pinned_dependencies(sdk))}\n'
+    (tree / "pyproject.toml").write_text(project + BUILD_SYSTEM)
+    return str(tree)
+
+
+@pytest.mark.sdk
+def test_a_hang_and_a_blow_up_in_an_sdk_are_confirmed_crashes_and_the_lane_goes_on(tmp_path):
+    fuzzer("mcp==1.30.0")
+    tree, state = with_planted_faults(tmp_path / "sdk"), State(tmp_path / "state")
+    state.open()
+    lane = state.lane(tree, Variant(tree))
+    for name in (b"spin", b"hoard"):
+        lane.add_input(b'\x00{"jsonrpc":"2.0","id":1,"method":"prompts/get","params":{"name":"%b"}}' % name)
+    report = proved(
+        tmp_path,
+        ["fuzz", tree, *ONE_LANE, "--engine=atheris"],
+        lambda leads: (
+            lane.killers() and any("stopped answering" in one for one in leads) and len([*lane.inputs()]) > 9
+        ),
+    )
+    crashes = {
+        (one["case"]["steps"][-1]["send"]["params"].get("name"), one["observed"], one["confirmed"])
+        for one in report["findings"]
+        if one["verdict"] == "crash"
     }
-    assert any("memory passed the limit" in one["observed"] for one in report["findings"])
+    assert crashes >= {("spin", "it stopped answering", True), ("hoard", "its memory passed the limit", True)}
+    assert any("ran out of memory" in note for note in report["targets"][0]["notes"])
 
 
 @pytest.mark.sdk

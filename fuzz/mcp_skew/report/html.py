@@ -16,6 +16,7 @@ from markupsafe import Markup
 
 from mcp_skew.model.report import Report
 from mcp_skew.report import clause_counts, handler_table, html_coverage, html_entries, html_grid, html_methods
+from mcp_skew.report.fuzzing import fuzz_lines
 from mcp_skew.report.html_matrix import Matrix, shortened
 from mcp_skew.report.ownership import sdk_note
 from mcp_skew.report.terminal import baseline_lines, budget_line, why_unconfirmed
@@ -46,6 +47,7 @@ def render(report: Report) -> str:
         clause_heads=clause_counts.HEADS,
         clause_explanation=clause_counts.EXPLANATION,
         budget=budget_line(report),
+        fuzz_lines=list(fuzz_lines(report)),
         why_unconfirmed=why_unconfirmed(report),
         failures=html_coverage.failures(matrix),
         baseline=[line for line, _ in baseline_lines(report)],

@@ -9,6 +9,7 @@ from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Replayed, Report, TargetReport
 from mcp_skew.report.details import modes_of, side_of
+from mcp_skew.report.fuzzing import SCHEDULED
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, letter, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
 from mcp_skew.report.html_matrix import Matrix
@@ -165,7 +166,9 @@ def _facts(
     yield "Not affected" if finding.verdict.condemns else "Not seen on", named("clear")
     yield "Not judged", named("unknown")
     yield "Modes", modes_of(finding)
-    yield "Race", "; ".join(rates_of(finding))
+    yield "Race", "; ".join([*rates_of(finding), *[SCHEDULED] * bool(finding.case.schedule)])
+    yield "Found by", finding.engine if report.fuzz and finding.engine else ""
+    yield "Known", "It is in the corpus already." * finding.is_in_corpus
     yield "Same cause", "; ".join(finding.merged)
     yield "Aliases", ", ".join(finding.aliases)
     yield "Seen in", plural(finding.count, "case") if finding.count > 1 else ""

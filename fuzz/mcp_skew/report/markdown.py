@@ -10,6 +10,7 @@ from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.ownership import Owner
 from mcp_skew.model.report import Report
 from mcp_skew.report import clause_counts, handler_table
+from mcp_skew.report.fuzzing import fuzz_lines
 from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.ownership import CLEAR, fix_text, gate_lines, is_own_server_clear, owner_text, sdk_note
 from mcp_skew.report.release_notes import coverage_lines
@@ -62,6 +63,8 @@ def _head(report: Report) -> Iterator[str]:
         yield "**Interrupted**, so this is incomplete."
     if report.replays is None and is_own_server_clear(report):
         yield f"**{CLEAR}**"
+    if report.fuzz:
+        yield " ".join(fuzz_lines(report))
     if report.budget_exhausted:
         yield budget_line(report)
     rows = (
@@ -140,6 +143,8 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         ("History", "; ".join(code(str(one)) for one in stretches(finding, report))),
         ("Not affected", ", ".join(map(code, passing))),
         ("Race", "; ".join(map(code, rates_of(finding)))),
+        ("Found by", finding.engine if report.fuzz and finding.engine else ""),
+        ("Known", "It is in the corpus already." * finding.is_in_corpus),
         (
             "Protocol",
             text(

@@ -69,6 +69,10 @@ def server_survives(view: ServerView) -> Checks:
         # With no traceback, the status is all that tells one exit from another.
         formerly = breach.formerly or (Former(key=breach.key),)
         breach = breach._replace(key=f"{breach.key}, status {ended.status}", formerly=formerly)
+    if ended.how == "out of memory":
+        # A blow-up and a hang on one kind of input are two faults.
+        formerly = breach.formerly or (Former(key=breach.key),)
+        breach = breach._replace(key=f"{breach.key}, {ended.how}", formerly=formerly)
     if view.defects or view.has_header_override:
         breach = breach._replace(strength=CRASH, clause=_how_to_refuse(view))
     yield breach

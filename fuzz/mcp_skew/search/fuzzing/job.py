@@ -155,7 +155,7 @@ def _summed_up(
 
     confirmed = {one.id: one.targets for one in report.findings}
     flaky = (one for one in report.flaky if not {*one.targets} <= {*confirmed.get(one.id, ())})
-    notes = {(track.target.variant.target, track.note): None for track in tracks if track.note}
+    notes = {(track.target.variant.target, note): None for track in tracks for note in _notes(track)}
     targets = (
         replace(one, notes=(*one.notes, *(note for name, note in notes if name == one.name)))
         for one in report.targets
@@ -166,6 +166,16 @@ def _summed_up(
         findings=tuple(map(marked, report.findings)),
         flaky=tuple(map(marked, flaky)),
     )
+
+
+def _notes(track: Track) -> Iterator[str]:
+    if track.note:
+        yield track.note
+    if killers := track.lane.killers():
+        yield (
+            f"its fuzzer died, hung or ran out of memory on {len(killers)} of the inputs in {track.lane.leads}; "
+            "one is a finding only if a real process fails on it too"
+        )
 
 
 def _saved(report: Report, state: State, hiding: Hiding) -> Iterator[str]:
