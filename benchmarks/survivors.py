@@ -49,7 +49,7 @@ def suspected(group: Group) -> Inputs:
     news, inputs = Reader().news_of(group), defaultdict(list)
     causes = [lead.failure.cause for _, lead in news.leads]
     leads = ((lead.case, lead.first) for _, lead in news.leads if causes.count(lead.failure.cause) == 1)
-    for case, first in (*leads, *news.killers, *news.disagreed):
+    for case, first in (*leads, *(seen for _, seen in news.killers), *news.disagreed):
         inputs[Transport(case.transport), first.engine].append(replace(case, schedule=b""))
     return inputs
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from time import monotonic
 
 from hypothesis_mcp.case import Case
+from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import Sighting
 from mcp_skew.model.finding import Failure, Finding
@@ -18,21 +20,29 @@ from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.campaign import conclude
 from mcp_skew.search.fuzzing import races
-from mcp_skew.search.fuzzing.leads import News, batches_of
+from mcp_skew.search.fuzzing.leads import News, Seen, batches_of
 from mcp_skew.search.fuzzing.tracks import Group, Track
 from mcp_skew.search.rounds import SearchResult, play_round
-from mcp_skew.store.fuzz_state import Lead
+from mcp_skew.store.fuzz_state import MANY_DEFECTS, Lead
+from mcp_skew.targets import TargetError
 from mcp_skew.triage.shrink import may_race
 from mcp_skew.triage.suspects import Example, Suspect
 
 # A lead's input has not been read by this process, so it ranks after every example that has.
-_UNKNOWN_DEFECTS = ("unknown",) * 9
+_UNKNOWN_DEFECTS = ("unknown",) * MANY_DEFECTS
 
 
 def _is_death(failure: Failure) -> bool:
     """As opposed to a hang, which may be the doing of virtual time or of a busy machine."""
     is_hang = failure.observed == Absence.NO_REPLY or str(UNRESPONSIVE) in failure.observed
     return failure.cause.verdict is Verdict.CRASH and not is_hang
+
+
+async def _play_alone(worker: Worker, job: tuple[ProbedTarget, Case, Sighting]) -> Sequence[Failure]:
+    """With the full timeout, as memory takes a while to fill."""
+    with suppress(TargetError):
+        return (await worker.runner(job[0]).play_alone(job[1], timeout_fraction=1)).judgement.failures
+    return ()
 
 
 class Checkpoint:
@@ -47,7 +57,7 @@ class Checkpoint:
 
     def report(self, news: News, comparing_seconds: float) -> Report:
         group, result, workers = self._group, self._result, self._workers
-        leads = list(self._settled(news.leads))
+        leads = [*self._settled(news.leads), *self._from_killers(news.killers)]
         for track, lead in leads:
             # Only a death is certain before a real process has shown it, or what a schedule repeats.
             is_sure = _is_death(lead.failure) or lead.failure.cause in self._racy
@@ -55,7 +65,7 @@ class Checkpoint:
             result.suspects.add(track.target.name, Suspect.of(example))
         workers.progress.begin("Replaying")
         seen = [(lead.case, lead.first) for _, lead in leads]
-        for transport, batches in batches_of([*seen, *news.killers], self._numbers):
+        for transport, batches in batches_of(seen, self._numbers):
             self._play(transport, batches)
         deadline, uncompared = monotonic() + comparing_seconds, 0
         on_the_wire = (
@@ -110,6 +120,18 @@ class Checkpoint:
                 if is_race:
                     self._racy[lead.failure.cause] = exact or self._racy.get(lead.failure.cause)
                 yield tracks[target.name], lead
+
+    def _from_killers(self, killers: Sequence[tuple[Track, Seen]]) -> Iterator[tuple[Track, Lead]]:
+        """What a real process makes of each input on which a fuzzer has died."""
+        tracks = {track.target.name: track for track, _ in killers}
+        jobs = {(track.target.name, case): (track.target, case, first) for track, (case, first) in killers}
+        playable = [job for job in jobs.values() if job[1].sends]
+        for (target, case, first), failures in (
+            self._workers.each(_play_alone, playable, "Trying deadly inputs") if playable else ()
+        ):
+            for failure in failures:
+                self._result.first_seen.setdefault(failure.cause, first)
+                yield tracks[target.name], Lead(failure, replace(case, schedule=b""), first, MANY_DEFECTS)
 
     def _with_schedules(self, report: Report) -> Report:
         hosted = {

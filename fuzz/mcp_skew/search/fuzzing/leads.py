@@ -25,7 +25,7 @@ class News:
     """Of one group."""
 
     leads: list[tuple[Track, Lead]] = field(default_factory=list)
-    killers: list[Seen] = field(default_factory=list)
+    killers: list[tuple[Track, Seen]] = field(default_factory=list)
     """The inputs on which a process died."""
     disagreed: list[Seen] = field(default_factory=list)
     """Kept inputs on which two versions have not done just the same."""
@@ -47,7 +47,8 @@ class Reader:
                         news.leads.append((track, track.lane.read_lead(path)))
                     else:
                         engine = Engine.ATHERIS if track.host else Engine.OUTCOMES
-                        news.killers.append((_case(track, path), Sighting((path.stat().st_mtime,), engine)))
+                        first = Sighting((path.stat().st_mtime,), engine)
+                        news.killers.append((track, (_case(track, path), first)))
                 except (ValueError, UnreadableFile) as error:
                     self.problems.append(f"{path}: {error}")
             for has_disagreed, seen in self._unsettled(track, group):
