@@ -17,6 +17,8 @@ MAX_MEMORY: Final = 2**30
 """Resident bytes, past which a reference server is ended. Only Linux tells."""
 
 _MEMORY_CHECK = 0.25
+# Bytes from one check to the next.
+_FAST_GROWTH = 2**23
 # A validation error can run to many pages after the line that names it.
 _STDERR_KEPT = 2**17
 # Pipes and sockets close a moment before the exit status can be read.
@@ -60,7 +62,8 @@ class ProcessLink:
         self._stderr = self.poller.watch(Stream(process.stderr))
         self._rate = rate
         self._next_memory_check = monotonic() + _MEMORY_CHECK if limit_memory else float("inf")
-        self._out_of_memory = False
+        self._memory, self._is_growing = 0, limit_memory
+        """Its peak at the last check, and whether that was far above the one before."""
         self._woke_at: float | None = None
         """When the last wait ended, unless something has been sent since."""
 
@@ -81,15 +84,19 @@ class ProcessLink:
     async def receive(self, seconds: float) -> tuple[list[Input], float]:
         now = monotonic()
         if now >= self._next_memory_check:
-            self._next_memory_check = now + _MEMORY_CHECK
-            if _peak_memory(self.process.pid) > MAX_MEMORY:
-                self._out_of_memory = True
+            self._check_memory()
+            if self._memory > MAX_MEMORY:
                 return [Output(b"")], 0
         # Under a flood the time goes on reading and not on waiting, and must run out all the same.
         reading = min(now - self._woke_at, _LONGEST_ROUND) if self._woke_at else 0
         ready = await self.poller.wait(min(seconds, _MEMORY_CHECK))
         self._woke_at = monotonic()
         return self.read(ready), self.poller.elapsed + reading
+
+    def _check_memory(self) -> None:
+        self._next_memory_check, before = monotonic() + _MEMORY_CHECK, self._memory
+        self._memory = _peak_memory(self.process.pid)
+        self._is_growing = self._memory - before > _FAST_GROWTH
 
     def read(self, ready: list[Stream]) -> list[Input]:
         inputs: list[Input] = [StillBusy()] * self.poller.target_was_busy
@@ -116,7 +123,11 @@ class ProcessLink:
         return self.poller.processor_seconds()
 
     async def ending(self, seen: Ended) -> Ended:
-        if self._out_of_memory:
+        # A server that is filling its memory looks hung until it has.
+        while self._is_growing and self._memory <= MAX_MEMORY and not self.output_ended:
+            await anyio.sleep(_MEMORY_CHECK)
+            self._check_memory()
+        if self._memory > MAX_MEMORY:
             return Ended("out of memory", None, "")
         dying = self.output_ended or seen.how == "unreachable"
         status = await anyio.to_thread.run_sync(self.process.wait, _EXIT_WAIT if dying else 0)
