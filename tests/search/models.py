@@ -25,7 +25,7 @@ def wait(work):
 def conversations(runner, batches, seed=0):
     """What the machine has played, with its steering."""
     played = []
-    steering = Steering(runner, wait, Random(seed), lambda *_: None, lambda one, _: played.append(one))
+    steering = Steering(runner, wait, Random(seed), lambda *_: True, lambda one, _: played.append(one))
     for _ in range(batches):
         steering.search(seconds=3600)
     return [one for one in played if one.case.sends]

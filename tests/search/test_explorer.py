@@ -1,6 +1,8 @@
 """The loop that is guided by outcomes, and so the explorer, on the model in memory."""
 
 import json
+import os
+from dataclasses import replace
 
 import pytest
 
@@ -8,14 +10,15 @@ from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.jsontext import get
 from mcp_skew.model.engine import Engine
+from mcp_skew.model.report import Origin
 from mcp_skew.search.fuzzing.explorer import Explorer
 from mcp_skew.search.fuzzing.killers import Killers
 from mcp_skew.search.fuzzing.log import FuzzLog
-from mcp_skew.search.fuzzing.orders import Order
+from mcp_skew.search.fuzzing.orders import NoSecrets, Order
 from mcp_skew.search.fuzzing.peers import Peers
 from mcp_skew.search.fuzzing.real import OutcomeLoop, RealGround
 from mcp_skew.store.fuzz_journal import Journal
-from mcp_skew.store.fuzz_state import Lane
+from mcp_skew.store.fuzz_state import Lane, engine_of
 from model.target import probed
 from search.models import wait
 
@@ -24,8 +27,8 @@ def lane_in(folder):
     return Lane(folder / "stdio").made()
 
 
-def fuzz(runner, lane, engines, steps, peers=(), ground=RealGround):
-    order = Order(runner.target, lane, frozenset(engines), peers, seed=1)
+def fuzz(runner, lane, engines, steps, peers=(), ground=RealGround, **fields):
+    order = Order(runner.target, lane, frozenset(engines), peers, seed=1, **fields)
     log, known = FuzzLog(order), Peers(order)
     loop = OutcomeLoop(Explorer(order, ground(runner, wait, 1), log, known), lane, known.known_outcomes)
     for _ in range(steps):
@@ -103,3 +106,26 @@ def test_only_an_input_with_all_of_a_killers_unproven_values_is_taken_for_its_co
     killers = Killers([call("a", size=9, note="x")], survivors=[call("a", size=1, note="x")])
     near, others = call("a", size=9, note="y"), (call("a", size=8, note="x"), call("b", size=9, note="x"))
     assert [killers.include_one_like(one) for one in (near, *others)] == [True, False, False]
+
+
+@pytest.mark.parametrize("engine", [Engine.SWEEP, Engine.STATEFUL])
+def test_no_engine_plays_or_stores_an_input_that_holds_a_secret(tmp_path, engine):
+    class Hiding(NoSecrets):
+        def text(self, text):
+            return text.replace("model://", "***")
+
+    runner = probed()
+    runner.target = replace(
+        runner.target, prepared=replace(runner.target.prepared, origin=Origin("cmd", "a"))
+    )
+    counts = fuzz(runner, lane_in(tmp_path), [engine], 300 if engine is Engine.SWEEP else 10, hiding=Hiding())
+    assert any("secret" in reason for _, reason, _ in counts["skips"])
+    assert not any(b"model://" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_the_input_on_which_a_process_died_is_kept_with_its_engine(tmp_path):
+    fuzz(probed(), lane := lane_in(tmp_path), [Engine.HYPOTHESIS], 5)
+    lane.write_last_input(os.getpid())
+    (killer,) = lane.leads.glob("exit-*")
+    assert engine_of(killer) is Engine.HYPOTHESIS
+    assert json.loads(killer.read_bytes())["steps"]

@@ -9,7 +9,7 @@ from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.catalog import Catalog
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.report import Origin
-from mcp_skew.search.fuzzing.safety import Guard
+from mcp_skew.search.fuzzing.safety import Guard, tools_with_effects
 from model.target import probed
 
 REVISION = "2025-11-25"
@@ -33,7 +33,7 @@ def allows(step, *, users=True):
         prepared=replace(target.prepared, origin=Origin("cmd", "a") if users else None),
     )
     generated = [Case(REVISION, (call("erase", "made up"), call("read", "listed.example.org")))]
-    return Guard(target, generated).allows(Case(REVISION, (step,)), NOTHING)
+    return Guard(target, generated, tools_with_effects([target])).allows(Case(REVISION, (step,)), NOTHING)
 
 
 HARMLESS = [
@@ -49,6 +49,8 @@ UNSAFE = [
     call(" Erase", "made up"),
     Send(call("erase", "made up").data[:-1]),
     replace(call("read", "a"), newline=False),
+    replace(call("read", "a"), http=Http("POST", (("Mcp-Param-Url", "https://a.invalie/"),))),
+    replace(call("erase", "made up"), answers=(b'{"result":{"action":"accept"}}',)),
     replace(call("read", "a"), http=Http("POST", (("Host", "a"),))),
 ]
 

@@ -152,8 +152,10 @@ class Skew:
         class Checking(Driver):
             def ended(self, played: CaseResult) -> None:
                 __tracebackhide__ = True
-                hypothesis.note(replace(played.case, mode=own._variant.variant.mode))
-                own._fail_on(own._failures(played.case, matters, played) if played.case.sends else [])
+                hypothesis.note(own._target.safe(repr(replace(played.case, mode=mode))))
+                # One that a rate limit refused is played again, which waits for the limit to lift.
+                served = None if played.trace.throttled else played
+                own._fail_on(own._failures(played.case, matters, served) if played.case.sends else [])
 
         runner = self._target.worker.runner(own._variant)
         return machine_for(Checking(runner, call, own._spoken(revision)))

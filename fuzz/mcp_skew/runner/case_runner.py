@@ -133,7 +133,8 @@ class CaseRunner:
         """Play the opening on a new connection, which then waits for more steps. Raises DiedStarting."""
         connection = await self._open(opening)
         waits = self._timeouts.policy(self.target, opening, [], careful=True, fraction=0)
-        live = LiveCase(self.target, connection, partial(self._close, connection))
+        is_refused = self._retrier.is_refused if self._retrier else lambda _: False
+        live = LiveCase(self.target, connection, partial(self._close, connection), is_refused)
         await live.begin(opening, waits)
         return live
 

@@ -17,9 +17,15 @@ class LiveCase:
     """`CaseRunner.begin_live` makes one. It holds its connection until `end`."""
 
     def __init__(
-        self, target: ProbedTarget, connection: Connection, close: Callable[[], Awaitable[None]]
+        self,
+        target: ProbedTarget,
+        connection: Connection,
+        close: Callable[[], Awaitable[None]],
+        is_refused: Callable[[Trace], bool],
     ) -> None:
+        """`is_refused` recognises the answer of a rate limit."""
         self._target, self._connection, self._close = target, connection, close
+        self._is_refused = is_refused
         self._trace: Trace | None = None
 
     async def begin(self, opening: Case, waits: WaitPolicy) -> None:
@@ -59,6 +65,7 @@ class LiveCase:
         if target.call_timeout is not None and calls_in(target, self.case):
             # The waits were set before it was known that a user's handler would be called.
             trace = replace(trace, wait_cut_short=True, call_timeout=target.call_timeout)
+        trace = replace(trace, throttled=True) if self._is_refused(trace) else trace
         return CaseResult(self.case, trace, target, used_up_connection=True)
 
     async def _go_on(self) -> None:

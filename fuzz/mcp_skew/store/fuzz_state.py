@@ -32,6 +32,7 @@ from mcp_skew.textfiles import UnreadableFile, read_text, write_atomically
 
 FORMAT: Final = 1
 _SWEPT = "swept"
+_ENGINES = {engine.value: engine for engine in Engine}
 
 
 # What a lead without these members is taken to have.
@@ -47,6 +48,11 @@ class Lead(NamedTuple):
     first: Sighting
     defects: int
     """How many things are wrong with its input."""
+
+
+def engine_of(killer: Path) -> Engine:
+    """Of the file of an input on which a process died. One that libFuzzer has named does not say."""
+    return _ENGINES.get(killer.name.rpartition("-")[2], Engine.STATE)
 
 
 def name_of(data: bytes) -> str:
@@ -110,14 +116,19 @@ class Lane:
         return self.path / f".tally-{pid}.json"
 
     def current(self, pid: int) -> Path:
-        """The input that a process is playing, after two bytes of length, in case it dies without a word."""
+        """The input that a process is playing, in case it dies without a word.
+
+        Two bytes of length come before it, and a line with its engine after it.
+        """
         return self.path / f".current-{pid}"
 
     def write_last_input(self, pid: int) -> None:
         if self.current(pid).exists():
             kept = self.current(pid).read_bytes()
             if data := kept[2 : 2 + int.from_bytes(kept[:2])]:
-                (self.leads / f"exit-{hashlib.sha256(data).hexdigest()[:16]}").write_bytes(data)
+                engine = kept[2 + len(data) :].partition(b"\n")[0].decode(errors="replace")
+                name = f"exit-{hashlib.sha256(data).hexdigest()[:16]}" + f"-{engine}" * (engine in _ENGINES)
+                (self.leads / name).write_bytes(data)
 
     def killers(self) -> set[bytes]:
         """The inputs on which a process has died."""

@@ -88,7 +88,7 @@ def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]
 
 def _may_go_unread(view: ClientView, call: Call, request: Json) -> bool:
     is_late = view.trace.setup.transport == "http" and not any(one is request for one in call.before_reply)
-    return is_late or view.calls[-1].op == calls.CLOSE
+    return is_late or (view.calls[-1].op == calls.CLOSE and call in view.calls[-2:])
 
 
 def _seen(view: ClientView, method: str) -> list[Json]:

@@ -19,6 +19,7 @@ from mcp_skew.model.trace import (
 )
 from mcp_skew.oracle.client_calls import Call, DeadEnd
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
+from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, SENDING
 from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule
@@ -40,7 +41,7 @@ def reads_responses(view: ClientView) -> Checks:
         if result is ABSENT or call.was_interrupted or call.hung_up or call.cancelled or call.timeout_ms:
             continue
         is_final = result.get("resultType", "complete") == "complete"
-        if not (is_final and is_plain(view.schema, shape, result)) or view.output_schema(call) is not ABSENT:
+        if not (is_final and is_plain(view.schema, shape, result)) or _may_break_its_schema(view, call):
             yield NOT_PLAIN
         elif call.outcome is ABSENT and not hangs(view, call):
             yield Skipped("the client ended")
@@ -50,6 +51,17 @@ def reads_responses(view: ClientView) -> Checks:
             summary = f"The client does not read a response with {in_words(call.spellings)}"
             observed = Absence.NO_REPLY if call.outcome is ABSENT else show(call.outcome)
             yield Breach(call.method, summary, show(result), observed, traits=call.spellings)
+
+
+def _may_break_its_schema(view: ClientView, call: Call) -> bool:
+    if (schema := view.output_schema(call)) is ABSENT:
+        return False
+    content = get(call.reply, "result", "structuredContent")
+    return (
+        content is ABSENT
+        or not is_plain(view.schema, {}, view.listed(call))
+        or bool(fit(schema, content).flaws)
+    )
 
 
 def _loses_content(view: ClientView, call: Call) -> bool:

@@ -10,7 +10,7 @@ from time import monotonic
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
-from mcp_skew.model.engine import Sighting
+from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.finding import Failure, Finding
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.report import Counts, Report
@@ -124,7 +124,9 @@ class Checkpoint:
     def _from_killers(self, killers: Sequence[tuple[Track, Seen]]) -> Iterator[tuple[Track, Lead]]:
         """What a real process makes of each input on which a fuzzer has died."""
         tracks = {track.target.name: track for track, _ in killers}
-        jobs = {(track.target.name, case): (track.target, case, first) for track, (case, first) in killers}
+        # An input may be in two files, and the one that names its engine comes last.
+        ranked = sorted(killers, key=lambda one: one[1][1].engine is not Engine.STATE)
+        jobs = {(track.target.name, case): (track.target, case, first) for track, (case, first) in ranked}
         playable = [job for job in jobs.values() if job[1].sends]
         for (target, case, first), failures in (
             self._workers.each(_play_alone, playable, "Trying deadly inputs") if playable else ()

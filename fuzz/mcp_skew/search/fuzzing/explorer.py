@@ -81,17 +81,17 @@ class Explorer:
             case for case in (*sweep.whole, *first_draws) if sum(len(s.data) for s in case.sends) < MAX_BYTES
         ]
         self._mutator = Mutator(self.target.spec, lenders, ground.edit_bytes)
-        self._guard = Guard(self.target, lenders)
+        self._guard = Guard(self.target, lenders, order.tools_with_effects)
         self._killers = Killers([*map(self._stored, log.killers)], map(self._stored, order.lane.inputs()))
         self._steering = Steering(
-            ground.runner(), ground.wait, self.random, self._before_step, self._after_conversation
+            ground.runner(), ground.wait, self.random, self._allows_step, self._after_conversation
         )
         self._conversations: deque[Case] = deque()
         """Those that showed something new. They are played again, so that the driver may keep them."""
         sources = (
             (Engine.SWEEP in engines, _SWEEP, self._from_sweep),
             (bool(peers), _LOANS, self._from_peer),
-            (ground.mutation in engines, _MUTATION, self._mutated),
+            (not engines.isdisjoint((Engine.ATHERIS, Engine.OUTCOMES)), _MUTATION, self._mutated),
             (Engine.STATEFUL in engines, _STATEFUL, self._from_conversation),
             (Engine.HYPOTHESIS in engines, _DRAWS, self._from_draws),
         )
@@ -154,13 +154,14 @@ class Explorer:
         case, proposal = self.decode(data), self._proposal
         if proposal and proposal.data != data:
             proposal = self._proposal = None
-        if not case.sends or not self.target.permits(case) or not self._log.begin(data):
+        engine = proposal.engine if proposal else Engine.STATE
+        if not case.sends or not self.target.permits(case) or not self._log.begin(data, engine):
             return None
         began = monotonic()
         self._played = played = self._ground.play(case)
         if monotonic() - began > _SLOW_SECONDS:
             self._slow.update(case.sends)
-        self._log.note(played, proposal.engine if proposal else Engine.STATE, self._ground)
+        self._log.note(played, engine, self._ground)
         if self._peers and proposal and proposal.loan:
             self._peers.note_played(proposal.loan, played)
         return played
@@ -173,15 +174,18 @@ class Explorer:
 
     def _offer(self, case: Case, engine: Engine) -> Proposal | None:
         case = self._fit(case)
-        if not case.sends or len(data := to_bytes(case)) > MAX_BYTES or self._holds_a_secret(data):
-            return None
-        if self._killers.include_one_like(case):
-            self._log.note_skipped("it is like an input on which the fuzzer died")
+        if not case.sends or len(data := to_bytes(case)) > MAX_BYTES or self._is_withheld(case, data):
             return None
         return Proposal(case, data, engine)
 
-    def _holds_a_secret(self, data: bytes) -> bool:
-        return self.target.prepared.is_user_server and self._hiding.text(text := data.decode()) != text
+    def _is_withheld(self, case: Case, data: bytes) -> bool:
+        if self.target.prepared.is_user_server and self._hiding.text(text := data.decode()) != text:
+            self._log.note_skipped("it holds a secret, which would be stored")
+        elif self._killers.include_one_like(case):
+            self._log.note_skipped("it is like an input on which the fuzzer died")
+        else:
+            return False
+        return True
 
     def _from_sweep(self) -> Proposal | None:
         for self._log.swept, case in self._unswept:  # noqa: B020
@@ -244,11 +248,15 @@ class Explorer:
                 return proposal
         return None
 
-    def _before_step(self, case: Case, step: Step) -> None:
-        self._last = to_bytes(replace(case, steps=(*case.steps, step)))
-        self._log.begin(self._last)
+    def _allows_step(self, case: Case, step: Step) -> bool:
+        longer = replace(case, steps=(*case.steps, step))
+        if self._is_withheld(longer, data := to_bytes(longer)):
+            return False
+        self._last = data
+        return self._log.begin(data, Engine.STATEFUL)
 
     def _after_conversation(self, played: CaseResult, has_news: bool) -> None:
         if played.case.sends:
             self._log.note(played, Engine.STATEFUL, self._ground)
-            self._conversations += [played.case] * has_news
+            # One that a rate limit refused is played again too, which waits for the limit to lift.
+            self._conversations += [played.case] * (has_news or played.trace.throttled)

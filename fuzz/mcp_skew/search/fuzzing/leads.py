@@ -12,7 +12,7 @@ from mcp_skew.search.batches import Batch
 from mcp_skew.search.fuzzing.tracks import Group, Track
 from mcp_skew.store.fuzz_inputs import from_bytes
 from mcp_skew.store.fuzz_journal import Journal
-from mcp_skew.store.fuzz_state import Lead
+from mcp_skew.store.fuzz_state import Lead, engine_of
 from mcp_skew.textfiles import UnreadableFile
 
 _CASES_PER_BATCH = 250
@@ -46,8 +46,7 @@ class Reader:
                     if path.suffix == ".json":
                         news.leads.append((track, track.lane.read_lead(path)))
                     else:
-                        engine = Engine.ATHERIS if track.host else Engine.OUTCOMES
-                        first = Sighting((path.stat().st_mtime,), engine)
+                        first = Sighting((path.stat().st_mtime,), engine_of(path))
                         news.killers.append((track, (_case(track, path), first)))
                 except (ValueError, UnreadableFile) as error:
                     self.problems.append(f"{path}: {error}")

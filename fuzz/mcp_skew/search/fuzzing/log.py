@@ -40,7 +40,7 @@ class Log(ABC):
     killers: frozenset[bytes] = frozenset()
     """The inputs on which an earlier process of the lane has died."""
 
-    def begin(self, data: bytes) -> bool:
+    def begin(self, data: bytes, engine: Engine) -> bool:
         """Whether to play an input."""
         return True
 
@@ -83,7 +83,7 @@ class FuzzLog(Log):
         self._began = self._next_write = 0.0
         self.killers = frozenset(self._lane.killers())
         with self._lane.current(os.getpid()).open("w+b") as file:
-            file.truncate(2 + MAX_BYTES)
+            file.truncate(2 * MAX_BYTES)
             self._current = mmap.mmap(file.fileno(), 0)
 
     def start(self) -> None:
@@ -91,11 +91,12 @@ class FuzzLog(Log):
         self._began = process_time()
         self.write_counts()
 
-    def begin(self, data: bytes) -> bool:
+    def begin(self, data: bytes, engine: Engine) -> bool:
         """One that has killed a process before is a lead already."""
         if data in self.killers or len(data) > MAX_BYTES:
             return False
-        self._current[: 2 + len(data)] = len(data).to_bytes(2) + data
+        record = len(data).to_bytes(2) + data + f"{engine}\n".encode()
+        self._current[: len(record)] = record
         return True
 
     def note(self, played: CaseResult, engine: Engine, ground: Ground) -> None:

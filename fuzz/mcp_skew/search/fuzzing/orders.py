@@ -10,6 +10,9 @@ from mcp_skew.store.fuzz_state import Lane
 SPARE_COUNTERS_LINE: Final = b"\n#outcomes %d\n"
 """On standard error: how many of the counters in libFuzzer's next figure stand for outcomes, and so are no edges."""
 
+ACCESS_LOST: Final = 75
+"""The exit status of a process whose server can no longer be tested. No input is to blame."""
+
 
 class Hiding(Protocol):
     """Takes a user's secrets out of what is about to be stored."""
@@ -34,5 +37,7 @@ class Order:
     engines: frozenset[Engine]
     peers: tuple[Lane, ...] = ()
     """Those of the same variant on other versions of the target."""
+    tools_with_effects: frozenset[str] = frozenset()
+    """Of every server on which this lane's inputs may be played."""
     seed: int = 0
     hiding: Hiding = field(default_factory=NoSecrets, repr=False)

@@ -17,7 +17,7 @@ from mcp_skew.model.engine import Engine
 from mcp_skew.model.handler_counts import HandlerCounts
 from mcp_skew.model.report import Counts, Scope
 from mcp_skew.runner.portable import portable, without_launches
-from mcp_skew.search.fuzzing.orders import Order
+from mcp_skew.search.fuzzing.orders import ACCESS_LOST, NoSecrets, Order
 from mcp_skew.search.fuzzing.tracks import Track
 from mcp_skew.store.fuzz_state import Lane
 from mcp_skew.targets import TargetError
@@ -85,6 +85,8 @@ class Fuzzer(_Child):
         self.is_fuzzing = False
         """False while it loads and instruments its target."""
         self._executions, self._skips, self._cpu_seconds = Counter[Engine](), Counter[tuple[str, str]](), 0.0
+        self.has_lost_access = False
+        """Known once it has ended."""
         self._handlers = HandlerCounts()
         self._unfinished_line, self._spare = b"", 0
 
@@ -132,10 +134,11 @@ class Fuzzer(_Child):
         died, lane, pid = not self.pipes, self.track.lane, self.process.pid
         if not (died or self.track.host):
             self.process.terminate()
-            self.process.wait(_LAST_WORDS)
+        if not self.track.host:
+            self.has_lost_access = self.process.wait(_LAST_WORDS) == ACCESS_LOST
         self.process.kill()
         self.count()
-        if died:
+        if died and not self.has_lost_access:
             lane.write_last_input(pid)
         for path in (lane.counts(pid), lane.current(pid)):
             path.unlink(missing_ok=True)
@@ -150,6 +153,8 @@ def minimise(track: Track) -> tuple[int, int]:
         kept.mkdir()
         # The peers stay, so that an input with an outcome of its own does too.
         order = replace(track.order, lane=Lane(Path(scratch)).made(), engines=frozenset([Engine.ATHERIS]))
+        # It makes and stores no input, and the secrets must stay out of the file below.
+        order = replace(order, hiding=NoSecrets())
         command, given = _in_process(track.host, order, "-merge=1", str(kept), str(track.lane.corpus))
         stdin.write_bytes(given)
         program = shlex.join(track.host.command("mcp_skew.inprocess.target").argv)

@@ -36,15 +36,24 @@ async def settle(worker: Worker, job: tuple[ProbedTarget, Sequence[Lead]]) -> li
                 settled[index] = Settled(lead._replace(case=plain), is_race=rate.is_mixed)
             if rate.shown < rate.tries:
                 racy[index] = lead
+            else:
+                untried.discard(index)
         if racy:
             async with scheduled_runner(runner.target) as scheduled:
                 for index, lead in racy.items():
                     if better := await _from_process(runner, scheduled, lead, settled.get(index)):
                         settled[index] = better
+                    untried.discard(index)
 
+    untried = set(range(len(job[1])))
     with suppress(TargetError):
         await worker.until_stopped(work)
-    return list(settled.values())
+    # What a failure or a stop has cut short goes on as an ordinary lead.
+    left = {
+        index: Settled(job[1][index]._replace(case=replace(job[1][index].case, schedule=b"")))
+        for index in untried
+    }
+    return list((left | settled).values())
 
 
 async def _from_process(

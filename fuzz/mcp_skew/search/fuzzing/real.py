@@ -16,7 +16,7 @@ from mcp_skew.runner.portable import received
 from mcp_skew.search.fuzzing.explorer import Explorer
 from mcp_skew.search.fuzzing.ground import Ground
 from mcp_skew.search.fuzzing.log import FuzzLog
-from mcp_skew.search.fuzzing.orders import Order
+from mcp_skew.search.fuzzing.orders import ACCESS_LOST, Order
 from mcp_skew.search.fuzzing.peers import Peers
 from mcp_skew.store.fuzz_state import Lane
 from mcp_skew.targets.errors import AccessLost
@@ -108,7 +108,8 @@ def main() -> None:
         except _Stopped:
             portal.call(runner.release)
         except AccessLost as error:
-            sys.exit(f"Access was lost: {error}")
+            print(error, file=sys.stderr)
+            sys.exit(ACCESS_LOST)
         finally:
             runner.close()
 

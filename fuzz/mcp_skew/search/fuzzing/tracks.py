@@ -12,6 +12,7 @@ from mcp_skew.model.report import Counts
 from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing.orders import Hiding, Order
+from mcp_skew.search.fuzzing.safety import tools_with_effects
 from mcp_skew.search.mode_runs import other_modes
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, start_targets
@@ -78,7 +79,17 @@ def start_groups(plan: Plan, roles: Sequence[Role], modes: Sequence[str], worker
     started = {start.name for group in groups for start in group.starts if start.variants}
     for group in groups:
         group.starts = [one for one in group.starts if not (one.lacks_role and one.name in started)]
-    return [group for group in groups if group.starts]
+    return [part for group in groups for part in _apart(group)]
+
+
+def _apart(group: Group) -> Iterator[Group]:
+    """What is made for a reference server may harm a user's, so the two kinds share no input."""
+    for is_users in (False, True):
+        own = (
+            one for one in group.starts if any(v.prepared.is_user_server for v in one.variants) is is_users
+        )
+        if starts := list(own):
+            yield Group(group.plan, starts)
 
 
 def _in_role(plan: Plan, modes: Sequence[str], workers: Workers) -> Iterator[Group]:
@@ -102,7 +113,7 @@ def add_tracks(
         one
         for group in groups
         for one in group.variants
-        if wants_process and can_run_in_process(one.prepared)
+        if wants_process and can_run_in_process(one.prepared) and one.prepared.rate is None
     )
     jobs = list({(one.variant.target, one.variant.role): one for one in able}.values())
     hosts = {
@@ -114,9 +125,14 @@ def add_tracks(
         lanes = {one.name: state.lane(_stored_name(one, hiding), one.variant) for one in variants}
         for target in variants:
             peers = tuple(lanes[one.name] for one in variants if _are_versions(target, one))
-            track = Track(Order(target, lanes[target.name], engines, peers, hiding=hiding), None)
+            order = Order(
+                target, lanes[target.name], engines, peers, tools_with_effects(variants), hiding=hiding
+            )
+            track = Track(order, None)
             if isinstance(host := hosts.get((target.variant.target, target.variant.role)), str):
                 track.leave_process(host)
+            elif host is None and wants_process and can_run_in_process(target.prepared):
+                track.leave_process("only a real process can be held to --rate")
             else:
                 track.host = host
             group.tracks.append(track)

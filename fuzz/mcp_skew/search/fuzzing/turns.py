@@ -50,7 +50,7 @@ def supervise(
 ) -> None:
     """Keep `count` processes fuzzing. `tick` is often given the share of the time that has been used.
 
-    Raises TargetError if a lane's processes keep dying before they have run anything.
+    Raises TargetError if a lane's processes keep dying before they have run anything, or its server turns them away.
     """
     whole, waiting, running = sum(turn.left for turn in turns), list(turns), list[Turn]()
     try:
@@ -95,6 +95,8 @@ def _look_after(turn: Turn, elapsed: float) -> None:
         return
     turn.fuzzer = None
     fuzzer.end()
+    if fuzzer.has_lost_access:
+        raise TargetError(f"{track.target.name} could not be tested further: {fuzzer.last_words}")
     if has_failed and track.host and not turn.has_begun and not track.executions:
         track.leave_process(f"it did not run in process: {fuzzer.last_words or 'it took too long to load'}")
         return

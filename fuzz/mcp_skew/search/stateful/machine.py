@@ -57,8 +57,9 @@ class Driver:
         """Earlier ones are chosen more often."""
         return moves
 
-    def before_step(self, case: Case, step: Step) -> None:
-        """`case` is about to get this step."""
+    def allows_step(self, case: Case, step: Step) -> bool:
+        """`case` is about to get this step, unless the answer is False."""
+        return True
 
     def after_move(self, state: Hashable, move: Move, case: Case, came: Sequence[Event]) -> None:
         """`case` ends with the move, and `came` are the events since it began."""
@@ -137,9 +138,8 @@ class Conversation(stateful.RuleBasedStateMachine):
         return self.received[known:]
 
     def _play(self, step: Step) -> bool:
-        if (live := self._live) is None:
+        if (live := self._live) is None or not self._driver.allows_step(live.case, step):
             return False
-        self._driver.before_step(live.case, step)
         return self._driver.wait(lambda: live.play(step))
 
     def _move(self, kind: Kind, choices: Choices) -> None:

@@ -35,10 +35,13 @@ class Steering(Driver):
         runner: CaseRunner,
         wait: Wait,
         random: Random,
-        on_step: Callable[[Case, Step], None],
+        on_step: Callable[[Case, Step], bool],
         on_end: Callable[[CaseResult, bool], None],
     ) -> None:
-        """`on_end` is given each conversation, with True if it had a move and outcome that are new."""
+        """`on_step` says whether a step may be played.
+
+        `on_end` is given each conversation, with True if it had a move and outcome that are new.
+        """
         super().__init__(runner, wait, runner.target.profile.revisions)
         self._random, self._on_step, self._on_end = random, on_step, on_end
         self._machine: type[Conversation] = machine_for(self)
@@ -87,8 +90,8 @@ class Steering(Driver):
     def ordered(self, state: Hashable, moves: list[Move]) -> list[Move]:
         return sorted(moves, key=lambda move: self._tries[state, move.name])
 
-    def before_step(self, case: Case, step: Step) -> None:
-        self._on_step(case, step)
+    def allows_step(self, case: Case, step: Step) -> bool:
+        return self._on_step(case, step)
 
     def after_move(self, state: Hashable, move: Move, case: Case, came: Sequence[Event]) -> None:
         made = state, move.name, frozenset(_outcome(event, self.runner.target.variant.role) for event in came)
@@ -109,6 +112,8 @@ class Steering(Driver):
 
     def ended(self, played: CaseResult) -> None:
         hypothesis.target(self._novelty)
+        if played.trace.throttled:
+            self._deadline = 0.0
         self._on_end(played, self._has_news)
 
 
