@@ -157,7 +157,9 @@ def test_the_documented_machine_passes_on_a_sound_server_and_shrinks_a_fault(pro
     counts, output = project(fault="omits_jsonrpc", tests=tests, cmd=[COMMAND])
     assert counts == {"failed": 1}, output
     assert "violation envelope-valid-" in output and "Flaky" not in output
-    assert len(re.findall(r"^E +state\.(call|follow_up|interrupt|connect|wait)", output, re.M)) <= 2, output
+    assert (
+        len(re.findall(r"^E +state\.(call|follow_up|interrupt|connect|wait|tools_can)", output, re.M)) <= 2
+    ), output
 
 
 def test_the_fixture_reads_the_baseline(project, tmp_path):

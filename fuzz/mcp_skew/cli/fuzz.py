@@ -32,6 +32,10 @@ def execute(arguments: argparse.Namespace) -> int:
     plan = replace(chosen.plan, seed=arguments.seed, seconds=arguments.time, transports=transports)
     plan = replace(plan, any_transport=not arguments.transport)
     roles = [*map(Role, dict.fromkeys(arguments.role))] or ([Role.SERVER] if is_own else [*Role])
+    if is_own and Role.CLIENT in roles:
+        raise common.UsageError(
+            "--role client is for an SDK's own client, and cannot go with a server of your own"
+        )
     wanted = arguments.mode or [DEFAULT_MODE if is_own else ALL_MODES]
     modes.check(arguments.mode, plan, roles)
     engines = frozenset(map(Engine, arguments.engine or CHOOSABLE))

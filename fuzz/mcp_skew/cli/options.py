@@ -251,7 +251,7 @@ _EACH = "(repeatable; default: each that an SDK has)"
 _ENGINE_HELP = "what makes the inputs (repeatable; default: all)"
 FUZZ = (
     replace(_TARGETS, help="SDK releases or checkouts, as for run (default: mcp)"),
-    replace(_TIME, help="how long to fuzz; starting, instrumenting and confirming come on top"),
+    replace(_TIME, help="how long to fuzz (required); starting, instrumenting and confirming come on top"),
     Option("--state", _DIR, "keep the corpus and findings there, and resume from it"),
     Option("--minimise", _SWITCH, "drop inputs from --state that add no coverage, then stop"),
     *(option for option in TARGETING if option not in (_TRANSPORT, *_HOST_FILE)),

@@ -7,7 +7,7 @@ tried in that very input, where it has some chance of mattering.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from types import CodeType, FrameType
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from hypothesis_mcp.case import Case
 from hypothesis_mcp.generate.mutation import method_of, with_word
-from hypothesis_mcp.jsontext import get, walk
+from hypothesis_mcp.jsontext import Path, get, walk
 from hypothesis_mcp.spec.methods import METHODS
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ _MOST_IN_A_TABLE = 40
 _MOST_SHAPES = 3_000
 # Each word is tried in several places of the case, so a long one would take all the time.
 _MOST_STEPS = 3
+_GIVEN_TO_HANDLERS = [("params", name) for name in ("arguments", "argument", "uri", "cursor")]
 _MARK_OF_ATHERIS = "__ATHERIS_INSTRUMENTED__"
 
 
@@ -90,8 +91,9 @@ class Literals:
             # One test of a user's may lie behind another, as with a prefix and then a word further on.
             passed = sorted(self._users_words_in(case))
             users += [pair for word in users for one in passed for pair in (one + word, word + one)]
-            for queue, words in zip(self._queues, (users, new, old), strict=True):
-                queue.append(_with_each(case, words))
+            self._queues[0].appendleft(_with_each(case, users, _GIVEN_TO_HANDLERS))
+            for queue, words in zip(self._queues[1:], (new, old), strict=True):
+                queue.append(_with_each(case, words, [()]))
 
     def _read(self, code: CodeType, names: dict[str, Any]) -> tuple[str, ...]:
         found = []
@@ -120,5 +122,5 @@ class Literals:
         return None
 
 
-def _with_each(case: Case, words: list[str]) -> Iterator[Case]:
-    return (edited for word in dict.fromkeys(words) for edited in with_word(case, word))
+def _with_each(case: Case, words: list[str], within: Sequence[Path]) -> Iterator[Case]:
+    return (edited for word in dict.fromkeys(words) for edited in with_word(case, word, within))

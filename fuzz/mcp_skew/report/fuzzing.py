@@ -20,10 +20,12 @@ def fuzz_lines(report: Report) -> Iterator[str]:
     if report.compared and (left := report.compared.not_compared):
         yield f"There was no time to compare the targets on {plural(left, 'kept input')}."
     faults = [one for one in report.findings if not one.is_minor]
+    if report.interrupted and any(one.standing == "unconfirmed" for one in faults):
+        yield "Resume the job to confirm its findings, and to tell which are new and whose they are."
+        return
     known = Counter(map(report.known_by, faults))
     engines = Counter(str(one.engine) for one in faults if report.known_by(one) is None)
     by_engine = f" (first seen by {', '.join(f'{name} {number}' for name, number in engines.most_common())})"
-    old = "".join(
-        f" In the {source} already: {known[source]}." for source in ("corpus", "baseline") if known[source]
-    )
+    sources = ("shipped corpus", known["corpus"]), ("baseline", known["baseline"])
+    old = "".join(f" In the {source} already: {number}." for source, number in sources if number)
     yield f"New: {known[None]}{by_engine}.{old}" if engines else f"Nothing new.{old}"

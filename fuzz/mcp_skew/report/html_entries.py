@@ -168,7 +168,7 @@ def _facts(
     yield "Modes", modes_of(finding)
     yield "Race", "; ".join([*rates_of(finding), *[SCHEDULED] * bool(finding.case.schedule)])
     yield "Found by", finding.engine if report.fuzz and finding.engine else ""
-    yield "Known", "It is in the corpus already." * finding.is_in_corpus
+    yield "Known", "It is in the shipped corpus already." * finding.is_in_corpus
     yield "Same cause", "; ".join(finding.merged)
     yield "Aliases", ", ".join(finding.aliases)
     yield "Seen in", plural(finding.count, "case") if finding.count > 1 else ""

@@ -144,7 +144,7 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
         ("Not affected", ", ".join(map(code, passing))),
         ("Race", "; ".join(map(code, rates_of(finding)))),
         ("Found by", finding.engine if report.fuzz and finding.engine else ""),
-        ("Known", "It is in the corpus already." * finding.is_in_corpus),
+        ("Known", "It is in the shipped corpus already." * finding.is_in_corpus),
         (
             "Protocol",
             text(

@@ -76,7 +76,7 @@ def print_report(console: Console, report: Report, *, verbose: bool) -> None:
     for finding in report.flaky:
         _in_a_line(console, finding, report, "flaky")
     if known:
-        say(console, (f"Already in the corpus ({len(known)})", "bold underline"))
+        say(console, (f"Already in the shipped corpus ({len(known)})", "bold underline"))
     for finding in known:
         about = f"{finding.id}  {finding.failure.summary}  ({few(finding.targets)})"
         say(console, (f"{finding.verdict:<10}", _STYLES[finding.verdict]), (about, "dim"))

@@ -247,8 +247,11 @@ def restamped(case: Case, revision: str) -> Case:
     return replace(case, revision=revision, steps=tuple(map(moved, case.steps)))
 
 
-def with_word(case: Case, word: str) -> Iterator[Case]:
-    """The case with a word in each place of its last message where a program might look for one."""
+def with_word(case: Case, word: str, within: Sequence[Path] = ((),)) -> Iterator[Case]:
+    """The case with a word in each place of its last message where a program might look for one.
+
+    `within` are the parts of the message that may change.
+    """
     if not case.sends or not isinstance(case.sends[-1].message, dict):
         return
     index, step = _indexed_sends(case)[-1]
@@ -263,4 +266,5 @@ def with_word(case: Case, word: str) -> Iterator[Case]:
         elif isinstance(value, dict) and 0 < len(path) <= 2:
             edits.append(((*path, word), "a"))
     for path, value in edits:
-        yield case.with_step(index, step.saying(put(step.message, path, value)))
+        if any(path[: len(part)] == part for part in within):
+            yield case.with_step(index, step.saying(put(step.message, path, value)))

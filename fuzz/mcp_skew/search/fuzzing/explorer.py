@@ -99,7 +99,7 @@ class Explorer:
         self._source, self._since = self._sources[0], 0.0
         self._parent, self._cheap = b"", deque[Case](maxlen=_CHEAP_PARENTS)
         self._fresh = deque(seeds.plain_requests(self.target), _FRESH_PARENTS)
-        """Plain requests, and then inputs as they are kept. Each is a parent once, before the driver's choices are."""
+        """Plain requests, and mutations that were just kept. Each is a parent once, before the driver's choices are."""
         self._slow: set[Send] = set()
         """The steps of the cases that have taken long. Most of their children would too."""
         self._children: deque[Proposal] = deque()
@@ -118,9 +118,10 @@ class Explorer:
     def propose(self, parent: bytes, partner: bytes | None = None) -> bytes | None:
         """The next input, from the engine that is furthest behind its share of the time. None if none has one now."""
         if self._peers is not None and (last := self._proposal) and self._played:
-            self._fresh += [last.case] * self._peers.note_if_kept(
-                last.data, last.engine, self._played, last.loan
-            )
+            is_kept = self._peers.note_if_kept(last.data, last.engine, self._played, last.loan)
+            # A mutation that has got somewhere is followed up at once.
+            if is_kept and last.engine is self._ground.mutation:
+                self._fresh.appendleft(last.case)
         self._parent, self._partner, self._played = parent, partner, None
         now = monotonic()
         self._source.used += (now - (self._since or now)) / self._source.share

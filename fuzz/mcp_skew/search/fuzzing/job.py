@@ -174,7 +174,7 @@ def _notes(track: Track) -> Iterator[str]:
     if killers := track.lane.killers():
         yield (
             f"its fuzzer died, hung or ran out of memory on {len(killers)} of the inputs in {track.lane.leads}; "
-            "one is a finding only if a real process fails on it too"
+            "those on which a real process fails too are among the findings"
         )
 
 

@@ -1,14 +1,15 @@
 """The state machine. Each rule makes one of the moves of its kind that are possible after what has come back."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from hypothesis import stateful
 
-from hypothesis_mcp.case import Case, Pause, Step
+from hypothesis_mcp.case import Case, Pause, Send, Step
 from hypothesis_mcp.generate.client_steps import Stage
 from hypothesis_mcp.generate.scenes import Scenes
-from hypothesis_mcp.jsontext import ABSENT, Json
+from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from mcp_skew.model.trace import Event, Message, Setup, Trace
 from mcp_skew.model.variant import Role
 from mcp_skew.runner.case_result import CaseResult
@@ -69,7 +70,7 @@ class Driver:
 
 
 class Conversation(stateful.RuleBasedStateMachine):
-    """One connection to a target. A subclass may add rules and invariants that use `send`, `case` and `received`."""
+    """One connection to a target. A subclass may add rules and invariants with the public members below."""
 
     _driver: ClassVar[Driver]
 
@@ -133,9 +134,26 @@ class Conversation(stateful.RuleBasedStateMachine):
         """Play a step, and give the messages that came while it was waited for."""
         if not isinstance(step, Step):
             raise TypeError(f"expected a Send, a Pause or a HangUp, not {type(step).__name__}")
+        if isinstance(step, Send) and not isinstance(step.data, bytes):
+            raise TypeError("a Send holds bytes; for a JSON value, use Send.json")
+        if not self._driver.runner.target.permits(replace(self.case, steps=(*self.case.steps, step))):
+            raise ValueError(
+                "this step is not sent: it calls a tool that is not allowed, or no caller could make it"
+            )
         known = len(self.received)
         self._play(step)
         return self.received[known:]
+
+    def request(self, method: str, params: Json = None) -> Json:
+        """Send a server a request with a new id, and the `_meta` that the revision needs. None if no reply comes."""
+        side = self._driver.sides[self.case.revision]
+        if not isinstance(side, ServerSide):
+            raise TypeError("only a server can be sent a request; for a client, use send")
+        step = side.position(self.case, self._live.events if self._live else ()).request(
+            method, params or {}, ""
+        )
+        replies = (one for one in self.send(step) if get(one, "method") is ABSENT)
+        return next((one for one in replies if same(get(one, "id"), step.message["id"])), None)
 
     def _play(self, step: Step) -> bool:
         if (live := self._live) is None or not self._driver.allows_step(live.case, step):

@@ -119,7 +119,7 @@ class ServerPosition:
         """One that is in use, but for a move that opens one."""
         return choices.pick(sorted({*self._history.sessions.values()}))
 
-    def _request(self, method: str, params: Json, session: str, **options: Json) -> Send:
+    def request(self, method: str, params: Json, session: str, **options: Json) -> Send:
         if self._s.modern and get(params, "_meta", CAPABILITIES_KEY) is ABSENT:
             params = put(params, ("_meta", CAPABILITIES_KEY), self._s.capable)
         return self._s.send(method, params, self._history.next_id(session), session=session, **options)
@@ -150,8 +150,8 @@ class ServerPosition:
             params = put(params, ("_meta", LOG_LEVEL_KEY), choices.pick(_LEVELS))
         if sort == "asking call" and not wait and not self._s.modern:
             # Its question stays open, for a later move to answer.
-            return self._request(method, params, session, wait=False, answers=(encode(None),))
-        return self._request(method, params, session, wait=wait)
+            return self.request(method, params, session, wait=False, answers=(encode(None),))
+        return self.request(method, params, session, wait=wait)
 
     def _start_task(self, choices: Choices) -> list[Step]:
         calls = [params for _, params in self._side.requests["call"]]
@@ -162,10 +162,10 @@ class ServerPosition:
             if get(listed.get(one["name"]), "execution", "taskSupport") in ("optional", "required")
         ]
         params = choices.pick(able or calls) | {"task": choices.pick(_LIFETIMES)}
-        return [self._request("tools/call", params, self._session(choices))]
+        return [self.request("tools/call", params, self._session(choices))]
 
     def _set_level(self, choices: Choices) -> list[Step]:
-        return [self._request("logging/setLevel", {"level": choices.pick(_LEVELS)}, self._session(choices))]
+        return [self.request("logging/setLevel", {"level": choices.pick(_LEVELS)}, self._session(choices))]
 
     def _follow_ups(self) -> Iterator[Move]:
         history = self._history
@@ -185,7 +185,7 @@ class ServerPosition:
 
     def _next_page(self, choices: Choices, paged: Request) -> Send:
         take = (("/params/cursor", "/result/nextCursor"),)
-        return self._request(
+        return self.request(
             paged.method, {"cursor": ""}, paged.session, take=take, wait=not choices.one_in(4)
         )
 
@@ -193,9 +193,9 @@ class ServerPosition:
         started = self._history.latest_with("task")
         assert started is not None
         if verb == "list":
-            return self._request("tasks/list", {}, started.session)
+            return self.request("tasks/list", {}, started.session)
         wait = not choices.one_in(3)
-        return self._request(f"tasks/{verb}", {"taskId": ""}, started.session, take=TASK_ID, wait=wait)
+        return self.request(f"tasks/{verb}", {"taskId": ""}, started.session, take=TASK_ID, wait=wait)
 
     def _retry(self, choices: Choices, first: Request) -> Send:
         asked = found if isinstance(found := first.result("inputRequests"), dict) else {}
@@ -204,7 +204,7 @@ class ServerPosition:
         params = put(get(first.message, "params"), ("requestState",), ABSENT) | {"inputResponses": given}
         params = put(params, ("_meta", "progressToken"), ABSENT)
         take = _STATE if first.result("requestState") is not ABSENT else ()
-        return self._request(first.method, params, first.session, take=take, wait=not choices.one_in(4))
+        return self.request(first.method, params, first.session, take=take, wait=not choices.one_in(4))
 
     def _some_answer(self, choices: Choices, method: str) -> Json:
         return choices.pick_early(self._side.answers_to(method))
@@ -255,7 +255,7 @@ class ServerPosition:
             yield Move(
                 Kind.CONNECT,
                 method,
-                lambda c, method=method: [self._request(method, {"uri": c.pick(uris)}, self._session(c))],  # type: ignore[misc]
+                lambda c, method=method: [self.request(method, {"uri": c.pick(uris)}, self._session(c))],  # type: ignore[misc]
             )
         if self._has_sessions:
             yield Move(Kind.CONNECT, "GET", lambda c: [replace(LISTEN, session=self._session(c))])
@@ -269,7 +269,7 @@ class ServerPosition:
         wanted = tuple(name for name in FILTERS if not choices.one_in(3))
         params = self._s.listen(wanted).message["params"]
         return [
-            self._request("subscriptions/listen", params, self._session(choices), wait=not choices.one_in(4))
+            self.request("subscriptions/listen", params, self._session(choices), wait=not choices.one_in(4))
         ]
 
     def _initialize_again(self, choices: Choices) -> list[Step]:
