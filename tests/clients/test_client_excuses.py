@@ -113,3 +113,8 @@ def test_the_plain_reply_to_a_resumed_call_comes_as_an_event_stream():
 def test_a_client_is_not_pinned_to_an_era_that_its_server_lacks():
     pinned = [is_playable(case(revision, "", connect(version="modern"), TOOL)) for revision in (OLD, NEW)]
     assert pinned == [False, True]
+
+
+def test_a_message_on_several_lines_is_played_only_over_http():
+    broken_up = case(OLD, "", TOOL, b'{"jsonrpc":"2.0",\n"id":"$ID","result":{"content":[]}}')
+    assert [is_playable(replace(broken_up, transport=one)) for one in ("stdio", "http")] == [False, True]

@@ -260,3 +260,12 @@ def test_a_request_state_of_any_type_may_be_refused_where_nothing_asked_for_one(
 def test_a_request_in_utf_16_may_be_read_and_refused_for_another_reason(id, rules):
     sent = encode(request(OLD, "ping")).decode().encode("utf-16")
     assert found(OLD, (sent, failure(id, -32602))) == rules
+
+
+@pytest.mark.parametrize(
+    ("name", "after_call", "is_blamed"), [("b", True, False), ("b", False, True), ("absent", True, True)]
+)
+def test_a_prompt_that_was_not_listed_may_have_been_added_by_a_tool(name, after_call, is_blamed):
+    earlier = [(call(), success(1, {"content": []}))] * after_call
+    asked = request(OLD, "prompts/get", {"name": name}, 2), success(2, {"messages": []})
+    assert ("prompt-error-code warning" in found(OLD, *earlier, asked)) is is_blamed

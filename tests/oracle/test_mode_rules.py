@@ -8,8 +8,8 @@ import pytest
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.generate.leaks import sweep_growth
 from hypothesis_mcp.generate.scenes import Scenes
-from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
-from hypothesis_mcp.generate.streams import over_http, sweep_channels, sweep_resumption
+from hypothesis_mcp.generate.sessions import END, sweep_resumption_beside, sweep_sessions
+from hypothesis_mcp.generate.streams import over_http, resume, sweep_channels, sweep_resumption
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.transport.connection import run_virtual
@@ -94,6 +94,13 @@ def test_the_answer_to_a_clients_own_invalid_input_is_not_taken_for_anothers_res
     played = play(runner_for(Front()), over_http(s, slow, Send.json({"id": 1, "method": 7}, session="b")))
     assert played.view.sessions[1].exchanges[0].replies[0]["id"] == 1
     assert broken(played) == {}
+
+
+def test_a_stream_of_a_session_that_was_ended_need_not_be_resumed():
+    s = scenes(V2025_11_25)
+    steps = s.send("tools/call", s.catalog.logging[0]), END, resume(1)
+    played = play(runner_for(Front(), has_event_store=True), over_http(s, *steps))
+    assert (played.view.all_http[-1].status, broken(played)) == (404, {})
 
 
 def test_every_rule_has_a_fault():

@@ -158,9 +158,11 @@ class Loop(asyncio.SelectorEventLoop):
 
     def _follow(self, schedule: Schedule) -> None:
         ready = self._ready
-        # Other callbacks keep their places, as asyncio promises their order.
+        # Other callbacks keep their places, as asyncio promises their order. A finaliser may add one meanwhile.
         places = (
-            [at for at, handle in enumerate(ready) if _is_step_of_a_task(handle)] if len(ready) > 1 else []
+            [at for at, handle in enumerate(tuple(ready)) if _is_step_of_a_task(handle)]
+            if len(ready) > 1
+            else []
         )
         if len(places) > 1 and (first := schedule.first_of(len(places))):
             steps = [ready[at] for at in places]

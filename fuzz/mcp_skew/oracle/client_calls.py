@@ -110,6 +110,10 @@ class Call:
         return timeout
 
     @property
+    def was_redirected(self) -> bool:
+        return any(isinstance(one, model.HttpResponse) and _is_redirect(one) for one in self.events)
+
+    @property
     def was_interrupted(self) -> bool:
         """True if its connection was dropped after an event that it could resume from."""
         return any(isinstance(one, model.HungUp) and one.stream in self.streams for one in self.events) and (

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import unquote
 
-from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, same, walk
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18
 from hypothesis_mcp.uri_template import variables_of
 from mcp_skew.oracle.classify import is_doubtful
 from mcp_skew.oracle.embedded import fit
-from mcp_skew.oracle.exchange import Exchange
+from mcp_skew.oracle.exchange import Exchange, same_call
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.traits import Circumstance, InputDefect
 from mcp_skew.oracle.value_traits import ValueTrait, traits_of
@@ -69,6 +69,17 @@ def _with_fractions(value: Json) -> Json:
     return value
 
 
+def _has_rounded_integer(schema: Json, arguments: Json) -> bool:
+    """True if an integer that no double equals is in a place that takes any number, and nothing else."""
+    inexact = (
+        path for path, one in walk(arguments) if type(one) is int and abs(one) < 2**1000 and float(one) != one
+    )
+    return any(
+        not fit(schema, put(arguments, path, 0.5)).flaws and fit(schema, put(arguments, path, "a")).flaws
+        for path in inexact
+    )
+
+
 def meets_requirements(view: ServerView, call: Exchange, tool: Json) -> bool:
     needs = tool.get("requires", {})
     if not needs.get("since", "") <= view.revision <= needs.get("until", view.revision):
@@ -104,6 +115,8 @@ def _tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             for one in traits & _NUMBER_KINDS.keys()
         ):
             excuse = "the language has no type for so large a number"
+        elif ValueTrait.LARGE in traits and _has_rounded_integer(schema, arguments):
+            excuse = "an integer that is given for a number may be rounded to a double"
         elif Circumstance.STRAY_CANCEL in x.circumstances and name == "nap" and x.code is not ABSENT:
             excuse = "a cancellation of another id may have stopped it, which has a rule of its own"
         elif get(tool, "execution", "taskSupport") == "required":
@@ -127,9 +140,18 @@ def _unless_asking(view: ServerView, use: Use) -> Use:
     x = use.exchange
     if "asks" not in use.item:
         return use
-    state = next((one.result for one in reversed(view.results(str(x.method))) if one.at < x.at), ABSENT)
+    earlier = (one for one in reversed(view.results(str(x.method))) if one.at < x.at)
+    state = next(
+        (
+            one.result
+            for one in earlier
+            if same_call(one.param(), x.param()) and same(one.param("uri"), x.param("uri"))
+        ),
+        ABSENT,
+    )
     is_retry = x.param("requestState") is not ABSENT and get(state, "requestState") == x.param("requestState")
-    has_roots = isinstance(x.param("inputResponses", "roots", "roots"), list)
+    roots = x.param("inputResponses", "roots", "roots")
+    has_roots = isinstance(roots, list) and all(str(get(one, "uri")).startswith("file:///") for one in roots)
     return (
         use if is_retry and has_roots and meets_requirements(view, x, use.item) else replace(use, answer=None)
     )

@@ -37,6 +37,11 @@ def questions_of(view: ServerView, call: Exchange) -> list[Question] | None:
     replies = [x for x in view.exchanges if x.kind == "response" and not x.input.defects]
     found = []
     for one in asked:
+        if (
+            call.stream is not None
+            and sum(x.kind == "response" and same(x.id, one.message["id"]) for x in view.exchanges) > 1
+        ):
+            return None  # On HTTP, the second answer may overtake the first.
         own = (x.input.message for x in replies if same(x.id, one.message["id"]) and x.at > one.at)
         found.append(Question(one.method, get(one.message, "params"), get(next(own, ABSENT), "result")))
     return found
@@ -48,6 +53,14 @@ def _from_rounds(view: ServerView, call: Exchange) -> list[Question] | None:
     earlier = (x for x in reversed(view.sent("tools/call")) if (x.answered_at or call.at) < call.at)
     before = next((x for x in earlier if same_call(x.param(), call.param())), None)
     if before is None or not same(get(before.result, "requestState"), call.param("requestState")):
+        return None
+    given, earlier_answers = call.param("inputResponses"), before.param("inputResponses")
+    # The state may hold an answer from the round before, and the server may keep to that one.
+    if isinstance(earlier_answers, dict) and any(
+        not same(one, get(given, key))
+        for key, one in earlier_answers.items()
+        if get(given, key) is not ABSENT
+    ):
         return None
     first = next(x for x in view.sent("tools/call") if same_call(x.param(), call.param()))
     return (

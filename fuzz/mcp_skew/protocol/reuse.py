@@ -61,7 +61,8 @@ def renumbered(case: Case, position: int) -> Case:
 def as_case(own_messages: Iterable[Json], like: Case) -> Case:
     """The harness's own messages as a part of a connection's history, with ids that it will not use again."""
     moved = (
-        put(one, ("id",), one["id"] - _FIRST_OWN_ID // 2) if "id" in one else one for one in own_messages
+        put(one, ("id",), one["id"] - _FIRST_OWN_ID // 2) if type(get(one, "id")) is int else one
+        for one in own_messages
     )
     return replace(like, steps=tuple(map(Send.json, moved)), label=OWN)
 

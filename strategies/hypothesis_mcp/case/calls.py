@@ -126,6 +126,10 @@ def is_playable(case: Case) -> bool:
     calls = [call_of(step) for step in case.steps]
     if not calls or calls[0] is None or not (case.handshake or calls[0]["op"] == CONNECT):
         return False
+    if case.transport == "stdio" and any(
+        b"\n" in one.data.strip() and one.message is not ABSENT for one in case.sends
+    ):
+        return False  # It would be taken for one message, and reach the client as several lines.
     if get(calls[0], "options", "version") == "modern" and not is_modern(case.revision):
         return False  # Such a client would skip the handshake that its server needs.
     return all(_is_callable(call, index, len(calls)) for index, call in enumerate(calls) if call)

@@ -3,7 +3,7 @@
 from itertools import dropwhile, pairwise, takewhile
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, Json, get, items, json_type, pointer, put, same
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, pointer, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, is_notification
 from hypothesis_mcp.spec.revisions import (
@@ -144,6 +144,9 @@ def ids_unique(view: ClientView) -> Checks:
         if len(requests) > 1 and view.joined and has_initialize(group):
             yield Skipped("the client opened a new session")
         elif len(requests) > 1:
+            if any(call.was_redirected for call in view.calls):
+                # A request that is sent again to the new address is the same request.
+                requests = list({encode(one): one for one in requests}.values())
             ids, summary = [show(one["id"]) for one in requests], "The client reuses a request id"
             yield Breach(None, summary, "new ids", ", ".join(ids)) if len(set(ids)) < len(ids) else PASS
 

@@ -128,9 +128,13 @@ def progress_valid(view: ServerView) -> Checks:
 def logs_on_request(view: ServerView) -> Checks:
     """Log messages go only with a running request that carries a log level."""
     for log in view.notified("notifications/message"):
-        running = (x for x in view.exchanges if x.is_open(log.at) and log.stream in (None, x.stream))
-        asked = any(x.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in running)
-        yield PASS if asked else Breach.of(log, "The server sends a log that no request asked for", "no log")
+        running = [x for x in view.exchanges if x.is_open(log.at) and log.stream in (None, x.stream)]
+        if any(x.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in running):
+            yield PASS
+        elif any(InputDefect.HTTP in x.input.defects for x in running):
+            yield Skipped("a header may have named another revision, which has a rule of its own")
+        else:
+            yield Breach.of(log, "The server sends a log that no request asked for", "no log")
 
 
 @rule("no-early-requests", SHOULD, LIFECYCLE + "initialization", LEGACY, needs="a handshake within a case")

@@ -57,7 +57,7 @@ def excuse(view: ServerView, exchange: Exchange) -> Skipped | None:
         return _SEVERAL_DEFECTS
     if exchange.batched or exchange.cancelled_at:
         return Skipped("the request was batched or cancelled")
-    if view.has_twin(exchange):
+    if view.has_twin(exchange) or exchange in view.crossed:
         return TWIN_ID
     if exchange.status in _UNRELATED_STATUSES or (exchange.refused and view.has_header_override):
         return Skipped("the HTTP error may have another cause")
@@ -199,7 +199,12 @@ def prompt_error_code(view: ServerView) -> Checks:
     """An unknown prompt, or one without a required argument, gets -32602."""
     for defect in _BAD_PROMPT:
         for exchange in having(view, defect, "prompts/get"):
-            yield from check_rejection(view, exchange, "An unknown prompt or a missing argument")
+            follows_call = any(call.at < exchange.at for call in view.sent("tools/call"))
+            may_be_new = defect is InputDefect.UNKNOWN_PROMPT and not is_never_issued(exchange.param("name"))
+            if may_be_new and follows_call and exchange.result is not ABSENT:
+                yield Skipped("a tool that was called before may have added the prompt")
+            else:
+                yield from check_rejection(view, exchange, "An unknown prompt or a missing argument")
 
 
 @rule("completion-error-code", SHOULD, _COMPLETION, since(V2025_03_26), needs="completion/complete")

@@ -114,6 +114,10 @@ def replay_exact(view: ServerView) -> Checks:
     for one in resumptions:
         if view.truncated or view.trace.ended:
             yield INCOMPLETE
+        elif one.stream.status == 404 and any(
+            x.verb == "DELETE" and x.at < one.stream.at for x in view.all_http
+        ):
+            yield Skipped("the session had been ended")
         elif one.stream.status == 409:
             yield Skipped("the server may not yet have seen that the stream was dropped")
         elif any(True for _ in _foreign(view, one)):

@@ -59,7 +59,7 @@ def _is_others_response(reply: Json, own: ServerView, other: ServerView) -> bool
     # With one id on both sides, only the content tells. Two methods never have the same result, unless it is empty.
     result = get(reply, "result")
     if (
-        mine[0].method == theirs[0].method
+        any(one.method == theirs[0].method for one in mine)
         or not isinstance(result, dict)
         or result.keys() <= {"_meta", "resultType"}
     ):
@@ -135,7 +135,8 @@ def clients_unharmed(view: ServerView) -> Checks:
 def _never_fails(request: Exchange, view: ServerView) -> bool:
     """True for a request that the probe has seen served."""
     if request.method == "tools/call":
-        return any(same_call(request.param(), params) for params in view.revision_profile.catalog.slow)
+        is_plain = request.param("task") is ABSENT
+        return is_plain and any(same_call(request.param(), one) for one in view.revision_profile.catalog.slow)
     return request.method in view.revision_profile.listed and request.param("cursor") is ABSENT
 
 

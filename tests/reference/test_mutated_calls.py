@@ -1,0 +1,60 @@
+"""What a server may do with calls that only mutation makes, each beside the call that it must serve."""
+
+import pytest
+
+from hypothesis_mcp.case.messages import request
+from hypothesis_mcp.jsontext import put
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2026_07_28
+from reference.exchanges import CAPABLE, DATA, call, error, judged, reply, summaries, text
+
+FILES, ELSEWHERE = ({"roots": {"roots": [{"uri": uri}]}} for uri in ("file:///a", "https://a.invalid/a"))
+
+
+def modern(method, params, id):
+    return put(request(V2026_07_28, method, params, id), ("params", "_meta", CAPABILITIES_KEY), CAPABLE)
+
+
+def asking(requests, id=1, state="a"):
+    return reply({"resultType": "input_required", "inputRequests": requests, "requestState": state}, id)
+
+
+@pytest.mark.parametrize(
+    ("uri", "roots", "is_blamed"),
+    [
+        ("memo://consult/a", FILES, True),
+        ("memo://consult/b", FILES, False),
+        ("memo://consult/a", ELSEWHERE, False),
+    ],
+)
+def test_a_retry_may_be_refused_for_another_uri_or_for_a_root_that_is_no_file(uri, roots, is_blamed):
+    first = modern("resources/read", {"uri": "memo://consult/a"}, 1)
+    retry = modern("resources/read", {"uri": uri, "inputResponses": roots, "requestState": "a"}, 2)
+    asked = asking({"roots": {"method": "roots/list"}})
+    assert bool(summaries(first, asked, retry, error(2), revision=V2026_07_28)) is is_blamed
+
+
+@pytest.mark.parametrize(("model", "is_blamed"), [("small", True), ("another", False)])
+def test_a_server_may_keep_the_answer_of_an_earlier_round(model, is_blamed):
+    tool = DATA.tools["ask_both"]
+    (given,) = tool["answers"]
+    key = next(key for key, one in tool["asks"].items() if one["method"] == "sampling/createMessage")
+    rounds = [
+        {},
+        {"inputResponses": {key: given[key] | {"model": model}}, "requestState": "a"},
+        {"inputResponses": put(given, (key, "model"), "small"), "requestState": "b"},
+    ]
+    first, second, third = (
+        modern("tools/call", {"name": "ask_both", "arguments": {}} | more, id)
+        for id, more in enumerate(rounds, 1)
+    )
+    said = first, asking(tool["asks"]), second, asking(tool["asks"], 2, "b"), third
+    kept = text(put(given, (key, "model"), "another"), 3)
+    assert bool(summaries(*said, kept, revision=V2026_07_28)) is is_blamed
+
+
+def test_a_large_integer_may_be_rounded_where_a_number_is_declared_and_not_where_an_integer_is():
+    large = 2**53 + 1
+    form = {"agree": False, "rating": large, "tags": [], "colour": "blue", "comment": "a", "scores": {}}
+    rounded = judged(call("survey", **form), text(form | {"rating": float(large)}))
+    assert any("rounded to a double" in reason for _, reason in rounded.skips)
+    assert not any("rounded" in reason for _, reason in judged(call("add", a=large, b=0), text(0)).skips)
