@@ -48,7 +48,8 @@ def main() -> None:
     )
     for kind in ("findings", "flaky"):
         for one in (one for one in done[kind] if not one["known"] and one["verdict"] != "change"):
-            print(f"{kind}: {one['verdict']} {one['id']}, found by {one['engine']}: {one['summary']}")
+            standing = "flaky" if kind == "flaky" else "confirmed" if one["confirmed"] else "unconfirmed"
+            print(f"{standing}: {one['verdict']} {one['id']}, found by {one['engine']}: {one['summary']}")
 
 
 if __name__ == "__main__":

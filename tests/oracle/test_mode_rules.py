@@ -112,6 +112,14 @@ def test_a_hang_for_want_of_a_get_stream_is_only_a_warning():
     assert {(one.cause.rule, one.cause.verdict) for one in failures} == {("http-asks-unheard", "warning")}
 
 
+def test_that_hang_is_the_same_fault_beside_another_request():
+    case = first_to_break(faults.AsksOnlyOnGet, sweep_channels).case
+    beside = replace(case, steps=(*case.steps, scenes(V2025_11_25).send("ping", id=9)))
+    assert broken(play(runner_for(faults.AsksOnlyOnGet("legacy-only")), beside)).keys() == {
+        "http-asks-unheard"
+    }
+
+
 def test_nor_is_that_hang_blamed_on_resuming():
     runner = runner_for(faults.AsksOnlyOnGet("legacy-only"), has_event_store=True)
     case = next(case for case in swept(sweep_resumption) if b"ask_roots" in case.sends[0].data)

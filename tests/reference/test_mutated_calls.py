@@ -58,3 +58,10 @@ def test_a_large_integer_may_be_rounded_where_a_number_is_declared_and_not_where
     rounded = judged(call("survey", **form), text(form | {"rating": float(large)}))
     assert any("rounded to a double" in reason for _, reason in rounded.skips)
     assert not any("rounded" in reason for _, reason in judged(call("add", a=large, b=0), text(0)).skips)
+
+
+@pytest.mark.parametrize(("uri", "is_blamed"), [(b"memo://broken", False), (b"memo://readme", True)])
+def test_a_handler_that_raises_on_purpose_may_be_reached_through_bytes_that_are_not_json(uri, is_blamed):
+    sent = b'{"jsonrpc":"2.0","id":"\xff","method":"resources/read","params":{"uri":"%b"}}' % uri
+    rules = {one.cause.rule for one in judged(sent, error("?", -32603)).failures}
+    assert ("no-internal-error" in rules) is is_blamed

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import unquote
 
-from hypothesis_mcp.jsontext import ABSENT, Json, get, parse, put, same, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, put, same, walk
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18
 from hypothesis_mcp.uri_template import variables_of
@@ -222,6 +222,10 @@ def completion_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
 def is_meant_to_fail(exchange: Exchange, declared: Declaration) -> bool:
     """True for a request whose handler raises on purpose."""
     uri, name = exchange.param("uri"), exchange.param("name")
+    if exchange.input.message is ABSENT and exchange.reply.get("id") is not None:
+        # A lenient parser has read a request in bytes that are not JSON.
+        items = (*declared.resources.items(), *declared.prompts.items(), *declared.tools.items())
+        return any("raises" in one and encode(one.get("uri", key)) in exchange.data for key, one in items)
     if exchange.method == "resources/read":
         return any("raises" in one and one["uri"] == uri for one in declared.resources.values())
     own = {"prompts/get": declared.prompts, "tools/call": declared.tools}.get(str(exchange.method), {})

@@ -11,7 +11,7 @@ from mcp_skew.oracle.rules.clauses import LISTENING, SENDING
 from mcp_skew.oracle.rules.common import http_rule, not_silent
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import ROBUSTNESS_WARNING, SHOULD
-from mcp_skew.oracle.traits import Topic
+from mcp_skew.oracle.traits import Circumstance, Topic
 
 _ASKS = ("sampling/createMessage", "elicitation/create", "roots/list")
 
@@ -88,7 +88,7 @@ def asks_unheard(view: ServerView) -> Checks:
         return
     # With no session there is no stream to wait for, and `request-answered` judges the call.
     for http in (one for one in view.all_http if one.method == "tools/call" and one.sent(SESSION)):
-        for call in (x for x in http.exchanges if x.is_valid and not x.traits):
+        for call in (x for x in http.exchanges if x.is_valid and x.traits <= {Circumstance.CONCURRENT}):
             if not view.is_silent(call):
                 yield not_silent(view, call)
             else:
