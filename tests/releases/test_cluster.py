@@ -88,9 +88,16 @@ def test_a_worker_killed_mid_run_changes_no_finding(cluster, tmp_path):
 
 def test_fuzz_shards_bring_their_corpus_and_findings_home(cluster, tmp_path):
     fuzzer("mcp==1.9.3")
-    job = ["fuzz", "mcp==1.9.3", "--transport", "stdio", "--state", tmp_path / "state"]
-    job += ["--scheduler", cluster[0].scheduler.address, "--report", tmp_path / "r.json"]
-    # On a busy machine, instrumenting the SDK can use up the whole of a short job.
+    job = ["fuzz", "mcp==1.9.3", "--transport=stdio", "--role=server", "--mode=default"]
+    job += [
+        "--state",
+        tmp_path / "state",
+        "--scheduler",
+        cluster[0].scheduler.address,
+        "--report",
+        tmp_path / "r.json",
+    ]
+    # On a busy machine, a short job may not get as far as a crash.
     for seconds in (10, 30, 90):
         if (done := skew(*job, "--time", seconds)).returncode == 1:
             break

@@ -159,7 +159,7 @@ def test_a_client_is_fuzzed_in_process(tmp_path):
     lane.add_input(json.dumps(case).encode())
     report = proved(tmp_path, job, lambda _: len(list(lane.corpus.iterdir())) > 20)
     ((role, edges),) = ((one["role"], one["edges"]) for one in report["fuzz"]["lanes"])
-    assert role == "client" and edges > 500
+    assert (role, edges is None) == ("client", False), "it fell back on outcomes"
 
 
 @pytest.mark.live

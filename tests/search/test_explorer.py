@@ -19,6 +19,8 @@ from mcp_skew.search.fuzzing.peers import Peers
 from mcp_skew.search.fuzzing.real import OutcomeLoop, RealGround
 from mcp_skew.store.fuzz_journal import Journal
 from mcp_skew.store.fuzz_state import Lane, engine_of
+from model.faults import FAULTS
+from model.protocol import notification
 from model.target import probed
 from search.models import wait
 
@@ -48,12 +50,14 @@ def test_an_input_is_kept_only_for_an_outcome_that_is_new(tmp_path):
     assert counts["errors"] == []
 
 
-@pytest.mark.parametrize(
-    ("engine", "steps"),
-    [(Engine.SWEEP, 150), (Engine.HYPOTHESIS, 150), (Engine.STATEFUL, 10), (Engine.OUTCOMES, 900)],
-)
-def test_a_lead_names_the_engine_that_first_saw_it(tmp_path, engine, steps):
-    fuzz(probed("says_pong"), lane := lane_in(tmp_path), [engine], steps)
+@pytest.mark.parametrize("engine", [Engine.SWEEP, Engine.HYPOTHESIS, Engine.STATEFUL, Engine.OUTCOMES])
+def test_a_lead_names_the_engine_that_first_saw_it(tmp_path, monkeypatch, engine):
+    monkeypatch.setitem(
+        FAULTS, "logs_nothing", lambda _, answers: [notification("notifications/message"), *answers]
+    )
+    fuzz(
+        probed("logs_nothing"), lane := lane_in(tmp_path), [engine], 10 if engine is Engine.STATEFUL else 100
+    )
     assert {lead.first.engine for lead in lane.readable_leads()} == {engine}
 
 

@@ -83,5 +83,5 @@ def test_fuzz_says_so_where_atheris_3_has_no_wheel(index, monkeypatch, version, 
     monkeypatch.setattr(fuzzing, "_OTHERS", ())
     index.uploads["atheris", version], index.endings["atheris", version] = "2025-01-01", endings
     with pytest.raises(TargetError, match=r"^atheris has no wheel for .* it needs Linux on x86-64$"):
-        fuzzing.for_fuzzing(parse_target("mcp==1.2.0"), build("mcp==1.2.0"))
+        fuzzing.for_fuzzing(prepare(parse_target("mcp==1.2.0")))
     assert not index.built.exists()
