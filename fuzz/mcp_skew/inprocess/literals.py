@@ -42,12 +42,10 @@ class Literals:
 
     def wants(self, case: Case) -> bool:
         """Whether this is the first case of its method and handler, or the first with those words of the user's."""
-        if len(case.steps) > _MOST_STEPS:
+        if not case.sends or len(case.steps) > _MOST_STEPS or len(self._shapes) > _MOST_SHAPES:
             return False
-        message = case.sends[-1].message if case.sends else None
-        if (method := case.sends and method_of(case, case.sends[-1])) not in METHODS or len(
-            self._shapes
-        ) > _MOST_SHAPES:
+        message = case.sends[-1].message
+        if (method := method_of(case, case.sends[-1])) not in METHODS:
             return False
         params = get(message, "params")
         names = tuple(sorted(params)) if isinstance(params, dict) else ()

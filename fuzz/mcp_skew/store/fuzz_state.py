@@ -16,7 +16,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -35,8 +35,8 @@ _SWEPT = "swept"
 _ENGINES = {engine.value: engine for engine in Engine}
 
 
-# What a lead without these members is taken to have.
-_UNRECORDED = Sighting((0.0,), Engine.STATE)
+# What an input or a lead is taken to have where the state does not say.
+UNRECORDED: Final = Sighting((0.0,), Engine.STATE)
 MANY_DEFECTS: Final = 9
 
 
@@ -48,6 +48,9 @@ class Lead(NamedTuple):
     first: Sighting
     defects: int
     """How many things are wrong with its input."""
+
+    def without_schedule(self) -> "Lead":
+        return self._replace(case=replace(self.case, schedule=b""))
 
 
 def engine_of(killer: Path) -> Engine:
@@ -158,7 +161,7 @@ class Lane:
         texts = (saved.summary, saved.expected, saved.observed, saved.cite)
         more = stored.get("echo_of"), stored.get("is_absence", True) is True
         at = stored.get("seen_at")
-        first = Sighting((at,), Engine(stored.get("engine"))) if isinstance(at, int | float) else _UNRECORDED
+        first = Sighting((at,), Engine(stored.get("engine"))) if isinstance(at, int | float) else UNRECORDED
         defects = member(stored, "defects", "integer", MANY_DEFECTS)
         return Lead(Failure(cause, stored.get("method"), *texts, *more), case, first, defects)
 

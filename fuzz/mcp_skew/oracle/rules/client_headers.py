@@ -163,13 +163,11 @@ def drops_bad_tools(view: ClientView) -> Checks:
     for call in (call for call in view.scripted if call.op == "tools/list" and call.ended_in("result")):
         names = [get(one, "name") for one in items(call.outcome, "value", "tools")]
         tools = items(call.reply, "result", "tools")
+        # Of two tools with one name, the sound one may be the one that was kept.
+        sound = [get(one, "name") for one in tools if not list(mark_flaws(get(one, "inputSchema")))]
         for tool in tools:
-            # Another tool of its name may be the one that was kept.
-            name, sound = (
-                get(tool, "name"),
-                (one for one in tools if not list(mark_flaws(get(one, "inputSchema")))),
-            )
+            name = get(tool, "name")
             for flaw in islice(mark_flaws(get(tool, "inputSchema")), 1):
-                is_kept = names.count(name) > sum(get(one, "name") == name for one in sound)
+                is_kept = names.count(name) > sound.count(name)
                 summary = f"The client lists a tool with an x-mcp-header {flaw.label}"
                 yield Breach(call.op, summary, "no tool", show(names), flaw) if is_kept else PASS

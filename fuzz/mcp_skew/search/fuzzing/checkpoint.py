@@ -108,7 +108,7 @@ class Checkpoint:
             if track.host and (may_race(lead.case) or _is_death(lead.failure)) and not is_known:
                 timed[track.target.name].append(lead)
             else:
-                yield track, lead._replace(case=replace(lead.case, schedule=b""))
+                yield track, lead.without_schedule()
         jobs = [(tracks[name].target, own) for name, own in timed.items()]
         for (target, own), settled in self._workers.each(races.settle, jobs, "Timing") if jobs else ():
             kept = {lead.failure.cause for lead, _, _ in settled}
@@ -133,7 +133,7 @@ class Checkpoint:
         ):
             for failure in failures:
                 self._result.first_seen.setdefault(failure.cause, first)
-                yield tracks[target.name], Lead(failure, replace(case, schedule=b""), first, MANY_DEFECTS)
+                yield tracks[target.name], Lead(failure, case, first, MANY_DEFECTS).without_schedule()
 
     def _with_schedules(self, report: Report) -> Report:
         hosted = {

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from hypothesis_mcp.case import Case
-from mcp_skew.model.engine import Engine, Sighting
+from mcp_skew.model.engine import Sighting
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.fuzzing.tracks import Group, Track
 from mcp_skew.store.fuzz_inputs import from_bytes
 from mcp_skew.store.fuzz_journal import Journal
-from mcp_skew.store.fuzz_state import Lead, engine_of
+from mcp_skew.store.fuzz_state import UNRECORDED, Lead, engine_of
 from mcp_skew.textfiles import UnreadableFile
 
 _CASES_PER_BATCH = 250
@@ -82,7 +81,7 @@ class Reader:
             if (said := verdicts[path.name]).count(True) < len(others) or not all(said):
                 yield (
                     not all(said),
-                    (_case(track, path), firsts.get(path.name, Sighting((0.0,), Engine.STATE))),
+                    (_case(track, path), firsts.get(path.name, UNRECORDED)),
                 )
 
 
@@ -92,11 +91,9 @@ def _case(track: Track, path: Path) -> Case:
     return from_bytes(data, track.target.profile.revisions, variant.transport, variant.role)
 
 
-def batches_of(
-    seen: Iterable[Seen], numbers: Iterator[int] | None = None
-) -> Iterator[tuple[str, Sequence[Batch]]]:
+def batches_of(seen: Iterable[Seen], numbers: Iterator[int]) -> Iterator[tuple[str, Sequence[Batch]]]:
     """Rounds of batches, in the order of the cases, each with its transport."""
-    numbers, firsts = numbers or count(), dict[Case, Sighting]()
+    firsts: dict[Case, Sighting] = {}
     for case, first in seen:
         if any(step.data or step.http for step in case.sends):
             firsts[case] = min(first, firsts.get(case, first))

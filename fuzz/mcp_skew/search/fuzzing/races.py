@@ -30,10 +30,10 @@ async def settle(worker: Worker, job: tuple[ProbedTarget, Sequence[Lead]]) -> li
 
     async def work() -> None:
         for index, lead in enumerate(job[1]):
-            plain = replace(lead.case, schedule=b"")
-            rate = await timing.rate_on_the_wire(runner, plain, lead.failure.cause)
+            plain = lead.without_schedule()
+            rate = await timing.rate_on_the_wire(runner, plain.case, lead.failure.cause)
             if rate.shown:
-                settled[index] = Settled(lead._replace(case=plain), is_race=rate.is_mixed)
+                settled[index] = Settled(plain, is_race=rate.is_mixed)
             if rate.shown < rate.tries:
                 racy[index] = lead
             else:
@@ -49,10 +49,7 @@ async def settle(worker: Worker, job: tuple[ProbedTarget, Sequence[Lead]]) -> li
     with suppress(TargetError):
         await worker.until_stopped(work)
     # What a failure or a stop has cut short goes on as an ordinary lead.
-    left = {
-        index: Settled(job[1][index]._replace(case=replace(job[1][index].case, schedule=b"")))
-        for index in untried
-    }
+    left = {index: Settled(job[1][index].without_schedule()) for index in untried}
     return list((left | settled).values())
 
 

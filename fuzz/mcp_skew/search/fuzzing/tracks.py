@@ -123,11 +123,10 @@ def add_tracks(
     for group in groups:
         variants = sorted(group.variants, key=lambda one: one.variant.transport, reverse=True)
         lanes = {one.name: state.lane(_stored_name(one, hiding), one.variant) for one in variants}
+        with_effects = tools_with_effects(variants)
         for target in variants:
             peers = tuple(lanes[one.name] for one in variants if _are_versions(target, one))
-            order = Order(
-                target, lanes[target.name], engines, peers, tools_with_effects(variants), hiding=hiding
-            )
+            order = Order(target, lanes[target.name], engines, peers, with_effects, hiding=hiding)
             track = Track(order, None)
             if isinstance(host := hosts.get((target.variant.target, target.variant.role)), str):
                 track.leave_process(host)
