@@ -30,11 +30,11 @@ from mcp_skew.targets import parse_target, prepare
 from reference.playing import cases_for
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
-SAVED = [corpus.load(file).case for file in sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))]
-# The low-level mode and the tool `locate` have no server.py.
+SAVED = [corpus.load(file) for file in sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))]
+# The low-level mode and the tool `locate` have no server.py, and a race can go either way on each server.
 CORPUS = [
     case
-    for case in SAVED
+    for case in (one.case for one in SAVED if not one.race)
     if case.role == "server" and case.mode != "low-level" and b'"locate"' not in case.sends[0].data
 ]
 PLACES = {

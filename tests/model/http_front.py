@@ -75,9 +75,11 @@ class Front:
         self.serial = itertools.count()
 
     def serve(self, http):
-        if int(http.headers.get("Content-Length", 0)) > len(http.body):
+        if not (length := http.headers.get("Content-Length", "0")).isdecimal():
+            return self.respond(http, 400)
+        if int(length) > len(http.body):
             # The rest of the body never comes.
-            return
+            return None
         try:
             self.check_origin(http)
             if http.method == "POST":
@@ -184,7 +186,9 @@ class Front:
     def status(self, asked, reply):
         code = member(reply, "error", "code")
         needed = (p.META + "protocolVersion", p.META + "clientCapabilities")
-        if code and any(member(asked, "params", "_meta", key) is None for key in needed):
+        if code not in (None, p.NOT_FOUND) and any(
+            member(asked, "params", "_meta", key) is None for key in needed
+        ):
             return 400
         return STATUSES.get(code, 200)
 

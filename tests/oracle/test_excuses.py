@@ -269,3 +269,31 @@ def test_a_prompt_that_was_not_listed_may_have_been_added_by_a_tool(name, after_
     earlier = [(call(), success(1, {"content": []}))] * after_call
     asked = request(OLD, "prompts/get", {"name": name}, 2), success(2, {"messages": []})
     assert ("prompt-error-code warning" in found(OLD, *earlier, asked)) is is_blamed
+
+
+@pytest.mark.parametrize("id", [1, 2**64 + 1])
+def test_a_listen_stays_unanswered_only_if_the_server_has_taken_up_that_one(id):
+    unusual = {"extensions": {"a": 1}} if id == 1 else {}
+    listen = with_meta(
+        request(NEW, "subscriptions/listen", {"notifications": {}}, id), CAPABILITIES_KEY, unusual
+    )
+    other = request(NEW, "subscriptions/listen", {"notifications": {}}, "other")
+
+    def agreed(tag):
+        return notification("notifications/subscriptions/acknowledged", notifications={}, _meta={TAG: tag})
+
+    assert found(NEW, [listen, agreed(id)]) == []
+    assert "invalid-input-answered warning" in found(NEW, [listen], [other, agreed("other")])
+
+
+@pytest.mark.parametrize("first", [[envelope("notifications/initialized")], [envelope("ping", id=7)]])
+def test_a_late_refusal_of_a_batch_is_not_taken_for_the_reply_to_what_follows(first):
+    ping, refusal = envelope("ping"), failure(None, -32600)
+    assert found(OLD, [first], [ping, refusal, success(1, {})]) == []
+    assert "id-echoed violation" in found(OLD, [first, refusal], [ping, refusal])
+
+
+def test_a_reply_with_no_id_is_not_given_to_a_request_that_gets_its_own():
+    notice, ping = envelope("notifications/initialized"), envelope("ping")
+    turns = [notice], [ping, failure(None, -32600), success(1, {})]
+    assert found(OLD, *turns) == ["notification-unanswered violation"]

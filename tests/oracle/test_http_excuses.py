@@ -14,7 +14,7 @@ from mcp_skew.oracle.rules import apply
 from mcp_skew.oracle.server_view import ServerView
 from model.protocol import failure, success
 from model.views import profile
-from oracle.test_http_traps import answered, asked, opened
+from oracle.test_http_traps import answered, asked, event, opened
 
 OLD, NEW = V2025_11_25, V2026_07_28
 MODERN_ONLY = profile(revisions=[NEW])
@@ -121,3 +121,11 @@ def test_a_result_that_came_on_the_wrong_request_is_not_held_to_that_requests_sc
     failures = judged(OLD, *events, *answered(200, success(id, {"content": []}))).failures
     rules = {one.cause.rule for one in failures}
     assert ("id-echoed" in rules, "output-schema" in rules) == (True, is_judged)
+
+
+@pytest.mark.parametrize(("members", "is_blamed"), [({}, False), ({"result": {}}, True)])
+def test_only_a_response_with_a_result_or_an_error_is_owed_202(members, is_blamed):
+    question = {"jsonrpc": "2.0", "id": 5, "method": "ping"}
+    stream = [*asked(OLD, ABSENT, verb="GET", stream=0), opened(0), *event(question, 0)]
+    answer = [*asked(OLD, {"jsonrpc": "2.0", "id": 5} | members), *answered(200)]
+    assert ("http-notification-status violation" in found(OLD, *stream, *answer)) is is_blamed

@@ -203,9 +203,22 @@ class PairedTrace:
         waiting = [x for x in reversed(candidates) if not x.replies]
         if alike := [x for x in waiting if x.kind == "request" and str(x.id) == str(id)] or same_id[-1:]:
             return alike[0]
-        # A response with no id more likely rejects a broken input than answers a well-formed request.
-        order = ["invalid", "blank", "request"] if id in (None, ABSENT) else ["request", "invalid", "blank"]
-        return min(waiting, key=lambda x: [*order, "response", "notification"].index(x.kind), default=None)
+        # A response with no id more likely rejects a broken input, or a whole batch, than answers a sound request.
+        has_id = id not in (None, ABSENT)
+        order = ["request", "invalid", "blank"] if has_id else ["invalid", "blank", "request"]
+
+        def rank(x: Exchange) -> tuple[bool, int]:
+            kind = "invalid" if x.batched and not has_id else x.kind
+            return self._gets_own_reply(x), [*order, "response", "notification"].index(kind)
+
+        return min(waiting, key=rank, default=None)
+
+    def _gets_own_reply(self, exchange: Exchange) -> bool:
+        """True if a response with its id comes at any time after it."""
+        later = (one for one in self.trace.events[exchange.at :] if isinstance(one, model.Message))
+        messages = (one.message for one in later if one.sender is Role.SERVER)
+        ids = (get(one, "id") for one in messages if get(one, "method") is ABSENT)
+        return exchange.kind == "request" and any(same(id, exchange.id) for id in ids)
 
     def _negotiate(self, version: Json) -> None:
         context = self._context

@@ -2,6 +2,7 @@
 
 from hypothesis_mcp.case import Send
 from hypothesis_mcp.jsontext import ABSENT, get, same
+from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.trace import HttpRequest, Message, Setup, Trace
@@ -144,12 +145,20 @@ class ServerView(PairedTrace):
             return "the request got an HTTP error"
         if exchange.cancelled_at or self.after_eof or exchange.at < self._deleted_at:
             return "the client cancelled the request or ended the session"
+        if exchange.method == "subscriptions/listen" and self._has_taken_up(exchange):
+            return "the listen is still open"
         if self.unanswered:
             return "the server may be waiting for the client's answer"
         # Each of these has a rule of its own.
         if self.crossed or any(line.message is ABSENT and b'"id"' in line.data for line in self.lines):
             return "the reply may have been garbled or sent on another stream"
         return None
+
+    def _has_taken_up(self, listen: Exchange) -> bool:
+        """True if a later message of the server's can be on it. Other rules judge what that message is."""
+        others = [x.id for x in self.sent("subscriptions/listen") if not same(x.id, listen.id)]
+        tags = (one.param("_meta", SUBSCRIPTION_KEY) for one in self.initiated if one.at > listen.at)
+        return any(not any(same(tag, id) for id in others) for tag in tags)
 
 
 def inputs_of(step: Send, setup: Setup, profile: Profile, spec: Spec) -> list[Exchange]:

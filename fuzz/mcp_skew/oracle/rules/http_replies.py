@@ -6,7 +6,7 @@ from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import LEGACY, is_modern
 from mcp_skew.model.identity import Token
-from mcp_skew.oracle.envelope import exceeds_parser_limits, looks_like_messages
+from mcp_skew.oracle.envelope import envelope_flaws, exceeds_parser_limits, looks_like_messages
 from mcp_skew.oracle.expectations import MALFORMED
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import LISTENING, META, MODERN, SENDING, VERSIONS
@@ -83,7 +83,10 @@ def notification_status(view: ServerView) -> Checks:
         if http.verb != "POST" or not http.exchanges or any(x.kind not in kinds for x in http.exchanges):
             continue
         has_body = http.payloads or (http.closed and http.closed.body)
-        if http.bad_headers or http.defects & MALFORMED:
+        flaws = (
+            flaw for x in http.exchanges if x.kind == "response" for flaw in envelope_flaws(x.input.message)
+        )
+        if http.bad_headers or http.defects & MALFORMED or any(flaws):
             yield _ALSO_WRONG
         elif http.status >= 400 or (http.status == 202 and not has_body):
             yield PASS

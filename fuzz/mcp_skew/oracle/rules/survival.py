@@ -124,9 +124,7 @@ def _overdue(view: ServerView, call: Exchange) -> Breach:
 
 
 def _single_requests(view: ServerView) -> list[Exchange]:
-    """The requests outside a batch, less any listen that the server has taken up."""
-    requests = (x for x in view.exchanges if x.kind == "request" and not x.batched)
-    return [x for x in requests if not (x.method == "subscriptions/listen" and view.initiated)]
+    return [x for x in view.exchanges if x.kind == "request" and not x.batched]
 
 
 def _reply_not_owed(view: ServerView, exchange: Exchange) -> Skipped | None:
