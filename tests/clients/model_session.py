@@ -165,6 +165,8 @@ class Session:
                 self.host.report("heard", value={"method": method} | uri, **name_of(request.order))
 
     async def serve(self, message):
+        if self.fault == "serves_only_during_calls" and all(one.is_over for one in self.pending.values()):
+            return
         if self.version != MODERN or self.fault == "always_responds":
             response = await self.serving.answer(message["method"], message.get("params", {}), message["id"])
             if response:

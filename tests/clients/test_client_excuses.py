@@ -51,6 +51,11 @@ NEIGHBOURS = [
         ("refuses_ping", (named(TOOL), PING, DONE)),
     ),
     (
+        ("answers-requests", OLD, "http"),
+        (TOOL, DONE, delivered(PING, standalone=True)),
+        ("serves_only_during_calls", (TOOL, DONE, delivered(PING, standalone=True))),
+    ),
+    (
         ("answers-requests", OLD, "stdio"),
         (TOOL, PING, PING, DONE),
         ("refuses_ping", (TOOL, PING, PING | {"id": 2}, DONE)),

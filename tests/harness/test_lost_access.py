@@ -65,6 +65,21 @@ def test_a_run_ends_with_one_diagnosis_and_what_it_had_done(tmp_path, capsys):
     assert "refusals that were waited out: 1 (0.2 s)" in printed
 
 
+def test_a_fuzzing_job_stops_with_one_diagnosis(tmp_path, capsys):
+    state = tmp_path / "state"
+
+    def behave(call):
+        is_fuzzing = any(state.glob("*/*/corpus/*"))
+        return call.respond(401) or "done" if is_fuzzing else lawful(call)
+
+    with serving(behave) as server:
+        flags = "--state", str(state), "--time", "120", "--workers", "1", "--no-settings"
+        status, report, _ = outcome(tmp_path, capsys, "fuzz", "--url", server.url, *flags)
+    assert (status, ["HTTP 401" in problem for problem in report["problems"]]) == (2, [True])
+    assert report["fuzz"]["seconds"] < 120
+    assert "crash" not in [finding["verdict"] for finding in report["findings"]]
+
+
 def test_a_replay_keeps_the_results_from_before_the_loss(tmp_path, capsys):
     (cases := tmp_path / "cases").mkdir()
     write_pings(cases, "first", "expires", "never")

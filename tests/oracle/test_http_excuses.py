@@ -12,7 +12,7 @@ from mcp_skew.model.trace import Alive, HttpResponse, HungUp, Setup, Trace
 from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.rules import apply
 from mcp_skew.oracle.server_view import ServerView
-from model.protocol import failure, success
+from model.protocol import failure, notification, success
 from model.views import profile
 from oracle.test_http_traps import answered, asked, event, opened
 
@@ -129,3 +129,11 @@ def test_only_a_response_with_a_result_or_an_error_is_owed_202(members, is_blame
     stream = [*asked(OLD, ABSENT, verb="GET", stream=0), opened(0), *event(question, 0)]
     answer = [*asked(OLD, {"jsonrpc": "2.0", "id": 5} | members), *answered(200)]
     assert ("http-notification-status violation" in found(OLD, *stream, *answer)) is is_blamed
+
+
+@pytest.mark.parametrize(("header", "is_blamed"), [((VERSION, OLD), False), (("X-Other", "a"), True)])
+def test_only_another_revision_in_the_header_excuses_a_log_that_was_not_asked_for(header, is_blamed):
+    log = notification("notifications/message", level="info", data="a")
+    judgement = judged(NEW, *asked(NEW, harmless(NEW), header), opened(), *event(log))
+    assert ("logs-on-request" in {one.cause.rule for one in judgement.failures}) is is_blamed
+    assert ("logs-on-request" in {rule for rule, _ in judgement.skips}) is not is_blamed

@@ -5,6 +5,7 @@ import pytest
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.jsontext import put
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2026_07_28
+from mcp_skew.oracle.reference_questions import UNCLEAR
 from reference.exchanges import CAPABLE, DATA, call, error, judged, reply, summaries, text
 
 FILES, ELSEWHERE = ({"roots": {"roots": [{"uri": uri}]}} for uri in ("file:///a", "https://a.invalid/a"))
@@ -30,7 +31,9 @@ def test_a_retry_may_be_refused_for_another_uri_or_for_a_root_that_is_no_file(ur
     first = modern("resources/read", {"uri": "memo://consult/a"}, 1)
     retry = modern("resources/read", {"uri": uri, "inputResponses": roots, "requestState": "a"}, 2)
     asked = asking({"roots": {"method": "roots/list"}})
-    assert bool(summaries(first, asked, retry, error(2), revision=V2026_07_28)) is is_blamed
+    said = first, asked, retry, error(2)
+    assert bool(summaries(*said, revision=V2026_07_28)) is is_blamed
+    assert any("retry" in reason for _, reason in judged(*said, revision=V2026_07_28).skips) is not is_blamed
 
 
 @pytest.mark.parametrize(("model", "is_blamed"), [("small", True), ("another", False)])
@@ -50,6 +53,8 @@ def test_a_server_may_keep_the_answer_of_an_earlier_round(model, is_blamed):
     said = first, asking(tool["asks"]), second, asking(tool["asks"], 2, "b"), third
     kept = text(put(given, (key, "model"), "another"), 3)
     assert bool(summaries(*said, kept, revision=V2026_07_28)) is is_blamed
+    skips = judged(*said, kept, revision=V2026_07_28).skips
+    assert (("tool-as-declared", UNCLEAR) in skips) is not is_blamed
 
 
 def test_a_large_integer_may_be_rounded_where_a_number_is_declared_and_not_where_an_integer_is():

@@ -127,6 +127,15 @@ def test_no_engine_plays_or_stores_an_input_that_holds_a_secret(tmp_path, engine
     assert not any(b"model://" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
+def test_a_mutation_that_is_withheld_from_a_users_server_is_counted(tmp_path):
+    runner = probed()
+    runner.target = replace(
+        runner.target, prepared=replace(runner.target.prepared, origin=Origin("cmd", "a"))
+    )
+    counts = fuzz(runner, lane_in(tmp_path), [Engine.OUTCOMES], 100, tools_with_effects=frozenset(["echo"]))
+    assert any("have an effect" in reason for _, reason, _ in counts["skips"])
+
+
 def test_the_input_on_which_a_process_died_is_kept_with_its_engine(tmp_path):
     fuzz(probed(), lane := lane_in(tmp_path), [Engine.HYPOTHESIS], 5)
     lane.write_last_input(os.getpid())

@@ -114,6 +114,13 @@ class Call:
         return any(isinstance(one, model.HttpResponse) and _is_redirect(one) for one in self.events)
 
     @property
+    def resumption_errors(self) -> list[int]:
+        """The error statuses that its GETs with an event id got."""
+        resumed = {one.stream for one in self.http("GET") if LAST_EVENT.lower() in dict(one.headers)}
+        responses = (one for one in self.events if isinstance(one, model.HttpResponse))
+        return [one.status for one in responses if one.stream in resumed and one.status >= 400]
+
+    @property
     def was_interrupted(self) -> bool:
         """True if its connection was dropped after an event that it could resume from."""
         return any(isinstance(one, model.HungUp) and one.stream in self.streams for one in self.events) and (

@@ -152,9 +152,10 @@ def _unless_asking(view: ServerView, use: Use) -> Use:
     is_retry = x.param("requestState") is not ABSENT and get(state, "requestState") == x.param("requestState")
     roots = x.param("inputResponses", "roots", "roots")
     has_roots = isinstance(roots, list) and all(str(get(one, "uri")).startswith("file:///") for one in roots)
-    return (
-        use if is_retry and has_roots and meets_requirements(view, x, use.item) else replace(use, answer=None)
-    )
+    if is_retry and has_roots and meets_requirements(view, x, use.item):
+        return use
+    is_first = x.param("inputResponses") is ABSENT
+    return replace(use, answer=None, excuse="" if is_first else "the retry is one that a server may refuse")
 
 
 def prompt_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:

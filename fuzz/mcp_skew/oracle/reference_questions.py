@@ -13,6 +13,8 @@ from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.reference import answers
 from mcp_skew.reference.arguments import has_unnamed_members
 
+UNCLEAR = "there is no telling which questions and answers are this call's"
+
 
 class Question(NamedTuple):
     method: Json
@@ -80,7 +82,9 @@ def with_answers(view: ServerView, use: Use) -> Use:
     if "asks" not in use.item or use.excuse:
         return use
     name, asks = use.place.partition(":")[2], use.item["asks"]
-    by_method = {str(one.method): one.answer for one in questions_of(view, use.exchange) or ()}
+    if (questions := questions_of(view, use.exchange)) is None:
+        return replace(use, excuse=UNCLEAR)
+    by_method = {str(one.method): one.answer for one in questions}
     given = {key: by_method.get(ask["method"], ABSENT) for key, ask in asks.items()}
     if ABSENT in given.values():
         return use

@@ -262,7 +262,9 @@ class ClientPlayer(Player):
         self._note_spelling(how)
         message = parse(data)
         if data or (how.event_id, how.retry_ms, how.status) == (None, None, None):
-            self._record(Message(Role.SERVER, data, message))
+            self._record(
+                Message(Role.SERVER, data, message, peer.key if stream is server.standalone else None)
+            )
         is_last = calls.ends_request(message) and same(message["id"], get(call.request, "id"))
         if is_last:
             call.is_owed_reply, call.invites_more = False, _invites_more(message)

@@ -19,8 +19,7 @@ def in_modes(
     plan: Plan, modes: Sequence[str], search: Search, workers: Workers
 ) -> Iterator[tuple[str, Report]]:
     """A report for each mode, the default one first. Each is told what the earlier ones found."""
-    wants_all = ALL_MODES in modes
-    waiting = [DEFAULT_MODE] if wants_all else sorted(dict.fromkeys(modes), key=DEFAULT_MODE.__ne__)
+    waiting = first_modes(modes)
     found: tuple[Finding, ...] = ()
     names: list[str] = []
     while waiting and not workers.stopped:
@@ -29,7 +28,7 @@ def in_modes(
         if names and monotonic() > plan.deadline:
             yield from ((mode, _not_reached(mode, names, plan)) for mode in (own.mode, *waiting))
             return
-        if wants_all and own.mode == DEFAULT_MODE:
+        if ALL_MODES in modes and own.mode == DEFAULT_MODE:
             waiting = other_modes(starts, plan)
         # The first mode plays the most cases, and finds most of what there is to triage.
         left, shares = plan.deadline - monotonic(), 1 + len(waiting) * (1 if names else 0.25)
@@ -52,6 +51,11 @@ def with_missing_modes(report: Report, modes: Sequence[str], who: str = "no targ
     if not (modes and report.targets and lacking) or report.budget_exhausted:
         return report
     return replace(report, problems=(*report.problems, f"{who} the mode {' or '.join(modes)}"))
+
+
+def first_modes(modes: Sequence[str]) -> list[str]:
+    """The default one first. For `all` it is the only one, as the others are known once the targets have started."""
+    return [DEFAULT_MODE] if ALL_MODES in modes else sorted(dict.fromkeys(modes), key=DEFAULT_MODE.__ne__)
 
 
 def other_modes(starts: Sequence[StartResult], plan: Plan) -> list[str]:

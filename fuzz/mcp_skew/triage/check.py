@@ -71,10 +71,11 @@ def others_recorded(saved: SavedCase) -> list[str]:
 
 
 async def check(runner: CaseRunner, saved: SavedCase, expected: Expectation | None = None) -> Observation:
-    """A case with a schedule is played under it first, where the target can run in process."""
+    """A case with a schedule is played under it first, where the target can run in process and has no --rate."""
     if reason := inapplicable(runner.target, saved):
         return Observation("not applicable", reason)
-    if saved.case.schedule and can_run_in_process(runner.target.prepared):
+    prepared = runner.target.prepared
+    if saved.case.schedule and can_run_in_process(prepared) and prepared.rate is None:
         # Where that cannot be done, as on a platform without atheris, the wire decides alone.
         with suppress(TargetError):
             async with scheduled_runner(runner.target) as scheduled:

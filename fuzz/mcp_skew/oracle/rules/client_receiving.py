@@ -56,7 +56,12 @@ def survives(view: ClientView) -> Checks:
             traits |= {"a lone surrogate"}
         is_silent = ended and ended.how == "unresponsive"
         observed = Absence.NO_REPLY if is_silent else str(ended or show(last.outcome))
-        summary = f"The client hangs or loses its session after {in_words(traits) or 'a valid reply'}"
+        refusals = {
+            f"HTTP {status} on resuming" for call in view.scripted for status in call.resumption_errors
+        }
+        summary = (
+            f"The client hangs or loses its session after {in_words(traits | refusals) or 'a valid reply'}"
+        )
         method = (view.scripted or view.calls)[-1].method
         yield Breach(
             method,

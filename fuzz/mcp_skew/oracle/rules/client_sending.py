@@ -70,8 +70,15 @@ def message_valid(view: ClientView) -> Checks:
     for line in view.trace.sent_by(Role.CLIENT):
         batch = isinstance(line.message, list) and line.message and view.revision == V2025_03_26
         for message in line.message if batch else [line.message]:
-            yield PASS
-            if found := _flaw(view, message):
+            found = _flaw(view, message)
+            if found == (ClientFlaw.UNASKED, "") and view.defects & {
+                ServerDefect.NOT_A_MESSAGE,
+                ServerDefect.BATCH,
+            }:
+                yield Skipped("a lenient parser may have found a request in what is no lone message")
+            elif found is None:
+                yield PASS
+            else:
                 method, (flaw, place) = get(message, "method"), found
                 summary = f"The client sends a message with {flaw.label.format(place)}"
                 strength, where = _GROUNDS.get(flaw, (None, None))
@@ -110,12 +117,7 @@ def _flaw(view: ClientView, message: Json) -> Flawed:
 def _result_flaw(view: ClientView, message: Json) -> Flawed:
     asked = (one for call in view.calls for one in call.received if calls.is_request(one))
     if (request := next((one for one in asked if same(one["id"], get(message, "id"))), None)) is None:
-        # A lenient parser may find a request in what is no lone message.
-        return (
-            None
-            if view.defects & {ServerDefect.NOT_A_MESSAGE, ServerDefect.BATCH}
-            else (ClientFlaw.UNASKED, "")
-        )
+        return ClientFlaw.UNASKED, ""
     # A request for a task may be answered with one, which has a shape of its own.
     if view.defects or get(request, "params", "task") is not ABSENT:
         return None

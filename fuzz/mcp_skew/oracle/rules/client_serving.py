@@ -9,6 +9,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS, declares
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
@@ -88,7 +89,11 @@ def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]
 
 def _may_go_unread(view: ClientView, call: Call, request: Json) -> bool:
     is_late = view.trace.setup.transport == "http" and not any(one is request for one in call.before_reply)
-    return is_late or (view.calls[-1].op == calls.CLOSE and call in view.calls[-2:])
+    # Only the messages of the standalone stream name their stream. That one is read for as long as it is open.
+    is_aside = any(
+        one.message is request and one.stream is not None for one in view.trace.sent_by(Role.SERVER)
+    )
+    return (is_late and not is_aside) or (view.calls[-1].op == calls.CLOSE and call in view.calls[-2:])
 
 
 def _seen(view: ClientView, method: str) -> list[Json]:

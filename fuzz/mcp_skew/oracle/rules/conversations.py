@@ -1,5 +1,6 @@
 """Cancellation, progress, logging, and how a connection begins and ends."""
 
+from hypothesis_mcp.case.headers import VERSION
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
 from hypothesis_mcp.spec.revisions import (
     LEGACY,
@@ -131,7 +132,12 @@ def logs_on_request(view: ServerView) -> Checks:
         running = [x for x in view.exchanges if x.is_open(log.at) and log.stream in (None, x.stream)]
         if any(x.param("_meta", LOG_LEVEL_KEY) is not ABSENT for x in running):
             yield PASS
-        elif any(InputDefect.HTTP in x.input.defects for x in running):
+        elif any(
+            x in running
+            for http in view.all_http
+            if VERSION.lower() in http.bad_headers
+            for x in http.exchanges
+        ):
             yield Skipped("a header may have named another revision, which has a rule of its own")
         else:
             yield Breach.of(log, "The server sends a log that no request asked for", "no log")

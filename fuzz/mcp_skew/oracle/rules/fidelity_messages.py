@@ -10,7 +10,7 @@ from mcp_skew.model.trace import Paused
 from mcp_skew.oracle.departures import Departure, departures
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.reference_calls import Use, tool_uses
-from mcp_skew.oracle.reference_questions import questions_of
+from mcp_skew.oracle.reference_questions import UNCLEAR, questions_of
 from mcp_skew.oracle.registry import Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.common import INCOMPLETE
 from mcp_skew.oracle.rules.fidelity import fidelity_rule, member_breaches, on_reference, or_pass
@@ -166,7 +166,10 @@ def question_as_declared(view: ServerView, declared: Declaration) -> Checks:
     """A request for sampling, roots or elicitation has every member that the handler gave it."""
     for use in tool_uses(view, declared):
         asks = {one["method"]: one.get("params", {}) for one in use.item.get("asks", {}).values()}
-        for asked in questions_of(view, use.exchange) or () if asks and not use.excuse else ():
+        questions = questions_of(view, use.exchange) if asks and not use.excuse else []
+        if questions is None:
+            yield Skipped(UNCLEAR)
+        for asked in questions or ():
             if isinstance(asked.method, str) and asked.method in asks.keys() & view.schema.senders.keys():
                 shape = view.schema.params(asked.method)
                 found: Iterator[Departure] = departures(

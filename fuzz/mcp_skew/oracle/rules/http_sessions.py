@@ -47,13 +47,13 @@ def _tokens(session: ServerView, token: Json) -> list[Exchange]:
     ]
 
 
+def _may_answer_invalid_input(reply: Json, own: ServerView) -> bool:
+    invalid = (x for x in own.exchanges if x.kind == "invalid")
+    return any(x.input.message is ABSENT or same(x.id, get(reply, "id")) for x in invalid)
+
+
 def _is_others_response(reply: Json, own: ServerView, other: ServerView) -> bool:
     mine, theirs = _requests(own, get(reply, "id")), _requests(other, get(reply, "id"))
-    if any(
-        x.kind == "invalid" and (x.input.message is ABSENT or same(x.id, get(reply, "id")))
-        for x in own.exchanges
-    ):
-        return False  # It may be the answer to that input of its own.
     if not (mine and theirs):
         return bool(theirs)
     # With one id on both sides, only the content tells. Two methods never have the same result, unless it is empty.
@@ -100,6 +100,9 @@ def clients_apart(view: ServerView) -> Checks:
     for own, other in permutations(view.sessions, 2):
         yield PASS
         for what, message in _leaks(own, other):
+            if what is Leaked.RESPONSE and _may_answer_invalid_input(message, own):
+                yield Skipped("the response may be to an invalid input of the client's own")
+                continue
             by_resuming = any(http.sent(LAST_EVENT) and message in http.received for http in own.http)
             summary = f"A client gets {what.label}" + " by naming that client's event" * by_resuming
             yield Breach(

@@ -17,6 +17,7 @@ from hypothesis_mcp.case import Case, Send, Step
 from hypothesis_mcp.generate import schedules
 from hypothesis_mcp.generate.mutation import Mutator
 from mcp_skew.model.engine import Engine
+from mcp_skew.model.variant import Role
 from mcp_skew.runner.case_result import CaseResult
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing import seeds
@@ -47,6 +48,10 @@ _SLOW_SECONDS, _COST_OF_A_HANG = 1.0, 200
 _RETRY = 0.01
 # How often a case whose steps overlap gets another schedule, in place of other bytes.
 _RESCHEDULE = 0.4
+_UNPLAYABLE = {
+    Role.SERVER: "it would call a tool that is not marked read-only",
+    Role.CLIENT: "it is no script that a reference client can play",
+}
 
 
 class Proposal(NamedTuple):
@@ -156,7 +161,10 @@ class Explorer:
         if proposal and proposal.data != data:
             proposal = self._proposal = None
         engine = proposal.engine if proposal else Engine.STATE
-        if not case.sends or not self.target.permits(case) or not self._log.begin(data, engine):
+        if case.sends and not self.target.permits(case):
+            self._log.note_skipped(_UNPLAYABLE[self.target.variant.role])
+            return None
+        if not case.sends or not self._log.begin(data, engine):
             return None
         began = monotonic()
         self._played = played = self._ground.play(case)
@@ -213,7 +221,9 @@ class Explorer:
             parent = self._affordable(self._fresh.popleft() if self._fresh else self._stored(self._parent))
             for _ in range(_CHILDREN):
                 case = ground.suggestion(parent, self.random) or self._child(parent)
-                if self._guard.allows(case, parent) and (proposal := self._offer(case, ground.mutation)):
+                if not self._guard.allows(case, parent):
+                    self._log.note_skipped("the mutation could reach another host, or have an effect")
+                elif proposal := self._offer(case, ground.mutation):
                     self._children.append(proposal)
         return self._children.popleft() if self._children else None
 

@@ -18,6 +18,8 @@ class Ground(ABC):
     mutation: Engine
     """The engine that mutation is here."""
     follows_schedules = False
+    timeout_fraction = 0.0
+    """The share of the timeout that even a reply which is not expected gets."""
 
     @abstractmethod
     def runner(self, case: Case | None = None) -> CaseRunner:
@@ -31,10 +33,10 @@ class Ground(ABC):
     def edit_bytes(self, data: bytes) -> bytes: ...
 
     def play(self, case: Case) -> CaseResult:
-        return self.wait(partial(self.runner(case).play, case))
+        return self.wait(partial(self.runner(case).play, case, timeout_fraction=self.timeout_fraction))
 
     def play_alone(self, case: Case) -> CaseResult:
-        return self.wait(partial(self.runner().play_alone, case))
+        return self.wait(partial(self.runner().play_alone, case, timeout_fraction=self.timeout_fraction))
 
     def take_raised(self) -> list[str]:
         """The tracebacks of what background tasks have raised since the last call, where those can be seen."""

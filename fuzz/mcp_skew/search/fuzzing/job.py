@@ -30,7 +30,7 @@ from mcp_skew.search.ownership import shipped_cases
 from mcp_skew.search.plan import Plan
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
-from mcp_skew.targets import TargetError
+from mcp_skew.targets.errors import AccessLost, TargetError
 from mcp_skew.textfiles import UnreadableFile
 from mcp_skew.triage.known import is_in_corpus
 
@@ -64,7 +64,8 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
     seeds = count(plan.seed * 1_000_003 + sum(map(_corpus_size, tracks)))
     while True:
         length, before = min(_CHECKPOINT, plan.seconds - spent), spent
-        spent += _fuzz_for(length, tracks, before, workers, seeds, problems) if tracks else 0
+        fuzzed, error = _fuzz_for(length, tracks, before, workers, seeds) if tracks else (0, None)
+        spent += fuzzed
         fuzzed_until = monotonic()
         news = [reader.news_of(group) for group in groups]
         for _, lead in (pair for own in news for pair in own.leads):
@@ -76,6 +77,9 @@ def fuzz(plan: Plan, scope: Scope, state: State, workers: Workers) -> Report:
                 (group.plan.mode, _proved(Checkpoint(group, found, first_seen, workers), own, comparing))
             )
         report = _summed_up(parts, plan, groups, tracks)
+        # The checkpoint has most likely been turned away too, and then the report says so.
+        if error and not (isinstance(error, AccessLost) and workers.loss):
+            problems.append(str(error))
         problems += _saved(report, state, scope.hiding)
         if before + length >= plan.seconds or workers.stopped or problems or not tracks:
             errors = sorted(error for track in tracks for error in track.errors)
@@ -106,14 +110,9 @@ def _proved(checkpoint: Checkpoint, news: News, comparing_seconds: float) -> Rep
 
 
 def _fuzz_for(
-    seconds: float,
-    tracks: list[Track],
-    before: float,
-    workers: Workers,
-    seeds: Iterator[int],
-    problems: list[str],
-) -> float:
-    """Returns the seconds that were fuzzed, which are fewer after a stop or a problem."""
+    seconds: float, tracks: list[Track], before: float, workers: Workers, seeds: Iterator[int]
+) -> tuple[float, TargetError | None]:
+    """The seconds that were fuzzed, which are fewer after a stop or an error, and that error."""
     spent, next_line = 0.0, 0.0
     workers.progress.begin("Fuzzing")
 
@@ -137,9 +136,8 @@ def _fuzz_for(
                 planned(tracks, seconds, workers.count), workers.count, seeds, lambda: workers.stopped, show
             )
     except TargetError as error:
-        problems.append(str(error))
-        return spent
-    return spent if workers.stopped else seconds
+        return spent, error
+    return spent if workers.stopped else seconds, None
 
 
 def _summed_up(

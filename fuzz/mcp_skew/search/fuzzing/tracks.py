@@ -13,7 +13,7 @@ from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing.orders import Hiding, Order
 from mcp_skew.search.fuzzing.safety import tools_with_effects
-from mcp_skew.search.mode_runs import other_modes
+from mcp_skew.search.mode_runs import first_modes, other_modes
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, start_targets
 from mcp_skew.store.fuzz_state import Lane, State
@@ -93,7 +93,7 @@ def _apart(group: Group) -> Iterator[Group]:
 
 
 def _in_role(plan: Plan, modes: Sequence[str], workers: Workers) -> Iterator[Group]:
-    waiting = [DEFAULT_MODE] if ALL_MODES in modes else sorted(dict.fromkeys(modes), key=DEFAULT_MODE.__ne__)
+    waiting = first_modes(modes)
     while waiting and plan.targets and not workers.stopped:
         own = replace(plan, mode=waiting.pop(0))
         yield Group(own, starts := start_targets(own, workers))

@@ -7,7 +7,7 @@ from time import monotonic
 
 from mcp_skew.search.fuzzing.processes import Fuzzer
 from mcp_skew.search.fuzzing.tracks import Track
-from mcp_skew.targets import TargetError
+from mcp_skew.targets.errors import AccessLost, TargetError
 from mcp_skew.targets.process import readable
 
 _FALSE_STARTS = 3
@@ -96,7 +96,7 @@ def _look_after(turn: Turn, elapsed: float) -> None:
     turn.fuzzer = None
     fuzzer.end()
     if fuzzer.has_lost_access:
-        raise TargetError(f"{track.target.name} could not be tested further: {fuzzer.last_words}")
+        raise AccessLost(f"{track.target.name} could not be tested further: {fuzzer.last_words}")
     if has_failed and track.host and not turn.has_begun and not track.executions:
         track.leave_process(f"it did not run in process: {fuzzer.last_words or 'it took too long to load'}")
         return
