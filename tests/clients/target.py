@@ -63,7 +63,8 @@ class ClientLink(VirtualLink):
         self._resume()
 
     def report(self, event, **members):
-        self.inputs.append(Output(json.dumps({"event": event, **members}).encode() + b"\n"))
+        finite = json.loads(json.dumps(members), parse_constant=lambda _: None)
+        self.inputs.append(Output(json.dumps({"event": event, **finite}).encode() + b"\n"))
 
     def connect(self):
         key = len(self._sockets) + 1

@@ -297,3 +297,8 @@ def test_a_reply_with_no_id_is_not_given_to_a_request_that_gets_its_own():
     notice, ping = envelope("notifications/initialized"), envelope("ping")
     turns = [notice], [ping, failure(None, -32600), success(1, {})]
     assert found(OLD, *turns) == ["notification-unanswered violation"]
+
+
+def test_one_refusal_goes_to_an_invalid_input_and_not_to_a_batch_that_is_served():
+    turns = [envelope("ping", id={})], [[envelope("ping")], failure(None, -32600), [success(1, {})]]
+    assert found("2025-03-26", *turns) == []

@@ -196,3 +196,11 @@ def test_renumbering_keeps_twins_and_cancellations_in_step():
 @pytest.mark.parametrize("id", ["1", 0, -1, 2**53, None])
 def test_an_id_that_is_under_test_is_not_renumbered(id):
     assert reuse.renumbered(case(echo("a", id)), 5) == case(echo("a", id))
+
+
+@pytest.mark.parametrize("first", [messages.envelope("ping", id={}), [messages.envelope("ping", id=7)]])
+def test_the_refusal_of_an_earlier_step_does_not_end_the_wait_for_a_reply(first):
+    runner = runner_of(lambda: SlowLink({"slowly": 0.5}))
+    played = run_virtual(runner.play(case(Send.json(first, wait=False), echo("slowly"))))
+    assert [x.code for x in played.view.exchanges[:1]] == [-32600]
+    assert played.view.exchanges[1].succeeded

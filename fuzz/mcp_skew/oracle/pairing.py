@@ -205,10 +205,10 @@ class PairedTrace:
             return alike[0]
         # A response with no id more likely rejects a broken input, or a whole batch, than answers a sound request.
         has_id = id not in (None, ABSENT)
-        order = ["request", "invalid", "blank"] if has_id else ["invalid", "blank", "request"]
+        order = ["request", "invalid", "blank"] if has_id else ["invalid", "blank", "batch", "request"]
 
         def rank(x: Exchange) -> tuple[bool, int]:
-            kind = "invalid" if x.batched and not has_id else x.kind
+            kind = "batch" if x.batched and not has_id and x.kind != "invalid" else x.kind
             return self._gets_own_reply(x), [*order, "response", "notification"].index(kind)
 
         return min(waiting, key=rank, default=None)

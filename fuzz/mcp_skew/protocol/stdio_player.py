@@ -59,6 +59,8 @@ class _Turn:
     """The ids that the current step is waiting for."""
     unwaited: set[bytes] = field(default_factory=set)
     """The ids of steps that went on without their reply."""
+    unwaited_refusals: int = 0
+    """How many of those steps may yet be refused with no id."""
     listens: list[Json] = field(default_factory=list)
     unfinished_line: bytes = b""
     kept_bytes: int = 0
@@ -183,6 +185,9 @@ class StdioPlayer(Player):
         self.actions.append(Write(data))
         if not step.wait or turn.unfinished_line or not lines:
             turn.unwaited |= turn.awaited - {_NO_ID}
+            turn.unwaited_refusals += _NO_ID in turn.awaited or any(
+                isinstance(one.message, list) for one in lines
+            )
             turn.awaited = set()
         elif not (yield from self._await(lines, waits, last)):
             return False
@@ -333,6 +338,8 @@ class StdioPlayer(Player):
         method = turn.pending.pop(key, None)
         if key in turn.awaited:
             turn.awaited.remove(key)
+        elif id in (None, ABSENT) and turn.unwaited_refusals:
+            turn.unwaited_refusals -= 1
         elif method is None and turn.awaited and not (id in (None, ABSENT) and turn.sent_blank_line):
             # An id that is missing or changed: the rules will judge that, but the wait is over.
             turn.awaited.remove(min(turn.awaited))
