@@ -8,9 +8,15 @@ import sys
 import time
 from pathlib import Path
 
+import anyio
 import pytest
 
+from hypothesis_mcp.case.messages import request, single
+from mcp_skew.model.trace import Alive, Message
 from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.runner.scheduled import scheduled_runner
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.startup import unprobed
 from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
@@ -160,6 +166,23 @@ def test_a_client_is_fuzzed_in_process(tmp_path):
     report = proved(tmp_path, job, lambda _: len(list(lane.corpus.iterdir())) > 20)
     ((role, edges),) = ((one["role"], one["edges"]) for one in report["fuzz"]["lanes"])
     assert (role, edges is None) == ("client", False), "it fell back on outcomes"
+
+
+@pytest.mark.sdk
+def test_a_handler_that_its_sdk_would_give_a_thread_runs_on_the_loop():
+    fuzzer(release := "fastmcp==4.2.10")
+    call = request("2025-11-25", "tools/call", {"name": "echo", "arguments": {"text": "a"}})
+
+    async def play():
+        async with scheduled_runner(
+            unprobed(Plan(()), Variant(release), prepare(parse_target(release)))
+        ) as runner:
+            return [(await runner.play(single("2025-11-25", call))).trace for _ in range(5)]
+
+    # Virtual time does not wait for a thread, so a barrier would overtake its reply.
+    assert {tuple(type(event) for event in trace.events) for trace in anyio.run(play)} == {
+        (Message, Message, Alive)
+    }
 
 
 @pytest.mark.live

@@ -8,7 +8,7 @@ from mcp_skew.inprocess.asgi import App, AsgiLink
 from mcp_skew.inprocess.client import ClientLink, do_without_sockets
 from mcp_skew.inprocess.fronts import Fronts
 from mcp_skew.inprocess.loop import Loop
-from mcp_skew.inprocess.pipes import TaskLink, do_without_threads
+from mcp_skew.inprocess.pipes import TaskLink
 from mcp_skew.inprocess.schedule import Schedule
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import Setup, Trace
@@ -54,7 +54,6 @@ class InProcess(Connector):
         self.outlives_connections = role is Role.SERVER
         self._app: App | None = None
         self._sessions, self._players = 0, WeakSet[Player]()
-        do_without_threads(self.loop)
         if role is Role.CLIENT:
             do_without_sockets()
 

@@ -9,10 +9,11 @@ import io
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
-from functools import partial
-from importlib import import_module
+from contextvars import copy_context
 from types import SimpleNamespace
 from typing import Any
+
+import anyio.to_thread
 
 from mcp_skew.inprocess.loop import Loop
 from mcp_skew.model.trace import Ended
@@ -49,10 +50,15 @@ class _Outlet(io.BufferedIOBase):
         return len(chunk)
 
 
-async def _in_line(loop: Loop, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+async def _in_line(loop: Loop, function: Callable[..., Any], *arguments: Any) -> Any:
     await asyncio.sleep(0)
     inlet = getattr(getattr(function, "__self__", None), "buffer", None)
-    while not (result := function(*arguments)) and isinstance(inlet, _Inlet) and not inlet.at_end:
+    # As in a thread, what it does to context variables stays there.
+    while (
+        not (result := copy_context().run(function, *arguments))
+        and isinstance(inlet, _Inlet)
+        and not inlet.at_end
+    ):
         inlet.arrived.clear()
         await inlet.arrived.wait()
     if loop.schedule:
@@ -60,8 +66,17 @@ async def _in_line(loop: Loop, function: Callable[..., Any], *arguments: Any, **
     return result
 
 
-def do_without_threads(loop: Loop) -> None:
-    import_module("anyio.to_thread").run_sync = partial(_in_line, loop)  # type: ignore[attr-defined]
+def do_without_threads() -> None:
+    """Call it before the target is imported, as that may import `run_sync` by name."""
+    in_thread = anyio.to_thread.run_sync
+
+    async def run_sync(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        # A user's server sets itself up on an event loop of its own.
+        if isinstance(loop := asyncio.get_running_loop(), Loop):
+            return await _in_line(loop, function, *arguments)
+        return await in_thread(function, *arguments, **options)
+
+    anyio.to_thread.run_sync = run_sync  # type: ignore[assignment]
 
 
 def ending_of(task: asyncio.Future[None], seen: Ended) -> Ended:
