@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,3 +64,10 @@ def test_lines_do_not_depend_on_how_the_stream_is_cut(chunks):
     lines = Lines(limit=10)
     got = [line for chunk in chunks for line in lines.feed(chunk)]
     assert got == [line if len(line) <= 10 else None for line in b"".join(chunks).split(b"\n")[:-1]]
+
+
+def test_a_byte_that_is_not_utf_8_gives_way_to_a_letter_where_a_value_is_needed():
+    def fails(candidate):
+        return bool(re.fullmatch(rb'\{"id":".+"\}', candidate.steps[0].data))
+
+    assert shrink(case(b'{"id":"\xff"}'), fails) == case({"id": "a"})

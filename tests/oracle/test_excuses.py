@@ -302,3 +302,8 @@ def test_a_reply_with_no_id_is_not_given_to_a_request_that_gets_its_own():
 def test_one_refusal_goes_to_an_invalid_input_and_not_to_a_batch_that_is_served():
     turns = [envelope("ping", id={})], [[envelope("ping")], failure(None, -32600), [success(1, {})]]
     assert found("2025-03-26", *turns) == []
+
+
+@pytest.mark.parametrize(("data", "rules"), [(b'{"a":NaN}', []), (b'{"a":}', ["invalid-input-code warning"])])
+def test_what_a_lenient_parser_reads_may_be_refused_as_an_invalid_request(data, rules):
+    assert found(OLD, [data, failure(None, -32602)]) == rules

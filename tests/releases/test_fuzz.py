@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
 import pytest
 
 from hypothesis_mcp.case.messages import request, single
+from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.trace import Alive, Message
 from mcp_skew.model.variant import Role, Transport, Variant
 from mcp_skew.runner.scheduled import scheduled_runner
@@ -174,9 +176,9 @@ def test_a_handler_that_its_sdk_would_give_a_thread_runs_on_the_loop():
     call = request("2025-11-25", "tools/call", {"name": "echo", "arguments": {"text": "a"}})
 
     async def play():
-        async with scheduled_runner(
-            unprobed(Plan(()), Variant(release), prepare(parse_target(release)))
-        ) as runner:
+        target = unprobed(Plan(()), Variant(release), prepare(parse_target(release)))
+        profile = Profile({"2025-11-25": RevisionProfile()})
+        async with scheduled_runner(replace(target, profile=profile)) as runner:
             return [(await runner.play(single("2025-11-25", call))).trace for _ in range(5)]
 
     # Virtual time does not wait for a thread, so a barrier would overtake its reply.

@@ -152,8 +152,9 @@ def do_without_sockets() -> None:
         return _link.get().accept()
 
     anyio.open_process, anyio.connect_tcp = open_process, connect_tcp  # type: ignore[assignment]
-    # Each HTTP client would read every trusted certificate, which takes longer than ten cases.
-    ssl.create_default_context = cache(ssl.create_default_context)  # type: ignore[assignment]
+    # Each HTTP client would read every trusted certificate, which takes longer than ten cases. No case uses TLS.
+    for name in ("load_verify_locations", "load_default_certs"):
+        setattr(ssl.SSLContext, name, lambda *arguments, **options: None)
 
 
 @cache

@@ -183,6 +183,9 @@ def _simpler_bytes(step: Send) -> Iterator[bytes]:
     if not step.is_canonical:
         if step.message is not ABSENT:
             yield encode(step.message)
+        elif (text := step.data.decode(errors="replace")).encode() != step.data:
+            # Dropping the bytes that are not UTF-8 could leave an empty id or name.
+            yield text.replace("\ufffd", "a").encode()
         yield from map(b"\n".join, _without_pieces(step.data.split(b"\n")))
         yield from _shallower(step.data)
         yield from _without_pieces(step.data)

@@ -1,5 +1,7 @@
 """Errors carry the codes that JSON-RPC and the specification give them."""
 
+import json
+
 from hypothesis_mcp.case.invented import is_never_issued
 from hypothesis_mcp.catalog import fixed_text
 from hypothesis_mcp.jsontext import ABSENT, get, json_type, same
@@ -108,6 +110,9 @@ def invalid_input_code(view: ServerView) -> Checks:
         # In UTF-16 or UTF-32 there are zero bytes between the letters.
         if b'"method"' in exchange.data.replace(b"\0", b"") and exchange.reply.get("id") is not None:
             yield _READ_LENIENTLY
+        elif exchange.code in (-32602, -32601) and _is_nearly_json(exchange.data):
+            # These are right for the invalid request that such a parser has found.
+            yield _READ_LENIENTLY
         else:
             yield from check_rejection(view, exchange, "Input that is not JSON")
     for exchange in having(view, InputDefect.BAD_ENVELOPE) + having(view, InputDefect.BAD_ID):
@@ -115,6 +120,15 @@ def invalid_input_code(view: ServerView) -> Checks:
             yield _READ_LENIENTLY
         else:
             yield from check_rejection(view, exchange, "JSON that is not a valid request")
+
+
+def _is_nearly_json(data: bytes) -> bool:
+    """True if it is JSON but for NaN, Infinity, control characters in strings or bytes that are not UTF-8."""
+    try:
+        json.loads(data.decode(errors="replace"), strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 @rule("unknown-method-code", JSON_RPC_WARNING, JSON_RPC_ERROR, needs="an unknown method")
