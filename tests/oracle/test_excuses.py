@@ -307,3 +307,33 @@ def test_one_refusal_goes_to_an_invalid_input_and_not_to_a_batch_that_is_served(
 @pytest.mark.parametrize(("data", "rules"), [(b'{"a":NaN}', []), (b'{"a":}', ["invalid-input-code warning"])])
 def test_what_a_lenient_parser_reads_may_be_refused_as_an_invalid_request(data, rules):
     assert found(OLD, [data, failure(None, -32602)]) == rules
+
+
+NOTICE, REFUSAL = envelope("notifications/roots/list_changed"), failure(None, -32600)
+ODD_PING = envelope("ping") | {"extra": 1}
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ([[NOTICE]], [ODD_PING, REFUSAL]),
+        ([[envelope("ping", id=7), NOTICE], [success(7, {})]], [ODD_PING, REFUSAL]),
+        ([[envelope("ping", id=7)]], [ODD_PING, REFUSAL, [success(7, {})]]),
+        ([NOTICE], [ODD_PING, REFUSAL], [envelope("ping"), success(1, {})]),
+    ],
+)
+def test_a_request_that_may_be_rejected_keeps_its_refusal_whatever_is_around_it(turns):
+    assert found("2025-03-26", *turns) == []
+
+
+@pytest.mark.parametrize("reply", [success(None, {}), REFUSAL])
+def test_a_batch_that_was_served_does_not_take_a_later_reply_that_lacks_its_id(reply):
+    served = [[envelope("ping", id=7), NOTICE], [success(7, {})]]
+    assert "id-echoed violation" in found("2025-03-26", served, [envelope("ping"), reply])
+
+
+def test_another_calls_progress_does_not_excuse_an_ignored_listen():
+    listen = request(NEW, "subscriptions/listen", {"notifications": {}}, 1)
+    progress = notification("notifications/progress", progressToken="t", progress=1)
+    other = [with_meta(call(NEW, 2), "progressToken", "t"), progress, done(2, content=[])]
+    assert found(NEW, [listen], other) == ["request-answered violation"]

@@ -1,5 +1,6 @@
 """How the stdio player and the runner wait, and when they use a connection again. The clock is virtual."""
 
+import json
 from functools import partial
 
 import pytest
@@ -204,3 +205,25 @@ def test_the_refusal_of_an_earlier_step_does_not_end_the_wait_for_a_reply(first)
     played = run_virtual(runner.play(case(Send.json(first, wait=False), echo("slowly"))))
     assert [x.code for x in played.view.exchanges[:1]] == [-32600]
     assert played.view.exchanges[1].succeeded
+
+
+class StrictLink(SlowLink):
+    """It refuses request 7 without naming it, as a server may when a request has an extra member."""
+
+    def output(self, data):
+        refusal = b'{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"no"}}\n'
+        super().output(refusal if json.loads(data).get("id") == 7 else data)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [Send.json(messages.envelope("ping", id=7) | {"extra": 1}, wait=False), echo("slowly")],
+        [Send(b"{\n{", wait=False), echo("slowly")],
+        [Send(b"{\n{\n" + echo("slowly").data)],
+    ],
+)
+def test_no_refusal_of_another_line_ends_the_wait_for_a_reply(steps):
+    played = run_virtual(runner_of(lambda: StrictLink({"slowly": 0.5})).play(case(*steps)))
+    *refused, call = played.view.exchanges
+    assert all(x.code in (-32600, -32700) for x in refused) and call.succeeded

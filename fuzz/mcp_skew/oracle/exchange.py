@@ -9,6 +9,8 @@ from mcp_skew.oracle.classify import Input, oddities
 from mcp_skew.oracle.expectations import EXPECTATIONS, NO_REPLY_OWED, UNSPECIFIED
 from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity
 
+REJECTABLE_ODDITIES = frozenset([Oddity.LARGE_ID, Oddity.EXTRA_MEMBER])
+
 
 @dataclass(eq=False)
 class Exchange:
@@ -88,7 +90,7 @@ class Exchange:
 
         JSON parsers may round an integer beyond 2^53, and the TypeScript schema gives a request no extra members.
         """
-        return not self.traits.isdisjoint((Oddity.LARGE_ID, Oddity.EXTRA_MEMBER))
+        return not self.traits.isdisjoint(REJECTABLE_ODDITIES)
 
     @cached_property
     def traits(self) -> frozenset[str]:

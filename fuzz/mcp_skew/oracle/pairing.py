@@ -17,8 +17,9 @@ from mcp_skew.oracle.classify import (
     classify,
     is_doubtful,
     is_valid_answer,
+    oddities,
 )
-from mcp_skew.oracle.exchange import Exchange, Incoming
+from mcp_skew.oracle.exchange import REJECTABLE_ODDITIES, Exchange, Incoming
 from mcp_skew.oracle.parser_limits import may_hold_extremes
 from mcp_skew.oracle.traits import Circumstance, InputDefect
 
@@ -182,7 +183,7 @@ class PairedTrace:
                 self.unanswered.append(incoming)
         elif "id" in message or "result" in message or "error" in message:
             self.responses.append(incoming)
-            if (owner := self._owner(message.get("id", ABSENT), incoming.stream)) is None:
+            if (owner := self._owner(message, incoming.stream)) is None:
                 # An HTTP request with no body may well be answered with an error.
                 if incoming.stream is None or self._on(incoming.stream):
                     self.strays.append(incoming)
@@ -192,8 +193,9 @@ class PairedTrace:
             if owner.method == "initialize" and "result" in message:
                 self._negotiate(get(message, "result", "protocolVersion"))
 
-    def _owner(self, id: Json, stream: int | None) -> Exchange | None:
+    def _owner(self, message: Json, stream: int | None) -> Exchange | None:
         """The input that a response belongs to: the one with its id, else the last that has had no reply."""
+        id = message.get("id", ABSENT)
         # A stream that carried no message is a GET, on which a response may be resumed.
         candidates = self._on(stream) or [x for x in self.exchanges if same(x.id, id)]
         same_id = [x for x in candidates if id is not ABSENT and x.kind != "response" and same(x.id, id)]
@@ -203,22 +205,43 @@ class PairedTrace:
         waiting = [x for x in reversed(candidates) if not x.replies]
         if alike := [x for x in waiting if x.kind == "request" and str(x.id) == str(id)] or same_id[-1:]:
             return alike[0]
-        # A response with no id more likely rejects a broken input, or a whole batch, than answers a sound request.
         has_id = id not in (None, ABSENT)
-        order = ["request", "invalid", "blank"] if has_id else ["invalid", "blank", "batch", "request"]
+        if not has_id and "error" in message:
+            return min(waiting, key=self._refusal_rank, default=None)
+        # A response with no id more likely belongs to a broken input than to a sound request.
+        order = ["request", "invalid", "blank"] if has_id else ["invalid", "blank", "request"]
+        order += ["response", "notification"]
+        return min(waiting, key=lambda x: order.index(x.kind), default=None)
 
-        def rank(x: Exchange) -> tuple[bool, int]:
-            kind = "batch" if x.batched and not has_id and x.kind != "invalid" else x.kind
-            return self._gets_own_reply(x), [*order, "response", "notification"].index(kind)
-
-        return min(waiting, key=rank, default=None)
+    def _refusal_rank(self, exchange: Exchange) -> int:
+        """The lower it is, the likelier that an error with no id refuses this input."""
+        is_request = exchange.kind == "request"
+        is_served = is_request and self._gets_own_reply(exchange)
+        odd = oddities(exchange.data, exchange.input.message)
+        batch = [x for x in self.exchanges if x.batched and x.at == exchange.at]
+        likeliest_first = (
+            exchange.kind == "invalid",
+            exchange.kind == "blank",
+            is_request and not is_served and not exchange.batched and not REJECTABLE_ODDITIES.isdisjoint(odd),
+            exchange.batched and not any(x.replies or self._gets_own_reply(x) for x in batch),
+            is_request and not is_served,
+            exchange.kind == "response",
+            exchange.kind == "notification",
+            is_served,
+        )
+        return likeliest_first.index(True)
 
     def _gets_own_reply(self, exchange: Exchange) -> bool:
-        """True if a response with its id comes at any time after it."""
-        later = (one for one in self.trace.events[exchange.at :] if isinstance(one, model.Message))
-        messages = (one.message for one in later if one.sender is Role.SERVER)
-        ids = (get(one, "id") for one in messages if get(one, "method") is ABSENT)
-        return exchange.kind == "request" and any(same(id, exchange.id) for id in ids)
+        """True if a response with its id comes after it, and before any other request with that id."""
+        if exchange.kind != "request":
+            return False
+        for event in self.trace.events[exchange.at + 1 :]:
+            if isinstance(event, model.Message):
+                parts = event.message if isinstance(event.message, list) else [event.message]
+                for part in (one for one in parts if same(get(one, "id"), exchange.id)):
+                    if (event.sender is Role.CLIENT) == ("method" in part):
+                        return event.sender is Role.SERVER
+        return False
 
     def _negotiate(self, version: Json) -> None:
         context = self._context

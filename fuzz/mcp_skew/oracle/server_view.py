@@ -2,6 +2,7 @@
 
 from hypothesis_mcp.case import Send
 from hypothesis_mcp.jsontext import ABSENT, get, same
+from hypothesis_mcp.spec.methods import ON_A_LISTEN
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model.profile import Profile
@@ -157,7 +158,8 @@ class ServerView(PairedTrace):
     def _has_taken_up(self, listen: Exchange) -> bool:
         """True if a later message of the server's can be on it. Other rules judge what that message is."""
         others = [x.id for x in self.sent("subscriptions/listen") if not same(x.id, listen.id)]
-        tags = (one.param("_meta", SUBSCRIPTION_KEY) for one in self.initiated if one.at > listen.at)
+        later = (one for one in self.initiated if one.at > listen.at and one.stream == listen.stream)
+        tags = (one.param("_meta", SUBSCRIPTION_KEY) for one in later if one.method in ON_A_LISTEN)
         return any(not any(same(tag, id) for id in others) for tag in tags)
 
 

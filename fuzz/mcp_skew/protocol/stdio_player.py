@@ -60,7 +60,7 @@ class _Turn:
     unwaited: set[bytes] = field(default_factory=set)
     """The ids of steps that went on without their reply."""
     unwaited_refusals: int = 0
-    """How many of those steps may yet be refused with no id."""
+    """How many lines may yet be refused with no id, though no step is waiting for that."""
     listens: list[Json] = field(default_factory=list)
     unfinished_line: bytes = b""
     kept_bytes: int = 0
@@ -183,15 +183,15 @@ class StdioPlayer(Player):
         for index, line in enumerate(lines):
             self._note_sent(line, was_split=continues and index == 0)
         self.actions.append(Write(data))
+        refusals = sum(map(_may_be_refused_with_no_id, lines))
         if not step.wait or turn.unfinished_line or not lines:
             turn.unwaited |= turn.awaited - {_NO_ID}
-            turn.unwaited_refusals += _NO_ID in turn.awaited or any(
-                isinstance(one.message, list) for one in lines
-            )
+            turn.unwaited_refusals += refusals
             turn.awaited = set()
-        elif not (yield from self._await(lines, waits, last)):
-            return False
-        return not self._output_ended
+            return not self._output_ended
+        # Only one of a step's refusals is waited for.
+        turn.unwaited_refusals += max(refusals - 1, 0)
+        return (yield from self._await(lines, waits, last)) and not self._output_ended
 
     def _note_sent(self, line: Send, *, was_split: bool) -> None:
         turn, requests = self._turn, requests_in(line.message)
@@ -340,7 +340,7 @@ class StdioPlayer(Player):
             turn.awaited.remove(key)
         elif id in (None, ABSENT) and turn.unwaited_refusals:
             turn.unwaited_refusals -= 1
-        elif method is None and turn.awaited and not (id in (None, ABSENT) and turn.sent_blank_line):
+        elif method is None and turn.awaited and not self._may_refuse_another_line(message):
             # An id that is missing or changed: the rules will judge that, but the wait is over.
             turn.awaited.remove(min(turn.awaited))
         elif method is None and (unwaited := turn.unwaited & turn.pending.keys()):
@@ -352,6 +352,14 @@ class StdioPlayer(Player):
         elif method not in (None, "initialize"):
             self._advance(initialized=False)
         return True
+
+    def _may_refuse_another_line(self, reply: Json) -> bool:
+        """True if it has no id, and may be to a blank line or to an earlier request that is still open."""
+        turn = self._turn
+        may_be_late = "error" in reply and not turn.unwaited.isdisjoint(turn.pending)
+        return reply.get("id") is None and (
+            turn.sent_blank_line or (may_be_late and _NO_ID not in turn.awaited)
+        )
 
     def _advance(self, *, initialized: bool) -> None:
         """Move the phase on after a reply: to `initialize`, or to any request of the modern era."""
@@ -402,6 +410,10 @@ class StdioPlayer(Player):
         if turn.set_log_level and self.reusable:
             # A log level left over from this case would hide the next one's log messages.
             self._write(messages.envelope("logging/setLevel", {"level": "debug"}, self._own_id()))
+
+
+def _may_be_refused_with_no_id(line: Send) -> bool:
+    return isinstance(line.message, list) or (not requests_in(line.message) and _invites_error(line))
 
 
 def _invites_error(line: Send) -> bool:

@@ -116,6 +116,15 @@ LISTS = {
 SUBJECTS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 """The methods that run an author's handler, each with the parameter that picks the handler."""
 
+LISTEN_FILTERS = {
+    _N + "tools/list_changed": "toolsListChanged",
+    _N + "prompts/list_changed": "promptsListChanged",
+    _N + "resources/list_changed": "resourcesListChanged",
+    _N + "resources/updated": "resourceSubscriptions",
+}
+"""For each change notification, the member of a listen's filter that asks for it."""
+ON_A_LISTEN = (*LISTEN_FILTERS, _N + "subscriptions/acknowledged")
+
 
 def is_notification(method: str) -> bool:
     return method.startswith(_N)

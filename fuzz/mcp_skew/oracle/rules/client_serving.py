@@ -90,10 +90,12 @@ def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]
 def _may_go_unread(view: ClientView, call: Call, request: Json) -> bool:
     is_late = view.trace.setup.transport == "http" and not any(one is request for one in call.before_reply)
     # Only the messages of the standalone stream name their stream. That one is read for as long as it is open.
-    is_aside = any(
+    is_on_standalone_stream = any(
         one.message is request and one.stream is not None for one in view.trace.sent_by(Role.SERVER)
     )
-    return (is_late and not is_aside) or (view.calls[-1].op == calls.CLOSE and call in view.calls[-2:])
+    return (is_late and not is_on_standalone_stream) or (
+        view.calls[-1].op == calls.CLOSE and call in view.calls[-2:]
+    )
 
 
 def _seen(view: ClientView, method: str) -> list[Json]:

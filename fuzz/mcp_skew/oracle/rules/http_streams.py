@@ -2,13 +2,13 @@
 
 from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, same
+from hypothesis_mcp.spec.methods import ON_A_LISTEN
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25, V2026_07_28
 from mcp_skew.model.identity import Token
 from mcp_skew.oracle.http_exchange import HttpExchange
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import HTTP, LISTENING, MODERN, OLD_HTTP, SENDING
 from mcp_skew.oracle.rules.common import INCOMPLETE, INTERRUPTED, LOCAL, TWIN_ID, http_rule
-from mcp_skew.oracle.rules.subscriptions import ON_A_LISTEN
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import MUST, SHOULD
 from mcp_skew.oracle.traits import InputDefect, Topic

@@ -1,6 +1,7 @@
 """Subscriptions: acknowledged first, tagged throughout, only for what was asked for, and only while they last."""
 
 from hypothesis_mcp.jsontext import ABSENT, get, items, same
+from hypothesis_mcp.spec.methods import LISTEN_FILTERS, ON_A_LISTEN
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, is_modern
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, rule, show
@@ -12,13 +13,6 @@ from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST
 _LISTEN = "subscriptions/listen"
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _UPDATED = "notifications/resources/updated"
-FILTERS = {
-    "notifications/tools/list_changed": "toolsListChanged",
-    "notifications/prompts/list_changed": "promptsListChanged",
-    "notifications/resources/list_changed": "resourcesListChanged",
-    _UPDATED: "resourceSubscriptions",
-}
-ON_A_LISTEN = (*FILTERS, _ACKNOWLEDGED)
 _PAGE = "basic/patterns/subscriptions#"
 _ACCEPTED = "an accepted subscriptions/listen"
 _VALID_LISTENS = Precondition(lambda view: all(x.is_valid for x in view.sent(_LISTEN)), "a listen is invalid")
@@ -41,14 +35,14 @@ def _is_on(wish: object) -> bool:
     needs="a tool that causes a change",
     per_item=False,
 )
-@about(*FILTERS, requires=(REVISION_KNOWN, ALL_READABLE, _VALID_LISTENS))
+@about(*LISTEN_FILTERS, requires=(REVISION_KNOWN, ALL_READABLE, _VALID_LISTENS))
 def listen_filter(view: ServerView) -> Checks:
     """A change notification goes only to a listen that asked for its type. An empty filter asks for none."""
-    for change in (one for method in FILTERS for one in view.notified(method)):
+    for change in (one for method in LISTEN_FILTERS for one in view.notified(method)):
         # One with a bad tag is for another rule, as long as any listen asked for it.
         listens = [listen] if (listen := _listen_of(view, change)) else view.sent(_LISTEN)
         yield PASS
-        if not any(_is_on(x.param("notifications", FILTERS[change.method])) for x in listens):
+        if not any(_is_on(x.param("notifications", LISTEN_FILTERS[change.method])) for x in listens):
             summary = "The server sends a change notification that no listen asked for"
             yield Breach.of(change, summary, "only the types in the filter")
 
@@ -90,7 +84,9 @@ def listen_acknowledges_subset(view: ServerView) -> Checks:
     for one in view.notified(_ACKNOWLEDGED):
         if (listen := _listen_of(view, one)) and listen.is_valid:
             asked, agreed = listen.param("notifications"), one.param("notifications")
-            extra = any(_is_on(get(agreed, key)) and not _is_on(get(asked, key)) for key in FILTERS.values())
+            extra = any(
+                _is_on(get(agreed, key)) and not _is_on(get(asked, key)) for key in LISTEN_FILTERS.values()
+            )
             summary = "An acknowledgment names a type that was not asked for"
             yield Breach(one.method, summary, f"at most {show(asked)}", show(agreed)) if extra else PASS
 
@@ -106,7 +102,7 @@ def listen_acknowledges_subset(view: ServerView) -> Checks:
 @about(_LISTEN, requires=(REVISION_KNOWN, ALL_READABLE, ALL_DEFINED, _VALID_LISTENS))
 def listen_ends_on_cancel(view: ServerView) -> Checks:
     """A listen that was cancelled hears of no change that a later call makes."""
-    changes = [one for method in FILTERS for one in view.notified(method)]
+    changes = [one for method in LISTEN_FILTERS for one in view.notified(method)]
     for listen in (x for x in view.sent(_LISTEN) if x.cancelled_at not in (None, x.at)):
         # The cancellation has had time to take effect once a later request has been answered.
         later = [x for x in view.answered() if x.at > (listen.cancelled_at or 0)]
@@ -142,7 +138,7 @@ def _covers(subscribed: object, uri: str) -> bool:
 def _check_listened_to(view: ServerView, update: Incoming, uri: str) -> Checks:
     listen = _listen_of(view, update)
     # A listen that named no resource at all is for `listen-filter`.
-    if not (named := items(listen.param("notifications", FILTERS[_UPDATED])) if listen else []):
+    if not (named := items(listen.param("notifications", LISTEN_FILTERS[_UPDATED])) if listen else []):
         return
     if any(_covers(one, uri) for one in named):
         yield PASS
