@@ -1,5 +1,7 @@
 """A user's server with faults that no schema hints at. Only the words in its own code lead to them."""
 
+import asyncio
+
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
@@ -8,7 +10,9 @@ read_only = server.tool(annotations=ToolAnnotations(readOnlyHint=True))
 
 
 @read_only
-async def lookup(query: str) -> str:
+def lookup(query: str) -> str:
+    # This needs a thread of its own.
+    asyncio.run(asyncio.sleep(0))
     if query.startswith("tag:") and query.endswith("legacy-index"):
         return {}["missing"]
     return "found"

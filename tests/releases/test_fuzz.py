@@ -13,6 +13,7 @@ import anyio
 import pytest
 
 from hypothesis_mcp.case.messages import request, single
+from hypothesis_mcp.jsontext import get
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.trace import Alive, Message
 from mcp_skew.model.variant import Role, Transport, Variant
@@ -23,6 +24,7 @@ from mcp_skew.store import corpus
 from mcp_skew.store.fuzz_state import State
 from mcp_skew.targets import TargetError, parse_target, prepare
 from mcp_skew.targets.cache import frozen_in
+from mcp_skew.targets.naming import Script
 from mcp_skew.targets.python.fuzzing import for_fuzzing
 from mcp_skew.targets.python.install import site_packages_in
 from mcp_skew.targets.python.scripts import pinned_dependencies
@@ -170,21 +172,50 @@ def test_a_client_is_fuzzed_in_process(tmp_path):
     assert (role, edges is None) == ("client", False), "it fell back on outcomes"
 
 
-@pytest.mark.sdk
-def test_a_handler_that_its_sdk_would_give_a_thread_runs_on_the_loop():
-    fuzzer(release := "fastmcp==4.2.10")
-    call = request("2025-11-25", "tools/call", {"name": "echo", "arguments": {"text": "a"}})
+def calls_in_process(target, transport, *calls, **limits):
+    """What came of each (tool, arguments), on a connection of its own."""
+    plan = Plan((), allowed_tools=tuple(name for name, _ in calls), **limits)
+    unknown = unprobed(plan, Variant(target.text, transport=transport), prepare(target))
+    messages = [
+        request("2025-11-25", "tools/call", {"name": name, "arguments": given}) for name, given in calls
+    ]
 
     async def play():
-        target = unprobed(Plan(()), Variant(release), prepare(parse_target(release)))
-        profile = Profile({"2025-11-25": RevisionProfile()})
-        async with scheduled_runner(replace(target, profile=profile)) as runner:
-            return [(await runner.play(single("2025-11-25", call))).trace for _ in range(5)]
+        async with scheduled_runner(
+            replace(unknown, profile=Profile({"2025-11-25": RevisionProfile()}))
+        ) as runner:
+            cases = (replace(single("2025-11-25", one), transport=transport.value) for one in messages)
+            return [await runner.play(case) for case in cases]
 
-    # Virtual time does not wait for a thread, so a barrier would overtake its reply.
-    assert {tuple(type(event) for event in trace.events) for trace in anyio.run(play)} == {
-        (Message, Message, Alive)
-    }
+    return anyio.run(play)
+
+
+@pytest.mark.sdk
+def test_a_references_handler_that_its_sdk_would_give_a_thread_runs_on_the_loop():
+    fuzzer(release := "fastmcp==4.2.10")
+    plays = calls_in_process(parse_target(release), Transport.STDIO, *[("echo", {"text": "a"})] * 5)
+    # Virtual time would not wait for its thread, so a barrier would overtake its reply.
+    assert {tuple(type(event) for event in one.trace.events) for one in plays} == {(Message, Message, Alive)}
+
+
+@pytest.mark.sdk
+@pytest.mark.parametrize("transport", Transport)
+def test_a_users_handlers_get_real_threads_and_their_call_timeout(transport):
+    fuzzer("mcp==2.4.1")
+    server = Script(parse_target("mcp==2.4.1"), str(Path(__file__).with_name("threaded_server.py")))
+    tools = ["own_loop", "calls_back", "blocks_on_the_loop", "own_pool", "computes"]
+    plays = calls_in_process(server, transport, *((name, {}) for name in tools))
+    assert [get(one.view.exchanges[0].result, "content", 0, "text") for one in plays] == tools
+
+
+@pytest.mark.sdk
+def test_a_thread_that_spins_ends_the_process_that_it_would_slow_down():
+    fuzzer("mcp==2.4.1")
+    server = Script(parse_target("mcp==2.4.1"), str(Path(__file__).with_name("threaded_server.py")))
+    spun, served = calls_in_process(
+        server, Transport.STDIO, ("spins", {}), ("own_loop", {}), timeout=2, call_timeout=2
+    )
+    assert spun.trace.events == () and served.view.exchanges[0].succeeded
 
 
 @pytest.mark.live

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.jsontext import get
 from mcp_skew.model.engine import Engine
 from mcp_skew.model.report import Origin
 from mcp_skew.search.fuzzing.explorer import Explorer
-from mcp_skew.search.fuzzing.killers import Killers
+from mcp_skew.search.fuzzing.killers import Killers, plain_calls
 from mcp_skew.search.fuzzing.log import FuzzLog
 from mcp_skew.search.fuzzing.orders import NoSecrets, Order
 from mcp_skew.search.fuzzing.peers import Peers
@@ -142,3 +142,11 @@ def test_the_input_on_which_a_process_died_is_kept_with_its_engine(tmp_path):
     (killer,) = lane.leads.glob("exit-*")
     assert engine_of(killer) is Engine.HYPOTHESIS
     assert json.loads(killer.read_bytes())["steps"]
+
+
+def test_a_killers_call_is_also_tried_with_nothing_odd_around_it():
+    call = {"name": "count", "arguments": {"what": "spin"}}
+    odd = messages.request("2026-07-28", "tools/call", call | {"extra": 1e308}, 2**60) | {"extra": 1}
+    killer = Case("2026-07-28", (Send(b"{", wait=False), Send.json(odd)), schedule=b"a")
+    plain = messages.single("2026-07-28", messages.request("2026-07-28", "tools/call", call))
+    assert [*plain_calls(killer)] == [plain]

@@ -1,7 +1,10 @@
 """The event loop on virtual time, and what a schedule can do to it."""
 
 import asyncio
+import selectors
 import signal
+import socket
+from contextlib import closing
 from itertools import permutations
 from random import Random
 
@@ -90,3 +93,14 @@ def test_a_race_is_tried_on_the_wire_as_it_is_in_one_write_and_a_moment_apart():
     tried = [case.steps for case in timings(Case("2025-11-25", (first, second)))]
     assert tried[:2] == [(first, second), (Send(first.data + b"\n" + second.data),)]
     assert [steps[1].ms for steps in tried[2:5]] == [1, 2, 5]
+
+
+def test_an_open_socket_does_not_make_each_tick_of_a_timer_wait(monkeypatch):
+    waits = []
+    monkeypatch.setattr(selectors.PollSelector, "select", lambda _, seconds: waits.append(seconds))
+    ours, theirs = socket.socketpair()
+    with closing(Loop()) as loop, ours, theirs:
+        loop.add_reader(ours, print)
+        task = loop.create_task(says("a", rounds=100, seconds=0.05)(len))
+        assert loop.step(task.done, 60)
+    assert loop.time() == pytest.approx(5) and 0 < sum(waits) < 0.25

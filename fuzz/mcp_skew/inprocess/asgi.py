@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcp_skew.inprocess.loop import Loop
+from mcp_skew.inprocess.loop import START_SECONDS, Loop
 from mcp_skew.model.trace import Ended
 from mcp_skew.protocol.actions import (
     Action,
@@ -35,8 +35,8 @@ class App:
         events = asyncio.Queue[AsgiEvent]()
         events.put_nowait({"type": "lifespan.startup"})
         scope = {"type": "lifespan", "state": {}}
-        self._lifespan = loop.create_task(app(scope, events.get, asyncio.Queue().put))
-        loop.step(lambda: True, 1)
+        self._lifespan = loop.create_task(app(scope, events.get, (said := asyncio.Queue[Any]()).put))
+        loop.step(lambda: not said.empty() or self._lifespan.done(), START_SECONDS)
 
     def close(self) -> None:
         self.is_closed = True

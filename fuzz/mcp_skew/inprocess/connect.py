@@ -7,7 +7,7 @@ from weakref import WeakSet
 from mcp_skew.inprocess.asgi import App, AsgiLink
 from mcp_skew.inprocess.client import ClientLink, do_without_sockets
 from mcp_skew.inprocess.fronts import Fronts
-from mcp_skew.inprocess.loop import Loop
+from mcp_skew.inprocess.loop import HANG_SECONDS, START_SECONDS, Loop
 from mcp_skew.inprocess.pipes import TaskLink
 from mcp_skew.inprocess.schedule import Schedule
 from mcp_skew.model.profile import RevisionProfile
@@ -26,7 +26,6 @@ from mcp_skew.transport.connection import Connection, run_virtual
 
 # An app may keep something of every session that it has had.
 _SESSIONS_PER_APP = 300
-_START_SECONDS = 60.0
 
 
 class _Scheduled(Connection):
@@ -90,6 +89,7 @@ class InProcess(Connector):
 
     def warm_up(self, target: ProbedTarget) -> str | None:
         """Have the target import what it needs only to serve. Says what went wrong, if it does not answer."""
+        self.loop.hang_seconds = max(HANG_SECONDS, target.call_timeout or 0)
         with self.starting():
             traces = [
                 run_virtual(CaseRunner(target, self).play_alone(harmless_case(target, revision))).trace
@@ -102,7 +102,7 @@ class InProcess(Connector):
     @contextmanager
     def starting(self) -> Iterator[None]:
         """Imports take longer than a hang does."""
-        usual, self.loop.hang_seconds = self.loop.hang_seconds, _START_SECONDS
+        usual, self.loop.hang_seconds = self.loop.hang_seconds, START_SECONDS
         try:
             yield
         finally:

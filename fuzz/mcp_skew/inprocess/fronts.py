@@ -17,7 +17,7 @@ from typing import Any
 
 from mcp_skew.inprocess.client import RunClient
 from mcp_skew.inprocess.loop import Clocks, Loop
-from mcp_skew.inprocess.pipes import do_without_threads
+from mcp_skew.inprocess.threads import ThreadedLoop, divert_threads
 from mcp_skew.targets.families import ADAPTERS, package_named
 from mcp_skew.targets.python.fuzzing import Subject
 
@@ -40,12 +40,12 @@ def load(
 ) -> None:
     """Call `then`, which must end the process, with the target's fronts and the loop to run them on."""
     clocks = Clocks()
-    do_without_threads()
+    divert_threads()
 
     def quietly(fronts: Fronts) -> None:
         logging.disable(logging.CRITICAL)
         warnings.simplefilter("ignore")
-        clocks.loop = loop = Loop()
+        clocks.loop = loop = ThreadedLoop() if subject.entry else Loop()
         then(fronts, loop)
 
     if subject.entry:

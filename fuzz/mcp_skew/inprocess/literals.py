@@ -78,9 +78,10 @@ class Literals:
             return play()
         finally:
             sys.setprofile(None)
+            # A thread of the target's may still be adding to it.
             own = {
                 c: names
-                for c, names in ran.items()
+                for c, names in ran.copy().items()
                 if self._is_wanted(str(names.get("__name__")), c.co_filename)
             }
             old = [word for code in own for word in self._words.get(code, ())]

@@ -1,7 +1,8 @@
 """An event loop on virtual time, stepped by the harness.
 
 Time passes only while every task waits, so sleeps and timeouts cost nothing, and silence is certain.
-A schedule may change the order of ready tasks, and let time pass sooner. Nothing else varies from play to play.
+A schedule may change the order of ready tasks, and let time pass sooner.
+Nothing else varies from play to play, but for the threads and sockets of a user's server.
 """
 
 import asyncio
@@ -18,10 +19,14 @@ from mcp_skew.inprocess.schedule import Schedule
 
 # CPU seconds for the target to come to rest after an input.
 HANG_SECONDS = 2.0
+# For it to start.
+START_SECONDS = 60.0
 # Rounds of callbacks with no rest between them, after which the target is taken to be spinning.
 _SPIN = 20_000
-# The longest that one idle moment waits, in real seconds, for a socket or a pipe that a user's handler has open.
+# The longest that one idle moment waits, in real seconds, for a thread, socket or pipe of a user's server.
 _REAL_WAIT = 0.02
+# While a socket is open, time passes at least this many times faster than real time, however often timers fire.
+_SPEED_UP = 25
 
 
 class Stuck(KeyboardInterrupt):
@@ -64,7 +69,9 @@ class _Idler(selectors.PollSelector):
         super().__init__()
         self._idle = idle
         self.watched = 0
-        """The first is the loop's own."""
+        """The first is the loop's own, by which other threads wake it."""
+        self.threads: set[asyncio.Future[Any]] = set()
+        """A future for each thread whose work a task is waiting for."""
 
     def register(self, *arguments: Any) -> selectors.SelectorKey:
         key = super().register(*arguments)
@@ -77,11 +84,13 @@ class _Idler(selectors.PollSelector):
         return key
 
     def select(self, timeout: float | None = None) -> list[Any]:
-        if (
-            timeout != 0
-            and self.watched > 1
-            and (ready := super().select(min(timeout or _REAL_WAIT, _REAL_WAIT)))
-        ):
+        real_wait = 0.0
+        if timeout != 0 and self.threads:
+            # A thread works in real time, so virtual time keeps pace with that.
+            real_wait = timeout = min(timeout or _REAL_WAIT, _REAL_WAIT)
+        elif timeout != 0 and self.watched > 1:
+            real_wait = min(timeout / _SPEED_UP, _REAL_WAIT) if timeout else _REAL_WAIT
+        if real_wait and (ready := super().select(real_wait)):
             return ready
         self._idle(timeout)
         return []
@@ -92,7 +101,8 @@ class Loop(asyncio.SelectorEventLoop):
     _scheduled: Any
 
     def __init__(self) -> None:
-        super().__init__(_Idler(self._idle))
+        self._idler = _Idler(self._idle)
+        super().__init__(self._idler)
         self.raised: list[str] = []
         """Tracebacks of what background tasks and callbacks raised, which asyncio would only log."""
         self.schedule: Schedule | None = None
@@ -123,6 +133,11 @@ class Loop(asyncio.SelectorEventLoop):
         except Exception as error:
             future.set_exception(error)
         return future
+
+    def wait_for_thread(self, finished: asyncio.Future[Any]) -> None:
+        """Let time pass no faster than real time until the future is done."""
+        self._idler.threads.add(finished)
+        finished.add_done_callback(self._idler.threads.discard)
 
     async def delay(self) -> None:
         """Take as many rounds as the schedule gives a read, a write or a thread."""

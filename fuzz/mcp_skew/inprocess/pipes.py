@@ -1,7 +1,7 @@
 """A server's stdio front as a task, behind the same link as a child's pipes.
 
-The SDK still wraps `sys.stdin` and `sys.stdout`, decodes and splits lines itself. Only its worker
-threads are gone: what it would hand to one runs in line, and a read that would block waits instead.
+The SDK still wraps `sys.stdin` and `sys.stdout`, decodes and splits lines itself. It would do that in
+worker threads. Here it runs in line, and a read that would block waits instead.
 """
 
 import asyncio
@@ -9,13 +9,10 @@ import io
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
-from contextvars import copy_context
 from types import SimpleNamespace
 from typing import Any
 
-import anyio.to_thread
-
-from mcp_skew.inprocess.loop import Loop
+from mcp_skew.inprocess.loop import START_SECONDS, Loop
 from mcp_skew.model.trace import Ended
 from mcp_skew.protocol.actions import Action, Input, Output, Write
 
@@ -25,13 +22,14 @@ class _Inlet(io.BufferedIOBase):
 
     def __init__(self) -> None:
         self.data = bytearray()
-        self.at_end = False
+        self.at_end = self.is_being_read = False
         self.arrived = asyncio.Event()
 
     def readable(self) -> bool:
         return True
 
     def read1(self, size: int = -1) -> bytes:
+        self.is_being_read = True
         length = self.data.find(b"\n") + 1 or (len(self.data) if self.at_end else 0)
         line = bytes(self.data[:length])
         del self.data[:length]
@@ -50,33 +48,22 @@ class _Outlet(io.BufferedIOBase):
         return len(chunk)
 
 
-async def _in_line(loop: Loop, function: Callable[..., Any], *arguments: Any) -> Any:
-    await asyncio.sleep(0)
-    inlet = getattr(getattr(function, "__self__", None), "buffer", None)
-    # As in a thread, what it does to context variables stays there.
-    while (
-        not (result := copy_context().run(function, *arguments))
-        and isinstance(inlet, _Inlet)
-        and not inlet.at_end
-    ):
+def _buffer_of(function: Callable[..., Any]) -> object:
+    owner = getattr(function, "__self__", None)
+    return owner.buffer if isinstance(owner, io.TextIOWrapper) else owner
+
+
+def is_on_a_pipe(function: Callable[..., Any]) -> bool:
+    """True for a method of one of the standard streams that a server has been given."""
+    return isinstance(_buffer_of(function), _Inlet | _Outlet)
+
+
+async def read_or_write(method: Callable[..., Any], *arguments: Any) -> Any:
+    inlet = _buffer_of(method)
+    while not (result := method(*arguments)) and isinstance(inlet, _Inlet) and not inlet.at_end:
         inlet.arrived.clear()
         await inlet.arrived.wait()
-    if loop.schedule:
-        await loop.delay()
     return result
-
-
-def do_without_threads() -> None:
-    """Call it before the target is imported, as that may import `run_sync` by name."""
-    in_thread = anyio.to_thread.run_sync
-
-    async def run_sync(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        # A user's server sets itself up on an event loop of its own.
-        if isinstance(loop := asyncio.get_running_loop(), Loop):
-            return await _in_line(loop, function, *arguments)
-        return await in_thread(function, *arguments, **options)
-
-    anyio.to_thread.run_sync = run_sync  # type: ignore[assignment]
 
 
 def ending_of(task: asyncio.Future[None], seen: Ended) -> Ended:
@@ -96,7 +83,8 @@ class TaskLink:
         sys.stdin, sys.stdout = SimpleNamespace(buffer=self._inlet), SimpleNamespace(buffer=self._outlet)
         try:
             self._task = asyncio.ensure_future(serve(), loop=loop)
-            loop.step(lambda: True, 1)
+            # A server's lifespan may run before it takes the streams.
+            loop.step(lambda: self._inlet.is_being_read or self._task.done(), START_SECONDS)
         finally:
             sys.stdin, sys.stdout = real
 

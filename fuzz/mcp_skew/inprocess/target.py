@@ -51,7 +51,7 @@ class FuzzCrash(Exception):
 class InProcessGround(Ground):
     mutation = Engine.ATHERIS
     follows_schedules = True
-    # Waiting costs nothing on virtual time, and a reply that was given up on would go unjudged.
+    # Waiting costs little on virtual time, and a reply that was given up on would go unjudged.
     timeout_fraction = 1.0
 
     def __init__(self, target: ProbedTarget, connector: InProcess, atheris: Any, literals: Literals) -> None:

@@ -6,6 +6,7 @@ timings that a client could give it. The other way round, a race that shows on t
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from random import Random
 from time import monotonic
 
@@ -28,6 +29,8 @@ _REPEATS = 4
 _IDS_APART = 20
 _SCHEDULES, _SEARCH_SECONDS = 400, 15.0
 _EXACT_PLAYS = 5
+# No further timing or simpler schedule is tried after this long, as a slow handler makes each play slow.
+_IMPROVING_SECONDS = 45.0
 
 
 async def rate_on_the_wire(runner: CaseRunner, case: Case, cause: Cause) -> Rate:
@@ -39,11 +42,11 @@ async def rate_on_the_wire(runner: CaseRunner, case: Case, cause: Cause) -> Rate
 
 async def best_timing(runner: CaseRunner, case: Case, cause: Cause) -> tuple[Case, Rate]:
     """The timing under which a real process shows the cause most often, or the plainest of those that always do."""
-    best = replace(case, schedule=b""), Rate()
+    best, deadline = (replace(case, schedule=b""), Rate()), monotonic() + _IMPROVING_SECONDS
     for timed in dict.fromkeys(timings(best[0])):
         if (rate := await rate_on_the_wire(runner, timed, cause)).shown > best[1].shown:
             best = timed, rate
-        if rate.shown == rate.tries:
+        if rate.shown == rate.tries or monotonic() > deadline:
             break
     return best
 
@@ -102,9 +105,10 @@ async def with_schedule(runner: ScheduledRunner, case: Case, cause: Cause) -> Ca
 
 async def _exact(runner: ScheduledRunner, case: Case, cause: Cause) -> Case | None:
     """With its schedule made as plain as can be. None unless it then shows the cause several times running."""
-    tried = {case.schedule}
+    tried, deadline = {case.schedule}, monotonic() + _IMPROVING_SECONDS
     while case.schedule != PLAIN_SCHEDULE:
-        for schedule in (one for one in schedules.simpler(case.schedule) if one not in tried):
+        untried = (one for one in schedules.simpler(case.schedule) if one not in tried)
+        for schedule in takewhile(lambda _: monotonic() < deadline, untried):
             tried.add(schedule)
             if (await runner.play(replace(case, schedule=schedule))).showing(cause):
                 case = replace(case, schedule=schedule)

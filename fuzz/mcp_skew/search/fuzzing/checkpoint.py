@@ -20,6 +20,7 @@ from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.campaign import conclude
 from mcp_skew.search.fuzzing import races
+from mcp_skew.search.fuzzing.killers import plain_calls
 from mcp_skew.search.fuzzing.leads import News, Seen, batches_of
 from mcp_skew.search.fuzzing.tracks import Group, Track
 from mcp_skew.search.rounds import SearchResult, play_round
@@ -122,11 +123,15 @@ class Checkpoint:
                 yield tracks[target.name], lead
 
     def _from_killers(self, killers: Sequence[tuple[Track, Seen]]) -> Iterator[tuple[Track, Lead]]:
-        """What a real process makes of each input on which a fuzzer has died."""
+        """What a real process makes of each input on which a fuzzer has died, and of its calls alone."""
         tracks = {track.target.name: track for track, _ in killers}
         # An input may be in two files, and the one that names its engine comes last.
         ranked = sorted(killers, key=lambda one: one[1][1].engine is not Engine.STATE)
-        jobs = {(track.target.name, case): (track.target, case, first) for track, (case, first) in ranked}
+        jobs = {
+            (track.target.name, case): (track.target, case, first)
+            for track, (killer, first) in ranked
+            for case in (killer, *plain_calls(killer))
+        }
         playable = [job for job in jobs.values() if job[1].sends]
         for (target, case, first), failures in (
             self._workers.each(_play_alone, playable, "Trying deadly inputs") if playable else ()

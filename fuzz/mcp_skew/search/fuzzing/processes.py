@@ -27,8 +27,10 @@ from mcp_skew.targets.python.fuzzing import Host
 from mcp_skew.targets.tracebacks import last_exception
 from mcp_skew.transport.stdio import MAX_MEMORY
 
-# For a hang in native code, which the process cannot interrupt itself. libFuzzer then keeps the input.
+# For a deadlock or a hang in native code, which the process cannot interrupt itself.
 _HANG_SECONDS = 20
+# An input that has run for this long may be such a hang.
+_SLOW_SECONDS = 2.0
 _OWN_MEMORY = 512 * 2**20
 _TAIL = 2**14
 # How long a process that drives real servers gets to shut them down.
@@ -36,11 +38,19 @@ _LAST_WORDS = 2.0
 _FIGURE = re.compile(rb"^#(?:\d+\s+\w+\s+cov: (?P<counters>\d+)|outcomes (?P<spare>\d+))", re.MULTILINE)
 
 
+def _hang_seconds(order: Order) -> int:
+    return round(_HANG_SECONDS + (order.target.call_timeout or 0))
+
+
 def _in_process(host: Host, order: Order, *flags: str) -> tuple[Command, bytes]:
     """The command, and what to write to it."""
     command = host.command("mcp_skew.inprocess.target")
-    seconds = round(_HANG_SECONDS + (order.target.call_timeout or 0))
-    argv = (*command.argv, f"-timeout={seconds}", f"-artifact_prefix={order.lane.leads}/", *flags)
+    argv = (
+        *command.argv,
+        f"-timeout={_hang_seconds(order)}",
+        f"-artifact_prefix={order.lane.leads}/",
+        *flags,
+    )
     return replace(command, argv=argv), portable(
         (host.subject, replace(order, target=without_launches(order.target)))
     )
@@ -81,7 +91,7 @@ class Fuzzer(_Child):
             super().__init__(
                 Command((sys.executable, "-P", "-m", "mcp_skew.search.fuzzing.real")), portable(order)
             )
-        self.began = monotonic()
+        self.began = self._last_progress = monotonic()
         self.is_fuzzing = False
         """False while it loads and instruments its target."""
         self._executions, self._skips, self._cpu_seconds = Counter[Engine](), Counter[tuple[str, str]](), 0.0
@@ -104,7 +114,9 @@ class Fuzzer(_Child):
         """Add to the track what the process has done since the last call."""
         if not (path := self.track.lane.counts(self.process.pid)).exists():
             return
-        self.is_fuzzing, written, variant = True, parse(path.read_bytes()), self.track.target.variant
+        written, variant = parse(path.read_bytes()), self.track.target.variant
+        if not self.is_fuzzing or written["cpu_seconds"] != self._cpu_seconds:
+            self.is_fuzzing, self._last_progress = True, monotonic()
         executions = Counter({Engine(name): number for name, number in written["executions"].items()})
         skips = Counter({(rule, reason): times for rule, reason, times in written["skips"]})
         runs, seconds = (
@@ -130,8 +142,22 @@ class Fuzzer(_Child):
     def has_run_anything(self) -> bool:
         return bool(self._executions)
 
+    @property
+    def is_stalled(self) -> bool:
+        """True if the input under way is slow, so that ending the process now might hide a hang."""
+        return self._has_been_silent(_SLOW_SECONDS)
+
+    @property
+    def has_hung(self) -> bool:
+        """libFuzzer has a limit too, but none for a conversation, which is played while an input is being made."""
+        return self._has_been_silent(_hang_seconds(self.track.order))
+
+    def _has_been_silent(self, seconds: float) -> bool:
+        # A lane on real processes bounds each of its waits by itself.
+        return bool(self.track.host) and self.is_fuzzing and monotonic() - self._last_progress > seconds
+
     def end(self) -> None:
-        died, lane, pid = not self.pipes, self.track.lane, self.process.pid
+        died, lane, pid = not self.pipes or self.has_hung, self.track.lane, self.process.pid
         if not (died or self.track.host):
             self.process.terminate()
         if not self.track.host:

@@ -65,7 +65,7 @@ def supervise(
             elapsed = monotonic() - began
             for turn in running:
                 _look_after(turn, elapsed)
-            running = [turn for turn in running if turn.left > 0]
+            running = [turn for turn in running if turn.left > 0 or turn.fuzzer]
             tick(1 - sum(max(turn.left, 0) for turn in turns) / whole)
     finally:
         for fuzzer in filter(None, (turn.fuzzer for turn in running)):
@@ -90,8 +90,9 @@ def _look_after(turn: Turn, elapsed: float) -> None:
     turn.left -= elapsed * turn.has_begun
     fuzzer.count()
     turn.has_begun |= fuzzer.is_fuzzing
-    has_failed = not fuzzer.pipes or (not fuzzer.is_fuzzing and monotonic() - fuzzer.began > _LONGEST_START)
-    if turn.left > 0 and not has_failed:
+    is_late = not fuzzer.is_fuzzing and monotonic() - fuzzer.began > _LONGEST_START
+    has_failed = not fuzzer.pipes or is_late or fuzzer.has_hung
+    if (turn.left > 0 or fuzzer.is_stalled) and not has_failed:
         return
     turn.fuzzer = None
     fuzzer.end()
