@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 
 from clients.target import runner_of
-from hypothesis_mcp.case import HangUp
+from hypothesis_mcp.case import HangUp, Pause
 from hypothesis_mcp.case.calls import is_playable
 from hypothesis_mcp.generate.client_steps import call, case, connect, delivered, error, joined, log, reply
 from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
 from mcp_skew.model.trace import HttpResponse
+from mcp_skew.oracle.traits import ServerDefect
 from mcp_skew.transport.connection import run_virtual
 
 OLD, NEW = V2025_11_25, V2026_07_28
@@ -20,6 +21,7 @@ REDIRECT = {"status": 307, "location": "/mcp/"}
 MARKED = {"type": "object", "properties": {"a": {"type": "number", "x-mcp-header": "a"}}}
 BAD_TOOL, GOOD_TOOL = {"name": "a", "inputSchema": MARKED}, {"name": "a", "inputSchema": {"type": "object"}}
 ROOTS_CHANGED = {"op": "notifications/roots/list_changed"}
+CANCEL = {"op": "cancel", "call": "a"}
 LATER = reply({"prompts": [], "cacheScope": 7})
 
 
@@ -82,8 +84,13 @@ NEIGHBOURS = [
     ),
     (
         ("ignores-later-members", "2025-03-26", "stdio"),
-        (named(call("prompts/list")), {"op": "cancel", "call": "a"}, LATER),
+        (named(call("prompts/list")), CANCEL, LATER),
         ("reads_ahead", (named(call("prompts/list")), LATER)),
+    ),
+    (
+        ("cancels-for-caller", NEW, "http"),
+        (named(TOOL), log("a"), delivered(log("b"), status=500), CANCEL),
+        ("keeps_quiet", (named(TOOL), log("a"), delivered(log("b"), status=500), CANCEL)),
     ),
 ]
 
@@ -123,3 +130,18 @@ def test_a_client_is_not_pinned_to_an_era_that_its_server_lacks():
 def test_a_message_on_several_lines_is_played_only_over_http():
     broken_up = case(OLD, "", TOOL, b'{"jsonrpc":"2.0",\n"id":"$ID","result":{"content":[]}}')
     assert [is_playable(replace(broken_up, transport=one)) for one in ("stdio", "http")] == [False, True]
+
+
+def test_a_reply_on_the_standalone_stream_is_the_servers_fault():
+    views = [play("", OLD, "http", (TOOL, one)).view for one in (delivered(DONE, standalone=True), DONE)]
+    assert [(view.defects, len(view.valid_results)) for view in views] == [
+        ({ServerDefect.MISPLACED}, 0),
+        (set(), 1),
+    ]
+
+
+def test_an_initialize_that_follows_a_redirect_is_no_early_request():
+    opening = case(OLD, "", connect(), Pause(30), delivered({}, **REDIRECT), handshake=False)
+    played = run_virtual(runner_of("", "http").play(replace(opening, transport="http")))
+    assert played.view.calls[0].was_redirected and played.view.calls[0].ended_in("connected")
+    assert "client-awaits-handshake" in played.judgement.exercised and not played.judgement.failures

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypothesis_mcp.case.messages import envelope, initialize, request
+from hypothesis_mcp.case.messages import envelope, initialize, plain_answer, request
 from hypothesis_mcp.jsontext import encode
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, RELATED_TASK_KEY
 from mcp_skew.oracle.rules import apply
@@ -205,6 +205,16 @@ def test_a_server_may_limit_the_rounds_once_it_has_asked_again():
     refused = [call(E, 3, inputResponses={}), failure(3, -32602)]
     assert not breaks("input-asked-again", E, first, again, refused)
     assert breaks("input-asked-again", E, first, refused)
+
+
+@pytest.mark.parametrize(("uri", "broken"), [("file:///a", True), ("https://a.invalid/a", False)])
+def test_a_retry_with_extra_input_may_be_refused_for_another_of_its_answers(uri, broken):
+    def round_trip(id, given, reply):
+        return [call(E, id), asks("roots/list", {}, id)], [call(E, id + 1, inputResponses=given), reply]
+
+    extra = {"q": {"roots": [{"uri": uri}]}, "extra": plain_answer("roots/list")["result"]}
+    works = round_trip(1, {"q": {"roots": [{"uri": "file:///a"}]}}, success(2, DONE))
+    assert breaks("input-asked-again", E, *works, *round_trip(3, extra, failure(4, -32602))) is broken
 
 
 def test_two_requests_with_one_key():

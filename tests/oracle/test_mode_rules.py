@@ -5,11 +5,12 @@ from functools import cache
 
 import pytest
 
-from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case import Case, Http, Send
+from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.generate.leaks import sweep_growth
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sessions import END, sweep_resumption_beside, sweep_sessions
-from hypothesis_mcp.generate.streams import over_http, resume, sweep_channels, sweep_resumption
+from hypothesis_mcp.generate.streams import FINISHED, over_http, resume, sweep_channels, sweep_resumption
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.transport.connection import run_virtual
@@ -101,6 +102,24 @@ def test_a_stream_of_a_session_that_was_ended_need_not_be_resumed():
     steps = s.send("tools/call", s.catalog.logging[0]), END, resume(1)
     played = play(runner_for(Front(), has_event_store=True), over_http(s, *steps))
     assert (played.view.all_http[-1].status, broken(played)) == (404, {})
+
+
+def test_a_resumption_may_be_refused_for_its_session_header():
+    s = scenes(V2025_11_25)
+    astray = Send(b"", http=Http("GET", (*resume(1).http.headers, (SESSION, "never-issued"))))
+    case = over_http(s, s.send("tools/call", s.catalog.logging[0]), astray)
+    played = play(runner_for(Front(), has_event_store=True), case)
+    assert (played.view.all_http[-1].status, broken(played)) == (404, {})
+
+
+def test_a_call_with_a_used_id_may_ask_on_its_own_stream():
+    s = scenes(V2025_11_25)
+    params = next(params for params, _ in s.catalog.asking if params["name"] == "ask_model")
+    slow = s.call(s.catalog.slow[0], 2, wait=False)
+    steps = s.harmless(1), slow, s.call(params, 1, wait=False), FINISHED
+    played = play(runner_for(Front(sse=True)), over_http(s, *steps, declaring=s.capable))
+    assert "sampling/createMessage" in {one.method for one in played.view.initiated}
+    assert "http-own-stream" not in broken(played)
 
 
 def test_every_rule_has_a_fault():

@@ -6,7 +6,7 @@ from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.jsontext import put
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2026_07_28
 from mcp_skew.oracle.reference_questions import UNCLEAR
-from reference.exchanges import CAPABLE, DATA, call, error, judged, reply, summaries, text
+from reference.exchanges import CAPABLE, DATA, Server, call, error, judged, reply, summaries, text
 
 FILES, ELSEWHERE = ({"roots": {"roots": [{"uri": uri}]}} for uri in ("file:///a", "https://a.invalid/a"))
 
@@ -70,3 +70,12 @@ def test_a_handler_that_raises_on_purpose_may_be_reached_through_bytes_that_are_
     sent = b'{"jsonrpc":"2.0","id":"\xff","method":"resources/read","params":{"uri":"%b"}}' % uri
     rules = {one.cause.rule for one in judged(sent, error("?", -32603)).failures}
     assert ("no-internal-error" in rules) is is_blamed
+
+
+@pytest.mark.parametrize(("first", "is_blamed"), [({"roots": None}, False), (FILES["roots"], True)])
+def test_a_server_may_keep_to_a_first_answer_that_is_invalid(first, is_blamed):
+    question = Server(jsonrpc="2.0", id="q", method="roots/list")
+    answers = ({"jsonrpc": "2.0", "id": "q", "result": one} for one in (first, FILES["roots"]))
+    said = call("ask_roots"), question, *answers, text("No.", isError=True)
+    assert (("tool-as-declared", UNCLEAR) in judged(*said).skips) is not is_blamed
+    assert bool(summaries(*said)) is is_blamed

@@ -193,7 +193,14 @@ class Call:
 
     @property
     def has_misplaced_message(self) -> bool:
-        """True if a message is in a response that cannot carry it. A request or a notification needs a stream."""
+        """True if a message is in a response that cannot carry it.
+
+        A request or a notification needs a stream, and the reply must keep off the standalone one.
+        """
+        said = (one for one in self.events if isinstance(one, model.Message) and one.message is self.reply)
+        # Only the messages of the standalone stream name their stream.
+        if self.reply is not ABSENT and any(one.stream is not None for one in said):
+            return True
         return any(
             response.status < 400 and (get(said.message, "method") is not ABSENT or response.status != 200)
             for said, response in self._bodies()

@@ -39,11 +39,10 @@ def questions_of(view: ServerView, call: Exchange) -> list[Question] | None:
     replies = [x for x in view.exchanges if x.kind == "response" and not x.input.defects]
     found = []
     for one in asked:
-        if (
-            call.stream is not None
-            and sum(x.kind == "response" and same(x.id, one.message["id"]) for x in view.exchanges) > 1
-        ):
-            return None  # On HTTP, the second answer may overtake the first.
+        given = [x for x in view.exchanges if x.kind == "response" and same(x.id, one.message["id"])]
+        # A server may keep to a first answer that is invalid. On HTTP, the second may overtake the first.
+        if len(given) > 1 and (call.stream is not None or given[0].input.defects):
+            return None
         own = (x.input.message for x in replies if same(x.id, one.message["id"]) and x.at > one.at)
         found.append(Question(one.method, get(one.message, "params"), get(next(own, ABSENT), "result")))
     return found

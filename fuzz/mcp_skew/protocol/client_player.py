@@ -268,7 +268,8 @@ class ClientPlayer(Player):
         is_last = calls.ends_request(message) and same(message["id"], get(call.request, "id"))
         if is_last:
             call.is_owed_reply, call.invites_more = False, _invites_more(message)
-        if how.status:
+        # A stream that has begun can get no other status.
+        if how.status and not peer.stream:
             yield from self._respond(stream, peer, data, how)
             return
         callbacks, framed = self._callbacks, server.port.framed(peer, data, how)
@@ -315,7 +316,7 @@ class ClientPlayer(Player):
         """Send a whole HTTP response."""
         self._flush()
         port = self._server.port
-        stays_open = Spelling.LEFT_OPEN in how.spellings and not peer.stream
+        stays_open = Spelling.LEFT_OPEN in how.spellings
         if stays_open and isinstance(port, HttpPort) and isinstance(stream, OpenCall):
             port.begin_body(peer, body, how, {})
             yield from self._await_release(stream, peer)

@@ -177,7 +177,10 @@ def awaits_handshake(view: ClientView) -> Checks:
     since_request = dropwhile(lambda one: one.message is not call.requests[0], messages)
     between = list(takewhile(lambda one: one.message is not call.reply, since_request))[1:]
     requests = (one.message for one in between if one.sender is Role.CLIENT and calls.is_request(one.message))
-    early = [one["method"] for one in requests if one["method"] != "ping"]
+    # `sent` leaves out a request that is sent again after a redirect.
+    early = [
+        one["method"] for one in requests if one["method"] != "ping" and any(one is own for own in call.sent)
+    ]
     summary = "The client sends a request before initialize is answered"
     yield Breach(early[0], summary, "nothing but ping", early[0]) if early else PASS
 

@@ -118,6 +118,10 @@ def replay_exact(view: ServerView) -> Checks:
             x.verb == "DELETE" and x.at < one.stream.at for x in view.all_http
         ):
             yield Skipped("the session had been ended")
+        elif one.stream.status >= 400 and (
+            one.stream.bad_headers.keys() - {LAST_EVENT.lower()} or not one.stream.has_valid_body
+        ):
+            yield Skipped("the request may be refused for another header, or for its body")
         elif one.stream.status == 409:
             yield Skipped("the server may not yet have seen that the stream was dropped")
         elif any(True for _ in _foreign(view, one)):

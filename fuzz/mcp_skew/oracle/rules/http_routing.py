@@ -37,7 +37,8 @@ def _reported_on(view: ServerView, message: Json) -> list[HttpExchange]:
 def _waiting_on(view: ServerView, message: Json) -> list[HttpExchange]:
     """The only call of the case, if its tool is known to ask this, or ends only once the client has answered."""
     calls = [one for one in view.all_http if one.method == "tools/call" and one.is_request]
-    if message["method"] not in _ASKS or len(calls) != 1:
+    # A call that is owed no reply may be served all the same.
+    if message["method"] not in _ASKS or len(calls) != 1 or len(view.sent("tools/call")) > 1:
         return []
     answers = (x for x in view.exchanges if x.kind == "response" and same(x.id, get(message, "id")))
     answered_at = calls[0].exchanges[0].answered_at

@@ -4,7 +4,7 @@ import json
 from itertools import pairwise
 
 from hypothesis_mcp.case.messages import plain_answer
-from hypothesis_mcp.jsontext import ABSENT, get, same
+from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS, declares
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.identity import Token
@@ -108,8 +108,8 @@ def missing_capability_named(view: ServerView) -> Checks:
 @about(Topic.INPUT_REQUIRED, requires=(REVISION_KNOWN,))
 def input_asked_again(view: ServerView) -> Checks:
     """A retry that lacks some input is asked again, not rejected, and input that was not asked for is ignored."""
-    rejected: dict[Retry, Exchange] = {}
-    exact_retry_works = False
+    rejected: dict[Retry, tuple[Exchange, list[Json]]] = {}
+    exact_retry_works, accepted = False, list(_ANSWERS)
     for first, retry in pairwise(x for x in view.answered(*SUBJECTS) if x.is_valid) if asking(view) else ():
         given, asked = retry.param("inputResponses"), input_requests(first)
         if not (asked and isinstance(given, dict) and is_retry_of(first, retry)):
@@ -118,16 +118,19 @@ def input_asked_again(view: ServerView) -> Checks:
         kind = Retry.INCOMPLETE if asked.keys() - given.keys() else Retry.EXTRA if extra else None
         if kind is None:
             exact_retry_works |= retry.code is ABSENT
+            accepted += given.values() if retry.code is ABSENT else ()
         elif retry.code is ABSENT:
             yield PASS
         elif kind is Retry.INCOMPLETE and same(first.param("inputResponses"), given):
             yield Skipped("the server has asked again already, and may limit the rounds")
         elif all(given[key] in _ANSWERS for key in extra):
-            rejected[kind] = retry
+            rejected[kind] = retry, list(given.values())
         else:
             yield Skipped("the extra input may be malformed in a way that no schema states")
-    for kind, retry in rejected.items():
-        if exact_retry_works or not retry.param("inputResponses"):
+    for kind, (retry, answers) in rejected.items():
+        if exact_retry_works and not all(one in accepted for one in answers):
+            yield Skipped("the retry may be refused for an answer that no other retry had")
+        elif exact_retry_works or not answers:
             expected = "input_required again" if kind is Retry.INCOMPLETE else "the extra input ignored"
             yield Breach.of(retry, f"{kind.label} is rejected", expected, kind)
         else:
