@@ -97,6 +97,13 @@ def test_the_answer_to_a_clients_own_invalid_input_is_not_taken_for_anothers_res
     assert broken(played) == {}
 
 
+def test_a_client_that_uses_an_id_twice_gets_its_own_two_responses():
+    s = scenes(V2026_07_28)
+    steps = s.call(s.catalog.logging[0]), s.send("tools/list"), replace(s.send("prompts/list"), session="b")
+    played = play(runner_for(Front(), V2026_07_28), over_http(s, *steps))
+    assert "http-clients-apart" in played.judgement.exercised - broken(played).keys()
+
+
 def test_a_stream_of_a_session_that_was_ended_need_not_be_resumed():
     s = scenes(V2025_11_25)
     steps = s.send("tools/call", s.catalog.logging[0]), END, resume(1)

@@ -3,7 +3,7 @@
 import pytest
 
 from hypothesis_mcp.case.messages import request
-from hypothesis_mcp.jsontext import put
+from hypothesis_mcp.jsontext import encode, put
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2026_07_28
 from mcp_skew.oracle.reference_questions import UNCLEAR
 from reference.exchanges import CAPABLE, DATA, Server, call, error, judged, reply, summaries, text
@@ -79,3 +79,20 @@ def test_a_server_may_keep_to_a_first_answer_that_is_invalid(first, is_blamed):
     said = call("ask_roots"), question, *answers, text("No.", isError=True)
     assert (("tool-as-declared", UNCLEAR) in judged(*said).skips) is not is_blamed
     assert bool(summaries(*said)) is is_blamed
+
+
+@pytest.mark.parametrize(("action", "is_blamed"), [("no such action", False), ("cancel", True)])
+def test_an_answer_is_held_to_the_elicitation_schema_on_a_revision_that_has_none(
+    action, is_blamed, monkeypatch
+):
+    monkeypatch.setitem(CAPABLE, "elicitation", {"form": {}})
+    question = Server(jsonrpc="2.0", id="q", **DATA.tools["ask_user"]["asks"]["answer"])
+    answer = {"jsonrpc": "2.0", "id": "q", "result": {"action": action}}
+    said = call("ask_user"), question, answer, text("No.", isError=True)
+    assert bool(summaries(*said, revision="2025-03-26")) is is_blamed
+
+
+@pytest.mark.parametrize(("number", "is_blamed"), [(b"1e999", False), (b"1e99", True)])
+def test_a_number_beyond_a_double_has_no_form_in_a_handlers_json_text(number, is_blamed):
+    sent = encode(call("about_request", meta={"a": "?"})).replace(b'"?"', number)
+    assert bool(summaries(sent, text('{"a": Infinity}'))) is is_blamed

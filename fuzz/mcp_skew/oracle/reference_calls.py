@@ -115,6 +115,8 @@ def _tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             for one in traits & _NUMBER_KINDS.keys()
         ):
             excuse = "the language has no type for so large a number"
+        elif ValueTrait.OVERFLOW in traits and name == "about_request":
+            excuse = "the tool answers in JSON text, which has no infinity"
         elif ValueTrait.LARGE in traits and _has_rounded_integer(schema, arguments):
             excuse = "an integer that is given for a number may be rounded to a double"
         elif Circumstance.STRAY_CANCEL in x.circumstances and name == "nap" and x.code is not ABSENT:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
-from hypothesis_mcp.spec.revisions import is_modern
+from hypothesis_mcp.spec.revisions import V2025_06_18, is_modern
 from mcp_skew.oracle.client_view import is_plain
 from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.exchange import Exchange, same_call
@@ -96,8 +96,11 @@ def with_answers(view: ServerView, use: Use) -> Use:
 
 
 def _is_plain_answer(view: ServerView, ask: Json, answer: Json) -> bool:
-    shape = view.schema.result(ask["method"])
-    if view.schema.flaws(shape, answer) or not is_plain(view.schema, shape, answer):
+    # An SDK that elicits on a revision from before elicitation reads the answer as the first to have it does.
+    is_early = ask["method"] == "elicitation/create" and view.revision < V2025_06_18
+    schema = view.spec[V2025_06_18] if is_early else view.schema
+    shape = schema.result(ask["method"])
+    if schema.flaws(shape, answer) or not is_plain(schema, shape, answer):
         return False
     if ask["method"] == "roots/list":
         return all(root["uri"].startswith("file://") for root in answer["roots"])

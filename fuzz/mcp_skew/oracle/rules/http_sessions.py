@@ -56,23 +56,18 @@ def _is_others_response(reply: Json, own: ServerView, other: ServerView) -> bool
     mine, theirs = _requests(own, get(reply, "id")), _requests(other, get(reply, "id"))
     if not (mine and theirs):
         return bool(theirs)
-    # With one id on both sides, only the content tells. Two methods never have the same result, unless it is empty.
+    # With one id on both sides, only the content tells: a call's result has `content`, and no other result does.
     result = get(reply, "result")
-    if (
-        any(one.method == theirs[0].method for one in mine)
-        or not isinstance(result, dict)
-        or result.keys() <= {"_meta", "resultType"}
-    ):
+    if not isinstance(result, dict) or result.keys() <= {"_meta", "resultType"}:
         return False
-    is_call = [x.method == "tools/call" for x in (mine[0], theirs[0])]
-    return (
-        any(is_call)
-        and ("content" in result) == is_call[1]
-        and result.get("resultType", "complete") == "complete"
-        # The result of a task is a call's.
-        and mine[0].param("task") is ABSENT
-        and mine[0].method != "tasks/result"
-    )
+
+    def fits(request: Exchange) -> bool:
+        return (request.method == "tools/call") == ("content" in result)
+
+    # The result of a task is a call's.
+    is_about_a_task = any(x.param("task") is not ABSENT or x.method == "tasks/result" for x in mine)
+    is_complete = result.get("resultType", "complete") == "complete"
+    return is_complete and not is_about_a_task and any(map(fits, theirs)) and not any(map(fits, mine))
 
 
 def _leaks(own: ServerView, other: ServerView) -> Iterator[tuple[Leaked, Json]]:
