@@ -8,12 +8,14 @@ from typing import NamedTuple
 from hypothesis_mcp.case import Case
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.finding import Finding
+from mcp_skew.model.variant import DEFAULT_MODE
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.scheduled import ScheduledRunner, scheduled_runner
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.store.fuzz_state import Lead
 from mcp_skew.targets import TargetError
 from mcp_skew.triage import races, timing
+from mcp_skew.triage.readable import exchange_of
 
 
 class Settled(NamedTuple):
@@ -99,4 +101,11 @@ async def _scheduled(
         return replace(finding, case=found)
     if exact is None or finding.standing != "flaky":
         return finding
-    return await _measured(runner, replace(finding, case=replace(exact, mode=case.mode)))
+    played, cause = await scheduled.play(exact), finding.failure.cause
+    # The title and the exchange were those of the longer case.
+    failure = replace(played.showing(cause) or finding.failure, cause=cause)
+    variant = replace(runner.target.variant, mode=DEFAULT_MODE)
+    name = str(variant) if str(variant) in finding.exchanges else variant.target
+    exchanges = {name: exchange_of(played.trace, failure)}
+    shorter = replace(finding, case=replace(exact, mode=case.mode), failure=failure, exchanges=exchanges)
+    return await _measured(runner, shorter)
