@@ -145,3 +145,28 @@ def test_an_initialize_that_follows_a_redirect_is_no_early_request():
     played = run_virtual(runner_of("", "http").play(replace(opening, transport="http")))
     assert played.view.calls[0].was_redirected and played.view.calls[0].ended_in("connected")
     assert "client-awaits-handshake" in played.judgement.exercised and not played.judgement.failures
+
+
+def opened(fault, revision, transport, *steps):
+    """The rules that are broken in a case with a handshake of its own."""
+    script = replace(case(revision, "", connect(), *steps, handshake=False), transport=transport)
+    played = run_virtual(runner_of(fault, transport).play(script))
+    return [one.cause.rule for one in played.judgement.failures]
+
+
+def test_a_client_cannot_finish_its_handshake_with_a_server_that_has_hung_up():
+    agreed = reply({"protocolVersion": OLD, "capabilities": {}, "serverInfo": {"name": "a", "version": "a"}})
+    endings = (HangUp(), TOOL), (TOOL, DONE)
+    found = [opened("skips_initialized", OLD, "stdio", agreed, *steps) for steps in endings]
+    assert found == [[], ["client-initializes"]]
+
+
+@pytest.mark.parametrize(("fault", "rules"), [("", []), ("never_cancels", ["client-cancels-on-timeout"])])
+def test_a_client_that_has_fallen_back_cancels_as_the_old_era_does(fault, rules):
+    assert opened(fault, NEW, "http", error(-32601), TOOL | {"timeout_ms": 100}) == rules
+
+
+def test_a_reply_in_the_body_of_a_redirect_leaves_a_resumed_call_to_be_answered():
+    steps = TOOL, delivered(log("a"), event_id="a", retry_ms=10), HangUp(), delivered(DONE, **REDIRECT)
+    played = play("", OLD, "http", steps)
+    assert played.view.calls[0].ended_in("result") and not played.judgement.failures

@@ -25,6 +25,7 @@ def keywords(field, value, **more):
         (TEXT, {"b": 1}),
         ({"type": "boolean"}, "Yes"),
         ({"type": "boolean"}, 0),
+        ({"type": "boolean"}, -0.0),
         ({"enum": ["north", 2]}, "NORTH"),
         ({"enum": ["north", 2]}, "2"),
         ({"type": "array", "items": INTEGER}, '["1", 2]'),

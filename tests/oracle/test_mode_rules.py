@@ -146,6 +146,13 @@ def test_that_hang_is_the_same_fault_beside_another_request():
     }
 
 
+def test_that_hang_is_the_same_fault_after_a_get_that_was_refused():
+    case = first_to_break(faults.AsksOnlyOnGet, sweep_channels).case
+    refused = replace(case, steps=(Send(b"", http=Http("GET", ((SESSION, None),))), *case.steps))
+    played = play(runner_for(faults.AsksOnlyOnGet("legacy-only")), refused)
+    assert broken(played).keys() == {"http-asks-unheard"}
+
+
 def test_nor_is_that_hang_blamed_on_resuming():
     runner = runner_for(faults.AsksOnlyOnGet("legacy-only"), has_event_store=True)
     case = next(case for case in swept(sweep_resumption) if b"ask_roots" in case.sends[0].data)

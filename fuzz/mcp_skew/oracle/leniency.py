@@ -78,6 +78,9 @@ def _conversions(value: Json) -> Iterator[Json]:
     text = value if isinstance(value, str) else encode(value).decode()
     if isinstance(value, bool):
         yield int(value)
+    elif isinstance(value, float) and value == 0:
+        # It may be -0.0, whose text is no word for false.
+        yield False
     if isinstance(value, str):
         with suppress(ValueError):
             if isfinite(number := float(text)):

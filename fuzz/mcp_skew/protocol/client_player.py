@@ -266,7 +266,8 @@ class ClientPlayer(Player):
                 Message(Role.SERVER, data, message, peer.key if stream is server.standalone else None)
             )
         is_last = calls.ends_request(message) and same(message["id"], get(call.request, "id"))
-        if is_last:
+        # A client does not read the body of a redirect.
+        if is_last and not (how.location and not peer.stream):
             call.is_owed_reply, call.invites_more = False, _invites_more(message)
         # A stream that has begun can get no other status.
         if how.status and not peer.stream:

@@ -25,7 +25,7 @@ def _cancelled_ids(view: ClientView) -> list[Json]:
 
 
 def _closes_streams(view: ClientView) -> bool:
-    return view.modern and view.trace.setup.transport == "http"
+    return view.modern and not view.fell_back and view.trace.setup.transport == "http"
 
 
 def _is_cancelled(view: ClientView, call: Call) -> bool:

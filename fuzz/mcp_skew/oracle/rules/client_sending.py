@@ -161,6 +161,8 @@ def initializes(view: ClientView) -> Checks:
     methods = [m for one in view.sent if (m := get(one, "method")) not in ("server/discover", "ping")]
     if methods[:1] == ["initialize"] and ("notifications/initialized" in methods or view.trace.ended):
         yield PASS
+    elif methods == ["initialize"] and any(call.dropped for call in view.calls):
+        yield Skipped("the server hung up, perhaps before the notification could be sent")
     else:
         expected, observed = "initialize, then notifications/initialized", ", ".join(map(str, methods))
         yield Breach("initialize", "The client's handshake is out of order or incomplete", expected, observed)

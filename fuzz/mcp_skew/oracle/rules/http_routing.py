@@ -23,7 +23,8 @@ class Misrouted(Token):
 
 def may_be_asked_unheard(view: ServerView) -> bool:
     """True if the client can be asked something, and has opened no GET stream on which it could be."""
-    listens = any(http.verb == "GET" and not http.sent(LAST_EVENT) for http in view.all_http)
+    gets = (http for http in view.all_http if http.verb == "GET" and not http.sent(LAST_EVENT))
+    listens = any(http.status < 400 for http in gets)
     return not listens and any(declares(view.declared, METHODS[method].capability) for method in _ASKS)
 
 
