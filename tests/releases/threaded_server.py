@@ -11,7 +11,7 @@ from mcp.server.mcpserver import MCPServer
 
 @asynccontextmanager
 async def lifespan(server):
-    await asyncio.to_thread(time.sleep, 0.1)
+    await asyncio.get_running_loop().run_in_executor(pool, time.sleep, 0.1)
     yield
 
 

@@ -95,6 +95,16 @@ def test_a_race_is_tried_on_the_wire_as_it_is_in_one_write_and_a_moment_apart():
     assert [steps[1].ms for steps in tried[2:5]] == [1, 2, 5]
 
 
+def test_time_that_keeps_pace_with_a_thread_does_not_put_the_clocks_ahead(monkeypatch):
+    monkeypatch.setattr(selectors.PollSelector, "select", lambda *_: [])
+    with closing(Loop()) as loop:
+        loop.wait_for_thread(finished := loop.create_future())
+        loop.call_later(1, finished.cancel)
+        task = loop.create_task(asyncio.sleep(5))
+        assert loop.step(task.done, 60)
+    assert (loop.time(), loop.ahead) == pytest.approx((5, 4))
+
+
 def test_an_open_socket_does_not_make_each_tick_of_a_timer_wait(monkeypatch):
     waits = []
     monkeypatch.setattr(selectors.PollSelector, "select", lambda _, seconds: waits.append(seconds))

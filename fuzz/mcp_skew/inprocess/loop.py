@@ -54,12 +54,12 @@ class Clocks:
     """
 
     def __init__(self) -> None:
-        self.loop: asyncio.AbstractEventLoop | None = None
+        self.loop: Loop | None = None
         for name in ("time", "monotonic"):
             setattr(time, name, self._ahead(getattr(time, name)))
 
     def _ahead(self, clock: Callable[[], float]) -> Callable[[], float]:
-        return lambda: clock() + (self.loop.time() if self.loop else 0)
+        return lambda: clock() + (self.loop.ahead if self.loop else 0)
 
 
 class _Idler(selectors.PollSelector):
@@ -107,7 +107,7 @@ class Loop(asyncio.SelectorEventLoop):
         """Tracebacks of what background tasks and callbacks raised, which asyncio would only log."""
         self.schedule: Schedule | None = None
         self.hang_seconds = HANG_SECONDS
-        self._now = self._deadline = self._skipped = 0.0
+        self._now = self._deadline = self._skipped = self._paced = 0.0
         self._done: Callable[[], bool] = bool
         self._rounds = 0
         self.set_exception_handler(lambda _, context: self.note(context.get("exception")))
@@ -120,6 +120,11 @@ class Loop(asyncio.SelectorEventLoop):
     def waited(self) -> float:
         """The time less what schedules have skipped, which does not count against the target."""
         return self._now - self._skipped
+
+    @property
+    def ahead(self) -> float:
+        """The time less what has passed in step with real time."""
+        return self._now - self._paced
 
     def note(self, error: BaseException | None) -> None:
         if isinstance(error, Exception):
@@ -163,6 +168,7 @@ class Loop(asyncio.SelectorEventLoop):
             if self.schedule:
                 self._follow(self.schedule)
             return
+        before = self._now
         if timeout != 0 and self._done():
             self.stop()
         elif timeout and self._now + timeout < self._deadline:
@@ -170,6 +176,8 @@ class Loop(asyncio.SelectorEventLoop):
         else:
             self._now = self._deadline
             self.stop()
+        if timeout != 0 and self._idler.threads:
+            self._paced += self._now - before
 
     def _follow(self, schedule: Schedule) -> None:
         ready = self._ready

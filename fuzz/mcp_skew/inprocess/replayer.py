@@ -18,15 +18,23 @@ from mcp_skew.transport.connection import run_virtual
 
 def _serve(harness: Connection, target: ProbedTarget, loaded: fronts.Fronts, loop: Loop) -> None:
     runner = CaseRunner(target, connector := InProcess(loaded, loop, target.variant.role))
-    if connector.warm_up(target):
-        os._exit(1)
-    runner.close()
+
+    def warm_up() -> None:
+        if connector.warm_up(target):
+            os._exit(1)
+        runner.close()
+
+    # A user's server may start threads as it begins to serve, and a fork would not have them.
+    if not (is_users := target.prepared.is_user_server):
+        warm_up()
     gc.freeze()
     while True:
         case = received(harness.recv_bytes())
         assert isinstance(case, Case)
         if (child := os.fork()) == 0:
             try:
+                if is_users:
+                    warm_up()
                 harness.send_bytes(portable(run_virtual(runner.play_alone(case, timeout_fraction=1)).trace))
                 os._exit(0)
             finally:

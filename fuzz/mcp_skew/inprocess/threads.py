@@ -36,7 +36,7 @@ class ThreadedLoop(Loop):
         """The clock of a thread that has ended cannot be read."""
 
     def run_in_executor(self, executor: Executor | None, func: Callable[..., Any], *args: Any) -> Any:  # type: ignore[override]
-        if executor is not None and not isinstance(executor, ThreadPoolExecutor):
+        if executor is not None and type(executor) is not ThreadPoolExecutor:
             return asyncio.wrap_future(executor.submit(func, *args), loop=self)
         # The threads of a shared pool would be used up by handlers that hang, and lost in a fork.
         pool = executor or ThreadPoolExecutor(1)

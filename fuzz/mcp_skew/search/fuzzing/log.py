@@ -97,6 +97,9 @@ class FuzzLog(Log):
             return False
         record = len(data).to_bytes(2) + data + f"{engine}\n".encode()
         self._current[: len(record)] = record
+        # Each step of a conversation begins here, and the job takes a long silence for a hang.
+        if monotonic() > self._next_write:
+            self.write_counts()
         return True
 
     def note(self, played: CaseResult, engine: Engine, ground: Ground) -> None:

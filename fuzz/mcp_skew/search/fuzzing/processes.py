@@ -85,7 +85,9 @@ class Fuzzer(_Child):
         self.track, order = track, replace(track.order, seed=seed)
         if track.host:
             memory = f"-rss_limit_mb={(MAX_MEMORY + _OWN_MEMORY) // 2**20}"
-            flags = memory, f"-seed={seed % 2**31 or 1}", "-reload=5", str(track.lane.corpus)
+            # libFuzzer would keep an input that is merely slow beside those that kill it.
+            not_slow = f"-report_slow_units={2 * _hang_seconds(order)}"
+            flags = memory, not_slow, f"-seed={seed % 2**31 or 1}", "-reload=5", str(track.lane.corpus)
             super().__init__(*_in_process(track.host, order, *flags))
         else:
             super().__init__(
