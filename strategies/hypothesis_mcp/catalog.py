@@ -32,6 +32,10 @@ class Catalog:
     """Calls that are known to succeed, or are the best guess, from which others are varied."""
     given_calls: Sequence[Call] = ()
     """Calls with values that the server gave out. Each is played as it is."""
+    extensions: Sequence[str] = ()
+    """The names of those that the server declares."""
+    tasking: Sequence[Json] = ()
+    """The params of tool calls that are answered with a task, if the client declares the tasks extension."""
 
     @cached_property
     def tool_named(self) -> dict[str, Json]:

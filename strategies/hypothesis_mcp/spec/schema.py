@@ -80,6 +80,10 @@ class RevisionSchema:
             return method in METHODS and sender in METHODS[method].senders(self.revision)
         return sender in self.senders.get(method, ())
 
+    def is_from_extension(self, method: Json) -> bool:
+        """True for a method that the schema has only because an extension was added to it."""
+        return False
+
     def params(self, method: str) -> Schema:
         return properties(self._messages.get(method, {})).get("params", _ANY_OBJECT)
 
