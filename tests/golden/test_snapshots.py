@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from rich.console import Console
 
 import hypothesis_mcp
 from harness.diffs import diff
@@ -17,10 +16,8 @@ from mcp_skew.model.finding import Group, Place, Rate
 from mcp_skew.model.identity import Basis, Verdict
 from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
 from mcp_skew.model.saved_case import SavedCase
-from mcp_skew.report.diff_terminal import print_diff
 from mcp_skew.report.files import RENDERERS
-from mcp_skew.report.replays import print_replays
-from mcp_skew.report.terminal import print_report
+from mcp_skew.report.terminal import render
 
 OTHER = "mcp==2.4.1"
 
@@ -84,10 +81,8 @@ def replay_report():
     return report(replays=replays, targets=(target(exercised=()),))
 
 
-def printed(show, shown, verbose):
-    console = Console(record=True, width=120)
-    show(console, shown, verbose=verbose)
-    return console.export_text()
+def printed(shown, verbose=False):
+    return str(render(shown, 80, verbose=verbose))
 
 
 @pytest.mark.parametrize("command", ["", "run", "diff", "replay", "bisect", "fuzz", "explain", "audit"])
@@ -101,15 +96,15 @@ def test_help(command, capsys, monkeypatch):
 
 @pytest.mark.parametrize("verbose", [False, True])
 def test_terminal(verbose):
-    matches(f"run{'-verbose' * verbose}.txt", printed(print_report, search_report(), verbose))
+    matches(f"run{'-verbose' * verbose}.txt", printed(search_report(), verbose))
 
 
 def test_terminal_of_a_diff():
-    matches("diff.txt", printed(print_diff, diff(), False))
+    matches("diff.txt", printed(diff()))
 
 
 def test_terminal_of_a_replay():
-    matches("replay.txt", printed(print_replays, replay_report(), False))
+    matches("replay.txt", printed(replay_report()))
 
 
 @pytest.mark.parametrize("suffix", RENDERERS)

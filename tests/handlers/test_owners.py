@@ -194,10 +194,13 @@ def printed(report):
 
 def test_the_authors_findings_come_first_and_in_full_and_the_sdks_get_a_line():
     lines = printed(report_of(THE_SDKS, own := raising("A", 3))).splitlines()
-    assert lines[0] == "In your server (1)" and lines[1].startswith(f"WARNING {own.id} (handler)")
+    yours, sdks = (lines.index(f"Fails the run, in {owner} (1)") for owner in ("your server", "the SDK"))
+    assert yours < lines.index(f"  id        {own.id} (handler)") < sdks
     assert "  code      server.py:3 in a" in lines
-    assert [line for line in lines if THE_SDKS.id in line] == [
-        f"violation {THE_SDKS.id}  id-echoed is broken; fixed in mcp==2.0.0"
+    assert lines[sdks + 1 : sdks + 4] == [
+        "violation   id-echoed is broken",
+        f"            {THE_SDKS.id}; fixed in mcp==2.0.0",
+        "",
     ]
 
 
@@ -210,7 +213,7 @@ def test_an_owner_narrows_the_gate_and_the_report_says_what_that_left_out():
 def test_a_run_with_only_the_sdks_faults_says_so_and_keeps_them_short():
     report = replace(report_of(THE_SDKS), owners=(Owner.SERVER,))
     report.targets[0].counts.exercised.add("id-echoed")
-    assert printed(report).startswith(CLEAR) and CLEAR in (text := markdown.render(report))
+    assert CLEAR in printed(report).splitlines()[1] and CLEAR in (text := markdown.render(report))
     assert text.endswith(f"## In the SDK\n\n- ` {THE_SDKS.id} ` id-echoed is broken; fixed in mcp==2.0.0\n")
     assert CLEAR not in printed(replace(report, findings=(THE_SDKS, raising("A", 3))))
     assert CLEAR not in printed(replace(report, interrupted=True))

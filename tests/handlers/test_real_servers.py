@@ -11,6 +11,7 @@ from pathlib import Path
 import anyio
 import pytest
 
+from harness.wrapping import unwrapped
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case.messages import request
 from mcp_skew.cli import commands, targeting
@@ -236,7 +237,7 @@ def test_each_server_of_a_hosts_file_is_tested_and_its_variables_stay_secret(cap
     Path(".vscode/mcp.json").write_text(json.dumps({"servers": servers}))
     flags = ["--mcp-config", ".vscode/mcp.json", "--revision", "2025-11-25", "--timeout", "0.5"]
     assert commands.execute(["run", *flags, "--cases", "0", "--report", "r.json"]) == 2
-    written, printed = Path("r.json").read_text(), "".join(capsys.readouterr())
+    written, printed = Path("r.json").read_text(), unwrapped("".join(capsys.readouterr()))
     assert "bad key ***" in printed and secret not in written + printed
     (found,) = (one for one in json.loads(written)["findings"] if one["rule"] == "handler-exception")
     assert (found["targets"], found["owner"]) == (["shop"], "server")
@@ -256,6 +257,7 @@ def test_the_tutorials_commands_do_what_it_says(capsys):
     quick = ["--revision", "2025-11-25", "--cases", "0", "--timeout", "1", "--budget", "300"]
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("weather")
+        patch.setenv("COLUMNS", "80")
         Path("server.py").write_text(server)
         Path("pyproject.toml").write_text(project + settings)
         assert commands.execute([*shlex.split(first), *quick]) == 1

@@ -7,10 +7,11 @@ import pytest
 
 from harness.campaigns import SCRIPT
 from harness.reports import finding, report, target
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 from mcp_skew.model.identity import Verdict
 from mcp_skew.report import as_json
-from mcp_skew.report.terminal import baseline_lines
+from mcp_skew.report.baseline_lines import baseline_lines
 from mcp_skew.store import baseline
 from mcp_skew.textfiles import UnreadableFile
 
@@ -124,10 +125,10 @@ def test_from_the_command_line(path, capsys, monkeypatch):
     argv = ["run", "--cmd", server, "--revision", "2024-11-05", "--cases", "0", "--workers", "1"]
     argv += ["--baseline", str(path)]
     assert main(argv) == 2
-    assert "create it with --update-baseline" in capsys.readouterr().err
+    assert "create it with --update-baseline" in unwrapped(capsys.readouterr().err)
     path.write_text(f"format = 1\n[findings.{A.id}]\n")
     assert main([*argv, "--update-baseline"]) == 0
-    assert "0 added, 1 dropped" in capsys.readouterr().out
+    assert "0 added, 1 dropped" in unwrapped(capsys.readouterr().out)
     assert baseline.load(path).entries == {}
 
 

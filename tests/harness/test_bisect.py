@@ -4,6 +4,7 @@ from itertools import pairwise
 import pytest
 from packaging.specifiers import SpecifierSet
 
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 from mcp_skew.report import bisection
 from mcp_skew.search.bisect import Bisection, Result
@@ -119,4 +120,4 @@ def test_wrong_usage(words, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "r.txt").write_text("httpx\n")
     assert main(["bisect", *words]) == 2
-    assert message in capsys.readouterr().err
+    assert message in unwrapped(capsys.readouterr().err)

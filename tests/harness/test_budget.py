@@ -12,6 +12,7 @@ from rich.console import Console
 
 from harness.campaigns import SCRIPT
 from harness.reports import finding, report, target
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main, results
 from mcp_skew.execution import workers
 from mcp_skew.model.identity import Verdict
@@ -87,7 +88,7 @@ def test_what_a_rule_did_not_judge_is_counted_in_reports():
 def test_a_bad_value_is_refused(capsys, flag, value):
     with pytest.raises(SystemExit, match="2"):
         main(["run", flag, value])
-    assert f"argument {flag}: {value!r} is not a" in capsys.readouterr().err
+    assert f"argument {flag}: {value!r} is not a" in unwrapped(capsys.readouterr().err)
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import json
 import pickle
 
 import pytest
-from rich.console import Console
 
 from harness import diffs
 from harness.ledgers import NEW, OLD, use_small_ledger
 from harness.reports import report
 from harness.virtual_runs import with_habit
+from harness.wrapping import unwrapped
 from hypothesis_mcp.case import messages
 from mcp_skew.cli import main
 from mcp_skew.execution.worker import Worker
@@ -19,7 +19,8 @@ from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.ledger import tally
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.report.redact import redacted
-from mcp_skew.report.terminal import print_target
+from mcp_skew.report.terminal.coverage import add_target
+from mcp_skew.report.terminal.page import Page
 from mcp_skew.search.combined import combined
 from mcp_skew.search.lanes import Entry, Lane
 from mcp_skew.search.screening import Screening
@@ -163,20 +164,20 @@ def test_the_terminal_has_one_line_unless_it_is_verbose(small_ledger):
     target = target_of((SERVER, STDIO, OLD, "id-echoed"), (SERVER, STDIO, NEW, ""))
 
     def printed(verbose):
-        with (console := Console()).capture() as captured:
-            print_target(console, target, verbose)
-        return captured.get().splitlines()[1:]
+        add_target(page := Page(200), target, verbose)
+        return str(page).splitlines()[1:]
 
-    assert printed(False) == [f"  server MUSTs checked: 1/4 on {OLD}, 0/4 on {NEW}"]
-    assert len(printed(True)) == 4
+    (line,) = printed(False)
+    assert line.endswith("; 1 of 8 server MUSTs checked, over 2 revisions")
+    assert len(printed(True)) == 5
     assert (
         "checked 1 of 4 (1 in part), rule not exercised 1, not visible 1, not yet checked 1"
-        in printed(True)[0]
+        in printed(True)[1]
     )
 
 
 def test_explain_shows_the_clauses_of_a_rule(capsys):
     assert main(["explain", "http-origin"]) == 0
-    out = capsys.readouterr().out
+    out = unwrapped(capsys.readouterr().out)
     assert "gets status 403. (MUST, 2025-11-25, 2026-07-28)" in out
     assert "In part: A remote server may allow any origin" in out

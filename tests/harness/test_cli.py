@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 
 
@@ -16,7 +17,7 @@ def test_explain_a_removed_method(capsys):
 
 def test_explain_says_where_no_item_names_the_method(capsys):
     main(["explain", "tasks/cancel"])
-    assert "major change 6 (covered only indirectly)" in capsys.readouterr().out
+    assert "major change 6 (covered only indirectly)" in unwrapped(capsys.readouterr().out)
 
 
 def test_explain_takes_a_findings_id_for_its_rule(capsys):
@@ -24,7 +25,7 @@ def test_explain_takes_a_findings_id_for_its_rule(capsys):
     out = capsys.readouterr().out
     assert "2025-11-25  warning (SHOULD)" in out
     assert (
-        "2026-07-28  violation (MUST)  https://modelcontextprotocol.io/specification/2026-07-28/server/"
+        "2026-07-28  violation (MUST)\n    https://modelcontextprotocol.io/specification/2026-07-28/server/"
         in out
     )
 
@@ -50,7 +51,7 @@ def test_wrong_usage_names_the_cause(capsys, argv, cause):
     except SystemExit as exit:
         status = exit.code
     assert status == 2
-    assert cause in capsys.readouterr().err
+    assert cause in unwrapped(capsys.readouterr().err)
 
 
 def test_the_official_schemas_agree_with_the_ledger(spec_dir, capsys):

@@ -12,6 +12,7 @@ import pytest
 
 from harness.diffs import change, diff, fault
 from harness.test_formats import validator
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 from mcp_skew.model.finding import Group, Status
 from mcp_skew.model.identity import Grade, Verdict
@@ -66,7 +67,7 @@ def test_a_narrowed_release_is_named_proved_replayed_and_accepted(gate, tmp_path
     assert "Failed: 4 breaking" in (tmp_path / "notes.md").read_text()
     capsys.readouterr()
     assert main([*shlex.split(by_tool["tool:paint"]["replay"])[1:], "--no-settings"]) == 0
-    replayed = capsys.readouterr().out
+    replayed = unwrapped(capsys.readouterr().out)
     assert "a tool error" in replayed
     assert "the targets differ there" in replayed
     assert gate(*cmd("first"), *cmd("narrow"), *baseline, "--update-baseline")[0] == 0
@@ -125,7 +126,7 @@ def test_a_target_that_does_not_start_is_not_green(gate, capsys):
 )
 def test_wrong_usage_names_its_cause(arguments, cause, capsys):
     assert main(["diff", "--no-settings", *arguments]) == 2
-    assert cause in capsys.readouterr().err
+    assert cause in unwrapped(capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

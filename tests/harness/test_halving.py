@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 from mcp_skew.report import commit_bisection
 from mcp_skew.search.bisect import Bisection, Result
@@ -106,4 +107,4 @@ def test_a_boundary_at_which_a_dependency_moved_says_so():
 )
 def test_wrong_usage(words, message, capsys):
     assert main(["bisect", *words, "--case", "id-echoed-ce179164"]) == 2
-    assert message in capsys.readouterr().err
+    assert message in unwrapped(capsys.readouterr().err)

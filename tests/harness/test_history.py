@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -69,7 +70,7 @@ def test_the_terminal_and_json_reports_carry_the_ranges():
     print_report(console, report, verbose=False)
     text = console.export_text()
     assert "fails     mcp 1.9.0 to 1.10.0 (introduced in 1.9.0, fixed in 1.11.0)" in text
-    assert " .xx.\n" in text
+    assert re.search(r"violation +\. +x +x +\. ", text)
     (stretch,) = json.loads(as_json.render(report))["findings"][0]["history"]
     assert stretch == {
         "package": "mcp",

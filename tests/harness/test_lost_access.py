@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from harness import campaigns
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main, results
 from mcp_skew.execution.workers import Progress
 from mcp_skew.targets.addresses import from_url
@@ -48,7 +49,7 @@ def write_pings(folder, *ids):
 def outcome(tmp_path, capsys, *argv):
     status = main([*argv, "--report", str(tmp_path / "report.json")])
     printed = capsys.readouterr()
-    return status, json.loads((tmp_path / "report.json").read_text()), printed.out + printed.err
+    return status, json.loads((tmp_path / "report.json").read_text()), unwrapped(printed.out + printed.err)
 
 
 def test_a_run_ends_with_one_diagnosis_and_what_it_had_done(tmp_path, capsys):
@@ -141,7 +142,7 @@ def test_it(skew, number):
     with serving(expiring_at(lambda call: call.message.get("id") == "expires")) as server:
         command = [sys.executable, "-m", "pytest", "-q", "--skew-url", server.url, "--junit-xml=out.xml"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
-    assert (done.returncode, (done.stdout + done.stderr).count("HTTP 401")) == (2, 1), done.stdout
+    assert (done.returncode, unwrapped(done.stdout + done.stderr).count("HTTP 401")) == (2, 1), done.stdout
     assert (tmp_path / "out.xml").exists()
 
 

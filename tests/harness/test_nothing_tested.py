@@ -9,6 +9,7 @@ import pytest
 
 from harness.campaigns import SCRIPT
 from harness.reports import finding, report
+from harness.wrapping import unwrapped
 from hypothesis_mcp.case import messages
 from mcp_skew.cli import main, results
 from mcp_skew.model.report import Fuzzing
@@ -27,7 +28,7 @@ def replay(tmp_path, monkeypatch, capsys):
         (tmp_path / "case.json").write_text(json.dumps(case.to_json() | members))
         argv = ["replay", str(tmp_path / "case.json"), "--workers", "1", "--report", str(tmp_path / "r.xml")]
         status = main([*argv, "--cmd", shlex.join([sys.executable, "-S", SCRIPT])])
-        return status, capsys.readouterr().out, (tmp_path / "r.xml").read_text()
+        return status, unwrapped(capsys.readouterr().out), (tmp_path / "r.xml").read_text()
 
     return run
 
@@ -45,7 +46,7 @@ def test_a_replay_with_nothing_applicable_exits_2(replay):
 )
 def test_a_record_of_a_command_in_other_words_is_named_and_its_pass_still_holds(replay, key, status, word):
     seen, output, _ = replay(LIST, **{key: ["python3 ./server.py"]})
-    assert (seen, word in output) == (status, True)
+    assert (seen, f"({word}: 1)" in output) == (status, True)
     assert "the record names python3 ./server.py and not this target" in output
 
 

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from harness.reports import finding, report, target
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main
 from mcp_skew.model.report import Origin
 from mcp_skew.report.text import defused, shell_word
@@ -126,7 +127,7 @@ def test_an_unwritable_cache_is_exit_2(run, capsys, tmp_path):
     (tmp_path / "cache").rename(tmp_path / "moved")
     (tmp_path / "cache").touch()
     assert run(report(finding("a"))) == 2
-    assert re.search("could not save .*Not a directory.*cache", capsys.readouterr().out)
+    assert re.search("could not save .*Not a directory.*cache", unwrapped(capsys.readouterr().out))
 
 
 def test_a_report_that_cannot_be_written_is_exit_2(run, capsys):

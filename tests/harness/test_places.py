@@ -15,7 +15,8 @@ from mcp_skew.model.finding import SERVER, Place
 from mcp_skew.model.identity import Verdict
 from mcp_skew.oracle.places import place_of
 from mcp_skew.report import as_json
-from mcp_skew.report.terminal import baseline_lines, print_report
+from mcp_skew.report.baseline_lines import baseline_lines
+from mcp_skew.report.terminal import print_report
 from mcp_skew.store import acceptance, baseline
 
 REVISION = "2025-11-25"

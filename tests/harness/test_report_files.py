@@ -17,7 +17,6 @@ from mcp_skew.model.report import Accepted, Baselined, Observation, Replayed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import junit, markdown
 from mcp_skew.report.files import write_report
-from mcp_skew.report.replays import print_replays
 from mcp_skew.report.reproduction import reproduction
 from mcp_skew.report.terminal import print_report
 from mcp_skew.store import corpus
@@ -126,8 +125,7 @@ def test_a_reproduction_shows_the_fault(tmp_path, pattern, release, fault):
 def test_every_report_has_a_targets_notes(suffix, replays, tmp_path):
     run = report(targets=(target(notes=("it is built on mcp 2.3.0",)),), replays=replays)
     if suffix == "terminal":
-        show = print_report if replays is None else print_replays
-        show(Console(file=(output := io.StringIO())), run, verbose=False)
+        print_report(Console(file=(output := io.StringIO())), run, verbose=False)
         text = output.getvalue()
     else:
         write_report(run, tmp_path / f"r{suffix}")

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness.campaigns import SCRIPT
+from harness.wrapping import unwrapped
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case.messages import envelope
 from mcp_skew.cli import main
@@ -136,15 +137,15 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
     monkeypatch.setenv("HABIT", "garbage")
     server = ["--cmd", shlex.join([sys.executable, "-S", SCRIPT]), "--timeout", "1", "--workers", "1"]
     assert main(["run", *server, "--cases", "0", "--save", "my cases"]) == 1
-    (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  replay")]
-    command = shlex.split(line)[2:]
+    (line,) = {line for line in capsys.readouterr().out.splitlines() if line.startswith("  mcp-skew replay")}
+    command = shlex.split(line)[1:]
     for where in (command[1], command[1].split("/")[-1].removesuffix(".json")):
         assert main([command[0], where, *command[2:]]) == 0
-        assert "still fails" in capsys.readouterr().out
+        assert "(still fails: 1)" in capsys.readouterr().out
 
     monkeypatch.setenv("HABIT", "quiet")
     assert main(command) == 0
-    assert "fixed" in capsys.readouterr().out
+    assert "(fixed: 1)" in capsys.readouterr().out
     assert main([*command, "--record"]) == 0
 
     monkeypatch.setenv("HABIT", "garbage")
@@ -152,8 +153,8 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
     (tmp_path / "my cases" / "damaged.json").write_text("{")
     capsys.readouterr()
     assert main(["replay", "my cases", *server]) == 2
-    out = capsys.readouterr().out
-    assert "regressed" in out and "damaged.json, line 1, is not JSON" in out
+    out = unwrapped(capsys.readouterr().out)
+    assert "regressed: 1" in out and "damaged.json, line 1, is not JSON" in out
 
 
 def test_comments_are_read_past_and_never_lost(tmp_path):

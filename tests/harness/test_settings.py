@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.wrapping import unwrapped
 from mcp_skew.cli import main, parse
 
 OWN = 'targets = ["mcp==1.9.3"]\nserver = "s.py"\nrequirements = "r.txt"\nenv = ["A=b"]\nallow-tool = "*"\n'
@@ -68,7 +69,7 @@ def test_paths_are_relative_to_the_file(project, monkeypatch):
 def test_a_wrong_setting_is_named(project, capsys, text, cause):
     project(text)
     assert main(["run"]) == 2
-    error = capsys.readouterr().err
+    error = unwrapped(capsys.readouterr().err)
     assert "pyproject.toml" in error
     assert cause in error
 

@@ -13,6 +13,7 @@ import pytest
 from families.toys import TOY, toy_report, toy_skew
 from harness.browser import Tab, chromium
 from harness.test_formats import validator
+from harness.wrapping import unwrapped
 
 pytestmark = [pytest.mark.live, pytest.mark.xdist_group("interop")]
 
@@ -97,7 +98,7 @@ def test_a_refusal_that_no_rule_forbids_fails_the_pair_and_keeps_its_case(grid, 
     assert failure["reason"] == 'the client rejects the result of resources/read: "a URI needs a host"'
     command = re.search(r"mcp-skew (replay -v (interop-\w+) .*)", grid[0].stdout)
     assert (folder / "cases" / f"{command[2]}.json").exists()
-    assert "a URI needs a host" in toy_skew(folder, *command[1].split()).stdout
+    assert "a URI needs a host" in unwrapped(toy_skew(folder, *command[1].split()).stdout)
 
 
 def test_every_format_has_the_failures(grid, folder):

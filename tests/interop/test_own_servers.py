@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from families.toys import TOY, toy_report
+from harness.wrapping import unwrapped
 
 pytestmark = [pytest.mark.live, pytest.mark.xdist_group("interop")]
 
@@ -50,7 +51,7 @@ def test_a_client_that_gives_up_on_a_stray_print_meets_the_server_again(tmp_path
 def test_a_revision_that_the_probe_was_not_offered_is_not_green(tmp_path):
     done, report = toy_report(tmp_path, *MEET, "--cmd", shlex.join(server(tmp_path, "server-is-picky")))
     assert (done.returncode, report["pairs"][0]["status"], report["findings"]) == (2, "unsupported", [])
-    assert "did not offer to mcp-skew" in done.stdout
+    assert "did not offer to mcp-skew" in unwrapped(done.stdout)
 
 
 def test_a_client_that_may_do_nothing_but_connect_is_not_green(tmp_path):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from harness.wrapping import unwrapped
 from mcp_skew.targets.python.install import site_packages_in
 from mcp_skew.targets.python.scripts import pinned_dependencies
 from releases.running import skew
@@ -63,9 +64,9 @@ def test_a_fault_is_traced_past_a_commit_that_does_not_start(repository, tmp_pat
     before = snapshot(tree)
     file = case(tmp_path, "prompts/get", {"name": "plain"}, rule="server-survives")
     done = bisect(tree, "main~5..main~2", "--case", file)
-    assert done.stdout.splitlines()[-1] == f"Introduced in {ids['Exit on a prompt']}: Exit on a prompt"
+    assert done.stdout.splitlines()[0] == f"Introduced in {ids['Exit on a prompt']}: Exit on a prompt"
     assert f"Skipped {ids['Break the import']}: it did not start" in done.stderr
-    assert "No module named 'absent_module'" in done.stdout
+    assert "No module named 'absent_module'" in unwrapped(done.stdout)
     assert snapshot(tree) == before
 
 
@@ -73,7 +74,7 @@ def test_a_change_behind_a_commit_that_does_not_build_is_left_to_a_range(reposit
     tree, ids = repository
     file = case(tmp_path, "prompts/list", {}, rule="targets-differ", verdict="change")
     done = bisect(f"git+{tree.as_uri()}", "main~2..main", "--case", file)
-    heading, first, second, before, after = done.stdout.splitlines()[-5:]
+    heading, first, second, before, after = done.stdout.splitlines()[:5]
     assert heading.startswith(
         f"Changed in one of 2 commits, {ids['Break the build']} to {ids['Fail to list prompts']}"
     )
@@ -87,7 +88,7 @@ def test_a_script_is_traced_to_the_commit_that_stops_it(repository, tmp_path):
     tree, ids = repository
     (tmp_path / "server.py").write_text('from mcp.server.fastmcp import FastMCP\nFastMCP("x").run()\n')
     done = bisect(tree, "main~5..main~3", "--server", tmp_path / "server.py", "--all")
-    assert done.stdout.splitlines()[-2:] == [
+    assert done.stdout.splitlines()[:2] == [
         f"Stops starting in {ids['Break the import']}: Break the import",
         f"Starts working in {ids['Mend the import']}: Mend the import",
     ]

@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 
+from harness.wrapping import unwrapped
 from releases.running import skew
 
 pytestmark = pytest.mark.sdk
@@ -19,7 +20,7 @@ def case(folder, message, revision="2024-11-05", **members):
 def test_the_fix_of_a_crash_is_found_whatever_the_file_records(tmp_path):
     file = case(tmp_path, {"id": 1, "method": "tools/call"}, rule="server-survives", fails_on=["mcp==1.9.4"])
     done = skew("bisect", "mcp>=1.9.3,<=1.9.4", "--case", file)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (
+    assert (done.returncode, done.stdout.splitlines()[0]) == (
         0,
         "Fails on 1.9.3: already in 1.9.3, fixed in 1.9.4.",
     )
@@ -42,12 +43,13 @@ def test_the_hint_of_a_diagnosis_leads_to_the_pin(tmp_path):
     failed = skew("run", "mcp==2.0.0", "--server", "my server.py", "--requirements", "r.txt", cwd=tmp_path)
     hint = next(line for line in failed.stdout.splitlines() if "mcp-skew bisect" in line)
     done = skew(*shlex.split(hint)[1:], cwd=tmp_path)
-    good, bad, pin = done.stdout.splitlines()[-3:]
+    good, *rest, pin = done.stdout.partition("\n\n")[0].splitlines()
+    bad = unwrapped("\n".join(rest))
     assert (done.returncode, good, pin) == (0, "last good   1.30.0", "pin         mcp<2")
-    assert bad.startswith("first bad   2.0.0")
+    assert bad.startswith("first bad 2.0.0")
     assert "No module named 'mcp.server.fastmcp'" in bad
 
 
 def test_an_intended_difference_is_no_fault():
     done = skew("bisect", "mcp==2.0.0", "--case", "changelog-349b576c")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "It fails on no release that was judged.")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "It fails on no release that was judged.")

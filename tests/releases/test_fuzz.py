@@ -149,7 +149,7 @@ def test_a_race_is_found_without_the_sweep_and_replays_under_its_schedule(tmp_pa
         assert "notifications/cancelled" in json.dumps(one["case"]["steps"])
         assert bool(one["rates"]) == ("schedule" in one["case"])
         done = skew("replay", tmp_path / "state/findings" / f"{one['id']}.json", "--target=mcp==1.30.0")
-        assert "still fails" in done.stdout
+        assert "still fails: " in done.stdout
 
 
 @pytest.mark.sdk

@@ -9,7 +9,7 @@ from mcp_skew.cli.common import UsageError
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.report import bisection, commit_bisection
 from mcp_skew.report.redact import Redactor
-from mcp_skew.report.terminal import say
+from mcp_skew.report.terminal.bisect import render
 from mcp_skew.search.bisect import Bisection, bisect, bisect_commits
 from mcp_skew.store import corpus
 from mcp_skew.targets import sdk_requirement
@@ -17,6 +17,9 @@ from mcp_skew.targets.ecosystems.base import Release
 from mcp_skew.targets.history import read_history
 from mcp_skew.targets.naming import parse_target
 from mcp_skew.targets.provision import reachable_releases
+
+Traced = tuple[Bisection, list[str], list[str]]
+"""A bisection, the lines of its answer, and the lines that say how that was found."""
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -29,18 +32,18 @@ def execute(arguments: argparse.Namespace) -> int:
     file = None if arguments.case is None else corpus.read(corpus.locate(arguments.case))
     saved = file.saved if file else None
     for note in file.notes if file else ():
-        say(common.console(), f"note: {arguments.case}: {note}")
+        common.say(f"note: {arguments.case}: {note}")
     trace = _in_releases if arguments.commits is None else _in_commits
-    found, lines = trace(arguments, saved)
+    found, answer, details = trace(arguments, saved)
     redactor, console = Redactor(targeting.secrets(arguments)), common.console()
-    for line in lines:
-        say(console, redactor.text(line))
+    answer, details = ([redactor.text(line) for line in lines] for lines in (answer, details))
+    render(answer, details, console.width).print(console)
     if found.interrupted:
         return common.INTERRUPTED
     return common.CLEAN if any(span.state is not None for span in found.spans) else common.UNUSABLE
 
 
-def _in_releases(arguments: argparse.Namespace, saved: SavedCase | None) -> tuple[Bisection, list[str]]:
+def _in_releases(arguments: argparse.Namespace, saved: SavedCase | None) -> Traced:
     wanted = _range(arguments)
     if arguments.range is None and arguments.server is None:
         arguments.requirements = None  # It has given the range, and there is no script to install for.
@@ -52,10 +55,11 @@ def _in_releases(arguments: argparse.Namespace, saved: SavedCase | None) -> tupl
     with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
         found = bisect(chosen.plan, releases, saved, workers, everything=arguments.all)
     lines = _heading(arguments, saved, wanted.text, notes)
-    return found, [*lines, *bisection.table(found), "", *bisection.answer(found, saved, wanted.package)]
+    effort, *answer = bisection.answer(found, saved, wanted.package)
+    return found, answer or [effort], [*lines, *bisection.table(found), *["", effort] * bool(answer)]
 
 
-def _in_commits(arguments: argparse.Namespace, saved: SavedCase | None) -> tuple[Bisection, list[str]]:
+def _in_commits(arguments: argparse.Namespace, saved: SavedCase | None) -> Traced:
     if arguments.range is None:
         example = "bisect ./python-sdk --commits v1.25.0..v2.0.0"
         raise UsageError(f"--commits needs a REPOSITORY, which is a path or a git+URL, as in `{example}`")
@@ -65,8 +69,9 @@ def _in_commits(arguments: argparse.Namespace, saved: SavedCase | None) -> tuple
     with progress.working(arguments.workers, secrets=chosen.secrets) as workers:
         found = bisect_commits(chosen.plan, list(subjects), saved, workers, everything=arguments.all)
     lines = _heading(arguments, saved, f"{history.shown}, commits {arguments.commits}", history.notes)
-    lines += [*commit_bisection.table(found, subjects), "", *commit_bisection.answer(found, saved, subjects)]
-    return found, lines
+    effort, *answer = commit_bisection.answer(found, saved, subjects)
+    lines += commit_bisection.table(found, subjects)
+    return found, answer or [effort], [*lines, *["", effort] * bool(answer)]
 
 
 def _heading(

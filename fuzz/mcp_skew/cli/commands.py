@@ -24,7 +24,7 @@ from mcp_skew.cli import (
     signals,
     targeting,
 )
-from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError
+from mcp_skew.cli.common import INTERRUPTED, UNUSABLE, UsageError, say
 from mcp_skew.cli.streams import Output
 from mcp_skew.execution.dask import ClusterError
 from mcp_skew.execution.process import WorkerDied
@@ -95,7 +95,10 @@ def _status_of(argv: Sequence[str] | None) -> int:
         raise
     # A panic in a library that is written in Rust is not an Exception.
     except BaseException as error:
-        print("mcp-skew: " + inert(Redactor(secrets).text(_explained(error)), keep="\n"), file=sys.stderr)
+        message, details = map(Redactor(secrets).text, _explained(error))
+        say(f"mcp-skew: {message}", stderr=True)
+        if details:
+            print(inert(details, keep="\n"), file=sys.stderr)
         return UNUSABLE
 
 
@@ -120,10 +123,11 @@ def _interruptibly(arguments: argparse.Namespace) -> int:
         return INTERRUPTED
 
 
-def _explained(error: BaseException) -> str:
+def _explained(error: BaseException) -> tuple[str, str]:
+    """A message, and for a fault of ours the traceback, which is not to be wrapped."""
     if isinstance(error, _EXPLAINED):
-        return str(error)
+        return str(error), ""
     if isinstance(error, OSError) and (error.filename or error.errno in _EXHAUSTED):
-        return f"could not use {error.filename}: {error.strerror}" if error.filename else str(error.strerror)
+        return f"could not use {error.filename}: " * bool(error.filename) + str(error.strerror), ""
     details = "".join(traceback.format_exception(error)).rstrip()
-    return f"internal error. This is a fault of mcp-skew, not a finding; please report it.\n{details}"
+    return "internal error. This is a fault of mcp-skew, not a finding; please report it.", details

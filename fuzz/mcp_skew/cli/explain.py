@@ -26,11 +26,11 @@ _SENT = {
 def execute(arguments: argparse.Namespace) -> int:
     name = re.sub(r"-[0-9a-f]{8}$", "", arguments.name)
     if name in METHODS:
-        print("\n".join(_describe_method(METHODS[name])))
+        common.say("\n".join(_describe_method(METHODS[name])))
     elif name in RULES:
-        print("\n".join(_describe_rule(RULES[name])))
+        common.say("\n".join(_describe_rule(RULES[name])))
     elif name == compare.RULE:
-        print(f"{name} (change)\n  {compare.STATEMENT}")
+        common.say(f"{name} (change)\n  {compare.STATEMENT}")
     else:
         close = difflib.get_close_matches(name, [*METHODS, *RULES, compare.RULE], cutoff=0.5)
         hint = f"; did you mean {' or '.join(close)}?" if close else ""
@@ -51,13 +51,13 @@ def _describe_method(method: Method) -> Iterator[str]:
             if entry.item.revision == revision:
                 side = f" for the {entry.sender}" if entry.sender else ""
                 caveat = f" ({text})" if (text := changelog.COVERAGE[entry.coverage]) else ""
-                yield f"{'':14}{entry.action}{side}: {entry.item}{caveat}: {entry.item.gist}"
-                yield f"{'':14}{entry.item.clause.url}"
+                yield f"    {entry.action}{side}: {entry.item}{caveat}: {entry.item.gist}"
+                yield f"    {entry.item.clause.url}"
     yield ""
     if not changelog.history(method.name):
         yield "  No changelog item adds or removes it."
     latest = max(revision for revision in REVISIONS if method.senders(revision))
-    yield f"  spec  {Clause.on(latest, method.page).url}"
+    yield from ("  Specified at:", f"  {Clause.on(latest, method.page).url}")
 
 
 def _describe_rule(rule: Rule) -> Iterator[str]:
@@ -84,6 +84,6 @@ def _describe_clauses(rule: Rule) -> Iterator[str]:
 
 
 def _describe_terms(terms: dict[str, Term]) -> Iterator[str]:
-    width = max(len(str(term.strength)) for term in terms.values())
     for revision, term in terms.items():
-        yield f"  {revision}  {term.strength!s:<{width}}  {term.clause(revision).url}"
+        yield f"  {revision}  {term.strength}"
+        yield f"    {term.clause(revision).url}"

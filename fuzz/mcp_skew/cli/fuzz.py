@@ -1,7 +1,6 @@
 """Search for as long as you like, guided by coverage, outcomes and the state of a conversation."""
 
 import argparse
-import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,7 +10,6 @@ from mcp_skew.cli import common, modes, progress, results, signals, targeting
 from mcp_skew.model.engine import CHOOSABLE, Engine
 from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role, Transport
 from mcp_skew.report.redact import Redactor, redacted
-from mcp_skew.report.text import inert
 from mcp_skew.search.fuzzing import job
 from mcp_skew.search.fuzzing.processes import minimise
 from mcp_skew.search.plan import Plan
@@ -59,10 +57,10 @@ def _minimise(plan: Plan, scope: job.Scope, state: State, count: int, secrets: t
         name = track.target.name + " (client)" * (track.target.variant.role is Role.CLIENT)
         if track.host:
             before, after = minimise(track)
-            print(inert(scope.hiding.text(f"{name}: kept {after:,} of {before:,} inputs")))
+            common.say(scope.hiding.text(f"{name}: kept {after:,} of {before:,} inputs"))
         else:
-            print(inert(scope.hiding.text(f"{name}: kept all its inputs, as it has no coverage to go by")))
+            common.say(scope.hiding.text(f"{name}: kept all its inputs, as it has no coverage to go by"))
     causes = {start.name: start.cause for group in groups for start in group.starts if start.cause}
     for name, cause in causes.items():
-        print(inert(scope.hiding.text(f"{name} did not start: {cause}"), keep="\n"), file=sys.stderr)
+        common.say(scope.hiding.text(f"{name} did not start: {cause}"), stderr=True)
     return common.UNUSABLE if causes else common.CLEAN

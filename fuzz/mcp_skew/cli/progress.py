@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from mcp_skew.cli import signals
+from mcp_skew.cli import common, signals
 from mcp_skew.execution.dask import cluster_workers
 from mcp_skew.execution.workers import Progress, Workers, local_workers
 from mcp_skew.report.redact import Redactor
-from mcp_skew.report.text import inert
+from mcp_skew.report.terminal.page import Page, wrapped
 
 # With no terminal to redraw, progress is a line now and then.
 _FIRST_LINE = 10
@@ -36,8 +36,9 @@ class Display(Progress):
         self, workers: Workers, secrets: Iterable[str], clock: Callable[[], float] = monotonic
     ) -> None:
         self._workers, self._redactor, self._clock = workers, Redactor(secrets), clock
-        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self.status = Status("", console=self._console)
+        self._has_spoken = False
 
     def begin(self, stage: str, total: int | None = None, deadline: float = math.inf) -> None:
         self._stage, self._total, self._deadline, self._began = stage, total, deadline, self._clock()
@@ -56,7 +57,18 @@ class Display(Progress):
             self.say(line)
 
     def say(self, line: str) -> None:
-        self._console.print(inert(self._redactor.text(line)))
+        # Dim, as it is the report that counts.
+        page = Page(self._console.width if self._console.is_terminal else common.console().width)
+        first, *rest = wrapped(self._redactor.text(line), page.width - 2) or [""]
+        for text in (first, *(f"  {one}" for one in rest)):
+            page.line((text, "dim"))
+        page.print(self._console)
+        self._has_spoken = True
+
+    def end(self) -> None:
+        self.status.stop()
+        if self._has_spoken and self._console.is_terminal:
+            self._console.print()
 
 
 @contextmanager
@@ -68,4 +80,4 @@ def working(count: int, scheduler: str | None = None, secrets: Iterable[str] = (
         try:
             yield workers
         finally:
-            display.status.stop()
+            display.end()

@@ -29,11 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.record:
         _record(report, paths, latest_deps=arguments.latest_deps)
     results.deliver(report, arguments)
-    if report.interrupted and not report.loss:
-        return common.INTERRUPTED
-    if report.problems or any(target.cause for target in report.targets) or not report.tested_anything:
-        return common.UNUSABLE
-    return common.FINDINGS if any(one.failed for one in report.replays or ()) else common.CLEAN
+    return results.status(report)
 
 
 def _record(report: Report, paths: list[Path], *, latest_deps: bool) -> None:

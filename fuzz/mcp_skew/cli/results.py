@@ -7,15 +7,12 @@ from pathlib import Path
 
 from mcp_skew.cli import common, signals
 from mcp_skew.model.finding import Finding
-from mcp_skew.model.identity import Verdict
 from mcp_skew.model.ownership import Owner
 from mcp_skew.model.pairs import Pair, Performed
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.model.saved_case import SavedCase
-from mcp_skew.report.diff_terminal import print_diff
 from mcp_skew.report.files import write_report
-from mcp_skew.report.interop_terminal import print_interop
-from mcp_skew.report.replays import print_replays
+from mcp_skew.report.outcome import Outcome, outcome_of
 from mcp_skew.report.reproduction import flags, header_variable, target_flags
 from mcp_skew.report.terminal import print_report
 from mcp_skew.report.text import shell_word
@@ -24,6 +21,12 @@ from mcp_skew.targets.cache import digest
 from mcp_skew.textfiles import UnreadableFile
 
 _MOST_TARGETS = 3
+_STATUSES = {
+    Outcome.PASSED: common.CLEAN,
+    Outcome.FAILED: common.FINDINGS,
+    Outcome.UNDECIDED: common.UNUSABLE,
+    Outcome.INTERRUPTED: common.INTERRUPTED,
+}
 
 
 def load_baseline(arguments: argparse.Namespace) -> baseline.Baseline | None:
@@ -144,9 +147,9 @@ def _judged(report: Report, known: baseline.Baseline | None, arguments: argparse
 def deliver(report: Report, arguments: argparse.Namespace) -> None:
     """A file that cannot be written costs neither the other files nor the terminal its copy."""
     unwritten = _write(report, arguments.report)
-    show = print_diff if report.sides else print_report if report.replays is None else print_replays
-    show = show if report.pairs is None else print_interop
-    show(common.console(), report, verbose=arguments.verbose)
+    # A file that is missing makes the exit status 2, so the verdict may not say that the run passed.
+    shown = replace(report, problems=(*report.problems, *unwritten))
+    print_report(common.console(), shown, verbose=arguments.verbose)
     if signals.received() and not report.interrupted:  # The files must agree with the exit status.
         unwritten = _write(replace(report, interrupted=True), arguments.report)
     if unwritten:
@@ -164,15 +167,4 @@ def _write(report: Report, paths: list[Path]) -> list[str]:
 
 
 def status(report: Report) -> int:
-    if report.loss:
-        # A death that leaves nothing to confirm it on is a death all the same.
-        crashed = report.loss.died and any(one.verdict is Verdict.CRASH for one in report.failing)
-        return common.FINDINGS if crashed else common.UNUSABLE
-    if report.interrupted:
-        return common.INTERRUPTED
-    # A run that tested nothing must not look clean.
-    if report.problems or any(target.cause for target in report.targets) or not report.tested_anything:
-        return common.UNUSABLE
-    if report.inconclusive:
-        return common.UNUSABLE
-    return common.FINDINGS if report.failing or report.failing_pairs else common.CLEAN
+    return _STATUSES[outcome_of(report)]

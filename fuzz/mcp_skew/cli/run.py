@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from dataclasses import replace
 from time import monotonic
 
@@ -10,7 +9,6 @@ from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.cli import common, modes, progress, results, targeting
 from mcp_skew.model.variant import DEFAULT_MODE, Role
 from mcp_skew.report.redact import redacted
-from mcp_skew.report.text import inert
 from mcp_skew.search import campaign
 from mcp_skew.search.plan import Plan
 from mcp_skew.targets.naming import parse_range
@@ -62,6 +60,6 @@ def _every_release(arguments: argparse.Namespace) -> list[str]:
         if not versions:
             raise common.UsageError(f"no supported release matches {wanted.text}")
         for note in notes:
-            print(inert(f"note: {note}"), file=sys.stderr)
+            common.say(f"note: {note}", stderr=True)
         pins |= dict.fromkeys(map(wanted.pinned, versions))
     return list(pins)

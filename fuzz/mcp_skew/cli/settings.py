@@ -9,15 +9,13 @@ import difflib
 import os
 import re
 import shlex
-import sys
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mcp_skew.cli.common import UsageError
+from mcp_skew.cli.common import UsageError, say
 from mcp_skew.cli.options import BISECT, DIFF, EXCLUSIVE, FUZZ, REPLAY, RUN, Option, Value
-from mcp_skew.report.text import inert
 from mcp_skew.textfiles import read_text
 
 _ALL_OPTIONS = (*RUN, *DIFF, *REPLAY, *BISECT, *FUZZ)
@@ -47,7 +45,7 @@ def load(options: Sequence[Option], given: dict[str, Any]) -> dict[str, Any]:
         overridden.update(exclusive)
     used = [key for key in values if by_key[key].dest not in given and key not in overridden]
     if used:
-        print(inert(f"Settings from {os.path.relpath(file)}: {', '.join(used)}"), file=sys.stderr)
+        say(f"Settings from {os.path.relpath(file)}: {', '.join(used)}", stderr=True)
     return {by_key[key].dest: values[key] for key in used}
 
 

@@ -1,6 +1,6 @@
 """How many of the clauses that bind each target a run checked, in the words that all reports share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 from mcp_skew.model.identity import Basis
@@ -36,15 +36,19 @@ def _checked(tally: Tally) -> str:
     )
 
 
-def lines(target: TargetReport, *, verbose: bool) -> Iterator[str]:
-    own = tallies(target)
-    return map(_in_full, own) if verbose else _in_brief(own)
+def lines(target: TargetReport) -> Iterator[str]:
+    return map(_in_full, tallies(target))
 
 
-def _in_brief(own: Sequence[Tally]) -> Iterator[str]:
-    for role, musts in groupby((one for one in own if one.level is Basis.MUST), lambda one: one.role):
-        yield f"{role} MUSTs checked: " + ", ".join(
-            f"{one.checked}/{one.total} on {one.revision}" for one in musts
+def totals(target: TargetReport) -> Iterator[str]:
+    """The MUSTs of each role. A clause counts once for each revision that has it."""
+    for role, own in groupby(
+        (one for one in tallies(target) if one.level is Basis.MUST), lambda one: one.role
+    ):
+        musts = list(own)
+        checked, total = sum(one.checked for one in musts), sum(one.total for one in musts)
+        yield f"{checked} of {total} {role} MUSTs checked" + f", over {len(musts)} revisions" * (
+            len(musts) > 1
         )
 
 

@@ -1,10 +1,11 @@
-"""What the reports for other programs say of a finding and of a run, as plain text."""
+"""What the reports say of a finding and of a run, as plain text."""
 
 from mcp_skew.model.finding import Finding, Group
+from mcp_skew.model.ownership import Owner
 from mcp_skew.model.report import Report
 from mcp_skew.model.variant import DEFAULT_MODE
-from mcp_skew.report.ownership import owner_text
-from mcp_skew.report.terminal import budget_line, places_of, rates_of
+from mcp_skew.report.ownership import has_own_server, owner_text
+from mcp_skew.report.text import plural
 from mcp_skew.triage.readable import steps_of
 
 
@@ -44,6 +45,35 @@ def side_of(group: Group, report: Report) -> str:
 def modes_of(finding: Finding) -> str:
     """Empty if the default mode is the only one."""
     return "" if finding.modes == (DEFAULT_MODE,) else ", ".join(finding.modes)
+
+
+def places_of(finding: Finding, report: Report) -> list[str]:
+    """Those that a baseline does not accept come first, and are marked."""
+    new = report.baseline.new_places.get(finding.id, ()) if report.baseline else ()
+    return [*(f"{place} (new)" for place in new), *(place for place in finding.where if place not in new)]
+
+
+def rates_of(finding: Finding) -> tuple[str, ...]:
+    return tuple(f"{rate} on {name}" for name, rate in finding.rates.items())
+
+
+def why_unconfirmed(report: Report) -> str:
+    return "the run was interrupted" if report.interrupted else "the budget ran out"
+
+
+def budget_line(report: Report) -> str:
+    unplayed = plural(sum(target.counts.not_reached for target in report.targets), "case")
+    unconfirmed = plural(sum(finding.standing == "unconfirmed" for finding in report.findings), "finding")
+    line = f"The budget ran out: {unplayed} not reached, {unconfirmed} not confirmed."
+    if not report.inconclusive:
+        return line
+    return f"{line} That decides nothing, so the exit status is 2: {more_budget(report)}."
+
+
+def more_budget(report: Report) -> str:
+    """What to do about a budget that decided nothing."""
+    doubtful = {one.owner for one in report.findings if report.would_fail(one)}
+    return "raise --budget" + ", or add --owner server" * (has_own_server(report) and doubtful == {Owner.SDK})
 
 
 def troubles_of(report: Report) -> list[str]:

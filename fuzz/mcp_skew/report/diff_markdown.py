@@ -6,10 +6,11 @@ from typing import Final
 from mcp_skew.model.finding import Status
 from mcp_skew.model.report import Report
 from mcp_skew.report import handler_table, release_notes
+from mcp_skew.report.baseline_lines import baseline_lines
+from mcp_skew.report.details import budget_line
 from mcp_skew.report.markdown import block, clause_table, code, reproduce, text
 from mcp_skew.report.ownership import gate_lines
 from mcp_skew.report.release_notes import Entry
-from mcp_skew.report.terminal import baseline_lines, budget_line
 from mcp_skew.report.text import clipped, plural
 from mcp_skew.triage.readable import steps_of
 

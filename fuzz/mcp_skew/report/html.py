@@ -24,11 +24,12 @@ from mcp_skew.report import (
     html_methods,
     html_pairs,
 )
+from mcp_skew.report.baseline_lines import baseline_lines
+from mcp_skew.report.details import budget_line, why_unconfirmed
 from mcp_skew.report.fuzzing import fuzz_lines
 from mcp_skew.report.html_matrix import Matrix, shortened
 from mcp_skew.report.outliers import outliers
 from mcp_skew.report.ownership import sdk_note
-from mcp_skew.report.terminal import baseline_lines, budget_line, why_unconfirmed
 from mcp_skew.report.text import few, inert, plural, span
 
 # No user name, as `https://good.example@bad.example` misleads; nothing that a browser would repair.

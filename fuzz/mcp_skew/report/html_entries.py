@@ -8,14 +8,13 @@ from hypothesis_mcp.case import Case, Send
 from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Replayed, Report, TargetReport
-from mcp_skew.report.details import modes_of, side_of
+from mcp_skew.report.details import modes_of, places_of, rates_of, side_of
 from mcp_skew.report.fuzzing import SCHEDULED
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, letter, mark, stretches
 from mcp_skew.report.html_exchanges import Comparison, Play, Standing, compare
 from mcp_skew.report.html_matrix import Matrix
 from mcp_skew.report.ownership import owner_text
 from mcp_skew.report.reproduction import target_flags
-from mcp_skew.report.terminal import places_of, rates_of
 from mcp_skew.report.text import plural
 from mcp_skew.triage.readable import steps_of
 

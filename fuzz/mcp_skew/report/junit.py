@@ -7,9 +7,9 @@ from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.pairs import Pair
 from mcp_skew.model.report import Replayed, Report, TargetReport
 from mcp_skew.report import handler_table
+from mcp_skew.report.baseline_lines import baseline_lines
 from mcp_skew.report.details import details, troubles_of
 from mcp_skew.report.pair_grid import cell_text, reasons
-from mcp_skew.report.terminal import baseline_lines
 from mcp_skew.report.text import few, inert
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -10,13 +10,14 @@ from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.ownership import Owner
 from mcp_skew.model.report import Report
 from mcp_skew.report import clause_counts, handler_table, pair_grid
+from mcp_skew.report.baseline_lines import baseline_lines
+from mcp_skew.report.details import budget_line, places_of, rates_of
 from mcp_skew.report.fuzzing import fuzz_lines
 from mcp_skew.report.history import mark, stretches
 from mcp_skew.report.outliers import outliers
 from mcp_skew.report.ownership import CLEAR, fix_text, gate_lines, is_own_server_clear, owner_text, sdk_note
 from mcp_skew.report.release_notes import coverage_lines
 from mcp_skew.report.reproduction import reproduction
-from mcp_skew.report.terminal import baseline_lines, budget_line, places_of, rates_of
 from mcp_skew.report.text import inert, modes_suffix
 
 

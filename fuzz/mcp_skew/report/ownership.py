@@ -8,7 +8,7 @@ from mcp_skew.model.ownership import Owner, Recognition
 from mcp_skew.model.report import Report, TargetReport
 from mcp_skew.report.text import plural
 
-CLEAR: Final = "No fault was found in your own code. Those below are the SDK's."
+CLEAR: Final = "No fault was found in your own code. The faults are all the SDK's."
 
 _KNOWN_BY = {
     Recognition.INSTALLED: "your server runs on {}",

@@ -10,7 +10,8 @@ from mcp_skew.model.report import Report
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.report.text import few, plural
 
-TRANSPORT_NAMES: Final = {Transport.STDIO: "stdio", Transport.HTTP: "Streamable HTTP"}
+_LONG_NAMES = {"http": "Streamable HTTP", "sse": "HTTP+SSE"}
+TRANSPORT_NAMES: Final = {one: _LONG_NAMES.get(one, one.value) for one in Transport}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.report import Report
 from mcp_skew.model.variant import Transport
-from mcp_skew.report.text import few, modes_suffix, plural, span
+from mcp_skew.report.text import few, listed, modes_suffix, plural, span
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,12 @@ class Entry:
     """The same over other transports, each with an id of its own."""
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.finding, *self.twins
+
+    @property
     def ids(self) -> str:
-        return ", ".join(one.id for one in (self.finding, *self.twins))
+        return ", ".join(one.id for one in self.findings)
 
     @property
     def title(self) -> str:
@@ -37,7 +41,7 @@ class Entry:
 
     @property
     def scope(self) -> str:
-        alike = (self.finding, *self.twins)
+        alike = self.findings
         transports = " and ".join(one.failure.cause.transport + modes_suffix(one.modes) for one in alike)
         revisions = tuple(sorted({revision for one in alike for revision in one.revisions}))
         return f"{self.finding.failure.cause.role} over {transports}, {span(revisions)}"
@@ -112,9 +116,7 @@ def coverage_lines(report: Report) -> Iterator[str]:
     yield f"Compared {plural(compared.cases, 'case')}."
     if compared.varying:
         yield f"Masked, as a target disagrees with itself there: {few(tuple(sorted(compared.varying)), 8)}."
-    are_urls = all(one.origin and one.origin.kind == "url" for one in report.targets)
-    if are_urls and any(one.grade for one in report.findings):
-        yield "Neither URL could be restarted, so a value that a server draws once at its start shows as a change."
+    yield from _unrestarted(report)
     counts = {
         "Cases left out as repeats, or because a mode plays a sample (see --exhaustive)": compared.repeats,
         "Cases that differed once, and not when played again": compared.unrepeated,
@@ -125,6 +127,31 @@ def coverage_lines(report: Report) -> Iterator[str]:
         "Faults of the old target that were not tried on the new one, summed over modes": compared.untried,
     }
     yield from (f"{what}: {number:,}." for what, number in counts.items() if number)
+
+
+def coverage_in_brief(report: Report) -> Iterator[str]:
+    """The same in a sentence or two."""
+    if not (compared := report.compared) or not (compared.cases or compared.untried):
+        return
+    counts = {
+        ("varying value", ""): len(compared.varying),
+        ("case", " left out as repeats"): compared.repeats,
+        ("case", " that only one target played"): compared.one_sided,
+        ("difference", " that did not repeat"): compared.unrepeated,
+        ("difference", " of taste"): compared.taste,
+        ("difference", " like others"): compared.passed_over,
+        ("place", " of a shared fault"): compared.unmatched,
+        ("fault", " of the old target"): compared.untried,
+    }
+    gaps = [plural(number, noun) + which for (noun, which), number in counts.items() if number]
+    yield f"Compared {plural(compared.cases, 'case')}." + f" Not compared: {listed(gaps)}." * bool(gaps)
+    yield from _unrestarted(report)
+
+
+def _unrestarted(report: Report) -> Iterator[str]:
+    are_urls = all(one.origin and one.origin.kind == "url" for one in report.targets)
+    if are_urls and any(one.grade for one in report.findings):
+        yield "Neither URL could be restarted, so a value that a server draws once at its start shows as a change."
 
 
 def verdict_line(report: Report) -> str:

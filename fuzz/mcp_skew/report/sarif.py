@@ -16,10 +16,10 @@ from mcp_skew.model.report import Replayed, Report
 from mcp_skew.oracle import compare
 from mcp_skew.oracle.rules import RULES
 from mcp_skew.report import handler_table
-from mcp_skew.report.details import details, troubles_of
+from mcp_skew.report.baseline_lines import baseline_lines
+from mcp_skew.report.details import details, troubles_of, why_unconfirmed
 from mcp_skew.report.pair_grid import Trouble, troubles
 from mcp_skew.report.source_file import source_uri, uri_of
-from mcp_skew.report.terminal import baseline_lines, why_unconfirmed
 from mcp_skew.report.text import inert
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -3,6 +3,7 @@
 import re
 import shlex
 import unicodedata
+from collections.abc import Sequence
 
 from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.variant import DEFAULT_MODE
@@ -42,7 +43,13 @@ def clipped(text: str, most: int) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    ending = "" if number == 1 else "es" if noun.endswith("sh") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def listed(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def span(revisions: tuple[str, ...]) -> str:
