@@ -134,7 +134,7 @@ def coverage_in_brief(report: Report) -> Iterator[str]:
     if not (compared := report.compared) or not (compared.cases or compared.untried):
         return
     counts = {
-        ("varying value", ""): len(compared.varying),
+        ("value", " masked as varying"): len(compared.varying),
         ("case", " left out as repeats"): compared.repeats,
         ("case", " that only one target played"): compared.one_sided,
         ("difference", " that did not repeat"): compared.unrepeated,

@@ -133,8 +133,8 @@ def _gaps(report: Report) -> Iterator[str]:
             yield f"{plural(left_out, 'operation')} left out"
         return
     rows = [row for _, own in handler_table.tables(report) for row in own]
-    if untested := sum(not row.succeeded for row in rows):
-        yield f"{untested} of {plural(len(rows), 'handler')} never succeeded"
+    if untested := {row.where for row in rows if not row.succeeded}:
+        yield f"{len(untested)} of {plural(len({row.where for row in rows}), 'handler')} never succeeded"
     if rules := {rule for target in report.started for rule in target.not_verified}:
         yield f"{plural(len(rules), 'rule')} not verified" + " on some target" * (len(report.started) > 1)
     if unplayed := sum(target.counts.not_reached for target in report.targets):
