@@ -1,6 +1,7 @@
 """A repository made from a release's source, in which a few commits do harm."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -74,8 +75,9 @@ def test_a_change_behind_a_commit_that_does_not_build_is_left_to_a_range(reposit
     tree, ids = repository
     file = case(tmp_path, "prompts/list", {}, rule="targets-differ", verdict="change")
     done = bisect(f"git+{tree.as_uri()}", "main~2..main", "--case", file)
-    heading, first, second, before, after = done.stdout.splitlines()[:5]
-    assert heading.startswith(
+    # The lines that go on with a wrapped one do not begin with a commit or a label.
+    first, second, before, after = re.findall(r"(?m)^    (?:\w+  |before:|after:).*", done.stdout)[:4]
+    assert done.stdout.startswith(
         f"Changed in one of 2 commits, {ids['Break the build']} to {ids['Fail to list prompts']}"
     )
     assert first.endswith("Break the build")
