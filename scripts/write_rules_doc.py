@@ -6,10 +6,18 @@ from itertools import groupby, product
 from generated_pages import table, write_or_check
 
 from hypothesis_mcp.case import ROLES
+from mcp_skew.model.variant import AUTH_MODE
 from mcp_skew.oracle.expectations import EXPECTATIONS, Expectation
 from mcp_skew.oracle.rules import RULES, Rule
 
-TRANSPORTS = {None: "On both transports", "stdio": "On stdio", "http": "On Streamable HTTP"}
+SECTIONS = {
+    (None, None): "On every transport",
+    ("stdio", None): "On stdio",
+    ("http", None): "On Streamable HTTP",
+    ("sse", None): "On HTTP+SSE",
+    ("http", AUTH_MODE): "On authorization",
+}
+"""By transport and mode."""
 INTRODUCTION = """\
 # Rules
 
@@ -89,9 +97,9 @@ def outcomes(row: Expectation) -> tuple[str, ...]:
 
 def render() -> str:
     lines = [INTRODUCTION]
-    for role, (transport, title) in product(ROLES, TRANSPORTS.items()):
+    for role, (section, title) in product(ROLES, SECTIONS.items()):
         rules = [
-            rule for _, rule in sorted(RULES.items()) if (rule.role, rule.transport) == (role, transport)
+            one for _, one in sorted(RULES.items()) if (one.role, one.transport, one.mode) == (role, *section)
         ]
         title = title if role == "server" else f"Clients, o{title[1:]}"
         if rules:

@@ -15,6 +15,7 @@ from mcp_skew.execution.workers import cores, default_count
 from mcp_skew.model.engine import CHOOSABLE
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.ownership import Owner
+from mcp_skew.model.variant import CURRENT_TRANSPORTS
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.report.files import RENDERERS
 from mcp_skew.search.plan import CALL_TIMEOUT, DEFAULT_CASES, USERS_START_TIMEOUT
@@ -107,7 +108,7 @@ _ENV = _repeatable(
 )
 _ALLOW_TOOL_HELP = "call this tool though it is not marked read-only; '*' for all"
 _ALLOW_TOOL = _repeatable("--allow-tool", Value("NAME"), _ALLOW_TOOL_HELP)
-_TRANSPORT_HELP = "how to reach the reference server, --server or --project (repeatable; default: stdio)"
+_TRANSPORT_HELP = "how to reach an SDK, --server or --project; sse is HTTP+SSE (repeatable; default: stdio)"
 _TRANSPORT = Option("--transport", Value(choices=TRANSPORTS), _TRANSPORT_HELP, many=True)
 _CALL_HELP = f"how long a tool, prompt or resource of your own server may take (default: {CALL_TIMEOUT:g})"
 _START_HELP = (
@@ -226,7 +227,12 @@ INTEROP = (
         for one in TARGETING
         if one not in (_SERVER, _REQUIREMENTS, _PROJECT, _ENTRY, _TRANSPORT, *_HOST_FILE)
     ),
-    replace(_TRANSPORT, help="how they meet (repeatable; default: each that both have)"),
+    Option(
+        "--transport",
+        Value(choices=[*map(str, CURRENT_TRANSPORTS)]),
+        "how they meet (repeatable; default: each that both have)",
+        many=True,
+    ),
     Option("--clients-only", _SWITCH, "use the SDKs only as clients, of --cmd or --url"),
     _SEED,
     Option(

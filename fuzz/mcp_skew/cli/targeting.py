@@ -110,7 +110,10 @@ def _check(arguments: argparse.Namespace, *, has_sdk: bool) -> None:
         (arguments.mcp_server and not config, "--mcp-server needs --mcp-config"),
         (arguments.entry is not None and not project, "--entry needs --project"),
         (arguments.requirements is not None and not script, "--requirements needs --server"),
-        (arguments.cmd and transports == {"http"}, f"--cmd speaks stdio; for HTTP, {use_url}"),
+        (
+            arguments.cmd and transports and "stdio" not in transports,
+            f"--cmd speaks stdio; for HTTP, {use_url}",
+        ),
         (transports == {"stdio"} and not (has_sdk or started), "--url speaks HTTP; for stdio use --cmd"),
         (arguments.env and not started, "--env needs --cmd, --server, --project or --mcp-config"),
         (arguments.header and not arguments.url, "--header needs --url"),

@@ -41,6 +41,8 @@ class Loss:
     """Given where one of them may be the reason. The latest comes last."""
     died: bool = False
     """True if it no longer accepts connections."""
+    wants_token: bool = False
+    """True if it answered 401."""
 
     def __str__(self) -> str:
         if not self.last_inputs:

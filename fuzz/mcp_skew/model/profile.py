@@ -1,6 +1,7 @@
 """What a target said of itself when probed: the background against which its replies are judged."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import Json
@@ -21,6 +22,14 @@ class RevisionProfile:
     """The method that shows it is alive, where the usual one gets no reply."""
 
 
+class Protection(Enum):
+    """How a server that asks for credentials wants them to be got."""
+
+    OAUTH = auto()
+    """As the specification describes."""
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class Profile:
     by_revision: dict[str, RevisionProfile]
@@ -35,6 +44,10 @@ class Profile:
     """For a reference server, the parts of the reference's data that it left out. None for any other server."""
     has_event_store: bool = False
     """True for a reference server that was set up to resume its streams."""
+    protection: Protection | None = None
+    """Known only in the mode `auth`."""
+    is_admitted: bool = True
+    """False if the harness has no credentials that it takes."""
     is_watched: bool = False
     """True if the harness sees, inside the server's process, the exceptions that its handlers raise."""
     failing_calls: tuple[tuple[str, Json, bool], ...] = ()

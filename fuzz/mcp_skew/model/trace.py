@@ -7,6 +7,7 @@ from hypothesis_mcp.case import Case, Http, calls
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.raised import Location, Raised
 from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.web import WebExchange
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -37,6 +38,8 @@ class HttpRequest:
     """How the case made it differ from a correct request."""
     session: str = ""
     """The name that the case gave its session, unless that is the usual one."""
+    target: str = ""
+    """Where it went, if a rule needs that: the path and query, or a server's URL without its query."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,23 @@ class HttpResponseEnd:
     how: Literal["ended", "broken"]
     body: bytes
     """The first kilobyte of a body that is not an event stream."""
+
+
+@dataclass(frozen=True, slots=True)
+class EndpointNamed:
+    """Over HTTP+SSE, the `endpoint` event of a stream that the case opened, or that a client under test did."""
+
+    stream: int
+    uri: str
+
+
+@dataclass(frozen=True, slots=True)
+class PostFailed:
+    """Over HTTP+SSE, a correct POST got a status other than 2xx. Those that succeed leave no event."""
+
+    data: bytes
+    status: int | None
+    """None if its connection ended with no response."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,10 +230,10 @@ class SchemaFetched:
     """A client under test asked the harness for the schema that a `$ref` names."""
 
 
-HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd
+HttpEvent = HttpRequest | HttpResponse | SseEvent | HttpResponseEnd | EndpointNamed | PostFailed
 HarnessEvent = Resent | HungUp | StateAfterEof | Paused | Alive | HandshakeCompleted | Truncated | Ended
 ClientEvent = ClientConnected | ClientCalled | ClientReported | Spelled | Waited | Reconnected | SchemaFetched
-Event = Message | ProcessorTime | HttpEvent | HarnessEvent | ClientEvent
+Event = Message | ProcessorTime | HttpEvent | HarnessEvent | ClientEvent | WebExchange
 
 
 @dataclass(frozen=True, slots=True)

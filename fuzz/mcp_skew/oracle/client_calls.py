@@ -285,7 +285,7 @@ def calls_of(trace: model.Trace) -> list[Call]:
                 named[found[-1].name] = found[-1]
         elif found:
             next((call for call in reversed(named.values()) if call.claims(event)), found[-1]).add(event)
-            if isinstance(event, model.HungUp) and trace.setup.transport is Transport.STDIO:
+            if isinstance(event, model.HungUp) and trace.setup.transport is not Transport.HTTP:
                 for call in running:
                     call.dropped = True
     return found

@@ -184,7 +184,7 @@ class ClientView:
 
     def is_respelled(self, call: Call) -> bool:
         """True if an HTTP response was written in an unusual way, which has a rule of its own."""
-        return self.trace.setup.transport == "http" and bool(call.spellings)
+        return self.trace.setup.transport != "stdio" and bool(call.spellings)
 
     @cached_property
     def valid_results(self) -> dict[Call, bool]:

@@ -7,8 +7,10 @@ import base64
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Final
 
 from hypothesis_mcp.case.headers import NAME, PARAM, SESSION, SSE, decoded, is_wrapped, standard_headers
+from hypothesis_mcp.case.tokens import METADATA, is_about_tokens
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.revisions import is_modern
@@ -24,6 +26,11 @@ _GATEWAY_STATUSES = {401, 407, 408, 413, 414, 429, 431, 502, 503, 504}
 _LONGEST_VALUE = 4096
 # A private header that only labels a request, such as X-Request-ID. Neither HTTP nor MCP gives it a meaning.
 _CORRELATION_HEADER = re.compile(r"x-[a-z-]*id")
+
+
+CREDENTIALS: Final = "other credentials"
+LOOK_FOR_METADATA: Final = "a look for metadata"
+"""The topics of the rules about a protected server."""
 
 
 class HeaderDefect(Enum):
@@ -69,11 +76,17 @@ class HttpExchange:
     replies: list[Json] = field(default_factory=list)
     closed: model.HttpResponseEnd | None = None
     dropped_at: int | None = None
+    endpoint: str | None = None
+    """Over HTTP+SSE, what the stream's first `endpoint` event names."""
 
     @property
     def reached_server(self) -> bool:
         """True if the response is the MCP server's own."""
         return self.status >= 200 and self.status // 100 != 3 and self.status not in _GATEWAY_STATUSES
+
+    @property
+    def looks_for_metadata(self) -> bool:
+        return self.request.override is not None and self.request.override.to in METADATA
 
     @property
     def code(self) -> Json:
@@ -92,6 +105,9 @@ class HttpExchange:
     @property
     def topics(self) -> list[str]:
         topics = [self.verb, Topic.BAD_HEADER, *self.bad_headers] if self.bad_headers else [self.verb]
+        if is_about_tokens(self.request.override):
+            # The rules about headers and replies are not about such a request.
+            return [CREDENTIALS, LOOK_FOR_METADATA] if self.looks_for_metadata else [CREDENTIALS]
         if self.is_sse:
             topics.append(Topic.EVENT_STREAM)
         return topics if self.dropped_at is None else [*topics, Topic.HUNG_UP]
@@ -133,6 +149,8 @@ class HttpExchange:
                 self.closed = event
             case model.SseEvent():
                 self.events.append(event)
+            case model.EndpointNamed() if self.endpoint is None:
+                self.endpoint = event.uri
             case model.HungUp():
                 self.dropped_at = at
 
@@ -162,6 +180,11 @@ def read_http(trace: Trace, inputs: list[Exchange], revision: str, tools: Catalo
                 ended = deletion.status != 202 and deletion.sent(SESSION) == [held]
                 http.bad_headers[SESSION.lower()] = HeaderDefect.ENDED if ended else HeaderDefect.UNCLEAR
     return list(found.values())
+
+
+def is_foreign_origin(origin: str) -> bool:
+    """RFC 2606 reserves `.invalid`, so no server can have a reason to allow such an origin."""
+    return re.fullmatch(r"https?://[a-z0-9.-]+\.invalid(:[0-9]+)?", origin) is not None
 
 
 def _header_defect(name: str, sent: list[str], correct: str | None) -> HeaderDefect | None:

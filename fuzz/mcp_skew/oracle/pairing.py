@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 
 from hypothesis_mcp.case import Http
+from hypothesis_mcp.case.tokens import is_about_tokens
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_03_26, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model import trace as model
 from mcp_skew.model.profile import Profile
-from mcp_skew.model.variant import Role
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.classify import (
     Context,
     Input,
@@ -47,6 +48,7 @@ class PairedTrace:
         self.truncated = False
         self._alive_at = self._deleted_at = -1
         self._overridden_streams: set[int] = set()
+        self._guarded_streams: set[int] = set()
         setup = trace.setup
         self._context = Context(spec[setup.revision], profile, "ready" if setup.handshake else "unopened")
         for at, event in enumerate(trace.events):
@@ -56,6 +58,10 @@ class PairedTrace:
         match event:
             case model.Message() if event.sender is Role.CLIENT:
                 self._send(event, at)
+            case model.Message() if (
+                event.stream in self._guarded_streams and get(event.message, "jsonrpc") is ABSENT
+            ):
+                pass  # OAuth's errors and metadata are JSON too.
             case model.Message():
                 self.lines.append(event)
                 message = finite(event.message) if may_hold_extremes(event.data) else event.message
@@ -65,12 +71,16 @@ class PairedTrace:
             case model.Alive():
                 self._alive_at = at
             case model.HttpRequest():
+                if is_about_tokens(event.override):
+                    self._guarded_streams.add(event.stream)
                 if event.override not in NO_OVERRIDE:
                     self._overridden_streams.add(event.stream)
                     self._deleted_at = at if event.method == "DELETE" else self._deleted_at
             case model.HttpResponse():
                 for exchange in self._on(event.stream):
                     exchange.status = event.status
+            case model.PostFailed():
+                self._note_failed_post(event)
             case model.HandshakeCompleted():
                 self._open(at)
             case model.HungUp():
@@ -84,6 +94,13 @@ class PairedTrace:
 
     def _on(self, stream: int | None) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.stream == stream]
+
+    def _note_failed_post(self, failed: model.PostFailed) -> None:
+        events = self.trace.events
+        carried = [x for x in self._on(None) if getattr(events[x.at], "data", None) == failed.data]
+        first = next((x.at for x in carried if x.status is None), None)
+        for exchange in (x for x in carried if x.at == first):
+            exchange.status = failed.status
 
     def _open(self, at: int) -> None:
         self._context.phase, self.ready_at = "ready", self.ready_at or at
@@ -198,6 +215,9 @@ class PairedTrace:
         id = message.get("id", ABSENT)
         # A stream that carried no message is a GET, on which a response may be resumed.
         candidates = self._on(stream) or [x for x in self.exchanges if same(x.id, id)]
+        if self.trace.setup.transport == Transport.SSE:
+            # One stream has the replies to every POST. An error with no id is not for a POST that failed.
+            candidates = [x for x in self.exchanges if not x.refused or same(x.id, id)] or self.exchanges
         same_id = [x for x in candidates if id is not ABSENT and x.kind != "response" and same(x.id, id)]
         if refused := _refused_answer(message, candidates, is_ambiguous=any(not x.replies for x in same_id)):
             return refused

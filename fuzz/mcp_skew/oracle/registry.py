@@ -11,15 +11,16 @@ from typing import Any, Final, NamedTuple, TypeVar
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get
 from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.revisions import REVISIONS, V2025_03_26
+from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model.finding import SERVER, Failure
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.raised import Raised
 from mcp_skew.model.trace import Trace
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import AUTH_MODE, Role, Transport
 from mcp_skew.oracle import places
+from mcp_skew.oracle.auth_view import AuthView, is_auth_trace
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.http_exchange import HttpExchange
@@ -27,7 +28,7 @@ from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import Strength
 
 T = TypeVar("T")
-View = ServerView | ClientView
+View = ServerView | ClientView | AuthView
 
 PASS: Final = None
 
@@ -162,6 +163,8 @@ class Rule:
     """False if the case is a measurement, which needs all its steps."""
     general_rule: str | None = None
     """For a rule that blames one part of the input: the rule to report if the call still fails without that part."""
+    mode: str | None = None
+    """The only mode that exercises it, if there is one. A client's rule of the mode `auth` reads an AuthView."""
 
     @property
     def condemns(self) -> bool:
@@ -193,6 +196,7 @@ def rule(
     repeats: int = 0,
     shrinks: bool = True,
     general_rule: str | None = None,
+    mode: str | None = None,
 ) -> Callable[[Check | Function], Rule]:
     """Register a rule. In `level` and `cites`, an entry holds from its revision until the next entry.
 
@@ -222,6 +226,7 @@ def rule(
             repeats,
             shrinks,
             general_rule,
+            mode,
         )
         _TOPICS.update(check.topics)
         _select.cache_clear()
@@ -236,13 +241,22 @@ def _in_force(entries: T | dict[str, T], revision: str) -> T:
 
 def _governing(revision: str, transport: str | None) -> str:
     """The revision whose terms apply. Streamable HTTP began with 2025-03-26, but can carry older sessions."""
+    if transport == "sse":
+        return V2024_11_05
     return min(max(revision, V2025_03_26) if transport == "http" else revision, REVISIONS[-1])
 
 
 @lru_cache(maxsize=4096)
-def _select(revision: str, transport: str, role: str, topics: frozenset[str]) -> list[tuple[Rule, str, Term]]:
-    """The rules that have something to look at, each with the revision whose term applies, and that term."""
+def _select(
+    revision: str, transport: str, role: str, topics: frozenset[str], is_flow: bool
+) -> list[tuple[Rule, str, Term]]:
+    """The rules that have something to look at, each with the revision whose term applies, and that term.
+
+    `is_flow` for the trace of a client's authorization, which is the same on both HTTP transports.
+    """
+    transport = Transport.HTTP if is_flow else transport
     own = (one for one in RULES.values() if one.role == role and one.transport in (None, transport))
+    own = (one for one in own if role == Role.SERVER or (one.mode == AUTH_MODE) == is_flow)
     relevant = (one for one in own if not one.check.topics or one.check.topics & topics)
     governed = ((one, _governing(revision, one.transport)) for one in relevant)
     return [(one, r, term) for one, r in governed if (term := one.on(r, transport))]
@@ -260,6 +274,8 @@ class Judgement:
 
 def view_of(trace: Trace, profile: Profile, spec: Spec) -> View:
     """A trace as the rules for its role read it."""
+    if is_auth_trace(trace):
+        return AuthView(trace, profile)
     return (ClientView if trace.setup.role == Role.CLIENT else ServerView)(trace, profile, spec)
 
 
@@ -269,7 +285,9 @@ def apply(view: View) -> Judgement:
     breaches: list[tuple[Rule, Breach, Failure]] = []
     exercised, skips = set(), []
     setup, topics = view.trace.setup, frozenset(_TOPICS & view.topics)
-    for one, revision, term in _select(view.revision, setup.transport, setup.role, topics):
+    for one, revision, term in _select(
+        view.revision, setup.transport, setup.role, topics, isinstance(view, AuthView)
+    ):
         if view.trace.throttled and term.strength.verdict is not Verdict.CRASH:
             skips.append((one.name, "the server refused a request as too many"))
             continue
@@ -355,7 +373,7 @@ def _internal_error(source: places.Source | None) -> str:
 
 
 def _inputs(breach: Breach, view: View) -> frozenset[int]:
-    if isinstance(view, ClientView):
+    if not isinstance(view, ServerView):
         return frozenset()
     if isinstance(breach.source, HttpExchange) and not breach.source.exchanges:
         return frozenset([breach.source.at])
@@ -366,7 +384,7 @@ def _place(broken: Rule, breach: Breach, view: View) -> str | None:
     if breach.item is not None:
         return places.place_of(breach.item, breach.path)
     # A client has no items of its own.
-    if isinstance(view, ClientView) or not places.is_plain(breach.traits):
+    if not isinstance(view, ServerView) or not places.is_plain(breach.traits):
         return None
     item = places.item_behind(view, breach.source, breach.method)
     return item and places.place_of(item if broken.per_item else SERVER, breach.path)

@@ -1,6 +1,7 @@
 """What the rules read of a server's trace: its exchanges, and how far their pairing can be trusted."""
 
 from hypothesis_mcp.case import Send
+from hypothesis_mcp.case.tokens import is_about_tokens
 from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.methods import ON_A_LISTEN
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
@@ -31,9 +32,13 @@ class ServerView(PairedTrace):
         self.has_header_override = bool(self._overridden_streams)
         """True if an HTTP request was not a correct client's, after which the session may be gone."""
         self.all_http: list[HttpExchange] = []
-        if trace.setup.transport == Transport.HTTP:
+        """Over HTTP+SSE, only the requests that are not a correct client's POSTs."""
+        if trace.setup.transport != Transport.STDIO:
             self.all_http = read_http(trace, self.exchanges, self.revision, self.revision_profile.catalog)
-        self.http = [one for one in self.all_http if one.reached_server]
+        is_streamable = trace.setup.transport == Transport.HTTP
+        reached = (one for one in self.all_http if one.reached_server and is_streamable)
+        self.http = [one for one in reached if not is_about_tokens(one.request.override)]
+        """The requests of Streamable HTTP that the MCP server itself answered."""
         self.topics = self._topics()
         self.revision_known = self._context.revision_known and InputDefect.MIXED_ERA not in self.topics
         """True if it is certain which revision's rules apply to what the server sent."""

@@ -108,7 +108,9 @@ class Access:
         retries, self.retries = self.retries, Retries()
         return retries
 
-    def lose(self, cause: str, *, name_inputs: bool = False, died: bool = False) -> NoReturn:
+    def lose(
+        self, cause: str, *, name_inputs: bool = False, died: bool = False, wants_token: bool = False
+    ) -> NoReturn:
         """Nothing more is sent to the server after this."""
-        self.loss = Loss(cause, tuple(self.last_inputs) if name_inputs else (), died)
+        self.loss = Loss(cause, tuple(self.last_inputs) if name_inputs else (), died, wants_token)
         raise NoAccess(self.loss)

@@ -26,6 +26,8 @@ class RawRequest:
     body: bytes
     plain: bool
     """True if a correct client could have made it, so its connection is fit to use again."""
+    target: str | None = None
+    """The path and query, if they are not those of the server's address."""
 
 
 @dataclass(frozen=True, slots=True)

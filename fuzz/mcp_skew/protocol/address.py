@@ -1,5 +1,6 @@
 """Where an HTTP server listens, and what its refusals and redirects mean."""
 
+from collections.abc import Iterable, Sequence
 from string import punctuation
 from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
@@ -21,6 +22,24 @@ class Address:
         """Those that have moved it."""
         self.secrets = tuple((name, as_header(value)) for name, value in secrets)
         """The user's headers, which go with every request and into no trace."""
+        self.tokens: dict[str, str] = {}
+        """For a reference server in the mode `auth`, the tokens that were made up for it."""
+
+    def url_at(self, target: str | None = None) -> str:
+        """By default the server's own. It has no query, as that may hold a secret."""
+        return f"{self.scheme}://{self.authority}{(target or self.target).partition('?')[0]}"
+
+    def with_secrets(
+        self, usual: Iterable[tuple[str, str]], changed: Sequence[tuple[str, str | None]]
+    ) -> tuple[Headers, Headers]:
+        """The headers of a request, and those of them that may be shown. `changed` are those of `Http.headers`."""
+        displaced = {name.lower() for name, _ in changed}
+        secrets = [pair for pair in self.secrets if pair[0].lower() not in displaced]
+        displaced |= {name.lower() for name, _ in secrets}
+        kept = [pair for pair in usual if pair[0].lower() not in displaced]
+        added = [(name, value) for name, value in changed if value is not None]
+        # Secrets go before a step's headers, whose bytes could push what follows into an echoed body.
+        return (*kept, *secrets, *added), (*kept, *added)
 
     def refusal(self, status: int, headers: Headers) -> str | None:
         """Why a correct request did not reach the MCP server itself, if this response says that it did not."""

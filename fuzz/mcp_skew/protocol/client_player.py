@@ -91,6 +91,7 @@ class ClientPlayer(Player):
         if any(Delivery.of(step).standalone for step in case.sends):
             server.standalone = Stream()
         server.port.gives_sessions = not any(Delivery.of(step).stateless for step in case.sends)
+        server.port.opening = _delivery(case.steps[0]) if case.steps and not case.handshake else USUAL
         self._scripts_whole_handshake = _replies_to_connect(case) > 1
         if alive and case.handshake and not self._connected:
             connect = self._ask({"op": calls.CONNECT})
@@ -123,6 +124,7 @@ class ClientPlayer(Player):
                 if not (call["op"] == calls.CONNECT and script.case.handshake):
                     last = call["op"]
                     server.port.leaving = _delivery(step) if last == calls.CLOSE else USUAL
+                    server.port.next_status = _delivery(step).status if last in calls.PARAMS else None
                     if not (yield from self._cancel(call) if last == calls.CANCEL else self._begin(call)):
                         return False
             elif isinstance(step, Pause):
@@ -166,13 +168,13 @@ class ClientPlayer(Player):
     def _begin(self, call: Json) -> Steps[bool]:
         op, server = call["op"], self._server
         peer = server.call.peer
-        server.notified = []
+        server.notified, server.port.has_failed = [], False
         made = self._ask(call, calls.wire_method(op, self.setup.revision))
         made.scripts_all = op == calls.CONNECT and self._scripts_whole_handshake
-        if self.setup.transport is Transport.STDIO:
+        if self.setup.transport is not Transport.HTTP:
             made.peer = peer
         seconds = {calls.CLOSE: 0, calls.CONNECT: START_TIMEOUT}.get(op, self._waits.timeout)
-        yield from self._until(made.needs_us, seconds)
+        yield from self._until(lambda: made.needs_us() or server.port.has_failed, seconds)
         if is_notification(op) and get(made.outcome, "event") == "result":
             yield from self._while_busy(lambda: op in server.notified)
         return True

@@ -49,6 +49,23 @@ class Peer:
     heard_at: float = 0.0
     """When the latest bytes were read from it, by a clock that never stops."""
 
+    def read(self, chunk: bytes) -> bool | None:
+        """Take bytes of an HTTP request. True once it is whole, False if it is no request, and None until then."""
+        self.http.receive_data(chunk)
+        try:
+            while (event := self.http.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
+                if isinstance(event, h11.Request):
+                    headers = tuple((name.decode(), value.decode("latin-1")) for name, value in event.headers)
+                    self.head = HttpRequest(self.key, event.method.decode(), headers, None)
+                    self.target = event.target
+                elif isinstance(event, h11.Data) and len(self.body) < MAX_LINE:
+                    self.body += event.data
+                else:
+                    return isinstance(event, h11.EndOfMessage)
+        except h11.RemoteProtocolError:
+            return False
+        return None
+
 
 class Port(ABC):
     def __init__(
@@ -65,6 +82,12 @@ class Port(ABC):
         self.gives_sessions = True
         self.leaving = USUAL
         """How the server takes the client's leave: with a status for DELETE, or by staying on."""
+        self.opening = USUAL
+        """That of the case's `connect` step."""
+        self.next_status: int | None = None
+        """Over HTTP+SSE, what the next POST is refused with."""
+        self.has_failed = False
+        """True once it has refused the latest call's stream or POST, so that no request will come of that."""
 
     @property
     def is_idle(self) -> bool:
@@ -125,21 +148,10 @@ class HttpPort(Port):
     """Gives a new session id to each `initialize`."""
 
     def _feed(self, peer: Peer, chunk: bytes) -> None:
-        peer.http.receive_data(chunk)
-        try:
-            while (event := peer.http.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
-                if isinstance(event, h11.Request):
-                    headers = tuple((name.decode(), value.decode("latin-1")) for name, value in event.headers)
-                    peer.head = HttpRequest(peer.key, event.method.decode(), headers, None)
-                    peer.target = event.target
-                elif isinstance(event, h11.Data) and len(peer.body) < MAX_LINE:
-                    peer.body += event.data
-                elif isinstance(event, h11.EndOfMessage) and peer.head:
-                    return self._serve(peer, peer.head)
-                else:
-                    return self.drop(peer)
-        except h11.RemoteProtocolError:
+        if (is_whole := peer.read(chunk)) is False:
             self.drop(peer)
+        elif is_whole and peer.head:
+            self._serve(peer, peer.head)
 
     def _serve(self, peer: Peer, head: HttpRequest) -> None:
         if peer.target == REF_PATH.encode():

@@ -16,8 +16,13 @@ from mcp_skew.model.trace import Event, Message, Reconnected, Setup
 from mcp_skew.model.variant import Role, Transport
 from mcp_skew.protocol.actions import Action
 from mcp_skew.protocol.client_ports import HttpPort, Peer, Port, StdioPort
+from mcp_skew.protocol.sse_port import SsePort
 
-_PORTS: dict[Transport, type[Port]] = {Transport.STDIO: StdioPort, Transport.HTTP: HttpPort}
+_PORTS: dict[Transport, type[Port]] = {
+    Transport.STDIO: StdioPort,
+    Transport.HTTP: HttpPort,
+    Transport.SSE: SsePort,
+}
 # The id in the reply on a stream that the caller resumes, as the request was made by an earlier client.
 _EARLIER_ID = "earlier"
 

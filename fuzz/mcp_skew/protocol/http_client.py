@@ -1,12 +1,13 @@
 """A correct Streamable HTTP client, which differs from one only where a step says so."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Final
 
 from hypothesis_mcp.case import Http, Send
 from hypothesis_mcp.case.headers import CHUNKED, LAST_EVENT, SESSION, standard_headers
+from hypothesis_mcp.case.tokens import AUTHORIZATION, METADATA, Token, is_about_tokens
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25, is_modern
@@ -24,11 +25,13 @@ from mcp_skew.protocol.actions import (
 from mcp_skew.protocol.address import Address, as_header, header
 from mcp_skew.protocol.answers import AnswerQueue
 from mcp_skew.protocol.responses import Recorder, ResponseReader
+from mcp_skew.protocol.tokens import made_up, target_of
+from mcp_skew.protocol.well_known import bearer_challenge
 
 # Per case; each may take a connection.
 MAX_ANSWERS: Final = 64
 
-_MARK = re.compile(r"\$(SESSION|LAST_EVENT|EVENT_[1-9][0-9]{0,3})")
+_MARK = re.compile(r"\$(SESSION|LAST_EVENT|EVENT_[1-9][0-9]{0,3}|[A-Z_]+_TOKEN)")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Session:
 
     revision: str
     id: str | None = None
+    is_other_users: bool = False
 
 
 class HttpClient:
@@ -72,11 +76,16 @@ class HttpClient:
         held = self.named.get(step.session) if step.session else self.session
         if held is None or (override := self._filled(step.http or Http(), held)) is None:
             return None
+        target = target_of(override.to, self._address, self._named_metadata()) if override.to else None
+        if override.to and target is None:
+            return None
         begins_session = get(step.message, "method") == "initialize"
-        session = Session(held.revision) if begins_session else held
+        # Metadata is for those who have no session.
+        session = replace(held, id=None) if begins_session or override.to in METADATA else held
         request, shown = self._compose(step, override, session)
-        number = len(self.streams) + 1
-        events: list[Event] = [HttpRequest(number, request.method, shown, step.http, step.session)]
+        request, number = replace(request, target=target), len(self.streams) + 1
+        url = self._address.url_at(target) if is_about_tokens(step.http) else ""
+        events: list[Event] = [HttpRequest(number, request.method, shown, step.http, step.session, url)]
         if step.data:
             events.append(Message(Role.CLIENT, step.data, step.message, number))
         stream, last = self._reader(number, request, step, held, self.recorder), header(shown, LAST_EVENT)
@@ -85,6 +94,12 @@ class HttpClient:
         self.streams.append(stream)
         self._start(stream, request, events)
         return stream
+
+    def _named_metadata(self) -> str | None:
+        """The resource metadata that the case's first 401 names."""
+        refusals = (one.headers for one in self.streams if one.status == 401)
+        said = ", ".join(value for name, value in next(refusals, ()) if name == "www-authenticate")
+        return (bearer_challenge(said) or {}).get("resource_metadata")
 
     def send_own(self, message: Json, session: Session, method: str = "POST") -> ResponseReader:
         """Start a request of the harness's own, which is not recorded."""
@@ -163,13 +178,14 @@ class HttpClient:
         numbered = enumerate((one for one in events if one.stream not in resumed), 1)
         held: dict[str, str | None] = {f"EVENT_{number}": as_header(str(one.id)) for number, one in numbered}
         held |= {"SESSION": session.id, "LAST_EVENT": as_header(str(events[-1].id)) if events else None}
+        held |= {mark[1:]: token for mark, token in (self._address.tokens or made_up(None)).items()}
         if any(held.get(mark) is None for mark in wanted):
             return None
         filled = (
             (name, value and _MARK.sub(lambda mark: str(held[mark[1]]), value))
             for name, value in http.headers
         )
-        return Http(http.method, tuple(filled))
+        return replace(http, headers=tuple(filled))
 
     def _compose(self, step: Send, override: Http, session: Session) -> tuple[RawRequest, Headers]:
         """The request, and those of its headers that may be shown."""
@@ -183,14 +199,12 @@ class HttpClient:
             usual = [pair for pair in usual if pair[0] != "Content-Type"]
         if session.id is not None:
             usual.append((SESSION, session.id))
-        displaced = {name.lower() for name, _ in override.headers}
-        secrets = [pair for pair in self._address.secrets if pair[0].lower() not in displaced]
-        displaced |= {name.lower() for name, _ in secrets}
-        kept = [pair for pair in usual if pair[0].lower() not in displaced]
-        added = [(name, value) for name, value in override.headers if value is not None]
+        changed = override.headers
+        if session.is_other_users and (token := self._address.tokens.get(Token.OTHER_USERS)):
+            changed = (*changed, (AUTHORIZATION, f"Bearer {token}"))
+        sent, shown = self._address.with_secrets(usual, changed)
         plain = not override.headers and override.method in ("POST", "GET", "DELETE")
-        # Secrets go before a step's headers, whose bytes could push what follows into an echoed body.
-        return RawRequest(override.method, (*kept, *secrets, *added), step.data, plain), (*kept, *added)
+        return RawRequest(override.method, sent, step.data, plain), shown
 
     def _reader(
         self, number: int, request: RawRequest, step: Send, session: Session, recorder: Recorder

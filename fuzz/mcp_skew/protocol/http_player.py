@@ -7,8 +7,10 @@ A request that is turned away for now is sent again, and the wait for that is on
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, messages
+from hypothesis_mcp.case.tokens import OTHER_USER, tests_tokens
 from hypothesis_mcp.jsontext import ABSENT, Json, get, parse
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.access import Retries
@@ -63,6 +65,8 @@ class HttpPlayer(Player):
         self._completed: ResponseReader | None = None
         """The case's own `initialize`, once the harness has finished the handshake that it began."""
         self._leaves_streams_open = False
+        self._may_be_refused = False
+        """True in a case about tokens that needs no session, where the harness itself may have no credentials."""
 
     def accepts(self, case: Case) -> bool:
         return Setup.of(case) == self.setup and self._ids.are_new(case)
@@ -79,6 +83,7 @@ class HttpPlayer(Player):
         after_cut, self._wait_cut_short = self._wait_cut_short, False
         began, self._waited, self._client.reuses_for_steps = self.now, 0.0, access.keeps_connections
         self._client.begin(script.case.capabilities)
+        self._may_be_refused = tests_tokens(script.case) and not script.case.handshake
         self.events, ending = self._client.recorder.events, []
         try:
             yield from self._play(script, waits)
@@ -161,24 +166,26 @@ class HttpPlayer(Player):
         yield from self._ask(messages.envelope(_INITIALIZED), client.session, timeout)
         self._opened = True
 
-    def _open_another(self, timeout: float) -> Steps[Session | None]:
+    def _open_another(self, name: str, timeout: float) -> Steps[Session | None]:
         """The standard handshake for a session that the case names. None if the server will have no more."""
         client, revision = self._client, self.setup.revision
+        new = Session(revision, is_other_users=name == OTHER_USER)
+        if new.is_other_users and not self._address.tokens:
+            return None
         if is_modern(revision):
-            return Session(revision)
+            return new
         hello = messages.initialize(revision, parse(self.setup.capabilities), self._ids.own())
-        stream = yield from self._request(hello, Session(revision), timeout)
+        stream = yield from self._request(hello, new, timeout)
         if get(stream.reply, "result") is ABSENT:
             return None
-        yield from self._request(
-            messages.envelope(_INITIALIZED), session := client.session_from(stream), timeout
-        )
+        session = replace(client.session_from(stream), is_other_users=new.is_other_users)
+        yield from self._request(messages.envelope(_INITIALIZED), session, timeout)
         return session
 
     def _step(self, step: Step, waits: WaitPolicy, last: bool) -> Steps[None]:
         client = self._client
         if isinstance(step, Send) and step.session and step.session not in client.named:
-            client.named[step.session] = yield from self._open_another(waits.timeout)
+            client.named[step.session] = yield from self._open_another(step.session, waits.timeout)
         if isinstance(step, Pause):
             yield from self._pause(step)
         elif isinstance(step, HangUp):
@@ -293,6 +300,8 @@ class HttpPlayer(Player):
         """Raise unless the response to a request of the harness's own, if any, is the MCP server's."""
         access, status, method = self._access, stream.status or 0, stream.subject
         cause = self._address.refusal(status, stream.headers)
+        if self._may_be_refused and status in (401, 403):
+            return
         if not access.by_url:
             if cause:
                 raise _Gone(Ended("unreachable", None, cause))
@@ -308,7 +317,8 @@ class HttpPlayer(Player):
         if cause is None:
             access.admitted |= {revision} if stream.shows_life else set()
         elif was_let_in or status == 401 or not access.admitted:
-            access.lose(cause, name_inputs=status != 401 and bool(self._probed or access.admitted))
+            is_blamed = status != 401 and bool(self._probed or access.admitted)
+            access.lose(cause, name_inputs=is_blamed, wants_token=status == 401)
         else:
             # The probe is trying a revision, and a gateway may refuse those that it does not know.
             raise _Gone(Ended("unreachable", None, cause))

@@ -173,16 +173,11 @@ class StdioPlayer(Player):
 
     def _send(self, step: Send, waits: WaitPolicy, last: bool) -> Steps[bool]:
         """Play one step, and say whether the server is still there as far as can be told."""
-        turn, data = self._turn, step.data + b"\n" * step.newline
-        continues = bool(turn.unfinished_line)
-        *finished, turn.unfinished_line = (turn.unfinished_line + data).split(b"\n")
-        lines = [step if line == step.data else replace(step, data=line) for line in finished]
+        turn = self._turn
         turn.awaited = set()
+        lines = self._transmit(step)
         # A server may complain of a blank line, which is then no reply to a request beside it.
         turn.sent_blank_line = any(not line.data.strip() for line in lines)
-        for index, line in enumerate(lines):
-            self._note_sent(line, was_split=continues and index == 0)
-        self.actions.append(Write(data))
         refusals = sum(map(_may_be_refused_with_no_id, lines))
         if not step.wait or turn.unfinished_line or not lines:
             turn.unwaited |= turn.awaited - {_NO_ID}
@@ -193,7 +188,18 @@ class StdioPlayer(Player):
         turn.unwaited_refusals += max(refusals - 1, 0)
         return (yield from self._await(lines, waits, last)) and not self._output_ended
 
-    def _note_sent(self, line: Send, *, was_split: bool) -> None:
+    def _transmit(self, step: Send) -> list[Send]:
+        """Send a step's bytes, and give the lines that they complete."""
+        turn, data = self._turn, step.data + b"\n" * step.newline
+        continues = bool(turn.unfinished_line)
+        *finished, turn.unfinished_line = (turn.unfinished_line + data).split(b"\n")
+        lines = [step if line == step.data else replace(step, data=line) for line in finished]
+        for index, line in enumerate(lines):
+            self._note_sent(line, was_split=continues and index == 0)
+        self.actions.append(Write(data))
+        return lines
+
+    def _note_sent(self, line: Send, *, was_split: bool = False) -> None:
         turn, requests = self._turn, requests_in(line.message)
         # Of two running requests with one id, one reply would come late.
         self.reusable &= turn.pending.keys().isdisjoint(requests)
@@ -281,6 +287,9 @@ class StdioPlayer(Player):
 
     def _write(self, message: Json) -> None:
         self._note_own(message)
+        self._transmit_own(message)
+
+    def _transmit_own(self, message: Json) -> None:
         self.actions.append(Write(encode(message) + b"\n"))
 
     def receive(self, input: Input) -> None:
@@ -288,20 +297,24 @@ class StdioPlayer(Player):
             return
         self._output_ended = not input.data
         for line in self._lines.feed(input.data):
-            if line is None:
-                # Its id cannot be read, so it is taken for the reply that is being waited for.
-                if not self._turn.awaited and self._phase is Phase.READY:
-                    self._barriers.clear()
-                self._turn.awaited.clear()
-                self.events.append(Truncated())
-                continue
-            message = parse(line)
-            parts = parts_of(message)
-            if [part for part in parts if self._note_received(part)] or not parts:
-                self._keep(Message(Role.SERVER, line, message))
-            for part in parts:
-                if isinstance(part, dict) and "method" in part and "id" in part:
-                    self._answer(part)
+            self._read(line)
+
+    def _read(self, line: bytes | None) -> None:
+        """None stands for a line that is over the limit."""
+        if line is None:
+            # Its id cannot be read, so it is taken for the reply that is being waited for.
+            if not self._turn.awaited and self._phase is Phase.READY:
+                self._barriers.clear()
+            self._turn.awaited.clear()
+            self.events.append(Truncated())
+            return
+        message = parse(line)
+        parts = parts_of(message)
+        if [part for part in parts if self._note_received(part)] or not parts:
+            self._keep(Message(Role.SERVER, line, message))
+        for part in parts:
+            if isinstance(part, dict) and "method" in part and "id" in part:
+                self._answer(part)
 
     def _keep(self, event: Message) -> None:
         self._turn.kept_bytes += len(event.data)

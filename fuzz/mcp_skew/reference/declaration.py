@@ -1,7 +1,7 @@
 """The reference's data, less the parts that one adapter could not declare on its release."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Final
@@ -14,7 +14,7 @@ OMISSIONS_TOOL: Final = "omitted"
 Items = dict[str, dict[str, Json]]
 """By name."""
 
-_FILES = ("server", "tools", "resources", "templates", "prompts")
+_FILES = ("server", "tools", "resources", "templates", "prompts", "authorization")
 _BY_LIST = {
     "tools/list": "tools",
     "prompts/list": "prompts",
@@ -32,6 +32,7 @@ class Declaration:
     resources: Items
     templates: Items
     prompts: Items
+    authorization: dict[str, Json] = field(default_factory=dict)
 
     def items_of(self, list_method: str) -> Items:
         found: Items = getattr(self, _BY_LIST[list_method])

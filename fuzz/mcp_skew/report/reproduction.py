@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.case.tokens import tests_tokens
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.report import Origin
 from mcp_skew.report.minimal import minimal_server
@@ -43,6 +44,8 @@ def reproduction(
     case: Case, target: str, origin: Origin | None, failure: Failure | None = None
 ) -> Reproduction | None:
     """None for an SDK other than `mcp`, or a checkout that is gone. `failure` is what the case shows."""
+    if case.transport == "sse" or tests_tokens(case):
+        return Reproduction({}, "", "Repeat it with mcp-skew replay.")
     if origin and (
         origin.kind == "project" or origin.config or (origin.is_on_sdk and case.transport == "http")
     ):

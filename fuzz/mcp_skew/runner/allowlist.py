@@ -34,7 +34,7 @@ class ToolAllowlist:
         if self._everything:
             return True
         # A line may be written in pieces, or several in one write.
-        ends = (b"\n" * (step.newline or case.transport == "http") for step in case.sends)
+        ends = (b"\n" * (step.newline or case.transport != "stdio") for step in case.sends)
         written = b"".join(step.data + end for step, end in zip(case.sends, ends, strict=True))
         lines = {*written.split(b"\n"), *(step.data for step in case.sends)}
         filled = (place for step in case.sends for place, _ in step.take)

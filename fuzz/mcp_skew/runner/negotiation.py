@@ -40,12 +40,13 @@ class Negotiation:
     async def profile(self) -> Profile:
         """Raises DidNotStart if the server speaks no revision, and NoSuchTransport if it lacks the mode."""
         runner, found = self._runner, self._found
-        revisions = runner.target.spec.revisions
+        transport, revisions = runner.target.variant.transport, runner.target.spec.revisions
+        revisions = tuple(r for r in revisions if transport.carries(r) or r == LEGACY[0])
         waiting = sorted(revisions, key=lambda r: (r != LEGACY[-1], is_modern(r), r == LEGACY[0], r))
         # Two processes, one after the other, show what a start costs.
         while waiting and not (found and (self._is_unknown_process or len(runner.target.openings) > 1)):
             # The first revision has another HTTP transport, yet some servers had this one before a later revision.
-            if (revision := waiting.pop(0)) != LEGACY[0] or self._over_stdio or not found:
+            if transport.carries(revision := waiting.pop(0)) or not found:
                 await self._learn(revision)
             # Even a modern server has to refuse `initialize` aloud, so one that says nothing has not started.
             if self._first and self._first.trace.ended and not has_replied(self._first):

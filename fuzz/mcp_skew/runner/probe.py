@@ -6,17 +6,19 @@ from urllib.parse import urlsplit
 
 from hypothesis_mcp.case import Case, Send, calls
 from hypothesis_mcp.case.messages import request
+from hypothesis_mcp.generate.client_auth import unguarded
 from hypothesis_mcp.jsontext import get, parse
 from hypothesis_mcp.spec.revisions import LEGACY, is_modern
-from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.profile import Profile, Protection, RevisionProfile
 from mcp_skew.model.trace import ClientReported
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import AUTH_MODE, Role
 from mcp_skew.oracle.registry import show
 from mcp_skew.reference.declaration import OMISSIONS_TOOL, note_on
 from mcp_skew.runner.asking import add_note, ask
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.diagnosis import first_result
 from mcp_skew.runner.negotiation import NO_MODE, Negotiation
+from mcp_skew.runner.protection import probe_protection
 from mcp_skew.runner.target import SLOW_START, ProbedTarget
 from mcp_skew.runner.tool_probe import with_tool_behaviour
 from mcp_skew.targets.addresses import is_loopback
@@ -40,8 +42,16 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
         profile = await _probe_client(runner, wanted)
     else:
         remote = isinstance(launch, Url) and not is_loopback(urlsplit(launch.url).hostname or "")
+        if variant.mode == AUTH_MODE and target.is_url:
+            # Only what needs no handler is tested here. The default mode does the rest.
+            profile = replace(await probe_protection(runner, wanted), loopback=not remote)
+            runner.target = replace(runner.target, profile=profile)
+            return runner.target
         profile = replace(
-            await Negotiation(runner).profile(), loopback=not remote, is_watched=target.prepared.is_watched
+            await Negotiation(runner).profile(),
+            loopback=not remote,
+            is_watched=target.prepared.is_watched,
+            protection=Protection.OAUTH if variant.mode == AUTH_MODE else None,
         )
         runner.target = replace(runner.target, profile=profile)
         if target.prepared.is_reference:
@@ -73,6 +83,9 @@ async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
 
     async def connects(revision: str) -> bool:
         case = Case(revision, (Send.json({"op": calls.CONNECT}),), transport=transport, role=Role.CLIENT)
+        if runner.target.variant.mode == AUTH_MODE:
+            # A client that cannot authorize must not pass for one that does not speak the revision.
+            case = replace(unguarded(revision), transport=transport)
         trace = (await runner.play_alone(case, timeout_fraction=1)).trace
         if not trace.events:
             raise NoSuchTransport(f"its client has no {transport} transport")
@@ -82,7 +95,8 @@ async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
         causes.append(f"{trace.ended}. {tail(trace.ended.stderr)}" if trace.ended else show(reports[-1:]))
         return bool(reports) and get(reports[-1], "event") == "result"
 
-    known = [r for r in runner.target.spec.revisions if transport is Transport.STDIO or r != LEGACY[0]]
+    known = [r for r in runner.target.spec.revisions if transport.carries(r)]
+    known = [r for r in known if r != LEGACY[0] or runner.target.variant.mode != AUTH_MODE]
     # Whether a client falls back as it should depends on whether it has anything to fall back to.
     needed = [r for r in known if r in wanted or (r == LEGACY[-1] and any(map(is_modern, wanted)))]
     for revisions in (needed, [r for r in known if r not in needed]):

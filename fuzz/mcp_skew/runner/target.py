@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Final
 
-from hypothesis_mcp.case import Case, calls
+from hypothesis_mcp.case import Case, auth_steps, calls
 from hypothesis_mcp.generate.http import to_http
 from hypothesis_mcp.generate.repetition import is_ladder
+from hypothesis_mcp.generate.sse import to_sse
 from hypothesis_mcp.handlers import Call
 from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.schema import Spec
@@ -16,7 +17,7 @@ from mcp_skew.model.ownership import SdkInUse
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.slow_calls import SlowCalls
 from mcp_skew.model.trace import Trace
-from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.model.variant import AUTH_MODE, Role, Transport, Variant
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.runner.allowlist import ToolAllowlist
 from mcp_skew.targets import PreparedTarget
@@ -114,7 +115,11 @@ class ProbedTarget:
 
     def permits(self, case: Case) -> bool:
         """False for a case that is unsafe or makes no sense to play. It is never sent, and its trace is empty."""
-        return calls.is_playable(case) if self.variant.role is Role.CLIENT else self.allowlist.permits(case)
+        if self.variant.role is Role.SERVER:
+            return self.allowlist.permits(case)
+        if (self.variant.mode == AUTH_MODE) != auth_steps.is_auth_case(case):
+            return False
+        return auth_steps.is_playable(case) if self.variant.mode == AUTH_MODE else calls.is_playable(case)
 
     def adapted(self, case: Case) -> Case | None:
         """A case that was made for stdio, as one for this transport. None if it has no meaning here."""
@@ -125,4 +130,6 @@ class ProbedTarget:
             return case
         if case.transport != Transport.STDIO:
             return None
-        return replace(case, transport=self.variant.transport) if case.role == Role.CLIENT else to_http(case)
+        if case.role == Role.CLIENT:
+            return replace(case, transport=self.variant.transport)
+        return to_sse(case) if self.variant.transport is Transport.SSE else to_http(case)

@@ -10,6 +10,9 @@ from hypothesis.strategies import SearchStrategy, just, one_of
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.catalog import Catalog, merged
+from hypothesis_mcp.generate.client_auth import auth_cases
+from hypothesis_mcp.generate.client_sse import sweep_sse_clients
+from hypothesis_mcp.generate.client_steps import Stage
 from hypothesis_mcp.generate.clients import client_cases, sweep_clients
 from hypothesis_mcp.generate.hosts import sweep_hosts
 from hypothesis_mcp.generate.http import header_mutations, sweep_http, to_http
@@ -17,6 +20,7 @@ from hypothesis_mcp.generate.leaks import CENSUS, sweep_growth
 from hypothesis_mcp.generate.pages import sweep_pages
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sessions import sweep_resumption_beside, sweep_sessions
+from hypothesis_mcp.generate.sse import sweep_sse
 from hypothesis_mcp.generate.strategies import families
 from hypothesis_mcp.generate.streams import sweep_channels, sweep_resumption
 from hypothesis_mcp.generate.sweep import by_breadth, in_turns, sweep, sweep_handlers
@@ -24,12 +28,13 @@ from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.execution.worker import Worker
 from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.identity import Grade
-from mcp_skew.model.variant import Role, Transport
+from mcp_skew.model.variant import AUTH_MODE, Role, Transport
 from mcp_skew.oracle.listings import listing_changes
 from mcp_skew.reference.cases import sweep_reference
 from mcp_skew.reference.catalog import with_declared_arguments
 from mcp_skew.reference.declaration import declaration
 from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search import auth_batches
 from mcp_skew.search.drawing import draw
 
 
@@ -64,9 +69,18 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
     # By name, so that the order of targets on the command line changes no case.
     speakers = sorted((one for one in targets if revision in one.profile.by_revision), key=attrgetter("name"))
     http = any(one.variant.transport is Transport.HTTP for one in speakers)
+    sse = any(one.variant.transport is Transport.SSE for one in speakers)
+    is_auth = targets[0].variant.mode == AUTH_MODE
+    if is_auth and targets[0].variant.role is Role.CLIENT:
+        if batch.seed is None:
+            return auth_batches.for_clients(revision, speakers, thorough=batch.thorough)
+        return islice(draw(auth_cases(revision), *batch.seed, revision), batch.size)
+    if is_auth and any(one.is_url for one in speakers):
+        return auth_batches.for_servers(revision, speakers) if batch.seed is None else iter(())
     if targets[0].variant.role is Role.CLIENT:
         if batch.seed is None:
-            return by_breadth(sweep_clients(revision, spec, thorough=batch.thorough, http=http))
+            own = sweep_sse_clients(Stage(spec, revision, batch.thorough)) if sse else ()
+            return by_breadth(chain(sweep_clients(revision, spec, thorough=batch.thorough, http=http), own))
         return islice(draw(client_cases(revision, spec), *batch.seed, revision), batch.size)
     catalogs = [one.allowlist.narrowed(one.profile.by_revision[revision].catalog) for one in speakers]
     catalog, *others = merged(catalogs), *_other_definitions(catalogs)
@@ -74,8 +88,10 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         groups = [sweep(revision, catalog=catalog, spec=spec, thorough=batch.thorough)]
         groups += (sweep_handlers(revision, one, spec, thorough=batch.thorough) for one in others)
         groups += [by_breadth(sweep_http(revision, catalog, spec))] if http else []
+        groups += [sweep_sse(Scenes(spec[revision], catalog))] if sse and batch.thorough else []
         if any(one.profile.omitted is not None for one in speakers):
             groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
+        groups += [auth_batches.for_servers(revision, speakers)] if is_auth else []
         groups += _opened_by_modes(Scenes(spec[revision], catalog), speakers, thorough=batch.thorough)
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
     if all(one.profile.omitted is not None for one in speakers):

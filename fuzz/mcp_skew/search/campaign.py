@@ -10,12 +10,13 @@ from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.report import Counts, Report, TargetReport
-from mcp_skew.model.variant import DEFAULT_MODE, Transport
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search import shortfalls
 from mcp_skew.search.access import with_access
+from mcp_skew.search.auth_batches import thorough_revisions
 from mcp_skew.search.batches import Batch, fill
 from mcp_skew.search.combined import combined
 from mcp_skew.search.handler_search import search_handlers, with_unused_examples
@@ -64,7 +65,10 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     left, timeout = plan.deadline - monotonic(), max(target.timeout for target in targets)
     deadline = plan.deadline - min(left / 2, max(left / 5, 2 * timeout + 3)) if left < math.inf else math.inf
     result, numbers = SearchResult(is_gate=plan.is_gate, revisions=plan.revisions), count()
-    plan, targets = search_handlers(plan, targets, workers, result, numbers, deadline)
+    if plan.mode != AUTH_MODE:
+        plan, targets = search_handlers(plan, targets, workers, result, numbers, deadline)
+    elif any(target.is_url for target in targets):
+        plan = replace(plan, cases=0, seconds=None)
     revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
     speakers = {r: sum(r in target.profile.by_revision for target in targets) for r in revisions}
     drawn, progress = random_batches(plan, revisions), workers.progress
@@ -122,6 +126,8 @@ def sweep_batches(plan: Plan, targets: Sequence[ProbedTarget]) -> list[Batch]:
     """Each target meets every boundary value once in each era that it is tested in."""
     firsts = ({is_modern(r): r for r in reversed(_tested(target, plan))} for target in targets)
     thorough = {revision for first in firsts for revision in first.values()}
+    if (plan.role, plan.mode) == (Role.CLIENT, AUTH_MODE):
+        thorough = thorough_revisions([_tested(target, plan) for target in targets])
     revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
     return [Batch(revision, thorough=revision in thorough) for revision in revisions]
 
@@ -211,7 +217,7 @@ def _summary(
         notes.append(f"not tested on {', '.join(unspoken)}, though --revision asks for it")
     transports = {target.variant.transport for target in start.variants}
     reasons = {
-        name: _why_not(rule, revisions, transports)
+        name: _why_not(rule, revisions, transports, plan.mode)
         for name, rule in RULES.items()
         if rule.role == plan.role and name not in counts.exercised and rule.condemns
     }
@@ -228,7 +234,9 @@ def _summary(
     return replace(summary, tested_in=tested_in, handlers=handlers, sdk=sdk, family=family)
 
 
-def _why_not(rule: Rule, revisions: Sequence[str], transports: set[Transport]) -> str:
+def _why_not(rule: Rule, revisions: Sequence[str], transports: set[Transport], mode: str) -> str:
+    if rule.mode not in (None, mode):
+        return f"holds only in the mode {rule.mode}"
     if rule.transport and rule.transport not in transports:
         return f"holds only over {rule.transport}"
     return f"needs {rule.needs}" if any(map(rule.on, revisions)) else f"holds only on {', '.join(rule.terms)}"

@@ -8,7 +8,7 @@ from time import monotonic
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Report, TargetReport
-from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE
+from mcp_skew.model.variant import ALL_MODES, AUTH_MODE, DEFAULT_MODE
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, start_targets
 
@@ -37,6 +37,11 @@ def in_modes(
         yield own.mode, report
         found += report.findings
         failed = [one.cause is not None for one in starts]
+        guarded = tuple(target for target, one in zip(plan.targets, starts, strict=False) if one.wants_token)
+        if guarded and not names and own.mode == DEFAULT_MODE and (not plan.is_gate or len(guarded) == 2):
+            # A server that will not let us in can still be asked how one would get in.
+            anonymous = replace(own, targets=guarded, mode=AUTH_MODE)
+            yield AUTH_MODE, search(start_targets(anonymous, workers), anonymous, workers)
         if not names and (any(failed) if plan.is_gate else all(failed)):
             return
         if not names:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mcp_skew.model.variant import DEFAULT_MODE, Role
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.batches import Batch
 from mcp_skew.search.mode_sampling import RANDOM_SHARE, for_mode
@@ -22,6 +22,8 @@ def with_share_of_random_search(plan: Plan) -> Plan:
 def selected(batches: list[Batch], targets: Sequence[ProbedTarget], plan: Plan) -> list[Batch]:
     """The batches, each saying which of its cases to leave out."""
     if not plan.skips_repeats:
+        return batches
+    if (plan.role, plan.mode) == (Role.CLIENT, AUTH_MODE):
         return batches
     if plan.mode != DEFAULT_MODE:
         return for_mode(batches, targets, plan.seed)

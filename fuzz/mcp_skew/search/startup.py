@@ -9,13 +9,15 @@ from time import monotonic
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Origin
-from mcp_skew.model.variant import DEFAULT_MODE, RESUMABLE_MODE, Role, Transport, Variant
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, RESUMABLE_MODE, Role, Transport, Variant
 from mcp_skew.protocol.waiting import START_TIMEOUT
+from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.probe import probe
 from mcp_skew.runner.target import LEARNING_SECONDS, ProbedTarget
 from mcp_skew.search.plan import DEFAULT_TIMEOUT, USERS_START_TIMEOUT, USERS_TIMEOUT, Plan
 from mcp_skew.targets import PreparedTarget, Target, TargetError, prepare
-from mcp_skew.targets.errors import NoSuchRole, NoSuchTransport
+from mcp_skew.targets.addresses import over_sse
+from mcp_skew.targets.errors import AccessLost, DidNotStart, NoSuchRole, NoSuchTransport
 from mcp_skew.targets.recipes import Recipe
 from mcp_skew.targets.toolchain import announcing
 
@@ -31,6 +33,8 @@ class StartResult:
     cause: str | None = None
     """Why it did not start."""
     lacks_role: bool = False
+    wants_token: bool = False
+    """True if it did not start because it answered 401."""
     notes: tuple[str, ...] = ()
     origin: Origin | None = None
     starts: int = 0
@@ -121,11 +125,45 @@ async def _start(worker: Worker, job: tuple[int, Plan]) -> StartResult | None:
 
 def _transports(plan: Plan, prepared: PreparedTarget) -> list[Transport]:
     """A user's server that has only one transport is tested over that."""
-    if prepared.origin and len(prepared.launches) == 1:
-        return [transport for _, transport, _ in prepared.launches]
     own = [transport for transport in Transport if (plan.role, transport, plan.mode) in prepared.launches]
+    usual = [transport for _, transport, mode in prepared.launches if mode == DEFAULT_MODE]
+    if prepared.origin and len(usual) == 1:
+        return own or usual
     is_elsewhere = plan.any_transport and own and {*own}.isdisjoint(plan.transports)
     return own if is_elsewhere else [*plan.transports]
+
+
+async def _probed(worker: Worker, plan: Plan, target: ProbedTarget) -> tuple[CaseRunner, int]:
+    """A runner whose target has been probed, and how many starts that took.
+
+    A URL does not say which HTTP transport it has. As a client would, this tries the older one second.
+    """
+
+    async def attempt(own: ProbedTarget) -> tuple[CaseRunner, int]:
+        runner = worker.runner(own)
+        before = runner.connector.starts
+        await probe(runner, plan.revisions, generating=plan.generating)
+        return runner, runner.connector.starts - before
+
+    asked = {*plan.transports} - {Transport.STDIO}
+    is_known = target.variant.transport is Transport.SSE or asked == {Transport.HTTP}
+    if not target.is_url or is_known or target.variant.mode == AUTH_MODE:
+        return await attempt(target)
+    variant = replace(target.variant, transport=Transport.SSE)
+    older = replace(target, variant=variant, prepared=over_sse(target.prepared))
+    if asked == {Transport.SSE}:
+        return await attempt(older)
+    try:
+        return await attempt(target)
+    except DidNotStart as first:
+        try:
+            return await attempt(older)
+        except TargetError as second:
+            raise second if _wants_token(second) else first from None
+
+
+def _wants_token(error: TargetError) -> bool:
+    return isinstance(error, AccessLost) and error.loss.wants_token
 
 
 async def start_target(worker: Worker, plan: Plan) -> StartResult:
@@ -147,18 +185,16 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
         for transport in _transports(plan, prepared):
             variant = Variant(prepared.name, plan.role, transport, mode)
             try:
-                runner = worker.runner(unprobed(plan, variant, prepared, recipe))
-                before = runner.connector.starts
-                probed = await probe(runner, plan.revisions, generating=plan.generating)
+                runner, starts = await _probed(worker, plan, unprobed(plan, variant, prepared, recipe))
             except NoSuchTransport as error:
                 if plan.mode == DEFAULT_MODE:
                     result = replace(result, notes=(*result.notes, str(error)))
                 elif (plan.role, transport, plan.mode) in prepared.launches:
                     lacking.append(transport)
             else:
-                profile = replace(probed.profile, has_event_store=mode == RESUMABLE_MODE)
-                probed = runner.target = replace(probed, profile=profile)
-                starts = result.starts + runner.connector.starts - before
+                profile = replace(runner.target.profile, has_event_store=mode == RESUMABLE_MODE)
+                probed = runner.target = replace(runner.target, profile=profile)
+                starts += result.starts
                 notes = tuple(dict.fromkeys((*result.notes, *probed.notes)))
                 result = replace(result, variants=(*result.variants, probed), starts=starts, notes=notes)
                 if probed.mishaps or probed.has_clashed:
@@ -175,4 +211,5 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
     except TargetError as error:
         await worker.release(everything=True)
         lacks_role = isinstance(error, NoSuchRole)
-        return replace(result, variants=(), notes=(), cause=str(error), lacks_role=lacks_role)
+        failed = replace(result, variants=(), notes=(), cause=str(error))
+        return replace(failed, lacks_role=lacks_role, wants_token=_wants_token(error))

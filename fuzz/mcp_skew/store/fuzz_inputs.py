@@ -34,7 +34,7 @@ def fitted(case: Case, revisions: list[str], transport: str, role: str) -> Case:
         case = replace(
             case, revision=revision, steps=steps[:_MOST_STEPS], transport=str(transport), role=str(role)
         )
-    return case if transport == "stdio" or role == "client" or is_sendable(case) else replace(case, steps=())
+    return case if transport != "http" or role == "client" or is_sendable(case) else replace(case, steps=())
 
 
 def _is_long_pause(step: Step) -> bool:

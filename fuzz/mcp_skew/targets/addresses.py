@@ -11,9 +11,10 @@ from typing import Final
 from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes, urlsplit
 
 from mcp_skew.model.report import Origin
+from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.targets.errors import TargetError
 from mcp_skew.targets.launch import Url
-from mcp_skew.targets.prepared import HTTP_SERVER, Launches, PreparedTarget, command
+from mcp_skew.targets.prepared import HTTP_SERVER, PROTECTED_SERVER, Launches, PreparedTarget, command
 
 REMOTE_RATE: Final = 10.0
 HIDDEN: Final = "***"
@@ -72,8 +73,16 @@ def from_url(text: str, headers: Pairs = (), rate: float | None = None) -> tuple
     if rate is None and not is_loopback(parts.hostname):
         rate = REMOTE_RATE
     origin = Origin("url", _public(url, secrets), needs=given)
-    launches: Launches = {HTTP_SERVER: Url(url, tuple(headers))}
+    launches: Launches = dict.fromkeys((HTTP_SERVER, PROTECTED_SERVER), Url(url, tuple(headers)))
     return PreparedTarget(origin.text, launches, origin=origin, rate=rate), secrets
+
+
+def over_sse(prepared: PreparedTarget) -> PreparedTarget:
+    """The same URL, taken for that of an HTTP+SSE stream."""
+    url = prepared.launches[HTTP_SERVER]
+    return replace(
+        prepared, launches={(Role.SERVER, Transport.SSE, DEFAULT_MODE): url, PROTECTED_SERVER: url}
+    )
 
 
 def header(text: str) -> tuple[str, str]:

@@ -93,8 +93,8 @@ class _Entry:
         kind = str(entry.get("type", "stdio" if "command" in entry else "http")).lower()
         if kind == "stdio":
             return self._command(entry, rate)
-        if kind not in _HTTP:
-            raise TargetError('only the types "stdio" and "http" are supported, and not HTTP+SSE')
+        if kind not in (*_HTTP, "sse"):
+            raise TargetError('only the types "stdio", "http" and "sse" are supported')
         if "url" not in entry:
             raise TargetError('it has neither "command" nor "url"')
         headers = [
@@ -102,7 +102,7 @@ class _Entry:
         ]
         server, hidden = addresses.from_url(self._text(entry["url"], "url"), headers, rate)
         self._secrets += hidden
-        return server
+        return addresses.over_sse(server) if kind == "sse" else server
 
     def _command(self, entry: dict[str, Any], rate: float | None) -> PreparedTarget:
         if not isinstance(arguments := entry.get("args", []), list):

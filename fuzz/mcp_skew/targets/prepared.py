@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from mcp_skew.model.report import Origin
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role, Transport
 from mcp_skew.targets.errors import NoSuchRole, NoSuchTransport, TargetError
 from mcp_skew.targets.launch import Command, Fork, Launch, Pairs
 
@@ -15,6 +15,7 @@ Launches = dict[tuple[Role, Transport, str], Launch]
 
 STDIO_SERVER: Final = (Role.SERVER, Transport.STDIO, DEFAULT_MODE)
 HTTP_SERVER: Final = (Role.SERVER, Transport.HTTP, DEFAULT_MODE)
+PROTECTED_SERVER: Final = (Role.SERVER, Transport.HTTP, AUTH_MODE)
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,18 @@ import anyio.to_thread
 
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import Ended, Setup
-from mcp_skew.model.variant import Role, Transport, Variant
+from mcp_skew.model.variant import AUTH_MODE, Role, Transport, Variant
+from mcp_skew.model.web import HOSTS
 from mcp_skew.protocol.access import Access
 from mcp_skew.protocol.actions import Output
 from mcp_skew.protocol.address import Address
 from mcp_skew.protocol.client_player import ClientPlayer
 from mcp_skew.protocol.http_player import HttpPlayer
+from mcp_skew.protocol.oauth.player import AuthPlayer
 from mcp_skew.protocol.player import UNRESPONSIVE
+from mcp_skew.protocol.sse_player import SsePlayer
 from mcp_skew.protocol.stdio_player import StdioPlayer
+from mcp_skew.protocol.tokens import with_good_token
 from mcp_skew.protocol.waiting import START_TIMEOUT
 from mcp_skew.targets import Launcher, PreparedTarget
 from mcp_skew.targets.errors import NoSuchTransport, TargetError
@@ -27,6 +31,10 @@ from mcp_skew.transport.stdio import ProcessLink, RateLimit
 from mcp_skew.transport.streamable_http import HttpLink, HttpServer
 
 _IN_FLIGHT = 12
+_HTTP_PLAYERS: dict[Transport, type[HttpPlayer | SsePlayer]] = {
+    Transport.HTTP: HttpPlayer,
+    Transport.SSE: SsePlayer,
+}
 
 
 class DiedStarting(Exception):
@@ -100,10 +108,17 @@ class ClientConnector(ProcessConnector):
         return Connection(ClientPlayer(setup, link.address), link)
 
 
+class AuthClientConnector(ProcessConnector):
+    async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
+        link = ListenerLink(await self._start(cold), setup.transport, len(HOSTS))
+        return Connection(AuthPlayer(setup, link.ports), link)
+
+
 class HttpConnector(ProcessConnector):
     """A process serves one session at a time, so that its death has one cause, and then the next."""
 
     outlives_connections = True
+    _address_of: Callable[[str], Address] = Address
 
     def __init__(self, prepared: PreparedTarget, command: Command, timeout: float) -> None:
         super().__init__(prepared, command, timeout)
@@ -114,9 +129,9 @@ class HttpConnector(ProcessConnector):
         kept = None if alone else next((one for one in self._idle if one[2] == cold), None)
         if kept:
             self._idle.remove(kept)
-        process, address = kept[:2] if kept else await self._serve(cold)
+        process, address = kept[:2] if kept else await self._serve(setup.transport, cold)
         process.stderr.clear()
-        player = HttpPlayer(setup, address, known, self.access)
+        player = _HTTP_PLAYERS[setup.transport](setup, address, known, self.access)
 
         async def release() -> None:
             if alone or player.may_have_harmed_server or process.output_ended:
@@ -127,7 +142,7 @@ class HttpConnector(ProcessConnector):
         server = HttpServer(address, self._timeout, self._prepared.rate, process)
         return Connection(player, HttpLink(server, release), self._log_of(process))
 
-    async def _serve(self, cold: bool) -> tuple[ProcessLink, Address]:
+    async def _serve(self, transport: Transport, cold: bool) -> tuple[ProcessLink, Address]:
         """Start a process, and wait for the line in which it gives its URL."""
         process, output, left = await self._start(cold), b"", self.start_timeout
         while b"\n" not in output and not process.output_ended and left > 0:
@@ -136,12 +151,12 @@ class HttpConnector(ProcessConnector):
             left -= max(elapsed, 0.001)
         line = output.partition(b"\n")[0].decode(errors="replace")
         if line.startswith("http://127.0.0.1:"):
-            return process, Address(line)
+            return process, self._address_of(line)
         ended = await process.ending(UNRESPONSIVE)
         await process.close()
         if line == "unsupported":
-            name = self._prepared.name
-            raise NoSuchTransport(f"{name} has no Streamable HTTP server; test it with --transport stdio")
+            name, kind = self._prepared.name, "HTTP+SSE" if transport is Transport.SSE else "Streamable HTTP"
+            raise NoSuchTransport(f"{name} has no {kind} server; test it with --transport stdio")
         raise DiedStarting(ended)
 
     async def release(self) -> None:
@@ -151,6 +166,10 @@ class HttpConnector(ProcessConnector):
     def close(self) -> None:
         self._idle.clear()
         super().close()
+
+
+class ProtectedConnector(HttpConnector):
+    _address_of = staticmethod(with_good_token)
 
 
 class UrlConnector(Connector):
@@ -166,15 +185,19 @@ class UrlConnector(Connector):
             raise TargetError("the URL must be http:// or https://, with a valid host and port") from None
 
     async def open(self, setup: Setup, known: RevisionProfile, *, cold: bool, alone: bool) -> Connection:
-        player = HttpPlayer(setup, self._server.address, known, self.access)
+        player = _HTTP_PLAYERS[setup.transport](setup, self._server.address, known, self.access)
         return Connection(player, HttpLink(self._server))
 
 
 _CONNECTORS: dict[tuple[Role, Transport], type[ProcessConnector]] = {
     (Role.SERVER, Transport.STDIO): StdioConnector,
     (Role.SERVER, Transport.HTTP): HttpConnector,
-    (Role.CLIENT, Transport.STDIO): ClientConnector,
-    (Role.CLIENT, Transport.HTTP): ClientConnector,
+    (Role.SERVER, Transport.SSE): HttpConnector,
+    **{(Role.CLIENT, transport): ClientConnector for transport in Transport},
+}
+_WITH_AUTHORIZATION: dict[Role, type[ProcessConnector]] = {
+    Role.SERVER: ProtectedConnector,
+    Role.CLIENT: AuthClientConnector,
 }
 
 
@@ -183,4 +206,6 @@ def connector(prepared: PreparedTarget, variant: Variant, timeout: float) -> Con
     launch = prepared.launch(variant.role, variant.transport, variant.mode)
     if isinstance(launch, Url):
         return UrlConnector(launch, timeout, prepared.rate)
+    if variant.mode == AUTH_MODE:
+        return _WITH_AUTHORIZATION[variant.role](prepared, launch, timeout)
     return _CONNECTORS[variant.role, variant.transport](prepared, launch, timeout)

@@ -137,7 +137,7 @@ def _is_from_client(event: Event) -> bool:
 def ending_in(trace: Trace, ended: Ended) -> Trace:
     """The trace with its last event replaced, and any traceback in that read."""
     # An HTTP server outlives its crashed sessions, so there the first traceback is the cause of the rest.
-    first = trace.setup.transport == "http"
+    first = trace.setup.transport != "stdio"
     site = crash_site(ended.stderr, first=first)
     was_read = site is None or was_read_before(ended.stderr, first=first)
     ended = replace(ended, exception=last_exception(ended.stderr), site=site, site_was_read_before=was_read)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from itertools import count
 from time import monotonic
 
+from hypothesis_mcp.case.client_delivery import SSE_PATH
 from hypothesis_mcp.jsontext import Json
 from mcp_skew.model.trace import Ended
 from mcp_skew.model.variant import Transport
@@ -18,17 +19,22 @@ from mcp_skew.transport.stdio import ProcessLink
 class ListenerLink:
     """The client's own pipes, which carry its calls and reports, and the connections that it makes."""
 
-    def __init__(self, client: ProcessLink, transport: Transport) -> None:
+    def __init__(self, client: ProcessLink, transport: Transport, origins: int = 1) -> None:
+        """Over HTTP, each of the `origins` has a port."""
         self._client, self._poller, self._cleanup = client, client.poller, ExitStack()
         self.address: dict[str, Json] = {"transport": transport}
         if transport is Transport.STDIO:
             path = os.path.join(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="skew-")), "s")
-            self._listener = socket.create_server(path, family=socket.AF_UNIX)
+            listeners = [socket.create_server(path, family=socket.AF_UNIX)]
             self.address["socket"] = path
         else:
-            self._listener = socket.create_server(("127.0.0.1", 0))
-            self.address["url"] = f"http://127.0.0.1:{self._listener.getsockname()[1]}/mcp"
-        self._incoming = self._poller.watch(Stream(self._cleanup.enter_context(self._listener)))
+            listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(origins)]
+            self.ports = [one.getsockname()[1] for one in listeners]
+            path = SSE_PATH if transport is Transport.SSE else "/mcp"
+            self.address["url"] = f"http://127.0.0.1:{self.ports[0]}{path}"
+        self._listeners = [
+            (one, self._poller.watch(Stream(self._cleanup.enter_context(one)))) for one in listeners
+        ]
         self._keys = count(1)
         self._peers: dict[int, Stream] = {}
         self._closing: list[Stream] = []
@@ -50,8 +56,8 @@ class ListenerLink:
     async def receive(self, seconds: float) -> tuple[list[Input], float]:
         ready = await self._poller.wait(seconds)
         self._close_written()
-        if self._incoming in ready:
-            accepted = self._listener.accept()[0]
+        for listener in [one for one, incoming in self._listeners if incoming in ready]:
+            accepted = listener.accept()[0]
             accepted.setblocking(False)
             ready.append(self._peers.setdefault(next(self._keys), self._poller.watch(Stream(accepted))))
         chunks = ((key, peer.read()) for key, peer in self._peers.items() if peer in ready)

@@ -85,7 +85,8 @@ class HttpLink:
 
     async def send(self, action: Action) -> None:
         if isinstance(action, StartRequest):
-            target, hops = self._server.address.target, self._server.address.redirects
+            address, own = self._server.address, action.request.target
+            target, hops = (own, ()) if own else (address.target, address.redirects)
             await self._start(action.key, action.request, target, hops, reuse=action.may_reuse_connection)
         elif isinstance(action, DropRequest):
             self._drop(action.key)
@@ -195,7 +196,7 @@ class HttpLink:
             hops = tuple(dict.fromkeys((*call.hops, f"{status} to {target.partition('?')[0]}")))[
                 :MAX_REDIRECTS
             ]
-            if request.plain:
+            if request.plain and request.target is None:
                 address.target, address.redirects = target, hops
             self._drop(key)
             await self._start(key, request, target, hops, reuse=False)

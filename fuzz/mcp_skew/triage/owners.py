@@ -42,6 +42,7 @@ _RULES = {
         elicitation-form-usable elicitation-url-valid elicitation-error-valid elicitation-complete-known
         elicitation-answer-validated sampling-tool-results sampling-context-declared updates-subscribed
         within-negotiated no-early-requests declared-modes-only no-server-requests list-answered
+        auth-follows-specification auth-https
     """,
     Part.DISPATCH: """
         unknown-tool-refused prompt-error-code resource-not-found completion-error-code invalid-cursor
@@ -50,7 +51,8 @@ _RULES = {
     Part.EITHER: """
         result-shape message-shape meta-key-format trace-context-valid feature-declared
         exits-on-eof http-origin time-in-proportion equivalent-requests log-level-respected logs-on-request
-        http-session-unique
+        http-session-unique sse-origin sse-own-stream auth-token-required auth-invalid-token auth-challenge
+        auth-resource-metadata auth-resource-identifier auth-server-metadata auth-names-scopes
     """,
 }
 PARTS = {rule: part for part, names in _RULES.items() for rule in names.split()}

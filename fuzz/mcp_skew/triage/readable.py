@@ -1,9 +1,11 @@
 """Cases and traces as lines for people to read."""
 
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Step
+from hypothesis_mcp.jsontext import get
 from mcp_skew.model import trace as model
 from mcp_skew.model.finding import Failure, Line
 from mcp_skew.model.variant import Role
+from mcp_skew.model.web import Purpose, WebExchange
 from mcp_skew.oracle.registry import show
 
 _SHOWN_LINES = 24
@@ -11,7 +13,8 @@ _SHOWN_LINES = 24
 
 def describe_http(http: Http) -> str:
     headers = (f"no {name}" if value is None else f"{name}: {value[:100]}" for name, value in http.headers)
-    return " with ".join(filter(None, (http.method, ", ".join(headers))))
+    request = f"{http.method} {'of' if http.method == 'GET' else 'to'} {http.to}" if http.to else http.method
+    return " with ".join(filter(None, (request, ", ".join(headers))))
 
 
 def _describe(step: Step, case: Case) -> str:
@@ -39,14 +42,34 @@ def steps_of(case: Case) -> list[str]:
     return lines if case.handshake else ["(no handshake)", *lines]
 
 
+def _of_web(exchange: WebExchange) -> str:
+    """A request to the mock and its status, with what there is to know of it for authorization."""
+    request, response = exchange.request, exchange.response
+    if exchange.purpose is Purpose.MCP:
+        said = [get(request.json, "method"), f"({request.header('authorization') or 'no token'})"[:60]]
+    else:
+        said = [show(request.body)]
+    answer = response.header("www-authenticate") or response.header("location") or ""
+    parts = (
+        request.method,
+        show(request.url.encode()),
+        *(one for one in said if isinstance(one, str) and one),
+    )
+    return f"{' '.join(parts)} -> HTTP {response.status} {answer}".rstrip()
+
+
 def _with_client(event: model.Event) -> list[Line]:
     match event:
         case model.Message():
             return [("sent" if event.sender is Role.SERVER else "got", show(event.data))]
+        case model.ClientCalled() if "event" in event.call:
+            return [("then", f"the client meets {event.call['event']}")]
         case model.ClientCalled():
             return [("then", f"the caller asks for {show(event.call)}")]
         case model.ClientReported():
             return [("then", f"the caller sees {show(event.report)}")]
+        case WebExchange():
+            return [("got", _of_web(event))]
         case model.HttpRequest() if event.method != "POST":
             return [("got", event.method)]
         case model.HttpResponse() if event.status >= 400:
@@ -73,6 +96,12 @@ def _with_server(event: model.Event) -> list[Line]:
             return [("sent", describe_http(event.override or Http(event.method)))]
         case model.HttpResponse():
             return [("got", f"HTTP {event.status} {dict(event.headers).get('content-type', '')}".rstrip())]
+        case model.PostFailed():
+            return [
+                ("got", f"HTTP {event.status} for the POST" if event.status else "no response to the POST")
+            ]
+        case model.EndpointNamed():
+            return [("got", f"the endpoint {show(event.uri)}")]
         case model.Resent():
             return [("then", f"a request was turned away ({event.reason}), and is sent again below")]
         case model.HungUp():

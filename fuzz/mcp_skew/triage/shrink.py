@@ -41,7 +41,7 @@ def size(case: Case) -> tuple[int, int, int, int, int]:
     options = sum((not s.wait) + (not s.newline) + len(s.answers) + len(s.take) for s in case.sends)
     options += sum(len(step.edit) for step in case.sends)
     for http in (step.http for step in case.sends if step.http):
-        options += 1 + sum(1 + len(value or "") for _, value in http.headers)
+        options += 1 + bool(http.to) + sum(1 + len(value or "") for _, value in http.headers)
     # An empty string and id 0 are special cases of their own, so they count as longer than "a" and 1.
     length = len(data) + 2 * data.count(b':""') + data.count(b'"id":0') + options + (not case.handshake)
     unprintable = sum(not (32 < byte < 127) for byte in data[:4096])

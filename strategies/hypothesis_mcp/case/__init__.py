@@ -10,7 +10,7 @@ from hypothesis_mcp.printing import Pasteable
 __all__ = ["FORMAT", "TRANSPORTS", "Case", "CaseError", "HangUp", "Http", "Pause", "Send", "Step"]
 
 FORMAT: Final = 1
-TRANSPORTS: Final = ("stdio", "http")
+TRANSPORTS: Final = ("stdio", "http", "sse")
 ROLES: Final = ("server", "client")
 DEFAULT_MODE: Final = "default"
 
@@ -65,7 +65,7 @@ class Case(Pasteable):
             except ValueError as error:
                 raise CaseError(f"step {index}: {error}") from None
         if (transport := member(stored, "transport", "string", "stdio")) not in TRANSPORTS:
-            raise CaseError(f'"transport" must be {" or ".join(TRANSPORTS)}, not {transport!r}')
+            raise CaseError(f'"transport" must be one of {", ".join(TRANSPORTS)}, not {transport!r}')
         if (role := member(stored, "role", "string", "server")) not in ROLES:
             raise CaseError(f'"role" must be {" or ".join(ROLES)}, not {role!r}')
         revision = member(stored, "revision", "string")

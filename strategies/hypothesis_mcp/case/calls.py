@@ -106,6 +106,7 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
     "info": dict,
     "headers": dict,
     "accept": (True,),
+    "fallback": (True,),
     "middleware": (True,),
     "extension": (True,),
     "keep_open": (True,),
@@ -133,6 +134,8 @@ def is_playable(case: Case) -> bool:
         b"\n" in one.data.strip() and one.message is not ABSENT for one in case.sends
     ):
         return False  # It would be taken for one message, and reach the client as several lines.
+    if get(calls[0], "options", "accept" if case.transport == "sse" else "fallback") is not ABSENT:
+        return False  # Each is about one of the HTTP transports alone.
     if get(calls[0], "options", "version") == "modern" and not is_modern(case.revision):
         return False  # Such a client would skip the handshake that its server needs.
     return all(_is_callable(call, index, len(calls)) for index, call in enumerate(calls) if call)

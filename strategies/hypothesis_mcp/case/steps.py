@@ -3,6 +3,7 @@
 import base64
 import re
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Final
 
@@ -20,6 +21,21 @@ class CaseError(ValueError):
     """Stored data is not a case that this release can read. The message says why."""
 
 
+class Destination(StrEnum):
+    """Where a request goes in place of the usual address. There are only these, so no case can roam a server."""
+
+    NO_SESSION = "the endpoint without its query"
+    UNKNOWN_SESSION = "an endpoint that was never named"
+    CLOSED_SESSION = "the endpoint of a closed stream"
+    """These three are for HTTP+SSE, and the rest for authorization."""
+    NAMED_METADATA = "the metadata that the challenge names"
+    PATH_METADATA = "the well-known metadata of the path"
+    ROOT_METADATA = "the well-known metadata of the root"
+    SERVER_METADATA = "the authorization server metadata of the root"
+    DEFAULT_AUTHORIZE = "the default authorization endpoint"
+    TOKEN_IN_QUERY = "the usual address with a token in its query"
+
+
 @dataclass(frozen=True)
 class Http:
     """How a step's request departs from the one that a correct HTTP client would make for its body."""
@@ -27,6 +43,7 @@ class Http:
     method: str = "POST"
     headers: tuple[tuple[str, str | None], ...] = ()
     """Each name displaces the usual header of that name; None only removes it. A character is a byte."""
+    to: Destination | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +102,7 @@ class Send:
             stored["session"] = self.session
         if self.http:
             stored["http"] = {"method": self.http.method, "headers": [list(h) for h in self.http.headers]}
+            stored["http"] |= {"to": self.http.to.value} if self.http.to else {}
         return stored
 
 
@@ -172,4 +190,6 @@ def _http(stored: dict[str, Json]) -> Http:
             case [str(name), str() | None as value] if max(name + (value or ""), default="") <= "\xff":
                 continue
         raise CaseError('each of "headers" must be [name, value or null], in characters up to U+00FF')
-    return Http(method, tuple((name, value) for name, value in headers))
+    if (to := stored.get("to")) not in (None, *Destination):
+        raise CaseError(f'"to" must be one of: {"; ".join(Destination)}')
+    return Http(method, tuple((name, value) for name, value in headers), to and Destination(to))

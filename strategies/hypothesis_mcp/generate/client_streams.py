@@ -22,6 +22,7 @@ from hypothesis_mcp.jsontext import Json
 from hypothesis_mcp.spec.revisions import V2025_11_25
 
 _TOOL = call("tools/call")
+_AWKWARD_TEXT = "é\U0001f600, b"
 _LINE_ENDINGS = (None, Spelling.CRLF, Spelling.CR)
 _FIELDS = (
     Spelling.COMMENTS,
@@ -61,13 +62,18 @@ def streams(stage: Stage) -> Iterator[Case]:
         yield from _resumptions(stage)
 
 
-def _spellings(stage: Stage) -> Iterator[Case]:
-    done = reply(stage.text("é\U0001f600, b"))
+def spelled_events(stage: Stage) -> Iterator[Case]:
+    done = reply(stage.text(_AWKWARD_TEXT))
     for row in pairwise_rows(_FIELDS, _LINE_ENDINGS, _FRAMINGS):
         how = frozenset(filter(None, row))
         yield stage.case(
             "spellings", _TOOL, delivered(log("a"), spellings=how), delivered(done, spellings=how)
         )
+
+
+def _spellings(stage: Stage) -> Iterator[Case]:
+    done = reply(stage.text(_AWKWARD_TEXT))
+    yield from spelled_events(stage)
     for whole in ({Spelling.BOM}, {Spelling.BOM, Spelling.NO_TYPE}, {Spelling.LEFT_OPEN}):
         yield stage.case("spellings", _TOOL, delivered(done, spellings=frozenset(whole)))
     for kind, status in ((JSON, 200), (SSE, None)):

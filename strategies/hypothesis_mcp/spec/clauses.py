@@ -9,6 +9,7 @@ JSON_RPC = "https://www.jsonrpc.org/specification"
 """The one page outside the MCP specification that is cited."""
 _MOVED_WHEN_MODERN = {
     "basic/utilities/cancellation": "basic/patterns/cancellation",
+    "basic/authorization": "basic/authorization/index",
     "basic/utilities/progress": "basic/patterns/progress",
 }
 

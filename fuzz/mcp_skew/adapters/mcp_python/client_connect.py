@@ -23,6 +23,7 @@ from client_sdk import (
     parameters,
     timeout,
 )
+from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 RELAY = Path(__file__).resolve().parents[1] / "runtime" / "relay.py"
@@ -77,7 +78,10 @@ def _relay(setup: dict[str, Any]) -> StdioServerParameters:
 async def _transport(stack: AsyncExitStack, setup: dict[str, Any]) -> Any:
     if setup["transport"] == "stdio":
         return stdio_client(_relay(setup))
-    if (headers := setup.get("options", {}).get("headers")) is None:
+    headers = setup.get("options", {}).get("headers")
+    if setup["transport"] == "sse":
+        return sse_client(setup["url"], headers=headers)
+    if headers is None:
         return HTTP_TRANSPORT(setup["url"])
     if "headers" in parameters(HTTP_TRANSPORT):
         return HTTP_TRANSPORT(setup["url"], headers=headers)
@@ -136,8 +140,9 @@ async def _in_group(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
     # The hook is where a caller would tell several servers apart. With one, the names stay.
     group = find(_GROUP, "ClientSessionGroup")(component_name_hook=lambda name, server: name)
     await stack.enter_async_context(group)
-    is_http, settings = setup["transport"] == "http", find(_GROUP, "ClientSessionParameters")
-    server = find(_GROUP, "StreamableHttpParameters")(url=setup["url"]) if is_http else _relay(setup)
+    settings = find(_GROUP, "ClientSessionParameters")
+    kind = {"http": "StreamableHttpParameters", "sse": "SseServerParameters"}.get(setup["transport"])
+    server = find(_GROUP, kind)(url=setup["url"]) if kind else _relay(setup)
     session = await group.connect_to_server(server, settings(**_settings(settings, setup)))
     stack.push_async_callback(group.disconnect_from_server, session)
     return Connection(session, wire(getattr(session, "initialize_result", None)) or {}, group)

@@ -13,6 +13,8 @@ from typing import Any
 from uuid import uuid4
 
 MODES = ("stateless", "json", "resumable")
+SSE = "sse"
+"""In place of a mode, it asks for the app of HTTP+SSE."""
 RETRY_MS = 20
 # Far more than a case sends. Without a limit, a long run would exhaust the server's memory.
 KEPT_EVENTS = 1_000
@@ -84,6 +86,9 @@ def app(server: Any, mode: str, given: dict[str, Any] | None = None) -> Any:
 
     `given` are the options that a user's script ran the server with.
     """
+    if mode == SSE:
+        make_app = getattr(server, "sse_app", None)
+        return make_app and make_app(**_taken(make_app, given))
     if not hasattr(server, "streamable_http_app"):
         return None
     if takes(make_app := server.streamable_http_app, "stateless_http"):
@@ -114,7 +119,7 @@ def _taken(make_app: Callable[..., Any], given: dict[str, Any] | None) -> dict[s
 
 def low_level_app(server: Any, mode: str) -> Any:
     """1.x leaves it to the author to mount its session manager. None from a release without one."""
-    if hasattr(server, "streamable_http_app"):
+    if mode == SSE or hasattr(server, "streamable_http_app"):
         return app(server, mode)
     if not importlib.util.find_spec("mcp.server.streamable_http_manager"):
         return None
@@ -156,6 +161,11 @@ def fastmcp_options(server: Any, make_app: Any, mode: str) -> dict[str, Any] | N
 
 def fastmcp_app(server: Any, mode: str, given: dict[str, Any] | None = None) -> Any:
     """As `app`, with the guard that `run` gives a server on loopback."""
+    if mode == SSE and hasattr(server, "http_app"):
+        guard = {"host_origin_protection": True}
+        return server.http_app(transport=SSE, **_taken(server.http_app, guard | (given or {})))
+    if mode == SSE:
+        return app(server, mode)
     make_app = getattr(server, "http_app", None) or getattr(server, "streamable_http_app", None)
     if make_app is None or (chosen := fastmcp_options(server, make_app, mode)) is None:
         return None

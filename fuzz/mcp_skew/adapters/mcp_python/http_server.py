@@ -4,11 +4,11 @@ The first line of output is the endpoint's URL, or `unsupported` from a release 
 As with server.py, importing starts nothing.
 """
 
-import socket
 import sys
 from typing import Any
 
 import http_modes
+from listening import Listener
 
 MODE = "".join(sys.argv[1:2])
 # Only one of the two is imported, as each notes what it omits.
@@ -22,24 +22,10 @@ else:
 
 
 def main() -> None:
-    """Serve on a free port of 127.0.0.1 until killed."""
     if (app := http_app()) is None:
         print("unsupported", flush=True)
-        return
-    # The first releases do not depend on it.
-    import uvicorn
-
-    class Announcing(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:
-                print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
-
-    config = uvicorn.Config(app, log_level="error", access_log=False)
-    # asyncio turns Nagle's algorithm off only where the protocol is named, as when uvicorn binds.
-    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-    listener.bind(("127.0.0.1", 0))
-    Announcing(config).run([listener])
+    else:
+        Listener().serve(app, "/mcp")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Serve a user's Python server over Streamable HTTP, whichever transport its own code asks its SDK for.
+"""Serve a user's Python server over HTTP, whichever transport its own code asks its SDK for.
 
 As with a reference server, the first line of output is the endpoint's URL, or `unsupported`.
 """
@@ -83,7 +83,8 @@ class Front:
             await asyncio.sleep(0.002)
         if not server.started:
             raise SystemExit(1)  # uvicorn has logged why.
-        self.announce(f"http://127.0.0.1:{listener.getsockname()[1]}{path_of(app)}")
+        path = stream_path_of(app) if self.mode == self.modes.SSE else path_of(app)
+        self.announce(f"http://127.0.0.1:{listener.getsockname()[1]}{path}")
 
         def stop_at_end_of_input() -> None:
             os.read(self.input, 1)
@@ -104,3 +105,9 @@ def path_of(app: Any) -> str:
         if not hasattr(getattr(route, "endpoint", None), "__name__") and ".well-known" not in route.path:
             return str(route.path) + "/" * (not hasattr(route, "endpoint"))
     return "/mcp"
+
+
+def stream_path_of(app: Any) -> str:
+    """The route of the event stream comes just before the mount that takes the POSTs."""
+    mount = next(at for at, route in enumerate(app.routes) if not hasattr(route, "endpoint"))
+    return str(app.routes[mount - 1].path)

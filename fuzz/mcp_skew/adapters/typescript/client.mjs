@@ -24,7 +24,7 @@ const CONNECT_FEATURES = [
   "handlers=raising",
   // At first `connect` took no options.
   ...(sdk.Client.prototype.connect.length > 1 ? ["handshake_timeout"] : []),
-  ...(sdk.http ? ["headers", "accept"] : []),
+  ...(sdk.http ? ["headers", "accept", "fallback"] : []),
   ...(sdk.hasEras ? ["version=legacy", "version=modern"] : []),
   ...(sdk.Store ? ["cache=default", "cache=own store", "cache=failing store"] : []),
 ];
@@ -48,6 +48,11 @@ function newClient({ capabilities = DEFAULT_CAPABILITIES, info, version, cache, 
 }
 
 async function newTransport(setup) {
+  if (setup.transport === "sse") {
+    const { SSEClientTransport } = await sdk.sse();
+    const headers = setup.options?.headers;
+    return new SSEClientTransport(new URL(setup.url), headers && { requestInit: { headers } });
+  }
   if (setup.transport === "http") {
     if (!sdk.http) throw new Error("this release has no Streamable HTTP client");
     const { StreamableHTTPClientTransport } = await sdk.http();
@@ -59,6 +64,17 @@ async function newTransport(setup) {
   const args = ["-I", "-S", RELAY, setup.socket];
   return new StdioClientTransport({ command: process.env.MCP_SKEW_PYTHON, args });
 }
+
+async function connect(setup, timeout) {
+  const client = newClient(setup.options ?? {});
+  const transport = await newTransport(setup);
+  await client.connect(transport, { timeout });
+  return { client, transport };
+}
+
+/** The SDK's guide has the caller try Streamable HTTP, and begin again over HTTP+SSE if that fails. */
+const connectWithFallback = (setup, timeout) =>
+  connect({ ...setup, transport: "http" }, timeout).catch(() => connect(setup, timeout));
 
 async function perform(client, order, options) {
   let value;
@@ -97,9 +113,7 @@ async function converse() {
   const timeout = setup.timeout_ms ?? NO_TIMEOUT;
   let client, transport;
   try {
-    client = newClient(setup.options ?? {});
-    transport = await newTransport(setup);
-    await client.connect(transport, { timeout });
+    ({ client, transport } = await (setup.options?.fallback ? connectWithFallback : connect)(setup, timeout));
   } catch (error) {
     emitError(error);
     // A caller's program goes on after this, so what the SDK is still sending gets out.

@@ -29,6 +29,7 @@ async function first() {
   return {
     Client,
     stdio: () => load(`${V1}/client/stdio.js`),
+    sse: () => load(`${V1}/client/sse.js`),
     http: http ? () => load(`${V1}/client/streamableHttp.js`) : null,
     keys: schemasIn(types),
     ProtocolError: types.McpError,
@@ -42,6 +43,7 @@ async function second() {
     Client: sdk.Client,
     stdio: () => loadPart(V2, "stdio"),
     http: async () => sdk,
+    sse: async () => sdk,
     keys: takesMethodNames(sdk.Client) ? null : schemasIn(sdk),
     logLevelKey: sdk.LOG_LEVEL_META_KEY,
     ProtocolError: sdk.ProtocolError ?? sdk.McpError,
@@ -52,7 +54,7 @@ async function second() {
 
 const line = await (has(V2) ? second() : first());
 
-export const { Client, stdio, http, logLevelKey, ProtocolError, Store, toolResultSchema } = line;
+export const { Client, stdio, http, sse, logLevelKey, ProtocolError, Store, toolResultSchema } = line;
 export const hasEras = "getProtocolEra" in Client.prototype;
 export const hasTasks = "experimental" in Client.prototype;
 

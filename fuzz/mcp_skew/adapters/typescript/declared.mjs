@@ -46,12 +46,13 @@ class Part {
 const read = (name) =>
   new Part(JSON.parse(readFileSync(new URL(`../reference/${name}.json`, import.meta.url))), `/${name}`);
 
-export const [SERVER, TOOLS, RESOURCES, TEMPLATES, PROMPTS] = [
+export const [SERVER, TOOLS, RESOURCES, TEMPLATES, PROMPTS, AUTHORIZATION] = [
   "server",
   "tools",
   "resources",
   "templates",
   "prompts",
+  "authorization",
 ].map(read);
 
 // Every number is a double, and the SDK has no log of its own with a level to set.

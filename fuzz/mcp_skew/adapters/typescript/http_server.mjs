@@ -4,11 +4,11 @@
 // The first line of output is the endpoint's URL, or `unsupported` from a release with no such stack.
 
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
 
+import { guardedApp, guardedFetch, HAS_GUARD } from "./auth_guard.mjs";
 import { EventStore } from "./event_store.mjs";
 import { load } from "./installed.mjs";
+import { guardsOf, listen } from "./listening.mjs";
 import { sdk } from "./sdk.mjs";
 
 const mode = process.argv[2];
@@ -39,7 +39,7 @@ function sessionFinder(Transport, guards, newServer) {
 }
 
 /** v2: one handler for both eras, behind the SDK's guards. By itself it keeps no sessions. */
-async function bothEras() {
+async function bothEras(url) {
   const core = await load("@modelcontextprotocol/server");
   const node = await load("@modelcontextprotocol/node");
   const options = {
@@ -47,34 +47,27 @@ async function bothEras() {
     json: { legacy: "reject", responseMode: "json" },
     resumable: { legacy: "reject" },
     "low-level": { legacy: "reject" },
+    auth: { legacy: "reject" },
   }[mode];
   const handler = core.createMcpHandler(({ era }) => build({ era, notifier: handler.notify }), options);
   const find = sessionFinder(core.WebStandardStreamableHTTPServerTransport, {}, () => build({ era: "legacy" }));
 
   // The SDK's documented way to keep sessions for the handshake era.
-  async function fetch(request) {
-    if (!(await core.isLegacyRequest(request))) return handler.fetch(request);
+  async function fetch(request, extra) {
+    if (!(await core.isLegacyRequest(request))) return handler.fetch(request, extra);
     const transport = await find(request.headers.get("mcp-session-id"));
-    return transport ? transport.handleRequest(request) : new Response(null, { status: 404 });
+    return transport ? transport.handleRequest(request, extra) : new Response(null, { status: 404 });
   }
 
-  const serve = node.toNodeHandler(options?.legacy === "reject" ? { fetch } : handler);
+  const own = { fetch: mode === "auth" ? guardedFetch(fetch, url) : fetch };
+  const serve = node.toNodeHandler(options?.legacy === "reject" ? own : handler);
   const guards = [node.localhostHostValidation(), node.localhostOriginValidation()];
   return (request, response) => guards.every((admits) => admits(request, response)) && serve(request, response);
 }
 
 /** v1: the transport has the guards. */
 function handshakeEra(Transport, port) {
-  const allowedHosts = [`127.0.0.1:${port}`, `localhost:${port}`];
-  const guards = {
-    enableDnsRebindingProtection: true,
-    allowedHosts,
-    allowedOrigins: allowedHosts.map((host) => `http://${host}`),
-  };
-  // Given a list of origins, some releases refuse a request that has none: every client but a browser.
-  if (new Transport(guards).validateRequestHeaders?.({ headers: { host: allowedHosts[0] } })) {
-    delete guards.allowedOrigins;
-  }
+  const guards = guardsOf((options) => new Transport(options), port);
   const find = sessionFinder(Transport, guards, build);
 
   async function inSession(request, response) {
@@ -97,23 +90,14 @@ function handshakeEra(Transport, port) {
 
 const SessionTransport = await sdk.httpTransport?.();
 
-if (sdk.offers.modern || SessionTransport) {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const { port } = listener.address();
-  const serve = await (sdk.offers.modern ? bothEras() : handshakeEra(SessionTransport, port));
-  listener.on("request", async (request, response) => {
-    if (request.url.split("?")[0] !== "/mcp") return response.writeHead(404).end();
-    try {
-      await serve(request, response);
-    } catch (error) {
-      // As any web framework would; bare node:http would end the process.
-      console.error(error);
-      if (!response.headersSent) response.writeHead(500);
-      response.end();
-    }
+if ((sdk.offers.modern || SessionTransport) && (mode !== "auth" || HAS_GUARD)) {
+  await listen("/mcp", async (port) => {
+    const url = new URL(`http://127.0.0.1:${port}/mcp`);
+    const serve = await (sdk.offers.modern ? bothEras(url) : handshakeEra(SessionTransport, port));
+    if (mode === "auth") return sdk.offers.modern ? serve : guardedApp(serve, url);
+    return (request, response) =>
+      request.url.split("?")[0] === "/mcp" ? serve(request, response) : response.writeHead(404).end();
   });
-  console.log(`http://127.0.0.1:${port}/mcp`);
 } else {
   console.log("unsupported");
 }

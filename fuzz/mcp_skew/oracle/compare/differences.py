@@ -146,7 +146,7 @@ def _of_kinds(old: Turn, new: Turn, role: str, *, is_alone: bool) -> Difference:
         released_keys=(key,) if role == "server" else (),
         is_taste=not (input.is_valid or is_plain),
         kinds=(old.token, new.token),
-        traits=frozenset(() if input.is_valid else input.tokens),
+        traits=frozenset(() if input.is_valid and not input.has_traits else input.tokens),
         relisted=(old.item or new.item) if old.input != new.input else None,
     )
 

@@ -4,6 +4,7 @@ import re
 
 from hypothesis_mcp.jsontext import ABSENT, Json, same
 from mcp_skew.model.identity import Grade
+from mcp_skew.model.web import Purpose
 from mcp_skew.oracle.compare.deltas import INSIDE, Delta, Effect
 from mcp_skew.oracle.compare.outcome import OutcomeKind, Part, Turn
 from mcp_skew.oracle.compare.sites import Site
@@ -14,6 +15,12 @@ _PLUMBING = {"date", "server", "user-agent", "x-powered-by", "accept-encoding", 
 _PLUMBING |= {"connection", "keep-alive", "content-length", "transfer-encoding", "sec-fetch-mode"}
 # What a member that is left out stands for, where that is not nothing or false.
 _DEFAULTS = {"resultType": "complete", "event": "message", "mode": "form"}
+# A user is asked to authorize more often, or a server collects registrations.
+_TROUBLE_FOR_USERS = {
+    (Purpose.AUTHORIZATION, Effect.GAINED),
+    (Purpose.REGISTRATION, Effect.GAINED),
+    (Purpose.REFRESH, Effect.LOST),
+}
 _SILENT = (OutcomeKind.NO_REPLY, OutcomeKind.NO_RETURN, OutcomeKind.ENDED, OutcomeKind.NOT_CONNECTED)
 
 
@@ -38,6 +45,11 @@ def of_delta(site: Site, delta: Delta) -> Grade:
     if site.part in (Part.OTHER_OUTPUT, Part.MORE_REPLIES) or site.inner[:1] == ("redirects",):
         # These are burdens on a peer, so it is their coming that hurts.
         return Grade.COMPATIBLE if delta.effect is Effect.LOST else Grade.BREAKING
+    if site.part is Part.FLOW and not site.inner:
+        return Grade.BREAKING if (site.topic, delta.effect) in _TROUBLE_FOR_USERS else Grade.COMPATIBLE
+    if site.part is Part.FLOW and site.topic.endswith("metadata"):
+        # Where a client looks matters only if it then finds something else, which shows in what follows.
+        return Grade.COMPATIBLE
     if delta.effect is Effect.GAINED:
         return Grade.BREAKING if _is_a_demand(site, delta) else Grade.COMPATIBLE
     if delta.effect is Effect.LOST:

@@ -47,6 +47,8 @@ class InputClass(NamedTuple):
     is_valid: bool = False
     is_transport_neutral: bool = True
     """False for input that each transport may reject in its own way."""
+    has_traits: bool = False
+    """True if it is valid, and yet its tokens are traits that shrinking may drop."""
 
     @property
     def is_about_its_item(self) -> bool:
@@ -119,6 +121,8 @@ class Part(StrEnum):
     """By method, the items of all the pages that were read."""
     FORMS = "forms"
     """The schemas of the elicitations."""
+    FLOW = "flow"
+    """By purpose, the requests with which a client authorizes."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, parse, path_of, wal
 from hypothesis_mcp.spec.methods import LISTS
 from mcp_skew.model.finding import Failure
 from mcp_skew.model.trace import Truncated
+from mcp_skew.oracle.auth_view import AuthView
+from mcp_skew.oracle.compare.auth_outcome import auth_turns
 from mcp_skew.oracle.compare.client_outcome import client_turns
 from mcp_skew.oracle.compare.deltas import INSIDE
 from mcp_skew.oracle.compare.drafts import Draft
@@ -40,7 +42,7 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
         drafts = server_turns(view)
         host = next((value for http in view.all_http for value in http.sent("Host")), None)
     else:
-        drafts = client_turns(view)
+        drafts = auth_turns(view) if isinstance(view, AuthView) else client_turns(view)
 
     # A server on this machine may give itself either name.
     address = host and re.escape(host).replace(re.escape("127.0.0.1"), r"(?:127\.0\.0\.1|localhost)").encode()

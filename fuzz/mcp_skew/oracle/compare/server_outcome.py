@@ -23,6 +23,7 @@ from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
 from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
 from mcp_skew.oracle.places import LISTED, named_by
+from mcp_skew.oracle.protection import document_of, shown_by
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.traits import InputDefect
@@ -107,8 +108,11 @@ def _forms(view: ServerView) -> list[Json]:
 def _of_bodiless(http: HttpExchange) -> Draft:
     traits = _verb(http) | _bad_headers(http)
     input = InputClass.unusual(traits, is_transport_neutral=False)
-    turn = Draft(None, input._replace(is_valid=http.verb in ("GET", "DELETE") and not http.bad_headers))
+    is_plain = http.verb in ("GET", "DELETE") and not _bad_headers(http)
+    turn = Draft(None, input._replace(is_valid=is_plain))
     _fill(turn, http.replies, http.status or None, is_owed_reply=not http.status)
+    if http.looks_for_metadata and (document := document_of(http)) is not ABSENT:
+        turn.parts[Part.RESULT] = document
     return turn
 
 
@@ -141,7 +145,7 @@ def _input_class(exchange: Exchange, http: HttpExchange | None, view: ServerView
     if http and InputDefect.HTTP in input.defects:
         is_neutral = False
         traits |= _bad_headers(http)
-        if http.verb != "POST":
+        if http.verb != "POST" or (http.request.override and http.request.override.to):
             traits |= _verb(http)
     if traits:
         return InputClass.unusual(traits, is_transport_neutral=is_neutral)
@@ -166,6 +170,10 @@ def _valid_class(exchange: Exchange, view: ServerView) -> InputClass:
 
 
 def _bad_headers(http: HttpExchange) -> dict[str, str]:
+    if shown := shown_by(http):
+        return {shown: f"a request with {shown.label}"}
+    if http.looks_for_metadata:
+        return {}
     return {
         Setting.HEADER.format(defect.name.lower(), name): Setting.HEADER.label.format(
             _ADJECTIVES[defect], name
@@ -175,6 +183,8 @@ def _bad_headers(http: HttpExchange) -> dict[str, str]:
 
 
 def _verb(http: HttpExchange) -> dict[str, str]:
+    if to := http.request.override and http.request.override.to:
+        return {to: f"a request to {to}"}
     return {
         Setting.VERB.format(http.verb): Setting.VERB.label.format(http.verb)
         + " with no body" * (http.verb == "POST")
@@ -185,6 +195,8 @@ def _http(http: HttpExchange) -> Json:
     if http.response is None:
         return {}
     found = {"status": http.status, "headers": header_values(http.response.headers)}
+    if http.endpoint is not None:
+        found["endpoint"] = http.endpoint
     if http.response.redirects:
         found["redirects"] = http.response.redirects
     events = [

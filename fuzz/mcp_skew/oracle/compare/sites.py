@@ -40,7 +40,9 @@ class Site:
     @cached_property
     def inner(self) -> Path:
         """The path inside the result, the message or the listed item."""
-        return self.path[{Part.MESSAGES: 2, Part.CALLBACKS: 2, Part.LISTS: 3}.get(self.part, 0) :]
+        return self.path[
+            {Part.MESSAGES: 2, Part.CALLBACKS: 2, Part.FLOW: 2, Part.LISTS: 3}.get(self.part, 0) :
+        ]
 
     @property
     def name(self) -> str:
@@ -155,7 +157,7 @@ class Site:
                 return f"{self.topic} /{LISTS[self.topic]}/*{self._general}"
             case Part.MESSAGES if "_meta" in self.inner or self.inner in (("id",), ("jsonrpc",)):
                 return f"{self.part} {self._general}"
-            case Part.MESSAGES | Part.CALLBACKS:
+            case Part.MESSAGES | Part.CALLBACKS | Part.FLOW:
                 return f"{self.part} {self.topic} {self._general}".rstrip()
             case Part.ENVELOPE | Part.HTTP:
                 return f"{self.part} {self._general}"
@@ -194,7 +196,7 @@ class Site:
         if self.is_header:
             return f"the header {self.name}"
         inner = pointer(tuple(step for step in self.inner if step != INSIDE))
-        if self.part in (Part.MESSAGES, Part.CALLBACKS, Part.LISTS):
+        if self.part in (Part.MESSAGES, Part.CALLBACKS, Part.FLOW, Part.LISTS):
             holder = " ".join(map(str, self.path[:1] + self.path[2:3] * (self.part is Part.LISTS)))
             return f"{inner} of {holder}" if inner else holder
         return inner if self.part is Part.RESULT and inner else f"/{self.part}{inner}"

@@ -14,6 +14,7 @@ _LEAD_IN = 6
 _LONG_TEXT = 120
 _HTTP = {
     "status": "the HTTP status",
+    "endpoint": "the endpoint that it names",
     "redirects": "a redirect",
     "event": "the fields of its event",
     "emptyEvents": "an event with no data",
@@ -67,6 +68,8 @@ def _subject(site: Site) -> str:
         return f"the listing of {_item(site.item or '')}"
     if site.part is Part.CALLBACKS:
         return f"what the client hands to its {_callback(site)} callback"
+    if site.part is Part.FLOW:
+        return f"the client's {site.topic}"
     if site.part is Part.MESSAGES:
         return (
             f"the client's {site.topic}"
@@ -102,6 +105,15 @@ def _special(site: Site, delta: Delta) -> str | None:
         return f"{_item(site.item or '')} is {'new' if is_new else 'no longer listed'}"
     if site.part in (Part.MESSAGES, Part.CALLBACKS) and not site.inner:
         return f"on {_input(turn, turn.input)}, the {site.role} {_of_a_message(site, delta)}"
+    if site.part is Part.FLOW and not site.inner:
+        how = (
+            "makes a further"
+            if is_new
+            else "no longer makes its"
+            if delta.effect is Effect.LOST
+            else "moves its"
+        )
+        return f"on {turn.input.label}, the client {how} {site.topic}"
     if site.is_unknown_member and delta.effect is not Effect.ALTERED:
         did = "now hands on" if is_new else "no longer hands on"
         return f"the client {did} members that the schema does not name, such as {site.shown}"

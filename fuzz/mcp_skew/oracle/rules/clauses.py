@@ -44,6 +44,9 @@ OUTPUT_SCHEMA = "server/tools#output-schema"
 
 HTTP = "basic/transports/streamable-http#"
 OLD_HTTP = "basic/transports#"
+OLD_TRANSPORT = OLD_HTTP + "http-with-sse"
+# On that page, the clauses of HTTP+SSE stand under this heading.
+OLD_TRANSPORT_DETAILS = OLD_HTTP + "security-warning"
 SENDING = {V2025_03_26: OLD_HTTP + "sending-messages-to-the-server", V2026_07_28: HTTP + "sending-messages"}
 LISTENING = OLD_HTTP + "listening-for-messages-from-the-server"
 SESSIONS = OLD_HTTP + "session-management"

@@ -9,8 +9,10 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, items, put, same, walk
 from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2026_07_28
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.trace import Ended, HttpResponse
+from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, has_initialize, has_surrogate, is_plain
+from mcp_skew.oracle.parser_limits import SAFE_SIZE
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Former, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
 from mcp_skew.oracle.rules.clauses import LIFECYCLE, MODERN, RESPONSES, STDIO, TIMEOUTS
@@ -44,8 +46,10 @@ def survives(view: ClientView) -> Checks:
         yield Skipped("the session was ended on purpose")
     elif not ended and any(call.http("DELETE") and _names_another_session(view, call) for call in view.calls):
         yield Skipped("a client may end its session once a response has the id of another")
-    elif any(hangs(view, call) and (call.dead_end or view.is_respelled(call)) for call in view.calls):
+    elif any(hangs(view, call) and _has_odd_response(view, call) for call in view.calls):
         yield Skipped("the call's HTTP response has a rule of its own")
+    elif _was_sent_too_much(view) and not any(hangs(view, call) for call in view.calls):
+        yield Skipped("a client may limit the size of an event, and HTTP+SSE has only the one stream")
     elif view.modern and last.op == calls.CONNECT and hangs(view, last) and not last.received:
         yield Skipped("the probe got no reply, and a client may give it a timeout of its own")
     elif ended or (last.asked == calls.BARRIER and last.ended_in("error")):
@@ -77,6 +81,16 @@ def survives(view: ClientView) -> Checks:
         )
     else:
         yield PASS
+
+
+def _was_sent_too_much(view: ClientView) -> bool:
+    said = view.trace.sent_by(Role.SERVER) if view.trace.setup.transport == "sse" else ()
+    return any(len(one.data) > SAFE_SIZE for one in said)
+
+
+def _has_odd_response(view: ClientView, call: Call) -> bool:
+    is_refused = view.trace.setup.transport == "sse" and bool(call.http_errors)
+    return bool(call.dead_end) or view.is_respelled(call) or is_refused
 
 
 def _fate(ended: Ended) -> str:

@@ -98,7 +98,7 @@ def _after_input(view: ServerView, ended: Ended, observed: str) -> Breach:
             None, title, _EXPECTED, observed, History.MANY_MESSAGES, item=SERVER, formerly=(by_input,)
         )
     # A traceback tells causes apart better than the input does.
-    if (ended.status or view.trace.setup.transport == "http") and ended.site:
+    if (ended.status or view.trace.setup.transport != "stdio") and ended.site:
         formerly = () if ended.site_was_read_before else (by_input,)
         return breach._replace(key=f"{kind} {ended.site}", traits=racing, formerly=formerly)
     return breach

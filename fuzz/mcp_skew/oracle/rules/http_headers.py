@@ -6,7 +6,7 @@ from hypothesis_mcp.case.headers import LAST_EVENT, METHOD, NAME, PARAM, SESSION
 from hypothesis_mcp.jsontext import ABSENT, get, walk
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28
 from mcp_skew.model.identity import Token, Verdict
-from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
+from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange, is_foreign_origin
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Former, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import HTTP, MODERN, OLD_HTTP, SESSIONS, VERSIONS, since
 from mcp_skew.oracle.rules.common import LOCAL, REACHED_SERVER, has_right_headers, http_rule
@@ -19,8 +19,6 @@ _VALIDATION = HTTP + "server-validation"
 _EARLIER = HTTP + "earlier-streamable-http-revisions"
 _VERSIONED = since(V2025_06_18, LEGACY)
 
-# RFC 2606 reserves `.invalid`, so no server can have a reason to allow such an origin.
-_FOREIGN = re.compile(r"https?://[a-z0-9.-]+\.invalid(:[0-9]+)?")
 # A server may support a draft, or a revision newer than any that we know.
 _PLAUSIBLE_VERSION = re.compile(r"202[4-9]-[0-9]{2}-[0-9]{2}|.*draft.*", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f-]{32,36}")
@@ -69,7 +67,7 @@ def origin(view: ServerView) -> Checks:
     yield from _unclear(view, "Origin")
     strict = view.revision >= V2025_11_25
     for http in view.http:
-        if http.only("Origin") is HeaderDefect.ADDED and _FOREIGN.fullmatch(http.sent("Origin")[0]):
+        if http.only("Origin") is HeaderDefect.ADDED and is_foreign_origin(http.sent("Origin")[0]):
             if http.succeeded or (strict and http.verb == "POST"):
                 yield _rejected(http, "A request from a foreign origin", 403, "" if strict else "an error")
             else:

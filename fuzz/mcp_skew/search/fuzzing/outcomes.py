@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import is_modern
+from mcp_skew.oracle.auth_view import AuthView
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.places import named_by
@@ -31,6 +32,7 @@ class Outcomes(NamedTuple):
 
 def outcomes_of(played: CaseResult) -> Outcomes:
     view, ended = played.view, played.trace.ended
+    assert not isinstance(view, AuthView)
     pairs = list(_of_server(view) if isinstance(view, ServerView) else _of_client(view))
     pairs += [((ended.how, ended.site), ())] if ended else []
     era = is_modern(played.case.revision)

@@ -9,7 +9,7 @@ from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.engine import Engine
 from mcp_skew.model.report import Counts
-from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role
+from mcp_skew.model.variant import ALL_MODES, AUTH_MODE, CURRENT_TRANSPORTS, DEFAULT_MODE, Role
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.fuzzing.orders import Hiding, Order
 from mcp_skew.search.fuzzing.safety import tools_with_effects
@@ -98,7 +98,8 @@ def _in_role(plan: Plan, modes: Sequence[str], workers: Workers) -> Iterator[Gro
         own = replace(plan, mode=waiting.pop(0))
         yield Group(own, starts := start_targets(own, workers))
         if ALL_MODES in modes and own.mode == DEFAULT_MODE:
-            waiting = other_modes(starts, plan)
+            # The engines mutate messages, and what that mode varies is around them.
+            waiting = [mode for mode in other_modes(starts, plan) if mode != AUTH_MODE]
         # What did not start would only be built and diagnosed again in each mode.
         pairs = zip(plan.targets, starts, strict=False)
         plan = replace(plan, targets=tuple(target for target, start in pairs if start.cause is None))
@@ -128,7 +129,9 @@ def add_tracks(
             peers = tuple(lanes[one.name] for one in variants if _are_versions(target, one))
             order = Order(target, lanes[target.name], engines, peers, with_effects, hiding=hiding)
             track = Track(order, None)
-            if isinstance(host := hosts.get((target.variant.target, target.variant.role)), str):
+            if target.variant.transport not in CURRENT_TRANSPORTS:
+                track.leave_process("HTTP+SSE is not served in process")
+            elif isinstance(host := hosts.get((target.variant.target, target.variant.role)), str):
                 track.leave_process(host)
             elif host is None and wants_process and can_run_in_process(target.prepared):
                 track.leave_process("only a real process can be held to --rate")

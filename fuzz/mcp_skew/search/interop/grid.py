@@ -9,7 +9,7 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Cause, Verdict
 from mcp_skew.model.pairs import Area, Pair, PairStatus, Performed
 from mcp_skew.model.report import Report
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.model.variant import CURRENT_TRANSPORTS, DEFAULT_MODE, Role, Transport
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search.access import with_access
 from mcp_skew.search.campaign import conclude
@@ -25,6 +25,7 @@ from mcp_skew.triage.suspects import Suspects
 def run(plan: Plan, workers: Workers, *, sdks_serve: bool = True) -> Report:
     """The plan's SDKs are the clients. Its other targets are servers, and with `sdks_serve` so are the SDKs."""
     workers.warm_up(__name__)
+    plan = replace(plan, transports=tuple(one for one in plan.transports if one in CURRENT_TRANSPORTS))
     starts = _start(plan, workers, sdks_serve)
     results = {role: SearchResult(compares_targets=False) for role in Role}
     met = _meet_all(plan, starts, results, workers)

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 
 
 def launches(sdk: InstalledSdk, entry: Entry, env: Pairs, cwd: Path | None = None) -> Launches:
-    """Over stdio, and in each HTTP mode. `env` is set on top of the harness's own variables."""
+    """Over each transport, and in each HTTP mode. `env` is set on top of the harness's own variables."""
     # As for the reference server, a checkout is left untouched.
     untouched = dict(PyPi.checkout_env) if sdk.source else {}
     whole = tuple((dict(os.environ) | untouched | dict(env)).items())
@@ -38,8 +38,9 @@ def launches(sdk: InstalledSdk, entry: Entry, env: Pairs, cwd: Path | None = Non
     for transport, mode in (
         (Transport.STDIO, DEFAULT_MODE),
         *((Transport.HTTP, mode) for mode in HTTP_MODES),
+        (Transport.SSE, DEFAULT_MODE),
     ):
-        front = mode if transport is Transport.HTTP else "stdio"
+        front = mode if transport is Transport.HTTP else transport.value
         argv = (*runner, front, entry.kind, entry.name, *entry.arguments)
         preload = tuple(_preload(sdk, transport, Path(cwd or "", entry.name)))
         found[Role.SERVER, transport, mode] = Command(argv, whole, cwd, Fork(argv, preload))

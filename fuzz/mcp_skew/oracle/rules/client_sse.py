@@ -1,0 +1,130 @@
+"""What a client owes on HTTP+SSE. The rules about messages hold there as they do on stdio."""
+
+from functools import partial
+
+from hypothesis_mcp.case import calls
+from hypothesis_mcp.case.client_delivery import SSE_PATH, Spelling, SseHabit
+from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.revisions import V2025_11_25
+from mcp_skew.model.trace import EndpointNamed, HttpRequest
+from mcp_skew.oracle.client_calls import Call
+from mcp_skew.oracle.client_view import ClientView
+from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, about, show
+from mcp_skew.oracle.rules.clauses import OLD_HTTP, OLD_TRANSPORT, OLD_TRANSPORT_DETAILS
+from mcp_skew.oracle.rules.client_common import hangs
+from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule, in_words
+from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, ROBUSTNESS_WARNING
+from mcp_skew.oracle.traits import Topic
+
+sse_rule = partial(client_rule, transport="sse")
+
+_FALLBACK = Clause(V2025_11_25, OLD_HTTP + "backwards-compatibility")
+
+
+def _habit(view: ClientView) -> SseHabit | None:
+    return next((one for one in SseHabit if one in view.calls[0].spellings), None)
+
+
+def _requests(view: ClientView) -> list[HttpRequest]:
+    return [one for one in view.trace.events if isinstance(one, HttpRequest)]
+
+
+def _first_failure(view: ClientView) -> tuple[Call, str | Absence] | None:
+    """The first call that got no reply of the case's own, and still did not succeed."""
+    for call in view.calls:
+        if call.op != calls.CLOSE and not (call.ended_in("connected") or call.ended_in("result")):
+            return call, Absence.NO_REPLY if hangs(view, call) else show(view.trace.ended or call.outcome)
+    return None
+
+
+@sse_rule("client-posts-to-endpoint", MUST, OLD_TRANSPORT_DETAILS, needs="a stream that names an endpoint")
+@about(calls.CONNECT)
+def posts_to_endpoint(view: ClientView) -> Checks:
+    """Every message is posted to the URI of the `endpoint` event, resolved against the stream's own address."""
+    endpoint, habit = None, _habit(view)
+    for event in view.trace.events:
+        if isinstance(event, EndpointNamed):
+            endpoint = event.uri
+        elif endpoint and isinstance(event, HttpRequest) and event.method == "POST":
+            summary = "The client posts elsewhere than the endpoint" + (f", given {habit}" if habit else "")
+            traits = frozenset([habit] if habit else [])
+            breach = Breach(None, summary, show(endpoint), show(event.target), traits=traits)
+            yield PASS if event.target == endpoint else breach
+
+
+@sse_rule("client-opens-stream", IMPLIED_VIOLATION, OLD_TRANSPORT_DETAILS, needs="an unusual opening")
+@about(calls.CONNECT, requires=(VALID_SCRIPT,))
+def opens_stream(view: ClientView) -> Checks:
+    """A client connects and works, however a lawful server opens its stream and accepts a POST.
+
+    It is a warning where the specification leaves the point open: a redirect, or a status other than 202.
+    """
+    if (habit := _habit(view)) and not habit.is_fatal:
+        if failure := _first_failure(view):
+            summary = f"The client fails with a server that has {habit}"
+            strength = IMPLIED_WARNING if habit.is_unspecified else None
+            yield Breach(failure[0].method, summary, "success", failure[1], habit, strength=strength)
+        else:
+            yield PASS
+
+
+@sse_rule("client-falls-back-to-sse", IMPLIED_VIOLATION, OLD_TRANSPORT, needs="a client that can fall back")
+@about(calls.CONNECT, requires=(VALID_SCRIPT,))
+def falls_back(view: ClientView) -> Checks:
+    """A client that is to work with both HTTP transports opens a stream once its POST has got 400, 404 or 405."""
+    if view.options.get("fallback") and not _habit(view):
+        status = "".join(map(str, view.calls[0].http_errors[:1]))
+        failure, summary = (
+            _first_failure(view),
+            f"The client does not fall back to HTTP+SSE after HTTP {status}",
+        )
+        yield (
+            Breach(None, summary, "a GET, and success", failure[1], status, clause=_FALLBACK)
+            if failure
+            else PASS
+        )
+
+
+@sse_rule("client-notices-failure", ROBUSTNESS_WARNING, OLD_TRANSPORT, needs="a stream or a POST that fails")
+def notices_failure(view: ClientView) -> Checks:
+    """A call ends in an error, though no timeout is set, once its stream has failed or its POST has been refused."""
+    habit = _habit(view)
+    for call in view.scripted:
+        if call.op == calls.CONNECT and habit and habit.is_fatal:
+            summary, key = f"Connecting hangs after {habit}", str(habit)
+        elif call.hung_up and call.requests:
+            summary, key = "A call hangs when the event stream ends", "the end of the stream"
+        elif call.http_errors and call.op != calls.CONNECT:
+            summary, key = "A call hangs when its POST is refused", "a refused POST"
+        else:
+            continue
+        yield Breach(call.method, summary, "an error", Absence.NO_REPLY, key) if hangs(view, call) else PASS
+
+
+@sse_rule(
+    "client-reads-events",
+    IMPLIED_VIOLATION,
+    OLD_TRANSPORT_DETAILS,
+    needs="an event that is spelled unusually",
+)
+@about(Topic.EVENT_STREAM, requires=(VALID_SCRIPT,))
+def reads_events(view: ClientView) -> Checks:
+    """A reply is read in each way that the standard for server-sent events lets it be written."""
+    for call in view.scripted:
+        spellings = call.spellings & {*Spelling}
+        if spellings and not call.hung_up and isinstance(call.reply, dict) and "result" in call.reply:
+            observed = Absence.NO_REPLY if hangs(view, call) else show(view.trace.ended or call.outcome)
+            summary = f"The client misses a reply that has {in_words(spellings)}"
+            breach = Breach(call.method, summary, "a result", observed, traits=spellings)
+            yield PASS if call.ended_in("result") else breach
+
+
+@sse_rule("client-sse-headers", FIDELITY, OLD_TRANSPORT, needs="a client that takes headers")
+@about(calls.CONNECT)
+def keeps_headers(view: ClientView) -> Checks:
+    """The headers that the caller gave are on the GET and on every POST."""
+    for name, value in view.options.get("headers", {}).items():
+        for request in (one for one in _requests(view) if (one.method, one.target) != ("POST", SSE_PATH)):
+            sent = dict(request.headers).get(name.lower())
+            summary = f"The caller's header is missing from a {request.method}"
+            yield PASS if sent == value else Breach(None, summary, show(value), show(sent), request.method)

@@ -1,0 +1,147 @@
+"""The steps of a case about a client's authorization. The mock answers by itself, so no step holds a server's bytes.
+
+The first step is `{"op": "connect", "auth": [SETTING, ...], "server": [HABIT, ...]}`. A later `connect` makes a
+new client with what the last one stored, and `serve` gives the server other habits.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Final
+
+from hypothesis_mcp.case import Case, Pause, Send
+from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
+from hypothesis_mcp.case.calls import CLOSE, CONNECT
+from hypothesis_mcp.jsontext import ABSENT, Json, get, items
+from hypothesis_mcp.spec.revisions import V2025_03_26
+
+SERVE: Final = "serve"
+CALLS: Final = ("tools/list", "tools/call", "prompts/get")
+_MOST_AT_ONCE = 4
+_FEATURES = {Setting.DOCUMENT: "document", Setting.MACHINE: "client_credentials"}
+# The authorization server of 2025-03-26 is on the server's own origin, and nothing else describes it.
+_NEED_RESOURCE_METADATA = {"issuer", "servers", "resource", "supported scopes"}
+_NEED_SERVER_METADATA = {"named issuer", "pkce", "endpoints", "documents", "issuer scopes", "iss"}
+
+
+class Event(StrEnum):
+    """What can happen to the server between two calls. These go into ids, so never reword them."""
+
+    EXPIRY = "the expiry of its access token"
+    REVOCATION = "the revocation of its tokens"
+    DELETION = "the deletion of its registration"
+    MOVE = "a move to another authorization server"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A server with its habits, and a client with its settings."""
+
+    habits: frozenset[Habit] = frozenset()
+    settings: frozenset[Setting] = frozenset()
+
+    @classmethod
+    def of(cls, opening: Json) -> "Scene":
+        return cls(
+            frozenset(map(Habit, items(opening, "server"))), frozenset(map(Setting, items(opening, "auth")))
+        )
+
+    def __contains__(self, part: object) -> bool:
+        return part in self.habits or part in self.settings
+
+    def habit(self, group: str) -> Habit | None:
+        return next((one for one in self.habits if one.group == group), None)
+
+    def has_any(self, *parts: Habit | Setting) -> bool:
+        return any(one in self for one in parts)
+
+    @property
+    def is_preset(self) -> bool:
+        return self.has_any(Setting.PRESET, Setting.PRESET_SECRET, Setting.MACHINE)
+
+    @property
+    def must_register(self) -> bool:
+        return not (self.is_preset or (Setting.DOCUMENT in self and Habit.DOCUMENTS in self))
+
+    @property
+    def is_coherent(self) -> bool:
+        """False if one habit takes away what another is about."""
+        groups = {one.group for one in self.habits}
+        return not (
+            (Habit.NO_RESOURCE_METADATA in self and groups & _NEED_RESOURCE_METADATA)
+            or (Habit.NO_SERVER_METADATA in self and groups & _NEED_SERVER_METADATA)
+            or (Habit.METADATA_ELSEWHERE in self and self.has_any(Habit.NO_POINTER, Habit.NO_CHALLENGE))
+            or (Habit.PREFIX_RESOURCE in self and "path" in groups)
+            or (Habit.TWO_SERVERS in self and self.is_preset)
+        )
+
+    def standing(self, revision: str) -> Standing:
+        """What is expected of the client's first authorization."""
+        own = [one.standing if revision >= one.since else Standing.OPEN for one in self.habits]
+        cannot_register = self.has_any(
+            Habit.NO_REGISTRATION, Habit.REGISTRATION_REFUSED, Habit.REGISTRATION_500
+        )
+        is_public = not (self.must_register or self.has_any(Setting.PRESET_SECRET, Setting.MACHINE))
+        is_open = (
+            (Habit.NO_RESOURCE_METADATA in self) != (revision == V2025_03_26)
+            or (Habit.NO_SERVER_METADATA in self and revision != V2025_03_26)
+            or (is_public and self.habit("client authentication") is not None)
+        )
+        own += [Standing.HOPELESS] * (cannot_register and self.must_register) + [Standing.OPEN] * is_open
+        # That grant is an extension's.
+        return max([*own, Standing.UNUSUAL if Setting.MACHINE in self else Standing.LAWFUL])
+
+
+def is_auth_opening(order: Json) -> bool:
+    return bool(get(order, "op") == CONNECT) and get(order, "auth") is not ABSENT
+
+
+def is_auth_case(case: Case) -> bool:
+    return case.role == "client" and any(is_auth_opening(step.message) for step in case.sends[:1])
+
+
+def is_playable(case: Case) -> bool:
+    """Whether each step is one that this module describes."""
+    first, *later = case.steps
+    if case.transport == "stdio" or case.revision < V2025_03_26 or not isinstance(first, Send):
+        return False
+    opening = first.message
+    if not (
+        opening.keys() <= {"op", "auth", "server"} and _are(opening["auth"], Setting) and _serves(opening)
+    ):
+        return False
+    return all(isinstance(one, Pause) or (isinstance(one, Send) and _is_later(one.message)) for one in later)
+
+
+def _are(phrases: Json, kind: Iterable[Habit] | Iterable[Setting]) -> bool:
+    """True for a list of known phrases, no two of which are of one group."""
+    groups = {one.value: one.group for one in kind}
+    if not isinstance(phrases, list) or not all(isinstance(one, str) and one in groups for one in phrases):
+        return False
+    return len({groups[one] for one in phrases}) == len(phrases)
+
+
+def _serves(order: Json) -> bool:
+    return _are(order.get("server", []), Habit) and Scene.of(order).is_coherent
+
+
+def _is_later(order: Json) -> bool:
+    match order:
+        case {"event": str(name), **rest}:
+            return not rest and name in [*Event]
+        case {"op": "serve", **rest}:
+            return rest.keys() <= {"server"} and _serves(order)
+        case {"op": str(op), "times": int(times), **rest}:
+            return not rest and op in CALLS and 1 < times <= _MOST_AT_ONCE
+        case {"op": str(op), **rest}:
+            return not rest and op in (*CALLS, CONNECT, CLOSE)
+    return False
+
+
+def features_of(case: Case) -> Iterator[str]:
+    """What a reference client must list in its `ready` line before it is given this case."""
+    for scene in (Scene.of(step.message) for step in case.sends):
+        yield from (feature for setting, feature in _FEATURES.items() if setting in scene)
+        # Some SDKs leave these two to the caller, who is our own adapter.
+        yield from ["state"] * (scene.habit("state") is not None)
+        yield from ["errors"] * (Habit.DENIED in scene and scene.habit("iss") is not None)
