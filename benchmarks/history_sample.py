@@ -15,7 +15,7 @@ NOT_SHIPPED = re.compile(
 )
 
 
-def candidates(path: str, commit: str) -> list[str]:
+def candidates(path: str, commit: str, pattern: str = "") -> list[str]:
     """Return "hash date subject" for each likely fix reachable from the commit, sorted by hash."""
     options = ["--no-merges", "--no-renames", "--name-only", "--format=%x00%H %cs %s"]
     log = subprocess.check_output(["git", "-C", path, "log", *options, commit, "--"], encoding="utf-8")
@@ -23,8 +23,9 @@ def candidates(path: str, commit: str) -> list[str]:
     for entry in log.split("\0")[1:]:
         line, *files = entry.split("\n")
         _, date, subject = line.split(" ", 2)
-        shipped = any(SOURCE.fullmatch(name) and not NOT_SHIPPED.search(name) for name in files)
-        if date >= SINCE and shipped and FIX.search(subject):
+        shipped = [name for name in files if SOURCE.fullmatch(name) and not NOT_SHIPPED.search(name)]
+        wanted = any(re.search(pattern, name, re.IGNORECASE) for name in shipped)
+        if date >= SINCE and wanted and FIX.search(subject):
             found.append(line)
     return sorted(found)
 
@@ -32,6 +33,7 @@ def candidates(path: str, commit: str) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True, metavar="N")
+    parser.add_argument("--files", default="", metavar="REGEX", help="keep commits to matching source paths")
     parser.add_argument("repositories", nargs="+", metavar="PATH@COMMIT")
     args = parser.parse_args()
     lists = []
@@ -39,7 +41,7 @@ def main() -> None:
         path, _, commit = repository.rpartition("@")
         if not path or not commit:
             parser.error(f"expected PATH@COMMIT, got {repository!r}")
-        lines = candidates(path, commit)
+        lines = candidates(path, commit, args.files)
         random.Random(args.seed).shuffle(lines)
         lists.append(lines)
     for line in chain.from_iterable(zip_longest(*lists)):
