@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hypothesis_mcp.case import Http
 from hypothesis_mcp.case.tokens import is_about_tokens
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_03_26, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Spec
 from mcp_skew.model import trace as model
@@ -294,6 +295,7 @@ def _issued(method: str | None, result: Json) -> Iterator[tuple[str, str]]:
         return
     given = [("cursor", result.get("nextCursor")), ("requestState", result.get("requestState"))]
     given += [("taskId", get(task, "taskId")) for task in (result.get("task"), *items(result, "tasks"))]
+    given += [("taskId", tasks_extension.created_in(result))] if method == "tools/call" else []
     given += [("name", get(prompt, "name")) for prompt in items(result, "prompts")]
     given += [("inputResponses", method)] if "inputRequests" in result else []
     yield from ((member, value) for member, value in given if isinstance(value, str))

@@ -70,7 +70,8 @@ class ServerView(PairedTrace):
                 topics.add(Topic.CANCELLED)
         for response in self.responses:
             topics.update(response.message.keys() & (Topic.RESULT, Topic.ERROR))
-            if get(response.message, "result", "resultType") == "input_required":
+            result = get(response.message, "result")
+            if get(result, "resultType") == "input_required" or get(result, "inputRequests") is not ABSENT:
                 topics.add(Topic.INPUT_REQUIRED)
         for one in self.initiated:
             topics.update((Topic.SERVER_MESSAGE, one.method if isinstance(one.method, str) else ""))

@@ -180,7 +180,8 @@ class HttpPort(Port):
         elif self.session and status == 200:
             headers[SESSION.lower()] = self.session
         self._record(HttpResponse(peer.key, status, tuple(headers.items()), self.session))
-        lines = (f"{name}: {value}\r\n" for name, value in headers.items())
+        spell = str.upper if Spelling.CAPITALS in how.spellings else str
+        lines = (f"{spell(name)}: {value}\r\n" for name, value in headers.items())
         return f"HTTP/1.1 {status} -\r\nconnection: close\r\n{''.join(lines)}\r\n".encode()
 
     def begin_stream(self, peer: Peer, how: Delivery = USUAL) -> None:

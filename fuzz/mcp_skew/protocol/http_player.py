@@ -20,6 +20,7 @@ from mcp_skew.protocol.access import Access, NoAccess
 from mcp_skew.protocol.actions import HttpInput, Input
 from mcp_skew.protocol.address import Address
 from mcp_skew.protocol.http_client import HttpClient, Session
+from mcp_skew.protocol.open_tasks import cancellation, open_tasks
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.resending import Resender
 from mcp_skew.protocol.responses import ResponseReader
@@ -90,9 +91,20 @@ class HttpPlayer(Player):
         except _Gone as gone:
             ending = [gone.ended]
         self._check_first_step(script.case)
+        trace = Trace(self.setup, (*self.events, *ending), self._wait_cut_short or after_cut)
+        yield from self._cancel_tasks(trace, waits)
         self._tidy(script.case, gone=bool(ending))
         access.pace.note_case(self._client.started, self.now - began, self._waited)
-        return Trace(self.setup, (*self.events, *ending), self._wait_cut_short or after_cut)
+        return trace
+
+    def _cancel_tasks(self, trace: Trace, waits: WaitPolicy) -> Steps[None]:
+        """A task belongs to no connection or session, so nothing else would end it."""
+        revision = self.setup.revision
+        with contextlib.suppress(_Gone):
+            for task in open_tasks(revision, trace.events):
+                yield from self._request(
+                    cancellation(revision, task, self._ids.own()), Session(revision), waits.timeout
+                )
 
     def leave(self) -> Steps[None]:
         client, access = self._client, self._access

@@ -27,6 +27,7 @@ from mcp_skew.protocol.actions import CloseInput, Input, Output, Write
 from mcp_skew.protocol.answers import AnswerQueue, parts_of, requests_in
 from mcp_skew.protocol.back_pressure import refusal_in_reply
 from mcp_skew.protocol.framing import Lines
+from mcp_skew.protocol.open_tasks import cancellation, open_tasks
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.script import Script
 from mcp_skew.protocol.waiting import EXPECTED_HANG, SETTLE, Grace, WaitPolicy
@@ -128,8 +129,17 @@ class StdioPlayer(Player):
         if not (alive and (turn.hung_up or (yield from self._finish(case, waits)))):
             self.events.append(UNRESPONSIVE)
         trace = Trace(Setup.of(case), tuple(self.events), self._wait_cut_short or after_cut)
+        if not turn.hung_up:
+            yield from self._cancel_tasks(trace, waits)
         self._tidy(case, trace)
         return trace
+
+    def _cancel_tasks(self, trace: Trace, waits: WaitPolicy) -> Steps[None]:
+        """A task's work may be elsewhere, and outlive the process. What one sends meanwhile belongs to no case."""
+        for task in open_tasks(self.setup.revision, trace.events):
+            self.reusable, self._barriers = False, {encode(id := self._own_id())}
+            self._write(cancellation(self.setup.revision, task, id))
+            yield from self._until(lambda: not self._barriers, 0 if trace.ended else waits.timeout)
 
     def _open(self, waits: WaitPolicy) -> Steps[bool]:
         """The standard handshake. It ends with a barrier, so that its own failure is not blamed on a case."""

@@ -47,6 +47,8 @@ _MOST_COMPLETIONS = 20
 _EARLIER_EXAMPLES = 3
 # The error with which a server asks its user to visit a page first.
 _NEEDS_A_URL = -32042
+# A client that can answer any question may still lack an extension, such as that for tasks.
+_NEEDS_A_CAPABILITY = -32021
 # Some tools report a failure as an ordinary result.
 _READS_AS_FAILURE = re.compile(r"\W{0,5}(?:\w+ )?(?:error|failed)\b", re.IGNORECASE)
 
@@ -286,7 +288,8 @@ class _Learner:
         )
         if played and (reply := self._reply(played)) and has_failed(reply):
             assert isinstance(played.view, ServerView)
-            if not any("id" in one.message for one in played.view.initiated) and reply.code != _NEEDS_A_URL:
+            needs_more = reply.code in (_NEEDS_A_URL, _NEEDS_A_CAPABILITY)
+            if not any("id" in one.message for one in played.view.initiated) and not needs_more:
                 self.failing.append((handler.method, handler.params(call.arguments), False))
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from hypothesis_mcp.case import Case, HangUp, Pause
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
+from hypothesis_mcp.spec import tasks_extension
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY
 from mcp_skew.model.slow_calls import SLOW_CALL, SlowCalls
 from mcp_skew.oracle.handler_calls import HANDLER_METHODS, overdue_calls
 from mcp_skew.oracle.server_view import ServerView
@@ -52,7 +54,10 @@ def _call(message: Json, catalog: Catalog) -> Call:
     name, arguments = get(params, "uri" if kind == "resource" else "name"), get(params, "arguments")
     handler = f"{kind}:{name}" if isinstance(name, str) and name in names else method
     said = encode([one for one in (name, arguments) if one is not ABSENT])
-    return Call(handler, said, kind == "tool" and {"name": name, "arguments": arguments} in catalog.slow)
+    # However long its work takes, a call that becomes a task is answered at once.
+    is_task = tasks_extension.is_declared(get(params, "_meta", CAPABILITIES_KEY))
+    timed = [*catalog.slow, *(catalog.tasking if is_task else ())]
+    return Call(handler, said, kind == "tool" and {"name": name, "arguments": arguments} in timed)
 
 
 def _guessed(line: bytes, catalog: Catalog) -> list[Call]:

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from hypothesis_mcp.case import Case, Send, calls
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.generate.client_auth import unguarded
-from hypothesis_mcp.jsontext import get, parse
+from hypothesis_mcp.jsontext import Json, get, parse
 from hypothesis_mcp.spec.revisions import LEGACY, is_modern
 from mcp_skew.model.profile import Profile, Protection, RevisionProfile
-from mcp_skew.model.trace import ClientReported
+from mcp_skew.model.trace import ClientConnected, ClientReported
 from mcp_skew.model.variant import AUTH_MODE, Role
 from mcp_skew.oracle.registry import show
 from mcp_skew.reference.declaration import OMISSIONS_TOOL, note_on
@@ -80,6 +80,7 @@ async def _omissions(runner: CaseRunner) -> frozenset[str] | None:
 
 async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
     transport, causes = runner.target.variant.transport, []
+    declared: dict[str, Json] = {}
 
     async def connects(revision: str) -> bool:
         case = Case(revision, (Send.json({"op": calls.CONNECT}),), transport=transport, role=Role.CLIENT)
@@ -91,6 +92,8 @@ async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
             raise NoSuchTransport(f"its client has no {transport} transport")
         if trace.ended and trace.ended.stderr.endswith(NO_MODE):
             raise NoSuchTransport(f"it has no mode {runner.target.variant.mode}")
+        joined = (event for event in trace.events if isinstance(event, ClientConnected))
+        declared[revision] = next((one.capabilities for one in joined), None)
         reports = [event.report for event in trace.events if isinstance(event, ClientReported)]
         causes.append(f"{trace.ended}. {tail(trace.ended.stderr)}" if trace.ended else show(reports[-1:]))
         return bool(reports) and get(reports[-1], "event") == "result"
@@ -102,5 +105,5 @@ async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
     for revisions in (needed, [r for r in known if r not in needed]):
         connected = await runner.each(connects, revisions)
         if spoken := [revision for revision, ok in zip(revisions, connected, strict=True) if ok]:
-            return Profile(dict.fromkeys(spoken, RevisionProfile()))
+            return Profile({revision: RevisionProfile(declared[revision]) for revision in spoken})
     raise DidNotStart(f"The client connected on no revision over {transport}: {causes[0]}")

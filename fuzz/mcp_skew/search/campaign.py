@@ -12,6 +12,7 @@ from mcp_skew.model.engine import Engine, Sighting
 from mcp_skew.model.report import Counts, Report, TargetReport
 from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role, Transport
 from mcp_skew.oracle.embedded import notes_on_output_schemas
+from mcp_skew.oracle.extensions import unchecked_extensions
 from mcp_skew.oracle.rules import RULES, Rule
 from mcp_skew.runner.target import ProbedTarget
 from mcp_skew.search import shortfalls
@@ -221,6 +222,9 @@ def _summary(
         for name, rule in RULES.items()
         if rule.role == plan.role and name not in counts.exercised and rule.condemns
     }
+    if extensions := unchecked_extensions(target.profile for target in start.variants):
+        reasons |= {f"extension {name}": "it is declared, and no rule checks it" for name in extensions}
+        notes.append(f"extensions that it declares, and that are not checked: {', '.join(extensions)}")
     if plan.mode != DEFAULT_MODE and not start.variants:
         reasons = {f"mode {plan.mode}": "a target lacks it"}
     tested_in = tuple((transport, plan.mode) for transport in sorted(transports) if revisions)

@@ -26,6 +26,7 @@ class Spelling(StrEnum):
     SPLIT = "split writes"
     CHUNKED = "chunked encoding"
     LEFT_OPEN = "a stream that stays open"
+    CAPITALS = "header names in capitals"
 
 
 class SseHabit(StrEnum):

@@ -6,7 +6,11 @@ from hypothesis_mcp.spec.revisions import REVISIONS, is_modern
 
 _SITE = "https://modelcontextprotocol.io/specification"
 JSON_RPC = "https://www.jsonrpc.org/specification"
-"""The one page outside the MCP specification that is cited."""
+TASKS_EXTENSION = (
+    "https://github.com/modelcontextprotocol/ext-tasks/blob/e4345978be1f602f1fc48d89051e8559dd5302a6"
+    "/specification/draft/tasks.md"
+)
+"""The two pages outside the MCP specification that are cited. The second is a draft, so its commit is named."""
 _MOVED_WHEN_MODERN = {
     "basic/utilities/cancellation": "basic/patterns/cancellation",
     "basic/authorization": "basic/authorization/index",
@@ -31,6 +35,6 @@ class Clause:
 
     @property
     def url(self) -> str:
-        if self.where.startswith(JSON_RPC):
+        if self.where.startswith((JSON_RPC, TASKS_EXTENSION)):
             return self.where
         return f"{_SITE}/{self.revision}/{self.where.replace('/index#', '#').removesuffix('/index')}"
