@@ -8,6 +8,7 @@ from hypothesis_mcp.case import Case, Send
 from mcp_skew.model.finding import Finding, Status
 from mcp_skew.model.identity import Grade, Verdict
 from mcp_skew.model.report import Accepted, Replayed, Report, TargetReport
+from mcp_skew.model.variant import Transport, Variant
 from mcp_skew.report.details import modes_of, places_of, rates_of, side_of
 from mcp_skew.report.fuzzing import SCHEDULED
 from mcp_skew.report.history import DOES_NOT, SHOWS, Stretch, letter, mark, stretches
@@ -186,7 +187,7 @@ def _plays(finding: Finding, standings: Mapping[str, Standing]) -> Iterator[Play
 
 def _plays_across(finding: Finding, name: str) -> Iterator[Play]:
     """A difference between transports has two exchanges for a target."""
-    for transport, variant in (("stdio", name), ("http", f"{name} over http")):
+    for transport, variant in ((one, str(Variant(name, transport=one))) for one in Transport):
         for index, group in enumerate(finding.groups):
             if name in group.targets and group.outcome.endswith(transport) and variant in finding.exchanges:
                 yield Play(name, Standing("group", group.outcome, letter(index)), finding.exchanges[variant])

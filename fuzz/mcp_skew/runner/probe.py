@@ -43,7 +43,6 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
     else:
         remote = isinstance(launch, Url) and not is_loopback(urlsplit(launch.url).hostname or "")
         if variant.mode == AUTH_MODE and target.is_url:
-            # Only what needs no handler is tested here. The default mode does the rest.
             profile = replace(await probe_protection(runner, wanted), loopback=not remote)
             runner.target = replace(runner.target, profile=profile)
             return runner.target
@@ -57,7 +56,8 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
         if target.prepared.is_reference:
             profile = replace(profile, omitted=await _omissions(runner))
             runner.target = replace(runner.target, profile=profile)
-        profile = await with_tool_behaviour(runner, generating)
+        if variant.mode != AUTH_MODE:
+            profile = await with_tool_behaviour(runner, generating)
     runner.target = replace(runner.target, profile=profile)
     return runner.target
 

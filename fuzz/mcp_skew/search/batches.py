@@ -68,15 +68,10 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
     revision, spec = batch.revision, targets[0].spec
     # By name, so that the order of targets on the command line changes no case.
     speakers = sorted((one for one in targets if revision in one.profile.by_revision), key=attrgetter("name"))
+    if targets[0].variant.mode == AUTH_MODE:
+        return _about_authorization(batch, speakers)
     http = any(one.variant.transport is Transport.HTTP for one in speakers)
     sse = any(one.variant.transport is Transport.SSE for one in speakers)
-    is_auth = targets[0].variant.mode == AUTH_MODE
-    if is_auth and targets[0].variant.role is Role.CLIENT:
-        if batch.seed is None:
-            return auth_batches.for_clients(revision, speakers, thorough=batch.thorough)
-        return islice(draw(auth_cases(revision), *batch.seed, revision), batch.size)
-    if is_auth and any(one.is_url for one in speakers):
-        return auth_batches.for_servers(revision, speakers) if batch.seed is None else iter(())
     if targets[0].variant.role is Role.CLIENT:
         if batch.seed is None:
             own = sweep_sse_clients(Stage(spec, revision, batch.thorough)) if sse else ()
@@ -91,7 +86,6 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         groups += [sweep_sse(Scenes(spec[revision], catalog))] if sse and batch.thorough else []
         if any(one.profile.omitted is not None for one in speakers):
             groups += [sweep_reference(declaration(), Scenes(spec[revision], catalog))]
-        groups += [auth_batches.for_servers(revision, speakers)] if is_auth else []
         groups += _opened_by_modes(Scenes(spec[revision], catalog), speakers, thorough=batch.thorough)
         return iter(dict.fromkeys(chain(_whole_lists(revision, catalogs), in_turns(groups))))
     if all(one.profile.omitted is not None for one in speakers):
@@ -101,6 +95,15 @@ def generate(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
         strategy = one_of(strategy, *(families(revision, merged([one, catalog]), spec) for one in others))
     drawn = draw(strategy.flatmap(_with_bad_headers) if http else strategy, *batch.seed, revision)
     return islice(chain.from_iterable(drawn), batch.size)
+
+
+def _about_authorization(batch: Batch, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
+    """What lies behind the guard is the same as in the default mode, so only the guard is tested."""
+    if targets[0].variant.role is Role.SERVER:
+        return auth_batches.for_servers(batch.revision, targets)
+    if batch.seed is None:
+        return auth_batches.for_clients(batch.revision, targets, thorough=batch.thorough)
+    return islice(draw(auth_cases(batch.revision), *batch.seed, batch.revision), batch.size)
 
 
 def _opened_by_modes(

@@ -68,7 +68,8 @@ def _search(plan: Plan, targets: Sequence[ProbedTarget], workers: Workers) -> Se
     result, numbers = SearchResult(is_gate=plan.is_gate, revisions=plan.revisions), count()
     if plan.mode != AUTH_MODE:
         plan, targets = search_handlers(plan, targets, workers, result, numbers, deadline)
-    elif any(target.is_url for target in targets):
+    elif plan.role is Role.SERVER:
+        # What a server can be shown is little enough for the sweep to have it all.
         plan = replace(plan, cases=0, seconds=None)
     revisions = sorted({revision for target in targets for revision in _tested(target, plan)})
     speakers = {r: sum(r in target.profile.by_revision for target in targets) for r in revisions}

@@ -13,7 +13,6 @@ from typing import Final
 
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
-from hypothesis_mcp.case.tokens import tests_tokens
 from hypothesis_mcp.catalog import Catalog, merged
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.methods import METHODS, SUBJECTS
@@ -39,16 +38,12 @@ def for_mode(batches: Sequence[Batch], targets: Sequence[ProbedTarget], seed: in
     """The batches, with most of the sweep left out. `targets` are the variants of one mode."""
     sweep = [batch for batch in batches if batch.size is None]
     alike: dict[object, list[_Place]] = defaultdict(list)
-    kept: list[_Place] = []
     for batch in sweep:
         for index, case in enumerate(batch.cases):
-            # What is asked of a protected server differs by revision, and the cases are few.
-            (kept if tests_tokens(case) else alike[_across_revisions(case)]).append((batch, index))
+            alike[_across_revisions(case)].append((batch, index))
     transports = sorted({one.variant.transport for one in targets})
     catalog = merged(known.catalog for one in targets for known in one.profile.by_revision.values())
     played: dict[int, set[tuple[Transport, int]]] = defaultdict(set)
-    for batch, index in kept:
-        played[batch.number] |= {(transport, index) for transport in transports}
     for transport in transports:
         variant = next(one.variant for one in targets if one.variant.transport is transport)
         for turn, places in enumerate(_worth_playing(list(alike.values()), variant, catalog, seed), seed):

@@ -23,7 +23,7 @@ def selected(batches: list[Batch], targets: Sequence[ProbedTarget], plan: Plan) 
     """The batches, each saying which of its cases to leave out."""
     if not plan.skips_repeats:
         return batches
-    if (plan.role, plan.mode) == (Role.CLIENT, AUTH_MODE):
+    if plan.mode == AUTH_MODE:
         return batches
     if plan.mode != DEFAULT_MODE:
         return for_mode(batches, targets, plan.seed)

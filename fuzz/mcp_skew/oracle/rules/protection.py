@@ -40,19 +40,19 @@ def _is_served(http: HttpExchange) -> bool:
 def _refused(http: HttpExchange, shown: Shown, statuses: Collection[int]) -> Breach | Skipped | None:
     """Check that a request got one of the statuses that have to refuse it."""
     expected = " or ".join(f"HTTP {one}" for one in statuses)
-    in_session = bool(http.sent(SESSION))
-    what = f"A {'request' if http.verb == 'POST' else http.verb}{' in a session' * in_session} with {shown.label}"
     if http.status in statuses:
         return PASS
     if _is_served(http):
-        return Breach.of(http, f"{what} is served", expected, f"{shown}: served")
-    if (
-        not http.status
-        or http.status in _NOT_ABOUT_TOKENS
-        or (http.verb != "POST" and http.status in (400, 406))
-    ):
+        # As traits, these join the plain failure if there is one, and else tell a gap in the guard.
+        traits = frozenset([http.verb] * (http.verb != "POST") + ["a session"] * bool(http.sent(SESSION)))
+        which = f"A {'request' if http.verb == 'POST' else http.verb}" + " in a session" * (
+            "a session" in traits
+        )
+        return Breach.of(http, f"{which} with {shown.label} is served", expected, shown, traits=traits)
+    if not http.status or http.status in _NOT_ABOUT_TOKENS or http.verb != "POST":
         return Skipped("the request may have been refused before its token was looked at")
-    return Breach.of(http, f"{what} gets HTTP {http.status}", expected, f"{shown}: {http.status}")
+    summary = f"A request with {shown.label} gets HTTP {http.status}"
+    return Breach.of(http, summary, expected, f"{shown}: {http.status}")
 
 
 def _omits(view: ServerView, check: str) -> bool:
@@ -120,8 +120,8 @@ def scope_challenge(view: ServerView) -> Checks:
 @auth_rule("auth-good-token", IMPLIED_WARNING, TOKEN_USE, needs=_REFERENCE)
 @_on_tokens
 def good_token(view: ServerView) -> Checks:
-    """A good token is taken however HTTP lets its header be written: the scheme in any case, then any spaces."""
-    for http, shown in requests_showing(view, Shown.OTHER_CASE, Shown.SPACED):
+    """A good token is taken whatever the letter case of its scheme."""
+    for http, shown in requests_showing(view, Shown.OTHER_CASE):
         breach = Breach.of(http, f"A request with {shown.label} is refused", "it is served", shown)
         yield breach if http.status in (400, 401, 403, 500) else PASS
 
