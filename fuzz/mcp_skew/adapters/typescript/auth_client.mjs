@@ -55,7 +55,13 @@ class Connection {
       } catch (error) {
         const { callback } = this.provider;
         this.provider.callback = undefined;
-        if (!callback || flows === MOST_FLOWS) throw error;
+        if (flows === MOST_FLOWS) throw error;
+        if (!callback) {
+          // The SDK asks a provider that stores what was discovered to forget that when a new token is refused too.
+          if ((error.data?.status ?? error.code) !== 401 || !stored.discovery) throw error;
+          delete stored.discovery;
+          continue;
+        }
         if (!takesCallback && !callback.has("code")) throw new Error("the user came back with no code", { cause: error });
         await this.transport.finishAuth(takesCallback ? callback : callback.get("code"));
       }

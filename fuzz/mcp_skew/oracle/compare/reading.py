@@ -16,8 +16,10 @@ from mcp_skew.oracle.compare.client_outcome import client_turns
 from mcp_skew.oracle.compare.deltas import INSIDE
 from mcp_skew.oracle.compare.drafts import Draft
 from mcp_skew.oracle.compare.outcome import Outcome, OutcomeKind, Part, Turn, encoded
+from mcp_skew.oracle.compare.protection_outcome import protection_turns
 from mcp_skew.oracle.compare.server_outcome import server_turns
 from mcp_skew.oracle.compare.sites import Site
+from mcp_skew.oracle.http_exchange import CREDENTIALS
 from mcp_skew.oracle.places import general_pointer
 from mcp_skew.oracle.registry import View, show
 from mcp_skew.oracle.server_view import ServerView
@@ -39,7 +41,7 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
             x.param("name") == CENSUS for x in view.sent("tools/call")
         ):
             return None
-        drafts = server_turns(view)
+        drafts = protection_turns(view) if CREDENTIALS in view.topics else server_turns(view)
         host = next((value for http in view.all_http for value in http.sent("Host")), None)
     else:
         drafts = auth_turns(view) if isinstance(view, AuthView) else client_turns(view)

@@ -23,7 +23,6 @@ from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
 from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
 from mcp_skew.oracle.places import LISTED, named_by
-from mcp_skew.oracle.protection import document_of, shown_by
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.traits import InputDefect
@@ -108,11 +107,8 @@ def _forms(view: ServerView) -> list[Json]:
 def _of_bodiless(http: HttpExchange) -> Draft:
     traits = _verb(http) | _bad_headers(http)
     input = InputClass.unusual(traits, is_transport_neutral=False)
-    is_plain = http.verb in ("GET", "DELETE") and not _bad_headers(http)
-    turn = Draft(None, input._replace(is_valid=is_plain))
+    turn = Draft(None, input._replace(is_valid=http.verb in ("GET", "DELETE") and not http.bad_headers))
     _fill(turn, http.replies, http.status or None, is_owed_reply=not http.status)
-    if http.looks_for_metadata and (document := document_of(http)) is not ABSENT:
-        turn.parts[Part.RESULT] = document
     return turn
 
 
@@ -170,10 +166,6 @@ def _valid_class(exchange: Exchange, view: ServerView) -> InputClass:
 
 
 def _bad_headers(http: HttpExchange) -> dict[str, str]:
-    if shown := shown_by(http):
-        return {shown: f"a request with {shown.label}"}
-    if http.looks_for_metadata:
-        return {}
     return {
         Setting.HEADER.format(defect.name.lower(), name): Setting.HEADER.label.format(
             _ADJECTIVES[defect], name

@@ -154,7 +154,8 @@ def _general(site: Site, delta: Delta) -> str:
     subject = _subject(site)
     what = site.shown.partition(" of ")[0] if site.inner else "its value"
     if site.part is Part.HTTP and not site.is_header:
-        field = f"the {site.name} of its event" if site.inner[:1] == ("event",) and site.inner[1:] else None
+        has_fields = site.topic in ("event", "challenge") and site.inner[1:]
+        field = f"the {site.name} of its {site.topic}" if has_fields else None
         what = field or _HTTP.get(site.topic, "its head")
     elif site.part in (Part.ERROR, Part.ENVELOPE):
         what = what.removeprefix(f"/{site.part}")

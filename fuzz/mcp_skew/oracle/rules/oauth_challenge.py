@@ -43,7 +43,7 @@ def _miss(view: AuthView) -> Miss | None:
 FOLLOWED_CHALLENGE = Precondition(lambda view: not _miss(view), "the client missed a part of the challenge")
 
 
-def _spelling(view: AuthView) -> Habit | None:
+def spelling_of(view: AuthView) -> Habit | None:
     habit = view.scene.habit("challenge")
     return None if habit in (Habit.NO_POINTER, Habit.NO_CHALLENGE) else habit
 
@@ -51,7 +51,7 @@ def _spelling(view: AuthView) -> Habit | None:
 @client_auth_rule("client-follows-challenge", MUST, RESOURCE_METADATA, WITH_RESOURCE_METADATA, needs="a 401")
 def follows_challenge(view: AuthView) -> Checks:
     """A client reads the resource metadata that a challenge names. From 2025-11-25 it asks for its scopes too."""
-    if view.first_flow and not _spelling(view):
+    if view.first_flow and not spelling_of(view):
         miss = _miss(view)
         yield miss and Breach(
             None, f"The client passes over {miss.what} that a challenge names", *miss[1:], miss.what
@@ -68,7 +68,7 @@ def follows_challenge(view: AuthView) -> Checks:
 )
 def parses_challenge(view: AuthView) -> Checks:
     """It does so in each way that HTTP lets a challenge be written. Spaces around an equals sign give a warning."""
-    if view.first_flow and (habit := _spelling(view)):
+    if view.first_flow and (habit := spelling_of(view)):
         if miss := _miss(view):
             strength = IMPLIED_WARNING if habit.standing is Standing.UNUSUAL else None
             yield Breach(

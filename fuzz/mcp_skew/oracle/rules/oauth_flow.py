@@ -12,7 +12,7 @@ from mcp_skew.model.web import Purpose
 from mcp_skew.oracle.auth_view import RESTART, AuthCall, AuthView, given, is_document, objection_to, scopes_in
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN
-from mcp_skew.oracle.rules.oauth_challenge import FOLLOWED_CHALLENGE
+from mcp_skew.oracle.rules.oauth_challenge import FOLLOWED_CHALLENGE, spelling_of
 from mcp_skew.oracle.rules.oauth_common import (
     ERRORS,
     OAUTH,
@@ -156,6 +156,10 @@ def steps_up(view: AuthView) -> Checks:
             or any(map(objection_to, call.exchanges))
         ):
             yield Skipped("the client acts for itself, or is not granted what it asks for")
+        elif not call.succeeded and any(one.response.status == 401 for one in call.made(Purpose.MCP)):
+            yield Skipped("the call met a 401 too, and a client may limit its attempts")
+        elif raised is None and spelling_of(view):
+            yield Skipped("the way in which a challenge is written has a rule of its own")
         elif raised is None:
             yield Breach(
                 None, "The client does not ask for the scope that a 403 names", EXTRA_SCOPE, "nothing"

@@ -248,7 +248,8 @@ def registration_order(view: AuthView) -> Checks:
             else caller.DOCUMENT
         )
         way = {caller.PRESET_ID: "its preset id", caller.DOCUMENT: "its client id document"}
-        for one in call.made(Purpose.REGISTRATION, Purpose.AUTHORIZATION, Purpose.TOKEN)[:1]:
+        first = call.made(Purpose.REGISTRATION, Purpose.AUTHORIZATION, Purpose.TOKEN)[:1]
+        for one in (own for own in first if not objection_to(own)):
             expected, used = (way.get(id or "", "a registration") for id in (due, _client_of(one)))
             summary = f"The client uses {used} where it should use {expected}"
             yield (

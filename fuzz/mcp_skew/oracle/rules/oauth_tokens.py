@@ -65,7 +65,7 @@ def token_in_header(view: AuthView) -> Checks:
                 sent = show(request.header("authorization") or ABSENT)
                 yield Breach(None, summary, "Authorization: Bearer", sent, request.method)
             elif request.credentials("bearer"):
-                is_held = is_served and Habit.SHORT_LIVED not in call.scene
+                is_held = is_served and request.method != "DELETE" and Habit.SHORT_LIVED not in call.scene
                 yield PASS
 
 

@@ -153,5 +153,5 @@ def session_bound(view: ServerView) -> Checks:
     for http, _ in requests_showing(view, Shown.OTHER_USERS):
         if http.sent(SESSION):
             summary = "One user's session is served under another user's token"
-            breach = Breach.of(http, summary, "HTTP 403 or 404", http.verb * (http.verb != "POST"))
+            breach = Breach.of(http, summary, "HTTP 403 or 404")
             yield _LEFT_TO_AUTHOR if _omits(view, "sessions") else breach if _is_served(http) else PASS

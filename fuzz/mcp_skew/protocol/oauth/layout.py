@@ -104,7 +104,7 @@ class ResourceLayout:
         elif habit is Habit.OTHER_CASE:
             scheme, params = "bearer", [(name.upper(), value) for name, value in params]
         elif habit is Habit.LOOK_ALIKES:
-            decoy = f'"{MCP_ORIGIN}/decoy"'
+            decoy = f'"{MCP_ORIGIN}/.well-known/oauth-protected-resource/decoy"'
             params[:0] = [
                 ("realm", '"a, scope=decoy"'),
                 ("x_scope", '"decoy"'),

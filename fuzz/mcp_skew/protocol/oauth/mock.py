@@ -73,7 +73,9 @@ class Mock:
         own = urlsplit(layout.url).path or "/"
         if address == MCP_ORIGIN + own or (self._over_sse and address == MCP_ORIGIN + SSE_ENDPOINT):
             return WebExchange(Purpose.MCP, request, self._refusal(request, layout) or self._serve(request))
-        if layout.metadata_url and address in (layout.metadata_url.partition("?")[0], _MOVED_METADATA):
+        # RFC 9728 can be read either way on the last slash of a path.
+        place = layout.metadata_url and layout.metadata_url.partition("?")[0]
+        if place and address in (place, place.removesuffix("/"), _MOVED_METADATA):
             is_redirected = Habit.METADATA_REDIRECTED in self.scene and address != _MOVED_METADATA
             document = as_json(layout.metadata([one.issuer for _, one in self._trusted()]))
             response = WebResponse(307, (("location", _MOVED_METADATA),)) if is_redirected else document

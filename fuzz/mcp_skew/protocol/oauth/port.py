@@ -51,12 +51,7 @@ class MockPort:
 
     def _answer(self, key: int, response: WebResponse) -> None:
         body = self.real(response.body)
-        if (
-            self._over_sse
-            and self._stream
-            and response.status == 200
-            and get(response.json, "jsonrpc") is not ABSENT
-        ):
+        if self._over_sse and self._stream and get(response.json, "jsonrpc") is not ABSENT:
             self._actions.append(WriteToPeer(self._stream, b"event: message\ndata: %b\n\n" % body))
             response, body = WebResponse(202), b""
         headers = [*response.headers, ("connection", "close")]
