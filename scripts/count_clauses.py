@@ -16,6 +16,7 @@ from typing import NamedTuple
 from hypothesis_mcp.spec.revisions import REVISIONS
 
 COUNTS = Path(__file__).resolve().parents[1] / "tests" / "spec" / "clause_counts.json"
+TASKS_COUNTS = COUNTS.with_name("tasks_extension_counts.json")
 
 # A keyword in quotation marks is only mentioned, as in the paragraph that defines the keywords.
 _KEYWORD = re.compile(
@@ -114,17 +115,33 @@ def count(checkout: Path) -> dict[str, dict[str, int]]:
     return {place: dict(sorted(keywords.items())) for place, keywords in counts.items()}
 
 
+def count_tasks_extension(checkout: Path) -> dict[str, dict[str, int]]:
+    """By heading, with those that have no keyword. A heading that is repeated is numbered, as GitHub does."""
+    page = _CODE.sub("", (checkout / "specification" / "draft" / "tasks.md").read_text(encoding="utf-8"))
+    seen: Counter[str] = Counter()
+    counts = {}
+    for title, body in re.findall(r"^#{1,6} +(.*)\n((?:(?!#{1,6} ).*\n?)*)", page, re.MULTILINE):
+        name = anchor(title)
+        keywords = Counter(one.keyword for one in in_page(body))
+        counts[f"{name}-{seen[name]}" if seen[name] else name] = dict(sorted(keywords.items()))
+        seen[name] += 1
+    return counts
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "checkout", type=Path, help="of the modelcontextprotocol/modelcontextprotocol repository"
     )
     parser.add_argument(
-        "--out", type=Path, default=COUNTS, metavar="FILE", help="default: the committed counts"
+        "--tasks", action="store_true", help="the checkout is of modelcontextprotocol/ext-tasks"
     )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: the committed counts")
     args = parser.parse_args()
+    args.out = args.out or (TASKS_COUNTS if args.tasks else COUNTS)
     try:
-        rows = (f"  {json.dumps(place)}: {json.dumps(row)}" for place, row in count(args.checkout).items())
+        counts = (count_tasks_extension if args.tasks else count)(args.checkout)
+        rows = (f"  {json.dumps(place)}: {json.dumps(row)}" for place, row in counts.items())
         args.out.write_text("{\n" + ",\n".join(rows) + "\n}\n")
     except OSError as error:
         parser.error(str(error))

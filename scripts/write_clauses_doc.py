@@ -1,15 +1,15 @@
 """Write docs/clauses.md from the ledger."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, product
 
 from generated_pages import table, write_or_check
 
-from hypothesis_mcp.spec.clauses import Clause
+from hypothesis_mcp.spec.clauses import TASKS_EXTENSION, Clause
 from hypothesis_mcp.spec.revisions import REVISIONS
 from mcp_skew.model.variant import Role
-from mcp_skew.oracle.ledger.entries import LEVELS, Entry, Party, entries, groups
+from mcp_skew.oracle.ledger.entries import LEVELS, Entry, Party, entries, extension_groups, groups
 
 TRANSPORTS = {None: "", "stdio": ", on stdio", "http": ", over HTTP", "sse": ", over HTTP+SSE"}
 INTRODUCTION = """\
@@ -41,16 +41,19 @@ clause again, as its changelog and schema often do, the clause is listed and cou
 | Not yet checked | Messages could show a breach, but no rule looks for one. |
 
 A rule for a clause that binds both sides may hold for only one of them. The rules for clients are named `client-…`.
-Prose without a keyword is not listed, though some rules rest on it. Nor are JSON-RPC and the extensions, which are
-specified elsewhere. No extension is checked, and from 2026-07-28 tasks are one.
+Prose without a keyword is not listed, though some rules rest on it. Nor is JSON-RPC.
+The one extension that is checked, [that for tasks](#the-tasks-extension), has totals of its own. Its clauses are
+in no other count, here or in a report.
 """
 
 
-def totals() -> Iterator[tuple[str, ...]]:
-    for revision, role, level in product(REVISIONS, (*Role, None), LEVELS):
-        own = [one for one in entries() if revision in one.at and one.level is level and binds(one, role)]
+def totals(counted: Sequence[Entry]) -> Iterator[tuple[str, ...]]:
+    revisions = [revision for revision in REVISIONS if any(revision in one.at for one in counted)]
+    for revision, role, level in product(revisions, (*Role, None), LEVELS):
+        own = [one for one in counted if revision in one.at and one.level is level and binds(one, role)]
         checked = [one for one in own if role and one.rules_for(role, revision)]
-        in_part, hidden = sum(bool(one.in_part) for one in checked), sum(bool(one.not_visible) for one in own)
+        in_part = sum(bool(one.in_part) for one in checked)
+        hidden = sum(not one.is_visible_for(role) if role else bool(one.not_visible) for one in own)
         numbers = (len(own), len(checked), in_part, hidden, len(own) - len(checked) - hidden)
         yield revision, role or "others", level, *map(str, numbers)
 
@@ -67,7 +70,8 @@ def links(clauses: Iterable[Clause]) -> Iterator[str]:
     """One for each run of revisions that share a place, to the latest of them."""
     for where, group in groupby(clauses, lambda clause: clause.where):
         run = list(group)
-        yield f"{span([clause.revision for clause in run])} [{where}]({run[-1].url})"
+        name = where.replace(TASKS_EXTENSION, "tasks")
+        yield f"{span([clause.revision for clause in run])} [{name}]({run[-1].url})"
 
 
 def status(entry: Entry) -> str:
@@ -78,7 +82,9 @@ def status(entry: Entry) -> str:
     parts = [f"Checked by {', '.join(f'`{name}`' for name in entry.rules)}."]
     parts += [f"*In part:* {entry.in_part}"] if entry.in_part else []
     for role in entry.binds.roles:
-        if lacking := [revision for revision in entry.at if not entry.rules_for(role, revision)]:
+        if reason := entry.not_visible_for.get(role):
+            parts.append(f"Not visible for a {role}. {reason}")
+        elif lacking := [revision for revision in entry.at if entry.lacks_rule(role, revision)]:
             on = "" if len(lacking) == len(entry.at) else f" on {', '.join(lacking)}"
             parts.append(f"Not yet checked for a {role}{on}.")
     return " ".join([*parts, entry.not_yet]).strip()
@@ -104,9 +110,10 @@ def render() -> str:
         "Not visible",
         "Not yet checked",
     )
-    lines = [INTRODUCTION, *table(heads, totals()), COUNTING]
-    for title, own in sorted(groups(), key=lambda group: group.title):
-        lines += [f"## {title}", "", *table(("Clause", "Keyword", "Binds", "Where", "Status"), map(row, own))]
+    lines = [INTRODUCTION, *table(heads, totals(entries())), COUNTING]
+    for title, own, extension in (*sorted(groups(), key=lambda group: group.title), *extension_groups()):
+        lines += [f"## {title}", "", *(table(heads, totals(own)) if extension else ())]
+        lines += table(("Clause", "Keyword", "Binds", "Where", "Status"), map(row, own))
     return "\n".join(lines)
 
 

@@ -32,6 +32,8 @@ class Catalog:
     """Calls that are known to succeed, or are the best guess, from which others are varied."""
     given_calls: Sequence[Call] = ()
     """Calls with values that the server gave out. Each is played as it is."""
+    delegating: Sequence[tuple[Json, str]] = ()
+    """The params of tool calls that ask the client for a task or for its tasks, each with the method."""
     extensions: Sequence[str] = ()
     """The names of those that the server declares."""
     tasking: Sequence[Json] = ()

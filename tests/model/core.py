@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from model import extras, tasks
+from model import delegating, extension_tasks, extras, tasks
 from model import protocol as p
 from model.features import FEATURES, TASK_SUPPORT, Ask, Call, Sleep, failed
 from model.protocol import INFO, META, Refusal, failure, is_id, need, success
@@ -19,6 +19,7 @@ class Options:
     tasks: bool = True
     page_size: int = 3
     extra_tools: tuple = ()
+    tasks_extension: bool = False
 
 
 VARIANTS = {
@@ -27,6 +28,8 @@ VARIANTS = {
     "modern-only": Options(legacy=False),
     "tools-only": Options(features=("tools",), announces=False, tasks=False),
     "rich": Options(page_size=50, extra_tools=extras.TOOLS),
+    "delegating": Options(modern=False, page_size=50, extra_tools=delegating.TOOLS),
+    "tasking": Options(legacy=False, page_size=50, extra_tools=extension_tasks.TOOLS, tasks_extension=True),
 }
 
 
@@ -65,7 +68,9 @@ class Connection:
         self.questions = {}
         """By the id of our request: the call that waits for it, and what it asked."""
         self.asked = 0
+        self.delegation_fault = ""
         self.tasks = tasks.Tasks(self.answer)
+        self.extension = extension_tasks.Extension(self) if options.tasks_extension else None
         announced = [name for name in LISTS if options.announces and name in options.features]
         self.subscriptions = Subscriptions(announced)
 
@@ -83,6 +88,9 @@ class Connection:
 
     def cancel(self, id):
         self.sleeping = [asked for asked in self.sleeping if asked["id"] != id]
+        for ours, (asked, ask) in self.questions.items():
+            if asked["id"] == id and isinstance(ask, delegating.Delegation):
+                self.answer(None, ask.withdrawal(ours))
         self.questions = {ours: pair for ours, pair in self.questions.items() if pair[0]["id"] != id}
         self.subscriptions.listens.pop(id, None)
         self.tasks.forget(id)
@@ -101,7 +109,10 @@ class Connection:
         if "method" not in message and message.keys() & {"result", "error"}:
             if is_id(id) and id in self.questions:
                 asked, ask = self.questions.pop(id)
-                self.answer(asked, [*ask.notices(), success(asked["id"], ask.result(message.get("result")))])
+                if isinstance(result := ask.result(message.get("result")), Ask):
+                    self.answer(asked, [self._ask(asked, result)])
+                elif result is not None:
+                    self.answer(asked, [*ask.notices(), success(asked["id"], result)])
             return []
         if isinstance(method, str) and "id" not in message:
             self.initialized |= method == "notifications/initialized" and self.revision is not None
@@ -151,13 +162,14 @@ class Connection:
                 result = self._as_task(params, result)
         if isinstance(result, Ask):
             if self.initialized and not at_once and result.allowed(self.client):
-                self.asked += 1
-                self.questions[self.asked] = (asked, result)
-                return [
-                    {"jsonrpc": "2.0", "id": self.asked, "method": result.method, "params": result.params}
-                ]
+                return [self._ask(asked, result)]
             result = failed("The client cannot be asked")
         return call.notices + self._in_time(asked, result, {}, at_once)
+
+    def _ask(self, asked, ask):
+        self.asked += 1
+        self.questions[self.asked] = (asked, ask)
+        return {"jsonrpc": "2.0", "id": self.asked, "method": ask.method, "params": ask.params}
 
     def _as_task(self, params, result):
         support = TASK_SUPPORT.get(params["name"])
@@ -213,14 +225,21 @@ class Connection:
         if isinstance(version, str) and version != p.E:
             raise Refusal(p.UNSUPPORTED_VERSION, "Unsupported", {"requested": version, "supported": [p.E]})
         in_core = method in ("server/discover", "subscriptions/listen")
-        handler = self._discover if in_core else self._handler(method)
+        in_extension = self.extension and method in extension_tasks.METHODS
+        handler = self._discover if in_core or in_extension else self._handler(method)
         need(meta, META + "protocolVersion", str)
         client = need(meta, META + "clientCapabilities", dict)
         level = _level(meta[META + "logLevel"]) if META + "logLevel" in meta else None
         if method == "subscriptions/listen":
-            return [self.subscriptions.listen(asked["id"], params)]
+            agreed = self.subscriptions.listen(asked["id"], params)
+            return [self.extension.listen(agreed, asked["id"], params, client) if self.extension else agreed]
         call = Call(p.E, params, level if "logging" in self.options.features else None, self)
-        result = handler(call)
+        if in_extension:
+            result = self.extension.serve(method, params, client)
+        elif self.extension and method == "tools/call":
+            result = self.extension.call(handler, call, client)
+        else:
+            result = handler(call)
         members = {"resultType": "complete", "_meta": {META + "serverInfo": INFO}}
         if method.endswith(("/list", "/read", "/discover")):
             members |= {"ttlMs": 0, "cacheScope": "public"}
@@ -229,7 +248,8 @@ class Connection:
         return call.notices + self._in_time(asked, result, members, at_once)
 
     def _discover(self, call):
-        extensions = {"extensions": {"com.example/rich": {}}} if self.options.extra_tools else {}
+        name = extension_tasks.NAME if self.extension else "com.example/rich"
+        extensions = {"extensions": {name: {}}} if self.options.extra_tools else {}
         return {"supportedVersions": [p.E], "capabilities": self._capabilities() | extensions}
 
     def _capabilities(self):

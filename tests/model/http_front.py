@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from model import protocol as p
 from model.core import VARIANTS, Connection, read
+from model.extension_tasks import METHODS as TASK_METHODS
 from model.protocol import failure, is_id
 from model.virtual import Clock
 
@@ -55,6 +56,8 @@ class Session:
         self.channels = []
         self.front = front
         self.connection = Connection(None, front.options, self._route, front.clock.later)
+        if self.connection.extension:
+            self.connection.extension.known = front.tasks
 
     def _route(self, asked, answers):
         for answer in answers:
@@ -71,6 +74,8 @@ class Front:
     def __init__(self, variant="dual-era", *, sse=True, stateful=True):
         self.options, self.sse, self.stateful = VARIANTS[variant], sse, stateful
         self.sessions = {}
+        self.tasks = {}
+        """Those of the extension, which belong to no session."""
         self.clock = Clock()
         self.serial = itertools.count()
 
@@ -161,6 +166,8 @@ class Front:
         method, params = message["method"], message.get("params")
         wanted = {"MCP-Protocol-Version": version, "Mcp-Method": method}
         wanted["Mcp-Name"] = member(params, NAMED_BY.get(method))
+        if self.options.tasks_extension and method in TASK_METHODS:
+            wanted["Mcp-Name"] = member(params, "taskId")
         if (method, wanted["Mcp-Name"]) == ("tools/call", "echo"):
             wanted["Mcp-Param-Text"] = member(params, "arguments", "text")
         for name, value in wanted.items():

@@ -96,6 +96,7 @@ PLANTED = [
     ("names_an_extension_plainly", V2026_07_28, "rich", "extension-ids-valid", "violation"),
     ("completes_without_limit", V2024_11_05, "dual-era", "completion-limit", "warning"),
     ("blames_the_version", V2026_07_28, "modern-only", "defined-codes-apply", "violation"),
+    ("mirrors_a_huge_integer", V2026_07_28, "rich", "header-integers-safe", "violation"),
     ("lists_no_elicitations", V2025_11_25, "rich", "elicitation-error-valid", "violation"),
 ]
 # Those that only the sweep's conversations can show.
@@ -148,13 +149,30 @@ IN_CONVERSATION = [
     ("fails_tasks_without_a_word", V2025_11_25, "rich", "task-failure-shown", "warning"),
     ("runs_tasks_at_once", V2025_11_25, "dual-era", "task-created", "violation"),
     ("miscodes_forbidden_tasks", V2025_11_25, "dual-era", "task-forbidden-code", "warning"),
+    ("waits_for_a_status", V2025_11_25, "delegating", "task-followed", "violation"),
+    ("trims_task_cursors", V2025_11_25, "delegating", "task-cursor-opaque", "violation"),
+    ("cancels_tasks_by_notification", V2025_11_25, "delegating", "task-cancelled-by-request", "violation"),
+    ("asks_under_one_token", V2024_11_05, "tools-only", "progress-tokens-unique", "violation"),
+    ("ends_listens_by_result", V2026_07_28, "modern-only", "listen-end-announced", "violation"),
+]
+# Lawful ways that no correct variant has, each with the rule that it has to exercise and not break.
+LOOK_ALIKES = [
+    ("asks_for_progress", V2024_11_05, "tools-only", "progress-tokens-unique"),
+    ("mirrors_any_int64", V2026_07_28, "rich", "header-integers-safe"),
+    ("ends_listens_at_once", V2026_07_28, "modern-only", "listen-end-announced"),
+    *(
+        ("", V2025_11_25, "delegating", rule)
+        for rule in ("task-followed", "task-cursor-opaque", "task-cancelled-by-request")
+    ),
 ]
 NEED_THOROUGH_SWEEP = {"takes_any_region", "cancels_ids_that_look_alike", "turns_ids_into_numbers"}
 EVERY = PLANTED + IN_CONVERSATION
 # The rules on fidelity hold only for the reference, and have their faults in tests/reference.
+# Those on the tasks extension have theirs in test_extension_tasks.py.
 ON_STDIO = {
     name: rule
     for name, rule in RULES.items()
+    if not name.startswith("ext-task-")
     if rule.transport != "http" and rule.role == "server" and rule.needs not in (REFERENCE, OWN_HANDLER)
 }
 SPOKEN = {
@@ -236,11 +254,19 @@ def test_a_fault_breaks_its_own_rule_only(planted):
     assert {(one.cause.rule, one.cause.verdict) for one in found} == {(rule, verdict)}, found
 
 
+@pytest.mark.parametrize(("quirk", "revision", "variant", "rule"), LOOK_ALIKES)
+def test_a_lawful_look_alike_exercises_a_rule_and_does_not_break_it(quirk, revision, variant, rule):
+    runner = probed(quirk, variant, generating=False)
+    cases = (case for case in swept(variant, revision, revision == V2026_07_28) if case.handshake)
+    judgements = (run_virtual(runner.play(case)).judgement for case in cases)
+    assert condemning([next(one for one in judgements if rule in one.exercised)]) == []
+
+
 def test_every_rule_that_condemns_has_a_fault():
     able = {name for name, rule in ON_STDIO.items() if rule.condemns}
     assert {rule for *_, rule, _ in EVERY} == able
     assert ON_STDIO.keys() - able == {"changelog"}
-    assert {fault for fault, *_ in EVERY} == FAULTS.keys()
+    assert {fault for fault, *_ in (*EVERY, *LOOK_ALIKES) if fault} == FAULTS.keys()
 
 
 @pytest.mark.parametrize("variant", SPOKEN)
@@ -256,9 +282,8 @@ def test_a_method_that_the_changelog_removed_is_intended():
 
 
 def test_correct_servers_exercise_every_rule():
-    assert {
-        name for variant in SPOKEN for one in correct(variant) for name in one.exercised
-    } == ON_STDIO.keys()
+    exercised = {name for variant in SPOKEN for one in correct(variant) for name in one.exercised}
+    assert exercised | {rule for *_, rule in LOOK_ALIKES} == ON_STDIO.keys()
 
 
 @pytest.mark.parametrize(("capabilities", "broken"), [({"logging": {}}, []), ({}, ["feature-declared"])])

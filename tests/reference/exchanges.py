@@ -53,13 +53,13 @@ def trace_of(*said, revision=V2025_11_25, handshake=True, transport=Transport.ST
     )
 
 
-def profile(omitted=()):
-    known = RevisionProfile(FEATURES | {"logging": {}, "completions": {}}, CATALOG)
+def profile(omitted=(), capabilities=None):
+    known = RevisionProfile(FEATURES | {"logging": {}, "completions": {}} | (capabilities or {}), CATALOG)
     return Profile(dict.fromkeys(REVISIONS, known), omitted=frozenset((*HIGH_LEVEL, *omitted)))
 
 
-def judged(*said, omitted=(), of=None, **options):
-    return apply(view_of(trace_of(*said, **options), of or profile(omitted), VENDORED))
+def judged(*said, omitted=(), of=None, capabilities=None, **options):
+    return apply(view_of(trace_of(*said, **options), of or profile(omitted, capabilities), VENDORED))
 
 
 def faults(*said, **options):

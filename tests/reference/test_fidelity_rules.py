@@ -16,6 +16,7 @@ from hypothesis_mcp.spec.revisions import (
     V2025_11_25,
     V2026_07_28,
 )
+from hypothesis_mcp.spec.tasks_extension import DECLARATION
 from mcp_skew.model.trace import (
     HttpRequest,
     HttpResponse,
@@ -89,6 +90,9 @@ def without_session(status, answer):
     ]
 
 
+DEFERRED = call("errand", meta={CAPABILITIES_KEY: DECLARATION}, revision=V2026_07_28)
+NEW_TASK = {name: TASK[name] for name in ("status", "createdAt", "lastUpdatedAt")}
+NEW_TASK |= {"resultType": "task", "taskId": "f3a9c07be2", "ttlMs": 60000, "pollIntervalMs": 50}
 PLANTED = {
     "server-as-declared": (
         [initialize(V2025_11_25), reply(OPENED | {"instructions": "Call any tool."})],
@@ -163,6 +167,12 @@ PLANTED = {
         [AS_TASK, reply({"task": TASK | {"pollInterval": 500}})],
         "A task's state alters /pollInterval",
         {},
+    ),
+    "ext-task-as-declared": (
+        [DEFERRED, reply(NEW_TASK)],
+        [DEFERRED, reply(NEW_TASK | {"pollIntervalMs": 500})],
+        "A task's state alters /pollIntervalMs",
+        {"revision": V2026_07_28, "capabilities": DECLARATION},
     ),
     "ends-with-input": (
         [envelope("ping"), reply({}), StateAfterEof(True)],

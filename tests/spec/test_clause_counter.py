@@ -114,3 +114,12 @@ def test_the_script_writes_the_counts_and_refuses_what_is_no_checkout(checkout, 
         count_clauses.main()
     assert "not a checkout of the specification" in capsys.readouterr().err
     assert json.loads(out.read_text()) == count(checkout)
+
+
+def test_a_repeated_heading_of_the_tasks_extension_is_numbered(tmp_path):
+    (folder := tmp_path / "specification" / "draft").mkdir(parents=True)
+    (folder / "tasks.md").write_text(
+        "# Cats\n\n## Reply\n\nIt MUST purr.\n\n## Reply\n\nIt SHOULD NOT bite.\n"
+    )
+    counted = {"cats": {}, "reply": {"MUST": 1}, "reply-1": {"SHOULD NOT": 1}}
+    assert count_clauses.count_tasks_extension(tmp_path) == counted

@@ -7,9 +7,12 @@ import count_clauses
 import pytest
 import write_clauses_doc
 
+from hypothesis_mcp.spec.clauses import TASKS_EXTENSION
 from mcp_skew.model.variant import Role, Transport
-from mcp_skew.oracle.ledger.entries import LEVELS, entries, parse
+from mcp_skew.oracle.ledger.entries import LEVELS, entries, extension_groups, parse
 from mcp_skew.oracle.rules import RULES
+
+EVERY_ENTRY = entries(with_extensions=True)
 
 
 def test_the_ledger_accounts_for_each_keyword_of_the_specification(spec_dir):
@@ -23,25 +26,38 @@ def test_the_ledger_accounts_for_each_keyword_of_the_specification(spec_dir):
     assert listed == counted
 
 
+def test_the_ledger_accounts_for_each_keyword_of_the_tasks_extension_apart_from_the_core():
+    (group,) = extension_groups()
+    counted = json.loads(count_clauses.TASKS_COUNTS.read_text())
+    listed = {heading: Counter() for heading in counted}
+    for keyword, clause in (one for entry in group.entries for one in entry.statements):
+        listed[clause.url.removeprefix(f"{TASKS_EXTENSION}#")][keyword] += 1
+    assert listed == counted
+    assert [entry for entry in group.entries if entry in entries()] == []
+
+
 def test_each_entry_has_one_status():
-    for entry in entries():
+    for entry in EVERY_ENTRY:
         assert not (entry.not_visible and (entry.rules or entry.not_yet)), entry.text
-        sides = (entry.rules_for(role, revision) for role in entry.binds.roles for revision in entry.at)
-        assert not (entry.rules and entry.not_yet and all(sides)), entry.text
+        lacking = (entry.lacks_rule(role, revision) for role in entry.binds.roles for revision in entry.at)
+        assert not (entry.rules and entry.not_yet) or any(lacking), entry.text
+        for role in entry.not_visible_for:
+            assert entry.binds == "both", entry.text
+            assert {RULES[name].role for name in entry.rules} == {*Role} - {Role(role)}, entry.text
         assert entry.rules or not (entry.in_part or entry.only_with), entry.text
         assert entry.transport in (None, *Transport, "sse"), entry.text
 
 
 def test_a_clause_is_repeated_only_on_its_own_revisions_and_at_its_own_level():
-    for entry in entries():
+    for entry in EVERY_ENTRY:
         assert all(one.level is entry.level and one.clause.revision in entry.at for one in entry.repeats), (
             entry.text
         )
 
 
 def test_each_named_rule_holds_for_a_role_transport_and_revision_of_its_clause():
-    for entry in entries():
-        for rule in (RULES[name] for name in (*entry.rules, entry.only_with) if name):
+    for entry in EVERY_ENTRY:
+        for rule in (RULES[name] for name in (*entry.rules, *entry.only_with)):
             assert rule.role in entry.binds.roles, (rule.name, entry.text)
             assert rule.transport is None or entry.transport in (None, rule.transport), (
                 rule.name,
@@ -51,7 +67,7 @@ def test_each_named_rule_holds_for_a_role_transport_and_revision_of_its_clause()
 
 
 def test_a_checked_clause_has_a_rule_on_each_of_its_revisions():
-    for entry in (one for one in entries() if one.rules):
+    for entry in (one for one in EVERY_ENTRY if one.rules):
         assert [r for r in entry.at if not any(entry.rules_for(role, r) for role in Role)] == [], entry.text
 
 
@@ -86,7 +102,7 @@ def test_a_rule_claims_only_a_keyword_that_a_clause_has():
             rule.name in entry.rules
             and entry.level is level
             and entry.applies(rule.role, revision, [transport])
-            for entry in entries()
+            for entry in EVERY_ENTRY
         )
     ]
     assert unfounded == [], "name the rule in its clause's entry, or give it another basis"
@@ -121,7 +137,7 @@ def test_a_mistyped_entry_is_refused(old, new):
 def test_the_page_is_current_and_has_a_row_for_each_entry():
     page = write_clauses_doc.render()
     assert (count_clauses.COUNTS.parents[2] / "docs" / "clauses.md").read_text() == page
-    assert sum("](https://" in line for line in page.splitlines()) == len(entries())
+    assert sum("](https://" in line for line in page.splitlines()) == len(EVERY_ENTRY)
 
 
 def test_the_page_says_which_side_of_a_clause_has_no_rule():

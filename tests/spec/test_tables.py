@@ -6,12 +6,13 @@ import re
 import shutil
 from itertools import pairwise
 
+import count_clauses
 import pytest
 from count_clauses import anchor
 
 from hypothesis_mcp import REVISIONS, Spec, SpecError
 from hypothesis_mcp.spec.changelog import LEDGER
-from hypothesis_mcp.spec.clauses import JSON_RPC, Clause
+from hypothesis_mcp.spec.clauses import JSON_RPC, TASKS_EXTENSION, Clause
 from hypothesis_mcp.spec.methods import METHODS, is_notification
 from mcp_skew.oracle.ledger.entries import entries
 from mcp_skew.oracle.rules import RULES
@@ -37,6 +38,8 @@ def unresolved(spec_dir):
         page, _, heading = clause.where.partition("#")
         if page == JSON_RPC:
             return heading in ("notification", "response_object", "error_object")
+        if page == TASKS_EXTENSION:
+            return heading in json.loads(count_clauses.TASKS_COUNTS.read_text())
         found = headings.get(f"{clause.revision}/{page}.mdx")
         return found is not None and ("#" not in clause.where or heading in found)
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, parse
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.methods import LISTS, METHODS, SUBJECTS, declares, is_notification
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, V2025_11_25, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import required
 from hypothesis_mcp.uri_template import is_expansion
@@ -68,6 +69,12 @@ class Context:
     """False once a handshake and per-request versions are mixed: then no revision clearly applies."""
     issued: set[tuple[str, str]] = field(default_factory=set)
     """The cursors, task ids, request states and prompt names that replies gave out, as (parameter, value)."""
+
+    def __post_init__(self) -> None:
+        if is_modern(self.schema.revision) and tasks_extension.is_declared(
+            self.revision_profile.capabilities
+        ):
+            self.schema = tasks_extension.with_tasks(self.schema)
 
     @property
     def revision_profile(self) -> RevisionProfile:
@@ -162,7 +169,8 @@ def by_params(kind: Kind, method: str, message: Json, context: Context) -> Input
     """Classify a message of a known method by its params alone."""
     schema = context.schema
     defects = []
-    gate = METHODS[method].gate(schema.revision) if kind == "request" and method in METHODS else None
+    is_core = method in METHODS and not schema.is_from_extension(method)
+    gate = METHODS[method].gate(schema.revision) if kind == "request" and is_core else None
     if not declares(context.revision_profile.capabilities, gate):
         defects.append(InputDefect.UNDECLARED)
     params = message.get("params", {})
@@ -174,9 +182,17 @@ def by_params(kind: Kind, method: str, message: Json, context: Context) -> Input
         defects.append(InputDefect.BAD_META)
     if len(in_meta) < len(flaws):
         defects.append(InputDefect.INVALID_PARAMS)
+    if kind == "request" and not in_meta and _lacks_extension(schema, method, params):
+        defects.append(InputDefect.UNDECLARED_EXTENSION)
     if kind == "request" and InputDefect.UNDECLARED not in defects:
         defects += _unlisted(method, params, context)
     return Input(kind, message, tuple(defects), method, flaws)
+
+
+def _lacks_extension(schema: RevisionSchema, method: str, params: Json) -> bool:
+    """True if the server has the tasks extension and the request needs it, but does not declare it."""
+    is_needed = schema.is_from_extension(tasks_extension.GET) and tasks_extension.is_needed_by(method, params)
+    return is_needed and not tasks_extension.is_declared(get(params, "_meta", CAPABILITIES_KEY))
 
 
 def _unlisted(method: str, params: Json, context: Context) -> Iterator[InputDefect]:
@@ -229,7 +245,10 @@ def is_valid_answer(schema: RevisionSchema, method: str, answer: Json) -> bool:
     if not isinstance(answer, dict) or ("result" in answer) == ("error" in answer):
         return False
     if "result" in answer:
-        return not schema.flaws(schema.result(method), answer["result"])
+        is_task = schema.revision == V2025_11_25 and get(answer, "result", "task") is not ABSENT
+        return not schema.flaws(
+            schema.defs["CreateTaskResult"] if is_task else schema.result(method), answer["result"]
+        )
     return type(get(answer, "error", "code")) is int and isinstance(get(answer, "error", "message"), str)
 
 

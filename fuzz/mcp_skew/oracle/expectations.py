@@ -80,6 +80,7 @@ EXPECTATIONS: dict[D, Expectation] = {
     D.UNKNOWN_REFERENCE: Expectation(),
     D.UNKNOWN_CURSOR: replace(_UNLISTED, codes=(-32602,)),
     D.UNKNOWN_TASK: replace(_UNLISTED, codes=(-32602,)),
+    D.UNDECLARED_EXTENSION: Expectation(codes=(-32021,), success=Success.WRONG),
     D.UNASKED_INPUT: Expectation(),
 }
 

@@ -31,3 +31,8 @@ def mark_flaws(schema: Json) -> Iterator[MarkFlaw]:
         yield MarkFlaw.REPEATED
     if any(get(one, "type") in ("number", "object", "array") for one in marks):
         yield MarkFlaw.TYPE
+
+
+def is_unsafe(value: Json) -> bool:
+    """True for a number too large to be mirrored in a header."""
+    return type(value) in (int, float) and bool(abs(value) >= 2**53)

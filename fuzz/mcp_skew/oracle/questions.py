@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.methods import SUBJECTS
+from hypothesis_mcp.spec.tasks_extension import GET
 from mcp_skew.oracle.exchange import Exchange, Incoming, same_call
+from mcp_skew.oracle.extension_tasks import tasks_in
 from mcp_skew.oracle.server_view import ServerView
 
 
 class Question(NamedTuple):
-    """A request of the server's, sent as a message or inside an `input_required` result."""
+    """A request of the server's, sent as a message, inside an `input_required` result or in the state of a task."""
 
     request: Json
     source: Exchange | Incoming
@@ -39,9 +41,11 @@ def input_requests(exchange: Exchange) -> dict[str, Json]:
 
 def questions(view: ServerView, method: str) -> list[Question]:
     sent = [Question(one.message, one, view.declared) for one in view.notified(method) if "id" in one.message]
+    # A task may go by what its call declared or by what the poll does, so only polls that agree with it count.
+    polls = [x for task in tasks_in(view) for x in task.valid(GET) if same(x.declared, task.call.declared)]
     return sent + [
         Question(one, x, x.declared, key)
-        for x in asking(view)
+        for x in (*asking(view), *polls)
         for key, one in input_requests(x).items()
         if x.is_valid and get(one, "method") == method
     ]

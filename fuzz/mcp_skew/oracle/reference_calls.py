@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, put, same, walk
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18
+from hypothesis_mcp.spec.tasks_extension import created_in
 from hypothesis_mcp.uri_template import variables_of
 from mcp_skew.oracle.classify import is_doubtful
 from mcp_skew.oracle.embedded import fit
@@ -20,7 +21,7 @@ from mcp_skew.oracle.value_traits import ValueTrait, traits_of
 from mcp_skew.reference import answers, templates
 from mcp_skew.reference.answers import Answer
 from mcp_skew.reference.arguments import has_canonical_formats, has_unnamed_members
-from mcp_skew.reference.declaration import Declaration
+from mcp_skew.reference.declaration import Declaration, declaration
 
 _LONG_EXPONENT = re.compile(rb"(?<=\d)[eE]\+?\d{3,}")
 # A request for something that the probe did not see listed may still be for an item of the reference.
@@ -109,6 +110,8 @@ def _tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
     for x in _requests(view, "tools/call"):
         if (tool := declared.tools.get(name := x.param("name"))) is None or x.param("task") is not ABSENT:
             continue
+        if created_in(x.result) is not ABSENT:
+            continue
         params, schema = x.param(), tool.get("inputSchema", {"type": "object", "properties": {}})
         arguments = params.get("arguments", {})
         given = params.get("_meta", {}) if name == "about_request" else arguments
@@ -126,7 +129,7 @@ def _tool_uses(view: ServerView, declared: Declaration) -> Iterator[Use]:
             excuse = "an integer that is given for a number may be rounded to a double"
         elif Circumstance.STRAY_CANCEL in x.circumstances and name == "nap" and x.code is not ABSENT:
             excuse = "a cancellation of another id may have stopped it, which has a rule of its own"
-        elif get(tool, "execution", "taskSupport") == "required":
+        elif get(declaration().tools[name], "execution", "taskSupport") == "required":
             excuse = "the tool runs only as a task"
         elif not meets_requirements(view, x, tool):
             excuse = "the client lacks what the tool needs"

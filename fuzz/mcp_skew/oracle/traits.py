@@ -39,6 +39,7 @@ class InputDefect(Token):
     UNKNOWN_REFERENCE = "a completion for something unlisted", "a completion for an unlisted template"
     UNKNOWN_CURSOR = "a cursor that was never issued", "a cursor that was never issued"
     UNKNOWN_TASK = "an unknown task", "an unknown task"
+    UNDECLARED_EXTENSION = "an extension that the client does not declare", "an undeclared extension"
     BAD_ANSWER = "an invalid answer to its own request", "an invalid response to the server's request"
     HTTP = "an HTTP request that a correct client would not make", "a non-standard HTTP method or header"
     UNASKED_INPUT = "input that was never asked for", "inputResponses or requestState that nothing asked for"

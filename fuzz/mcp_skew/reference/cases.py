@@ -1,9 +1,11 @@
 """The cases that only the reference's data can tell: real values, each answer to each question, and changing lists."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.damage import with_literal
+from hypothesis_mcp.generate.extension_tasks import WORK, TaskSteps
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes, questions
 from hypothesis_mcp.generate.templates import plain_values
 from hypothesis_mcp.jsontext import Json, Path, get, put, walk
@@ -16,6 +18,9 @@ _TEXTS = ("[1]", "null", '{"a":1}', "", " 7 ")
 _META = {"example.invalid/trace": {"depth": 0, "next": None}, "note": "[1]", "camelCase": False}
 # For a notification that travels apart from the reply.
 _DELIVERY = Pause(60)
+
+FILLED_FORM: Final[Json] = {"action": "accept", "content": {"name": "Grüße"}}
+"""An answer to what the reference's task asks."""
 
 
 def all_capabilities(s: Scenes) -> Json:
@@ -41,6 +46,7 @@ def sweep_reference(declared: Declaration, s: Scenes) -> Iterator[Case]:
         _notifications,
         _questions,
         _other_rounds,
+        _tasks,
         _completions,
         _changes,
     ):
@@ -141,6 +147,14 @@ def _other_rounds(declared: Declaration, s: Scenes) -> Iterator[Case]:
     ):
         retry = s.send(method, params | {"inputResponses": {"roots": {"roots": []}}}, 2, take=take)
         yield from [s.case(s.send(method, params), retry, declaring=s.capable)] * s.modern
+
+
+def _tasks(declared: Declaration, s: Scenes) -> Iterator[Case]:
+    for params in (one for one in s.catalog.tasking if "asks" in declared.tools.get(one["name"], {})):
+        t = TaskSteps(s)
+        yield s.case(
+            t.call(params), WORK, t.get(), t.answer({"elicitation/create": FILLED_FORM}), WORK, t.get()
+        )
 
 
 def _one_at_a_time(s: Scenes, params: Json, given: dict[str, Json]) -> Iterator[Step]:

@@ -1,4 +1,4 @@
-"""Find out which tools are slow, ask the client for something, log, or announce changes.
+"""Find out which tools are slow, ask the client for something, log, announce changes or become tasks.
 
 Conversations need such tools, and no listing says which they are, so each is tried once in each era.
 """
@@ -9,10 +9,13 @@ from time import monotonic
 
 from hypothesis_mcp.case import Case, Pause, Step
 from hypothesis_mcp.catalog import Catalog
+from hypothesis_mcp.generate.extension_tasks import TaskSteps
 from hypothesis_mcp.generate.scenes import FILTERS, Scenes
+from hypothesis_mcp.generate.tasks import RUNS_TASKS
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.methods import METHODS
-from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, is_modern
+from hypothesis_mcp.spec.revisions import LOG_LEVEL_KEY, V2025_11_25, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.model.profile import Profile
@@ -48,6 +51,9 @@ class _Tools:
         self._quick: dict[str, Case] = {}
         """For each tool, a call that was answered quickly."""
         self._tried_on_copies: set[str] = set()
+        self.tried_as_tasks: list[Json] = []
+        self.tasking: dict[str, Json] = {}
+        """For each tool, the params of a call that became a task."""
 
     def note(self, name: str, call: Case, played: CaseResult) -> None:
         """`call` is the tool's call from `played`, as a case of its own."""
@@ -75,8 +81,12 @@ class _Tools:
 async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
     """The runner's profile, with what its tools do in each revision's catalog."""
     tools = _Tools(runner)
+    # First, as the work of a task is often so long that a plain call of its tool gets stuck and is not repeated.
+    if generating:
+        await _try_as_tasks(tools)
     if generating and runner.target.prepared.is_user_server:
         await learn_good_calls(runner, tools.play)
+        await _try_as_tasks(tools)
     target, profile = runner.target, runner.target.profile
     latest = {is_modern(revision): revision for revision in profile.revisions}
     scenes = {
@@ -114,10 +124,32 @@ async def with_tool_behaviour(runner: CaseRunner, generating: bool) -> Profile:
             asking=[(params, asked) for params, asked in asking if params["name"] in listed],
             announcing=[params for params in seen.announcing if params["name"] in listed],
             logging=[params for params in seen.logging if params["name"] in listed],
+            delegating=seen.delegating if revision == V2025_11_25 else [],
+            extensions=sorted(tasks_extension.extensions_in(known.capabilities)),
+            tasking=list(tools.tasking.values()) if is_modern(revision) else [],
         )
         by_revision[revision] = replace(known, catalog=catalog)
     runner.target = replace(runner.target, slow_calls=runner.handler_times.take_counts())
     return replace(profile, by_revision=by_revision)
+
+
+async def _try_as_tasks(tools: _Tools) -> None:
+    """The server alone decides which calls become tasks. The player cancels each task that this starts."""
+    target = tools.runner.target
+    revision, omitted = target.profile.revisions[-1], target.profile.omitted
+    known = target.profile.by_revision[revision]
+    if not (is_modern(revision) and tasks_extension.is_declared(known.capabilities)):
+        return
+    scenes = Scenes(target.spec[revision], target.allowlist.narrowed(known.catalog))
+    for name in scenes.catalog.handlers("tools/call"):
+        params = scenes.catalog.least_params("tools/call", name)
+        is_hopeless = omitted is not None and "task" not in declaration(omitted).tools.get(name, {})
+        if is_hopeless or name in tools.tasking or params in tools.tried_as_tasks:
+            continue
+        tools.tried_as_tasks.append(params)
+        played = await tools.play(scenes.case(TaskSteps(scenes).call(params)))
+        if played and tasks_extension.created_in(first_result(played)) is not ABSENT:
+            tools.tasking[name] = params
 
 
 def _can_ask(schema: RevisionSchema, asked: Json) -> bool:
@@ -125,7 +157,10 @@ def _can_ask(schema: RevisionSchema, asked: Json) -> bool:
 
 
 async def _try_tools(tools: _Tools, scenes: Scenes) -> Catalog:
-    asking, announcing, logging = [], [], []
+    asking, announcing, logging, delegating = [], [], [], []
+    # A reference server never asks for a task.
+    may_delegate = scenes.revision == V2025_11_25 and tools.runner.target.profile.omitted is None
+    declared = scenes.capable | (RUNS_TASKS if may_delegate else {})
     subscribe = [scenes.send("resources/subscribe", {"uri": uri}, 9) for uri in list(scenes.catalog.uris)[:1]]
     watching = [scenes.listen(FILTERS, 9)] if scenes.modern else subscribe
     # A server that dies of an unsupported subscription must not hide the rest.
@@ -134,18 +169,31 @@ async def _try_tools(tools: _Tools, scenes: Scenes) -> Catalog:
     meta = {LOG_LEVEL_KEY: "debug"} if scenes.modern else None
     for params in scenes.calls:
         steps: list[Step] = [*watching, scenes.call(params, meta=meta), *([Pause(3)] if watching else [])]
-        if (played := await tools.play(scenes.case(*steps, declaring=scenes.capable))) is None:
+        if (played := await tools.play(scenes.case(*steps, declaring=declared))) is None:
             continue
         tools.note(params["name"], scenes.case(scenes.call(params), declaring=scenes.capable), played)
         view = played.view
         assert isinstance(view, ServerView)
         if asked := _questions(view):
             asking.append((params, asked))
+        if may_delegate and (method := _delegated(view)):
+            delegating.append((params, method))
         if any(str(one.method).endswith(("list_changed", "/updated")) for one in view.initiated):
             announcing.append(params)
         if view.notified("notifications/message"):
             logging.append(params)
-    return Catalog(asking=asking, announcing=announcing, logging=logging)
+    return Catalog(asking=asking, announcing=announcing, logging=logging, delegating=delegating)
+
+
+def _delegated(view: ServerView) -> str | None:
+    """The method of the server's first request, if that asks for a task or for the list of them."""
+    first = next((one for one in view.initiated if "id" in one.message and one.method != "ping"), None)
+    if first is None:
+        return None
+    is_task = (
+        first.method in ("sampling/createMessage", "elicitation/create") and first.param("task") is not ABSENT
+    )
+    return str(first.method) if is_task or first.method == "tasks/list" else None
 
 
 def _questions(view: ServerView) -> Json:
@@ -159,7 +207,7 @@ def _questions(view: ServerView) -> Json:
     known = {
         str(key): {"method": name, "params": _what_answers_fit(requests[key])}
         for key, name in methods.items()
-        if name in METHODS and name != "ping"
+        if name in METHODS and name != "ping" and not name.startswith("tasks/")
     }
     # Only the form is kept: a real request state is for one use, and would differ from run to run.
     return known and {"inputRequests": known} | ({"requestState": ""} if "requestState" in asked else {})

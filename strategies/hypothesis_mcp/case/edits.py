@@ -1,4 +1,4 @@
-"""Ways to alter a text that a server issued, such as a cursor, before it is sent back.
+"""Ways to alter a value that a server issued, such as a cursor, before it is sent back.
 
 A case cannot know the text, so a position is a fraction of its length. Each function uses only the
 standard library and no other name of this module, because a stand-alone script includes its source.
@@ -54,8 +54,16 @@ def set_member(text: str, index: int, value: object) -> str:
     return text
 
 
-FUNCTIONS: Final[dict[str, Callable[..., str]]] = {
-    function.__name__: function for function in (truncate, extend, change, set_member)
+def respond(requests: dict[str, dict[str, str]], results: dict[str, object], most: int) -> dict[str, object]:
+    """Turn a task's requests for input into answers to the first so many, each the result given for its method."""
+    known = [
+        key for key, one in requests.items() if isinstance(one, dict) and str(one.get("method")) in results
+    ]
+    return {key: results[requests[key]["method"]] for key in sorted(known)[:most]}
+
+
+FUNCTIONS: Final[dict[str, Callable[..., Json]]] = {
+    function.__name__: function for function in (truncate, extend, change, set_member, respond)
 }
 
 
@@ -76,10 +84,12 @@ class Edit:
                 pass
             case ("set_member", index, _) if json_type(index) == "integer" and index >= 0:
                 stored = (stored[0], int(index), stored[2])
+            case ("respond", dict(), most) if json_type(most) == "integer" and most >= 1:
+                stored = (stored[0], stored[1], int(most))
             case _:
                 raise ValueError(
-                    'an edit is ["truncate", 0 to 1], ["extend", text], ["change", 0 to 1] '
-                    'or ["set_member", index, value]'
+                    'an edit is ["truncate", 0 to 1], ["extend", text], ["change", 0 to 1], '
+                    '["set_member", index, value] or ["respond", results by method, how many]'
                 )
         return cls(stored[0], encode(stored[1:]))
 
@@ -91,6 +101,7 @@ class Edit:
         return [self.name, *self.arguments]
 
     def apply(self, value: Json) -> Json:
-        """The altered text, or ABSENT if the value is no text or would stay the same."""
-        altered = FUNCTIONS[self.name](value, *self.arguments) if isinstance(value, str) else value
-        return ABSENT if altered is value or altered == value else altered
+        """The altered value, or ABSENT if the edit is not for such a value, or would leave it the same or no answer."""
+        fits = isinstance(value, dict if self.name == respond.__name__ else str)
+        altered = FUNCTIONS[self.name](value, *self.arguments) if fits else value
+        return ABSENT if altered is value or altered in (value, {}) else altered

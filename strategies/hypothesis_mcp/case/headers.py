@@ -9,6 +9,7 @@ from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import Json, get, json_type
 from hypothesis_mcp.spec.methods import SUBJECTS
 from hypothesis_mcp.spec.revisions import V2025_06_18, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.tasks_extension import TASK_METHODS
 
 JSON: Final = "application/json"
 SSE: Final = "text/event-stream"
@@ -40,7 +41,8 @@ def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tup
     headers.append((VERSION, encoded(version) if isinstance(version, str) else revision))
     if isinstance(method, str):
         headers.append((METHOD, encoded(method)))
-        if isinstance(name := get(message, "params", SUBJECTS.get(method, 0)), str):
+        member = "taskId" if method in TASK_METHODS else SUBJECTS.get(method, 0)
+        if isinstance(name := get(message, "params", member), str):
             headers.append((NAME, encoded(name)))
             if method == "tools/call":
                 headers += _params(catalog.tool_named.get(name), get(message, "params", "arguments"))

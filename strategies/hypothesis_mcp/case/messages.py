@@ -3,7 +3,7 @@
 from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put
 from hypothesis_mcp.spec.methods import is_notification
-from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, VERSION_KEY, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, RELATED_TASK_KEY, VERSION_KEY, is_modern
 
 CLIENT_INFO = {"name": "mcp-skew", "version": "1"}
 
@@ -55,13 +55,22 @@ def single(revision: str, message: Json, label: str = "") -> Case:
 OWN_ID_AS_TEXT = "$ID"
 """As the `id` of a scripted answer, it stands for the id of the server's request, as a string."""
 REFUSAL = {"error": {"code": -32601, "message": "Method not found"}}
-_PLAIN_RESULTS: dict[str, Json] = {
+PLAIN_RESULTS: dict[str, Json] = {
     "roots/list": {"roots": [{"uri": "file:///absent", "name": "a"}]},
     "sampling/createMessage": {"role": "assistant", "content": {"type": "text", "text": "a"}, "model": "a"},
     "elicitation/create": {"action": "decline"},
+}
+_THEN = "2025-01-02T03:04:05Z"
+TASK = {"taskId": "a", "status": "working", "createdAt": _THEN, "lastUpdatedAt": _THEN, "ttl": 60_000}
+"""One of 2025-11-25, for whichever side the harness plays."""
+_RESULTS = PLAIN_RESULTS | {
+    "tasks/get": TASK | {"status": "completed"},
+    "tasks/cancel": TASK | {"status": "cancelled"},
+    "tasks/list": {"tasks": []},
+    "tasks/result": {"_meta": {RELATED_TASK_KEY: {"taskId": TASK["taskId"]}}},
 }
 
 
 def plain_answer(method: str) -> Json:
     """A response to a server's request that is lawful on every revision, less `jsonrpc` and `id`."""
-    return {"result": _PLAIN_RESULTS[method]} if method in _PLAIN_RESULTS else REFUSAL
+    return {"result": _RESULTS[method]} if method in _RESULTS else REFUSAL

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from hypothesis_mcp.case import Case, HangUp, Pause, Send, Step
 from hypothesis_mcp.generate.compiler import Compiler
+from hypothesis_mcp.generate.extension_tasks import drawn_tasks, extension_tasks
 from hypothesis_mcp.generate.interruptions import (
     cancelled_slow_calls,
     drawn_interruptions,
@@ -40,6 +41,7 @@ def scripted(scenes: Scenes, every: slice) -> Iterator[Case]:
     yield from dict.fromkeys([*list(swept_interruptions(scenes))[every], *cancelled_slow_calls(scenes)])
     yield from list(misaddressed_answers(scenes))[every]
     yield from round_trips(scenes, every)
+    yield from extension_tasks(scenes)
 
 
 def _writes(s: Scenes) -> Iterator[Case]:
@@ -156,4 +158,5 @@ def conversations(s: Scenes, compiler: Compiler) -> st.SearchStrategy[Case]:
 
     # An opening costs a process each time.
     kinds = [*[session()] * 6, *[drawn_interruptions(s)] * 3, *[relations(s)] * 2, drawn_openings(s)]
+    kinds += [drawn_tasks(s)] * 2 if s.modern and s.catalog.tasking else []
     return st.sampled_from(kinds).flatmap(lambda kind: kind)

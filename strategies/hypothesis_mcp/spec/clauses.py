@@ -31,7 +31,7 @@ class Clause:
         page, _, heading = where.partition("#")
         if is_modern(revision):
             page = _MOVED_WHEN_MODERN.get(page, page)
-        return cls(min(revision, REVISIONS[-1]), f"{page}#{heading}")
+        return cls(min(revision, REVISIONS[-1]), f"{page}#{heading}".removesuffix("#"))
 
     @property
     def url(self) -> str:

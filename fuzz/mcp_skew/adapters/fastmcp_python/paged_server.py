@@ -1,6 +1,6 @@
 """The mode `low-level` on `fastmcp`: the ordinary reference, with small pages. Importing starts nothing.
 
-It has no tasks, as each release with pages needs another package for them.
+It has tasks only if their package is installed too, as it is for a target such as `fastmcp[tasks]`.
 """
 
 import sys
@@ -10,11 +10,14 @@ from server import build
 # isort: split
 # Importing `server` has put the other family's folder within reach.
 import sdk_compat as sdk
+import tasks
 
 PAGE_SIZE = 3
 
 server = build(list_page_size=PAGE_SIZE) if sdk.takes(sdk.Server, "list_page_size") else None
 """None on a release that lacks the mode."""
+if server is not None and tasks.IS_INSTALLED:
+    tasks.add_to(server)
 
 
 def main() -> None:

@@ -13,8 +13,11 @@ export const { default: load } = await import(pathToFileURL("import.mjs"));
 /** Whether a package, or a file in one, is installed. One that is there but broken must fail in `load`. */
 export const has = (path) => existsSync(join("node_modules", path));
 
-/** Import a subpath of a package, or the package itself if that part is not yet split off. */
-export function loadPart(name, part) {
+/** Import a subpath of a package; undefined if the release has no such part. */
+export function loadIfExported(name, part) {
   const { exports } = JSON.parse(readFileSync(join("node_modules", name, "package.json")));
-  return load(exports?.[`./${part}`] ? `${name}/${part}` : name);
+  return exports?.[`./${part}`] && load(`${name}/${part}`);
 }
+
+/** Import a subpath of a package, or the package itself if that part is not yet split off. */
+export const loadPart = (name, part) => loadIfExported(name, part) ?? load(name);

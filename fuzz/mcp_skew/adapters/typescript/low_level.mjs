@@ -10,11 +10,11 @@ import { paged } from "./pages.mjs";
 import { completer, render } from "./prompts.mjs";
 import { MEMBERS, PARSED_TEMPLATES, read, readTemplate } from "./resources.mjs";
 import { sdk } from "./sdk.mjs";
-import { TASK_OPTIONS } from "./tasks.mjs";
+import { EXTENSION, TASK_OPTIONS } from "./tasks.mjs";
 
 const INVALID_PARAMS = -32602;
 const MOST_COMPLETIONS = 100;
-const LISTED = [...MEMBERS, "uri", "uriTemplate", "arguments", "inputSchema", "execution"];
+const LISTED = [...MEMBERS, "uri", "uriTemplate", "arguments", "inputSchema", ...(TASK_OPTIONS ? ["execution"] : [])];
 
 const { serverInfo, capabilities: ownCapabilities, results, caching } = SERVER.value;
 
@@ -103,11 +103,14 @@ const OPTIONS = {
   ...SERVER.options(["instructions"], SERVER_OPTIONS),
   capabilities: CAPABILITIES,
   ...TASK_OPTIONS,
+  ...(EXTENSION && { extensions: [EXTENSION] }),
   // This is the one cacheable result that the SDK writes.
   ...(sdk.offers.modern && { cacheHints: { "server/discover": caching } }),
 };
 if (!sdk.offers.modern) SERVER.omit("caching");
 SERVER.omit("fixedLists");
+// That member is about the tasks of 2025-11-25.
+if (!TASK_OPTIONS) for (const tool of SERVED_TOOLS) tool.omit("execution");
 
 const OWN_PARAMS = sdk.z.object({ text: sdk.z.string() });
 const OWN_METHODS = sdk.handleOwn ? Object.keys(SERVER.value.methods) : [];
@@ -115,7 +118,8 @@ if (!sdk.handleOwn) SERVER.omit("methods");
 
 /** A new server. `era` and `notifier` are the SDK's, where it has them. */
 export function build({ era, notifier } = {}) {
-  const server = new sdk.Server(serverInfo, OPTIONS);
+  // Only an `McpServer` takes extensions. It holds a low-level server, whose handlers are all set below.
+  const server = EXTENSION ? new sdk.McpServer(serverInfo, OPTIONS).server : new sdk.Server(serverInfo, OPTIONS);
   sdk.prepare(server);
   const client = { level: "debug", subscriptions: new Set() };
   for (const [method, handler] of Object.entries(era === "modern" ? HANDLERS : HANDSHAKE_ERA_HANDLERS)) {

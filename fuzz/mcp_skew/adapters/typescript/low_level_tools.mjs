@@ -4,7 +4,7 @@ import { census } from "./census.mjs";
 import { TOOLS, omissions } from "./declared.mjs";
 import * as handlers from "./handlers.mjs";
 import { sdk } from "./sdk.mjs";
-import { TASK_OPTIONS, startTask } from "./tasks.mjs";
+import { EXTENSION, TASK_OPTIONS, isForExtension, startExtensionTask, startTask } from "./tasks.mjs";
 
 const { asking, complaint, isExpressible, notifying, publish, raising, rejecting, reporting, sayAsJson } = handlers;
 
@@ -49,7 +49,7 @@ function handlerOf(tool) {
   const written = { echo, nap, count, omitted, census: () => sayAsJson(census()) };
   if (name in written) return written[name];
   if (value.inputSchema || name === "detach" || value.transient || !isExpressible(value)) return undefined;
-  if (value.task && !TASK_OPTIONS) return undefined;
+  if (value.task && !TASK_OPTIONS && !EXTENSION) return undefined;
   if (value.asks) return ASKING.includes(name) ? reporting(asking(tool, sdk.askOnLowLevel)) : undefined;
   // This one is left to the SDK, to see what it makes of an exception.
   if (value.raises) return raising(value.raises);
@@ -70,6 +70,7 @@ export function callTool({ name, arguments: sent = {}, task, _meta }, call) {
   const handler = HANDLERS.get(name);
   if (!handler) throw new sdk.ProtocolError(INVALID_PARAMS, "Unknown tool");
   const tool = TOOLS.value[name];
+  if (isForExtension(tool, call)) return startExtensionTask(tool, handler, call);
   // A server that declares no tasks serves such a request as any other.
   const isTask = Boolean(TASK_OPTIONS && task);
   const support = tool.execution?.taskSupport ?? "forbidden";

@@ -4,7 +4,7 @@
 
 import { SERVER } from "./declared.mjs";
 import { conclude, sendQuestions } from "./handshake_era.mjs";
-import { load } from "./installed.mjs";
+import { load, loadIfExported } from "./installed.mjs";
 
 const core = await load("@modelcontextprotocol/server");
 const { acceptedContent, inputRequired, inputResponse } = core;
@@ -85,8 +85,15 @@ export async function ask({ server, ctx, era }, { asks, concludes, form, keepsSt
   return finish(Object.fromEntries(answers));
 }
 
+async function askInTask(task, { asks }, finish) {
+  const questions = Object.entries(asks);
+  const responses = await task.requireInput(Object.fromEntries(questions.map(([key, one]) => [key, inputRequest(one)])));
+  return finish(Object.fromEntries(questions.map(([key, one]) => [key, answerTo(key, one, responses)])));
+}
+
 /** In the handshake era this sends the requests itself, which is the SDK's other way to ask. */
 export async function askOnLowLevel(call, tool, finish) {
+  if (call.task) return askInTask(call.task, tool, finish);
   if (call.era === "modern") return ask(call, tool, finish);
   return finish(await sendQuestions(call.server, { relatedRequestId: call.ctx.mcpReq.id }, tool));
 }
@@ -100,6 +107,8 @@ export const notFound = (uri) => new core.ResourceNotFoundError(uri);
 
 /** 2.x has no tasks of 2025-11-25, only the extension that took their place. */
 export function taskOptions() {}
+
+export const tasksExtensionApi = () => loadIfExported("@modelcontextprotocol/server", "ext/tasks");
 
 export async function serveStdio(build) {
   (await load("@modelcontextprotocol/server/stdio")).serveStdio(build);

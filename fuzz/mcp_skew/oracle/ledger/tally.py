@@ -44,13 +44,13 @@ def tally(role: Role, revision: str, level: Basis, exercised: Exercised) -> Tall
 
 def _status(entry: Entry, role: Role, revision: str, exercised: Exercised) -> str:
     """The name of the field of `Tally` that counts it."""
-    if entry.not_visible:
+    if not entry.is_visible_for(role):
         return "not_visible"
     if not (names := {rule.name for rule in entry.rules_for(role, revision)}):
         return "not_yet_checked"
     # A rule that ran only on stdio says nothing about a clause of HTTP, and the other way round.
     relevant = (rules for transport, rules in exercised.items() if entry.transport in (None, transport))
-    needed = {entry.only_with} if entry.only_with and RULES[entry.only_with].role == role else set()
+    needed = {name for name in entry.only_with if RULES[name].role == role}
     return "checked" if any(names & rules and needed <= rules for rules in relevant) else "not_exercised"
 
 

@@ -1,5 +1,6 @@
 """Ranges of revisions, and the places in the specification that several modules of rules cite."""
 
+from hypothesis_mcp.spec import clauses
 from hypothesis_mcp.spec.clauses import JSON_RPC, Clause
 from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.revisions import REVISIONS, V2024_11_05, V2025_03_26, V2026_07_28, is_modern
@@ -20,6 +21,7 @@ MAIN_LISTS = ("tools/list", "prompts/list", "resources/list")
 
 JSON_RPC_RESPONSE = JSON_RPC + "#response_object"
 JSON_RPC_ERROR = JSON_RPC + "#error_object"
+TASKS_EXTENSION = clauses.TASKS_EXTENSION + "#"
 
 MESSAGES = {V2024_11_05: "basic/messages#responses", V2025_03_26: "basic/index#messages"}
 REQUESTS = {V2024_11_05: "basic/messages#requests", V2025_03_26: "basic/index#requests"}

@@ -1,5 +1,7 @@
 """Cancellation, progress, logging, and how a connection begins and ends."""
 
+from itertools import combinations
+
 from hypothesis_mcp.case.headers import VERSION
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, same
 from hypothesis_mcp.spec.revisions import (
@@ -30,6 +32,7 @@ from mcp_skew.oracle.traits import Circumstance, InputDefect, Topic
 
 _SLOW_TOOL = "a tool that takes long enough to be cancelled"
 _PING = "basic/utilities/ping#behavior-requirements"
+_TOKEN = ("_meta", "progressToken")
 _PROGRESS = "basic/utilities/progress#behavior-requirements"
 _LOG_LEVEL = "server/utilities/logging#per-request-log-level"
 _OLD_CLIENTS = "basic/versioning#backward-compatibility-with-initialization-based-versions"
@@ -122,6 +125,37 @@ def progress_valid(view: ServerView) -> Checks:
                 yield Breach.of(one, "Progress does not increase", f"over {show(latest[live[0]])}", "rise")
             latest[live[0]] = value
             yield PASS
+
+
+@rule(
+    "progress-tokens-unique",
+    MUST,
+    "basic/utilities/progress#progress-flow",
+    LEGACY,
+    needs="two requests of the server's that ask for progress, and are open together",
+    per_item=False,
+)
+@about(Topic.SERVER_REQUEST, requires=(REVISION_KNOWN,))
+def progress_tokens_unique(view: ServerView) -> Checks:
+    """Two requests of a server that are open together have different progress tokens."""
+    asking = [one for one in view.initiated if "id" in one.message and one.param(*_TOKEN) is not ABSENT]
+    for one, later in combinations(asking, 2):
+        answers = (x for x in view.exchanges if x.kind == "response" and same(x.id, one.message["id"]))
+        if any(x.at < later.at for x in answers):
+            continue
+        if not same(one.param(*_TOKEN), later.param(*_TOKEN)):
+            yield PASS
+        elif _may_have_given_up(view, one.at, later.at):
+            yield Skipped("the server may have given its first request up")
+        else:
+            yield Breach.of(later, "Two open requests of the server have one progress token", "a new token")
+
+
+def _may_have_given_up(view: ServerView, asked_at: int, until: int) -> bool:
+    """True if the server has cancelled something since it asked, or a call that was running then is over."""
+    running = (x for x in view.exchanges if x.is_open(asked_at))
+    has_cancelled = any(asked_at < one.at < until for one in view.notified("notifications/cancelled"))
+    return has_cancelled or any(not x.is_open(until) or (x.cancelled_at or until) < until for x in running)
 
 
 @rule("logs-on-request", MUST, _LOG_LEVEL, MODERN, needs="a tool that logs")

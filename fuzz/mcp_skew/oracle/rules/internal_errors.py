@@ -34,6 +34,7 @@ _CODE_RULES = {
     InputDefect.UNKNOWN_RESOURCE: "resource-not-found",
     InputDefect.UNKNOWN_CURSOR: "invalid-cursor",
     InputDefect.UNKNOWN_TASK: "task-error-code",
+    InputDefect.UNDECLARED_EXTENSION: "ext-task-capability-error",
 }
 # Each rule that may already have blamed a reply for its code, or a response for its status.
 _CLOSER_RULES = (
@@ -42,7 +43,7 @@ _CLOSER_RULES = (
     *("task-cancellation", "task-support", "input-asked-again", "http-origin", "http-get-status"),
     *("http-session-required", "http-session-gone", "http-version-refused", "http-version-assumed"),
     *("http-header-mismatch", "http-no-legacy", "http-unknown-method", "http-error-status"),
-    *("handler-exception", "handler-succeeds"),
+    *("handler-exception", "handler-succeeds", "ext-task-unknown-id", "ext-task-required-error"),
 )
 
 

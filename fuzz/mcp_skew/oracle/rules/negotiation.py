@@ -13,6 +13,7 @@ from mcp_skew.oracle.rules.clauses import (
     MAIN_LISTS,
     MODERN,
     PER_REQUEST_VERSION,
+    TASKS_EXTENSION,
     on_page_of,
     since,
 )
@@ -164,6 +165,12 @@ def method_served(view: ServerView) -> Checks:
             yield Breach.of(exchange, summary, "a result", "opening", clause=must, strength=MUST)
         elif exchange.code != -32601 or _relays_clients_error(view, exchange):
             yield PASS
+        elif view.schema.is_from_extension(name):
+            summary = f"{name} gets error -32601, though the tasks extension is declared"
+            page = Clause(revision, TASKS_EXTENSION + "capability-negotiation")
+            yield Breach.of(
+                exchange, summary, "a reply other than -32601", f"{name} of the extension", clause=page
+            )
         else:
             summary = f"{name} gets error -32601, though no changelog removed it"
             expected = f"a reply other than -32601: {revision} has the method"

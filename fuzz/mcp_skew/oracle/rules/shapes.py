@@ -4,13 +4,16 @@ import base64
 from collections.abc import Iterator
 
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, items, pointer, put, walk
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.methods import LISTS, SUBJECTS
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25, is_modern
 from hypothesis_mcp.spec.schema import Flaw, RevisionSchema
 from hypothesis_mcp.spec.shapes import Schema, properties
+from hypothesis_mcp.spec.tasks_extension import RESULT_TYPE, extensions_in
 from mcp_skew.oracle.content import blocks
 from mcp_skew.oracle.embedded import declared_path, fit
 from mcp_skew.oracle.exchange import Exchange, Incoming
+from mcp_skew.oracle.extension_tasks import creations, finished_calls
 from mcp_skew.oracle.places import general_pointer, listed_item
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import LIFECYCLE, META, MODERN, OUTPUT_SCHEMA, SCHEMA, since
@@ -46,9 +49,10 @@ def _closest(schema: RevisionSchema, shape: Schema, value: Json, flaw: Flaw) -> 
     return flaw
 
 
-def _check_shape(schema: RevisionSchema, shape: Schema, value: Json, source: Exchange | Incoming) -> Checks:
-    result = isinstance(source, Exchange)
-    what = "result" if result else "server message"
+def check_shape(
+    schema: RevisionSchema, shape: Schema, value: Json, source: Exchange | Incoming, what: str
+) -> Checks:
+    result = isinstance(source, Exchange) and what == "result"
     yield PASS
     for found in schema.flaws(shape, value):
         if (flaw := _closest(schema, shape, value, found)).path in _JUDGED_ELSEWHERE and result:
@@ -64,8 +68,10 @@ def _check_shape(schema: RevisionSchema, shape: Schema, value: Json, source: Exc
 
 
 def result_schema(view: ServerView, exchange: Exchange) -> Schema | None:
-    """The definition that a result has to fit. None if its `resultType` is not the core's."""
+    """The definition that a result has to fit. None if it is an extension's."""
     schema, modern = view.schema, is_modern(view.revision)
+    if schema.is_from_extension(exchange.method) or exchange in creations(view):
+        return None
     if modern and exchange.result.get("resultType") == "input_required":
         return schema.defs["InputRequiredResult"]
     if schema.revision == V2025_11_25 and "task" in exchange.result and not exchange.is_final:
@@ -92,7 +98,7 @@ def result_shape(view: ServerView) -> Checks:
         for path, block in blocks(exchange.result):
             if _too_new(block, schema.revision):
                 result = put(result, path, {"type": "text", "text": ""})
-        yield from _check_shape(schema, shape, result, exchange)
+        yield from check_shape(schema, shape, result, exchange, "result")
 
 
 @rule("message-shape", IMPLIED_VIOLATION, SCHEMA, needs=SERVER_MESSAGE)
@@ -105,7 +111,7 @@ def message_shape(view: ServerView) -> Checks:
     for one in view.initiated:
         method, params = one.method, one.message.get("params", {})
         if isinstance(method, str) and view.schema.has(method, "server") and isinstance(params, dict):
-            yield from _check_shape(view.schema, view.schema.params(method), params, one)
+            yield from check_shape(view.schema, view.schema.params(method), params, one, "server message")
 
 
 @rule("content-type-negotiated", SHOULD, LIFECYCLE + "operation", _FEWER_TYPES, needs="a result with content")
@@ -195,24 +201,21 @@ def ping_empty(view: ServerView) -> Checks:
     MODERN,
     needs="a result on 2026-07-28",
     per_item=False,
+    defers_to=("ext-task-declared", "ext-task-result-type"),
 )
 @about(Topic.RESULT, requires=(REVISION_KNOWN,))
 def result_type(view: ServerView) -> Checks:
     """Every result has a `resultType`: one of the core's, unless server and request declare the same extension."""
     for exchange in view.results():
         kind = exchange.result.get("resultType", ABSENT)
-        if kind in ("complete", "input_required"):
+        shared = extensions_in(view.capabilities) & extensions_in(exchange.declared)
+        if kind in ("complete", "input_required") or (kind == RESULT_TYPE and tasks_extension.NAME in shared):
             yield PASS
-        elif isinstance(kind, str) and _extensions(view.capabilities) & _extensions(exchange.declared):
+        elif isinstance(kind, str) and shared - {tasks_extension.NAME}:
             yield Skipped("an extension that both sides declare may define the type")
         else:
             summary, expected = "A result has no valid resultType", '"complete" or "input_required"'
             yield Breach(exchange.method, summary, expected, show(kind), source=exchange)
-
-
-def _extensions(capabilities: Json) -> set[str]:
-    declared = get(capabilities, "extensions")
-    return set(declared) if isinstance(declared, dict) else set()
 
 
 @rule("cache-hints", MUST, _CACHING, MODERN, needs="a cacheable result on 2026-07-28", per_item=False)
@@ -231,7 +234,10 @@ def cache_hints(view: ServerView) -> Checks:
 @about("tools/call", requires=(REVISION_KNOWN,))
 def output_schema(view: ServerView) -> Checks:
     """A tool with an `outputSchema` returns `structuredContent` that fits it, unless it reports an error."""
-    for call in (x for x in view.results("tools/call", "tasks/result") if x.is_final):
+    direct = (
+        x for x in view.results("tools/call", "tasks/result") if x.is_final and x not in creations(view)
+    )
+    for call in (*direct, *finished_calls(view)):
         name = call_behind(view, call).param("name")
         tool = view.revision_profile.catalog.tool_named.get(name) if isinstance(name, str) else None
         declared = get(tool, "outputSchema")

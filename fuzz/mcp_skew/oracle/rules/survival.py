@@ -23,7 +23,7 @@ from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity, Topic
     JSON_RPC_VIOLATION,
     JSON_RPC_RESPONSE,
     needs="a well-formed request",
-    defers_to=("http-asks-unheard", "task-id-from-params", "handler-exception"),
+    defers_to=("http-asks-unheard", "task-id-from-params", "task-followed", "handler-exception"),
 )
 @about(Topic.REQUEST)
 def request_answered(view: ServerView) -> Checks:

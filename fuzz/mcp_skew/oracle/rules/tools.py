@@ -10,7 +10,7 @@ from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from mcp_skew.oracle.content import blocks
 from mcp_skew.oracle.embedded import dangling_references, dialect_flaws
-from mcp_skew.oracle.header_marks import mark_flaws, marked
+from mcp_skew.oracle.header_marks import is_unsafe, mark_flaws, marked
 from mcp_skew.oracle.leniency import unforgivable
 from mcp_skew.oracle.pairing import finite
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
@@ -94,6 +94,28 @@ def header_marks_valid(view: ServerView) -> Checks:
             for flaw in mark_flaws(schema):
                 summary, observed = f"A tool has an x-mcp-header {flaw.label}", show(marked(schema))
                 yield Breach("tools/list", summary, "a valid mark", observed, flaw, item=_tool(name))
+
+
+@rule(
+    "header-integers-safe",
+    MUST,
+    _TOOLS + "x-mcp-header",
+    MODERN,
+    needs="a tool with an x-mcp-header on an integer",
+)
+@about("tools/list", requires=(REVISION_KNOWN,))
+def header_integers_safe(view: ServerView) -> Checks:
+    """An integer with an `x-mcp-header` has no constant, choice or default beyond 2^53 - 1, nor only such values."""
+    for name, member, text in _schemas(view):
+        marks = marked(parse(text)) if member == "inputSchema" and b"x-mcp-header" in text else []
+        for one in (one for one in marks if one.get("type") == "integer"):
+            named = [one.get("const"), one.get("default"), *items(one, "enum")]
+            least, most = (one[key] if is_unsafe(one.get(key)) else 0 for key in ("minimum", "maximum"))
+            summary = "A tool mirrors an integer beyond 2^53 - 1 in a header"
+            breach = Breach(
+                "tools/list", summary, "integers that a double holds", show(one), item=_tool(name)
+            )
+            yield breach if any(map(is_unsafe, named)) or least > 0 or most < 0 else PASS
 
 
 @rule(

@@ -85,7 +85,7 @@ impl Asking {
     }
 
     /// The three plainest tools sum up the answer. The others repeat the answers whole.
-    fn repeat(&self, answers: &Value) -> Reply {
+    pub fn repeat(&self, answers: &Value) -> Reply {
         let is_usable = |ask: &Part| {
             let answer = &answers[ask.name()];
             answer["action"] != "accept"

@@ -12,7 +12,9 @@ use super::changes::Session;
 use super::data::{SERVER, TOOLS};
 use super::pages::keep_page;
 use super::routed::Routed;
-use super::{Mode, completion, resources};
+#[cfg(feature = "tasks-extension")]
+use super::tasks::MANAGER;
+use super::{MODE, Mode, completion, resources};
 #[cfg(feature = "modern")]
 use super::{data::PROMPTS, listeners, rounds};
 #[cfg(feature = "modern")]
@@ -65,7 +67,7 @@ macro_rules! page {
 
 impl Server {
     pub fn new(mode: Mode) -> Self {
-        let is_low_level = mode == Mode::LowLevel;
+        let is_low_level = *MODE.get_or_init(|| mode) == Mode::LowLevel;
         // Integers have 64 bits, and the SDK has no log with a level to set.
         let mut lacking = vec!["numbers", "logLevel"];
         if mode.has_sessions() {
@@ -240,6 +242,21 @@ impl ServerHandler for Server {
     async fn listen(&self, subscription: rmcp::service::SubscriptionContext) -> Result<(), ErrorData> {
         self.subscriptions.listen(subscription).await;
         Ok(())
+    }
+
+    #[cfg(feature = "tasks-extension")]
+    async fn get_task(&self, request: GetTaskParams, _: Call) -> Result<GetTaskResult, ErrorData> {
+        MANAGER.get_task(&request.task_id).map(GetTaskResult::new)
+    }
+
+    #[cfg(feature = "tasks-extension")]
+    async fn update_task(&self, request: UpdateTaskParams, _: Call) -> Result<(), ErrorData> {
+        MANAGER.update_task(&request.task_id, request.input_responses)
+    }
+
+    #[cfg(feature = "tasks-extension")]
+    async fn cancel_task(&self, request: CancelTaskParams, _: Call) -> Result<(), ErrorData> {
+        MANAGER.cancel_task(&request.task_id)
     }
 
     async fn on_custom_request(&self, request: CustomRequest, call: Call) -> Result<CustomResult, ErrorData> {

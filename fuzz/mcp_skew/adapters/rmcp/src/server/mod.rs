@@ -23,9 +23,13 @@ mod resources;
 #[cfg(feature = "modern")]
 mod rounds;
 mod routed;
+#[cfg(feature = "tasks-extension")]
+mod tasks;
 mod tool_types;
 mod tools;
 mod typed_tools;
+
+use std::sync::OnceLock;
 
 pub use http::serve_http;
 use rmcp::{ServiceExt, transport::stdio};
@@ -39,6 +43,13 @@ pub enum Mode {
     Json,
     Resumable,
     LowLevel,
+}
+
+/// A process serves one mode, and its tools are gathered once for all its servers.
+static MODE: OnceLock<Mode> = OnceLock::new();
+
+fn has_tasks() -> bool {
+    cfg!(feature = "tasks-extension") && MODE.get() == Some(&Mode::LowLevel)
 }
 
 impl Mode {

@@ -36,7 +36,7 @@ enum Outcome {
 }
 
 pub struct PlainTool {
-    item: Part,
+    pub item: Part,
     messages: Vec<Message>,
     outcome: Outcome,
 }
@@ -60,18 +60,32 @@ impl PlainTool {
         Some(Self { item: item.clone(), messages, outcome })
     }
 
-    pub async fn run(&self, server: &Routed, call: Call) -> Reply {
+    pub async fn run(&'static self, server: &Routed, call: Call) -> Reply {
+        #[cfg(feature = "tasks-extension")]
+        if let Some(reply) = self.item.has("task").then(|| super::tasks::start(self, &call)).flatten() {
+            return reply;
+        }
         if !has_revision_for(&call, &self.item) {
             return complain("The revision lacks what this tool needs.");
         }
         if let Err(error) = self.notify(server, &call).await {
             return complain(error);
         }
+        match self.asking() {
+            Some(asking) => asking.ask(&call).await,
+            None if has_capabilities_for(&call, &self.item) => self.fixed_reply(),
+            None => complain("The client lacks what this tool needs."),
+        }
+    }
+
+    pub fn asking(&self) -> Option<&Asking> {
+        if let Outcome::Answers(asking) = &self.outcome { Some(asking) } else { None }
+    }
+
+    /// For a tool that asks nothing.
+    pub fn fixed_reply(&self) -> Reply {
         match &self.outcome {
-            Outcome::Answers(asking) => asking.ask(&call).await,
-            _ if !has_capabilities_for(&call, &self.item) => {
-                complain("The client lacks what this tool needs.")
-            }
+            Outcome::Answers(_) => unreachable!("its reply depends on the answers"),
             Outcome::Result(result) => Ok::<_, ErrorData>(result.clone()).into_call_tool_result(),
             Outcome::Error(error) => Err(error.clone()),
             Outcome::Complaint(text) => complain(text),

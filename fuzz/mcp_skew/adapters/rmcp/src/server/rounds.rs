@@ -71,7 +71,7 @@ pub fn still_to_ask(
     })
 }
 
-fn request_of(question: &Question) -> InputRequest {
+pub fn request_of(question: &Question) -> InputRequest {
     match question {
         Question::Sampling(params) => InputRequest::CreateMessage(CreateMessageRequest::new(*params.clone())),
         Question::Elicitation(params) => InputRequest::Elicitation(ElicitRequest::new(*params.clone())),
@@ -80,7 +80,7 @@ fn request_of(question: &Question) -> InputRequest {
 }
 
 /// The response, as the SDK's type for it holds it.
-fn answer_to(question: &Question, response: &Value) -> serde_json::Result<Value> {
+pub fn answer_to(question: &Question, response: &Value) -> serde_json::Result<Value> {
     Ok(match question {
         Question::Sampling(_) => to_json(&from_json::<CreateMessageResult>(response)?),
         Question::Elicitation(_) => to_json(&from_json::<ElicitResult>(response)?),

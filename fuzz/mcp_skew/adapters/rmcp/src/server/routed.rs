@@ -40,6 +40,9 @@ fn info() -> InitializeResult {
     for part in own.parts() {
         capabilities[part.name()] = Value::clone(part.value);
     }
+    if super::has_tasks() {
+        capabilities["extensions"]["io.modelcontextprotocol/tasks"] = json!({});
+    }
     let mut info = InitializeResult::new(own.declare_from(&capabilities).expect("each is optional"));
     info.server_info = SERVER.at("serverInfo").declare().expect("it needs only a name and a version");
     info.with_instructions(SERVER.text("instructions"))

@@ -38,9 +38,9 @@ pub fn router() -> &'static ToolRouter<Routed> {
     if has_transient_items() { &ALL } else { &LASTING }
 }
 
-/// None for a tool that this release cannot have, that runs as a task, or whose arguments have no type here.
+/// None for a tool that this release or mode cannot have, or whose arguments have no type here.
 fn plain_route(item: &Part) -> Option<ToolRoute<Routed>> {
-    if item.has("inputSchema") || item.has("task") || !is_expressible(item) {
+    if item.has("inputSchema") || (item.has("task") && !super::has_tasks()) || !is_expressible(item) {
         return None;
     }
     let tool: &'static PlainTool = Box::leak(Box::new(PlainTool::new(item)?));
