@@ -28,18 +28,30 @@ FEATURES = [
         "cache=default",
         "cache=own store",
     ),
+    *("reports_progress", "tasks=run", "tasks=extension", "wait=tools/call", "wait=tasks/get"),
 ]
 _MOST_ROUNDS = 10
+_DECISIONS = {"always_asks_for_tasks": True, "never_asks_for_tasks": False}
 
 
 class Client(Session):
+    began_task = None
+    """The id of the latest request that became a task."""
     state = None
     """The latest `requestState`, which one fault gives to the next call."""
 
     async def call(self, order):
         op, params = order["op"], dict(order["params"])
         if op.startswith("notifications/"):
-            return None if self.fault == "keeps_notifications" else await self.send(method=op, params=params)
+            is_kept = self.fault == "keeps_notifications" or (
+                self.fault == "keeps_roots_changes" and "roots" in op
+            )
+            return None if is_kept else await self.send(method=op, params=params)
+        if "wait" in order:
+            return await self.to_the_end(op, params, order)
+        if op == "tasks/cancel" and self.fault == "cancels_tasks_by_notification" and self.began_task:
+            await self.send(method="notifications/cancelled", params={"requestId": self.began_task})
+            return {}
         if "cursor" in params and self.fault == "trims_cursors":
             params["cursor"] = params["cursor"].strip()
         if "arguments" in params and self.fault == "drops_nulls":
@@ -51,10 +63,46 @@ class Client(Session):
         result, rounds = await self.with_inputs(op, params, order)
         if op in LISTS and "cursor" not in params and self.fault != "gives_one_page":
             result = await self.with_later_pages(op, result, order)
+        if result.get("resultType") == "task" and self.takes_task(op):
+            self.began_task = self.id
+            return {name: one for name, one in result.items() if (name, self.fault) != ("ttlMs", "drops_ttl")}
         result = await self.checked(op, params, result)
         if self.cache:
             self.cache.put(op, params, result, rounds > 0)
         return result
+
+    def takes_task(self, op):
+        if self.options.get("tasks") != "extension":
+            return self.fault == "takes_uninvited_tasks"
+        return self.fault != "refuses_every_task" and (
+            op == "tools/call" or self.fault == "takes_tasks_anywhere"
+        )
+
+    async def to_the_end(self, op, params, order):
+        """Follow a task, after starting one if the tool requires that."""
+        if op == "tools/call":
+            support = self.tools.get(params["name"], {}).get("execution", {}).get("taskSupport")
+            is_allowed = support == "required" and "tasks" in self.offered
+            if not _DECISIONS.get(self.fault, is_allowed):
+                return await self.request(op, params, order)
+            task = (await self.request(op, params | {"task": {}}, order)).get("task") or {}
+            self.began_task = self.id
+        else:
+            task = await self.request(op, params, order)
+        while task.get("status") == "working" and self.fault != "polls_once":
+            ms = (
+                100 if self.fault == "polls_eagerly" else task.get("pollIntervalMs", task.get("pollInterval"))
+            )
+            seconds = None if self.fault == "awaits_a_status" else (ms or 500) / 1000
+            await self.host.until(lambda: order in self.cancelled, seconds)
+            if order in self.cancelled:
+                raise Failed(None)
+            task = await self.request("tasks/get", {"taskId": task["taskId"]}, order)
+        return (
+            task
+            if op == "tasks/get"
+            else await self.request("tasks/result", {"taskId": task.get("taskId")}, order)
+        )
 
     async def relisting(self, op, params, order):
         try:
@@ -149,6 +197,10 @@ class Client(Session):
     async def fits(self, schema, content):
         if REF_PATH in json.dumps(schema) and self.fault == "fetches_refs":
             await self.transport.exchange("GET", {}, REF_PATH)
+        if self.fault == "reads_any_dialect":
+            schema = {name: one for name, one in schema.items() if name != "$schema"}
+        if self.fault == "sees_inherited_members" and isinstance(content, dict):
+            content = {"toString": {}} | content
         if self.fault in ("trusts_output", "distrusts_output"):
             return self.fault == "trusts_output"
         dialect = (

@@ -1,5 +1,7 @@
 """How the model client serves a server's requests."""
 
+from clients.model_tasks import Running
+
 ROOTS, SAMPLING, ELICITATION = "roots/list", "sampling/createMessage", "elicitation/create"
 USUAL = {
     ROOTS: {"roots": [{"uri": "file:///a"}]},
@@ -16,6 +18,7 @@ class Serving:
     def __init__(self, client):
         self.client, self.host, self.fault = client, client.host, client.fault
         self.told, self.cancelled = {}, []
+        self.running = Running(self) if client.options.get("tasks") == "run" else None
 
     def refusal(self, method, params):
         declared, fault = self.client.capabilities, self.fault
@@ -26,6 +29,10 @@ class Serving:
             return _refusal(-32602)
         modes = {*(feature or ["form"])}
         mode = params.get("mode", "unknown" if fault == "wants_a_mode" else "form")
+        if (method, fault) == (ELICITATION, "supports_no_mode") and "mode" in params:
+            return _refusal(-32602)
+        if "task" in params and fault == "refuses_tasks":
+            return _refusal(-32600)
         if method == ELICITATION and str(mode) not in modes and fault != "takes_any_mode":
             return _refusal(-32602)
         has_tools = params.keys() & {"tools", "toolChoice"}
@@ -35,8 +42,28 @@ class Serving:
         """A response less its id, or None if none is due."""
         if method == "ping" and self.fault != "refuses_ping":
             return {"result": {"pong": 1} if self.fault == "says_pong" else {}}
+        if self.running and method.startswith("tasks/"):
+            return await self.running.serve(method, params)
         if refusal := self.refusal(method, params):
             return refusal
+        if self.running and "task" in params and self.fault != "answers_tasks_at_once":
+            return self.running.start(method, params)
+        return await self.call_back(method, params, id, {})
+
+    async def report_progress(self, params, tag):
+        token = (
+            params.get("_meta", {}).get("progressToken")
+            if "reports_progress" in self.client.options
+            else None
+        )
+        for progress in () if token is None else (1, 1 if self.fault == "repeats_progress" else 2):
+            told = {"progressToken": token, "progress": progress}
+            await self.client.send(method="notifications/progress", params=told | tag)
+
+    async def call_back(self, method, params, id, tag):
+        await self.report_progress(params, tag)
+        if self.fault == "previews_pages" and "url" in params:
+            await self.client.transport.exchange("GET", {}, "/" + params["url"].rpartition("/")[2])
         seen = {
             name: one for name, one in params.items() if (name, self.fault) != ("maxTokens", "hides_limit")
         }
@@ -50,6 +77,8 @@ class Serving:
         if "error" in told:
             return {"error": told["error"] | ({"data": None} if self.fault == "drops_error_data" else {})}
         result = told.get("result", USUAL[method])
+        if (method, self.fault) == (ROOTS, "roots_on_the_web"):
+            result = {"roots": [{"uri": "https://a.invalid/"}]}
         if self.fault == "refuses_arrays" and isinstance(result.get("content"), list):
             return _refusal(-32602)
         return {

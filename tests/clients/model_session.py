@@ -4,10 +4,12 @@ import json
 from dataclasses import dataclass
 
 from clients.model_serving import Serving
-from clients.model_transport import MODERN, Http, Stdio
+from clients.model_tasks import CAPABILITY
+from clients.model_transport import MODERN, RECONNECTING, Http, Stdio
 
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 META = "io.modelcontextprotocol/"
+_USUAL_CAPABILITIES = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {}}
 
 
 class Failed(Exception):
@@ -40,7 +42,12 @@ class Session:
             [],
             {},
         )
-        self.capabilities = self.options.get("capabilities", {"roots": {}, "sampling": {}, "elicitation": {}})
+        self.capabilities = dict(self.options.get("capabilities", _USUAL_CAPABILITIES))
+        added = {"run": {"tasks": CAPABILITY}, "extension": {"extensions": {META + "tasks": {}}}}
+        self.capabilities |= added.get(self.options.get("tasks"), {})
+        if fault == "keeps_notifications":
+            self.capabilities["roots"] = {}
+        self.offered, self.latest = {}, None
         self.info = self.options.get("info", {"name": "model", "version": "1"})
         if fault == "drops_title":
             self.info = {name: self.info[name] for name in ("name", "version")}
@@ -57,6 +64,7 @@ class Session:
             if "middleware" in self.options and self.fault != "skips_middleware"
             else {}
         )
+        meta |= {"traceparent": "00-1"} if self.fault == "invents_a_trace" else {}
         meta |= {"a b": 1} if self.fault == "invents_a_key" else {}
         if self.version == MODERN:
             extensions = {"extensions": {"echo": {}}} if self.fault == "names_no_prefix" else {}
@@ -73,6 +81,9 @@ class Session:
         token = ("p" if self.fault == "has_one_token" else f"p{self.id}") if order.get("progress") else None
         request = Request(self.id, token, order)
         self.pending[key := "earlier" if "resume_from" in order else self.id] = request
+        self.latest = method, params
+        if getattr(self.transport.socket, "closed", False) and self.fault in RECONNECTING:
+            await self.transport.reconnect()
         if getattr(self.transport.socket, "closed", False):
             request.is_over = self.fault != "writes_into_the_void"
         elif "resume_from" in order:
@@ -103,6 +114,8 @@ class Session:
             await self.send(method="notifications/cancelled", params={"requestId": id})
 
     def lose(self, request):
+        if self.fault in RECONNECTING and request.order.get("op") == "subscriptions/listen":
+            return
         request.is_over |= self.fault != "waits_for_ever"
 
     def receive(self, text):
@@ -138,6 +151,9 @@ class Session:
             self.receive = lambda text: None
         elif self.fault == "answers_notifications":
             self.host.spawn(self.send(id=None, error={"code": -32600, "message": "no"}))
+        if (method, self.fault) == ("notifications/elicitation/complete", "retries_on_any_completion"):
+            self.id += 1
+            self.host.spawn(self.send(id=self.id, method=self.latest[0], params=self.latest[1]))
         if method == "notifications/progress":
             self.note_progress(params)
         elif method == "notifications/cancelled":
@@ -191,12 +207,20 @@ class Session:
         params = {"protocolVersion": self.version, "capabilities": self.capabilities, "clientInfo": self.info}
         if self.fault == "hurries":
             self.host.spawn(self.hurry())
-        self.version = (await self.request("initialize", params)).get("protocolVersion")
+        if self.fault == "batches_initialize":
+            await self.transport.send(
+                [{"jsonrpc": "2.0", "id": "first", "method": "initialize", "params": params}]
+            )
+        params |= {"protocolVersion": "2025-01-01"} if self.fault == "asks_for_a_draft" else {}
+        result = await self.request("initialize", params)
+        self.version, self.offered = result.get("protocolVersion"), result.get("capabilities")
         if self.version not in LEGACY and self.fault != "takes_any_version":
             raise Failed(None)
         if self.fault != "skips_initialized":
             await self.send(method="notifications/initialized")
         self.transport.listen()
+        if self.fault == "sets_a_level_regardless":
+            await self.request("logging/setLevel", {"level": "debug"})
 
     async def hurry(self):
         await self.send(id="early", method="prompts/list")

@@ -5,6 +5,7 @@ import json
 import re
 
 MODERN = "2026-07-28"
+RECONNECTING = ("forgets_its_listens", "listens_again")
 _ATTEMPTS = 2
 
 
@@ -33,6 +34,16 @@ class Stdio:
             self.client.receive(line)
         for request in list(self.client.pending.values()):
             self.client.lose(request)
+
+    async def reconnect(self):
+        self.socket = self.client.host.connect()
+        self.client.host.spawn(self.read())
+        listens = [
+            one for one in self.client.pending.values() if one.order.get("op") == "subscriptions/listen"
+        ]
+        for one in listens if self.client.fault == "listens_again" else ():
+            params = self.client.stamped(one.order["params"], None)
+            await self.client.send(id=one.id, method=one.order["op"], params=params)
 
     async def send(self, message, request=None):
         self.socket.write(json.dumps(message).encode() + b"\n")
@@ -71,7 +82,11 @@ class Http:
             headers |= self.client.options.get("headers", {})
         if self.client.version == MODERN and method:
             headers["Mcp-Method"] = method
-            if name := params.get("name") or params.get("uri"):
+            if (
+                name := params.get("name")
+                or params.get("uri")
+                or (fault != "names_no_task" and params.get("taskId"))
+            ):
                 headers["Mcp-Name"] = header_text(name)
             headers |= self.mirrored(params) if method == "tools/call" and fault != "mirrors_nothing" else {}
         return headers
@@ -82,6 +97,8 @@ class Http:
             value = params.get("arguments", {})
             for key in path:
                 value = value.get(key) if isinstance(value, dict) else None
+            if type(value) is int and abs(value) >= 2**53 and self.fault != "mirrors_any_integer":
+                continue
             if value is not None or self.fault == "mirrors_null":
                 found[f"Mcp-Param-{name}"] = header_text(value)
         return found
@@ -96,7 +113,8 @@ class Http:
         socket.write(f"{verb} {path} HTTP/1.1\r\n{head}\r\n{body}".encode())
         line, received = await socket.readline(), {}
         while header := (await socket.readline()).strip():
-            name, _, received[name] = header.decode().partition(": ")
+            name, _, value = header.decode().partition(": ")
+            received[name if self.fault == "wants_small_letters" else name.lower()] = value
         status = line and int(line.split()[1])
         if status in (307, 308) and self.fault != "follows_no_redirect":
             return await self.exchange(verb, message, received["location"], request, **more)
@@ -131,7 +149,11 @@ class Http:
             socket.close() if self.fault != "abandons_bodies" else None
         elif body := await socket.read():
             self.client.receive(body) if kind == "application/json" else None
-        if not (status == 202 and self.fault == "waits_after_202"):
+        if not request.is_over and self.fault in ("sends_again", "sends_again_unchanged"):
+            id, self.fault = "again" if self.fault == "sends_again" else message["id"], ""
+            self.client.pending[id] = request
+            await self.post(message | {"id": id}, request)
+        elif not (status == 202 and self.fault == "waits_after_202"):
             self.client.lose(request)
 
     async def follow(self, stream, headers, socket, request=None):

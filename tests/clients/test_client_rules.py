@@ -131,6 +131,60 @@ PLANTED = [
     ("keeps_own_accept", V2025_11_25, "http", "the caller's media type", "sends-settings"),
     ("abandons_bodies", V2026_07_28, "http", "a body that goes on", "frees-connections"),
     ("broadcasts", V2026_07_28, "stdio", "two subscriptions", "correlates-subscriptions"),
+    ("starts_by_waiting", V2025_11_25, "stdio", "tasks that the client runs", "task-lifecycle"),
+    ("cancels_tasks_twice", V2025_11_25, "stdio", "tasks that the client runs", "task-cancellation"),
+    ("miscodes_unknown_tasks", V2025_11_25, "stdio", "tasks that the client runs", "task-error-code"),
+    ("times_tasks_in_words", V2025_11_25, "stdio", "tasks that the client runs", "task-timestamps"),
+    ("names_every_task_alike", V2025_11_25, "stdio", "tasks that the client runs", "task-ids-unique"),
+    ("lists_one_page", V2025_11_25, "stdio", "tasks that the client runs", "task-listed"),
+    ("leaves_progress_untagged", V2025_11_25, "stdio", "tasks that the client runs", "task-messages-tagged"),
+    ("tags_a_tasks_state", V2025_11_25, "stdio", "tasks that the client runs", "task-state-untagged"),
+    ("obeys_the_related_task", V2025_11_25, "stdio", "tasks that the client runs", "task-id-from-params"),
+    ("gives_a_result_once", V2025_11_25, "stdio", "tasks that the client runs", "task-result-final"),
+    ("fails_tasks_without_a_word", V2025_11_25, "stdio", "tasks that the client runs", "task-failure-shown"),
+    ("answers_tasks_at_once", V2025_11_25, "stdio", "tasks that the client runs", "task-created"),
+    ("names_no_ttl", V2025_11_25, "stdio", "tasks that the client runs", "task-created"),
+    ("stores_less", V2025_11_25, "stdio", "tasks that the client runs", "task-result"),
+    ("repeats_progress", V2025_03_26, "http", "a callback's progress", "progress-valid"),
+    ("refuses_tasks", V2025_11_25, "stdio", "unwanted tasks", "task-support"),
+    ("always_asks_for_tasks", V2025_11_25, "stdio", "awaited tasks", "task-negotiated"),
+    ("never_asks_for_tasks", V2025_11_25, "stdio", "awaited tasks", "task-negotiated"),
+    ("awaits_a_status", V2025_11_25, "stdio", "awaited tasks", "task-followed"),
+    ("cancels_tasks_by_notification", V2025_11_25, "stdio", "awaited tasks", "task-cancelled-by-request"),
+    ("refuses_every_task", V2026_07_28, "stdio", "the tasks extension", "ext-task-accepted"),
+    ("drops_ttl", V2026_07_28, "stdio", "the tasks extension", "ext-task-accepted"),
+    ("takes_tasks_anywhere", V2026_07_28, "stdio", "the tasks extension", "ext-task-misplaced"),
+    ("names_no_task", V2026_07_28, "http", "the tasks extension", "ext-task-header"),
+    ("cancels_tasks_by_notification", V2026_07_28, "stdio", "the tasks extension", "ext-task-cancelled"),
+    ("polls_eagerly", V2026_07_28, "stdio", "the tasks extension", "ext-task-polling"),
+    ("polls_once", V2026_07_28, "http", "the tasks extension", "ext-task-polling"),
+    ("takes_uninvited_tasks", V2026_07_28, "stdio", "a task that was not invited", "result-type"),
+    ("batches_initialize", V2025_03_26, "stdio", "a whole session", "initialize-alone"),
+    ("asks_for_a_draft", V2025_11_25, "stdio", "a whole session", "asks-own-version"),
+    ("sets_a_level_regardless", V2025_11_25, "stdio", "few capabilities", "within-negotiated"),
+    ("keeps_roots_changes", V2025_11_25, "stdio", "the caller's notifications", "announces-roots"),
+    ("invents_a_trace", V2026_07_28, "stdio", "a trace context", "trace-context-valid"),
+    (
+        "retries_on_any_completion",
+        V2025_11_25,
+        "stdio",
+        "an unknown completion",
+        "ignores-unknown-completion",
+    ),
+    ("previews_pages", V2025_11_25, "http", "a page to open", "fetches-no-url"),
+    ("previews_pages", V2026_07_28, "http", "a page to open", "fetches-no-url"),
+    ("mirrors_any_integer", V2026_07_28, "http", "huge mirrored integers", "header-integers-safe"),
+    ("forgets_its_listens", V2026_07_28, "stdio", "a call after a lost subscription", "listens-again"),
+    ("supports_no_mode", V2026_07_28, "stdio", "a named mode", "elicitation-supported"),
+    ("reads_any_dialect", V2025_11_25, "stdio", "an unknown dialect", "unknown-dialect"),
+    ("serves_everything", V2026_07_28, "stdio", "no callbacks", "declares-features"),
+    ("wants_a_mode", V2026_07_28, "stdio", "forms", "elicitation-modes"),
+    ("takes_tools", V2026_07_28, "stdio", "undeclared features", "refuses-tools"),
+    ("answers_notifications", V2026_07_28, "stdio", "logs", "answers-no-notification"),
+    ("roots_on_the_web", V2026_07_28, "stdio", "retries", "message-valid"),
+    ("wants_small_letters", V2026_07_28, "http", "header names", "reads-responses"),
+    ("trims_cursors", V2025_11_25, "stdio", "tasks", "cursor-opaque"),
+    ("sees_inherited_members", V2025_11_25, "stdio", "special names", "validates-output"),
 ]
 
 # What else a fault breaks, as a consequence.
@@ -139,6 +193,10 @@ ALSO = {
     "wants_a_type": {"survives"},
     "keeps_last_page": {"keeps-data"},
     "asks_past_the_end": {"cursor-opaque"},
+    "always_asks_for_tasks": {"within-negotiated"},
+    "batches_initialize": {"initializes"},
+    "forgets_its_listens": {"notices-exit"},
+    "invents_a_trace": {"sends-arguments"},
 }
 # A correct client gives these rules nothing to look at in those cases.
 ONLY_ON_FAULT = {"cancels-only-own", "ends-call"}
@@ -150,6 +208,7 @@ AWKWARD = [
     ("caches_nothing", V2026_07_28, "stdio", ("cache keys", "cache lifetimes", "cache invalidation")),
     ("reads_every_body", V2025_11_25, "http", ("a body that goes on",)),
     ("finishes_regardless", V2025_11_25, "stdio", ("cancelled callbacks",)),
+    ("listens_again", V2026_07_28, "stdio", ("a call after a lost subscription",)),
     ("never_reconnects", V2025_03_26, "http", ("resumption",)),
 ]
 
@@ -196,6 +255,14 @@ def test_a_stale_result_is_rated_by_what_made_it_stale(fault, label, basis, head
     plays = (run_virtual(runner.play(one)) for one in map(runner.target.adapted, cases) if one)
     failures = (failure for play in plays for failure in play.judgement.failures)
     assert {(one.basis, one.cite.partition("#")[2]) for one in failures} == {(basis, heading)}
+
+
+@pytest.mark.parametrize("habit", ["sends_again", "sends_again_unchanged"])
+def test_a_request_whose_stream_broke_is_sent_again_under_a_new_id(habit):
+    broken = {"client-ids-unique"} if habit.endswith("unchanged") else set()
+    cases = [one for one in swept(V2026_07_28) if one.label == "an exit"]
+    found, exercised = judged(runner_of(habit, "http"), cases)
+    assert (found, "client-ids-unique" in exercised) == (broken, True)
 
 
 def test_shrinking_keeps_the_tools_that_make_an_answer_lawful():

@@ -9,7 +9,7 @@ import write_clauses_doc
 
 from hypothesis_mcp.spec.clauses import TASKS_EXTENSION
 from mcp_skew.model.variant import Role, Transport
-from mcp_skew.oracle.ledger.entries import LEVELS, entries, extension_groups, parse
+from mcp_skew.oracle.ledger.entries import LEVELS, entries, extension_groups, groups, parse
 from mcp_skew.oracle.rules import RULES
 
 EVERY_ENTRY = entries(with_extensions=True)
@@ -46,6 +46,32 @@ def test_each_entry_has_one_status():
             assert {RULES[name].role for name in entry.rules} == {*Role} - {Role(role)}, entry.text
         assert entry.rules or not (entry.in_part or entry.only_with), entry.text
         assert entry.transport in (None, *Transport, "sse"), entry.text
+
+
+# Each of these says why in its `not_yet`. The list may only get shorter.
+MUSTS_WITHOUT_A_RULE = [
+    "A private result is not reused under other credentials.",
+    "An elicitation is tied to one client and one user.",
+    "A remote server takes the user's identity from MCP authorization where it can.",
+    "A `file://` URI cannot lead out of the folders that are served.",
+    "A task belongs to the credentials that it was made under.",
+    "A task cannot be read or cancelled under other credentials.",
+    "`tasks/list` shows only the tasks of the requestor's credentials.",
+    "Each request about a task is checked against the credentials that may use the task.",
+]
+
+
+def test_each_must_that_is_visible_on_the_wire_has_a_rule():
+    outside = [group for group in (*groups(), *extension_groups()) if group.title != "Authorization"]
+    lacking = [
+        entry
+        for group in outside
+        for entry in group.entries
+        if entry.level == "MUST"
+        and any(entry.lacks_rule(role, revision) for role in entry.binds.roles for revision in entry.at)
+    ]
+    assert sorted(entry.text for entry in lacking) == sorted(MUSTS_WITHOUT_A_RULE)
+    assert [entry.text for entry in lacking if not entry.not_yet] == []
 
 
 def test_a_clause_is_repeated_only_on_its_own_revisions_and_at_its_own_level():

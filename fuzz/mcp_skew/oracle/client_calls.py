@@ -110,6 +110,21 @@ class Call:
         return timeout
 
     @property
+    def awaits_task(self) -> bool:
+        """True if its caller waits for the end of a task that the server has described."""
+        return "wait" in self.asked and bool(self._task_states)
+
+    @property
+    def was_told_to_wait_long(self) -> bool:
+        return any(map(calls.asks_for_long_wait, self._task_states[-1:]))
+
+    @property
+    def _task_states(self) -> list[Json]:
+        results = (get(one, "result") for one in self.received)
+        states = (one.get("task", one) for one in results if isinstance(one, dict))
+        return [one for one in states if get(one, "taskId") is not ABSENT]
+
+    @property
     def was_redirected(self) -> bool:
         return any(isinstance(one, model.HttpResponse) and _is_redirect(one) for one in self.events)
 
@@ -225,14 +240,15 @@ class Call:
     def may_send(self, method: str) -> bool:
         """Whether the client may yet send such a request for this call, which is still running.
 
-        It may list the tools to check a tool's result, and it may go on after a cursor or a request for input.
+        It may list the tools to check a tool's result, and it may go on after a cursor, a request for input or a task.
         """
         results = [get(one.message, "result") for one in self.events if isinstance(one, model.Message)]
         goes_on = any(
             get(one, "nextCursor") is not ABSENT or get(one, "resultType") == "input_required"
             for one in results
         )
-        return (self.op, method) == ("tools/call", "tools/list") or (goes_on and self.op == method)
+        polls = "wait" in self.asked and method in ("tasks/get", "tasks/result")
+        return (self.op, method) == ("tools/call", "tools/list") or (goes_on and self.op == method) or polls
 
     def claims(self, event: model.Event) -> bool:
         """Whether an event from the time of a later call is this one's."""

@@ -9,9 +9,10 @@ from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, same, walk
 from hypothesis_mcp.spec.later_members import later_members
-from hypothesis_mcp.spec.revisions import LEGACY, SERVER_INFO_KEY, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, SERVER_INFO_KEY, is_modern
 from hypothesis_mcp.spec.schema import RevisionSchema, Spec
 from hypothesis_mcp.spec.shapes import Schema, properties
+from hypothesis_mcp.spec.tasks_extension import DECLARATION, RESULT_TYPE, TASK, is_declared, with_tasks
 from mcp_skew.model import trace as model
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.variant import Role
@@ -63,6 +64,10 @@ class ClientView:
         self.sent = [one for call in self.calls for one in call.sent]
         self.requests = [one for one in self.sent if calls.is_request(one)]
         self.fell_back = self.modern and has_initialize(self.sent)
+        self.declared, self.offered = self._capabilities()
+        """Those of the client and of the server. ABSENT where the trace does not show them."""
+        self.has_tasks_extension = self.modern and all(map(is_declared, (self.declared, self.offered)))
+        self.schema = with_tasks(self.schema) if self.has_tasks_extension else self.schema
         self.scripted = [call for call in self.calls if call.asked != calls.BARRIER]
         """The case's own calls, without the harness's check that the client still works."""
         self.defects_of = {call: self._defects_of(call) for call in self.scripted}
@@ -70,6 +75,22 @@ class ClientView:
         self.defects: frozenset[str] = frozenset().union(*self.defects_of.values())
         self.began = bool(self.calls and (self.joined or not trace.setup.handshake))
         """False if the client never got as far as the case."""
+
+    def _capabilities(self) -> tuple[Json, Json]:
+        if self.joined:
+            declared = self.joined.capabilities
+            extension = DECLARATION if self.modern and is_declared(declared) else {}
+            return declared, calls.offered_by_default(self.revision) | extension
+        opening = self.calls[0] if self.calls else None
+        for request in reversed(opening.sent if opening else ()):
+            if opening and get(request, "method") in ("initialize", "server/discover") and "id" in request:
+                place = (
+                    ("capabilities",) if request["method"] == "initialize" else ("_meta", CAPABILITIES_KEY)
+                )
+                return get(request, "params", *place), get(
+                    opening.replies(request), 0, "result", "capabilities"
+                )
+        return ABSENT, ABSENT
 
     @property
     def topics(self) -> set[str]:
@@ -130,6 +151,11 @@ class ClientView:
             return None
         if self.modern and result.get("resultType") == "input_required":
             shape = self.schema.defs["InputRequiredResult"]
+        elif self.has_tasks_extension and (call.method, result.get("resultType")) == (
+            "tools/call",
+            RESULT_TYPE,
+        ):
+            shape = TASK
         elif self.is_claimed(result) or self.fell_back:
             return None
         elif self.modern and result.get("resultType") != "complete":
@@ -196,6 +222,8 @@ class ClientView:
                 continue
             if call.cancelled or self.fell_back or self.is_respelled(call) or call.op == calls.LISTEN:
                 continue
+            if call.awaits_task:
+                continue  # Its caller gets the end of the task, and not the first reply.
             if result.get("resultType", "complete") == "complete":
                 # The schema lets every result have extra members, but the text wants a ping's to be empty.
                 extra = call.method == "ping" and result.keys() - {"_meta"}

@@ -1,14 +1,20 @@
-"""What a trace shows of the tasks that a server runs."""
+"""What a trace shows of the tasks of 2025-11-25 that a server runs, or a client that is read as one."""
 
 from typing import NamedTuple
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, same
 from hypothesis_mcp.spec.revisions import V2025_11_25
+from hypothesis_mcp.spec.tasks_extension import TERMINAL
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.server_view import ServerView
 
-TERMINAL = ("completed", "failed", "cancelled")
 STATUS = "notifications/tasks/status"
+ASKED_AS_TASKS = {
+    "sampling/createMessage": "tasks.requests.sampling.createMessage",
+    "elicitation/create": "tasks.requests.elicitation.create",
+}
+"""What a client may run as a task, each with the capability for that."""
+STARTING = ("tools/call", *ASKED_AS_TASKS)
 
 
 class Report(NamedTuple):
@@ -28,13 +34,13 @@ class Report(NamedTuple):
 
 
 def created_by(call: Exchange) -> Json:
-    """The id of the task that a tool call started, or ABSENT."""
-    started = call.method == "tools/call" and call.param("task") is not ABSENT
+    """The id of the task that a request started, or ABSENT."""
+    started = call.method in STARTING and call.param("task") is not ABSENT
     return get(call.result, "task", "taskId") if started else ABSENT
 
 
 def creations(view: ServerView) -> list[Exchange]:
-    calls = view.results("tools/call") if view.revision == V2025_11_25 else ()
+    calls = view.results(*STARTING) if view.revision == V2025_11_25 else ()
     return [x for x in calls if isinstance(created_by(x), str)]
 
 

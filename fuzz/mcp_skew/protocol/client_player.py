@@ -31,7 +31,7 @@ from mcp_skew.model.variant import Role, Transport
 from mcp_skew.protocol import client_spelling
 from mcp_skew.protocol.actions import Input, Output, PeerData, StillBusy, Write
 from mcp_skew.protocol.client_ports import USUAL, HttpPort, Peer
-from mcp_skew.protocol.client_server import OpenCall, ScriptedServer, Stream
+from mcp_skew.protocol.client_server import ISSUED, OpenCall, ScriptedServer, Stream
 from mcp_skew.protocol.framing import Lines
 from mcp_skew.protocol.player import UNRESPONSIVE, Player, Steps
 from mcp_skew.protocol.script import Script
@@ -43,8 +43,10 @@ _GRACE = 0.1
 _BETWEEN_PIECES = 0.004
 # How long a client may take to reconnect where the server has not said. The SDKs take one second.
 _DEFAULT_RETRY_MS = 1500
-# The longest that a reference client holds a callback's answer.
+# The longest that a reference client holds a callback's answer, or works on a task.
 _HOLD_MS = 250
+# How long a client may pause between two polls of a task, where the server names no interval. The SDKs take a second.
+_POLLING_MS = 1500
 # How long a client may wait for a server to exit, and then for a signal to take effect.
 _KILL_MS = 10_000
 _MARK = re.compile(rb'"\$(ID|TOKEN)(?::([a-z0-9]+))?"')
@@ -87,7 +89,7 @@ class ClientPlayer(Player):
         if alive and (get(self._ready, setup.transport) is False or not self.can_play(case)):
             return Trace(setup)
         self._is_new, self._options = False, calls.options_of(case)
-        server.answered, server.named, self._last_stream = [], {}, None
+        server.answered, server.named, server.issued, self._last_stream = [], {}, {}, None
         if any(Delivery.of(step).standalone for step in case.sends):
             server.standalone = Stream()
         server.port.gives_sessions = not any(Delivery.of(step).stateless for step in case.sends)
@@ -223,7 +225,8 @@ class ClientPlayer(Player):
             self._server.port.finish(peer)
         is_held = any("hold" in answer for answer in _answers(call.asked))
         must_kill = get(call.asked, "op") == calls.CLOSE and self._server.port.leaving.spellings
-        may_take_ms = _KILL_MS if must_kill else timeout_ms or is_held * _HOLD_MS
+        polls = get(call.asked, "wait") is True
+        may_take_ms = _KILL_MS if must_kill else timeout_ms or is_held * _HOLD_MS or polls * _POLLING_MS
         ended = yield from self._while_busy(lambda: call.ended, may_take_ms)
         if ended and call.is_owed_reply and timeout_ms is not None and call.asked["op"] != calls.CONNECT:
             yield from self._await_cancellation(call)
@@ -287,7 +290,10 @@ class ClientPlayer(Player):
         self._flush()
         is_aside = stream is server.standalone or get(call.asked, "op") == calls.LISTEN
         if calls.is_request(message) and not is_modern(server.revision):
-            yield from self._while_busy(lambda: any(same(id, message["id"]) for id in server.answered))
+            may_take_ms = _HOLD_MS * (message["method"] == "tasks/result")
+            yield from self._while_busy(
+                lambda: any(same(id, message["id"]) for id in server.answered), may_take_ms
+            )
         elif is_last and call in server.named.values():
             yield from self._while_busy(lambda: call.ended)
         elif is_aside and get(message, "method") is not ABSENT:
@@ -303,6 +309,10 @@ class ClientPlayer(Player):
             if call is None or (value := get(call.request, *_MARKED[mark[1]])) is ABSENT:
                 return None
             data = data.replace(mark[0], encode(value))
+        for name in (one for one in ISSUED if encode(one) in data):
+            if name not in self._server.issued:
+                return None
+            data = data.replace(encode(name), encode(self._server.issued[name]))
         return data.replace(encode(calls.REF), self._schema_url) if self._origin else data
 
     @property
@@ -421,7 +431,8 @@ def _replies_to_connect(case: Case) -> int:
 
 def _invites_more(reply: Json) -> bool:
     result = get(reply, "result")
-    return get(result, "nextCursor") is not ABSENT or get(result, "resultType") == "input_required"
+    goes_on = get(result, "resultType") == "input_required" or get(result, "status") == "working"
+    return goes_on or get(result, "nextCursor") is not ABSENT
 
 
 def _may_be_cached(message: Json) -> bool:

@@ -23,6 +23,8 @@ _PORTS: dict[Transport, type[Port]] = {
     Transport.HTTP: HttpPort,
     Transport.SSE: SsePort,
 }
+ISSUED = {calls.TASK_ID: ("task", "taskId"), calls.CURSOR: ("nextCursor",)}
+"""The marks for what a client gives out, each with its place in a result."""
 # The id in the reply on a stream that the caller resumes, as the request was made by an earlier client.
 _EARLIER_ID = "earlier"
 
@@ -72,6 +74,8 @@ class ScriptedServer:
         """None if a GET is to be refused."""
         self.answered: list[Json] = []
         """The ids of our own requests that the client has answered."""
+        self.issued: dict[str, Json] = {}
+        """What the client has given out in its answers, by the mark that stands for it."""
         self.notified: list[Json] = []
         """The methods of the client's notifications."""
 
@@ -79,6 +83,8 @@ class ScriptedServer:
         if not calls.is_request(message):
             if (method := get(message, "method")) is ABSENT:
                 self.answered.append(get(message, "id"))
+                given = {mark: get(message, "result", *path) for mark, path in ISSUED.items()}
+                self.issued |= {mark: one for mark, one in given.items() if isinstance(one, str)}
             else:
                 self.notified.append(method)
             return

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from hypothesis_mcp.case import Case, Send, Step
+from hypothesis_mcp.case import Case, Send, Step, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.methods import LISTS
-from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, V2025_11_25, is_modern
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, SUBSCRIPTION_KEY, V2025_11_25, is_modern
 
 ID: Final = "$ID"
 TOKEN: Final = "$TOKEN"
@@ -15,6 +16,9 @@ TOKEN: Final = "$TOKEN"
 
 With a colon and a name after them, they are those of the call that has that name.
 """
+TASK_ID: Final = "$TASK"
+CURSOR: Final = "$CURSOR"
+"""These stand for the latest task id and the latest cursor that the client has given out."""
 REF: Final = "$REF"
 REF_PATH: Final = "/harness-schema.json"
 """On HTTP the first stands for the URL of a schema on the harness's own listener, which has this path."""
@@ -58,6 +62,7 @@ PARAMS: Final[dict[str, Json]] = _BASIC_PARAMS | {
     "tasks/result": {"taskId": "a"},
     "tasks/cancel": {"taskId": "a"},
     "tasks/list": {},
+    "tasks/update": {"taskId": "a", "inputResponses": {}},
     "notifications/roots/list_changed": {},
     "notifications/progress": {"progressToken": "a", "progress": 1},
     ECHO: {"text": "a"},
@@ -75,8 +80,10 @@ _CAPABILITIES: Json = {
     "logging": {},
 }
 _TASK_CAPABILITY: Json = {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}
-_THEN = "2025-01-02T03:04:05Z"
-TASK: Final = {"taskId": "a", "status": "working", "createdAt": _THEN, "lastUpdatedAt": _THEN, "ttl": 60_000}
+TASK: Final = messages.TASK
+EXTENSION_TASK: Final = {name: one for name, one in TASK.items() if name != "ttl"} | {"ttlMs": TASK["ttl"]}
+LONG_WAIT_MS: Final = 60_000
+"""An interval for polling that no case outlasts."""
 _RESULTS: dict[str, Json] = {
     **{method: {member: []} for method, member in LISTS.items()},
     "tools/list": {"tools": [{"name": TOOL, "inputSchema": {"type": "object"}}]},
@@ -93,6 +100,10 @@ _RESULTS: dict[str, Json] = {
     ECHO: {"text": "a"},
     "initialize": {"capabilities": _CAPABILITIES, "serverInfo": {"name": "mcp-skew", "version": "1"}},
     "server/discover": {"capabilities": _CAPABILITIES},
+}
+_EXTENSION_RESULTS: dict[str, Json] = {
+    tasks_extension.GET: EXTENSION_TASK | {"status": "completed", "result": {"content": []}},
+    tasks_extension.CANCEL: {},
 }
 CACHEABLE: Final = (*LISTS, "resources/read", "server/discover")
 # What a call may have beside `op`, `params` and `progress`, and what a `connect` may have in `options`.
@@ -111,6 +122,8 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
     "extension": (True,),
     "keep_open": (True,),
     "read_incoming": (True,),
+    "reports_progress": (True,),
+    "tasks": ("run", "extension"),
 }
 # A URI or a template such as real servers list: one with a host, or a URN.
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*://[A-Za-z0-9]|urn:[a-z0-9-]+:)[!-~]*")
@@ -138,6 +151,8 @@ def is_playable(case: Case) -> bool:
         return False  # Each is about one of the HTTP transports alone.
     if get(calls[0], "options", "version") == "modern" and not is_modern(case.revision):
         return False  # Such a client would skip the handshake that its server needs.
+    if get(calls[0], "options", "tasks") == ("run" if is_modern(case.revision) else "extension"):
+        return False  # Each kind of task belongs to one era.
     return all(_is_callable(call, index, len(calls)) for index, call in enumerate(calls) if call)
 
 
@@ -160,6 +175,8 @@ def _is_callable(call: dict[str, Json], index: int, count: int) -> bool:
     if not _has_all(params, least):
         return False
     if any(type(call[name]) is not kind for name, kind in _CALL_OPTIONS.items() if name in call):
+        return False
+    if "wait" in call and (call["wait"] is not True or call["op"] not in ("tools/call", "tasks/get")):
         return False
     if call.get("cache", "use") not in ("use", "refresh", "bypass"):
         return False
@@ -211,10 +228,13 @@ def features_of(case: Case) -> Iterator[str]:
             for name, value in call.get("options", {}).items():
                 yield f"{name}={value}" if isinstance(value, str) else name
             continue
-        if call["op"] not in (*BASIC, CLOSE):
+        with_option = tasks_extension.TASK_METHODS if options_of(case).get("tasks") == "extension" else ()
+        if call["op"] not in (*BASIC, CLOSE, *with_option):
             yield call["op"]
         yield from (name for name in _CALL_OPTIONS if name in call)
-        yield from (name for name in _LATER_PARAMS if name in call.get("params", {}))
+        own = PARAMS.get(call["op"], {})
+        yield from (name for name in _LATER_PARAMS if name in call.get("params", {}) and name not in own)
+        yield from [f"wait={call['op']}"] * ("wait" in call)
 
 
 def _connect_of(case: Case) -> Json:
@@ -240,7 +260,7 @@ def wire_method(op: str, revision: str) -> str:
 
 
 def plain_result(method: str, revision: str) -> Json:
-    result = _RESULTS.get(method, {})
+    result = (_RESULTS | _EXTENSION_RESULTS if is_modern(revision) else _RESULTS).get(method, {})
     if method == "initialize":
         tasks = {"tasks": _TASK_CAPABILITY} if revision == V2025_11_25 else {}
         return {"protocolVersion": revision} | result | {"capabilities": _CAPABILITIES | tasks}
@@ -249,6 +269,17 @@ def plain_result(method: str, revision: str) -> Json:
     hints = {"ttlMs": 0, "cacheScope": "private"} if method in CACHEABLE else {}
     versions = {"supportedVersions": [revision]} if method == "server/discover" else {}
     return result | versions | hints | {"resultType": "complete"}
+
+
+def offered_by_default(revision: str) -> Json:
+    """The capabilities of a plain server."""
+    return plain_result(wire_method(CONNECT, revision), revision)["capabilities"]
+
+
+def asks_for_long_wait(task: Json) -> bool:
+    """True for the state of a task that is not to be polled again for longer than any case lasts."""
+    intervals = (get(task, name) for name in ("pollInterval", "pollIntervalMs"))
+    return any(type(one) is int and one >= LONG_WAIT_MS // 2 for one in intervals)
 
 
 def plain_reply(request: Json, revision: str) -> Json:
@@ -261,6 +292,10 @@ def plain_reply(request: Json, revision: str) -> Json:
         result = result | {"_meta": {SUBSCRIPTION_KEY: request["id"]}}
     elif get(request, "params", "task") is not ABSENT:
         result = {"task": TASK}
+    elif method == "server/discover" and is_modern(revision):
+        # A plain server has the tasks extension for a client that has.
+        is_wanted = tasks_extension.is_declared(get(request, "params", "_meta", CAPABILITIES_KEY))
+        result = result | {"capabilities": _CAPABILITIES | (tasks_extension.DECLARATION if is_wanted else {})}
     return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 

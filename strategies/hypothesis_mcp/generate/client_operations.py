@@ -159,7 +159,7 @@ def _tasks(stage: Stage) -> Iterator[Case]:
     for method, id in zip(("tasks/get", "tasks/cancel"), ODD_TEXTS[1:], strict=False):
         yield stage.case("tasks", call(method, taskId=id), reply(task | {"ttl": None}))
     yield stage.case("tasks", call("tasks/result"), reply(stage.text("a") | {"isError": True}))
-    yield stage.case("tasks", call("tasks/list", cursor="a"), reply({"tasks": [task], "nextCursor": "b"}))
+    yield stage.case("tasks", call("tasks/list", cursor=" a "), reply({"tasks": [task], "nextCursor": "b"}))
     status = envelope("notifications/tasks/status", task)
     yield stage.case("tasks", call("tasks/get"), status, reply(task))
 

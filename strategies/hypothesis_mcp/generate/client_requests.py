@@ -50,10 +50,10 @@ _ENDLESS_ROUNDS = 12
 
 
 def asking(stage: Stage, label: str, method: str, params: Json, answer: Json = ABSENT, id: Json = 1) -> Case:
-    return stage.case(label, *_asks(stage, method, params, answer, id))
+    return stage.case(label, *asks(stage, method, params, answer, id))
 
 
-def _asks(stage: Stage, method: str, params: Json, answer: Json = ABSENT, id: Json = 1) -> tuple[Json, Json]:
+def asks(stage: Stage, method: str, params: Json, answer: Json = ABSENT, id: Json = 1) -> tuple[Json, Json]:
     """A call, and the step in which the server asks for something in the way of the revision."""
     made = (
         put(call("tools/call"), ("answers", method), answer) if answer is not ABSENT else call("tools/call")
@@ -70,7 +70,7 @@ def server_requests(stage: Stage) -> Iterator[Case]:
     yield from stage.share(_retries(stage) if stage.modern else _ids_and_cancellations(stage))
     if stage.thorough:
         steps = (
-            step for method in served(stage) for step in _asks(stage, method, QUESTIONS[method], id=method)
+            step for method in served(stage) for step in asks(stage, method, QUESTIONS[method], id=method)
         )
         yield stage.case("no callbacks", connect(capabilities={}), *steps)
 
@@ -127,10 +127,14 @@ def _forms(stage: Stage) -> Iterator[Case]:
     yield asking(stage, "failing callbacks", ELICITATION, _FORM, _FAILURES[0])
 
 
+def by_url(stage: Stage) -> Json:
+    """The least params of an elicitation by URL."""
+    named = properties(stage.schema.shapes.arm_for(stage.schema.params(ELICITATION), _BY_URL))
+    return _BY_URL | ({"elicitationId": "a"} if "elicitationId" in named else {})
+
+
 def _declared(stage: Stage) -> Iterator[Case]:
     """What a client may be asked only if it has declared it, with and without that."""
-    named = properties(stage.schema.shapes.arm_for(stage.schema.params(ELICITATION), _BY_URL))
-    by_url = _BY_URL | ({"elicitationId": "a"} if "elicitationId" in named else {})
     use = {"type": "tool_use", "id": "a", "name": "a", "input": EVERY_TYPE}
     used = {"role": "assistant", "model": "a", "stopReason": "toolUse", "content": [use, use | {"id": "b"}]}
     choices = {"type": "array", "items": {"type": "string", "enum": ["a", "b"]}}
@@ -139,15 +143,19 @@ def _declared(stage: Stage) -> Iterator[Case]:
         stage, "forms", ELICITATION, several, {"result": {"action": "accept", "content": {"a": ["b"]}}}
     )
     yield asking(stage, "undeclared features", SAMPLING, _WITH_TOOLS)
+    yield asking(
+        stage, "undeclared features", SAMPLING, QUESTIONS[SAMPLING] | {"toolChoice": {"mode": "none"}}
+    )
+    yield asking(stage, "a named mode", ELICITATION, _FORM | {"mode": "form"})
     steps = (
-        *_asks(stage, SAMPLING, _WITH_TOOLS, {"result": used}, id=1),
-        *_asks(stage, ELICITATION, by_url, {"result": {"action": "accept"}}, id=2),
-        *_asks(stage, ELICITATION, _FORM, id=3),
+        *asks(stage, SAMPLING, _WITH_TOOLS, {"result": used}, id=1),
+        *asks(stage, ELICITATION, by_url(stage), {"result": {"action": "accept"}}, id=2),
+        *asks(stage, ELICITATION, _FORM, id=3),
     )
     declared: Json = {"sampling": {"tools": {}}, "elicitation": {"url": {}}}
     yield stage.case("declared features", connect(capabilities=declared), *steps)
     forms_only = connect(capabilities={"elicitation": {"form": {}}})
-    yield stage.case("undeclared features", forms_only, *_asks(stage, ELICITATION, by_url))
+    yield stage.case("undeclared features", forms_only, *asks(stage, ELICITATION, by_url(stage)))
 
 
 def _ids_and_cancellations(stage: Stage) -> Iterator[Case]:
@@ -156,9 +164,11 @@ def _ids_and_cancellations(stage: Stage) -> Iterator[Case]:
         yield stage.case("ping", tool, envelope("ping", id=id))
         yield asking(stage, "request ids", method := next(methods), QUESTIONS[method], id=id)
     for id, is_under_way in zip((0, "", "7", 1), cycle((True, False))):
-        held, request = _asks(stage, method := next(methods), QUESTIONS[method], {"hold": True}, id)
+        held, request = asks(stage, method := next(methods), QUESTIONS[method], {"hold": True}, id)
         cancel = envelope("notifications/cancelled", {"requestId": id, "reason": "a"})
         yield stage.case("cancelled callbacks", held, joined(request), *[Pause(20)] * is_under_way, cancel)
+    crossing = envelope(ROOTS, id=1), envelope("notifications/cancelled", {"requestId": 1})
+    yield stage.case("a cancellation after the answer", tool, *crossing, envelope("ping", id=2))
     overlapping = (joined(envelope(method, QUESTIONS[method], method)) for method in served(stage))
     yield stage.case(
         "overlapping requests", tool, *overlapping, envelope(ROOTS, id=0), envelope("ping", id=1)

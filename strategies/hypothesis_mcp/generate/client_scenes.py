@@ -30,6 +30,14 @@ _TOOL = call("tools/call")
 _IMPATIENT = connect() | {"timeout_ms": _TIMEOUT_MS}
 # Line breaks to some libraries, a character outside the first plane, and half of one.
 _HARD_TEXTS = ("a\u0085b\u2029", "\U0001f600\r\n\x00", "\ud800", "a" * 200_000)
+# Names that each JavaScript object has or that make one special, and those of Python objects and pydantic models.
+# The first two are apart, as an SDK that trips over one would hide the rest.
+_SPECIAL_NAMES = (
+    ("constructor",),
+    ("__proto__",),
+    ("toString", "valueOf", "hasOwnProperty", "toJSON", "then", "length", "prototype"),
+    ("__class__", "__dict__", "self", "cls", "model_config", "model_dump", "schema", "copy", "items"),
+)
 _FOREIGN_VALUES: tuple[Json, ...] = ("tenant", -7, [{}])
 
 
@@ -39,6 +47,7 @@ def scenes(stage: Stage) -> Iterator[Case]:
     yield from stage.share(_lawful_conduct(stage))
     yield from stage.share(_output_schemas(stage), since=V2025_06_18)
     yield from stage.share(_dialects(stage), since=V2025_11_25)
+    yield from stage.share(_special_names(stage), since=V2025_06_18)
     yield from _later_members(stage)
     yield stage.case("a whole session", connect(), _TOOL, {"op": CLOSE}, handshake=False)
     yield from stage.share(_modern_openings(stage) if stage.modern else _handshakes(stage))
@@ -137,6 +146,27 @@ def _dialects(stage: Stage) -> Iterator[Case]:
         steps += stage.listing(outputSchema={"type": "object", "properties": {"a": member}})
         steps += [step for one in contents for step in (_TOOL, _structured(stage, {"a": one}))]
     yield stage.case("dialects", *steps)
+    members = {"type": "object", "properties": {"a": {"type": "integer"}}}
+    listed = stage.listing(outputSchema={"$schema": "https://dialect.invalid/schema"} | members)
+    made = (step for one in (1, "a") for step in (_TOOL, _structured(stage, {"a": one})))
+    yield stage.case("an unknown dialect", *listed, *made)
+
+
+def _special_names(stage: Stage) -> Iterator[Case]:
+    """Each is a member of a tool's schemas, an argument and a part of its result, and is then left out of them."""
+    for names in _SPECIAL_NAMES:
+        schema: Json = {"type": "object", "properties": {name: {"type": "string"} for name in names}}
+        given = dict.fromkeys(names, "a")
+        optional = stage.listing(inputSchema=schema, outputSchema=schema)
+        calls = (
+            call("tools/call", arguments=given),
+            _structured(stage, given),
+            _TOOL,
+            _structured(stage, {}),
+        )
+        untyped = {"type": "object", "required": list(names)}
+        required = *stage.listing(outputSchema=untyped), _TOOL, _structured(stage, {})
+        yield stage.case("special names", *optional, *calls, *required, call("prompts/get", arguments=given))
 
 
 def network_ref(stage: Stage) -> Case:
@@ -215,5 +245,8 @@ def mirrored_arguments(stage: Stage) -> Iterator[Case]:
         {"a": {"type": "array", "items": marked}},
     ):
         yield stage.case("mirrored arguments", *stage.listing(inputSchema=schema | {"properties": bad}))
+    inherited = schema | {"properties": {"toString": marked}}
+    made = [call("tools/call", arguments=arguments) for arguments in ({}, {"toString": "a"})]
+    yield stage.case("special names", *stage.listing(inputSchema=inherited), *made)
     yield from (stage.case("names", call("prompts/get", name=text)) for text in ODD_TEXTS[1:])
     yield stage.case("a header mismatch", _TOOL, delivered(error(-32020), status=400))

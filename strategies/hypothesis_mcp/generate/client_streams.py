@@ -77,6 +77,8 @@ def _spellings(stage: Stage) -> Iterator[Case]:
     for whole in ({Spelling.BOM}, {Spelling.BOM, Spelling.NO_TYPE}, {Spelling.LEFT_OPEN}):
         yield stage.case("spellings", _TOOL, delivered(done, spellings=frozenset(whole)))
     for kind, status in ((JSON, 200), (SSE, None)):
+        shouted = delivered(done, status=status, spellings=frozenset([Spelling.CAPITALS]))
+        yield stage.case("header names", _TOOL, shouted)
         for spelled in (f"{kind}; charset=utf-8", f'{kind};charset="UTF-8"', kind.title()):
             yield stage.case("content types", _TOOL, delivered(done, status=status, content_type=spelled))
 

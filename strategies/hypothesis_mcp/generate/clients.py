@@ -14,10 +14,12 @@ from hypothesis_mcp.case.calls import BASIC, TOKEN
 from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.generate.client_operations import operations
 from hypothesis_mcp.generate.client_requests import asking, server_requests
+from hypothesis_mcp.generate.client_restraint import on_http, restraint
 from hypothesis_mcp.generate.client_scenes import mirrored_arguments, network_ref, scenes
 from hypothesis_mcp.generate.client_settings import settings
 from hypothesis_mcp.generate.client_steps import Stage, call, case, reply
 from hypothesis_mcp.generate.client_streams import streams
+from hypothesis_mcp.generate.client_tasks import tasks
 from hypothesis_mcp.generate.strategies import requests, results
 from hypothesis_mcp.jsontext import Json, put
 from hypothesis_mcp.spec.revisions import is_modern
@@ -43,11 +45,13 @@ def sweep_clients(revision: str, spec: Spec, *, thorough: bool = True, http: boo
             stage.share(one for one in both if one.steps in shared),
         )
     yield from swept
-    for written in (scenes, operations, server_requests, settings):
+    for written in (scenes, operations, server_requests, settings, tasks, restraint):
         yield from written(stage)
     if http:
         only_modern = (*mirrored_arguments(stage), network_ref(stage)) if stage.modern else ()
-        yield from (replace(one, transport="http") for one in (*streams(stage), *only_modern))
+        yield from (
+            replace(one, transport="http") for one in (*streams(stage), *only_modern, *on_http(stage))
+        )
 
 
 def _from_schemas(stage: Stage) -> Iterator[Case]:

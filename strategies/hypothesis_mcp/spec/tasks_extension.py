@@ -1,7 +1,7 @@
 """The tasks extension, which from 2026-07-28 takes the place of the core's tasks.
 
 Its methods exist only for a peer that declares it, so they are not in the table of methods. The shapes below
-are written from its text. They leave out `resultType`, and what each status requires, as those have MUSTs of their own.
+are written from its text. They leave out `resultType`, which has MUSTs of its own.
 """
 
 from functools import lru_cache
@@ -52,7 +52,29 @@ _PARAMS = {
 }
 
 
+def _detailed(tool_result: Schema) -> Schema:
+    """A task with what its status comes with. The text's own examples give a tool's result no `resultType` there."""
+    inner = tool_result | {"required": [name for name in tool_result["required"] if name != "resultType"]}
+    payloads = {
+        "inputRequests": {"$ref": "#/$defs/InputRequests"},
+        "result": inner,
+        "error": {"$ref": "#/$defs/Error"},
+    }
+    needed = [
+        {"if": {"properties": {"status": {"const": status}}}, "then": {"required": [name]}}
+        for status, name in PAYLOADS.items()
+    ]
+    return TASK | {
+        "properties": TASK["properties"] | payloads,
+        "dependentSchemas": {"status": {"allOf": needed}},
+    }
+
+
 class _WithTasks(RevisionSchema):
+    def __init__(self, revision: str, defs: dict[str, Schema]) -> None:
+        super().__init__(revision, defs)
+        self._results = {GET: _detailed(defs["CallToolResult"]), CANCEL: defs["Result"]}
+
     def has(self, method: str, sender: Sender) -> bool:
         return sender == "client" if method in TASK_METHODS else super().has(method, sender)
 
@@ -63,7 +85,7 @@ class _WithTasks(RevisionSchema):
         return method in TASK_METHODS or super().needs_params(method)
 
     def result(self, method: str) -> Schema:
-        return TASK if method == GET else super().result(method)
+        return self._results.get(method) or super().result(method)
 
     def is_from_extension(self, method: Json) -> bool:
         return method in TASK_METHODS

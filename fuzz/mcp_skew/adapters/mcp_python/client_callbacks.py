@@ -32,6 +32,7 @@ class Answers:
     def __init__(self) -> None:
         self._told: dict[str, Any] = {}
         self._replaced: anyio.Event | None = None
+        self.reports_progress = False
 
     def set(self, told: dict[str, Any]) -> None:
         if self._replaced:
@@ -76,7 +77,17 @@ def _as_model(method: str, result: dict[str, Any]) -> Any:
         raise Unsupported from None
 
 
-async def sample(context: object, params: object) -> Any:
+def progress_to_report(params: object) -> list[dict[str, Any]]:
+    """The params of each report that a callback makes, under the option `reports_progress`."""
+    meta = wire(params).get("_meta") or {}
+    token = meta.get("progressToken", meta.get("progress_token"))
+    steps = (1, 2) if ANSWERS.reports_progress and token is not None else ()
+    return [{"progressToken": token, "progress": step} for step in steps]
+
+
+async def sample(context: Any, params: object) -> Any:
+    for one in progress_to_report(params):
+        await context.session.send_progress_notification(one["progressToken"], one["progress"])
     return await ANSWERS.give("sampling/createMessage", params)
 
 

@@ -41,7 +41,7 @@ _GATHERED = ("tools/list", "prompts/list", "resources/list")
 _TASKS = ("tasks/get", "tasks/result", "tasks/list", "tasks/cancel")
 _HAS = {
     **dict.fromkeys(("call", "cancel", "_meta", "timeout_ms", "notifications/progress", *_SIMPLE), True),
-    **dict.fromkeys((*_TASKS, "task"), hasattr(Session, "experimental")),
+    **dict.fromkeys((*_TASKS, "task", "wait=tasks/get"), hasattr(Session, "experimental")),
     **dict.fromkeys(("inputResponses", "requestState"), "request_state" in parameters(Client.call_tool)),
     **dict.fromkeys((plugins.ECHO, plugins.ECHOED), hasattr(Client, "extension")),
     "subscriptions/listen": hasattr(Client, "listen"),
@@ -63,6 +63,9 @@ async def call(connection: Connection, order: dict[str, Any]) -> Any:
     if connection.group and op in _GATHERED and not params:
         kind = op.partition("/")[0]
         return {kind: [wire(one) for one in getattr(connection.group, kind).values()]}
+    if "wait" in order:
+        states = [one async for one in connection.client.experimental.poll_task(params["taskId"])]
+        return wire(states[-1])
     if op in _TASKS or "task" in params:
         return wire(await _task(getattr(connection.client, "experimental", None), op, params))
     return wire(await (_call_tool if op == "tools/call" else _plain)(connection, order))

@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 import client_callbacks as callbacks
 import client_plugins as plugins
+import client_tasks
 import mcp
 from client_control import wire
 from client_sdk import (
@@ -44,6 +45,8 @@ _HAS = {
     "middleware": "middleware" in OPTIONS,
     "extension": "extensions" in OPTIONS and hasattr(mcp, "Method"),
     "keep_open": "keep_open_on_network_error" in OPTIONS,
+    "reports_progress": "sampling_callback" in OPTIONS,
+    "tasks=run": "experimental_task_handlers" in OPTIONS,
     "read_incoming": hasattr(Session, "incoming_messages"),
 }
 CONNECT_FEATURES = [name for name, has in _HAS.items() if has]
@@ -150,13 +153,17 @@ async def _in_group(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
 
 async def connect(stack: AsyncExitStack, setup: dict[str, Any]) -> Connection:
     options = setup.get("options", {})
+    callbacks.ANSWERS.reports_progress = "reports_progress" in options
     if options.get("api") == "group":
         return await _in_group(stack, setup)
     if HAS_CLIENT and "api" not in options:
         client = Client(await _server(stack, setup), **_settings(Client, setup))
         return Connection(await stack.enter_async_context(client), _told(client))
     read, write, *_ = await stack.enter_async_context(await _transport(stack, setup))
-    session = await stack.enter_async_context(Session(read, write, **_settings(Session, setup)))
+    settings = _settings(Session, setup)
+    if options.get("tasks") == "run":
+        settings["experimental_task_handlers"] = await client_tasks.handlers(stack)
+    session = await stack.enter_async_context(Session(read, write, **settings))
     if "read_incoming" in options:
         await stack.enter_async_context(_reading_incoming(session))
     if options.get("version") == "modern":

@@ -11,6 +11,7 @@ import { addCallbacks, addHandlers, DEFAULT_CAPABILITIES, setAnswers } from "./c
 import { call, CALL_FEATURES, Unsupported } from "./client_calls.mjs";
 import { emit, emitError } from "./client_control.mjs";
 import * as sdk from "./client_sdk.mjs";
+import { TASK_FEATURES, taskOptions } from "./client_tasks.mjs";
 
 const RELAY = fileURLToPath(new URL("../runtime/relay.py", import.meta.url));
 // The SDK cannot be told to wait for ever, and this is the longest that a timer takes.
@@ -22,6 +23,8 @@ const CONNECT_FEATURES = [
   "info",
   "handlers=none",
   "handlers=raising",
+  "reports_progress",
+  ...TASK_FEATURES,
   // At first `connect` took no options.
   ...(sdk.Client.prototype.connect.length > 1 ? ["handshake_timeout"] : []),
   ...(sdk.http ? ["headers", "accept", "fallback"] : []),
@@ -38,11 +41,13 @@ function cacheOptions(kind) {
   return { responseCacheStore: { get: down, set: down, delete: down, evict: down, clear: down } };
 }
 
-function newClient({ capabilities = DEFAULT_CAPABILITIES, info, version, cache, handlers }) {
+async function newClient(given) {
+  const { capabilities = DEFAULT_CAPABILITIES, info, version, cache, handlers, tasks } = given;
   // 1.x knows one era, and ignores the option.
   const options = { capabilities, versionNegotiation: { mode: ERAS[version] ?? "auto" }, ...cacheOptions(cache) };
+  Object.assign(options, await taskOptions(tasks, capabilities));
   const client = new sdk.Client(info ?? { name: "reference", version: "1.0.0" }, options);
-  addCallbacks(client, capabilities);
+  addCallbacks(client, capabilities, given);
   if (handlers !== "none") addHandlers(client, handlers === "raising");
   return client;
 }
@@ -66,7 +71,7 @@ async function newTransport(setup) {
 }
 
 async function connect(setup, timeout) {
-  const client = newClient(setup.options ?? {});
+  const client = await newClient(setup.options ?? {});
   const transport = await newTransport(setup);
   await client.connect(transport, { timeout });
   return { client, transport };

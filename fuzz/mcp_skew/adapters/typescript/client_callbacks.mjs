@@ -2,6 +2,7 @@
 
 import { emit } from "./client_control.mjs";
 import * as sdk from "./client_sdk.mjs";
+import { startTask } from "./client_tasks.mjs";
 
 const HOLD_MS = 250;
 // By capability: the method, the usual answer, and what is usually declared.
@@ -38,15 +39,26 @@ async function hold(signal) {
   emit("held", { value: until });
 }
 
-export function addCallbacks(client, capabilities) {
+async function reportProgress(client, progressToken, _meta) {
+  for (const progress of progressToken === undefined ? [] : [1, 2]) {
+    await client.notification({ method: "notifications/progress", params: { progressToken, progress, _meta } });
+  }
+}
+
+/** `options` are those of the first order. */
+export function addCallbacks(client, capabilities, options) {
   for (const [, [method, usual]] of known.filter(([name]) => name in capabilities)) {
-    client.setRequestHandler(sdk.handlerKey(method), async ({ params }, context) => {
-      emit("asked", { value: { method, params: params ?? null } });
-      const answer = answers[method] ?? {};
-      if ("hold" in answer) await hold(sdk.signalOf(context));
-      if ("raise" in answer) throw new Error(answer.raise);
-      if ("error" in answer) throw new sdk.ProtocolError(answer.error.code, answer.error.message, answer.error.data);
-      return answer.result ?? usual;
+    client.setRequestHandler(sdk.handlerKey(method), ({ params }, context) => {
+      async function give(tag) {
+        emit("asked", { value: { method, params: params ?? null } });
+        const answer = answers[method] ?? {};
+        if (options.reports_progress) await reportProgress(client, params?._meta?.progressToken, tag);
+        if ("hold" in answer) await hold(sdk.signalOf(context));
+        if ("raise" in answer) throw new Error(answer.raise);
+        if ("error" in answer) throw new sdk.ProtocolError(answer.error.code, answer.error.message, answer.error.data);
+        return answer.result ?? usual;
+      }
+      return options.tasks === "run" && params?.task ? startTask(context, params.task, give) : give();
     });
   }
 }

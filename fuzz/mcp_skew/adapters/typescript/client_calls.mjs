@@ -2,15 +2,17 @@
 
 import { emit } from "./client_control.mjs";
 import * as sdk from "./client_sdk.mjs";
+import { EXTENSION_CALLS, extension } from "./client_tasks.mjs";
 
 /** The release has no such call, or cannot take one of its arguments. */
 export class Unsupported extends Error {}
 
-async function callAsTask(client, { task, ...params }, options) {
+/** With `wait` the SDK follows the task to its end, and it decides on one if the caller has not. */
+async function callAsTask(client, { task, ...params }, options, { wait }) {
   const stream = client.experimental.tasks.callToolStream(params, undefined, { ...options, task });
   for await (const message of stream) {
     if (message.type === "error") throw message.error;
-    return message.result ?? { task: message.task };
+    if (message.result || !wait) return message.result ?? { task: message.task };
   }
 }
 
@@ -25,7 +27,8 @@ async function listen(client, { notifications }, options, order) {
 // These take their params whole.
 const WITH_PARAMS = {
   "tools/list": (client, params, options) => client.listTools(params, options),
-  "tools/call": (client, params, options) => (params.task ? callAsTask : sdk.callTool)(client, params, options),
+  "tools/call": (client, params, options, order) =>
+    (params.task || order.wait ? callAsTask : sdk.callTool)(client, params, options, order),
   "prompts/list": (client, params, options) => client.listPrompts(params, options),
   "prompts/get": (client, params, options) => client.getPrompt(params, options),
   "resources/list": (client, params, options) => client.listResources(params, options),
@@ -57,7 +60,7 @@ export const CALL_FEATURES = [
   ...CALLS.keys(),
   ...["call", "cancel", "answers", "timeout_ms", "_meta"],
   ...(sdk.http ? ["resume_from"] : []),
-  ...(sdk.hasTasks ? ["task"] : []),
+  ...(sdk.hasTasks ? ["task", "wait=tools/call"] : []),
   ...(sdk.hasEras ? ["inputResponses", "requestState"] : []),
   ...(sdk.Store ? ["cache"] : []),
 ];
@@ -67,7 +70,9 @@ export async function call(client, order, usual) {
   const { progress = order.progress, ...rest } = order.params ?? {};
   const isProgress = order.op === "notifications/progress";
   const params = isProgress ? order.params : rest;
-  if (!CALLS.has(order.op) || (params._meta && order.op in WITHOUT_META)) throw new Unsupported();
+  const throughExtension = extension && EXTENSION_CALLS[order.op];
+  if (!throughExtension && !CALLS.has(order.op)) throw new Unsupported();
+  if (params._meta && (order.op in WITHOUT_META || order.op.startsWith("tasks/"))) throw new Unsupported();
   const options = { ...usual, timeout: order.timeout_ms ?? usual.timeout, cacheMode: order.cache ?? usual.cacheMode };
   // On 2026-07-28 a server may log only to a client that names a level.
   if (client.getProtocolEra?.() === "modern") params._meta = { [sdk.logLevelKey]: "debug", ...params._meta };
@@ -79,5 +84,6 @@ export async function call(client, order, usual) {
     options.resumptionToken = order.resume_from;
     options.onresumptiontoken = (id) => emit("resumable", { value: id, call: order.call });
   }
+  if (throughExtension) return throughExtension(params, options, order);
   return CALLS.get(order.op)(client, Object.keys(params).length ? params : undefined, options, order);
 }

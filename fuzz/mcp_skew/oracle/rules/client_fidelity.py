@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, Path, get, items, put, same
 from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.methods import LISTS, is_notification
+from hypothesis_mcp.spec.methods import LISTS, declares, is_notification
 from hypothesis_mcp.spec.revisions import CLIENT_INFO_KEY, LOG_LEVEL_KEY, SUBSCRIPTION_KEY
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.oracle.client_calls import Call
@@ -52,6 +52,8 @@ def sends_arguments(view: ClientView) -> Checks:
             yield altered(call.op, summary, path[:1], given, get(sent, "params")) if path else PASS
         elif any(one.hung_up for one in view.calls[: view.calls.index(call)]):
             yield Skipped("the server went away, so what the client sent may not have reached it")
+        elif call.op == "notifications/roots/list_changed" and declares(view.declared, "roots.listChanged"):
+            continue  # A clause says so, and it has its own rule.
         elif is_notification(call.op) and call.ended_in("result") and not view.trace.ended:
             yield Breach(call.op, f"The caller's {call.op} is not sent", call.op, "nothing", call.op)
 

@@ -6,9 +6,10 @@ from hypothesis_mcp.case import calls, headers
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_06_18, VERSION_KEY
+from hypothesis_mcp.spec.tasks_extension import TASK_METHODS
 from mcp_skew.model.trace import HttpResponse
 from mcp_skew.oracle.client_view import ClientView
-from mcp_skew.oracle.header_marks import PRIMITIVE, mark_flaws, marked
+from mcp_skew.oracle.header_marks import PRIMITIVE, is_unsafe, mark_flaws, marked
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
 from mcp_skew.oracle.rules.clauses import HTTP, MODERN, since
@@ -123,6 +124,8 @@ def mirrors_headers(view: ClientView) -> Checks:
         if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
             continue
         wanted = headers.standard_headers(view.revision, message, catalog)
+        if message["method"] in TASK_METHODS:
+            wanted = [pair for pair in wanted if pair[0] != headers.NAME]  # The extension has its own rule.
         mirrored = {name for name in sent if name.startswith(headers.PARAM.lower())}
         if catalog.tools and (extra := mirrored - {name.lower() for name, _ in wanted}):
             summary = "An argument that is null or absent has a header"
@@ -132,7 +135,17 @@ def mirrors_headers(view: ClientView) -> Checks:
                 got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
                 right = got is not None and headers.decoded(got) == headers.decoded(value)
                 summary = f"{name} does not match the body"
-                yield PASS if right else Breach(message["method"], summary, value, show(got or ABSENT), key)
+                if name in _with_unsafe_integers(message, catalog):
+                    yield Skipped("no header may carry so large an integer")
+                else:
+                    yield (
+                        PASS if right else Breach(message["method"], summary, value, show(got or ABSENT), key)
+                    )
+
+
+def _with_unsafe_integers(call: Json, catalog: Catalog) -> list[str]:
+    marks = (mark for tool in catalog.tools for mark in headers.mirrored(get(tool, "inputSchema")))
+    return [name for name, path in marks if is_unsafe(get(call, "params", "arguments", *path))]
 
 
 @http_rule("client-relists-tools", SHOULD, HTTP + "client-behavior", MODERN, needs="a header mismatch")

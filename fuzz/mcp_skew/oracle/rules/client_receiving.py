@@ -6,6 +6,7 @@ from itertools import dropwhile
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, get, items, put, same, walk
+from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05, V2025_03_26, V2026_07_28
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.trace import Ended, HttpResponse
@@ -50,6 +51,8 @@ def survives(view: ClientView) -> Checks:
         yield Skipped("the call's HTTP response has a rule of its own")
     elif _was_sent_too_much(view) and not any(hangs(view, call) for call in view.calls):
         yield Skipped("a client may limit the size of an event, and HTTP+SSE has only the one stream")
+    elif any(hangs(view, call) and call.awaits_task for call in view.calls):
+        yield Skipped("a call that waits for a task has a rule of its own")
     elif view.modern and last.op == calls.CONNECT and hangs(view, last) and not last.received:
         yield Skipped("the probe got no reply, and a client may give it a timeout of its own")
     elif ended or (last.asked == calls.BARRIER and last.ended_in("error")):
@@ -287,9 +290,8 @@ def result_type(view: ClientView) -> Checks:
     """A result whose `resultType` is unknown is not handed on as a result."""
     for call in view.scripted:
         kind = get(call.reply, "result", "resultType")
-        is_known = kind in ("complete", "input_required", "task") or view.is_claimed(
-            get(call.reply, "result")
-        )
+        is_known = kind in ("complete", "input_required") or view.is_claimed(get(call.reply, "result"))
+        is_known |= kind == tasks_extension.RESULT_TYPE and tasks_extension.is_declared(view.declared)
         if isinstance(kind, str) and not is_known:
             taken, summary = call.ended_in("result"), "A result of an unknown type is taken as complete"
             yield Breach(call.method, summary, "an error", show(call.outcome)) if taken else PASS

@@ -1,11 +1,12 @@
 """What a client does with a tool's output schema."""
 
+import re
 from collections.abc import Iterator
 
 import jsonschema_rs
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, Json, get, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same, walk
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from mcp_skew.model.trace import SchemaFetched
@@ -20,6 +21,7 @@ from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
 _REFS = "basic/index#ref-resolution"
 # Earlier dialects ignore these, or read the keywords beside them in another way.
 _OF_2020_12 = {"prefixItems", "dependentRequired", "unevaluatedProperties"}
+_NO_DIALECT = re.compile(r"https://[a-z.]+\.invalid/")
 _UNCERTAIN = {"$schema", "$ref", "$dynamicRef", "$id", "format", "pattern", "patternProperties"}
 
 
@@ -85,6 +87,39 @@ def default_dialect(view: ClientView) -> Checks:
             yield breach._replace(clause=Clause.on(view.revision, OUTPUT_SCHEMA))
         else:
             yield PASS
+
+
+@client_rule(
+    "client-unknown-dialect",
+    MUST,
+    "basic/index#implementation-requirements",
+    since(V2025_11_25),
+    needs="an output schema in a dialect that does not exist",
+)
+@about("tools/list", requires=(VALID_SCRIPT,))
+def unknown_dialect(view: ClientView) -> Checks:
+    """An output schema in a dialect that no client can know leads to an error, and is not read as another dialect.
+
+    A client that accepts any content may not validate at all, which is only advised.
+    """
+    unknown = [one for one in _structured(view) if _NO_DIALECT.match(str(one[1].get("$schema")))]
+    for call, shape, content in unknown:
+        bare = put(shape, ("$schema",), ABSENT)
+        refused = [
+            other
+            for other, own, value in unknown
+            if own == shape
+            and other.ended_in("error")
+            and _is_alone(view, other)
+            and not same(value, content)
+        ]
+        if call.ended_in("error"):
+            yield PASS
+        elif not refused or not is_plain(view.schema, {}, {"outputSchema": bare}):
+            yield Skipped("the client may not validate structured content at all")
+        else:
+            summary = "The client validates by a schema whose dialect it cannot know, and gives no error"
+            yield Breach(call.method, summary, "an error about the dialect", show(call.outcome))
 
 
 @http_rule("client-fetches-no-ref", MUST, _REFS, MODERN, needs="a schema with a network $ref")

@@ -3,7 +3,7 @@
 from itertools import dropwhile, pairwise, takewhile
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, pointer, put, same
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, json_type, pointer, put, same, walk
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import LISTS, METHODS, is_notification
 from hypothesis_mcp.spec.revisions import (
@@ -111,7 +111,18 @@ def _flaw(view: ClientView, message: Json) -> Flawed:
     flaws = schema.flaws(schema.params(method), message.get("params", {}))
     if flaws and not all(is_lawful_call(schema, method, params) for params in given):
         return None
-    return (ClientFlaw.PARAMS, pointer(flaws[0].path) or "/") if flaws else None
+    return (ClientFlaw.PARAMS, pointer(flaws[0].path) or "/") if flaws else _root_flaw(view, message)
+
+
+def _root_flaw(view: ClientView, request: Json) -> Flawed:
+    """From 2026-07-28 roots travel in a retry. An SDK need not check those that its caller gives it."""
+    inputs = get(request, "params", "inputResponses")
+    if not (view.modern and isinstance(inputs, dict)):
+        return None
+    given = [one for call in view.calls for _, one in walk(call.asked)]
+    uris = (get(root, "uri") for one in inputs.values() for root in items(one, "roots"))
+    are_files = all(str(uri).startswith("file://") or uri in given for uri in uris)
+    return None if are_files else (ClientFlaw.ROOT, "")
 
 
 def _result_flaw(view: ClientView, message: Json) -> Flawed:
@@ -140,11 +151,14 @@ def ids_unique(view: ClientView) -> Checks:
     in_flight = [
         [*(one for other in call.beside for one in other.requests), *call.sent] for call in view.calls
     ]
+    has_lost_server = view.modern and view.trace.setup.transport == "stdio" and Topic.HUNG_UP in view.topics
     for group in in_flight if view.modern else [view.sent]:
         # A probe and the handshake after it may be on different connections.
         requests = [one for one in group if calls.is_request(one) and one["method"] != "server/discover"]
         if len(requests) > 1 and view.joined and has_initialize(group):
             yield Skipped("the client opened a new session")
+        elif has_lost_server and len({show(one["id"]) for one in requests}) < len(requests):
+            yield Skipped("the client may have started another server, to which every id is new")
         elif len(requests) > 1:
             if any(call.was_redirected for call in view.calls):
                 # A request that is sent again to the new address is the same request.
@@ -238,7 +252,7 @@ def sends_no_responses(view: ClientView) -> Checks:
 @client_rule("client-cursor-opaque", MUST, PAGINATION, needs="a cursor")
 def cursor_opaque(view: ClientView) -> Checks:
     """A cursor goes back exactly as it came. From 2026-07-28 that includes the empty one."""
-    for call in (call for call in view.scripted if call.method in LISTS):
+    for call in (call for call in view.scripted if call.method in (*LISTS, "tasks/list")):
         given = [get(call.asked, "params", "cursor")]
         given += [get(call.replies(request), 0, "result", "nextCursor") for request in call.requests]
         for cursor, request in zip(given, call.requests, strict=False):

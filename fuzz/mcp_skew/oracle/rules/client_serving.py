@@ -8,7 +8,7 @@ from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import METHODS, declares
-from hypothesis_mcp.spec.revisions import LEGACY, V2025_11_25
+from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, V2025_11_25, V2026_07_28
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, is_plain
@@ -38,6 +38,8 @@ class _Asked(NamedTuple):
     is_cancelled: bool = False
     may_be_told_otherwise: bool = False
     """True if a later call, which tells the callback something else, began before the answer went out."""
+    declared: Json = ABSENT
+    """From 2026-07-28, the capabilities in the retry, or in the request if there was no retry."""
 
     @property
     def has_tools(self) -> bool:
@@ -72,10 +74,11 @@ def _asked(view: ClientView) -> Iterator[_Asked]:
         for request, retry in pairwise([*call.requests, ABSENT]) if view.modern else ():
             inputs = get(call.replies(request), 0, "result", "inputRequests")
             is_asking = get(call.replies(request), 0, "result", "resultType") == "input_required"
+            declared = get(request if retry is ABSENT else retry, "params", "_meta", CAPABILITIES_KEY)
             for key, one in inputs.items() if is_asking and isinstance(inputs, dict) else ():
                 result = get(retry, "params", "inputResponses", key)
                 answers = [] if result is ABSENT else [{"result": result}]
-                yield _Asked(call, one["method"], one.get("params", {}), answers)
+                yield _Asked(call, one["method"], one.get("params", {}), answers, declared=declared)
 
 
 def _is_overtaken(view: ClientView, call: Call, method: str, answers: list[Json]) -> bool:
@@ -106,8 +109,19 @@ def _seen(view: ClientView, method: str) -> list[Json]:
     return [get(one, "params") for one in reports if get(one, "method") == method]
 
 
-def _declares(view: ClientView, capability: str | None) -> bool:
-    return declares(view.joined and view.joined.capabilities, capability)
+def _declares(view: ClientView, capability: str | None, asked: _Asked) -> bool:
+    return declares(asked.declared if view.modern else view.declared, capability)
+
+
+def _outcomes(view: ClientView) -> list[_Asked]:
+    """Those that were answered. From 2026-07-28 a client refuses by failing the call, which counts as an error."""
+    found = []
+    for one in _asked(view):
+        if view.modern and not one.answers and one.call.ended_in("error"):
+            found.append(one._replace(answers=[{"error": one.call.outcome}]))
+        elif one.answers:
+            found.append(one)
+    return found
 
 
 @client_rule(
@@ -138,10 +152,15 @@ def answers_requests(view: ClientView) -> Checks:
         ):
             yield NOT_PLAIN
             continue
+        if method == "tasks/result" and not answers:
+            yield Skipped("the task may still be running")
+            continue
         if asked.is_cancelled or "hold" in asked.told or asked.may_be_told_otherwise:
             yield Skipped("the request was cancelled, or its callback may have been told to hold or fail")
             continue
-        is_due = _declares(view, METHODS[method].capability) and _REFUSABLE.isdisjoint(asked.params)
+        is_due = _declares(view, METHODS[method].capability, asked) and _REFUSABLE.isdisjoint(asked.params)
+        # Whether such a request is rightly refused depends on the task, which has rules of its own.
+        is_due &= not method.startswith("tasks/")
         observed = show(answers if len(answers) > 1 else answers[0]) if answers else Absence.NO_REPLY
         if not answers and _may_go_unread(view, asked.call, request):
             yield Skipped("the client was closed, or had its reply and could stop reading the stream")
@@ -161,7 +180,6 @@ def answers_requests(view: ClientView) -> Checks:
     "client-answers-no-notification",
     clauses.NO_RESPONSE_STRENGTH,
     clauses.NO_RESPONSE,
-    LEGACY,
     needs="a notification",
 )
 @about(Topic.SERVER_MESSAGE, requires=(VALID_SCRIPT,))
@@ -203,6 +221,8 @@ def sends_answers(view: ClientView) -> Checks:
         method, told, shape = asked.method, asked.told, view.schema.result(asked.method)
         if len(asked.answers) != 1 or asked.is_cancelled or not _seen(view, method):
             continue
+        if get(asked.params, "task") is not ABSENT and declares(view.declared, "tasks"):
+            continue  # The answer goes out as the task's result.
         if asked.may_be_told_otherwise:
             yield Skipped("a later call may have told the callback something else")
             continue
@@ -268,10 +288,10 @@ def drops_cancelled(view: ClientView) -> Checks:
             )
 
 
-@client_rule("client-declares-features", MUST, "client/roots#capabilities", LEGACY, needs="a missing feature")
-@about(*_SERVED, requires=_OPEN_AND_VALID)
+@client_rule("client-declares-features", MUST, "client/roots#capabilities", needs="a missing feature")
+@about(*_SERVED, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
 def declares_features(view: ClientView) -> Checks:
-    """A client serves roots, sampling and elicitation only if it has declared them."""
+    """A client serves roots, sampling and elicitation only if it has declared them, from 2026-07-28 in the retry."""
     for asked in _undeclared(view):
         summary = f"The client serves {asked.method} without declaring it"
         clause = clauses.on_page_of(asked.method, view.revision, "capabilities")
@@ -292,25 +312,33 @@ def refuses_roots(view: ClientView) -> Checks:
 
 
 def _undeclared(view: ClientView) -> list[_Asked]:
-    served = (one for one in _asked(view) if one.method in _SERVED and one.answers)
-    return [one for one in served if not _declares(view, METHODS[one.method].capability)]
+    served = (one for one in _outcomes(view) if one.method in _SERVED)
+    return [one for one in served if not _declares(view, METHODS[one.method].capability, one)]
+
+
+def _modes(view: ClientView, asked: _Asked) -> dict[str, bool]:
+    has_url = _declares(view, "elicitation.url", asked)
+    return {"url": has_url, "form": _declares(view, "elicitation.form", asked) or not has_url}
 
 
 @client_rule(
     "client-elicitation-modes",
     MUST,
-    "client/elicitation#error-handling",
-    [V2025_11_25],
+    {
+        V2025_11_25: "client/elicitation#error-handling",
+        V2026_07_28: "client/elicitation#elicitation-requests",
+    },
+    clauses.since(V2025_11_25),
     needs="an elicitation",
 )
-@about(_ELICITATION, requires=_OPEN_AND_VALID)
+@about(_ELICITATION, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
 def elicitation_modes(view: ClientView) -> Checks:
-    """A mode of elicitation that the client has not declared gets -32602, and no mode means a form."""
-    has_url = _declares(view, "elicitation.url")
-    modes = {"url": has_url, "form": _declares(view, "elicitation.form") or not has_url}
-    for asked in (one for one in _asked(view) if one.method == _ELICITATION and one.answers):
-        answer, mode = asked.answers[0], asked.params.get("mode", "form")
-        if not _declares(view, "elicitation") or "task" in asked.params or asked.is_cancelled:
+    """An elicitation with no mode is a form. On 2025-11-25, a mode that the client has not declared gets -32602."""
+    for asked in (one for one in _outcomes(view) if one.method == _ELICITATION):
+        answer, mode, modes = asked.answers[0], asked.params.get("mode", "form"), _modes(view, asked)
+        if not _declares(view, "elicitation", asked) or "task" in asked.params or asked.is_cancelled:
+            continue
+        if view.modern and not (modes.get(mode) and _is_only_question(view, asked)):
             continue
         if not modes.get(mode):
             summary = "A mode of elicitation that was not declared does not get -32602"
@@ -321,6 +349,45 @@ def elicitation_modes(view: ClientView) -> Checks:
             summary = "An elicitation with no mode is not taken as a form"
             breach = Breach(_ELICITATION, summary, "the callback", show(answer), "no mode", clause=clause)
             yield PASS if _seen(view, _ELICITATION) or not _is_bare(asked) else breach
+
+
+def _is_only_question(view: ClientView, asked: _Asked) -> bool:
+    """From 2026-07-28 a call may fail over any of its questions, or for having had too many rounds."""
+    is_calm = not (asked.call.circumstances or asked.call.timeout_ms or "api" in view.options)
+    return not view.modern or (is_calm and sum(one.call is asked.call for one in _asked(view)) == 1)
+
+
+@client_rule(
+    "client-elicitation-supported",
+    MUST,
+    "client/elicitation#capabilities",
+    clauses.since(V2025_11_25),
+    needs="an elicitation in each mode that the client declares",
+)
+@about(_ELICITATION, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
+def elicitation_supported(view: ClientView) -> Checks:
+    """A client that declares elicitation gives its callback a plain request in at least one of its modes."""
+    every = (
+        one for one in _outcomes(view) if one.method == _ELICITATION and _declares(view, "elicitation", one)
+    )
+    tried = [one for one in every if _is_plainest(view, one) and _is_only_question(view, one)]
+    if tried and _seen(view, _ELICITATION):
+        yield PASS
+    elif tried:
+        untried = {mode for mode, has in _modes(view, tried[0]).items() if has} - {
+            one.params["mode"] for one in tried
+        }
+        summary = "The client declares elicitation, and refuses it in each of its modes"
+        breach = Breach(_ELICITATION, summary, "the callback", show(tried[0].answers[0]))
+        yield Skipped("the client may support a mode that was not tried") if untried else breach
+
+
+def _is_plainest(view: ClientView, asked: _Asked) -> bool:
+    """True if it names its mode, and has only what that mode needs."""
+    needed = {"message", "mode", "requestedSchema", "url", "elicitationId"}
+    is_simple = _form(asked) is ABSENT or is_plain(view.schema, {}, {"inputSchema": _form(asked)})
+    is_bare = "mode" in asked.params and asked.params.keys() <= needed and not asked.is_cancelled
+    return is_bare and is_simple and view.is_plain_params(_ELICITATION, asked.params)
 
 
 def _form(asked: _Asked) -> Json:
@@ -335,14 +402,14 @@ def _is_bare(asked: _Asked) -> bool:
     "client-refuses-tools",
     MUST,
     "client/sampling#tools-in-sampling",
-    [V2025_11_25],
+    clauses.since(V2025_11_25),
     needs="sampling with tools",
 )
-@about(_SAMPLING, requires=_OPEN_AND_VALID)
+@about(_SAMPLING, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
 def refuses_tools(view: ClientView) -> Checks:
     """Sampling with `tools` or `toolChoice` gets an error from a client that has not declared `sampling.tools`."""
-    for asked in (one for one in _asked(view) if one.method == _SAMPLING and one.answers):
-        if asked.has_tools and not _declares(view, "sampling.tools"):
+    for asked in (one for one in _outcomes(view) if one.method == _SAMPLING):
+        if asked.has_tools and not _declares(view, "sampling.tools", asked):
             summary = "The client samples with tools, which it has not declared"
             breach = Breach(_SAMPLING, summary, "an error", show(asked.answers[0]))
             yield breach if "result" in asked.answers[0] else PASS

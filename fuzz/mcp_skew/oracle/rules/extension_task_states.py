@@ -33,7 +33,7 @@ def shape(view: ServerView) -> Checks:
     calls = view.results("tools/call") if has_tasks(view) else ()
     new = [State(x.result, x, 0) for x in calls if x.result.get("resultType") == RESULT_TYPE]
     for state in (*new, *states_in(view)):
-        # What is missing here, or is no object, is for `ext-task-payload`.
+        # A payload that is missing, or is no object, is for `ext-task-payload`.
         inner = {
             "result": view.schema.result("tools/call"),
             "inputRequests": view.schema.defs["InputRequests"],

@@ -33,7 +33,7 @@ from mcp_skew.oracle.traits import InputDefect, Topic
 
 _HANDSHAKE = LIFECYCLE + "version-negotiation"
 # Published before the first revision that has a schema, and still accepted by some SDKs.
-_PRE_RELEASE = "2024-10-07"
+PRE_RELEASE = "2024-10-07"
 _SERVED = {V2024_11_05: LIFECYCLE + "capability-negotiation", V2026_07_28: "server/discover#discoverresult"}
 _SHOULD_THEN_MUST = {V2024_11_05: SHOULD, V2025_06_18: MUST}
 _SERVING = {"ping": MUST, "logging/setLevel": IMPLIED_WARNING, "resources/templates/list": IMPLIED_WARNING}
@@ -60,7 +60,7 @@ def version_negotiated(view: ServerView) -> Checks:
             summary = "The server refuses a valid initialize for a version that it supports"
             yield Breach.of(x, summary, f"a result with {show(asked)}", "opening")
     for asked, got in _handshakes(view):
-        if got == asked and asked not in (*view.spec.revisions, _PRE_RELEASE):
+        if got == asked and asked not in (*view.spec.revisions, PRE_RELEASE):
             summary = "The server agrees to a version that does not exist"
             yield Breach("initialize", summary, "a version that the server supports", show(got), "echoed")
         elif got != asked and asked in view.profile.proposed | refused:

@@ -14,7 +14,7 @@ from mcp_skew.oracle.rules.tasks import PAGE, task_rule
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST, SHOULD
 from mcp_skew.oracle.syntax import TIMESTAMP
-from mcp_skew.oracle.task_history import STATUS, created_by, creations, ended_before, reports
+from mcp_skew.oracle.task_history import STARTING, STATUS, created_by, creations, ended_before, reports
 from mcp_skew.oracle.traits import Circumstance
 
 _RELATED = PAGE + "associating-task-related-messages"
@@ -23,7 +23,7 @@ _QUESTIONS = ("elicitation/create", "sampling/createMessage")
 
 
 @task_rule("task-timestamps", MUST, PAGE + "ttl-and-resource-management", per_item=False)
-@about("tools/call", *_STATE_METHODS, STATUS)
+@about(*STARTING, *_STATE_METHODS, STATUS)
 def task_timestamps(view: ServerView) -> Checks:
     """A task's `createdAt` and `lastUpdatedAt` are ISO 8601 timestamps."""
     for report in reports(view):
@@ -37,7 +37,7 @@ def task_timestamps(view: ServerView) -> Checks:
 
 
 @task_rule("task-ids-unique", MUST, PAGE + "task-id-requirements", per_item=False)
-@about("tools/call", "tasks/list", requires=(ALL_DEFINED,))
+@about(*STARTING, "tasks/list", requires=(ALL_DEFINED,))
 def task_ids_unique(view: ServerView) -> Checks:
     """Two tasks do not have one id. A server may answer two equal calls with the same task."""
     summary, expected = "Two tasks have one id", "a new id for each task"
@@ -47,7 +47,7 @@ def task_ids_unique(view: ServerView) -> Checks:
             yield PASS
         elif ended_before(view, created_by(one), other.at):
             yield Skipped("the first task had ended, and may have been deleted")
-        elif same_call(one.param(), other.param()) and made_together:
+        elif _are_equal(one, other) and made_together:
             yield Skipped("two equal calls may share a task")
         else:
             yield Breach.of(other, summary, expected)
@@ -57,6 +57,12 @@ def task_ids_unique(view: ServerView) -> Checks:
         )
         if len(ids) < ids.total():
             yield Breach.of(page, summary, expected)
+
+
+def _are_equal(one: Exchange, other: Exchange) -> bool:
+    if one.method == other.method == "tools/call":
+        return same_call(one.param(), other.param())
+    return same(*(x.param() | {"_meta": None, "task": None} for x in (one, other)))
 
 
 def _whole_list(view: ServerView, first: Exchange) -> list[Exchange]:
@@ -94,7 +100,7 @@ def task_listed(view: ServerView) -> Checks:
 def _task_of(view: ServerView, message: Incoming) -> Json:
     """The id of the task that a message of the server can only be about, or ABSENT."""
     started = [x for x in creations(view) if (x.answered_at or 0) < message.at]
-    calls = [x for x in view.exchanges if x.method in SUBJECTS and x.at < message.at]
+    calls = [x for x in view.exchanges if x.method in (*SUBJECTS, *STARTING) and x.at < message.at]
     if message.method == "notifications/progress":
         owners = [x for x in calls if same(x.param("_meta", "progressToken"), message.param("progressToken"))]
     else:

@@ -8,19 +8,20 @@ from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import RELATED_TASK_KEY, V2025_11_25
+from hypothesis_mcp.spec.tasks_extension import TERMINAL
 from mcp_skew.oracle.exchange import Exchange, same_call
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
 from mcp_skew.oracle.rules.common import REVISION_KNOWN, UNUSUAL
 from mcp_skew.oracle.rules.errors import check_code, check_rejection, having
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import MUST, SHOULD
-from mcp_skew.oracle.task_history import TERMINAL, ended_before, states
+from mcp_skew.oracle.task_history import STARTING, ended_before, states
 from mcp_skew.oracle.traits import Circumstance, InputDefect
 
 task_rule = partial(rule, on=[V2025_11_25], needs="a declared tasks capability")
 
 PAGE = "basic/utilities/tasks#"
-_DESCRIBE_TASKS = ("tools/call", "tasks/get", "tasks/list", "tasks/result")
+_DESCRIBE_TASKS = (*STARTING, "tasks/get", "tasks/list", "tasks/result")
 
 
 @task_rule("task-lifecycle", MUST, PAGE + "behavior-requirements")
@@ -29,7 +30,7 @@ def task_lifecycle(view: ServerView) -> Checks:
     """A task starts `working` and never leaves a terminal status; its result waits for that, and names it."""
     for exchange in (x for x in view.results(*_DESCRIBE_TASKS) if x.is_valid):
         method, result = exchange.method, exchange.result
-        if method == "tools/call" and isinstance(result.get("task"), dict) and "content" not in result:
+        if method in STARTING and isinstance(result.get("task"), dict) and "content" not in result:
             working, summary = result["task"].get("status") == "working", "A task does not start as working"
             yield PASS if working else Breach(method, summary, '"working"', show(result), "start")
         elif method == "tasks/result":

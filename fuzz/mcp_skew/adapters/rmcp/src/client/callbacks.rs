@@ -33,10 +33,14 @@ pub struct Callbacks {
 impl Callbacks {
     pub fn new(options: &Value) -> serde_json::Result<Self> {
         let option = |name: &str, usual: Value| options.get(name).cloned().unwrap_or(usual);
-        let capabilities = json!({"sampling": {}, "roots": {"listChanged": true}, "elicitation": {}});
+        let usual = json!({"sampling": {}, "roots": {"listChanged": true}, "elicitation": {}});
+        let mut capabilities = option("capabilities", usual);
+        if options["tasks"] == "extension" {
+            capabilities["extensions"]["io.modelcontextprotocol/tasks"] = json!({});
+        }
         Ok(Self {
             info: InitializeRequestParams::new(
-                from_json(&option("capabilities", capabilities))?,
+                from_json(&capabilities)?,
                 from_json(&option("info", json!({"name": "reference", "version": "1.0.0"})))?,
             ),
             has_handlers: options["handlers"] != "none",

@@ -36,6 +36,8 @@ pub struct Order {
     pub timeout: Option<Duration>,
     pub cancel: Arc<Notify>,
     needs_handle: bool,
+    #[cfg(feature = "tasks-extension")]
+    has_tasks: bool,
 }
 
 impl Order {
@@ -67,6 +69,8 @@ impl Order {
             timeout,
             cancel: Arc::default(),
             needs_handle: needs_handle && is_request,
+            #[cfg(feature = "tasks-extension")]
+            has_tasks: setup["options"]["tasks"] == "extension",
         }
     }
 
@@ -93,6 +97,10 @@ async fn typed_call(client: &Client, order: &Order) -> Result<Value, Failure> {
     let nothing = |()| json!({});
     Ok(match order.method.as_str() {
         "tools/list" => to_json(&client.list_tools(order.params()?).await?),
+        #[cfg(feature = "tasks-extension")]
+        "tools/call" | "tasks/get" | "tasks/update" | "tasks/cancel" if order.has_tasks => {
+            with_tasks(client, order).await?
+        }
         "tools/call" => to_json(&client.call_tool(order.params()?).await?),
         "prompts/list" => to_json(&client.list_prompts(order.params()?).await?),
         "prompts/get" => to_json(&client.get_prompt(order.params()?).await?),
@@ -110,6 +118,23 @@ async fn typed_call(client: &Client, order: &Order) -> Result<Value, Failure> {
         #[cfg(feature = "modern")]
         LISTEN if order.params.get("_meta").is_none() => listen(client, order).await?,
         _ => return Err(Unsupported.into()),
+    })
+}
+
+/// The SDK's usual call refuses a task, and it leaves polling to its caller.
+#[cfg(feature = "tasks-extension")]
+async fn with_tasks(client: &Client, order: &Order) -> Result<Value, Failure> {
+    use rmcp::model::CallToolResponse;
+
+    Ok(match order.method.as_str() {
+        "tasks/get" => to_json(&client.get_task(order.params()?).await?),
+        "tasks/update" => client.update_task(order.params()?).await.map(|()| json!({}))?,
+        "tasks/cancel" => client.cancel_task(order.params()?).await.map(|()| json!({}))?,
+        _ => match client.call_tool_once(order.params()?).await? {
+            CallToolResponse::Complete(result) => to_json(&result),
+            CallToolResponse::Task(task) => to_json(&task),
+            _ => return Err("This call takes only a result or a task.".into()),
+        },
     })
 }
 

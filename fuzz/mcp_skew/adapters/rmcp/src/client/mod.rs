@@ -48,9 +48,12 @@ const MODERN_FEATURES: &[&str] = &[
     "version=modern",
     "cache=default",
 ];
+const TASK_FEATURES: &[&str] = &["tasks=extension"];
 
 pub async fn converse() -> Result<(), Failure> {
-    let features = [FEATURES, if cfg!(feature = "modern") { MODERN_FEATURES } else { &[] }].concat();
+    let modern = if cfg!(feature = "modern") { MODERN_FEATURES } else { &[] };
+    let tasks = if cfg!(feature = "tasks-extension") { TASK_FEATURES } else { &[] };
+    let features = [FEATURES, modern, tasks].concat();
     emit("ready", &Value::Null, json!({"progress": true, "http": true, "features": features}));
     let mut orders = control::orders();
     let Some(setup) = orders.recv().await else { return Ok(()) };
