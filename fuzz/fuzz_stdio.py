@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fuzz the installed `mcp` through its stdio front. Takes libFuzzer's flags; see docs/fuzzing.md."""
+"""Fuzz the installed `mcp` through its stdio front. Takes libFuzzer's flags; see docs/how-to/fuzz.md."""
 
 from mcp_skew.inprocess.target import main
 

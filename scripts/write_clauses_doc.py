@@ -1,4 +1,4 @@
-"""Write docs/clauses.md from the ledger."""
+"""Write docs/reference/clauses.md from the ledger."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -118,7 +118,7 @@ def render() -> str:
 
 
 def main() -> int:
-    return write_or_check("clauses.md", render(), __doc__)
+    return write_or_check("reference/clauses.md", render(), __doc__)
 
 
 if __name__ == "__main__":

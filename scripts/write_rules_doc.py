@@ -1,4 +1,4 @@
-"""Write docs/rules.md from the rules."""
+"""Write docs/reference/rules.md from the rules."""
 
 import sys
 from itertools import groupby, product
@@ -116,7 +116,7 @@ def render() -> str:
 
 
 def main() -> int:
-    return write_or_check("rules.md", render(), __doc__)
+    return write_or_check("reference/rules.md", render(), __doc__)
 
 
 if __name__ == "__main__":

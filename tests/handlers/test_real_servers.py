@@ -24,7 +24,7 @@ from mcp_skew.targets.python.install import python_in
 pytestmark = pytest.mark.sdk
 
 SERVERS = Path(__file__).with_name("servers")
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorials" / "server-author.md"
 FAULTY = {
     "ZeroDivisionError": ("tools/call", {"name": "share", "arguments": {"cost": 1, "people": 0}}),
     "JSONDecodeError": ("tools/call", {"name": "order", "arguments": {"items": ""}}),

@@ -162,7 +162,7 @@ def test_a_mistyped_entry_is_refused(old, new):
 
 def test_the_page_is_current_and_has_a_row_for_each_entry():
     page = write_clauses_doc.render()
-    assert (count_clauses.COUNTS.parents[2] / "docs" / "clauses.md").read_text() == page
+    assert (count_clauses.COUNTS.parents[2] / "docs/reference/clauses.md").read_text() == page
     assert sum("](https://" in line for line in page.splitlines()) == len(EVERY_ENTRY)
 
 

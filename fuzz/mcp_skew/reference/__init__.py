@@ -1,1 +1,4 @@
-"""What the reference server declares, and a pure model of what it answers. docs/reference-server.md explains both."""
+"""What the reference server declares, and a pure model of what it answers.
+
+docs/reference/reference-server.md explains both.
+"""

@@ -1,4 +1,7 @@
-"""Read a `family.toml`, which a user may have written, and say what is wrong with it. docs/families.md describes it."""
+"""Read a `family.toml`, which a user may have written, and say what is wrong with it.
+
+docs/how-to/add-an-sdk.md describes it.
+"""
 
 import os
 import re

@@ -85,7 +85,10 @@ class PreparedTarget:
 
 
 def as_client(prepared: PreparedTarget) -> Command:
-    """The command of an SDK's reference client, for a `Launcher`. docs/reference-client.md says how to drive it."""
+    """The command of an SDK's reference client, for a `Launcher`.
+
+    docs/reference/reference-client.md says how to drive it.
+    """
     launch = prepared.launch(Role.CLIENT)
     assert isinstance(launch, Command)
     return launch

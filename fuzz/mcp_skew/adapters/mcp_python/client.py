@@ -1,4 +1,4 @@
-"""The reference client on the official Python SDK; docs/reference-client.md gives its behaviour.
+"""The reference client on the official Python SDK; docs/reference/reference-client.md gives its behaviour.
 
 It catches an exception only where an ordinary caller would: around connecting, and around one call.
 Importing starts nothing, so that it can be forked.

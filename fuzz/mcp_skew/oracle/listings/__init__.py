@@ -1,4 +1,4 @@
-"""Compare two listings of tools or prompts by what their schemas mean. docs/schema-changes.md has the grades.
+"""Compare two listings of tools or prompts by what their schemas mean. docs/reference/schema-changes.md has the grades.
 
 `nodes` reads a schema, `arms` flattens it, `walk` compares two side by side, `witnesses` settles what
 the walk claims, and `schemas` grades it. `items` does the rest of a listing.

@@ -1,5 +1,5 @@
 // Package control is the reference client's side of its control channel, whichever SDK makes the calls.
-// docs/reference-client.md describes the channel.
+// docs/reference/reference-client.md describes the channel.
 package control
 
 import (

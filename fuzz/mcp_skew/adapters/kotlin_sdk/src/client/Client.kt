@@ -1,4 +1,4 @@
-// The reference client on the official Kotlin SDK. docs/reference-client.md gives its behaviour.
+// The reference client on the official Kotlin SDK. docs/reference/reference-client.md gives its behaviour.
 //
 // It catches an error only where an ordinary caller would: around connecting, around one call, and around
 // ending an HTTP session.

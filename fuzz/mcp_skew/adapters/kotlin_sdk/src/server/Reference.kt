@@ -1,4 +1,4 @@
-// The reference server on the official Kotlin SDK. docs/reference-server.md gives its behaviour.
+// The reference server on the official Kotlin SDK. docs/reference/reference-server.md gives its behaviour.
 //
 // Whatever goes wrong here must be the SDK's doing. So handlers are deterministic and answer every
 // schema-valid argument, and nothing catches or repairs on the SDK's behalf.

@@ -1,4 +1,4 @@
-//! The reference client; docs/reference-client.md gives its behaviour.
+//! The reference client; docs/reference/reference-client.md gives its behaviour.
 //!
 //! It handles an error only where an ordinary caller would: around connecting, and around one call.
 

@@ -1,4 +1,4 @@
-//! The reference server; docs/reference-server.md gives its behaviour.
+//! The reference server; docs/reference/reference-server.md gives its behaviour.
 //!
 //! Whatever goes wrong here must be the SDK's doing. So handlers are deterministic and answer every valid
 //! argument, and nothing is repaired on the SDK's behalf.

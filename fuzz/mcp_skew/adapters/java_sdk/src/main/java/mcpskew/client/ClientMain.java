@@ -11,7 +11,7 @@ import mcpskew.data.Wire;
 import reactor.core.publisher.Mono;
 
 /**
- * The reference client; docs/reference-client.md gives its behaviour.
+ * The reference client; docs/reference/reference-client.md gives its behaviour.
  *
  * <p>The SDK has one client for each era, and neither falls back to the other. The mode "modern",
  * as the first argument, chooses the one for 2026-07-28, and so does the option "version".
