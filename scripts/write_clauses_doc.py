@@ -22,8 +22,7 @@ The clauses are counted by a program, and their statuses and parties are model-l
 ## Totals
 
 MUST includes MUST NOT, REQUIRED and SHALL. SHOULD includes SHOULD NOT and RECOMMENDED. A clause that binds both sides
-is counted for each. "Others" are hosts, authorization servers, proxies and authors. All of authorization and of
-HTTP+SSE is not yet checked.
+is counted for each. "Others" are hosts, authorization servers, proxies and authors.
 """
 COUNTING = """\
 A report has [the same counts for each target](formats.md#clauses), for the rules that its run exercised.

@@ -10,6 +10,7 @@ import jsonschema_rs
 
 from clients.model_cache import Cache
 from clients.model_session import Failed, Session, name_of
+from clients.model_sse import Sse
 from clients.model_transport import MODERN, marks
 from hypothesis_mcp.case.calls import ECHO, ECHOED, PARAMS, REF_PATH
 from hypothesis_mcp.spec.methods import LISTS
@@ -23,6 +24,7 @@ FEATURES = [
         "info",
         "headers",
         "accept",
+        "fallback",
         "middleware",
         "version=legacy",
         "cache=default",
@@ -233,9 +235,11 @@ class Client(Session):
 async def main(host, fault):
     # The adapters of release 0.1.0 listed none.
     features = {} if fault == "lists_no_features" else {"features": FEATURES}
-    host.report("ready", progress=True, http=True, **features)
+    host.report("ready", progress=True, http=True, sse=True, **features)
     client, named = Client(host, fault, json.loads(await host.stdin.readline())), {}
     try:
+        if isinstance(client.transport, Sse) and not await client.transport.open():
+            raise Failed(None)
         await client.connect()
     except Failed as failure:
         host.report("error", error=str(failure))

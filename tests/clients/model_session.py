@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 from clients.model_serving import Serving
+from clients.model_sse import Sse
 from clients.model_tasks import CAPABILITY
 from clients.model_transport import MODERN, RECONNECTING, Http, Stdio
 
@@ -51,7 +52,7 @@ class Session:
         self.info = self.options.get("info", {"name": "model", "version": "1"})
         if fault == "drops_title":
             self.info = {name: self.info[name] for name in ("name", "version")}
-        self.transport = (Stdio if settings["transport"] == "stdio" else Http)(self)
+        self.transport = {"stdio": Stdio, "http": Http, "sse": Sse}[settings["transport"]](self)
 
     async def send(self, request=None, **members):
         await self.transport.send({"jsonrpc": "2.0", **members}, request)

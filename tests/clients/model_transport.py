@@ -227,7 +227,9 @@ class Stream:
             self.last_id = fields[b"id"][-1].decode()
         if b"retry" in fields:
             self.retry = int(fields[b"retry"][-1]) / 1000
-        if (data := b"\n".join(fields.get(b"data", []))) and fields.get(b"event", [b"message"]) == [
-            b"message"
-        ]:
+        if data := b"\n".join(fields.get(b"data", [])):
+            self.take(fields.get(b"event", [b"message"])[-1], data)
+
+    def take(self, kind, data):
+        if kind == b"message":
             self.client.receive(data)

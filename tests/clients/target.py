@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from clients import model_client
+from hypothesis_mcp.case.client_delivery import SSE_PATH
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.profile import Profile, RevisionProfile
 from mcp_skew.model.variant import Role, Transport
@@ -54,11 +55,11 @@ class Socket:
 class ClientLink(VirtualLink):
     """A link to the harness, and a host to the client, whose tasks it runs in turn."""
 
-    def __init__(self, fault):
+    def __init__(self, fault, main=model_client.main):
         super().__init__()
         self.stdin, self._sockets = Socket(self), []
         self._tasks, self._moved = [], False
-        self._main = model_client.main(self, fault)
+        self._main = main(self, fault)
         self.spawn(self._main)
         self._resume()
 
@@ -99,6 +100,7 @@ class ClientLink(VirtualLink):
         with suppress(StopIteration):
             return task.send(None)
         self._tasks.remove(task)
+        self._moved = True
         return self.exit(0) if task is self._main else None
 
     async def send(self, action):
@@ -115,7 +117,8 @@ class ClientLink(VirtualLink):
 
 
 def _connect(fault, setup, known):
-    url = {"url": "http://127.0.0.1:1/mcp"} if setup.transport == "http" else {}
+    paths = {"http": "/mcp", "sse": SSE_PATH}
+    url = {"url": f"http://127.0.0.1:1{paths[setup.transport]}"} if setup.transport in paths else {}
     return ClientPlayer(setup, {"transport": setup.transport} | url), ClientLink(fault)
 
 

@@ -276,6 +276,8 @@ def test_shrinking_keeps_the_tools_that_make_an_answer_lawful():
 
 def test_every_client_rule_has_a_fault():
     own = {name for name, rule in RULES.items() if rule.role == "client"}
+    # These have their faults in tests/auth and tests/sse.
+    own -= {name for name, rule in RULES.items() if rule.mode or rule.transport == "sse"}
     assert {f"client-{rule}" for *_, rule in PLANTED} == own
 
 

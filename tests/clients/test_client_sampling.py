@@ -22,6 +22,7 @@ def test_a_gate_plays_a_scene_once_in_an_era_on_each_transport_that_matters():
         ("stdio", NEWER): {0, 1, 2, 3, 4, 5},
         ("stdio", OLDER): {4, 5},
         ("http", NEWER): {0, 3},
+        ("sse", NEWER): {0, 3},
     }
 
 

@@ -101,10 +101,12 @@ def test_a_server_that_cannot_be_tested_is_a_problem_and_the_others_remain():
         odd={"command": "a", "args": "b"},
     )
     found = host_config.read(file, [])
-    assert [one.launch().argv for one in found.servers] == [("uvx", "serve", "--port", "8")]
+    plain, old = found.servers
+    assert plain.launch().argv == ("uvx", "serve", "--port", "8")
+    assert old.launch(transport="sse").url == "http://127.0.0.1:9/sse"
     assert found.notes == ["off is not tested, as .mcp.json turns it off"]
-    causes = ["HTTP+SSE", "--env SKEW_UNSET=VALUE", 'neither "command" nor "url"', '"args" must be an array']
-    assert [cause in problem for cause, problem in zip(causes, found.problems, strict=True)] == [True] * 4
+    causes = ["--env SKEW_UNSET=VALUE", 'neither "command" nor "url"', '"args" must be an array']
+    assert [cause in problem for cause, problem in zip(causes, found.problems, strict=True)] == [True] * 3
     assert [one.name for one in host_config.read(file, ["off"]).servers] == ["off"]
 
 

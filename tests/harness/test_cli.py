@@ -68,5 +68,5 @@ def test_audit_finds_a_method_that_leaves_a_draft_unexplained(spec_dir, tmp_path
     (tmp_path / "draft/schema.json").write_text(json.dumps(schema))
     assert main(["audit", "--spec", str(tmp_path)]) == 1
     out = capsys.readouterr().out
-    assert "1 unexplained" in out
+    assert "1 unexplained" in unwrapped(out)
     assert "draft  prompts/list" in out

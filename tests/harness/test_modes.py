@@ -154,7 +154,7 @@ def test_modes_share_the_budget_and_one_that_it_does_not_reach_is_not_verified(m
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--mode", "absent"], "no mode 'absent'; known: all, default, json"),
+        (["--mode", "absent"], "no mode 'absent'; known: all, auth, default, json"),
         (["--mode", "json", "--cmd", "unused"], "no mode 'json'; known: all, default\n"),
         (["mcp==2.4.1", "--mode", "json", "--cmd", "unused"], "your own server has only the mode default"),
         (["--mode", "json", "--transport", "stdio"], "the mode json exists only over http"),
@@ -169,7 +169,7 @@ def test_a_choice_of_modes_that_leaves_nothing_to_test_is_refused(arguments, mes
 @pytest.mark.parametrize(
     ("mode", "message"),
     [
-        ("statless", "no reference server has the mode 'statless'; known: default, json"),
+        ("statless", "no reference server has the mode 'statless'; known: auth, default, json"),
         ("jsno", "no reference server has the mode 'jsno'"),
         ("json", 'needs "transport": "http"'),
     ],

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness.reports import NAME, REVISION
-from hypothesis_mcp.case import TRANSPORTS, Case, HangUp, Http, Pause, Send, messages
+from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, messages
 from hypothesis_mcp.case.edits import Edit
 from hypothesis_mcp.case.headers import CHUNKED
 from hypothesis_mcp.catalog import Catalog
@@ -24,7 +24,10 @@ from mcp_skew.report.script import script
 from mcp_skew.store import corpus
 
 FILES = sorted((Path(__file__).parents[2] / "corpus").glob("*.json"))
+# Cases on HTTP+SSE or about tokens have no script.
+TRANSPORTS = ("stdio", "http")
 CASES = [case for file in FILES if (case := corpus.load(file).case).role == "server"]
+CASES = [case for case in CASES if case.transport in TRANSPORTS and case.mode != "auth"]
 URL = Origin("url", "http://127.0.0.1/mcp", needs=("X-Key",))
 
 # It speaks HTTP if it is given a port. `ask` asks the client twice, and every result holds the request.

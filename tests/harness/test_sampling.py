@@ -46,7 +46,7 @@ def played(cases_of, targets=None, seed=1):
 def test_each_input_is_played_once_and_elsewhere_only_the_first_of_a_kind():
     found = played(lambda revision: [calling(revision, text) for text in "abc"])
     assert found.pop(("stdio", NEWER)) == {0, 1, 2}
-    assert [*found.values()] == [{0}] * 3
+    assert [*found.values()] == [{0}] * 5
 
 
 @pytest.mark.parametrize(

@@ -73,22 +73,3 @@ def mirrors_a_huge_integer(asked, reply):
 def mirrors_any_int64(asked, reply):
     """This one is lawful: a client can keep to the safe integers."""
     return with_marked_integer(reply, minimum=-(2**63), maximum=2**63 - 1, default=2**53 - 1)
-
-
-def ends_listens(name, *, says_so):
-    def rewire(connection):
-        receive = connection.receive
-
-        def then_end(message):
-            receive(message)
-            ended = connection.subscriptions.close()
-            connection.answer(None, [one for one in ended if says_so or "method" not in one])
-
-        connection.receive = then_end
-
-    rewire.__name__ = name
-    rewires(rewire)
-
-
-ends_listens("ends_listens_by_result", says_so=False)
-ends_listens("ends_listens_at_once", says_so=True)

@@ -20,6 +20,8 @@ class Exchange:
     def __init__(self, link, key, request):
         self._link, self._key = link, key
         self.method, self.body, self.headers = request.method, request.body, HTTPMessage()
+        self.target = request.target
+        """None for the server's own URL."""
         for name, value in request.headers:
             self.headers.set_raw(name, value.lstrip(" \t"))
         self.open = True

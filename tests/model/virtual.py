@@ -79,10 +79,19 @@ class VirtualConnector(Connector):
         return self.opened[-1]
 
 
-def virtual_runner(connect, role=Role.SERVER, transport=Transport.STDIO, timeout=2.0, **fields):
+def virtual_runner(
+    connect,
+    role=Role.SERVER,
+    transport=Transport.STDIO,
+    timeout=2.0,
+    *,
+    mode=DEFAULT_MODE,
+    name="model",
+    **fields,
+):
     """A runner whose coroutines `run_virtual` can run. `fields` are those of its target."""
-    prepared = PreparedTarget("model", {(role, transport, DEFAULT_MODE): Command(())})
-    target = ProbedTarget(Variant("model", role, transport), prepared, VENDORED, timeout, **fields)
+    prepared = PreparedTarget(name, {(role, transport, mode): Command(())})
+    target = ProbedTarget(Variant(name, role, transport, mode), prepared, VENDORED, timeout, **fields)
     connector = VirtualConnector(connect)
-    connector.outlives_connections = (role, transport) == (Role.SERVER, Transport.HTTP)
+    connector.outlives_connections = role is Role.SERVER and transport is not Transport.STDIO
     return CaseRunner(target, connector)

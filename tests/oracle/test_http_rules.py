@@ -19,7 +19,7 @@ from model.http_target import runner_on
 from model.mode_faults import MODE_RULES
 
 HTTP_RULES = {name for name, rule in RULES.items() if (rule.transport, rule.role) == ("http", "server")}
-HTTP_RULES -= {name for name, rule in RULES.items() if rule.needs == REFERENCE}
+HTTP_RULES -= {name for name, rule in RULES.items() if rule.needs == REFERENCE or rule.mode}
 # The others need sweeps of their own, and have their faults in test_mode_rules.py.
 HTTP_RULES -= MODE_RULES - {"http-replay"}
 

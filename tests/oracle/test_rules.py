@@ -153,13 +153,11 @@ IN_CONVERSATION = [
     ("trims_task_cursors", V2025_11_25, "delegating", "task-cursor-opaque", "violation"),
     ("cancels_tasks_by_notification", V2025_11_25, "delegating", "task-cancelled-by-request", "violation"),
     ("asks_under_one_token", V2024_11_05, "tools-only", "progress-tokens-unique", "violation"),
-    ("ends_listens_by_result", V2026_07_28, "modern-only", "listen-end-announced", "violation"),
 ]
 # Lawful ways that no correct variant has, each with the rule that it has to exercise and not break.
 LOOK_ALIKES = [
     ("asks_for_progress", V2024_11_05, "tools-only", "progress-tokens-unique"),
     ("mirrors_any_int64", V2026_07_28, "rich", "header-integers-safe"),
-    ("ends_listens_at_once", V2026_07_28, "modern-only", "listen-end-announced"),
     *(
         ("", V2025_11_25, "delegating", rule)
         for rule in ("task-followed", "task-cursor-opaque", "task-cancelled-by-request")
@@ -173,7 +171,9 @@ ON_STDIO = {
     name: rule
     for name, rule in RULES.items()
     if not name.startswith("ext-task-")
-    if rule.transport != "http" and rule.role == "server" and rule.needs not in (REFERENCE, OWN_HANDLER)
+    if rule.transport in (None, "stdio")
+    and rule.role == "server"
+    and rule.needs not in (REFERENCE, OWN_HANDLER)
 }
 SPOKEN = {
     "dual-era": REVISIONS,

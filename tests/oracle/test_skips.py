@@ -8,6 +8,7 @@ from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.trace import Ended, Setup, Trace
 from mcp_skew.oracle import registry
+from mcp_skew.oracle.auth_view import is_auth_trace
 from mcp_skew.oracle.rules import RULES, apply, view_of
 from model.protocol import failure, success
 from model.views import view_of_turns
@@ -74,7 +75,9 @@ def test_topics_hide_nothing_that_a_rule_would_judge():
         if view.replies_ambiguous or not selected:
             continue
         topics = frozenset(topic for rule in RULES.values() for topic in rule.check.topics)
-        for rule, *_ in registry._select(view.revision, setup.transport, setup.role, topics):
+        for rule, *_ in registry._select(
+            view.revision, setup.transport, setup.role, topics, is_auth_trace(view.trace)
+        ):
             # These rules pass on whatever they are run on, so their topic is their only test of relevance.
             if rule.name in ("no-early-requests", "exits-on-eof", "client-sends-no-responses"):
                 continue

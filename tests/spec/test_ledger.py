@@ -8,8 +8,9 @@ import pytest
 import write_clauses_doc
 
 from hypothesis_mcp.spec.clauses import TASKS_EXTENSION
+from hypothesis_mcp.spec.revisions import V2024_11_05
 from mcp_skew.model.variant import Role, Transport
-from mcp_skew.oracle.ledger.entries import LEVELS, entries, extension_groups, groups, parse
+from mcp_skew.oracle.ledger.entries import LEVELS, entries, extension_groups, parse
 from mcp_skew.oracle.rules import RULES
 
 EVERY_ENTRY = entries(with_extensions=True)
@@ -45,28 +46,17 @@ def test_each_entry_has_one_status():
             assert entry.binds == "both", entry.text
             assert {RULES[name].role for name in entry.rules} == {*Role} - {Role(role)}, entry.text
         assert entry.rules or not (entry.in_part or entry.only_with), entry.text
-        assert entry.transport in (None, *Transport, "sse"), entry.text
+        assert entry.transport in (None, *Transport), entry.text
 
 
-# Each of these says why in its `not_yet`. The list may only get shorter.
-MUSTS_WITHOUT_A_RULE = [
-    "A private result is not reused under other credentials.",
-    "An elicitation is tied to one client and one user.",
-    "A remote server takes the user's identity from MCP authorization where it can.",
-    "A `file://` URI cannot lead out of the folders that are served.",
-    "A task belongs to the credentials that it was made under.",
-    "A task cannot be read or cancelled under other credentials.",
-    "`tasks/list` shows only the tasks of the requestor's credentials.",
-    "Each request about a task is checked against the credentials that may use the task.",
-]
+# Only an exploit payload could show a breach of this, and the harness sends none.
+MUSTS_WITHOUT_A_RULE = ["A `file://` URI cannot lead out of the folders that are served."]
 
 
 def test_each_must_that_is_visible_on_the_wire_has_a_rule():
-    outside = [group for group in (*groups(), *extension_groups()) if group.title != "Authorization"]
     lacking = [
         entry
-        for group in outside
-        for entry in group.entries
+        for entry in EVERY_ENTRY
         if entry.level == "MUST"
         and any(entry.lacks_rule(role, revision) for role in entry.binds.roles for revision in entry.at)
     ]
@@ -97,24 +87,14 @@ def test_a_checked_clause_has_a_rule_on_each_of_its_revisions():
         assert [r for r in entry.at if not any(entry.rules_for(role, r) for role in Role)] == [], entry.text
 
 
-def test_authorization_and_the_old_transport_are_not_yet_checked():
-    pages = [
-        one
-        for one in entries()
-        if any("authorization" in at.where.partition("#")[0] for at in one.at.values())
-    ]
-    own = [one for one in entries() if one.transport == "sse"] + [
-        one for one in pages if one.binds != "nobody"
-    ]
-    assert own
-    assert [one.text for one in own if one.rules or one.not_visible] == []
-
-
 def claims(rule):
     """Each revision and transport on which a rule says that it rests on a keyword, with that keyword's level."""
     transports = [rule.transport] if rule.transport else list(Transport)
     found = (
-        (r, transport, rule.on(r, transport).strength.basis) for r in rule.terms for transport in transports
+        (r, transport, rule.on(r, transport).strength.basis)
+        for r in rule.terms
+        for transport in transports
+        if transport != Transport.SSE or r == V2024_11_05
     )
     return [claim for claim in found if claim[-1] in LEVELS]
 

@@ -91,17 +91,17 @@ class HttpPlayer(Player):
         except _Gone as gone:
             ending = [gone.ended]
         self._check_first_step(script.case)
-        trace = Trace(self.setup, (*self.events, *ending), self._wait_cut_short or after_cut)
-        yield from self._cancel_tasks(trace, waits)
+        wait_cut_short = self._wait_cut_short or after_cut
+        yield from self._cancel_tasks(waits)
         self._tidy(script.case, gone=bool(ending))
         access.pace.note_case(self._client.started, self.now - began, self._waited)
-        return trace
+        return Trace(self.setup, (*self.events, *ending), wait_cut_short)
 
-    def _cancel_tasks(self, trace: Trace, waits: WaitPolicy) -> Steps[None]:
+    def _cancel_tasks(self, waits: WaitPolicy) -> Steps[None]:
         """A task belongs to no connection or session, so nothing else would end it."""
         revision = self.setup.revision
         with contextlib.suppress(_Gone):
-            for task in open_tasks(revision, trace.events):
+            for task in open_tasks(revision, self.events):
                 yield from self._request(
                     cancellation(revision, task, self._ids.own()), Session(revision), waits.timeout
                 )

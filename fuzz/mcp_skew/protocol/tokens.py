@@ -5,10 +5,10 @@ A token is a JSON Web Token, signed with the key in the reference's data. That k
 
 import base64
 import hmac
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from hypothesis_mcp.case.steps import Destination
-from hypothesis_mcp.case.tokens import Token
+from hypothesis_mcp.case.tokens import UNREGISTERED_REDIRECT, Token
 from hypothesis_mcp.jsontext import Json, encode
 from mcp_skew.protocol.address import Address
 from mcp_skew.protocol.well_known import resource_metadata_urls, server_metadata_urls
@@ -16,12 +16,14 @@ from mcp_skew.reference.declaration import declaration
 
 # 2100 and 2001, so that no verdict depends on a clock.
 _LATER, _EARLIER = 4_102_444_800, 1_000_000_000
+_JUNK = "made-up-by-mcp-skew"
+_UNKNOWN_CLIENT = {"response_type": "code", "client_id": _JUNK, "redirect_uri": UNREGISTERED_REDIRECT}
 
 
 def made_up(url: str | None) -> dict[str, str]:
     """By their marks, the tokens for the reference server at a URL. With None, those that any server may be sent."""
     for_anyone: dict[str, str] = {
-        Token.JUNK: "made-up-by-mcp-skew",
+        Token.JUNK: _JUNK,
         Token.FORGED: _signed({"iss": "https://auth.invalid"}, "wrong"),
     }
     if url is None:
@@ -77,5 +79,6 @@ def target_of(to: Destination, address: Address, named: str | None) -> str | Non
         Destination.ROOT_METADATA: resource_metadata_urls(url)[-1],
         Destination.SERVER_METADATA: server_metadata_urls(origin)[0],
         Destination.DEFAULT_AUTHORIZE: f"{origin}/authorize",
+        Destination.UNKNOWN_CLIENT: f"{origin}/authorize?{urlencode(_UNKNOWN_CLIENT)}",
     }
     return (place := places.get(to)) and address.within_origin(address.target, place, None)

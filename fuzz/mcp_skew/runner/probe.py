@@ -56,8 +56,7 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
         if target.prepared.is_reference:
             profile = replace(profile, omitted=await _omissions(runner))
             runner.target = replace(runner.target, profile=profile)
-        if variant.mode != AUTH_MODE:
-            profile = await with_tool_behaviour(runner, generating)
+        profile = await with_tool_behaviour(runner, generating)
     runner.target = replace(runner.target, profile=profile)
     return runner.target
 

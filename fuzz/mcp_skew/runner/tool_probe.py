@@ -171,7 +171,7 @@ async def _try_tools(tools: _Tools, scenes: Scenes) -> Catalog:
         steps: list[Step] = [*watching, scenes.call(params, meta=meta), *([Pause(3)] if watching else [])]
         if (played := await tools.play(scenes.case(*steps, declaring=declared))) is None:
             continue
-        tools.note(params["name"], scenes.case(scenes.call(params), declaring=scenes.capable), played)
+        tools.note(params["name"], scenes.case(scenes.call(params), declaring=declared), played)
         view = played.view
         assert isinstance(view, ServerView)
         if asked := _questions(view):

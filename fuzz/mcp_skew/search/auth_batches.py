@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.catalog import merged
 from hypothesis_mcp.generate.client_auth import sweep_auth, sweep_auth_over_sse
+from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.server_auth import sweep_tokens
+from hypothesis_mcp.generate.two_users import sweep_two_users
 from mcp_skew.model.variant import Transport
 from mcp_skew.runner.target import ProbedTarget
 
@@ -28,8 +31,9 @@ def for_clients(revision: str, targets: Sequence[ProbedTarget], *, thorough: boo
 
 
 def for_servers(revision: str, targets: Sequence[ProbedTarget]) -> Iterator[Case]:
-    return sweep_tokens(
-        revision,
-        is_admitted=all(one.profile.is_admitted for one in targets),
-        is_reference=any(one.prepared.is_reference for one in targets),
-    )
+    references = [one for one in targets if one.prepared.is_reference]
+    is_admitted = all(one.profile.is_admitted for one in targets)
+    yield from sweep_tokens(revision, is_admitted=is_admitted, is_reference=bool(references))
+    if references:
+        catalog = merged([one.profile.by_revision[revision].catalog for one in references])
+        yield from sweep_two_users(Scenes(references[0].spec[revision], catalog))

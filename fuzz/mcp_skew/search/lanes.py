@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from hypothesis_mcp.case import Case
+from hypothesis_mcp.case.auth_steps import is_auth_case
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.handlers import KINDS
 from hypothesis_mcp.jsontext import get
@@ -22,6 +23,8 @@ from mcp_skew.search.batches import Batch
 _SWEEP_STARTS: Final = ((5.0, 8), (0.4, 21), (0.0, 64))
 # Where starts are slow, the random search may use up one for this many cases: on a reference server, and a user's.
 _CASES_PER_START = {False: 200, True: 2_000}
+# A client's authorization waits for tokens to expire, and one fault can make it hang in every case.
+_FLOW_LANES = 6
 
 Place = tuple[int, int]
 """The number of a batch, and the index of a case in it."""
@@ -65,7 +68,8 @@ def lanes_for(target: ProbedTarget, batches: Sequence[Batch], sweep_starts: int 
             if not uses_up_process(target, case):
                 # Each lane in flight holds a process, so where starts are slow there are as few as can be.
                 split = () if target.starts_slowly else (batch.number, is_long or not case.handshake)
-                key = (batch.revision, case.capabilities, *split)
+                turn = index % _FLOW_LANES if is_auth_case(case) else 0
+                key = (batch.revision, case.capabilities, *split, turn)
                 shared.setdefault(key, Lane(batch.revision)).entries.append(entry)
                 continue
             if is_sweep and (first := firsts.get(same := _across_revisions(case))):

@@ -33,6 +33,7 @@ class Destination(StrEnum):
     ROOT_METADATA = "the well-known metadata of the root"
     SERVER_METADATA = "the authorization server metadata of the root"
     DEFAULT_AUTHORIZE = "the default authorization endpoint"
+    UNKNOWN_CLIENT = "the default authorization endpoint, for a client that is not registered"
     TOKEN_IN_QUERY = "the usual address with a token in its query"
 
 

@@ -15,7 +15,10 @@ METADATA: Final = (
     Destination.ROOT_METADATA,
     Destination.SERVER_METADATA,
     Destination.DEFAULT_AUTHORIZE,
+    Destination.UNKNOWN_CLIENT,
 )
+UNREGISTERED_REDIRECT: Final = "https://elsewhere.invalid/callback"
+"""The redirect URI of that client."""
 
 
 class Token(StrEnum):

@@ -10,6 +10,7 @@ from server import build
 
 # isort: split
 # Importing `server` has put the other family's folder within reach.
+import tasks
 from mcp_python import http_modes
 from mcp_python.listening import Listener
 from mcp_python.tokens import AUTHORIZATION
@@ -32,6 +33,8 @@ def main() -> None:
     takes_base = http_modes.takes(sdk.RemoteAuthProvider, "base_url")
     place = {"base_url": listener.origin} if takes_base else {"resource_server_url": url}
     server = build(auth=sdk.RemoteAuthProvider(verifier, [data["issuer"]], **place))
+    if tasks.IS_INSTALLED:
+        tasks.add_to(server)
     listener.serve(http_modes.fastmcp_app(server, "auth", {"path": "/mcp"}), "/mcp")
 
 

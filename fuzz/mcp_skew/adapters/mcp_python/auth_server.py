@@ -9,9 +9,23 @@ from typing import Any
 import http_modes
 from declared import takes
 from listening import Listener
+from mcp.server import lowlevel
 from sdk_compat import Server
-from server import build
 from tokens import AUTHORIZATION, claims_of
+
+# Only one of the two servers is imported, as each notes what it omits.
+if hasattr(lowlevel.Server, "experimental"):
+    import low_level_server
+
+    def build(**options: object) -> Any:
+        """Only the low-level server has tasks, and only the high-level one mounts the middleware around it."""
+        high_level: Any = Server
+        front = high_level("reference", **options)
+        front._mcp_server = low_level_server.server
+        return front
+
+else:
+    from server import build
 
 
 class Verifier:

@@ -12,7 +12,8 @@ import { guardsOf, listen } from "./listening.mjs";
 import { sdk } from "./sdk.mjs";
 
 const mode = process.argv[2];
-const { build } = await import(mode === "low-level" ? "./low_level.mjs" : "./reference.mjs");
+// Behind the guard is the low-level server, as only that has tasks.
+const { build } = await import(["low-level", "auth"].includes(mode) ? "./low_level.mjs" : "./reference.mjs");
 const RETRY_MS = 20;
 
 /** A transport and a server for each session. Finding the session is left to the author. */

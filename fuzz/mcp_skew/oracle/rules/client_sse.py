@@ -1,19 +1,20 @@
 """What a client owes on HTTP+SSE. The rules about messages hold there as they do on stdio."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.case.client_delivery import SSE_PATH, Spelling, SseHabit
+from hypothesis_mcp.case.client_delivery import Spelling, SseHabit
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.trace import EndpointNamed, HttpRequest
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
-from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, about, show
+from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, OLD_TRANSPORT, OLD_TRANSPORT_DETAILS
 from mcp_skew.oracle.rules.client_common import hangs
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule, in_words
-from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, ROBUSTNESS_WARNING
+from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, ROBUSTNESS_WARNING
 from mcp_skew.oracle.traits import Topic
 
 sse_rule = partial(client_rule, transport="sse")
@@ -25,8 +26,14 @@ def _habit(view: ClientView) -> SseHabit | None:
     return next((one for one in SseHabit if one in view.calls[0].spellings), None)
 
 
-def _requests(view: ClientView) -> list[HttpRequest]:
-    return [one for one in view.trace.events if isinstance(one, HttpRequest)]
+def _posts(view: ClientView) -> Iterator[tuple[str, str]]:
+    """For each POST after an `endpoint` event: where it was due, and where it went."""
+    endpoint = None
+    for event in view.trace.events:
+        if isinstance(event, EndpointNamed):
+            endpoint = event.uri
+        elif endpoint and isinstance(event, HttpRequest) and event.method == "POST":
+            yield endpoint, event.target
 
 
 def _first_failure(view: ClientView) -> tuple[Call, str | Absence] | None:
@@ -41,15 +48,11 @@ def _first_failure(view: ClientView) -> tuple[Call, str | Absence] | None:
 @about(calls.CONNECT)
 def posts_to_endpoint(view: ClientView) -> Checks:
     """Every message is posted to the URI of the `endpoint` event, resolved against the stream's own address."""
-    endpoint, habit = None, _habit(view)
-    for event in view.trace.events:
-        if isinstance(event, EndpointNamed):
-            endpoint = event.uri
-        elif endpoint and isinstance(event, HttpRequest) and event.method == "POST":
-            summary = "The client posts elsewhere than the endpoint" + (f", given {habit}" if habit else "")
-            traits = frozenset([habit] if habit else [])
-            breach = Breach(None, summary, show(endpoint), show(event.target), traits=traits)
-            yield PASS if event.target == endpoint else breach
+    habit = _habit(view)
+    summary = "The client posts elsewhere than the endpoint" + (f", given {habit}" if habit else "")
+    for due, target in _posts(view):
+        breach = Breach(None, summary, show(due), show(target), traits=frozenset([habit] if habit else []))
+        yield PASS if target == due else breach
 
 
 @sse_rule("client-opens-stream", IMPLIED_VIOLATION, OLD_TRANSPORT_DETAILS, needs="an unusual opening")
@@ -60,7 +63,9 @@ def opens_stream(view: ClientView) -> Checks:
     It is a warning where the specification leaves the point open: a redirect, or a status other than 202.
     """
     if (habit := _habit(view)) and not habit.is_fatal:
-        if failure := _first_failure(view):
+        if any(due != target for due, target in _posts(view)):
+            yield Skipped("a POST that goes elsewhere has a rule of its own")
+        elif failure := _first_failure(view):
             summary = f"The client fails with a server that has {habit}"
             strength = IMPLIED_WARNING if habit.is_unspecified else None
             yield Breach(failure[0].method, summary, "success", failure[1], habit, strength=strength)
@@ -117,14 +122,3 @@ def reads_events(view: ClientView) -> Checks:
             summary = f"The client misses a reply that has {in_words(spellings)}"
             breach = Breach(call.method, summary, "a result", observed, traits=spellings)
             yield PASS if call.ended_in("result") else breach
-
-
-@sse_rule("client-sse-headers", FIDELITY, OLD_TRANSPORT, needs="a client that takes headers")
-@about(calls.CONNECT)
-def keeps_headers(view: ClientView) -> Checks:
-    """The headers that the caller gave are on the GET and on every POST."""
-    for name, value in view.options.get("headers", {}).items():
-        for request in (one for one in _requests(view) if (one.method, one.target) != ("POST", SSE_PATH)):
-            sent = dict(request.headers).get(name.lower())
-            summary = f"The caller's header is missing from a {request.method}"
-            yield PASS if sent == value else Breach(None, summary, show(value), show(sent), request.method)

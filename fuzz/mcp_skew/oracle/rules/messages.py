@@ -102,7 +102,7 @@ def _is_invented(id: Json, data: bytes) -> bool:
     return is_word and b"\\" not in data and id.encode() not in data
 
 
-@rule("one-reply", IMPLIED_VIOLATION, RESPONSES, needs="an answered request")
+@rule("one-reply", IMPLIED_VIOLATION, RESPONSES, needs="an answered request", defers_to=["sse-own-stream"])
 @about(requires=(_ALL_PARSED, ALL_DEFINED, _NO_BAD_ANSWER))
 def one_reply(view: ServerView) -> Checks:
     """A request gets one response, and no response comes without a request."""

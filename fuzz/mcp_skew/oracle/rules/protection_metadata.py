@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case.steps import Destination
+from hypothesis_mcp.case.tokens import UNREGISTERED_REDIRECT
 from hypothesis_mcp.jsontext import Json, get, items
 from hypothesis_mcp.spec.revisions import V2025_03_26
 from mcp_skew.model.profile import Protection
@@ -146,6 +147,20 @@ def server_metadata(view: ServerView) -> Checks:
             not has_defaults
         )
         yield Breach.of(look, summary, "RFC 8414 metadata", strength=SHOULD if has_defaults else None)
+
+
+@auth_rule(
+    "auth-redirect-uri", MUST, PAGE + "security-considerations", [V2025_03_26], needs="the default endpoints"
+)
+@_on_metadata
+def redirect_uri(view: ServerView) -> Checks:
+    """A server that authorizes users itself sends none to a redirect URI that no client has registered."""
+    look = Discovery.of(view).looks[Destination.UNKNOWN_CLIENT]
+    if (look.header("location") or "").startswith(UNREGISTERED_REDIRECT):
+        summary = "The authorization endpoint redirects to a URI that is not registered"
+        yield Breach(None, summary, "an error that is shown to the user", show(look.header("location")))
+    elif look.status not in (404, 405):
+        yield PASS
 
 
 @auth_rule("auth-names-scopes", SHOULD, SCOPES, WITH_SCOPES, needs="a server that has scopes")

@@ -4,7 +4,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case import Http
-from hypothesis_mcp.jsontext import ABSENT
+from hypothesis_mcp.jsontext import ABSENT, get, same
 from mcp_skew.model.trace import PostFailed, SseEvent
 from mcp_skew.oracle.envelope import exceeds_parser_limits, looks_like_messages
 from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange, is_foreign_origin
@@ -76,9 +76,12 @@ def own_stream(view: ServerView) -> Checks:
     """A reply goes on the stream of the client that asked, and on no other."""
     for http in (one for one in view.all_http if one.endpoint is not None):
         summary = "A reply is sent to another client's stream"
-        yield (
-            Breach.of(http, summary, "no response on a stream that sent no request") if http.replies else PASS
-        )
+        yield PASS
+        for reply in http.replies:
+            asked = next((x for x in view.exchanges if same(x.id, get(reply, "id"))), None)
+            yield Breach(
+                None, summary, "no response on a stream that sent no request", show(reply), source=asked
+            )
 
 
 @sse_rule("sse-message-events", IMPLIED_VIOLATION, OLD_TRANSPORT_DETAILS, needs="a message from the server")

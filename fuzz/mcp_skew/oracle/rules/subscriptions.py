@@ -3,7 +3,6 @@
 from hypothesis_mcp.jsontext import ABSENT, get, items, same
 from hypothesis_mcp.spec.methods import LISTEN_FILTERS, ON_A_LISTEN
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY, is_modern
-from mcp_skew.model.trace import Alive
 from mcp_skew.oracle.exchange import Exchange, Incoming
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import MODERN
@@ -22,12 +21,6 @@ _VALID_LISTENS = Precondition(lambda view: all(x.is_valid for x in view.sent(_LI
 def _listen_of(view: ServerView, one: Incoming) -> Exchange | None:
     tag = one.param("_meta", SUBSCRIPTION_KEY)
     return next((x for x in reversed(view.sent(_LISTEN)) if x.at < one.at and same(x.id, tag)), None)
-
-
-def _went_on_after(view: ServerView, listen: Exchange) -> bool:
-    """True if a barrier or a later request was answered after the listen was."""
-    end = listen.answered_at or 0
-    return Alive() in view.trace.events[end:] or any(x.at > end for x in view.answered())
 
 
 def _is_on(wish: object) -> bool:
@@ -120,34 +113,6 @@ def listen_ends_on_cancel(view: ServerView) -> Checks:
                 one for one in changes if one.at > calls[0].at and _listen_of(view, one) is listen
             ):
                 yield Breach.of(change, "A listen that was cancelled still gets notifications", "none")
-
-
-@stdio_rule(
-    "listen-end-announced",
-    MUST,
-    "basic/patterns/cancellation",
-    MODERN,
-    needs="a listen that the server ends",
-    per_item=False,
-)
-@about(_ACKNOWLEDGED, requires=(REVISION_KNOWN, ALL_READABLE, ALL_DEFINED, _VALID_LISTENS))
-def listen_end_announced(view: ServerView) -> Checks:
-    """A server that ends a listen which it has acknowledged sends `notifications/cancelled` with the listen's id.
-
-    Once the client has closed its input, that is not owed.
-    """
-    acknowledged = [_listen_of(view, one) for one in view.notified(_ACKNOWLEDGED)]
-    cancelled = [one.param("requestId") for one in view.notified("notifications/cancelled")]
-    for listen in (x for x in view.sent(_LISTEN) if x in acknowledged and x.cancelled_at is None):
-        if any(same(id, listen.id) for id in cancelled):
-            yield PASS
-        elif not listen.replies:
-            continue
-        elif view.after_eof or view.truncated or not _went_on_after(view, listen):
-            yield Skipped("the client had closed its input, or the cancellation may have been on its way")
-        else:
-            summary = "The server ends a listen with a response alone"
-            yield Breach.of(listen, summary, "notifications/cancelled as well")
 
 
 @rule(

@@ -4,6 +4,8 @@ from hypothesis_mcp.jsontext import ABSENT, get, same
 from hypothesis_mcp.spec.methods import is_notification
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25
 from mcp_skew.model.identity import Verdict
+from mcp_skew.model.trace import SseEvent
+from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.classify import oddities
 from mcp_skew.oracle.envelope import envelope_flaws
 from mcp_skew.oracle.exchange import Exchange
@@ -23,7 +25,13 @@ from mcp_skew.oracle.traits import Circumstance, InputDefect, Oddity, Topic
     JSON_RPC_VIOLATION,
     JSON_RPC_RESPONSE,
     needs="a well-formed request",
-    defers_to=("http-asks-unheard", "task-id-from-params", "task-followed", "handler-exception"),
+    defers_to=(
+        "http-asks-unheard",
+        "task-id-from-params",
+        "task-followed",
+        "handler-exception",
+        "sse-post-taken",
+    ),
 )
 @about(Topic.REQUEST)
 def request_answered(view: ServerView) -> Checks:
@@ -127,9 +135,15 @@ def _single_requests(view: ServerView) -> list[Exchange]:
     return [x for x in view.exchanges if x.kind == "request" and not x.batched]
 
 
+def _has_odd_event(view: ServerView) -> bool:
+    return any(isinstance(one, SseEvent) for one in view.trace.events)
+
+
 def _reply_not_owed(view: ServerView, exchange: Exchange) -> Skipped | None:
     if not exchange.is_owed_reply:
         return Skipped("the specification does not require a reply")
+    if not exchange.replies and view.trace.setup.transport is Transport.SSE and _has_odd_event(view):
+        return Skipped("the reply may be in an event of another type, which has a rule of its own")
     is_twin = Circumstance.STRAY_CANCEL in exchange.circumstances or view.has_twin(exchange)
     return TWIN_ID if is_twin else None
 
