@@ -22,7 +22,7 @@ OWN = {
     for name, rule in RULES.items()
     if (rule.role, rule.mode) == ("server", AUTH_MODE)
 }
-# Only a server behind a URL can have other authorization than the specification's. See test_url.py.
+# Only a server behind a URL can have authorization of another kind. test_url.py has both servers for that rule.
 OWN -= {"follows-specification"}
 
 # The rule, the basis of its finding, the fault, and a revision that condemns it.

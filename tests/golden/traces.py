@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hypothesis_mcp import Case, Catalog, Http
+from hypothesis_mcp.case.steps import Destination
 from hypothesis_mcp.jsontext import parse
 from mcp_skew.model import trace as events
-from mcp_skew.model.profile import Profile, RevisionProfile
+from mcp_skew.model.profile import Profile, Protection, RevisionProfile
 from mcp_skew.model.variant import Role
+from mcp_skew.model.web import Purpose, WebExchange, WebRequest, WebResponse
 
 FOLDER = Path(__file__).with_name("traces")
 
@@ -41,19 +43,30 @@ def _profile(stored):
     omitted = frozenset(stored["omitted"]) if "omitted" in stored else None
     resumes = stored.get("has_event_store", False)
     profile = Profile(by_revision, frozenset(stored["proposed"]), omitted=omitted, has_event_store=resumes)
-    return replace(profile, failing_calls=tuple(stored.get("failing_calls", ())))
+    protection = Protection[stored["protection"]] if "protection" in stored else None
+    return replace(profile, protection=protection, failing_calls=tuple(stored.get("failing_calls", ())))
 
 
-def _event(stored):
+def _decoded(stored):
     fields = dict(stored)
-    name = fields.pop("type")
     for member in fields.keys() & {"data", "body"}:
         fields[member] = fields[member].encode(errors="surrogateescape")
     if "headers" in fields:
         fields["headers"] = tuple(map(tuple, fields["headers"]))
-    if "override" in fields:
-        http = fields.pop("override")
-        fields["override"] = http and Http(http["method"], tuple(map(tuple, http["headers"])))
+    return fields
+
+
+def _event(stored):
+    fields = _decoded(stored)
+    name = fields.pop("type")
+    if name == "WebExchange":
+        request, response = (_decoded(fields[part]) for part in ("request", "response"))
+        return WebExchange(
+            Purpose(fields["purpose"]), WebRequest(**request), WebResponse(**response), fields["issuer"]
+        )
+    if http := fields.get("override"):
+        to = Destination(http["to"]) if "to" in http else None
+        fields["override"] = Http(http["method"], tuple(map(tuple, http["headers"])), to)
     if name == "Message":
         fields["sender"] = Role(fields["sender"])
         fields["message"] = parse(fields["data"])

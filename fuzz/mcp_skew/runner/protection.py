@@ -25,7 +25,6 @@ async def probe_protection(runner: CaseRunner, wanted: Sequence[str]) -> Profile
     assert isinstance(view, ServerView)
     found, first, last = Discovery.of(view), view.all_http[:1], view.all_http[-1:]
     if not first or first[0].succeeded or not (found.refusal or found.resource_metadata):
-        add_note(runner, "it asks for no token")
         raise NoSuchTransport("it asks for no token")
     protection = Protection.OAUTH if found.is_oauth else Protection.OTHER
     if last[0].status not in (401, 403, 404, 405):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Final
 
 from hypothesis_mcp.case import Case, auth_steps, calls
+from hypothesis_mcp.case.tokens import needs_no_credentials
 from hypothesis_mcp.generate.http import to_http
 from hypothesis_mcp.generate.repetition import is_ladder
 from hypothesis_mcp.generate.sse import to_sse
@@ -116,7 +117,7 @@ class ProbedTarget:
     def permits(self, case: Case) -> bool:
         """False for a case that is unsafe or makes no sense to play. It is never sent, and its trace is empty."""
         if self.variant.role is Role.SERVER:
-            return self.allowlist.permits(case)
+            return self.allowlist.permits(case) and (self.profile.is_admitted or needs_no_credentials(case))
         if (self.variant.mode == AUTH_MODE) != auth_steps.is_auth_case(case):
             return False
         return auth_steps.is_playable(case) if self.variant.mode == AUTH_MODE else calls.is_playable(case)

@@ -27,7 +27,8 @@ def with_sdks(
     targets: Sequence[ProbedTarget], result: SearchResult, workers: Workers, deadline: float
 ) -> list[ProbedTarget]:
     """It follows the search, so that a death on one of these requests has already been met as a finding."""
-    firsts = {one.variant.target: one for one in reversed(targets) if one.prepared.is_user_server}
+    askable = (one for one in reversed(targets) if one.prepared.is_user_server and one.profile.is_admitted)
+    firsts = {one.variant.target: one for one in askable}
     until, found = monotonic() + (deadline - monotonic()) * _SHARE, {}
     jobs = workers.each(
         recognise_on, [*firsts.values()], "Recognising", home=lambda one: one.name, deadline=until

@@ -170,7 +170,7 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
     """Start a plan's only target, in this process."""
     (target,) = plan.targets
     result, recipe = StartResult(name_of(target)), None
-    lacking: list[Transport] = []
+    lacking, why = list[Transport](), ""
     try:
         if isinstance(target, PreparedTarget):
             prepared = target
@@ -191,6 +191,7 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                     result = replace(result, notes=(*result.notes, str(error)))
                 elif (plan.role, transport, plan.mode) in prepared.launches:
                     lacking.append(transport)
+                    why = f": {error}" if prepared.origin else ""
             else:
                 profile = replace(runner.target.profile, has_event_store=mode == RESUMABLE_MODE)
                 probed = runner.target = replace(runner.target, profile=profile)
@@ -206,7 +207,7 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                 # It has the mode, but only over a transport that was not asked for.
                 missing = [*plan.transports]
             over = f" over {' or '.join(missing)}" if missing else ""
-            result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}"))
+            result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}{why}"))
         return result
     except TargetError as error:
         await worker.release(everything=True)

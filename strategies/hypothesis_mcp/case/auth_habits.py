@@ -85,7 +85,7 @@ class Habit(StrEnum):
     CHALLENGED_SCOPE = "a scope in its challenge", "challenged scopes"
     CHALLENGED_SCOPES = "two scopes in its challenge", "challenged scopes"
     SUPPORTED_SCOPES = "scopes in its resource metadata", "supported scopes"
-    NO_SUPPORTED_SCOPES = "an empty list of scopes", "supported scopes"
+    NO_SUPPORTED_SCOPES = "an empty list of scopes", "supported scopes", _OPEN
     ISSUER_SCOPES = "scopes in its server metadata", "issuer scopes"
     OFFLINE_ACCESS = "the scope offline_access", "issuer scopes"
     STEP_UP = "a tool that asks for one more scope", "refusal"

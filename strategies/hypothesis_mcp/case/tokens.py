@@ -43,3 +43,7 @@ def is_about_tokens(http: Http | None) -> bool:
 def tests_tokens(case: Case) -> bool:
     steps = case.sends if case.role == "server" else ()
     return any(is_about_tokens(step.http) or step.session == OTHER_USER for step in steps)
+
+
+def needs_no_credentials(case: Case) -> bool:
+    return not case.handshake and all(is_about_tokens(step.http) for step in case.sends)

@@ -1,7 +1,9 @@
 """What a server writes is JSON-RPC, and each response goes with one request."""
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type, same
+from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_06_18, V2025_11_25, V2026_07_28
+from mcp_skew.model.variant import Transport
 from mcp_skew.oracle.envelope import envelope_flaws, exceeds_parser_limits, looks_like_messages
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import UNREADABLE
@@ -10,6 +12,7 @@ from mcp_skew.oracle.rules.clauses import (
     MESSAGES,
     NO_RESPONSE,
     NO_RESPONSE_STRENGTH,
+    OLD_TRANSPORT_DETAILS,
     RESPONSES,
     SENDING,
     since,
@@ -133,6 +136,9 @@ def notification_unanswered(view: ServerView) -> Checks:
             yield Breach.of(exchange, "A notification is answered", "nothing") if exchange.replies else PASS
 
 
+_SSE_MESSAGES = Clause(V2024_11_05, OLD_TRANSPORT_DETAILS)
+
+
 @rule(
     "no-batches",
     MUST,
@@ -150,6 +156,11 @@ def no_batches(view: ServerView) -> Checks:
         if asked:
             yield Skipped("the client sent a batch")
         elif isinstance(line.message, list) and isinstance(get(line.message, 0), dict):
-            yield Breach(None, "The server sends a batch", "one message at a time", show(line.data))
+            breach = Breach(None, "The server sends a batch", "one message at a time", show(line.data))
+            yield (
+                breach._replace(strength=IMPLIED_VIOLATION, clause=_SSE_MESSAGES)
+                if view.trace.setup.transport is Transport.SSE
+                else breach
+            )
         else:
             yield PASS
