@@ -69,6 +69,8 @@ class Client:
         return response.json.get("result")
 
     async def connect(self):
+        if self.fault == "authorizes_unasked" and not self.store.tokens:
+            await self.authorizer.authorize({})
         if not await self.request("server/discover", {}):
             await self.request("initialize", {})
             await self.exchange("POST", {"jsonrpc": "2.0", "method": "notifications/initialized"})

@@ -53,6 +53,8 @@ class Authorizer:
         if response.json["token_type"] != "Bearer" and fault == "wants_a_capital":
             raise Failed("no bearer token")
         store.tokens = response.json
+        if fault == "renews_early" and store.tokens["expires_in"] < 10 and not await self.refresh():
+            raise Failed("its token is about to expire")
 
     def scopes(self, challenge):
         offered = self.found.server.get("scopes_supported") or []

@@ -52,6 +52,7 @@ PLANTED = [
     ("checks-state", "SHOULD", "sends_no_state", C, []),
     ("checks-state", "SHOULD", "ignores_state", C, [H.WRONG_STATE]),
     ("finds-resource-metadata", "MUST", "tries_only_the_path", D, [H.NO_POINTER, H.METADATA_AT_ROOT]),
+    ("finds-resource-metadata", "MUST", "authorizes_unasked", D, [H.METADATA_ELSEWHERE]),
     ("finds-server-metadata", "MUST", "knows_no_openid", D, [H.OPENID]),
     (
         "finds-server-metadata",
@@ -129,6 +130,8 @@ LOOK_ALIKES = [
     ("finds-resource-metadata", "tries_only_the_path", C, [H.NO_POINTER, H.METADATA_AT_ROOT]),
     ("finds-server-metadata", "knows_no_openid", C, [H.OPENID]),
     ("authorizes", "", E, [H.ONLY_PLAIN]),
+    ("authorizes", "renews_early", E, [H.SHORT_LIVED, H.REFRESH_REFUSED]),
+    ("chooses-scopes", "authorizes_unasked", E, [H.CHALLENGED_SCOPE, H.SUPPORTED_SCOPES]),
     ("authorizes", "takes_the_last_server", E, [H.TWO_SERVERS]),
     ("authorizes-again", "", D, [H.REFRESH_500]),
     ("steps-up", "forgets_its_scopes", D, [H.STEP_UP, H.CHALLENGED_SCOPE]),

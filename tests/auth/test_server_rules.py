@@ -139,3 +139,16 @@ def test_a_check_that_an_sdk_leaves_to_the_author_excuses_nothing_else(check, ex
     judgements = judged(excused, D, [check])
     assert (broken(judgements), any(one.skips for one in judgements)) == (set(), True)
     assert (rule, "MUST") in broken(judged(neighbour, D, [check]))
+
+
+@pytest.mark.parametrize(
+    ("fault", "summary"),
+    [
+        ("ignores_expiry", "A request with an expired token is served"),
+        ("trusts_sessions", "A request in a session with an expired token is served"),
+        ("guards_no_delete", "A DELETE in a session with an expired token is served"),
+    ],
+)
+def test_a_token_that_gets_through_is_reported_once_at_the_widest_gap(fault, summary):
+    summaries = {failure.summary for one in judged(fault, D) for failure in one.failures}
+    assert {one for one in summaries if "an expired token" in one} == {summary}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Final
 
 from hypothesis_mcp.case import calls
@@ -35,6 +36,12 @@ class AuthCall:
     @property
     def traits(self) -> frozenset[str]:
         return frozenset([*self.scene.habits, *self.scene.settings, *self.after])
+
+    @property
+    def refusal(self) -> WebExchange | None:
+        """Its first 401, unless the client had sent its user off by then. Some clients do not wait for one."""
+        begun = takewhile(lambda one: one.purpose is not Purpose.AUTHORIZATION, self.exchanges)
+        return next((one for one in begun if one.purpose is Purpose.MCP and one.response.status == 401), None)
 
     def made(self, *purposes: Purpose) -> list[WebExchange]:
         return [one for one in self.exchanges if one.purpose in purposes]
@@ -87,9 +94,9 @@ class AuthView:
 
     @property
     def first_flow(self) -> AuthCall | None:
-        """The first call that met a 401, unless something had happened to the server by then."""
+        """The first call that met a 401 or began to authorize, unless something had happened to the server by then."""
         met = (
-            call for call in self.calls if any(one.response.status == 401 for one in call.made(Purpose.MCP))
+            call for call in self.calls if call.refusal or len(call.made(Purpose.MCP)) < len(call.exchanges)
         )
         return next((call for call in [*met][:1] if not call.after), None)
 

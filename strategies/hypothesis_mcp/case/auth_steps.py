@@ -85,6 +85,8 @@ class Scene:
         is_open = (
             (Habit.NO_RESOURCE_METADATA in self) != (revision == V2025_03_26)
             or (Habit.NO_SERVER_METADATA in self and revision != V2025_03_26)
+            # A client that renews early never gets to use such a token.
+            or (Habit.SHORT_LIVED in self and self.has_any(Habit.NO_REFRESH_TOKEN, Habit.REFRESH_REFUSED))
             or (is_public and self.habit("client authentication") is not None)
         )
         own += [Standing.HOPELESS] * (cannot_register and self.must_register) + [Standing.OPEN] * is_open

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from hypothesis_mcp.case import Case, Http, Send, messages
 from hypothesis_mcp.case.steps import Destination
@@ -60,6 +61,11 @@ def sweep_tokens(revision: str, *, is_admitted: bool, is_reference: bool) -> Ite
     if is_admitted and not is_modern(revision):
         # A session that a good token has opened must not vouch for the requests that follow.
         later = [None, f"Bearer {Token.JUNK}"]
-        later += [f"Bearer {one}" for one in (Token.EXPIRED, Token.NARROW, Token.OTHER_USERS)] * is_reference
-        for step in (listing, _bare("GET"), _bare("DELETE")):
-            yield from (case(showing(step, credentials), handshake=True) for credentials in later)
+        later += [f"Bearer {one}" for one in (Token.EXPIRED, Token.NARROW)] * is_reference
+        for verb, credentials in product(("GET", "DELETE"), later):
+            # The plainest comes first, so that a gap is reported only if the rest of the guard holds.
+            yield case(
+                *(showing(step, credentials) for step in (first, listing, _bare(verb))), handshake=True
+            )
+        for step in (listing, _bare("GET"), _bare("DELETE")) if is_reference else ():
+            yield case(showing(step, f"Bearer {Token.OTHER_USERS}"), handshake=True)

@@ -21,7 +21,8 @@ def _miss(view: AuthView) -> Miss | None:
     """The first thing in the first challenge that the client passed over."""
     if (call := view.first_flow) is None or view.standing(call) >= Standing.OPEN:
         return None
-    refusal = next(one for one in call.made(Purpose.MCP) if one.response.status == 401)
+    if (refusal := call.refusal) is None:
+        return None
     challenge, earlier = challenge_of(refusal), view.before(refusal)
     # Before this revision a challenge has no scope, and a client may find the same metadata in another way.
     is_binding = view.revision >= V2025_11_25
@@ -51,7 +52,7 @@ def spelling_of(view: AuthView) -> Habit | None:
 @client_auth_rule("client-follows-challenge", MUST, RESOURCE_METADATA, WITH_RESOURCE_METADATA, needs="a 401")
 def follows_challenge(view: AuthView) -> Checks:
     """A client reads the resource metadata that a challenge names. From 2025-11-25 it asks for its scopes too."""
-    if view.first_flow and not spelling_of(view):
+    if view.first_flow and view.first_flow.refusal and not spelling_of(view):
         miss = _miss(view)
         yield miss and Breach(
             None, f"The client passes over {miss.what} that a challenge names", *miss[1:], miss.what
@@ -68,7 +69,7 @@ def follows_challenge(view: AuthView) -> Checks:
 )
 def parses_challenge(view: AuthView) -> Checks:
     """It does so in each way that HTTP lets a challenge be written. Spaces around an equals sign give a warning."""
-    if view.first_flow and (habit := spelling_of(view)):
+    if view.first_flow and view.first_flow.refusal and (habit := spelling_of(view)):
         if miss := _miss(view):
             strength = IMPLIED_WARNING if habit.standing is Standing.UNUSUAL else None
             yield Breach(

@@ -202,7 +202,7 @@ def limits_attempts(view: AuthView) -> Checks:
 
 @client_auth_rule("client-survives-authorization", CRASH, ERRORS, needs="a call")
 def survives(view: AuthView) -> Checks:
-    """However authorization goes, each call ends, and the client's process goes on."""
+    """However authorization goes, the client's process goes on. It is a warning if a call never ends."""
     call, ended = view.calls[-1], view.trace.ended
     if ended is None:
         yield PASS
@@ -214,9 +214,8 @@ def survives(view: AuthView) -> Checks:
         f"its {last.purpose} has got HTTP {last.response.status}" if last else f"it is asked for {call.op}"
     )
     summary = f"The client {'hangs' if hangs else 'exits'} once {where}"
-    yield Breach(
-        None, summary, "an outcome", Absence.NO_REPLY if hangs else str(ended), f"{ended.how}: {where}"
-    )
+    breach = Breach(None, summary, "an outcome", str(ended), f"{ended.how}: {where}")
+    yield breach._replace(observed=Absence.NO_REPLY, strength=ROBUSTNESS_WARNING) if hangs else breach
 
 
 @client_auth_rule(

@@ -149,10 +149,10 @@ def chooses_scopes(view: AuthView) -> Checks:
     """
     if (call := view.first_flow) is None or view.standing(call) >= Standing.OPEN:
         return
-    refusal = next(one for one in call.made(Purpose.MCP) if one.response.status == 401)
+    challenge = challenge_of(call.refusal) if call.refusal else {}
     for one in call.made(Purpose.AUTHORIZATION)[:1]:
         supported = items(view.document_before(one, Purpose.RESOURCE_METADATA), "scopes_supported")
-        due = scopes_in(challenge_of(refusal).get("scope")) or {*supported}
+        due = scopes_in(challenge.get("scope")) or {*supported}
         asked = scopes_in(one.request.params.get("scope"))
         own = asked - ({"offline_access"} if Habit.OFFLINE_ACCESS in call.scene else set())
         if Setting.OWN_SCOPE in call.scene:

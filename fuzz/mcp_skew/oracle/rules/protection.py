@@ -1,6 +1,6 @@
 """What a protected server does with a request that has no token, or a bad one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from hypothesis_mcp.case.headers import SESSION
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
@@ -43,7 +43,6 @@ def _refused(http: HttpExchange, shown: Shown, statuses: Collection[int]) -> Bre
     if http.status in statuses:
         return PASS
     if _is_served(http):
-        # As traits, these join the plain failure if there is one, and else tell a gap in the guard.
         traits = frozenset([http.verb] * (http.verb != "POST") + ["a session"] * bool(http.sent(SESSION)))
         which = f"A {'request' if http.verb == 'POST' else http.verb}" + " in a session" * (
             "a session" in traits
@@ -55,6 +54,19 @@ def _refused(http: HttpExchange, shown: Shown, statuses: Collection[int]) -> Bre
     return Breach.of(http, summary, expected, f"{shown}: {http.status}")
 
 
+def _refusals(view: ServerView, statuses: Mapping[Shown, Collection[int]]) -> Checks:
+    """Check each request that shows one of these. Only the first breach with each is reported."""
+    breached = set()
+    for http, shown in requests_showing(view, *statuses):
+        if shown in breached:
+            continue
+        found = _refused(http, shown, statuses[shown])
+        if isinstance(found, Breach):
+            breached.add(shown)
+            found = found._replace(strength=IMPLIED_WARNING) if shown is Shown.EXPIRED_AT_ZERO else found
+        yield found
+
+
 def _omits(view: ServerView, check: str) -> bool:
     return f"/authorization/checks/{check}" in (view.profile.omitted or ())
 
@@ -63,9 +75,8 @@ def _omits(view: ServerView, check: str) -> bool:
 @_on_tokens
 def token_required(view: ServerView) -> Checks:
     """A request with no bearer token gets 401, in a session too. From 2025-06-18 a token in the query is ignored."""
-    for http, shown in requests_showing(view, Shown.NOTHING, Shown.OTHER_SCHEME, Shown.IN_QUERY):
-        if shown is not Shown.IN_QUERY or view.revision > V2025_03_26:
-            yield _refused(http, shown, (401,) if shown is Shown.NOTHING else (400, 401))
+    in_query = {Shown.IN_QUERY: (400, 401)} if view.revision > V2025_03_26 else {}
+    return _refusals(view, {Shown.NOTHING: (401,), Shown.OTHER_SCHEME: (400, 401), **in_query})
 
 
 @auth_rule("auth-invalid-token", MUST, TOKEN_HANDLING, needs="a protected server")
@@ -75,12 +86,8 @@ def invalid_token(view: ServerView) -> Checks:
 
     It is a warning if the token's expiry is 0, which an SDK may take for none.
     """
-    for http, shown in requests_showing(
-        view, Shown.INVALID, Shown.EXPIRED, Shown.EXPIRED_AT_ZERO, Shown.MALFORMED
-    ):
-        found = _refused(http, shown, (400, 401) if shown is Shown.MALFORMED else (401,))
-        is_mild = isinstance(found, Breach) and shown is Shown.EXPIRED_AT_ZERO
-        yield found._replace(strength=IMPLIED_WARNING) if isinstance(found, Breach) and is_mild else found
+    invalid = dict.fromkeys((Shown.INVALID, Shown.EXPIRED, Shown.EXPIRED_AT_ZERO), (401,))
+    return _refusals(view, {**invalid, Shown.MALFORMED: (400, 401)})
 
 
 @auth_rule("auth-audience", MUST, TOKEN_HANDLING, WITH_RESOURCE_METADATA, needs=_REFERENCE)
@@ -95,7 +102,7 @@ def audience(view: ServerView) -> Checks:
 @_on_tokens
 def scope(view: ServerView) -> Checks:
     """A token that lacks a required scope gets 403."""
-    return (_refused(http, shown, (403,)) for http, shown in requests_showing(view, Shown.NARROW))
+    return _refusals(view, {Shown.NARROW: (403,)})
 
 
 @auth_rule(

@@ -46,11 +46,13 @@ def task_bound(view: ServerView) -> Checks:
         for task, request in ((task, one) for task in made for one in other.exchanges):
             is_about_it = request.method == "tasks/list" or request.param("taskId") == task
             if is_about_it and request.method != tasks_extension.UPDATE:
-                summary = f"Another user's {request.method} reaches a task"
-                breach = Breach(
-                    request.method, summary, "an error, as for an unknown task", show(request.reply)
+                how = "listed for" if request.method == "tasks/list" else "within the reach of"
+                summary, expected = (
+                    f"A task is {how} another user",
+                    "the answer for a task that does not exist",
                 )
-                yield breach._replace(key=str(request.method)) if _reaches(view, request, task) else PASS
+                breach = Breach(request.method, summary, expected, show(request.reply), how.split()[0])
+                yield breach if _reaches(view, request, task) else PASS
 
 
 def _ids_in(call: Exchange) -> list[str]:
