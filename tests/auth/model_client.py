@@ -17,6 +17,7 @@ class Client:
         if fault == "forgets_its_refresh_token":
             store.tokens.pop("refresh_token", None)
         self.host, self.fault, self.url, self.store = host, fault, order["url"], store
+        host.stamp = order["auth"].get("stamp", {})
         self.own_headers = order["auth"].get("headers", {})
         self.authorizer = Authorizer(host, fault, self.url, order["auth"], store)
         self.version, self.session, self.ids, self.cached = MODERN, None, count(1), {}
@@ -101,7 +102,7 @@ class Client:
 
 
 async def main(host, fault):
-    host.report("ready", http=True, features=["document", "client_credentials", "state", "errors"])
+    host.report("ready", http=True, features=["document", "client_credentials", "state", "errors", "stamp"])
     client, store = None, Store()
     while True:
         order = json.loads(await host.stdin.readline())

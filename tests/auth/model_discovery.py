@@ -67,7 +67,7 @@ def _server_places(fault, issuer):
 async def _first(host, fault, places):
     headers = {} if fault == "names_no_version" else {"MCP-Protocol-Version": "2025-03-26"}
     for place in places:
-        response = await fetch(host, "GET", place, headers)
+        response = await fetch(host, "GET", place, headers, is_stamped=fault != "discovers_on_its_own")
         if response.status == 200 and response.json:
             return response.json
         if response.status != 404 and fault == "goes_on_only_after_404":
@@ -78,4 +78,4 @@ async def _first(host, fault, places):
 def _is_own(fault, resource, url):
     if fault == "compares_prefixes":
         return url.startswith(resource)
-    return resource in (url, origin_of(url)) or fault == "takes_any_resource"
+    return resource.rstrip("/") in (url.rstrip("/"), origin_of(url)) or fault == "takes_any_resource"

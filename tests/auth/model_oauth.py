@@ -122,7 +122,7 @@ class Authorizer:
         }
         endpoint, _, own = server["authorization_endpoint"].partition("?")
         query = "&".join(filter(None, [fault != "replaces_the_query" and own, _form(asked)]))
-        response = await fetch(self.host, "GET", f"{endpoint}?{query}")
+        response = await fetch(self.host, "GET", f"{endpoint}?{query}", is_stamped=False)
         if response.status != 302:
             self.store.client = {} if response.status == 401 else self.store.client
             raise Failed("the user did not come back")

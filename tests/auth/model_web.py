@@ -25,9 +25,11 @@ class Response:
             return {}
 
 
-async def fetch(host, method, url, headers=None, body=""):
+async def fetch(host, method, url, headers=None, body="", *, is_stamped=True):
+    """`host.stamp` has the headers that the caller's own HTTP client adds."""
+    headers = (headers or {}) | (host.stamp if is_stamped else {})
     parts, socket = urlsplit(url), host.connect()
-    own = {"Host": parts.netloc, "Content-Length": len(body.encode())} | (headers or {})
+    own = {"Host": parts.netloc, "Content-Length": len(body.encode())} | headers
     head = "".join(f"{name}: {value}\r\n" for name, value in own.items())
     target = (parts.path or "/") + f"?{parts.query}" * bool(parts.query)
     socket.write(f"{method} {target} HTTP/1.1\r\n{head}\r\n{body}".encode())

@@ -102,6 +102,7 @@ PLANTED = [
     ("sends-own-token", "MUST", "bears_its_refresh_token", D, [H.NO_PATH]),
     ("keeps-secrets", "MUST", "refreshes_anywhere", E, []),
     ("retries-alike", "implied", "retries_without_accept", D, [H.NO_PATH]),
+    ("uses-callers-http", "fidelity", "discovers_on_its_own", D, [S.OWN_HTTP_CLIENT]),
     ("auth-headers", "fidelity", "deletes_without_headers", D, [S.OWN_HEADER]),
 ]
 # What follows from a fault, beside the rule that it breaks.
@@ -158,6 +159,8 @@ LOOK_ALIKES = [
     ("keeps-secrets", "", D, [H.ENDPOINTS_ELSEWHERE]),
     ("keeps-secrets", "", D, [H.OWN_ISSUER]),
     ("retries-alike", "marks_its_retries", D, [H.NO_PATH]),
+    ("uses-callers-http", "discovers_on_its_own", D, [S.OWN_HEADER]),
+    ("checks-resource", "", D, [H.RESPELLED_RESOURCE]),
     ("auth-headers", "shouts_header_names", D, [S.OWN_HEADER]),
 ]
 

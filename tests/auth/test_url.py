@@ -54,7 +54,8 @@ def test_a_401_is_the_start_of_a_report(run, capsys):
     with serving(guarded(issuers=[])) as server:
         status, found = run(server)
     assert (status, found.keys()) == (2, {"auth-resource-metadata"})
-    assert "--header" in unwrapped(capsys.readouterr().out)
+    said = unwrapped(capsys.readouterr().out)
+    assert [words in said for words in ("only its guard was tested", "--header", "11 cases")] == [True] * 3
 
 
 def test_a_lawful_guard_passes_without_credentials(run):

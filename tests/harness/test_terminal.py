@@ -190,7 +190,7 @@ def test_a_pass_says_what_was_not_tested():
     shown = report(targets=(own,), compared=Compared(cases=9, one_sided=2))
     printed = lines(shown, 200)
     assert printed[1] == "Not fully tested: 3 of 3 handlers never succeeded; 1 rule not verified."
-    assert {"  - cases left out: 7 like inputs that kept crashing it", f"  - {notes[1]}"} <= {*printed}
+    assert {"  - cases left out: 7 of a kind that kept crashing it", f"  - {notes[1]}"} <= {*printed}
     assert "Compared 9 cases. Not compared: 2 cases that only one target played." in printed
     assert {f"  - {notes[0]}", "  - not verified: ping-empty needs ping"} <= {*lines(shown, 200, True)}
 

@@ -123,7 +123,7 @@ _LATEST_DEPS = Option("--latest-deps", _SWITCH, "install today's dependencies, n
 _RATE_HELP = f"requests a second to your own server (default: {REMOTE_RATE:g} off loopback, else no limit)"
 TARGETING = (
     _CMD,
-    _repeatable("--url", Value("URL"), "a running Streamable HTTP server"),
+    _repeatable("--url", Value("URL"), "a running server, on Streamable HTTP or HTTP+SSE"),
     _SERVER,
     _REQUIREMENTS,
     _PROJECT,

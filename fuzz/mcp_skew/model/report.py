@@ -298,6 +298,11 @@ class Report:
         return [target for target in self.targets if target.cause is None]
 
     @property
+    def reached(self) -> list[TargetReport]:
+        """Those that started, and any server that refused to let the harness in but had its guard tested."""
+        return [target for target in self.targets if target.cause is None or target.revisions]
+
+    @property
     def tested_anything(self) -> bool:
         if self.replays is not None:
             return any(one.status != "not applicable" for one in self.replays)

@@ -14,7 +14,7 @@ SHIPPED = "shipped"
 _TARGETS = {
     "target": "an SDK, such as mcp==2.4.1",
     "cmd": "the command of a stdio server",
-    "url": "a running Streamable HTTP server",
+    "url": "a running server, on Streamable HTTP or HTTP+SSE",
     "server": "a Python script to run on each SDK",
     "project": "a Python or Node project to run on each SDK",
     "mcp_config": "a host's file of servers",

@@ -96,7 +96,7 @@ def _on(finding: Finding, name: str) -> str:
     if finding.spread:
         return "it has this fault too, but not on this input"
     if name in finding.unjudged_on or name not in finding.exchanges:
-        return "the case does not apply to it"
+        return "not known: it lacks what the case needs, or fails in another way first"
     said = [text for word, text in finding.exchanges[name] if word != "sent"]
     return said[-1] if said else "no reply, and it goes on serving"
 
@@ -105,7 +105,7 @@ def shared_line(report: Report) -> str:
     """What both targets have is one line."""
     shared = [one for one in report.findings if one.status is Status.UNCHANGED and one.verdict.condemns]
     verdicts = [one.verdict for one in shared]
-    counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
+    counts = ", ".join(plural(verdicts.count(verdict), verdict) for verdict in dict.fromkeys(verdicts))
     return f"Both have {plural(len(shared), 'finding')} ({counts}); `run` shows them." if shared else ""
 
 

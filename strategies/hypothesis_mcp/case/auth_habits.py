@@ -74,6 +74,7 @@ class Habit(StrEnum):
     MISSING_IS_500 = "status 500 for an unknown address", "missing", _OPEN
     MISSING_IS_PAGE = "a web page for an unknown address", "missing", _OPEN
     ORIGIN_RESOURCE = "metadata whose resource is the origin", "resource", _OPEN
+    RESPELLED_RESOURCE = "metadata whose resource differs by a slash", "resource", _OPEN
     FOREIGN_RESOURCE = "metadata for a resource on another host", "resource", _HOPELESS
     SIBLING_RESOURCE = "metadata for a resource with another path", "resource", _HOPELESS
     PREFIX_RESOURCE = "metadata for a resource whose name is cut short", "resource", _HOPELESS
@@ -175,4 +176,5 @@ class Setting(StrEnum):
     ASKS_FOR_NOTHING = "no wish for a way to authenticate", "authentication"
     OWN_SCOPE = "a scope of the caller's", "scope"
     OWN_HEADER = "a header of the caller's", "headers"
+    OWN_HTTP_CLIENT = "an HTTP client of the caller's", "headers"
     BARE_REDIRECT = "a redirect URI with no path", "redirect"

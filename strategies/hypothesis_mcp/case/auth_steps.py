@@ -18,7 +18,11 @@ from hypothesis_mcp.spec.revisions import V2025_03_26
 SERVE: Final = "serve"
 CALLS: Final = ("tools/list", "tools/call", "prompts/get")
 _MOST_AT_ONCE = 4
-_FEATURES = {Setting.DOCUMENT: "document", Setting.MACHINE: "client_credentials"}
+_FEATURES = {
+    Setting.DOCUMENT: "document",
+    Setting.MACHINE: "client_credentials",
+    Setting.OWN_HTTP_CLIENT: "stamp",
+}
 # The authorization server of 2025-03-26 is on the server's own origin, and nothing else describes it.
 _NEED_RESOURCE_METADATA = {"issuer", "servers", "resource", "supported scopes"}
 _NEED_SERVER_METADATA = {"named issuer", "pkce", "endpoints", "documents", "issuer scopes", "iss"}
@@ -72,6 +76,7 @@ class Scene:
             or (Habit.NO_SERVER_METADATA in self and groups & _NEED_SERVER_METADATA)
             or (Habit.METADATA_ELSEWHERE in self and self.has_any(Habit.NO_POINTER, Habit.NO_CHALLENGE))
             or (Habit.PREFIX_RESOURCE in self and "path" in groups)
+            or (Habit.RESPELLED_RESOURCE in self and Habit.QUERY in self)
             or (Habit.TWO_SERVERS in self and self.is_preset)
         )
 

@@ -106,6 +106,9 @@ def _combinations() -> Iterator[tuple[Iterable[Part | None], Story]]:
         # Each of these makes a client try an address that has nothing.
         yield (missing, Habit.NO_POINTER, Habit.METADATA_AT_ROOT), _PLAIN
         yield (missing, Habit.ISSUER_PATH, Habit.OPENID_APPENDED), _PLAIN
+    for one in (Habit.OPENID, Habit.ENDLESS_401, Habit.STEP_UP, Habit.TOKEN_REFUSED):
+        # Each of these gives the caller's HTTP client another kind of error response.
+        yield (Setting.OWN_HTTP_CLIENT, one), _PLAIN
     yield from (((path, Habit.NO_POINTER), _PLAIN) for path in _of("path"))
     yield from (((one, Habit.NO_REGISTRATION), _PLAIN) for one in _of("credentials"))
     yield from (
@@ -120,7 +123,7 @@ def _combinations() -> Iterator[tuple[Iterable[Part | None], Story]]:
 
 
 def _stories() -> Iterator[tuple[Iterable[Part | None], Story]]:
-    others = (Habit.METADATA_ELSEWHERE, Habit.CHALLENGED_SCOPE, Habit.LEAN_TOKEN, Setting.OWN_HEADER)
+    others = (Habit.METADATA_ELSEWHERE, Habit.CHALLENGED_SCOPE, Habit.LEAN_TOKEN, *_of("headers"))
     yield from (((one,), story) for one in (None, *_of(*_MET_AGAIN), *others) for story in _RENEWALS)
     for one in (None, *_of("refresh", "client authentication"), Habit.OWN_ISSUER, Setting.MACHINE):
         yield from (((one, Habit.SHORT_LIVED), story) for story in _BY_THE_CLOCK)

@@ -26,6 +26,17 @@ function newProvider({ metadata, preset, ...more }) {
   return new oauth.ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer, scope: metadata.scope });
 }
 
+/** As a caller's logging might, it adds headers to each request and keeps a copy of the latest error response. */
+function stampingFetch(stamp) {
+  return async (url, init) => {
+    const headers = new Headers(init?.headers);
+    for (const [name, value] of Object.entries(stamp)) headers.set(name, value);
+    const response = await fetch(url, { ...init, headers });
+    if (!response.ok) stampingFetch.latestError = response.clone();
+    return response;
+  };
+}
+
 class Connection {
   constructor(order) {
     this.order = order;
@@ -36,6 +47,7 @@ class Connection {
     const { transport: kind, url, auth } = this.order;
     const { StreamableHTTPClientTransport, SSEClientTransport } = await sdk[kind]();
     const options = { authProvider: this.provider, ...(auth.headers && { requestInit: { headers: auth.headers } }) };
+    if (auth.stamp) options.fetch = stampingFetch(auth.stamp);
     await this.client?.close();
     this.transport = new (kind === "sse" ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
     this.client = new sdk.Client({ name: "reference", version: "1.0.0" }, { versionNegotiation: { mode: "auto" } });
@@ -87,8 +99,10 @@ async function follow(order) {
     if (order.fresh) stored = {};
     connection = new Connection(order);
     await connection.authorized(() => connection.open());
+    connection.isOpen = true;
     return emit("connected", { version: null, server: {} });
   }
+  if (!connection?.isOpen) throw new Error("the client is not connected");
   const calls = Array.from({ length: order.times ?? 1 }, () => connection.authorized(() => connection.call(order)));
   const results = await Promise.allSettled(calls);
   const failed = results.find(({ status }) => status === "rejected");
@@ -96,7 +110,12 @@ async function follow(order) {
 }
 
 if (oauth.auth) {
-  const offered = { document: oauth.isHttpsUrl, client_credentials: oauth.ClientCredentialsProvider, errors: takesCallback };
+  const offered = {
+    document: oauth.isHttpsUrl,
+    client_credentials: oauth.ClientCredentialsProvider,
+    errors: takesCallback,
+    stamp: String((await sdk.http?.())?.StreamableHTTPClientTransport).includes("?.fetch"),
+  };
   const features = Object.keys(offered).filter((name) => offered[name]);
   emit("ready", { progress: false, http: sdk.http !== null, features });
   for await (const line of createInterface({ input: process.stdin })) await follow(JSON.parse(line)).catch(emitError);

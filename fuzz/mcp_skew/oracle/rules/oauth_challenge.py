@@ -6,7 +6,7 @@ from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.web import Purpose
 from mcp_skew.oracle.auth_view import AuthView, challenge_of, is_document, scopes_in
-from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition
+from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, show
 from mcp_skew.oracle.rules.oauth_common import RESOURCE_METADATA, WITH_RESOURCE_METADATA, client_auth_rule
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST
 
@@ -15,6 +15,12 @@ class Miss(NamedTuple):
     what: str
     expected: str
     observed: str
+
+
+def _asking_for(scopes: set[str]) -> str:
+    return "an authorization request with " + (
+        f"the scope {show(' '.join(sorted(scopes)))}" if scopes else "no scope"
+    )
 
 
 def _miss(view: AuthView) -> Miss | None:
@@ -35,9 +41,7 @@ def _miss(view: AuthView) -> Miss | None:
     ):
         asked, due = scopes_in(one.request.params.get("scope")), scopes_in(challenge.get("scope"))
         if not due <= asked or any("decoy" in scope for scope in asked):
-            return Miss(
-                "the scopes", " ".join(sorted(due)) or "no scope", " ".join(sorted(asked)) or "no scope"
-            )
+            return Miss("the scopes", _asking_for(due), _asking_for(asked))
     return None
 
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-from hypothesis_mcp.case.auth_habits import Habit, Setting
+from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
 from hypothesis_mcp.case.headers import VERSION
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.revisions import V2025_03_26
@@ -97,7 +97,7 @@ def checks_resource(view: AuthView) -> Checks:
     if (
         call
         and habit
-        and habit is not Habit.ORIGIN_RESOURCE
+        and habit.standing is Standing.HOPELESS
         and any(map(is_document, call.made(Purpose.RESOURCE_METADATA)))
     ):
         used = [

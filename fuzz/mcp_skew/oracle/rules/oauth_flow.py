@@ -317,4 +317,8 @@ def caches_per_token(view: AuthView) -> Checks:
         )
         if is_private and any(one.succeeded and one.made(Purpose.AUTHORIZATION) for one in between):
             summary = "A private result is served from the cache after a new authorization"
-            yield PASS if later.made(Purpose.MCP) else Breach("tools/list", summary, "a request", "none")
+            yield (
+                PASS
+                if later.made(Purpose.MCP)
+                else Breach("tools/list", summary, "a new request to the server", "no request")
+            )

@@ -23,7 +23,7 @@ from mcp_skew.oracle.rules.oauth_common import (
     request_of,
 )
 from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_WARNING, MUST
-from mcp_skew.protocol.oauth.caller import OWN_HEADER
+from mcp_skew.protocol.oauth.caller import OWN_HEADER, STAMP
 
 # The first of these follow from the body or from the connection.
 _MAY_CHANGE = {"content-length", "connection", "authorization", "traceparent", "tracestate"}
@@ -164,3 +164,17 @@ def keeps_headers(view: AuthView) -> Checks:
         yield (
             PASS if sent == value else Breach(None, summary, value, show(sent or ABSENT), one.request.method)
         )
+
+
+@client_auth_rule("client-uses-callers-http", FIDELITY, OAUTH, needs="an HTTP client of the caller's")
+def uses_callers_http(view: AuthView) -> Checks:
+    """Each request goes through the caller's own HTTP client, which may hold its proxy or its certificates."""
+    name, value = STAMP
+    for one in view.exchanges if Setting.OWN_HTTP_CLIENT in view.scene else ():
+        # It is the user's browser that makes an authorization request.
+        if one.purpose is not Purpose.AUTHORIZATION:
+            summary = f"The client's {one.purpose} bypasses the caller's HTTP client"
+            breach = Breach(
+                None, summary, f"the header {name}, which that adds", request_of(one), one.purpose
+            )
+            yield PASS if one.request.header(name) == value else breach

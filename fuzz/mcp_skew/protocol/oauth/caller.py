@@ -11,6 +11,7 @@ PRESET_ID: Final = "preset-client"
 DOCUMENT: Final = "https://client.invalid/client.json"
 """The mock takes this client id for known, and fetches nothing."""
 OWN_HEADER: Final = ("x-caller", "a")
+STAMP: Final = ("x-callers-client", "a")
 ODD_CHARACTERS: Final = ":+ %2F&="
 
 _WISHES = {Setting.ASKS_FOR_BASIC: METHODS[0], Setting.ASKS_FOR_POST: METHODS[1]}
@@ -45,5 +46,6 @@ def configuration(scene: Scene) -> Json:
         "preset": scene.is_preset and preset(scene),
         "document": Setting.DOCUMENT in scene and DOCUMENT,
         "headers": Setting.OWN_HEADER in scene and dict([OWN_HEADER]),
+        "stamp": Setting.OWN_HTTP_CLIENT in scene and dict([STAMP]),
     }
     return {"metadata": client_metadata(scene)} | {name: value for name, value in optional.items() if value}

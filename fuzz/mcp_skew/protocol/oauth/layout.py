@@ -79,6 +79,7 @@ class ResourceLayout:
         # RFC 9728, 3.3: it is the URL that got the challenge, or else the one that the address was made from.
         is_guessed = Habit.METADATA_AT_ROOT in scene and scene.has_any(Habit.NO_POINTER, Habit.NO_CHALLENGE)
         own = MCP_ORIGIN if is_guessed else self.url
+        own = with_other_slash(own) if Habit.RESPELLED_RESOURCE in scene else own
         document: Json = {"resource": _RESOURCES.get(scene.habit("resource"), own)}
         document["authorization_servers"] = issuers
         if habit := scene.habit("supported scopes"):

@@ -22,6 +22,7 @@ STREAM: Final = WebResponse(200, (("content-type", SSE),))
 SSE_ENDPOINT: Final = "/messages"
 
 _MOVED_METADATA = f"{MCP_ORIGIN}/moved/resource.json"
+_NOT_FOUND = WebResponse(404, (("content-type", "text/plain"),), b"Not found")
 _MISSING: dict[Habit | None, WebResponse] = {
     Habit.MISSING_IS_401: WebResponse(401),
     Habit.MISSING_IS_403: WebResponse(403),
@@ -88,7 +89,7 @@ class Mock:
                     _closer(purpose, request), request, issuer.respond(purpose, request, at), at.issuer
                 )
         return WebExchange(
-            _meant_for(request), request, _MISSING.get(self.scene.habit("missing"), WebResponse(404))
+            _meant_for(request), request, _MISSING.get(self.scene.habit("missing"), _NOT_FOUND)
         )
 
     def _refusal(self, request: WebRequest, layout: ResourceLayout) -> WebResponse | None:

@@ -19,13 +19,13 @@ _COUNTED_NOTE = re.compile(r"(in the mode \S+: )?[\d,]+ more (cases were left ou
 
 
 def add_coverage(page: Page, report: Report, verbose: bool) -> None:
-    if report.started:
+    if report.reached:
         page.heading("What was tested")
     if report.all_releases and not verbose:
         played = plural(sum(target.counts.cases for target in report.started), "case")
         page.prose(f"{played} on {plural(len(report.started), 'release')}; -v says what each verified.")
     else:
-        for target in report.started:
+        for target in report.reached:
             add_target(page, target, verbose)
     for line in fuzz_lines(report):
         page.prose(line)
@@ -67,7 +67,7 @@ def _left_out(target: TargetReport) -> str:
     counts = target.counts
     reasons = {
         "for lack of time": counts.not_reached,
-        "like inputs that kept crashing it": counts.skipped,
+        "of a kind that kept crashing it": counts.skipped,
         "that call a slow handler (--call-timeout)": counts.too_slow,
         "that need a process of their own (--starts)": counts.too_costly,
         "as repeats (--exhaustive)": counts.repeats,

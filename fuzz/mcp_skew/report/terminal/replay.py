@@ -103,7 +103,8 @@ def _add_in_brief(page: Page, one: Replayed) -> None:
 
 
 def _add_in_full(page: Page, one: Replayed) -> None:
-    _add_title(page, one, one.seen.detail or one.saved.summary)
+    is_titled_by_case = one.status == "fixed" and one.saved.summary
+    _add_title(page, one, one.saved.summary if is_titled_by_case else one.seen.detail or one.saved.summary)
     page.field("why", one.why_it_fails * one.failed, indent=_MARGIN - LABEL_WIDTH)
     for word, text in one.evidence:
         if word == "spec":

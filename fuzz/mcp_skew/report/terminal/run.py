@@ -94,10 +94,10 @@ def summary(report: Report) -> Summary:
         targets = [target for target in report.targets if any(target.name in one.targets for one in serious)]
         found = f"{counted(serious)} in {named(targets)}" + ", not confirmed" * (worst is Effect.DOUBTFUL)
         return Summary(found, fix_step(serious[0], report), remarks)
-    cases = plural(sum(target.counts.cases for target in report.started), "case")
+    cases = plural(sum(target.counts.cases for target in report.reached), "case")
     found = "no finding fails the run" if report.findings else "no findings"
     return Summary(
-        f"{found}, in {cases} on {named(report.started)}", _step_after_passing(report, others), remarks
+        f"{found}, in {cases} on {named(report.reached)}", _step_after_passing(report, others), remarks
     )
 
 

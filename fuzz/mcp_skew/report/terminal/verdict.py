@@ -90,7 +90,7 @@ def add_obstacles(page: Page, report: Report) -> None:
         if target.cause is not None:
             first, _, rest = target.cause.partition("\n")
             page.gap()
-            page.prose(f"{target.name} did not start: {first}", "red")
+            page.prose(first if target.revisions else f"{target.name} did not start: {first}", "red")
             if rest:
                 page.message(rest, indent=2)
     for problem in report.problems:
@@ -101,7 +101,11 @@ def add_obstacles(page: Page, report: Report) -> None:
 def _obstacle(report: Report) -> tuple[str, Step]:
     """What kept the run from deciding, and the way round it."""
     if dead := [target for target in report.targets if target.cause is not None]:
-        return f"{named(dead)} did not start", Step("fix the cause that is given, and run again.")
+        if all(target.revisions for target in dead):
+            step = "give it credentials with --header, or add `--mode auth` for a verdict on its guard alone."
+            return f"{named(dead)} asks for credentials, so only its guard was tested", Step(step)
+        step = "raise --budget." if report.budget_exhausted else "fix the cause that is given, and run again."
+        return f"{named(dead)} did not start", Step(step)
     if report.loss:
         return "access to the server was lost", Step("restore access to the server, and run again.")
     if report.problems:
