@@ -53,6 +53,7 @@ class Authorizer:
         if response.json["token_type"] != "Bearer" and fault == "wants_a_capital":
             raise Failed("no bearer token")
         store.tokens = response.json
+        await self.host.until(lambda: fault != "hangs_with_its_token")
         if fault == "renews_early" and store.tokens["expires_in"] < 10 and not await self.refresh():
             raise Failed("its token is about to expire")
 

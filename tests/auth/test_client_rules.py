@@ -231,3 +231,12 @@ def test_a_finding_is_shrunk_to_the_habit_and_the_steps_that_it_needs_and_replay
     saved = SavedCase.from_json(json.loads(SavedCase(shrunk.case, rule=failure.cause.rule).text()))
     assert run_virtual(check(runner, saved)).state == "fails"
     assert run_virtual(check(runner_of(), saved, "passes")).state == "passes"
+
+
+def test_a_client_that_can_never_authorize_has_one_finding_whatever_the_server_or_the_revision():
+    runner, ids = runner_of("hangs_with_its_token"), set()
+    for case in (auth_case(B, []), auth_case(D, []), auth_case(D, [H.QUERY, H.ONLY_POST])):
+        (failure,) = run_virtual(runner.play_alone(case)).judgement.failures
+        (shrunk,) = run_virtual(reproduce(runner, Suspect.of(Example(failure, case))))
+        ids.add((shrunk.failure.cause.id, shrunk.failure.basis))
+    assert [basis for _, basis in ids] == ["MUST"]

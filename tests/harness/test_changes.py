@@ -81,7 +81,7 @@ def report_of(runners, *cases, is_gate=True, has_time=True):
     targets = [one.target for one in runners]
     compare_outcomes([Batch(REVISION, cases=cases)], targets, outcomes, result)
     findings = verify(result, targets, VirtualWorkers(runners, 99 if has_time else -1), math.inf)
-    names = tuple(TargetReport(one.name) for one in targets)
+    names = tuple(TargetReport(one.variant.target) for one in targets)
     report = Report(0, names, tuple(findings), compared=result.candidates.tally)
     return replace(gate.with_statuses(report), fail_on="breaking") if is_gate else report
 

@@ -6,9 +6,10 @@ from itertools import takewhile
 from typing import Final
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.case.auth_habits import Standing
+from hypothesis_mcp.case.auth_habits import Habit, Standing
 from hypothesis_mcp.case.auth_steps import SERVE, Scene, is_auth_opening
 from hypothesis_mcp.jsontext import ABSENT, Json, get
+from hypothesis_mcp.spec.revisions import V2025_03_26
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.trace import ClientCalled, ClientReported, Trace, Truncated
 from mcp_skew.model.web import Objection, Purpose, WebExchange
@@ -26,6 +27,7 @@ class AuthCall:
     scene: Scene
     after: frozenset[str]
     """All that has happened in the case before it."""
+    usual: frozenset[Habit]
     exchanges: list[WebExchange] = field(default_factory=list)
     outcome: Json = ABSENT
 
@@ -35,7 +37,12 @@ class AuthCall:
 
     @property
     def traits(self) -> frozenset[str]:
-        return frozenset([*self.scene.habits, *self.scene.settings, *self.after])
+        return self.departures | self.after
+
+    @property
+    def departures(self) -> frozenset[str]:
+        """Its habits and settings, but for those that every scene has on its revision."""
+        return frozenset([*self.scene.habits, *self.scene.settings]) - self.usual
 
     @property
     def refusal(self) -> WebExchange | None:
@@ -61,6 +68,7 @@ class AuthView:
         self.trace, self.profile, self.revision = trace, profile, trace.setup.revision
         self.calls: list[AuthCall] = []
         scene, after = Scene(), frozenset[str]()
+        usual = frozenset([Habit.NO_RESOURCE_METADATA] * (self.revision == V2025_03_26))
         for event in trace.events:
             if isinstance(event, ClientCalled):
                 order = event.call
@@ -69,7 +77,7 @@ class AuthView:
                 if order.get("op") == SERVE:
                     scene = replace(scene, habits=Scene.of(order).habits)
                 elif "op" in order:
-                    self.calls.append(AuthCall(order["op"], scene, after))
+                    self.calls.append(AuthCall(order["op"], scene, after, usual))
             elif isinstance(event, WebExchange):
                 self.calls[-1].exchanges.append(event)
             elif isinstance(event, ClientReported) and get(event.report, "event") in calls.OUTCOMES:

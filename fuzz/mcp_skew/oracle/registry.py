@@ -162,7 +162,10 @@ class Rule:
     shrinks: bool = True
     """False if the case is a measurement, which needs all its steps."""
     general_rule: str | None = None
-    """For a rule that blames one part of the input: the rule to report if the call still fails without that part."""
+    """For a rule that blames one part of the input: the rule to report if the call still fails without that part.
+
+    It is the rule itself if that part only lowers its strength.
+    """
     mode: str | None = None
     """The only mode that exercises it, if there is one. A client's rule of the mode `auth` reads an AuthView."""
 

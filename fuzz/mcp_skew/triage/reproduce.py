@@ -77,8 +77,10 @@ def _shown(played: CaseResult, cause: Cause, ignored: Places, *, any_crash: bool
 
 def _shown_in_general(played: CaseResult, failure: Failure) -> Failure | None:
     """A breach of the failure's `general_rule` by the same method, which shows that the wrong part was blamed."""
-    wanted = (RULES[failure.cause.rule].general_rule, failure.method)
-    return next((one for one in played.judgement.failures if (one.cause.rule, one.method) == wanted), None)
+    own = failure.cause
+    wanted = (RULES[own.rule].general_rule, failure.method)
+    found = (one for one in played.judgement.failures if (one.cause.rule, one.method) == wanted)
+    return next((one for one in found if one.cause.rule != own.rule or one.cause.key == own.key), None)
 
 
 async def adopt(runner: CaseRunner, suspected: Cause, known: Sequence[Example]) -> list[Example]:

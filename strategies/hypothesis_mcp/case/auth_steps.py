@@ -95,8 +95,9 @@ class Scene:
             or (is_public and self.habit("client authentication") is not None)
         )
         own += [Standing.HOPELESS] * (cannot_register and self.must_register) + [Standing.OPEN] * is_open
-        # That grant is an extension's.
-        return max([*own, Standing.UNUSUAL if Setting.MACHINE in self else Standing.LAWFUL])
+        # That grant is an extension's, and no clause says what a caller's HTTP client may do.
+        is_unusual = self.has_any(Setting.MACHINE, Setting.OWN_HTTP_CLIENT)
+        return max([*own, Standing.UNUSUAL if is_unusual else Standing.LAWFUL])
 
 
 def is_auth_opening(order: Json) -> bool:

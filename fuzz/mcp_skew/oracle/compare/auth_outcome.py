@@ -32,11 +32,10 @@ def auth_turns(view: AuthView) -> list[Draft]:
 
 
 def _input_class(view: AuthView, call: AuthCall) -> InputClass:
-    tokens, label = (_AUTHORIZING, *sorted(map(str, call.traits))), " and ".join(sorted(call.traits))
-    is_valid = view.standing(call) < Standing.HOPELESS
-    return InputClass(
-        tokens, f"{_AUTHORIZING} with {label}" if label else _AUTHORIZING, is_valid, has_traits=True
-    )
+    tokens, label = (_AUTHORIZING, *sorted(map(str, call.traits))), _AUTHORIZING
+    for word, parts in (("with", call.departures), ("after", call.after)):
+        label += f" {word} {' and '.join(sorted(parts))}" * bool(parts)
+    return InputClass(tokens, label, view.standing(call) < Standing.HOPELESS, has_traits=True)
 
 
 def _requests(view: AuthView) -> dict[str, list[Json]]:

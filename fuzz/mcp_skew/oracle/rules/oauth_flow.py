@@ -70,7 +70,12 @@ def _is_refused_tool(call: AuthCall) -> bool:
 
 
 @client_auth_rule(
-    "client-finds-resource-metadata", MUST, RESOURCE_METADATA, WITH_RESOURCE_METADATA, needs="a 401"
+    "client-finds-resource-metadata",
+    MUST,
+    RESOURCE_METADATA,
+    WITH_RESOURCE_METADATA,
+    needs="a 401",
+    general_rule="client-finds-resource-metadata",
 )
 @about(requires=(FOLLOWED_CHALLENGE,))
 def finds_resource_metadata(view: AuthView) -> Checks:
@@ -83,7 +88,13 @@ def finds_resource_metadata(view: AuthView) -> Checks:
             yield PASS if has_read else _failed(view, call, "The client does not find the resource metadata")
 
 
-@client_auth_rule("client-finds-server-metadata", MUST, SERVER_METADATA, needs="a 401")
+@client_auth_rule(
+    "client-finds-server-metadata",
+    MUST,
+    SERVER_METADATA,
+    needs="a 401",
+    general_rule="client-finds-server-metadata",
+)
 def finds_server_metadata(view: AuthView) -> Checks:
     """A client reads the authorization server's metadata, at each address that the revision allows."""
     for call in _lawful_flow(view):
@@ -99,7 +110,7 @@ def finds_server_metadata(view: AuthView) -> Checks:
             )
 
 
-@client_auth_rule("client-authorizes", MUST, OAUTH, needs="a 401")
+@client_auth_rule("client-authorizes", MUST, OAUTH, needs="a 401", general_rule="client-authorizes")
 def authorizes(view: AuthView) -> Checks:
     """With the metadata of a lawful server, a client gets a token and its call succeeds.
 
@@ -208,6 +219,14 @@ def survives(view: AuthView) -> Checks:
         yield PASS
         return
     hangs = ended.how == "unresponsive"
+    if (
+        hangs
+        and not view.is_looping
+        and any(one is call for one in _lawful_flow(view))
+        and not _is_refused_tool(call)
+    ):
+        yield Skipped("a lawful flow that does not end has a rule of its own")
+        return
     last = call.exchanges[-1] if call.exchanges else None
     # The way out is shared by many ways of failing, so the cause is where the flow stopped and not why.
     where = (

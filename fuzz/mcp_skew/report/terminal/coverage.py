@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from rich.cells import cell_len
 
@@ -93,10 +94,11 @@ def _add_handlers(page: Page, target: TargetReport, rows: Sequence[handler_table
         page.line((f"  {name}{' ' * (width - cell_len(name))}{cells}", style))
 
     add_row(name_head, heads, "dim")
-    for row in rows:
-        add_row(row.where, row.cells[1:-1])
-        page.prose(row.why, "yellow", indent=6)
-        page.prose(row.advice, "yellow", indent=6)
+    for (why, advice), alike in groupby(rows, key=lambda row: (row.why, row.advice)):
+        for row in (own := list(alike)):
+            add_row(row.where, row.cells[1:-1])
+        page.prose(f"each of these {len(own)}: {why}" if why and own[1:] else why, "yellow", indent=6)
+        page.prose(advice, "yellow", indent=6)
     page.prose(handler_table.untested_line(list(rows)), "yellow", indent=2)
 
 
