@@ -20,8 +20,10 @@ KNOWN = Path(__file__).with_name("known_bugs.toml")
 
 def skew(report: Path, *arguments: str | Path) -> Entry:
     command = [sys.executable, "-m", "mcp_skew", *arguments, "--no-settings", "--report", report]
+    report.unlink(missing_ok=True)
     done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode not in (0, 1):
+    # A bug may keep its release from starting, which is status 2 with a report.
+    if done.returncode not in (0, 1) and not report.exists():
         sys.exit(f"{arguments} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return json.loads(report.read_text(encoding="utf-8"))
 
@@ -43,9 +45,16 @@ def outcome(bug: Entry, report: Entry) -> int | str:
         text += f" | {' '.join(finding['where'])} | {' '.join(finding['modes'])}"
         return finding["rule"] == bug.get("rule") and bool(re.search(bug.get("shows", ""), text))
 
+    if "diagnosis" in bug:
+        stopped = [
+            one["name"] for one in report["targets"] if re.search(bug["diagnosis"], one["cause"] or "")
+        ]
+        return 0 if stopped == [bug["bad"]] else "MISSED"
     findings = [one for one in report["findings"] if is_it(one) and one["confirmed"]]
     if bug.get("may_be_flaky"):
         findings += filter(is_it, report["flaky"])
+    if bug.get("rule") == "targets-differ":
+        return 0 if findings else "MISSED"
     if any(bug.get("good") in one["targets"] for one in findings):
         return "ON GOOD"
     return min(

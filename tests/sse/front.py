@@ -58,7 +58,7 @@ class SseFront:
 
     def post(self, http):
         id = parse_qs(urlsplit(http.target).query).get("session", [None])[0]
-        if id not in self.sessions:
+        if id not in self.sessions or self.fault == "names_a_dead_endpoint":
             return self.respond(http, 500 if self.fault == "trips_on_unknown_sessions" else 404)
         message = read(http.body)
         is_strict = self.fault == "refuses_text_ids" and isinstance(message, dict)

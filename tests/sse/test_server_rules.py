@@ -11,6 +11,7 @@ from hypothesis_mcp.generate.sweep import sweep
 from hypothesis_mcp.spec.revisions import LEGACY, V2024_11_05
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.oracle.rules import RULES
+from mcp_skew.targets.errors import DidNotStart
 from mcp_skew.transport.connection import run_virtual
 from sse.front import runner_of
 
@@ -82,3 +83,8 @@ def test_every_rule_has_a_fault_and_a_look_alike():
 
 def test_the_probe_finds_each_revision_of_the_handshake():
     assert runner_of().target.profile.revisions == list(LEGACY)
+
+
+def test_an_endpoint_that_does_not_exist_is_one_diagnosis():
+    with pytest.raises(DidNotStart, match=r"^it names the endpoint /messages, where a POST gets HTTP 404$"):
+        runner_of("names_a_dead_endpoint")

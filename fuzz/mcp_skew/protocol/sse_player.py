@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from hypothesis_mcp.case import Case, Http, Send
 from hypothesis_mcp.case.steps import Destination
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, parse
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse
 from mcp_skew.model.access import Retries
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.trace import (
@@ -239,6 +239,11 @@ class SsePlayer(StdioPlayer):
             return
         if request.is_own:
             self._end(f"it gave a correct POST {_answer(request)}")
+            return
+        is_opening = get(parse(request.raw.body), "method") == "initialize" and not self._probed
+        if is_opening and request.status in (404, 405):
+            path = (request.raw.target or "").partition("?")[0]
+            self._end(f"it names the endpoint {path}, where a POST gets {_answer(request)}")
             return
         self.events.append(PostFailed(request.raw.body, request.status))
         # No reply need follow. One that does is still taken for its own.

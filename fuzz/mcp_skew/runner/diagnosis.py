@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get
 from mcp_skew.model.trace import Truncated
-from mcp_skew.model.variant import Role
+from mcp_skew.model.variant import Role, Transport
 from mcp_skew.oracle.registry import show
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.protocol.framing import MAX_LINE
@@ -51,6 +51,8 @@ def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarge
     if ended is None:
         got = show(first_reply(first))
         return f"it accepts neither initialize nor server/discover; initialize got {got}"
+    if ended.how == "unreachable" and first.target.variant.transport is Transport.SSE:
+        return ended.stderr
     cause = f"{ended} before its first reply" if ended.how == "exited" else _never_answered(first)
     if exception := last_exception(ended.stderr):
         cause += f": {exception}"
