@@ -10,14 +10,20 @@ import anyio
 import jsonschema_rs
 import pytest
 
+from families import few_cases
+from hypothesis_mcp.case.auth_steps import Event
 from hypothesis_mcp.generate.client_steps import call, case, reply
 from hypothesis_mcp.generate.clients import sweep_clients
+from hypothesis_mcp.generate.server_auth import sweep_tokens
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.model.trace import ClientReported
-from mcp_skew.model.variant import Role, Variant
+from mcp_skew.model.variant import AUTH_MODE, Role, Transport, Variant
 from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.probe import probe
 from mcp_skew.runner.target import ProbedTarget
+from mcp_skew.search.plan import Plan
+from mcp_skew.search.startup import unprobed
 from mcp_skew.targets import parse_target, prepare
 from mcp_skew.targets.tracebacks import crash_site
 from reference.playing import departures, played
@@ -73,6 +79,10 @@ AT_BREAKS = [
     *(f"{SDK}@{version}" for version in ("v1.2.0", "v1.4.0", "v1.6.1", "v1.7.0")),
     *(f"{MCP_GO}@{version}" for version in ("v0.43.1", "v0.44.0", "v0.58.0", "v1.0.0")),
 ]
+SLOW_AT_BREAKS = [pytest.param(one, marks=pytest.mark.slow) for one in AT_BREAKS]
+GUARD_RULES = {
+    f"auth-{name}" for name in ("invalid-token", "good-token", "scope", "session-bound", "resource-metadata")
+}
 
 
 def played_on_client(release, cases):
@@ -105,6 +115,56 @@ def test_the_newest_client_does_as_it_is_told(release):
         event.report for one in results for event in one.trace.events if isinstance(event, ClientReported)
     ]
     assert reports and all(map(validator.is_valid, reports))
+
+
+@pytest.mark.parametrize("release", [*NEWEST, *SLOW_AT_BREAKS])
+def test_both_roles_work_over_sse(release):
+    few_cases.check_sse_server(release)
+    few_cases.check_sse_client(release)
+
+
+def test_mcp_go_falls_back_to_sse():
+    few_cases.check_fallback(f"{MCP_GO}@v1.10.0")
+
+
+def test_the_guard_refuses_each_bad_token_and_leaves_the_audience_to_the_author():
+    prepared = prepare(parse_target(f"{SDK}@v1.9.1"))
+    variant = Variant(prepared.name, Role.SERVER, Transport.HTTP, AUTH_MODE)
+
+    async def play_all():
+        await probe(runner)
+        cases = sweep_tokens(V2025_11_25, is_admitted=True, is_reference=True)
+        results = [await runner.play(one, timeout_fraction=1) for one in cases]
+        await runner.release()
+        return results
+
+    with closing(CaseRunner(unprobed(Plan(()), variant, prepared))) as runner:
+        results = anyio.run(play_all)
+    assert few_cases.broken(*results) == set()
+    assert few_cases.exercised(*results) >= GUARD_RULES
+    assert "/authorization/checks/audience" in runner.target.profile.omitted
+
+
+@pytest.mark.parametrize(
+    ("release", "transport"),
+    [
+        (f"{SDK}@v1.9.1", Transport.HTTP),
+        *((f"{MCP_GO}@v1.10.0", one) for one in (Transport.HTTP, Transport.SSE)),
+    ],
+)
+def test_the_client_authorizes(release, transport):
+    few_cases.check_oauth_client(release, transport)
+
+
+def test_the_official_client_has_further_grants():
+    few_cases.check_further_grants(f"{SDK}@v1.9.1")
+
+
+def test_mcp_go_registers_anew_when_its_stored_issuer_is_gone():
+    story = ({"event": Event.MOVE}, {"op": "connect"}, {"op": "tools/call"})
+    assert "client-registers-anew" in few_cases.exercised(
+        few_cases.authorize(f"{MCP_GO}@v1.10.0", story=story)
+    )
 
 
 @pytest.mark.slow

@@ -8,5 +8,13 @@ import (
 )
 
 func main() {
-	reference.Main(server.ServeStdio, server.ServeHTTP, client.Run)
+	reference.Main(
+		map[string]func(string) error{
+			"stdio-server": server.ServeStdio,
+			"http-server":  server.ServeHTTP,
+			"sse-server":   server.ServeSSE,
+			"auth-server":  server.ServeProtected,
+		},
+		map[string]func(){"client": client.Run, "auth-client": client.RunAuthorizing},
+	)
 }

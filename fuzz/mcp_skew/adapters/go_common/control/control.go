@@ -46,7 +46,11 @@ func Follow(client Client) {
 	orders := make(chan declared.Part, mostWaitingOrders)
 	go readOrders(orders)
 	setup, ok := <-orders
-	if !ok || !connect(client, setup) {
+	if !ok {
+		return
+	}
+	if !connect(client, setup) {
+		time.Sleep(afterFailure)
 		return
 	}
 	var running sync.WaitGroup
@@ -73,9 +77,7 @@ func Follow(client Client) {
 	for _, cancel := range cancels {
 		cancel()
 	}
-	if err := client.Close(); err != nil {
-		Report("stream-error", err.Error())
-	}
+	disconnect(client)
 	running.Wait()
 	emit("closed", declared.Object{})
 }
@@ -122,7 +124,6 @@ func connect(client Client, setup declared.Part) bool {
 	result, err := client.Connect(ctx, setup)
 	if err != nil {
 		emit("error", failure(client, err))
-		time.Sleep(afterFailure)
 		return false
 	}
 	told := declared.New(declared.Plain(result))
@@ -131,12 +132,23 @@ func connect(client Client, setup declared.Part) bool {
 	return true
 }
 
+func disconnect(client Client) {
+	if err := client.Close(); err != nil {
+		Report("stream-error", err.Error())
+	}
+}
+
 func perform(ctx context.Context, client Client, order declared.Part) {
 	params := order.At("params")
 	if order.At("progress").Value == true {
 		params = params.With("_meta", params.At("_meta").With("progressToken", newToken(order)).Value)
 	}
-	switch value, err := client.Call(ctx, order.Text("op"), params); {
+	value, err := client.Call(ctx, order.Text("op"), params)
+	reportOutcome(client, order, value, err)
+}
+
+func reportOutcome(client Client, order declared.Part, value any, err error) {
+	switch {
 	case errors.Is(err, ErrUnsupported):
 		emitFor(order, "unsupported", declared.Object{})
 	case err != nil:

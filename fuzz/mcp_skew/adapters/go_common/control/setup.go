@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"os"
 
 	"mcp-skew.invalid/adapter/go_common/declared"
@@ -9,6 +10,13 @@ import (
 // Relay is the program that the SDK launches as its server on stdio.
 func Relay(setup declared.Part) (program string, args []string) {
 	return os.Getenv("MCP_SKEW_PYTHON"), []string{"-I", "-S", os.Getenv("MCP_SKEW_RELAY"), setup.Text("socket")}
+}
+
+// ForStream is a context for an SDK that ends an event stream with the context that opened it.
+// It ends with ctx only until keep is called, so the timeout of a handshake does not end the connection.
+func ForStream(ctx context.Context) (lasting context.Context, keep func() bool) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	return lasting, context.AfterFunc(ctx, cancel)
 }
 
 // Info is the clientInfo.

@@ -4,10 +4,7 @@
 package reference
 
 import (
-	"fmt"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 
@@ -15,7 +12,7 @@ import (
 )
 
 // The reference's data, by file. Main reads it for a server.
-var Server, Tools, Resources, Templates, Prompts declared.Part
+var Server, Tools, Resources, Templates, Prompts, Authorization declared.Part
 
 // The members of an item that its listing has, beside its name and a tool's schemas.
 var listedMembers = []string{
@@ -38,7 +35,7 @@ func load() {
 		return data.At(name)
 	}
 	Server, Tools, Prompts = read("server"), read("tools"), read("prompts")
-	Resources, Templates = read("resources"), read("templates")
+	Resources, Templates, Authorization = read("resources"), read("templates"), read("authorization")
 	// Numbers have 64 bits. The SDKs have no log level of their own, and write the results of the lists themselves.
 	Server.Omit("numbers", "logLevel", "results", "fixedLists")
 	// Go has no union of a flag and a stream.
@@ -90,16 +87,4 @@ func TransientNames(items declared.Part) (names []string) {
 		}
 	}
 	return names
-}
-
-// ServeHTTP listens on a free port of the loopback address, and prints the URL.
-func ServeHTTP(handler http.Handler) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	routes := http.NewServeMux()
-	routes.Handle("/mcp", handler)
-	fmt.Printf("http://%s/mcp\n", listener.Addr())
-	return http.Serve(listener, routes)
 }

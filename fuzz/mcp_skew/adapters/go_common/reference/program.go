@@ -16,23 +16,20 @@ const PageSize = 3
 // ErrNoSuchMode says that the release lacks an HTTP mode.
 var ErrNoSuchMode = errors.New("unsupported")
 
-// Main runs the role that the program's first argument names. The second is a server's mode, unless it is the default.
-func Main(serveStdio, serveHTTP func(mode string) error, runClient func()) {
+// Main runs the server or the client that the program's first argument names.
+// The second is a server's mode, unless it is the default.
+func Main(servers map[string]func(mode string) error, clients map[string]func()) {
 	args := append(os.Args[1:], "", "")
-	var err error
-	switch role, mode := args[0], args[1]; role {
-	case "stdio-server":
-		load()
-		err = serveStdio(mode)
-	case "http-server":
-		load()
-		err = serveHTTP(mode)
-	case "client":
-		runClient()
-	default:
-		err = errors.New("the first argument must be stdio-server, http-server or client")
+	name, mode := args[0], args[1]
+	if run := clients[name]; run != nil {
+		run()
+		return
 	}
-	if errors.Is(err, ErrNoSuchMode) {
+	if servers[name] == nil {
+		log.Fatal("the first argument must be a script of family.toml")
+	}
+	load()
+	if err := servers[name](mode); errors.Is(err, ErrNoSuchMode) {
 		fmt.Println(err)
 	} else if err != nil {
 		log.Fatal(err)

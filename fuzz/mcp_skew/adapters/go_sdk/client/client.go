@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"os/exec"
 	"slices"
 
@@ -48,34 +47,34 @@ func (c *client) Connect(ctx context.Context, setup declared.Part) (any, error) 
 	if setup.Text("options", "version") == "legacy" {
 		options = legacyOptions
 	}
+	if setup.Text("transport") == "sse" {
+		lasting, keep := control.ForStream(ctx)
+		defer keep()
+		ctx = lasting
+	}
+	return c.open(ctx, transport(setup), options)
+}
+
+func (c *client) open(ctx context.Context, transport mcp.Transport, options *mcp.ClientSessionOptions) (any, error) {
 	var err error
-	if c.ClientSession, err = c.Client.Connect(ctx, transport(setup), options); err != nil {
+	if c.ClientSession, err = c.Client.Connect(ctx, transport, options); err != nil {
 		return nil, err
 	}
 	return c.InitializeResult(), nil
 }
 
+// The SDK takes headers only by way of an HTTP client.
 func transport(setup declared.Part) mcp.Transport {
-	if setup.Text("transport") == "stdio" {
+	url, headers := setup.Text("url"), setup.At("options", "headers")
+	switch setup.Text("transport") {
+	case "stdio":
 		program, args := control.Relay(setup)
 		return &mcp.CommandTransport{Command: exec.Command(program, args...)}
+	case "sse":
+		return &mcp.SSEClientTransport{Endpoint: url, HTTPClient: control.HTTPClient(headers)}
+	default:
+		return &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: control.HTTPClient(headers)}
 	}
-	streamable := &mcp.StreamableClientTransport{Endpoint: setup.Text("url")}
-	if setup.Has("options", "headers") {
-		streamable.HTTPClient = &http.Client{Transport: *literal.New[withHeaders](setup.At("options", "headers"))}
-	}
-	return streamable
-}
-
-// withHeaders adds these to each request. The SDK takes an HTTP client for that.
-type withHeaders map[string]string
-
-func (headers withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	for name, value := range headers {
-		request.Header.Set(name, value)
-	}
-	return http.DefaultTransport.RoundTrip(request)
 }
 
 func (c *client) Details(err error) (code, data any) {

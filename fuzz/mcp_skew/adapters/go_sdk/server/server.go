@@ -66,6 +66,14 @@ func ServeHTTP(mode string) error {
 	if options.Stateless || options.JSONResponse || options.EventStore != nil {
 		checkOrigin(options)
 	}
-	server := build(mode)
-	return reference.ServeHTTP(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options))
+	return reference.ServeAt(reference.Endpoint, mcp.NewStreamableHTTPHandler(forEveryRequest(build(mode)), options))
+}
+
+// ServeSSE serves HTTP+SSE. The SDK's one guard there is of the Host header, and is on by default.
+func ServeSSE(mode string) error {
+	return reference.ServeAt(reference.Stream, mcp.NewSSEHandler(forEveryRequest(build(mode)), nil))
+}
+
+func forEveryRequest(server *mcp.Server) func(*http.Request) *mcp.Server {
+	return func(*http.Request) *mcp.Server { return server }
 }

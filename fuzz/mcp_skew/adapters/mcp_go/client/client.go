@@ -23,6 +23,8 @@ var (
 	features = []string{"_meta", "capabilities", "info", "headers", "handlers=none"}
 	// legacyOption keeps a client to the revisions that have a handshake. It is nil in a release with no others.
 	legacyOption sdk.ClientOption
+	// errOnlySSE tells a caller to begin again over HTTP+SSE. It is nil in a release with no such error.
+	errOnlySSE error
 )
 
 // The SDK gives its caller no error's code, but for some codes it has an error to compare with.
@@ -54,6 +56,17 @@ func (c *client) Features() []string {
 }
 
 func (c *client) Connect(ctx context.Context, setup declared.Part) (any, error) {
+	if setup.Has("options", "fallback") {
+		result, err := c.open(ctx, setup.With("transport", "http"))
+		if !errors.Is(err, errOnlySSE) {
+			return result, err
+		}
+		c.Close()
+	}
+	return c.open(ctx, setup)
+}
+
+func (c *client) open(ctx context.Context, setup declared.Part) (any, error) {
 	options, isLegacy := callbacks(setup), legacyOption == nil || setup.Text("options", "version") == "legacy"
 	if isLegacy && legacyOption != nil {
 		options = append(options, legacyOption)
@@ -69,7 +82,10 @@ func (c *client) Connect(ctx context.Context, setup declared.Part) (any, error) 
 		}
 	})
 	// The connection lasts as long as this context.
-	if err := c.Start(context.Background()); err != nil {
+	lasting, keep := control.ForStream(ctx)
+	err = c.Start(lasting)
+	keep()
+	if err != nil {
 		return nil, err
 	}
 	var request mcp.InitializeRequest
@@ -92,10 +108,11 @@ func newTransport(setup declared.Part, isLegacy bool) (transport.Interface, erro
 		program, args := control.Relay(setup)
 		return transport.NewStdio(program, nil, args...), nil
 	}
-	var options []transport.StreamableHTTPCOption
-	if setup.Has("options", "headers") {
-		options = append(options, transport.WithHTTPHeaders(*literal.New[map[string]string](setup.At("options", "headers"))))
+	headers := *literal.New[map[string]string](setup.At("options", "headers"))
+	if setup.Text("transport") == "sse" {
+		return transport.NewSSE(setup.Text("url"), transport.WithHeaders(headers))
 	}
+	options := []transport.StreamableHTTPCOption{transport.WithHTTPHeaders(headers)}
 	// This opens the GET stream. It also rules out 2026-07-28, so a client that may speak that does without.
 	if isLegacy {
 		options = append(options, transport.WithContinuousListening())

@@ -6,6 +6,8 @@
 package server
 
 import (
+	"net/http"
+
 	"github.com/mark3labs/mcp-go/server"
 
 	"mcp-skew.invalid/adapter/go_common/declared"
@@ -80,5 +82,11 @@ func ServeHTTP(mode string) error {
 		}
 		options = append(options, server.WithStateful(true), eventStoreOption)
 	}
-	return reference.ServeHTTP(server.NewStreamableHTTPServer(build(mode), options...))
+	return reference.ServeAt(reference.Endpoint, server.NewStreamableHTTPServer(build(mode), options...))
+}
+
+// ServeSSE serves HTTP+SSE. The SDK's one guard there is of the Host header, and is on by default.
+func ServeSSE(mode string) error {
+	handler := server.NewSSEServer(build(mode), server.WithSSEEndpoint(reference.Stream))
+	return reference.Serve(reference.Stream, func(routes *http.ServeMux, _ string) { routes.Handle("/", handler) })
 }
