@@ -6,6 +6,7 @@ import subprocess
 import anyio
 import pytest
 
+from families import few_cases
 from hypothesis_mcp.case.messages import envelope, initialize, single
 from hypothesis_mcp.generate.client_steps import call, case, log, reply
 from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
@@ -70,6 +71,11 @@ def test_each_client_gives_its_caller_a_result(mode, revision):
     )
     assert "client-keeps-data" in result.judgement.exercised
     assert not result.judgement.failures
+
+
+def test_both_roles_work_over_sse():
+    few_cases.check_sse_server(NEWEST)
+    few_cases.check_sse_client(NEWEST)
 
 
 def test_the_jvm_accepts_the_archive_of_classes(tmp_path):

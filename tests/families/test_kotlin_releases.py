@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from families import few_cases
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.targets import parse_target, prepare
 from reference.playing import departures, played
@@ -51,6 +52,11 @@ def test_the_client_reports_what_the_server_gave():
     assert reports["result"]["value"] == {"content": [{"type": "text", "text": "5"}]}
     assert reports["error"]["code"] == -32602
     assert {"unsupported", "closed"} <= reports.keys()
+
+
+def test_both_roles_work_over_sse():
+    few_cases.check_sse_server(NEWEST)
+    few_cases.check_sse_client(NEWEST)
 
 
 @pytest.mark.slow

@@ -8,8 +8,10 @@ package reference
 import io.ktor.client.HttpClient
 import io.ktor.client.engine.cio.CIO
 import io.ktor.client.plugins.sse.SSE
+import io.ktor.client.request.HttpRequestBuilder
 import io.ktor.client.request.header
 import io.modelcontextprotocol.kotlin.sdk.client.Client
+import io.modelcontextprotocol.kotlin.sdk.client.SseClientTransport
 import io.modelcontextprotocol.kotlin.sdk.client.StdioClientTransport
 import io.modelcontextprotocol.kotlin.sdk.client.StreamableHttpClientTransport
 import io.modelcontextprotocol.kotlin.sdk.shared.Transport
@@ -53,7 +55,7 @@ private suspend fun converse(setup: JsonElement) {
     val transport: Transport
     try {
         client = ReferenceClient(setup.member("options"))
-        transport = if (setup.member("transport").text == "http") httpTransport(setup) else stdioTransport(setup)
+        transport = if (setup.member("transport").text == "stdio") stdioTransport(setup) else httpTransport(setup)
         client.connect(transport)
     } catch (error: Exception) {
         emitError(error)
@@ -76,10 +78,16 @@ private suspend fun converse(setup: JsonElement) {
     emit("closed")
 }
 
+@Suppress("DEPRECATION")
 private fun httpTransport(setup: JsonElement): Transport {
-    val headers = setup.member("options").member("headers").members
-    return StreamableHttpClientTransport(HttpClient(CIO) { install(SSE) }, checkNotNull(setup.member("url").text)) {
-        for ((name, value) in headers) header(name, value.text)
+    val http = HttpClient(CIO) { install(SSE) }
+    val url = checkNotNull(setup.member("url").text)
+    val addHeaders: HttpRequestBuilder.() -> Unit = {
+        for ((name, value) in setup.member("options").member("headers").members) header(name, value.text)
+    }
+    return when (setup.member("transport").text) {
+        "sse" -> SseClientTransport(http, url, requestBuilder = addHeaders)
+        else -> StreamableHttpClientTransport(http, url, requestBuilder = addHeaders)
     }
 }
 

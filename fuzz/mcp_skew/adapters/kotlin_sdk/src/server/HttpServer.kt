@@ -11,7 +11,7 @@ import io.modelcontextprotocol.kotlin.sdk.server.mcpStreamableHttp
 import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.runBlocking
 
-private const val HOST = "127.0.0.1"
+const val HOST = "127.0.0.1"
 
 fun main(args: Array<String>) {
     silenceLogging()

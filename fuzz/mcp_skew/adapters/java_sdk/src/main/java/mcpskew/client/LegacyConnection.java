@@ -2,8 +2,10 @@ package mcpskew.client;
 
 import io.modelcontextprotocol.client.McpAsyncClient;
 import io.modelcontextprotocol.client.McpClient;
+import io.modelcontextprotocol.client.transport.HttpClientSseClientTransport;
 import io.modelcontextprotocol.client.transport.HttpClientStreamableHttpTransport;
 import io.modelcontextprotocol.client.transport.StdioClientTransport;
+import io.modelcontextprotocol.client.transport.customizer.McpSyncHttpClientRequestCustomizer;
 import io.modelcontextprotocol.json.McpJsonDefaults;
 import io.modelcontextprotocol.spec.McpClientTransport;
 import io.modelcontextprotocol.spec.McpError;
@@ -120,15 +122,23 @@ final class LegacyConnection implements Connection {
   }
 
   private static McpClientTransport transport(Setup setup) {
-    if (!setup.isHttp()) {
+    if (!setup.isHttp() && !setup.isSse()) {
       return new StdioClientTransport(setup.relay(), McpJsonDefaults.getMapper());
     }
     URI url = URI.create(setup.url());
-    return HttpClientStreamableHttpTransport.builder(url.resolve("/").toString())
+    String origin = url.resolve("/").toString();
+    McpSyncHttpClientRequestCustomizer addHeaders =
+        (request, method, uri, body, context) ->
+            setup.headers().forEach((name, value) -> request.header(name, (String) value));
+    if (setup.isSse()) {
+      return HttpClientSseClientTransport.builder(origin)
+          .sseEndpoint(url.getRawPath())
+          .httpRequestCustomizer(addHeaders)
+          .build();
+    }
+    return HttpClientStreamableHttpTransport.builder(origin)
         .endpoint(url.getRawPath())
-        .httpRequestCustomizer(
-            (request, method, uri, body, context) ->
-                setup.headers().forEach((name, value) -> request.header(name, (String) value)))
+        .httpRequestCustomizer(addHeaders)
         .build();
   }
 

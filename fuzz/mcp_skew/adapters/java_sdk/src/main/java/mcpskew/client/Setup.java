@@ -14,6 +14,10 @@ record Setup(Map<String, Object> members) {
     return members.get("transport").equals("http");
   }
 
+  boolean isSse() {
+    return members.get("transport").equals("sse");
+  }
+
   String url() {
     return (String) members.get("url");
   }

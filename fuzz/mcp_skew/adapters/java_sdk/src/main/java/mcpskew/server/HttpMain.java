@@ -2,20 +2,13 @@ package mcpskew.server;
 
 import io.modelcontextprotocol.common.McpTransportContext;
 import io.modelcontextprotocol.server.McpServer;
-import io.modelcontextprotocol.server.transport.DefaultServerTransportSecurityValidator;
 import io.modelcontextprotocol.server.transport.HttpServletStatelessServerTransport;
 import io.modelcontextprotocol.server.transport.HttpServletStreamableServerTransportProvider;
 import jakarta.servlet.Servlet;
 import jakarta.servlet.http.HttpServletRequest;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.logging.Level;
-import java.util.logging.Logger;
-import org.apache.catalina.Context;
 import org.apache.catalina.LifecycleException;
-import org.apache.catalina.startup.Tomcat;
-import org.apache.tomcat.util.modeler.Registry;
 
 /**
  * The reference server on the SDK's servlets, in Tomcat, on a free port of 127.0.0.1.
@@ -39,7 +32,7 @@ public final class HttpMain {
     if (servlet == null) {
       System.out.println("unsupported");
     } else {
-      serve(servlet);
+      Listening.serve(servlet, ENDPOINT);
     }
   }
 
@@ -61,35 +54,12 @@ public final class HttpMain {
   }
 
   private static Servlet stateless() {
-    var guard =
-        DefaultServerTransportSecurityValidator.builder()
-            .allowedHosts(List.of("127.0.0.1:*", "localhost:*"))
-            .allowedOrigins(List.of("http://127.0.0.1:*", "http://localhost:*"))
-            .build();
     var transport =
         HttpServletStatelessServerTransport.builder()
             .messageEndpoint(ENDPOINT)
-            .securityValidator(guard)
+            .securityValidator(Listening.guard())
             .build();
     new StatelessServer(McpServer.sync(transport));
     return transport;
-  }
-
-  /** One context with one servlet, so Tomcat scans no jars and registers nothing with JMX. */
-  private static void serve(Servlet servlet) throws LifecycleException {
-    Logger.getLogger("").setLevel(Level.SEVERE);
-    Registry.disableRegistry();
-    var tomcat = new Tomcat();
-    tomcat.setBaseDir("tomcat");
-    tomcat.setPort(0);
-    tomcat.getConnector().setProperty("address", "127.0.0.1");
-    // An argument may travel in a header, and Tomcat's refusal of a long one is not the SDK's.
-    tomcat.getConnector().setProperty("maxHttpRequestHeaderSize", "262144");
-    Context context = tomcat.addContext("", null);
-    Tomcat.addServlet(context, "mcp", servlet).setAsyncSupported(true);
-    context.addServletMappingDecoded(ENDPOINT, "mcp");
-    tomcat.start();
-    System.out.println("http://127.0.0.1:" + tomcat.getConnector().getLocalPort() + ENDPOINT);
-    tomcat.getServer().await();
   }
 }
