@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from families import few_cases
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
 from mcp_skew.targets import as_client, parse_target, prepare, releases
 from reference.playing import departures, played
@@ -80,6 +81,12 @@ def test_the_client_and_the_server_understand_each_other(mode, era, revision):
         "The client lacks what this tool needs." if is_forgotten else "Roots: 1.",
     ]
     assert (reports[1]["version"], reports[-1]) == (revision, {"event": "closed"})
+
+
+@pytest.mark.parametrize("release", [NEWEST, pytest.param("cargo:rmcp@3.0.0", marks=pytest.mark.slow)])
+def test_the_client_authorizes(release):
+    few_cases.check_oauth_client(release)
+    few_cases.check_further_grants(release)
 
 
 @pytest.mark.slow

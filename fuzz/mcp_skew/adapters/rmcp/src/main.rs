@@ -16,11 +16,18 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 async fn main() -> Result<(), Failure> {
     let mut arguments: Vec<String> = std::env::args().skip(1).collect();
     let program = arguments.pop();
-    let mode = Mode::named(arguments.first().map_or("default", String::as_str))?;
+    let mode = arguments.first().map_or("default", String::as_str);
     match program.as_deref() {
-        Some("stdio") => server::serve_stdio(mode).await,
-        Some("http") => server::serve_http(mode).await,
+        Some("stdio") => server::serve_stdio(Mode::named(mode)?).await,
+        Some("http") => server::serve_http(Mode::named(mode)?).await,
         Some("client") => client::converse().await,
-        _ => Err("usage: reference [MODE] stdio|http|client".into()),
+        #[cfg(feature = "oauth")]
+        Some("auth-client") => client::authorizing::converse().await,
+        #[cfg(not(feature = "oauth"))]
+        Some("auth-client") => {
+            eprintln!("unsupported");
+            Ok(())
+        }
+        _ => Err("usage: reference [MODE] stdio|http|client|auth-client".into()),
     }
 }

@@ -15,10 +15,7 @@ pub type Client = RunningService<RoleClient, Callbacks>;
 pub async fn connect(setup: &Value) -> Result<Client, Failure> {
     let (options, text) = (&setup["options"], |name: &str| setup[name].as_str().unwrap_or_default());
     if text("transport") == "http" {
-        let mut config = StreamableHttpClientTransportConfig::with_uri(text("url"));
-        for (name, value) in options["headers"].as_object().into_iter().flatten() {
-            config.custom_headers.insert(name.parse()?, value.as_str().unwrap_or_default().parse()?);
-        }
+        let config = http_config(setup, &options["headers"])?;
         return start(StreamableHttpClientTransport::from_config(config), options).await;
     }
     let mut relay = Command::new(std::env::var("MCP_SKEW_PYTHON")?);
@@ -26,13 +23,27 @@ pub async fn connect(setup: &Value) -> Result<Client, Failure> {
     start(TokioChildProcess::new(relay)?, options).await
 }
 
+pub fn http_config(setup: &Value, headers: &Value) -> Result<StreamableHttpClientTransportConfig, Failure> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(setup["url"].as_str().unwrap_or_default());
+    for (name, value) in headers.as_object().into_iter().flatten() {
+        config.custom_headers.insert(name.parse()?, value.as_str().unwrap_or_default().parse()?);
+    }
+    Ok(config)
+}
+
 #[cfg(not(feature = "modern"))]
-async fn start(transport: impl Transport<RoleClient> + 'static, options: &Value) -> Result<Client, Failure> {
+pub async fn start(
+    transport: impl Transport<RoleClient> + 'static,
+    options: &Value,
+) -> Result<Client, Failure> {
     Ok(Callbacks::new(options)?.serve(transport).await?)
 }
 
 #[cfg(feature = "modern")]
-async fn start(transport: impl Transport<RoleClient> + 'static, options: &Value) -> Result<Client, Failure> {
+pub async fn start(
+    transport: impl Transport<RoleClient> + 'static,
+    options: &Value,
+) -> Result<Client, Failure> {
     use rmcp::model::ProtocolVersion;
     use rmcp::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt};
 

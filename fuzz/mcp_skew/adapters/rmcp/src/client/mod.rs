@@ -2,11 +2,17 @@
 //!
 //! It handles an error only where an ordinary caller would: around connecting, and around one call.
 
+#[cfg(feature = "oauth")]
+pub mod authorizing;
+#[cfg(feature = "oauth")]
+mod browser;
 mod callbacks;
 mod calls;
 mod connect;
 mod control;
 mod handles;
+#[cfg(feature = "oauth")]
+mod oauth;
 
 use std::collections::HashMap;
 use std::sync::Arc;
