@@ -72,7 +72,9 @@ async def _omissions(runner: CaseRunner) -> frozenset[str] | None:
     if not isinstance(pointers, list) or not all(isinstance(one, str) for one in pointers):
         add_note(runner, f"fidelity is not verified, as the tool {OMISSIONS_TOOL} gave no list")
         return None
-    if note := note_on(omitted := frozenset(pointers)):
+    note = note_on(omitted := frozenset(pointers))
+    # The mode `auth` tests only the guard, so it misses none of the items.
+    if note and runner.target.variant.mode != AUTH_MODE:
         add_note(runner, note)
     return omitted
 
