@@ -1,8 +1,6 @@
 """A user's script and project on real SDKs: what the watcher sees, HTTP, recognition, and a whole run."""
 
 import json
-import re
-import shlex
 import shutil
 import sys
 from dataclasses import replace
@@ -24,7 +22,6 @@ from mcp_skew.targets.python.install import python_in
 pytestmark = pytest.mark.sdk
 
 SERVERS = Path(__file__).with_name("servers")
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorials" / "server-author.md"
 FAULTY = {
     "ZeroDivisionError": ("tools/call", {"name": "share", "arguments": {"cost": 1, "people": 0}}),
     "JSONDecodeError": ("tools/call", {"name": "order", "arguments": {"items": ""}}),
@@ -242,26 +239,3 @@ def test_each_server_of_a_hosts_file_is_tested_and_its_variables_stay_secret(cap
     (found,) = (one for one in json.loads(written)["findings"] if one["rule"] == "handler-exception")
     assert (found["targets"], found["owner"]) == (["shop"], "server")
     assert "--mcp-config .vscode/mcp.json --mcp-server shop" in found["replay"]
-
-
-def test_the_tutorials_commands_do_what_it_says(capsys):
-    """Its project is written out, the first command finds the bug, and the last passes once it is mended."""
-    Path("weather").mkdir()
-    blocks = re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
-    (server, mended), (project, settings) = (
-        [text for kind, text in blocks if kind == one] for one in ("python", "toml")
-    )
-    first, *_, last = re.findall(
-        r"^mcp-skew (.*)", "".join(text for kind, text in blocks if kind == "sh"), re.MULTILINE
-    )
-    quick = ["--revision", "2025-11-25", "--cases", "0", "--timeout", "1", "--budget", "300"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir("weather")
-        patch.setenv("COLUMNS", "80")
-        Path("server.py").write_text(server)
-        Path("pyproject.toml").write_text(project + settings)
-        assert commands.execute([*shlex.split(first), *quick]) == 1
-        (shown,) = (text for kind, text in blocks if kind == "text")
-        assert {*shown.splitlines()} <= {*capsys.readouterr().out.splitlines()}
-        Path("server.py").write_text(server.replace("    return round(", mended + "    return round("))
-        assert commands.execute([*shlex.split(last), *quick]) == 0

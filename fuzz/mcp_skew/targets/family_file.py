@@ -1,6 +1,6 @@
 """Read a `family.toml`, which a user may have written, and say what is wrong with it.
 
-docs/how-to/add-an-sdk.md describes it.
+docs/reference/family-file.md describes it.
 """
 
 import os

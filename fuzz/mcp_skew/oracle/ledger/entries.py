@@ -1,4 +1,4 @@
-"""The ledger's entries, read from the files in `data`. docs/internals/architecture.md describes their format."""
+"""The ledger's entries, read from the files in `data`. docs/internals/contributing.md describes their format."""
 
 import tomllib
 from collections.abc import Collection, Iterator
