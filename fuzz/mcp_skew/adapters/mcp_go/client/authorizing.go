@@ -7,7 +7,6 @@ import (
 
 	sdk "github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"mcp-skew.invalid/adapter/go_common/control"
 	"mcp-skew.invalid/adapter/go_common/declared"
@@ -47,8 +46,7 @@ func (c *authorizingClient) Connect(ctx context.Context, order declared.Part) (r
 	if c.Client, err = newOAuthClient(order, c.stored); err != nil {
 		return nil, err
 	}
-	var request mcp.InitializeRequest
-	literal.Fill(&request.Params.ClientInfo, control.Info(order))
+	request := initializeRequest(order)
 	// The connection lasts as long as the context of Start.
 	_, err = c.authorized(ctx, func() (any, error) { return nil, c.Start(context.Background()) })
 	if err == nil {

@@ -88,8 +88,7 @@ func (c *client) open(ctx context.Context, setup declared.Part) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var request mcp.InitializeRequest
-	literal.Fill(&request.Params.ClientInfo, control.Info(setup))
+	request := initializeRequest(setup)
 	literal.Fill(&request.Params.Capabilities, control.Capabilities(setup))
 	result, err := c.Initialize(ctx, request)
 	if err != nil {
@@ -101,6 +100,15 @@ func (c *client) open(ctx context.Context, setup declared.Part) (any, error) {
 		err = c.SetLevel(ctx, mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelDebug}})
 	}
 	return result, err
+}
+
+func initializeRequest(setup declared.Part) (request mcp.InitializeRequest) {
+	literal.Fill(&request.Params.ClientInfo, control.Info(setup))
+	// At first the SDK had no default for this, and its examples set it.
+	if legacyOption == nil {
+		request.Params.ProtocolVersion = mcp.LATEST_PROTOCOL_VERSION
+	}
+	return request
 }
 
 func newTransport(setup declared.Part, isLegacy bool) (transport.Interface, error) {
