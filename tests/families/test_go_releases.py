@@ -15,9 +15,10 @@ from hypothesis_mcp.case.auth_steps import Event
 from hypothesis_mcp.generate.client_steps import call, case, reply
 from hypothesis_mcp.generate.clients import sweep_clients
 from hypothesis_mcp.generate.server_auth import sweep_tokens
+from hypothesis_mcp.jsontext import get
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.trace import ClientReported
+from mcp_skew.model.trace import ClientReported, Message
 from mcp_skew.model.variant import AUTH_MODE, Role, Transport, Variant
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.probe import probe
@@ -191,6 +192,12 @@ def test_an_older_release_lists_what_it_has_not_omitted(release):
     }
     faults = [fault.summary for one in judgements for fault in one.failures]
     assert [summary for summary in faults if "lacks an item" in summary] == []
+
+
+@pytest.mark.slow
+def test_the_oldest_release_asks_a_client_that_can_be_asked():
+    events = (event for result in played(f"{SDK}@v1.2.0") for event in result.trace.events)
+    assert "elicitation/create" in [get(one.message, "method") for one in events if isinstance(one, Message)]
 
 
 @pytest.mark.slow

@@ -73,9 +73,10 @@ def test_each_client_gives_its_caller_a_result(mode, revision):
     assert not result.judgement.failures
 
 
-def test_both_roles_work_over_sse():
-    few_cases.check_sse_server(NEWEST)
-    few_cases.check_sse_client(NEWEST)
+@pytest.mark.parametrize("release", [NEWEST, pytest.param(f"{SDK}@1.0.1", marks=pytest.mark.slow)])
+def test_both_roles_work_over_sse(release):
+    few_cases.check_sse_server(release)
+    few_cases.check_sse_client(release)
 
 
 def test_the_jvm_accepts_the_archive_of_classes(tmp_path):

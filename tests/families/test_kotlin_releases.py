@@ -54,9 +54,10 @@ def test_the_client_reports_what_the_server_gave():
     assert {"unsupported", "closed"} <= reports.keys()
 
 
-def test_both_roles_work_over_sse():
-    few_cases.check_sse_server(NEWEST)
-    few_cases.check_sse_client(NEWEST)
+@pytest.mark.parametrize("release", [NEWEST, pytest.param(f"{SDK}@0.11.0", marks=pytest.mark.slow)])
+def test_both_roles_work_over_sse(release):
+    few_cases.check_sse_server(release)
+    few_cases.check_sse_client(release)
 
 
 @pytest.mark.slow

@@ -53,8 +53,23 @@ func (c call) Capabilities() any {
 	}
 	// The deprecated field Roots is there for every client.
 	return declared.Object{
-		"roots": capabilities.RootsV2, "sampling": capabilities.Sampling, "elicitation": capabilities.Elicitation,
+		"roots": capabilities.RootsV2, "sampling": capabilities.Sampling, "elicitation": modesOf(capabilities.Elicitation),
 	}
+}
+
+// modesOf reads the fields one by one, as at first they had no tags, and so had other names in JSON.
+func modesOf(elicitation *mcp.ElicitationCapabilities) any {
+	if elicitation == nil {
+		return nil
+	}
+	modes := declared.Object{}
+	if elicitation.Form != nil {
+		modes["form"] = elicitation.Form
+	}
+	if elicitation.URL != nil {
+		modes["url"] = elicitation.URL
+	}
+	return modes
 }
 
 func (c call) Notify(notification declared.Part) {
