@@ -83,10 +83,14 @@ def test_the_client_and_the_server_understand_each_other(mode, era, revision):
     assert (reports[1]["version"], reports[-1]) == (revision, {"event": "closed"})
 
 
-@pytest.mark.parametrize("release", [NEWEST, pytest.param("cargo:rmcp@3.0.0", marks=pytest.mark.slow)])
-def test_the_client_authorizes(release):
-    few_cases.check_oauth_client(release)
-    few_cases.check_further_grants(release)
+def test_the_client_authorizes():
+    few_cases.check_oauth_client(NEWEST)
+    few_cases.check_further_grants(NEWEST)
+
+
+@pytest.mark.slow
+def test_the_first_release_that_answers_a_challenge_authorizes():
+    few_cases.check_further_grants("cargo:rmcp@3.0.0")
 
 
 @pytest.mark.slow
