@@ -19,6 +19,8 @@ def origin_of(url):
 
 
 async def discover(host, fault, url, challenge):
+    if fault == "gives_up_at_once":
+        raise Failed("HTTP 401")
     resource = await _first(host, fault, _resource_places(fault, url, challenge))
     if resource and not _is_own(fault, resource["resource"], url):
         raise Failed("the metadata is for another resource")

@@ -75,7 +75,7 @@ class Authorizer:
         if "document" in told and has_documents and self.fault != "always_registers":
             is_cut = self.fault == "cuts_its_document"
             return {"client_id": origin_of(told["document"]) if is_cut else told["document"]}
-        if "registration_endpoint" not in server:
+        if "registration_endpoint" not in server or self.fault == "never_registers":
             raise Failed("no way to register")
         asked = told["metadata"] | {"redirect_uris": [self.redirect], "application_type": "native"}
         asked |= {

@@ -240,3 +240,28 @@ def test_a_client_that_can_never_authorize_has_one_finding_whatever_the_server_o
         (shrunk,) = run_virtual(reproduce(runner, Suspect.of(Example(failure, case))))
         ids.add((shrunk.failure.cause.id, shrunk.failure.basis))
     assert [basis for _, basis in ids] == ["MUST"]
+
+
+def probed(fault):
+    runner = runner_of(fault)
+    run_virtual(probe(runner))
+    return runner
+
+
+@pytest.mark.parametrize(("revision", "expected"), [(C, {("authorizes", "SHOULD")}), (D, set()), (E, set())])
+def test_dynamic_registration_is_asked_for_only_as_strongly_as_the_revision_does(revision, expected):
+    runner = probed("never_registers")
+    cases = [auth_case(revision, parts) for parts in ([], [H.ISSUER_PATH], [H.STEP_UP], [S.PRESET])]
+    judgements = [run_virtual(runner.play(one)).judgement for one in cases]
+    assert broken(judgements) == expected
+    assert ["client-uses-pkce" in one.exercised for one in judgements] == [False, False, False, True]
+    assert "does not register itself" in runner.target.notes[0]
+
+
+def test_a_client_that_fails_with_a_preset_id_too_is_not_excused_and_passes_nothing_that_it_did_not_reach():
+    runner = probed("gives_up_at_once")
+    usual, lacking = (run_virtual(runner.play(auth_case(D, one))).judgement for one in ([], [H.NO_PKCE]))
+    assert broken([usual]) == {("finds-resource-metadata", "MUST")}
+    assert {"client-follows-challenge", "client-requires-pkce"}.isdisjoint(
+        [*usual.exercised, *lacking.exercised]
+    )

@@ -89,3 +89,79 @@ def test_a_server_that_asks_for_no_token_is_not_green_in_the_mode_auth(run, caps
     with serving() as server:
         assert run(server, "--mode", "auth") == (2, {})
     assert "asks for no token" in unwrapped("".join(capsys.readouterr()))
+
+
+def test_a_token_that_is_refused_is_not_green(run, capsys):
+    with serving(guarded(takes=lambda token: False)) as server:
+        assert run(server, "--mode", "auth", *SIGNED_IN) == (2, {})
+    assert "HTTP 401 for the credentials in your Authorization header" in unwrapped(
+        "".join(capsys.readouterr())
+    )
+
+
+def test_a_key_in_another_header_is_named_as_the_reason_that_no_token_is_asked_for(run, capsys):
+    with serving() as server:
+        assert run(server, "--mode", "auth", "--header", f"X-API-Key: {TOKEN}") == (2, {})
+    assert "may take your other headers" in unwrapped("".join(capsys.readouterr()))
+
+
+def test_neither_shrinking_nor_an_edited_case_takes_the_users_token_to_the_metadata(run, tmp_path):
+    with serving(guarded(issuers=[])) as server:
+        status, found = run(server, "--mode", "auth", *SIGNED_IN, "--save", str(tmp_path / "cases"))
+        assert (status, found.keys()) == (1, {"auth-resource-metadata"})
+        (saved,) = (tmp_path / "cases").glob("*.json")
+        case = json.loads(saved.read_text())
+        for step in case["steps"][1:]:
+            step["http"].pop("headers")
+        saved.write_text(json.dumps(case))
+        server.calls.clear()
+        main(["replay", str(saved), "--url", server.url, "--no-settings", *SIGNED_IN])
+    assert [call.target for call in server.calls].count(METADATA) > 2
+    assert {call.target for call in server.calls if TOKEN in str(call.headers)} == {"/mcp"}
+
+
+def answering(is_chosen, status, otherwise, **headers):
+    """A server that gives one answer to the chosen requests."""
+
+    def behave(call):
+        if not is_chosen(call):
+            return otherwise(call)
+        call.respond(status, **headers)
+        return "done"
+
+    return behave
+
+
+@pytest.mark.parametrize(("status", "rules"), [(302, set()), (504, set()), (401, {"auth-resource-metadata"})])
+def test_metadata_that_may_lie_behind_a_redirect_or_a_gateway_is_not_called_missing(run, status, rules):
+    has_oauth = answering(lambda call: call.target == "/authorize", 400, guarded(issuers=None))
+    behave = answering(lambda call: "protected-resource" in call.target, status, has_oauth, Location="/meta")
+    with serving(behave) as server:
+        assert run(server, "--mode", "auth", "--revision", "2025-11-25")[1].keys() == rules
+
+
+@pytest.mark.parametrize(
+    ("status", "revision", "is_condemned"),
+    [
+        (400, "2026-07-28", False),
+        (413, "2025-11-25", False),
+        (400, "2025-11-25", True),
+        (500, "2026-07-28", True),
+    ],
+)
+def test_a_request_may_be_refused_for_something_else_before_its_token(run, status, revision, is_condemned):
+    def is_chosen(call):
+        return "made-up" in call.headers.get("authorization", "")
+
+    with serving(answering(is_chosen, status, guarded())) as server:
+        found = run(server, "--mode", "auth", "--revision", revision)[1]
+    assert found.keys() == {*["auth-invalid-token"] * is_condemned}
+
+
+def test_a_site_that_redirects_unknown_paths_to_its_login_is_not_taken_for_oauth(run):
+    def is_unknown(call):
+        return not call.target.startswith(("/mcp", "/.well-known"))
+
+    with serving(answering(is_unknown, 302, guarded(issuers=None), Location="/login")) as server:
+        status, found = run(server, "--mode", "auth")
+    assert (status, found.keys()) == (0, {"auth-follows-specification"})

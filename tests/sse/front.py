@@ -60,6 +60,8 @@ class SseFront:
         id = parse_qs(urlsplit(http.target).query).get("session", [None])[0]
         if id not in self.sessions or self.fault == "names_a_dead_endpoint":
             return self.respond(http, 500 if self.fault == "trips_on_unknown_sessions" else 404)
+        if self.fault == "limits_its_bodies" and len(http.body) > 2**15:
+            return self.respond(http, 413)
         message = read(http.body)
         is_strict = self.fault == "refuses_text_ids" and isinstance(message, dict)
         if is_strict and "method" in message and isinstance(message.get("id"), str):

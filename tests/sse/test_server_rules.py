@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sse import sweep_sse, to_sse
 from hypothesis_mcp.generate.sweep import sweep
@@ -88,3 +89,9 @@ def test_the_probe_finds_each_revision_of_the_handshake():
 def test_an_endpoint_that_does_not_exist_is_one_diagnosis():
     with pytest.raises(DidNotStart, match=r"^it names the endpoint /messages, where a POST gets HTTP 404$"):
         runner_of("names_a_dead_endpoint")
+
+
+def test_a_limit_on_the_size_of_a_body_is_counted_as_a_skip():
+    long = Send.json({"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"_meta": {"a": "a" * 40_000}}})
+    (judgement,) = judgements("limits_its_bodies", [Case(V2024_11_05, (long,), transport="sse")])
+    assert (condemning(judgement), "sse-post-taken" in str(judgement.skips)) == ([], True)

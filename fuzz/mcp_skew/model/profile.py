@@ -48,6 +48,8 @@ class Profile:
     """Known only in the mode `auth`."""
     is_admitted: bool = True
     """False if the harness has no credentials that it takes."""
+    registers: bool = True
+    """False for a client that has OAuth without dynamic registration, which is optional."""
     is_watched: bool = False
     """True if the harness sees, inside the server's process, the exceptions that its handlers raise."""
     failing_calls: tuple[tuple[str, Json, bool], ...] = ()

@@ -98,7 +98,8 @@ class AuthView:
         return next(call for call in self.calls if any(one is exchange for one in call.exchanges))
 
     def standing(self, call: AuthCall) -> Standing:
-        return call.scene.standing(self.revision)
+        cannot_register = call.scene.must_register and not self.profile.registers
+        return max(call.scene.standing(self.revision), Standing.OPEN if cannot_register else Standing.LAWFUL)
 
     @property
     def first_flow(self) -> AuthCall | None:

@@ -22,7 +22,7 @@ from mcp_skew.oracle.expectations import NO_REPLY_OWED
 from mcp_skew.oracle.traits import InputDefect, Topic
 
 # These come from authentication, limits or a proxy, and say nothing about the request.
-_GATEWAY_STATUSES = {401, 407, 408, 413, 414, 429, 431, 502, 503, 504}
+GATEWAY_STATUSES = {401, 407, 408, 413, 414, 429, 431, 502, 503, 504}
 _LONGEST_VALUE = 4096
 # A private header that only labels a request, such as X-Request-ID. Neither HTTP nor MCP gives it a meaning.
 _CORRELATION_HEADER = re.compile(r"x-[a-z-]*id")
@@ -82,7 +82,7 @@ class HttpExchange:
     @property
     def reached_server(self) -> bool:
         """True if the response is the MCP server's own."""
-        return self.status >= 200 and self.status // 100 != 3 and self.status not in _GATEWAY_STATUSES
+        return self.status >= 200 and self.status // 100 != 3 and self.status not in GATEWAY_STATUSES
 
     @property
     def looks_for_metadata(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hypothesis_mcp.case.steps import Destination
-from hypothesis_mcp.case.tokens import AUTHORIZATION, METADATA
+from hypothesis_mcp.case.tokens import AUTHORIZATION, METADATA, UNREGISTERED_REDIRECT
 from hypothesis_mcp.case.tokens import Token as Mark
 from hypothesis_mcp.jsontext import ABSENT, Json, get, parse
 from mcp_skew.model.identity import Token
@@ -84,7 +84,8 @@ def document_of(http: HttpExchange | None) -> Json:
 class Discovery:
     refusal: HttpExchange | None
     """The first 401 for a request with no token."""
-    looks: dict[Destination, HttpExchange]
+    requests: dict[Destination, HttpExchange]
+    """Those for metadata and for the default endpoints."""
 
     @classmethod
     def of(cls, view: ServerView) -> "Discovery":
@@ -98,17 +99,17 @@ class Discovery:
         return ((self.refusal and challenge_in(self.refusal)) or {}).get("resource_metadata")
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         """True if every well-known place was looked at, so that what was not found is not there."""
         return self.refusal is not None and all(
-            to in self.looks and self.looks[to].status for to in METADATA[1:]
+            to in self.requests and self.requests[to].status for to in METADATA[1:]
         )
 
     @property
     def resource_metadata(self) -> HttpExchange | None:
         """The look that a client would end with. A server may answer any unknown path with JSON of its own."""
-        places = METADATA[:1] if Destination.NAMED_METADATA in self.looks else METADATA[1:3]
-        found = (self.looks.get(to) for to in places)
+        places = METADATA[:1] if Destination.NAMED_METADATA in self.requests else METADATA[1:3]
+        found = (self.requests.get(to) for to in places)
         members = ("resource", "authorization_servers")
         return next(
             (one for one in found if any(get(document_of(one), name) is not ABSENT for name in members)), None
@@ -116,15 +117,23 @@ class Discovery:
 
     @property
     def has_server_metadata(self) -> bool:
-        return get(document_of(self.looks.get(Destination.SERVER_METADATA)), "token_endpoint") is not ABSENT
+        return (
+            get(document_of(self.requests.get(Destination.SERVER_METADATA)), "token_endpoint") is not ABSENT
+        )
 
     @property
     def has_default_endpoints(self) -> bool:
-        """An authorization request with no parameters is a bad one, where an unknown path is refused otherwise."""
+        """True if /authorize acts as OAuth's. Many sites redirect any path to a login, so that shows nothing."""
         tried, other = (
-            self.looks.get(to) for to in (Destination.DEFAULT_AUTHORIZE, Destination.SERVER_METADATA)
+            self.requests.get(to) for to in (Destination.DEFAULT_AUTHORIZE, Destination.SERVER_METADATA)
         )
-        return bool(tried and other and tried.status in (302, 303, 400) and tried.status != other.status)
+        return bool(tried and other and tried.status == 400 != other.status) or self.redirects_anywhere
+
+    @property
+    def redirects_anywhere(self) -> bool:
+        """True if it sent the user of an unknown client to that client's redirect URI."""
+        tried = self.requests.get(Destination.UNKNOWN_CLIENT)
+        return bool(tried and (tried.header("location") or "").startswith(UNREGISTERED_REDIRECT))
 
     @property
     def is_oauth(self) -> bool:

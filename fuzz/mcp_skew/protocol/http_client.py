@@ -200,6 +200,9 @@ class HttpClient:
         if session.id is not None:
             usual.append((SESSION, session.id))
         changed = override.headers
+        if override.to and not is_about_tokens(override):
+            # The user's token is for the MCP endpoint alone, whatever an edited case says.
+            changed = (*changed, (AUTHORIZATION, None))
         if session.is_other_users and (token := self._address.tokens.get(Token.OTHER_USERS)):
             changed = (*changed, (AUTHORIZATION, f"Bearer {token}"))
         sent, shown = self._address.with_secrets(usual, changed)

@@ -92,7 +92,12 @@ class SsePlayer(StdioPlayer):
         if self._client.target_of(stream):
             return
         if stream.endpoint is not None:
-            self._end(f"{where} names an endpoint on another origin, which is not used; give that as --url")
+            # The query may hold a session's id.
+            named = stream.endpoint.partition("?")[0][:200]
+            self._end(
+                f"{where} names the endpoint {named} on another origin, which is not contacted; "
+                "use that host and port in --url"
+            )
         elif stream.is_stream:
             self._end(f"{where} opened an event stream, but sent no `endpoint` event")
         else:

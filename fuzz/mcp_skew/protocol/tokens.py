@@ -17,7 +17,14 @@ from mcp_skew.reference.declaration import declaration
 # 2100 and 2001, so that no verdict depends on a clock.
 _LATER, _EARLIER = 4_102_444_800, 1_000_000_000
 _JUNK = "made-up-by-mcp-skew"
-_UNKNOWN_CLIENT = {"response_type": "code", "client_id": _JUNK, "redirect_uri": UNREGISTERED_REDIRECT}
+# It is right in all else, so that a server has no other reason to refuse it.
+_UNKNOWN_CLIENT = {
+    "response_type": "code",
+    "client_id": _JUNK,
+    "redirect_uri": UNREGISTERED_REDIRECT,
+    "code_challenge": "A" * 43,
+    "code_challenge_method": "S256",
+}
 
 
 def made_up(url: str | None) -> dict[str, str]:

@@ -5,13 +5,15 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case import Case, Send, calls
+from hypothesis_mcp.case.auth_habits import Setting
 from hypothesis_mcp.case.messages import request
-from hypothesis_mcp.generate.client_auth import unguarded
+from hypothesis_mcp.generate.client_auth import auth_case, unguarded
 from hypothesis_mcp.jsontext import Json, get, parse
 from hypothesis_mcp.spec.revisions import LEGACY, is_modern
 from mcp_skew.model.profile import Profile, Protection, RevisionProfile
 from mcp_skew.model.trace import ClientConnected, ClientReported
 from mcp_skew.model.variant import AUTH_MODE, Role
+from mcp_skew.model.web import Purpose, WebExchange
 from mcp_skew.oracle.registry import show
 from mcp_skew.reference.declaration import OMISSIONS_TOOL, note_on
 from mcp_skew.runner.asking import add_note, ask
@@ -40,10 +42,13 @@ async def probe(runner: CaseRunner, wanted: Sequence[str] = (), *, generating: b
         runner.target = replace(target, start_seconds=SLOW_START)
     if variant.role is Role.CLIENT:
         profile = await _probe_client(runner, wanted)
+        if variant.mode == AUTH_MODE and await _needs_preset_id(runner, profile.revisions[-1]):
+            add_note(runner, "it does not register itself, so no flow that needs a registration is verified")
+            profile = replace(profile, registers=False)
     else:
         remote = isinstance(launch, Url) and not is_loopback(urlsplit(launch.url).hostname or "")
-        if variant.mode == AUTH_MODE and target.is_url:
-            profile = replace(await probe_protection(runner, wanted), loopback=not remote)
+        if variant.mode == AUTH_MODE and isinstance(launch, Url):
+            profile = replace(await probe_protection(runner, launch, wanted), loopback=not remote)
             runner.target = replace(runner.target, profile=profile)
             return runner.target
         profile = replace(
@@ -108,3 +113,15 @@ async def _probe_client(runner: CaseRunner, wanted: Sequence[str]) -> Profile:
         if spoken := [revision for revision, ok in zip(revisions, connected, strict=True) if ok]:
             return Profile({revision: RevisionProfile(declared[revision]) for revision in spoken})
     raise DidNotStart(f"The client connected on no revision over {transport}: {causes[0]}")
+
+
+async def _needs_preset_id(runner: CaseRunner, revision: str) -> bool:
+    """True if the client never tries to register with the usual server, but gets a token when it is given an id."""
+
+    async def purposes(*settings: Setting) -> set[Purpose]:
+        case = auth_case(revision, settings, ())
+        assert case is not None
+        played = await runner.play_alone(replace(case, transport=runner.target.variant.transport))
+        return {one.purpose for one in played.trace.events if isinstance(one, WebExchange)}
+
+    return Purpose.REGISTRATION not in await purposes() and Purpose.TOKEN in await purposes(Setting.PRESET)

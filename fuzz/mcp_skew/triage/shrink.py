@@ -13,6 +13,7 @@ from time import monotonic
 from typing import TypeVar
 
 from hypothesis_mcp.case import Case, Pause, Send, Step, messages
+from hypothesis_mcp.case.tokens import METADATA
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, put, same, walk
 
 T = TypeVar("T", bound=Sequence[object])
@@ -157,7 +158,7 @@ def _simpler_steps(step: Send) -> Iterator[Send]:
     # `wait` stays as it is: a fault of overlapping requests may survive without it, but only as a race.
     yield from (replace(step, newline=True), replace(step, take=(), edit=()), replace(step, edit=()))
     yield from (replace(step, answers=fewer) for fewer in _without_pieces(step.answers))
-    if step.http:
+    if step.http and step.http.to not in METADATA:
         yield replace(step, http=None)
         for fewer in _without_pieces(step.http.headers):
             yield replace(step, http=replace(step.http, headers=fewer))

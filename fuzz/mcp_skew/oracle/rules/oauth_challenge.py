@@ -3,12 +3,20 @@
 from typing import NamedTuple
 
 from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
+from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.web import Purpose
 from mcp_skew.oracle.auth_view import AuthView, challenge_of, is_document, scopes_in
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, show
-from mcp_skew.oracle.rules.oauth_common import RESOURCE_METADATA, WITH_RESOURCE_METADATA, client_auth_rule
+from mcp_skew.oracle.rules.oauth_common import (
+    RESOURCE_METADATA,
+    SCOPES,
+    WITH_RESOURCE_METADATA,
+    client_auth_rule,
+)
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST
+
+_SCOPES = "the scopes"
 
 
 class Miss(NamedTuple):
@@ -41,11 +49,16 @@ def _miss(view: AuthView) -> Miss | None:
     ):
         asked, due = scopes_in(one.request.params.get("scope")), scopes_in(challenge.get("scope"))
         if not due <= asked or any("decoy" in scope for scope in asked):
-            return Miss("the scopes", _asking_for(due), _asking_for(asked))
+            return Miss(_SCOPES, _asking_for(due), _asking_for(asked))
     return None
 
 
 FOLLOWED_CHALLENGE = Precondition(lambda view: not _miss(view), "the client missed a part of the challenge")
+
+
+def _acts_on_challenge(view: AuthView) -> bool:
+    call = view.first_flow
+    return bool(call and call.refusal and call.made(Purpose.RESOURCE_METADATA, Purpose.AUTHORIZATION))
 
 
 def spelling_of(view: AuthView) -> Habit | None:
@@ -56,11 +69,13 @@ def spelling_of(view: AuthView) -> Habit | None:
 @client_auth_rule("client-follows-challenge", MUST, RESOURCE_METADATA, WITH_RESOURCE_METADATA, needs="a 401")
 def follows_challenge(view: AuthView) -> Checks:
     """A client reads the resource metadata that a challenge names. From 2025-11-25 it asks for its scopes too."""
-    if view.first_flow and view.first_flow.refusal and not spelling_of(view):
-        miss = _miss(view)
-        yield miss and Breach(
-            None, f"The client passes over {miss.what} that a challenge names", *miss[1:], miss.what
-        )
+    if _acts_on_challenge(view) and not spelling_of(view):
+        if miss := _miss(view):
+            summary = f"The client passes over {miss.what} that a challenge names"
+            clause = Clause.on(view.revision, SCOPES) if miss.what == _SCOPES else None
+            yield Breach(None, summary, miss.expected, miss.observed, miss.what, clause=clause)
+        else:
+            yield PASS
 
 
 @client_auth_rule(
@@ -73,7 +88,7 @@ def follows_challenge(view: AuthView) -> Checks:
 )
 def parses_challenge(view: AuthView) -> Checks:
     """It does so in each way that HTTP lets a challenge be written. Spaces around an equals sign give a warning."""
-    if view.first_flow and view.first_flow.refusal and (habit := spelling_of(view)):
+    if _acts_on_challenge(view) and (habit := spelling_of(view)):
         if miss := _miss(view):
             strength = IMPLIED_WARNING if habit.standing is Standing.UNUSUAL else None
             yield Breach(

@@ -150,7 +150,7 @@ def requires_pkce(view: AuthView) -> Checks:
         sent, lacks = call.made(Purpose.AUTHORIZATION), call.scene.habit("pkce") or Habit.NO_SERVER_METADATA
         if Habit.NO_RESOURCE_METADATA in call.scene:
             yield OLDER_SERVER
-        else:
+        elif sent or call.made(Purpose.SERVER_METADATA):
             summary = f"The client goes on with an authorization server that has {lacks}"
             yield Breach(None, summary, "it stops", request_of(sent[0]), lacks) if sent else PASS
 

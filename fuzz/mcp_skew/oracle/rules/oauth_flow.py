@@ -115,8 +115,11 @@ def authorizes(view: AuthView) -> Checks:
     """With the metadata of a lawful server, a client gets a token and its call succeeds.
 
     This and the two rules on finding metadata give a warning where only a standard that the specification builds
-    on allows what the server does.
+    on allows what the server does. A client that needs a preset id gets a warning before 2025-11-25, and then none.
     """
+    if not view.profile.registers and view.scene.must_register and view.revision < V2025_11_25:
+        summary = "The client has no dynamic registration"
+        yield Breach(None, summary, "it registers", "it needs a preset id", "registration", strength=SHOULD)
     for call in _lawful_flow(view):
         if isinstance(call, Skipped):
             yield call
@@ -262,8 +265,12 @@ def explains_refusal(view: AuthView) -> Checks:
 def uses_stored(view: AuthView) -> Checks:
     """After a restart a client uses the token and the registration that it stored, while they are good."""
     for at, call in enumerate(view.calls):
-        is_calm = call.after <= {RESTART, Event.EXPIRY} and view.standing(call) < Standing.OPEN
-        if RESTART not in call.after or not is_calm or not all(one.succeeded for one in view.calls[:at]):
+        is_undisturbed = call.after <= {RESTART, Event.EXPIRY} and view.standing(call) < Standing.OPEN
+        if (
+            RESTART not in call.after
+            or not is_undisturbed
+            or not all(one.succeeded for one in view.calls[:at])
+        ):
             continue
         earlier = [one for own in view.calls[:at] for one in own.exchanges]
         is_fresh = (
@@ -299,7 +306,7 @@ def uses_stored(view: AuthView) -> Checks:
 def keeps_refresh_token(view: AuthView) -> Checks:
     """A client that has refreshed its token does so at the next expiry too, though no new refresh token came."""
     renewals = [one for one in view.calls if one.after == {Event.EXPIRY} and one.made(*_ATTEMPTS)]
-    if len(renewals) > 1 and not any(map(_is_refused_tool, view.calls)) and _is_alike(view):
+    if len(renewals) > 1 and not any(map(_is_refused_tool, view.calls)) and _expiries_look_alike(view):
         first, second = (
             [one for one in call.made(Purpose.REFRESH) if is_document(one)] for call in renewals[:2]
         )
@@ -312,7 +319,7 @@ def keeps_refresh_token(view: AuthView) -> Checks:
             yield PASS if second or renewals[1].made(Purpose.REFRESH) else breach
 
 
-def _is_alike(view: AuthView) -> bool:
+def _expiries_look_alike(view: AuthView) -> bool:
     """True if the client's own clock says the same at each expiry: that its token has run out, or that it has not."""
     steps = [getattr(one, "call", None) or type(one).__name__ for one in view.trace.events]
     before = {steps[at - 1] == "Waited" for at, one in enumerate(steps) if one == {"event": Event.EXPIRY}}

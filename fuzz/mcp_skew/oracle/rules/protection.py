@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from hypothesis_mcp.case.headers import SESSION
-from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18
+from hypothesis_mcp.case.headers import SESSION, VERSION
+from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26, V2025_06_18, V2025_11_25
 from mcp_skew.model.profile import Protection
-from mcp_skew.oracle.http_exchange import CREDENTIALS, HttpExchange
+from mcp_skew.oracle.http_exchange import CREDENTIALS, GATEWAY_STATUSES, HttpExchange
 from mcp_skew.oracle.protection import Shown, challenge_in, requests_showing
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import SESSIONS
@@ -28,7 +28,7 @@ USES_OAUTH = Precondition(
 )
 _on_tokens = about(CREDENTIALS, requires=(USES_OAUTH,))
 _LEFT_TO_AUTHOR = Skipped("the SDK leaves this check to the author")
-_NOT_ABOUT_TOKENS = (404, 405, 429, 502, 503, 504)
+_NOT_ABOUT_TOKENS = {307, 308, 404, 405, *GATEWAY_STATUSES} - {401}
 _REFERENCE = "a reference server"
 
 
@@ -37,11 +37,15 @@ def _is_served(http: HttpExchange) -> bool:
     return http.succeeded and not any("error" in one for one in http.replies)
 
 
-def _refused(http: HttpExchange, shown: Shown, statuses: Collection[int]) -> Breach | Skipped | None:
+def _refused(
+    view: ServerView, http: HttpExchange, shown: Shown, statuses: Collection[int]
+) -> Breach | Skipped | None:
     """Check that a request got one of the statuses that have to refuse it."""
     expected = " or ".join(f"HTTP {one}" for one in statuses)
     if http.status in statuses:
-        return PASS
+        # Only a reference server is sent a token in the query that it would take in a header.
+        is_made_up = shown is Shown.IN_QUERY and view.profile.omitted is None
+        return Skipped("the token in the query was made up") if is_made_up else PASS
     if _is_served(http):
         traits = frozenset([http.verb] * (http.verb != "POST") + ["a session"] * bool(http.sent(SESSION)))
         which = f"A {'request' if http.verb == 'POST' else http.verb}" + " in a session" * (
@@ -50,6 +54,8 @@ def _refused(http: HttpExchange, shown: Shown, statuses: Collection[int]) -> Bre
         return Breach.of(http, f"{which} with {shown.label} is served", expected, shown, traits=traits)
     if not http.status or http.status in _NOT_ABOUT_TOKENS or http.verb != "POST":
         return Skipped("the request may have been refused before its token was looked at")
+    if http.status == 400 and http.sent(VERSION) and not view.profile.is_admitted:
+        return Skipped("the server may not speak the revision that was assumed")
     summary = f"A request with {shown.label} gets HTTP {http.status}"
     return Breach.of(http, summary, expected, f"{shown}: {http.status}")
 
@@ -60,7 +66,7 @@ def _refusals(view: ServerView, statuses: Mapping[Shown, Collection[int]]) -> Ch
     for http, shown in requests_showing(view, *statuses):
         if shown in breached:
             continue
-        found = _refused(http, shown, statuses[shown])
+        found = _refused(view, http, shown, statuses[shown])
         if isinstance(found, Breach):
             breached.add(shown)
             found = found._replace(strength=IMPLIED_WARNING) if shown is Shown.EXPIRED_AT_ZERO else found
@@ -95,7 +101,7 @@ def invalid_token(view: ServerView) -> Checks:
 def audience(view: ServerView) -> Checks:
     """A token that was issued for another resource is refused."""
     for http, shown in requests_showing(view, Shown.FOREIGN, Shown.SIBLING):
-        yield _LEFT_TO_AUTHOR if _omits(view, "audience") else _refused(http, shown, (401, 403))
+        yield _LEFT_TO_AUTHOR if _omits(view, "audience") else _refused(view, http, shown, (401, 403))
 
 
 @auth_rule("auth-scope", MUST, ERRORS, needs=_REFERENCE)
@@ -130,11 +136,21 @@ def good_token(view: ServerView) -> Checks:
     """A good token is taken whatever the letter case of its scheme."""
     for http, shown in requests_showing(view, Shown.OTHER_CASE):
         breach = Breach.of(http, f"A request with {shown.label} is refused", "it is served", shown)
-        yield breach if http.status in (400, 401, 403, 500) else PASS
+        if http.status in (400, 401, 403, 500):
+            yield breach
+        else:
+            yield (
+                PASS
+                if http.succeeded
+                else Skipped("the request was neither served nor refused for its token")
+            )
 
 
 @auth_rule(
-    "auth-challenge", MUST, {V2025_03_26: TOKEN_HANDLING} | RESOURCE_METADATA, needs="a protected server"
+    "auth-challenge",
+    MUST,
+    {V2025_03_26: TOKEN_HANDLING, V2025_06_18: RESOURCE_METADATA[V2025_06_18], V2025_11_25: TOKEN_HANDLING},
+    needs="a protected server",
 )
 @_on_tokens
 def challenge(view: ServerView) -> Checks:

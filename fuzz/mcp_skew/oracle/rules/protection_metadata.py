@@ -4,11 +4,10 @@ import re
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case.steps import Destination
-from hypothesis_mcp.case.tokens import UNREGISTERED_REDIRECT
 from hypothesis_mcp.jsontext import Json, get, items
 from hypothesis_mcp.spec.revisions import V2025_03_26
 from mcp_skew.model.profile import Protection
-from mcp_skew.oracle.http_exchange import LOOK_FOR_METADATA
+from mcp_skew.oracle.http_exchange import LOOK_FOR_METADATA, HttpExchange
 from mcp_skew.oracle.protection import Discovery, challenge_in, document_of
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Precondition, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN
@@ -25,9 +24,13 @@ from mcp_skew.oracle.rules.protection import USES_OAUTH
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import IMPLIED_WARNING, MUST, SHOULD
 
-_LOOKED = Precondition(lambda view: Discovery.of(view).is_whole, "not every place for metadata was looked at")
+_LOOKED = Precondition(
+    lambda view: Discovery.of(view).is_complete, "not every place for metadata was looked at"
+)
 _on_metadata = about(LOOK_FOR_METADATA, requires=(USES_OAUTH, _LOOKED))
 _ELSEWHERE = Skipped("the challenge names metadata on another origin, which is not contacted")
+_DIVERTED = Skipped("the metadata may be behind a redirect or a gateway's error")
+_WELL_KNOWN = (Destination.PATH_METADATA, Destination.ROOT_METADATA)
 _LOOPBACK = re.compile(r"http://(([^/]+\.)?localhost|127(\.[0-9]+){3}|\[::1\])(:[0-9]+)?")
 _PORTS = {"http": "80", "https": "443"}
 _NEEDS = "a protected server"
@@ -58,24 +61,29 @@ def follows_specification(view: ServerView) -> Checks:
 def resource_metadata(view: ServerView) -> Checks:
     """Resource metadata is where the challenge says, or at a well-known address, and names an authorization server."""
     found = Discovery.of(view)
-    named = found.looks.get(Destination.NAMED_METADATA)
+    named = found.requests.get(Destination.NAMED_METADATA)
+    tried = [named] if named else [found.requests[to] for to in _WELL_KNOWN]
     if "/authorization/checks/metadata" in (view.profile.omitted or ()):
         yield Skipped("the SDK leaves the metadata to the author")
     elif found.named and not named and not found.resource_metadata:
         yield _ELSEWHERE
-    elif named and not (found.resource_metadata or named.reached_server or named.status == 401):
-        yield Skipped("the metadata is behind a redirect or a gateway's error")
+    elif not found.resource_metadata and any(map(_is_diverted, tried)):
+        yield _DIVERTED
     elif found.resource_metadata is None:
         where = "where its challenge says" if named else "at either well-known address"
-        last = named or found.looks[Destination.PATH_METADATA]
         yield Breach.of(
-            last, f"The server has no resource metadata {where}", "a JSON object, with no token", where
+            tried[0], f"The server has no resource metadata {where}", "a JSON object, with no token", where
         )
     else:
         servers = get(document_of(found.resource_metadata), "authorization_servers")
         is_list = isinstance(servers, list) and servers and all(map(_is_url, servers))
         summary = "The resource metadata names no authorization server"
         yield PASS if is_list else Breach(None, summary, "a list of URLs", show(servers), "servers")
+
+
+def _is_diverted(http: HttpExchange) -> bool:
+    """Metadata is for those with no token, so a 401 is the server's own fault."""
+    return not (http.reached_server or http.status == 401)
 
 
 def _is_url(value: Json) -> bool:
@@ -141,8 +149,10 @@ def server_metadata(view: ServerView) -> Checks:
         yield Skipped("the server has the metadata of a later revision")
     elif "/authorization/checks/metadata" in (view.profile.omitted or ()):
         yield Skipped("the SDK leaves the metadata to the author")
+    elif _is_diverted(found.requests[Destination.SERVER_METADATA]):
+        yield _DIVERTED
     else:
-        look, has_defaults = found.looks[Destination.SERVER_METADATA], found.has_default_endpoints
+        look, has_defaults = found.requests[Destination.SERVER_METADATA], found.has_default_endpoints
         summary = "The server has no authorization server metadata" + " and no default endpoints" * (
             not has_defaults
         )
@@ -155,11 +165,12 @@ def server_metadata(view: ServerView) -> Checks:
 @_on_metadata
 def redirect_uri(view: ServerView) -> Checks:
     """A server that authorizes users itself sends none to a redirect URI that no client has registered."""
-    look = Discovery.of(view).looks[Destination.UNKNOWN_CLIENT]
-    if (look.header("location") or "").startswith(UNREGISTERED_REDIRECT):
+    found = Discovery.of(view)
+    look = found.requests[Destination.UNKNOWN_CLIENT]
+    if found.redirects_anywhere:
         summary = "The authorization endpoint redirects to a URI that is not registered"
         yield Breach(None, summary, "an error that is shown to the user", show(look.header("location")))
-    elif look.status not in (404, 405):
+    elif look.status in (302, 303, 400):
         yield PASS
 
 
@@ -193,7 +204,7 @@ def names_scopes(view: ServerView) -> Checks:
 def uses_https(view: ServerView) -> Checks:
     """Each authorization server or endpoint that a server names uses HTTPS, unless it is on the same machine."""
     found = Discovery.of(view)
-    own = document_of(found.looks[Destination.SERVER_METADATA])
+    own = document_of(found.requests[Destination.SERVER_METADATA])
     named = items(document_of(found.resource_metadata), "authorization_servers")
     named = [*named, *(get(own, f"{name}_endpoint") for name in ("authorization", "token", "registration"))]
     for url in filter(_is_url, named):

@@ -7,7 +7,7 @@ from hypothesis_mcp.case import Http
 from hypothesis_mcp.jsontext import ABSENT, get, same
 from mcp_skew.model.trace import PostFailed, SseEvent
 from mcp_skew.oracle.envelope import exceeds_parser_limits, looks_like_messages
-from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange, is_foreign_origin
+from mcp_skew.oracle.http_exchange import GATEWAY_STATUSES, HeaderDefect, HttpExchange, is_foreign_origin
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import OLD_TRANSPORT, OLD_TRANSPORT_DETAILS
 from mcp_skew.oracle.rules.common import LOCAL, REJECTABLE, TOO_BIG, in_words
@@ -18,7 +18,7 @@ sse_rule = partial(rule, transport="sse", per_item=False)
 
 # Bodies are commonly limited to a mebibyte or more, and refused with one status or another.
 _LONG_BODY = 2**20
-_GATEWAY = Skipped("the response may be a gateway's, or the server may limit its connections")
+_GATEWAY = Skipped("the response may be a gateway's, or the server may have a limit")
 
 
 def _is_plain_get(http: HttpExchange) -> bool:
@@ -67,7 +67,7 @@ def origin(view: ServerView) -> Checks:
             breach = Breach.of(http, f"{what} a foreign origin", "an error status", http.verb)
             # A server may accept a POST before it has looked at it, and then drop it.
             is_served = http.endpoint is not None or any(x.result is not ABSENT for x in http.exchanges)
-            yield breach if is_served else PASS
+            yield breach if is_served else PASS if http.status else Skipped("no response came")
 
 
 @sse_rule("sse-own-stream", IMPLIED_VIOLATION, OLD_TRANSPORT, needs="a second stream")
@@ -109,7 +109,7 @@ def post_taken(view: ServerView) -> Checks:
             summary = f"The POST of a valid request gets HTTP {x.status}"
             summary += f", given {in_words(x.traits)}" if x.traits else ""
             breach = Breach(x.method, summary, "2xx", f"HTTP {x.status}", traits=x.traits, source=x)
-            yield _GATEWAY if x.status in (502, 503, 504) else breach
+            yield _GATEWAY if x.status in GATEWAY_STATUSES else breach
         else:
             yield PASS
 
