@@ -112,7 +112,7 @@ def test_it(skew):
 
 
 def test_the_documented_test_passes_on_a_sound_server(project):
-    tests = re.search(r"```python\n(.*?)```", (TESTS.parent / "docs" / "integrations.md").read_text(), re.S)[
+    tests = re.search(r"```python\n(.*?)```", (TESTS.parent / "docs/how-to/pytest.md").read_text(), re.S)[
         1
     ]
     tests = tests.replace("deadline=None", "deadline=None, max_examples=30")
@@ -150,7 +150,7 @@ def test_excused(skew):
 
 
 def test_the_documented_machine_passes_on_a_sound_server_and_shrinks_a_fault(project):
-    manual = (TESTS.parent / "docs" / "integrations.md").read_text()
+    manual = (TESTS.parent / "docs/how-to/pytest.md").read_text()
     (tests,) = (one for one in re.findall(r"```python\n(.*?)```", manual, re.S) if "skew.machine" in one)
     counts, output = project(tests=tests.replace("max_examples=50", "max_examples=8"), cmd=[COMMAND])
     assert counts == {"passed": 1}, output

@@ -50,6 +50,11 @@ class Client:
                 return response
             if (sent and self.fault == "authorizes_once") or (steps_up and self.fault == "never_steps_up"):
                 break
+            if self.fault == "asks_for_a_challenge" and not sent:
+                own = {"jsonrpc": "2.0", "id": 0, "method": "server/discover", "params": {"_meta": {}}}
+                await fetch(
+                    self.host, "POST", self.url, {"Content-Type": "application/json"}, json.dumps(own)
+                )
             await self.authorize(sent, challenge, steps_up)
         raise Failed("not authorized")
 

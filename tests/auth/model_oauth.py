@@ -27,7 +27,7 @@ class Authorizer:
         self.redirect = told["metadata"]["redirect_uris"][0]
         moved = {"redirects_in_the_clear": "http://client.invalid/", "redirects_to_ipv6": "http://[::1]:1/"}
         self.redirect = moved.get(fault, self.redirect)
-        self.found = None
+        self.found = self.wanted = None
 
     async def authorize(self, challenge, *, steps_up=False):
         fault, store = self.fault, self.store
@@ -35,6 +35,8 @@ class Authorizer:
         if store.issuer != found.issuer:
             store.client = store.client if fault == "keeps_its_registration" else {}
             store.tokens = store.tokens if fault == "refreshes_anywhere" else {}
+        if steps_up and fault.startswith("registers_for_"):
+            store.client, self.wanted = {}, challenge["scope"]
         store.issuer = found.issuer
         store.client = store.client or await self.identity()
         may_refresh = fault != "never_refreshes" and (not steps_up or fault == "refreshes_for_scopes")
@@ -80,6 +82,7 @@ class Authorizer:
         asked = told["metadata"] | {"redirect_uris": [self.redirect], "application_type": "native"}
         asked |= {
             "renames_itself": {"client_name": "sdk"},
+            "registers_for_new_scopes": {"scope": self.wanted} if self.wanted else {},
             "adds_members": {"software_id": "sdk"},
             "says_it_is_on_the_web": {"application_type": "web"},
         }.get(self.fault, {})

@@ -12,7 +12,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get
 from hypothesis_mcp.spec.revisions import V2025_03_26
 from mcp_skew.model.profile import Profile
 from mcp_skew.model.trace import ClientCalled, ClientReported, Trace, Truncated
-from mcp_skew.model.web import Objection, Purpose, WebExchange
+from mcp_skew.model.web import Objection, Purpose, WebExchange, WebRequest
 from mcp_skew.protocol.well_known import bearer_challenge
 
 RESTART: Final = "a restart of the client"
@@ -52,6 +52,20 @@ class AuthCall:
 
     def made(self, *purposes: Purpose) -> list[WebExchange]:
         return [one for one in self.exchanges if one.purpose in purposes]
+
+    def only_asks_for_challenge(self, exchange: WebExchange) -> bool:
+        """True for a refused request with no token that is never sent again, as an SDK's OAuth code may make."""
+        request = exchange.request
+        if exchange.response.status != 401 or request.header("authorization") is not None:
+            return False
+        return not any(
+            one.request.header("authorization") and _identity(one.request) == _identity(request)
+            for one in self.made(Purpose.MCP)
+        )
+
+
+def _identity(request: WebRequest) -> tuple[Json, ...]:
+    return request.method, get(request.json, "method"), get(request.json, "id")
 
 
 def is_auth_trace(trace: Trace) -> bool:

@@ -10,17 +10,19 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 import anyio
-from auth_provider import FEATURES, Provider, Storage, provider
+import auth_app
+import auth_provider
 from client_control import Orders, describe, emit, emit_error, wire
 from client_sdk import HAS_CLIENT, HTTP_TRANSPORT, Client, Session, find, parameters
 from mcp.client.sse import sse_client
 
 Order = dict[str, Any]
+OAUTH: Any = auth_app if auth_app.App else auth_provider
 
 
-async def connect(stack: AsyncExitStack, order: Order, storage: Storage) -> Any:
+async def connect(stack: AsyncExitStack, order: Order, storage: Any) -> Any:
     options = {
-        "auth": provider(order["url"], order["auth"], storage),
+        "auth": OAUTH.provider(order["url"], order["auth"], storage),
         "headers": order["auth"].get("headers"),
     }
     if order["transport"] == "sse":
@@ -53,7 +55,7 @@ async def perform(client: Any, order: Order) -> None:
         emit("result", value=wire(results[0]))
 
 
-async def one_connection(orders: Orders, opening: Order, storage: Storage) -> Order | None:
+async def one_connection(orders: Orders, opening: Order, storage: Any) -> Order | None:
     """Follow orders up to the one that ends the connection, which is returned.
 
     A failure of authorization may come out of the SDK's context manager, and not out of the call that met it.
@@ -80,11 +82,11 @@ async def one_connection(orders: Orders, opening: Order, storage: Storage) -> Or
 
 
 async def converse() -> None:
-    orders, storage = await Orders.from_stdin(), Storage()
+    orders, storage = await Orders.from_stdin(), OAUTH.Storage()
     order = await orders.next()
     while order:
         if order["op"] == "connect":
-            storage = Storage() if order["fresh"] else storage
+            storage = OAUTH.Storage() if order["fresh"] else storage
             order = await one_connection(orders, order, storage)
             continue
         if order["op"] == "close":
@@ -95,10 +97,10 @@ async def converse() -> None:
 
 
 def main() -> None:
-    if not (Provider and HTTP_TRANSPORT):
+    if not ((auth_app.App or auth_provider.Provider) and HTTP_TRANSPORT):
         sys.exit("unsupported")
     warnings.simplefilter("ignore")
-    emit("ready", progress=False, http=True, sse="auth" in parameters(sse_client), features=FEATURES)
+    emit("ready", progress=False, http=True, sse="auth" in parameters(sse_client), features=OAUTH.FEATURES)
     anyio.run(converse)
 
 

@@ -1,11 +1,10 @@
 """The SDK's OAuth provider, set up as the `auth` member of an order asks. What a release takes is found by looking."""
 
-import http.client
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-import anyio.to_thread
+from auth_browser import visit
 from client_sdk import find, parameters
 
 Provider = find("mcp.client.auth", "OAuthClientProvider")
@@ -41,12 +40,10 @@ class Storage:
 
 
 class Browser:
-    """A user who agrees at once. The harness's redirect is read, and not followed."""
-
     _location = ""
 
     async def visit(self, url: str) -> None:
-        self._location = await anyio.to_thread.run_sync(_redirect_of, url)
+        self._location = await visit(url)
 
     async def callback(self) -> Any:
         got = dict(parse_qsl(urlsplit(self._location).query))
@@ -54,18 +51,6 @@ class Browser:
             raise PermissionError("the user came back with no code")
         result = find("mcp.shared.auth", "AuthorizationCodeResult")
         return result.model_validate(got) if result else (got["code"], got.get("state"))
-
-
-def _redirect_of(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.hostname != "127.0.0.1":
-        raise PermissionError("the authorization URL is not the harness's")
-    connection = http.client.HTTPConnection(parts.netloc)
-    try:
-        connection.request("GET", f"{parts.path}?{parts.query}")
-        return connection.getresponse().headers.get("location", "")
-    finally:
-        connection.close()
 
 
 def provider(url: str, auth: dict[str, Any], storage: Storage) -> Any:

@@ -1,6 +1,6 @@
 """A client gets through authorization where it can, comes to an end where it cannot, and keeps what it was given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from hypothesis_mcp.case import calls
@@ -8,7 +8,7 @@ from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
 from hypothesis_mcp.case.auth_steps import Event
 from hypothesis_mcp.jsontext import ABSENT, get
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25
-from mcp_skew.model.web import Purpose
+from mcp_skew.model.web import Purpose, WebExchange
 from mcp_skew.oracle.auth_view import RESTART, AuthCall, AuthView, given, is_document, objection_to, scopes_in
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN
@@ -278,7 +278,9 @@ def uses_stored(view: AuthView) -> Checks:
             and not call.scene.has_any(Habit.SHORT_LIVED)
             and not _is_refused_tool(call)
         )
-        if call.made(Purpose.REGISTRATION) and any(given(one, "client_id") for one in earlier):
+        if _registered_scopes(call.exchanges) - _registered_scopes(earlier):
+            yield Skipped("a client may register again for scopes that its registration lacks")
+        elif call.made(Purpose.REGISTRATION) and any(given(one, "client_id") for one in earlier):
             summary = "The client registers again, though its stored registration is good"
             yield Breach(
                 None, summary + given_that(call.traits), "no registration", "one", "client", call.traits
@@ -299,6 +301,11 @@ def uses_stored(view: AuthView) -> Checks:
             )
         else:
             yield PASS
+
+
+def _registered_scopes(exchanges: Iterable[WebExchange]) -> set[str]:
+    registrations = (one for one in exchanges if one.purpose is Purpose.REGISTRATION)
+    return {scope for one in registrations for scope in scopes_in(given(one, "scope"))}
 
 
 @client_auth_rule("client-keeps-refresh-token", RELATION, OAUTH, needs="a client that refreshes its token")

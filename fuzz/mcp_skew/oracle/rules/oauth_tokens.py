@@ -11,7 +11,7 @@ from hypothesis_mcp.jsontext import ABSENT, get, put, same
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2026_07_28
 from mcp_skew.model.web import MCP_ORIGIN, Purpose, WebExchange, WebRequest
 from mcp_skew.oracle.auth_view import AuthView, given
-from mcp_skew.oracle.registry import PASS, Breach, Checks, about, show
+from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.oauth_common import (
     OAUTH,
     ONE_AT_A_TIME,
@@ -133,7 +133,8 @@ def keeps_secrets(view: AuthView) -> Checks:
 def retries_alike(view: AuthView) -> Checks:
     """A request that is sent again with a token has the URL, the headers and the params that it had before."""
     for call in view.calls:
-        posts = [one for one in call.made(Purpose.MCP) if calls.is_request(one.request.json)]
+        requests = (one for one in call.made(Purpose.MCP) if not call.only_asks_for_challenge(one))
+        posts = [one for one in requests if calls.is_request(one.request.json)]
         for refused, again in pairwise(posts):
             old, new = refused.request, again.request
             if refused.response.status not in (401, 403) or old.json["method"] != new.json["method"]:
@@ -161,9 +162,12 @@ def keeps_headers(view: AuthView) -> Checks:
     for one in view.made(Purpose.MCP) if Setting.OWN_HEADER in view.scene else ():
         summary = f"The caller's header is missing from a {one.request.method}"
         sent = one.request.header(name)
-        yield (
-            PASS if sent == value else Breach(None, summary, value, show(sent or ABSENT), one.request.method)
-        )
+        if sent == value:
+            yield PASS
+        elif view.call_of(one).only_asks_for_challenge(one):
+            yield Skipped("a request that only asks for a challenge need not have the caller's headers")
+        else:
+            yield Breach(None, summary, value, show(sent or ABSENT), one.request.method)
 
 
 @client_auth_rule("client-uses-callers-http", FIDELITY, OAUTH, needs="an HTTP client of the caller's")
