@@ -112,9 +112,7 @@ def test_it(skew):
 
 
 def test_the_documented_test_passes_on_a_sound_server(project):
-    tests = re.search(r"```python\n(.*?)```", (TESTS.parent / "docs/how-to/pytest.md").read_text(), re.S)[
-        1
-    ]
+    tests = re.search(r"```python\n(.*?)```", (TESTS.parent / "docs/how-to/pytest.md").read_text(), re.S)[1]
     tests = tests.replace("deadline=None", "deadline=None, max_examples=30")
     counts, output = project("--skew-cmd", COMMAND, tests=tests)
     assert counts == {"passed": 1}, output

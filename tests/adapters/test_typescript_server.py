@@ -137,7 +137,11 @@ def test_the_low_level_departs_only_as_listed(release, more):
     assert {"cursor-stable", "changes-delivered", "notifications-delivered"} <= exercised
 
 
-@pytest.mark.parametrize(("release", "more"), [(V1, {"/server/caching"}), (V2, set())])
+# Version 2 has tasks only as the extension, in which a tool does not declare them.
+TASK_SUPPORT = {f"/tools/{name}/execution" for name in ("botch", "chore", "enquiry", "errand")}
+
+
+@pytest.mark.parametrize(("release", "more"), [(V1, {"/server/caching"}), (V2, TASK_SUPPORT)])
 def test_the_low_level_omits_no_member_that_the_release_has(release, more):
     members = {one for one in omissions(release, mode=LOW_LEVEL) if one.count("/") > 2 or "/server/" in one}
     assert members == {"/server/fixedLists", "/server/logLevel", "/server/numbers", *more}

@@ -61,7 +61,7 @@ def test_a_client_authorizes_and_does_so_again_after_a_restart_and_an_expiry(tar
 @pytest.mark.parametrize(
     ("target", "broken"),
     [
-        ("mcp==1.30.0", set()),
+        ("mcp==1.30.0", {"id-echoed"}),
         ("mcp==2.4.1", set()),
         ("fastmcp==4.2.12", {"auth-scope"}),
         (f"{NPM}sdk@1.32.3", set()),

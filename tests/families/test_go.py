@@ -127,5 +127,6 @@ def test_the_features_are_the_build_tags_of_the_adapter(name):
     """A misspelt tag would leave a file out of every build, with no error."""
     package = package_named(name)
     sources = (file.read_text(encoding="utf-8") for file in package.folder.rglob("*.go"))
-    tags = {tag for text in sources for tag in re.findall(r"^//go:build !?(\w+)$", text, re.MULTILINE)}
+    lines = (line for text in sources for line in re.findall(r"^//go:build (.+)$", text, re.MULTILINE))
+    tags = {tag for line in lines for tag in re.findall(r"\w+", line)}
     assert tags == {feature.name for feature in package.features}

@@ -10,6 +10,7 @@ import pytest
 
 from harness.reports import finding, report
 from hypothesis_mcp.case import calls
+from hypothesis_mcp.case.auth_steps import SERVE
 from mcp_skew.model.report import Fuzzing
 from mcp_skew.report import as_json
 from mcp_skew.store import corpus
@@ -81,6 +82,8 @@ def test_the_recorded_control_channel_validates():
     assert called and reported
     for call in called:
         # A trace holds the call as the case spells it, and the player turns that into the line.
+        if call.get("op") in (None, SERVE):
+            continue  # This changes the mock authorization server, and the client is not told.
         if call["op"] == calls.CONNECT:
             inputs.validate({"transport": "stdio", "socket": "s", "timeout_ms": call.get("timeout_ms")})
         else:

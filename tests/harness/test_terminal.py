@@ -86,6 +86,7 @@ REPORTS = {
     "warned": (lambda: report(WARNING), "Passed", "--fail-on warning"),
     "interrupted": (lambda: report(VIOLATION, interrupted=True), "Interrupted", "run it again"),
     "dead": (lambda: report(targets=(target(cause=f"{LONG}\n  {LONG}"),)), "Not decided", "fix the cause"),
+    "guarded": (lambda: report(targets=(target(cause=LONG, wants_token=True),)), "Not decided", "--header"),
     "untested": (lambda: report(targets=(target(revisions=()),)), "Not decided", "--revision"),
     "unwritten": (lambda: report(problems=(LONG,)), "Not decided", "fix that"),
     "budget": (lambda: report(budget_exhausted=True), "Not decided", "raise --budget"),

@@ -84,4 +84,5 @@ def test_a_release_without_pages_lacks_the_mode(transport, tmp_path):
     options = ["--mode", MODE, "--transport", transport, "--workers", "1", "--report", str(report)]
     assert main(["run", "fastmcp==2.14.7", "--no-settings", *options]) == 2
     (target,) = json.loads(report.read_text())["targets"]
-    assert f"it has no mode {MODE}" in target["notes"]
+    over = " over sse" if transport is Transport.SSE else ""
+    assert f"it has no mode {MODE}{over}" in target["notes"]

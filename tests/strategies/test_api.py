@@ -13,7 +13,7 @@ from hypothesis_mcp.spec.methods import METHODS
 from hypothesis_mcp.spec.shapes import ONE_OF_EACH_TYPE, properties, required
 
 UNSHRUNK = settings(phases=[Phase.generate], max_examples=2000)
-MANUAL = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "strategies.md").read_text()
 
 
 @pytest.mark.parametrize("valid", [True, False])

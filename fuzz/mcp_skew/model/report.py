@@ -136,6 +136,8 @@ class TargetReport:
     """What a user's server was recognised to be built on."""
     family: str = ""
     """That of the SDK, for a reference server or client."""
+    wants_token: bool = False
+    """It did not start because it answered 401."""
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ class ClientView:
             extension = DECLARATION if self.modern and is_declared(declared) else {}
             return declared, calls.offered_by_default(self.revision) | extension
         opening = self.calls[0] if self.calls else None
-        for request in reversed(opening.sent if opening else ()):
+        sent: list[Json] = opening.sent if opening else []
+        for request in reversed(sent):
             if opening and get(request, "method") in ("initialize", "server/discover") and "id" in request:
                 place = (
                     ("capabilities",) if request["method"] == "initialize" else ("_meta", CAPABILITIES_KEY)

@@ -188,7 +188,7 @@ def _summary(
     start: StartResult, plan: Plan, result: SearchResult, everyone: Sequence[ProbedTarget]
 ) -> TargetReport:
     if start.cause is not None:
-        return TargetReport(start.name, start.cause, origin=start.origin)
+        return TargetReport(start.name, start.cause, origin=start.origin, wants_token=start.wants_token)
     counts, notes = Counts(starts=start.starts), list(start.notes)
     for target in start.variants:
         counts.add(result.counts[target.name])

@@ -17,7 +17,8 @@ from mcp_python.tokens import AUTHORIZATION
 
 
 def main() -> None:
-    sdk = importlib.util.find_spec("fastmcp.server.auth") and importlib.import_module("fastmcp.server.auth")
+    name = "fastmcp.server.auth"
+    sdk = importlib.import_module(name) if importlib.util.find_spec(name) else None
     if sdk is None or not hasattr(sdk, "RemoteAuthProvider"):
         print("unsupported", flush=True)
         return

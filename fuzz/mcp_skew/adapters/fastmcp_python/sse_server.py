@@ -1,5 +1,7 @@
 """The reference server on HTTP+SSE, as the release's own `run` serves it. Importing starts nothing."""
 
+from typing import Any
+
 from server import server
 
 # isort: split
@@ -10,7 +12,7 @@ from mcp_python.listening import Listener
 
 def main() -> None:
     listener, quiet = Listener(), {"show_banner": False} if takes(server.run, "show_banner") else {}
-    options = {"host": "127.0.0.1", "port": listener.port, "log_level": "error"} | quiet
+    options: dict[str, Any] = {"host": "127.0.0.1", "port": listener.port, "log_level": "error"} | quiet
     listener.serve_through(lambda: server.run("sse", **options), "/sse")
 
 

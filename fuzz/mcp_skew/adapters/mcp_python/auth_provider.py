@@ -10,7 +10,9 @@ from client_sdk import find, parameters
 Provider = find("mcp.client.auth", "OAuthClientProvider")
 _EXTENSIONS = "mcp.client.auth.extensions"
 _HAS_EXTENSIONS = Provider and hasattr(find("mcp.client", "auth"), "__path__")
-_Machine = _HAS_EXTENSIONS and find(f"{_EXTENSIONS}.client_credentials", "ClientCredentialsOAuthProvider")
+_Machine: Any = _HAS_EXTENSIONS and find(
+    f"{_EXTENSIONS}.client_credentials", "ClientCredentialsOAuthProvider"
+)
 _HAS = {
     "state": True,
     "document": Provider and "client_metadata_url" in parameters(Provider),

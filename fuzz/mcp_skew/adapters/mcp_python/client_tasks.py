@@ -29,7 +29,7 @@ def _refusal(message: str) -> Any:
 
 
 class _Tasks:
-    def __init__(self, start_soon: Callable[..., None]) -> None:
+    def __init__(self, start_soon: Callable[..., object]) -> None:
         self._start_soon, self._helpers = start_soon, _part("shared.experimental.tasks.helpers")
         self.store = _part("shared.experimental.tasks.in_memory_task_store").InMemoryTaskStore()
         self._errors: dict[str, Any] = {}

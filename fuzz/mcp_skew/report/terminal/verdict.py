@@ -90,7 +90,10 @@ def add_obstacles(page: Page, report: Report) -> None:
         if target.cause is not None:
             first, _, rest = target.cause.partition("\n")
             page.gap()
-            page.prose(first if target.revisions else f"{target.name} did not start: {first}", "red")
+            page.prose(
+                first if target.wants_token and target.revisions else f"{target.name} did not start: {first}",
+                "red",
+            )
             if rest:
                 page.message(rest, indent=2)
     for problem in report.problems:
@@ -101,7 +104,7 @@ def add_obstacles(page: Page, report: Report) -> None:
 def _obstacle(report: Report) -> tuple[str, Step]:
     """What kept the run from deciding, and the way round it."""
     if dead := [target for target in report.targets if target.cause is not None]:
-        if all(target.revisions for target in dead):
+        if all(target.wants_token and target.revisions for target in dead):
             step = "give it credentials with --header, or add `--mode auth` for a verdict on its guard alone."
             return f"{named(dead)} asks for credentials, so only its guard was tested", Step(step)
         step = "raise --budget." if report.budget_exhausted else "fix the cause that is given, and run again."
