@@ -117,7 +117,7 @@ async def main(host, fault):
                 client, connecting = None, Client(host, fault, order, store)
                 await connecting.connect()
                 client = connecting
-                host.report("connected")
+                host.report("connected", version=None)
             elif order["op"] == "close":
                 if client and client.session:
                     await client.exchange("DELETE")
