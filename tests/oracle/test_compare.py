@@ -436,3 +436,14 @@ def test_a_page_for_a_cursor_that_is_ignored_repeats_no_item():
 
     assert [one.where for one in differences(twice("x", "y"), twice("w", "x", "y"))] == ["tool:w"]
     assert [one.where for one in differences(twice("x"), twice("x", "x"))] == ["tool:(item 2)"]
+
+
+def test_a_step_that_one_side_left_out_does_not_set_other_requests_side_by_side():
+    def played(*answers):
+        turns = ([CALL | {"id": id}, success(id, {"content": [text(words)]})] for id, words in answers)
+        return outcome(view_of_turns(V2025_11_25, *turns))
+
+    whole = played((1, "a"), (2, "b"), (3, "c"))
+    assert differences(whole, played((1, "a"), (3, "c"))) == []
+    (earlier,) = differences(whole, played((1, "z"), (3, "c")))
+    assert '"z"' in earlier.title

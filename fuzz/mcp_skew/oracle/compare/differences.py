@@ -71,6 +71,9 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
         for name in (turn.name for turn in olds[0].turns)
         if (old_turns := _named(name, olds)) and (new_turns := _named(name, news))
     ]
+    if len({len(play.turns) for play in (*olds, *news)}) > 1:
+        # After a step that was left out, the same name stands for different requests.
+        turns = [(old, new) for old, new in turns if len({one.request_id for one in (*old, *new)}) == 1]
     if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns

@@ -21,6 +21,7 @@ class Draft:
     parts: dict[Part, Json] = field(default_factory=dict)
     at: int | None = None
     """For a server, the position of its input in the trace."""
+    request_id: bytes = b""
 
 
 def header_values(headers: Headers) -> dict[str, str]:

@@ -140,6 +140,8 @@ class Turn:
     """As JSON, which is quick to compare and to pass between processes."""
     item: str | None = None
     """The listed tool, prompt or resource that it names, as a place."""
+    request_id: bytes = b""
+    """For a request to a server, its id as JSON."""
 
     @property
     def token(self) -> str:

@@ -53,7 +53,8 @@ def outcome(view: View, failures: Iterable[Failure] = (), position: int = 0) -> 
         parts = ((part, original_ids(encoded(value), position)) for part, value in draft.parts.items())
         # Two servers have two addresses, which is no difference between them.
         parts = ((part, re.sub(address, b"$HOST", data) if address else data) for part, data in parts)
-        return Turn(draft.name, draft.method, draft.input, draft.kind, draft.code, tuple(parts), draft.item)
+        id = original_ids(draft.request_id, position)
+        return Turn(draft.name, draft.method, draft.input, draft.kind, draft.code, (*parts,), draft.item, id)
 
     condemned = [one for one in failures if one.cause.verdict.condemns]
     faults = frozenset((one.cause, one.where) for one in condemned)

@@ -62,6 +62,8 @@ def _of_exchange(exchange: Exchange, http: HttpExchange | None, view: ServerView
     method = exchange.method or _method_served(exchange)
     item = named_by(exchange, view.revision_profile.catalog)
     turn = Draft(method, _input_class(exchange, http, view), item=None if item == SERVER else item)
+    if exchange.kind == "request":
+        turn.request_id = encode(exchange.input.message["id"])
     _fill(turn, exchange.replies, exchange.status, is_owed_reply=exchange.kind in ("request", "invalid"))
     refusals = (get(x.input.message, "error", "code") for x in view.exchanges if x.kind == "response")
     if turn.kind is OutcomeKind.ERROR and any(
