@@ -91,7 +91,7 @@ def main() -> None:
     arguments = parser.parse_args()
     is_rate = arguments.what == "rate"
     roles = [Role.SERVER] if is_rate else arguments.role or [*Role]
-    transports = [Transport.STDIO] if is_rate else arguments.transport or [*Transport]
+    transports = [Transport.STDIO] if is_rate else arguments.transport or [Transport.STDIO, Transport.HTTP]
     plan = Plan((parse_target(arguments.target),), transports=tuple(transports))
     with tempfile.TemporaryDirectory() as scratch:
         with local_workers(default_count()) as workers:

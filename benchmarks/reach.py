@@ -13,18 +13,18 @@ from mcp_skew.search.plan import Plan
 from mcp_skew.targets.python.install import site_packages_in
 
 FOLDERS = ("server", "client", "shared")
-# The beginnings of the names of files and folders that are left out.
-AUTHORIZATION, OLD_TRANSPORTS = ("auth", "oauth"), ("sse.py", "websocket.py")
 # Command-line entry points, and the transport that joins a client to a server in one process.
 WITHOUT_A_WIRE = ("__main__.py", "_memory.py", "memory.py", "direct_dispatcher.py")
+# The specification leaves an authorization server to OAuth, so the SDK's own is not tested.
+AUTHORIZATION_SERVER = ("auth/handlers/*", "auth/provider.py", "client_auth.py")
+# `client/oauth` has replaced `client/auth`, and no revision has WebSocket.
+DEPRECATED = ("client/auth/*", "client/auth/*/*", "websocket.py")
 
 
 def protocol_files(package: Path) -> list[Path]:
-    left_out = (*AUTHORIZATION, *OLD_TRANSPORTS, *WITHOUT_A_WIRE)
+    left_out = (*WITHOUT_A_WIRE, *AUTHORIZATION_SERVER, *DEPRECATED)
     files = (file for folder in FOLDERS for file in (package / folder).rglob("*.py"))
-    return sorted(
-        one for one in files if not any(p.startswith(left_out) for p in one.relative_to(package).parts)
-    )
+    return sorted(one for one in files if not any(map(one.match, left_out)))
 
 
 def statements(source: str) -> dict[int, range]:

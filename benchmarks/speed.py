@@ -76,7 +76,7 @@ def against_peer_over_http(scratch: Path, cases: int) -> None:
 
 
 def against_ceiling(scratch: Path, cases: int) -> None:
-    for transport in Transport:
+    for transport in (Transport.STDIO, Transport.HTTP):
         one, many, bare = anyio.run(ceiling.compare, TARGET, transport, cases // 20)
         print(f"{transport}: bare loop {bare:,.0f}/s; one worker playing and judging", end=" ")
         print(f"{one:,.0f}/s ({one / bare:.0%}) on one connection, {many:,.0f}/s ({many / bare:.0%}) on two")

@@ -86,7 +86,9 @@ def main() -> None:
     caught: dict[Engine, set[str]] = defaultdict(set)
     with tempfile.TemporaryDirectory() as scratch, local_workers(arguments.workers) as workers:
         with mutated(original, package, survivors) as together:
-            plan = Plan((original, together), transports=tuple(Transport), any_transport=True)
+            plan = Plan(
+                (original, together), transports=(Transport.STDIO, Transport.HTTP), any_transport=True
+            )
             groups, tracks = job.lanes(
                 plan,
                 job.Scope(modes=arguments.mode or [DEFAULT_MODE]),
