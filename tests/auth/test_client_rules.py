@@ -7,6 +7,7 @@ from itertools import islice
 import pytest
 
 from auth.target import runner_of
+from hypothesis_mcp.case import Case, Send
 from hypothesis_mcp.case.auth_habits import Habit as H
 from hypothesis_mcp.case.auth_habits import Setting as S
 from hypothesis_mcp.case.auth_steps import Event, Scene, is_playable
@@ -21,7 +22,7 @@ from mcp_skew.oracle.rules import RULES
 from mcp_skew.runner.probe import probe
 from mcp_skew.search.drawing import draw
 from mcp_skew.transport.connection import run_virtual
-from mcp_skew.triage.check import check
+from mcp_skew.triage.check import check, inapplicable
 from mcp_skew.triage.reproduce import reproduce
 from mcp_skew.triage.suspects import Example, Suspect
 
@@ -235,6 +236,24 @@ def test_a_finding_is_shrunk_to_the_habit_and_the_steps_that_it_needs_and_replay
     saved = SavedCase.from_json(json.loads(SavedCase(shrunk.case, rule=failure.cause.rule).text()))
     assert run_virtual(check(runner, saved)).state == "fails"
     assert run_virtual(check(runner_of(), saved, "passes")).state == "passes"
+
+
+@pytest.mark.parametrize(
+    ("opening", "later", "reason"),
+    [
+        ({"server": ["a deep path"]}, {"op": "close"}, '"server" has the unknown phrase "a deep path"'),
+        ({"auth": "none"}, {"op": "close"}, '"auth" is not a list'),
+        ({"server": [H.NO_PATH, H.QUERY]}, {"op": "close"}, f'both "{H.NO_PATH}" and "{H.QUERY}"'),
+        ({"server": [H.NO_SERVER_METADATA, H.NO_PKCE]}, {"op": "close"}, "takes away"),
+        ({"servers": []}, {"op": "close"}, "step 1 is not"),
+        ({}, {"op": "tool/call"}, "step 2 is not"),
+        ({}, {"op": "serve", "server": [7]}, "the unknown phrase 7"),
+    ],
+)
+def test_a_mistake_in_a_written_case_is_named(opening, later, reason):
+    steps = (Send.json({"op": "connect", "auth": []} | opening), Send.json(later))
+    case = Case(D, steps, False, transport="http", role="client")
+    assert reason in inapplicable(runner_of().target, SavedCase(case))
 
 
 def test_a_client_that_can_never_authorize_has_one_finding_whatever_the_server_or_the_revision():

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Final
 
+from hypothesis_mcp.case import auth_steps
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.report import Observation
@@ -124,6 +125,8 @@ def inapplicable(target: ProbedTarget, saved: SavedCase) -> str | None:
     case = saved.case
     if case.role != target.variant.role:
         return f"the case is for a {case.role}"
+    if auth_steps.is_auth_case(case) and (flaw := next(auth_steps.flaws(case), None)):
+        return flaw
     if case.role == "client" and not target.permits(case):
         return "it does not begin with a call, or holds one that a reference client cannot make"
     if case.transport != target.variant.transport:

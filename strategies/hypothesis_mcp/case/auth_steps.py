@@ -12,7 +12,7 @@ from typing import Final
 from hypothesis_mcp.case import Case, Pause, Send
 from hypothesis_mcp.case.auth_habits import Habit, Setting, Standing
 from hypothesis_mcp.case.calls import CLOSE, CONNECT
-from hypothesis_mcp.jsontext import ABSENT, Json, get, items
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items
 from hypothesis_mcp.spec.revisions import V2025_03_26
 
 SERVE: Final = "serve"
@@ -109,36 +109,50 @@ def is_auth_case(case: Case) -> bool:
 
 
 def is_playable(case: Case) -> bool:
-    """Whether each step is one that this module describes."""
-    first, *later = case.steps
-    if case.transport == "stdio" or case.revision < V2025_03_26 or not isinstance(first, Send):
-        return False
-    opening = first.message
-    if not (
-        opening.keys() <= {"op", "auth", "server"} and _are(opening["auth"], Setting) and _serves(opening)
-    ):
-        return False
-    return all(isinstance(one, Pause) or (isinstance(one, Send) and _is_later(one.message)) for one in later)
+    return not any(flaws(case))
 
 
-def _are(phrases: Json, kind: Iterable[Habit] | Iterable[Setting]) -> bool:
-    """True for a list of known phrases, no two of which are of one group."""
-    groups = {one.value: one.group for one in kind}
-    if not isinstance(phrases, list) or not all(isinstance(one, str) and one in groups for one in phrases):
-        return False
-    return len({groups[one] for one in phrases}) == len(phrases)
+def flaws(case: Case) -> Iterator[str]:
+    """What is wrong with the steps of an authorization case."""
+    if case.transport == "stdio" or case.revision < V2025_03_26:
+        yield f"there is no authorization over {case.transport} on {case.revision}"
+    for number, step in enumerate(case.steps, 1):
+        order = step.message if isinstance(step, Send) else None
+        match order:
+            case {"op": "connect", "auth": _, **rest} if number == 1 and rest.keys() <= {"server"}:
+                yield from _scene_flaws(order)
+            case {"op": "serve", **rest} if number > 1 and rest.keys() <= {"server"}:
+                yield from _scene_flaws(order)
+            case _ if number == 1 or not (isinstance(step, Pause) or _is_call_or_event(order)):
+                yield f"step {number} is not a step of an authorization case"
 
 
-def _serves(order: Json) -> bool:
-    return _are(order.get("server", []), Habit) and Scene.of(order).is_coherent
+def _scene_flaws(order: Json) -> Iterator[str]:
+    found = [*_list_flaws(order, "auth", Setting), *_list_flaws(order, "server", Habit)]
+    yield from found
+    if not found and not Scene.of(order).is_coherent:
+        yield "one of the server's habits takes away what another is about"
 
 
-def _is_later(order: Json) -> bool:
+def _list_flaws(order: Json, key: str, kind: Iterable[Habit] | Iterable[Setting]) -> Iterator[str]:
+    """The list must hold known phrases, no two of which are of one group."""
+    if not isinstance(phrases := order.get(key, []), list):
+        yield f'"{key}" is not a list'
+        return
+    groups, by_group = {one.value: one.group for one in kind}, dict[str, str]()
+    for phrase in phrases:
+        if not isinstance(phrase, str) or phrase not in groups:
+            yield f'"{key}" has the unknown phrase {encode(phrase).decode():.80}'
+        elif groups[phrase] in by_group:
+            yield f'"{key}" cannot have both "{by_group[groups[phrase]]}" and "{phrase}"'
+        else:
+            by_group[groups[phrase]] = phrase
+
+
+def _is_call_or_event(order: Json) -> bool:
     match order:
         case {"event": str(name), **rest}:
             return not rest and name in [*Event]
-        case {"op": "serve", **rest}:
-            return rest.keys() <= {"server"} and _serves(order)
         case {"op": str(op), "times": int(times), **rest}:
             return not rest and op in CALLS and 1 < times <= _MOST_AT_ONCE
         case {"op": str(op), **rest}:
