@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from hypothesis_mcp.case import Case, Send, messages
 from hypothesis_mcp.case.messages import request
 from hypothesis_mcp.jsontext import get
+from mcp_skew.cli.fuzz import _state_in
 from mcp_skew.model.engine import Engine
 from mcp_skew.model.report import Origin
 from mcp_skew.search.fuzzing.explorer import Explorer
@@ -16,7 +18,7 @@ from mcp_skew.search.fuzzing.killers import Killers, plain_calls
 from mcp_skew.search.fuzzing.log import FuzzLog
 from mcp_skew.search.fuzzing.orders import NoSecrets, Order
 from mcp_skew.search.fuzzing.peers import Peers
-from mcp_skew.search.fuzzing.real import OutcomeLoop, RealGround
+from mcp_skew.search.fuzzing.real import OutcomeLoop, RealGround, Stopped, Waiter
 from mcp_skew.store.fuzz_journal import Journal
 from mcp_skew.store.fuzz_state import Lane, engine_of
 from model.faults import FAULTS
@@ -100,6 +102,33 @@ def test_an_error_of_the_harness_is_written_down_and_the_lane_goes_on(tmp_path):
     assert "ZeroDivisionError: planted" in error
     assert "tools/list" in file.read_text()
     assert 200 < counts["executions"]["sweep"] < 300
+
+
+@pytest.mark.parametrize("has_error", [True, False])
+def test_a_temporary_state_outlives_the_job_only_for_the_file_of_an_error(tmp_path, monkeypatch, has_error):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with _state_in(None) as state:
+        lane = state.lane("model", probed().target.variant)
+        written = [lane.write_error("here", "a traceback", b"")] if has_error else []
+    assert list(tmp_path.rglob("*.txt")) == written
+    assert state.path.exists() == has_error
+
+
+def test_no_work_is_begun_beside_the_work_that_a_stop_has_left_running():
+    begun = []
+
+    class Portal:
+        def call(self, work):
+            begun.append(work)
+            if work == "a step":
+                raise Stopped
+
+    waiter = Waiter(Portal())
+    waiter("an opening")
+    for work in ("a step", "the clean-up"):
+        with pytest.raises(Stopped):
+            waiter(work)
+    assert begun == ["an opening", "a step"]
 
 
 def test_only_an_input_with_all_of_a_killers_unproven_values_is_taken_for_its_copy():

@@ -1,14 +1,16 @@
 """Search for as long as you like, guided by coverage, outcomes and the state of a conversation."""
 
 import argparse
+import shutil
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_skew.cli import common, modes, progress, results, signals, targeting
 from mcp_skew.model.engine import CHOOSABLE, Engine
-from mcp_skew.model.variant import ALL_MODES, DEFAULT_MODE, Role, Transport
+from mcp_skew.model.variant import ALL_MODES, AUTH_MODE, DEFAULT_MODE, Role, Transport
 from mcp_skew.report.redact import Redactor, redacted
 from mcp_skew.search.fuzzing import job
 from mcp_skew.search.fuzzing.processes import minimise
@@ -34,19 +36,33 @@ def execute(arguments: argparse.Namespace) -> int:
         raise common.UsageError(
             "--role client is for an SDK's own client, and cannot go with a server of your own"
         )
+    if arguments.url and AUTH_MODE in arguments.mode:
+        raise common.UsageError(
+            f"the mode {AUTH_MODE} has nothing to fuzz on a URL: use run for it, and give fuzz a token with --header"
+        )
     wanted = arguments.mode or [DEFAULT_MODE if is_own else ALL_MODES]
     modes.check(arguments.mode, plan, roles)
     engines = frozenset(map(Engine, arguments.engine or CHOOSABLE))
     scope = job.Scope(roles, wanted, engines, Redactor(chosen.secrets))
     known = results.load_baseline(arguments)
-    with ExitStack() as stack:
-        state = State(arguments.state or Path(stack.enter_context(tempfile.TemporaryDirectory())))
+    with _state_in(arguments.state) as state:
         state.open()
         if arguments.minimise:
             return _minimise(plan, scope, state, arguments.workers, chosen.secrets)
         with progress.working(arguments.workers, arguments.scheduler, chosen.secrets) as workers:
             report = redacted(job.fuzz(plan, scope, state, workers), chosen.secrets)
     return results.finish(report, known, arguments)
+
+
+@contextmanager
+def _state_in(folder: Path | None) -> Iterator[State]:
+    """A temporary one is kept only if it has an error of the harness, whose file the report names."""
+    state = State(folder or Path(tempfile.mkdtemp()))
+    try:
+        yield state
+    finally:
+        if folder is None and not state.has_errors:
+            shutil.rmtree(state.path)
 
 
 def _minimise(plan: Plan, scope: job.Scope, state: State, count: int, secrets: tuple[str, ...]) -> int:

@@ -209,6 +209,10 @@ class State:
     def findings(self) -> Path:
         return self.path / "findings"
 
+    @property
+    def has_errors(self) -> bool:
+        return any(self.path.glob("*/*/errors/*"))
+
     def lane(self, target: str, variant: Variant) -> Lane:
         """Its folder is named as in `http`, `http-stateless` or `stdio-client`."""
         words = (variant.transport, variant.role, variant.mode)

@@ -77,9 +77,30 @@ class OutcomeLoop:
             self._lane.add_input(data)
 
 
+class Stopped(KeyboardInterrupt):
+    """The job has ended this lane's turn. Hypothesis lets only this kind through untouched."""
+
+
+class Waiter:
+    """Does work on the event loop's thread, and waits for it."""
+
+    def __init__(self, portal: BlockingPortal) -> None:
+        self._portal, self._was_stopped = portal, False
+
+    def __call__(self, work: Callable[[], Awaitable[T]]) -> T:
+        # A stop ends the wait but not the work, so a clean-up would use a connection that is still in use.
+        if self._was_stopped:
+            raise Stopped
+        try:
+            return self._portal.call(work)
+        except Stopped:
+            self._was_stopped = True
+            raise
+
+
 def _explore(order: Order, runner: CaseRunner, portal: BlockingPortal) -> None:
     log, peers = FuzzLog(order), Peers(order)
-    explorer = Explorer(order, RealGround(runner, portal.call, order.seed), log, peers)
+    explorer = Explorer(order, RealGround(runner, Waiter(portal), order.seed), log, peers)
     loop = OutcomeLoop(explorer, order.lane, peers.known_outcomes)
     log.start()
     try:
@@ -89,12 +110,8 @@ def _explore(order: Order, runner: CaseRunner, portal: BlockingPortal) -> None:
         log.write_counts()
 
 
-class _Stopped(KeyboardInterrupt):
-    """The job has ended this lane's turn. Hypothesis lets only this kind through untouched."""
-
-
 def _stop(number: int, frame: object) -> None:
-    raise _Stopped
+    raise Stopped
 
 
 def main() -> None:
@@ -105,7 +122,7 @@ def main() -> None:
         try:
             signal.signal(signal.SIGTERM, _stop)
             _explore(order, runner, portal)
-        except _Stopped:
+        except Stopped:
             portal.call(runner.release)
         except AccessLost as error:
             print(error, file=sys.stderr)
