@@ -2,6 +2,7 @@ import codecs
 import json
 import shlex
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from harness.wrapping import unwrapped
 from hypothesis_mcp import Case, Send
 from hypothesis_mcp.case.messages import envelope
 from mcp_skew.cli import main
+from mcp_skew.model.identity import Verdict
 from mcp_skew.model.report import Observation
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.search.replay import _status
@@ -155,6 +157,27 @@ def test_a_printed_command_replays_and_a_fix_passes_and_its_loss_fails(tmp_path,
     assert main(["replay", "my cases", *server]) == 2
     out = unwrapped(capsys.readouterr().out)
     assert "regressed: 1" in out and "damaged.json, line 1, is not JSON" in out
+
+
+def test_a_suspected_case_displaces_only_another_suspected_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_SKEW_CACHE", str(tmp_path))
+    first, second = (SavedCase(Case("2024-11-05", (Send(data),)), SAVED.id) for data in (b"1", b"2"))
+    kept = []
+    for saved in (first, second, SAVED, first):
+        corpus.remember(saved, is_confirmed=saved is SAVED)
+        kept.append(corpus.load(corpus.locate(SAVED.id)).case)
+    assert kept == [first.case, second.case, CASE, CASE]
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("fails_on", [(), ("mcp==1.9.4",)])
+def test_the_pass_of_a_case_that_never_failed_alone_is_no_proof(tmp_path, monkeypatch, capsys, fails_on):
+    monkeypatch.setenv("MCP_SKEW_CACHE", str(tmp_path))
+    monkeypatch.setenv("HABIT", "quiet")
+    corpus.save(replace(SAVED, verdict=Verdict.CRASH, fails_on=fails_on, passes_on=()), corpus.recent())
+    server = ["--cmd", shlex.join([sys.executable, "-S", SCRIPT]), "--timeout", "1", "--workers", "1"]
+    assert main(["replay", SAVED.id, *server]) == 0
+    assert ("never confirmed" in unwrapped(capsys.readouterr().out)) == (not fails_on)
 
 
 def test_comments_are_read_past_and_never_lost(tmp_path):

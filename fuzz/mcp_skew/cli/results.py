@@ -56,7 +56,7 @@ def _saved(report: Report, arguments: argparse.Namespace) -> Report:
     def one(finding: Finding) -> Finding:
         saved, where = SavedCase.of(finding), finding.id
         try:
-            corpus.save(saved, corpus.recent(), keep=False)
+            corpus.remember(saved, is_confirmed=finding.standing == "confirmed")
             if arguments.save and finding.standing == "confirmed":
                 path = corpus.save(saved, arguments.save)
                 # An earlier case for the same cause stays, and may not suit these targets.

@@ -9,8 +9,8 @@ from hypothesis_mcp.case import Pause
 from mcp_skew.execution.worker import Worker
 from mcp_skew.execution.workers import Workers
 from mcp_skew.model.report import Counts, Observation, Replayed, Report, TargetReport
-from mcp_skew.model.saved_case import Expectation
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.model.saved_case import Expectation, SavedCase
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role, Transport
 from mcp_skew.oracle.rules.handlers import NEVER_SUCCEEDS
 from mcp_skew.runner.case_runner import CaseRunner
 from mcp_skew.runner.target import ProbedTarget
@@ -18,7 +18,7 @@ from mcp_skew.search.access import with_access
 from mcp_skew.search.combined import combined
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import StartResult, start_targets, unreached
-from mcp_skew.store.corpus import CaseFile
+from mcp_skew.store.corpus import CaseFile, recent
 from mcp_skew.triage.check import check, expectation_of, others_recorded
 
 _Job = tuple[ProbedTarget, list[CaseFile], bool]
@@ -84,7 +84,7 @@ def _in_mode(plan: Plan, files: Sequence[CaseFile], workers: Workers, trusting: 
         for file in files:
             transport = file.saved.case.transport
             if all(target.variant.transport != transport for target in started.variants):
-                mode = DEFAULT_MODE if started.origin else plan.mode
+                mode = DEFAULT_MODE if started.origin and plan.mode != AUTH_MODE else plan.mode
                 replays.append(_unplayed(started.name, file, unreached(transport, mode)))
             elif one := done.get((started.name, str(file.path))):
                 replays.append(one)
@@ -131,7 +131,13 @@ async def replay_one(runner: CaseRunner, file: CaseFile, *, trusting: bool = Tru
         # Whether it gets a word in before it dies is a race, so playing it would only add noise.
         return _unplayed(prepared.name, file, "the case is recorded to crash this release")
     seen = await check(runner, file.saved, expected)
+    if seen.state == "passes" and file.path.parent == recent() and _is_only_suspected(file.saved):
+        notes += ("its finding was never confirmed, so this pass does not show that the fault is gone",)
     return Replayed(prepared.name, str(file.path), file.saved, seen, *_status(seen, expected, exact), notes)
+
+
+def _is_only_suspected(saved: SavedCase) -> bool:
+    return saved.verdict is not None and saved.verdict.condemns and not saved.fails_on
 
 
 def _unplayed(target: str, file: CaseFile, reason: str, *, failed: bool = False) -> Replayed:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -133,6 +134,14 @@ def save(saved: SavedCase, folder: Path, *, keep: bool = True) -> Path:
     else:
         write_atomically(path, saved.text())
     return path
+
+
+def remember(saved: SavedCase, *, is_confirmed: bool) -> None:
+    """Keep a finding among the recent ones. A case that is only suspected displaces none that is known to fail."""
+    with suppress(UnreadableFile):
+        if not is_confirmed and load(recent() / f"{saved.id}.json").fails_on:
+            return
+    save(saved, recent(), keep=False)
 
 
 def rewrite(path: Path, saved: SavedCase) -> None:
