@@ -1,12 +1,15 @@
 """A user's server that asks for a token, on a real socket."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from harness.test_formats import validator
 from harness.wrapping import unwrapped
+from hypothesis_mcp.generate.server_auth import sweep_tokens
 from mcp_skew.cli import main
+from mcp_skew.model.saved_case import SavedCase
 from wire.scripted import serving
 
 pytestmark = pytest.mark.live
@@ -156,6 +159,54 @@ def test_a_request_may_be_refused_for_something_else_before_its_token(run, statu
     with serving(answering(is_chosen, status, guarded())) as server:
         found = run(server, "--mode", "auth", "--revision", revision)[1]
     assert found.keys() == {*["auth-invalid-token"] * is_condemned}
+
+
+@pytest.mark.parametrize(("token", "status"), [(TOKEN, 0), ("wrong-1f2e3d4c", 2)])
+def test_a_token_is_tried_on_the_stream_of_a_server_that_takes_no_post(run, token, status):
+    behave = answering(lambda call: call.verb == "POST", 405, guarded())
+    with serving(behave) as server:
+        assert run(server, "--mode", "auth", "--header", f"Authorization: Bearer {token}") == (status, {})
+
+
+def test_a_run_with_a_good_token_says_that_the_guard_is_untested_until_it_is(run, capsys):
+    small, gap = (
+        ["--revision=2025-11-25", "--budget=3", *SIGNED_IN],
+        "authorization, which needs `--mode auth`",
+    )
+    with serving(guarded()) as server:
+        run(server, *small)
+        assert gap in unwrapped(capsys.readouterr().out)
+        run(server, *small, "--mode", "auth")
+    said = unwrapped(capsys.readouterr().out)
+    assert (gap in said, "Not fully tested: all that is not authorization" in said) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("status", "flags", "words"),
+    [
+        (404, ["--mode", "auth"], "it gives HTTP 404 there, and not the 401"),
+        (405, ["--transport", "http"], "it gave HTTP 405 for initialize"),
+        (500, [], "it gave HTTP 500 for initialize"),
+    ],
+)
+def test_a_url_that_serves_nothing_is_diagnosed_by_its_status(run, capsys, status, flags, words):
+    with serving(answering(lambda call: True, status, None)) as server:
+        assert run(server, *flags) == (2, {})
+    assert words in unwrapped(capsys.readouterr().out)
+
+
+def test_a_case_within_a_session_asks_for_a_token_when_it_is_replayed_without_one(tmp_path, capsys):
+    *_, case = sweep_tokens("2025-11-25", is_admitted=True, is_reference=False)
+    (file := tmp_path / "case.json").write_text(SavedCase(replace(case, mode="auth")).text())
+    with serving(guarded()) as server:
+        assert main(["replay", str(file), "--url", server.url, "--no-settings"]) == 2
+    assert "needs a token that opens a session" in unwrapped(capsys.readouterr().out)
+
+
+def test_a_guard_is_not_fuzzed(capsys):
+    with serving(guarded()) as server:
+        assert main(["fuzz", "--url", server.url, "--mode=auth", "--time=1", "--no-settings"]) == 2
+    assert (server.calls, "use run for it" in unwrapped(capsys.readouterr().err)) == ([], True)
 
 
 def test_a_site_that_redirects_unknown_paths_to_its_login_is_not_taken_for_oauth(run):

@@ -13,7 +13,7 @@ from mcp_skew.model.ownership import Owner, SdkInUse
 from mcp_skew.model.pairs import Pair, PairStatus, Performed
 from mcp_skew.model.saved_case import SavedCase
 from mcp_skew.model.slow_calls import SlowCalls
-from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport
+from mcp_skew.model.variant import AUTH_MODE, DEFAULT_MODE, Role, Transport
 
 # This much of a sweep reaches each kind of case. A run that a budget ends sooner proves too little to pass.
 _FAIR_SAMPLE = 100
@@ -138,6 +138,13 @@ class TargetReport:
     """That of the SDK, for a reference server or client."""
     wants_token: bool = False
     """It did not start because it answered 401."""
+
+    @property
+    def has_untested_guard(self) -> bool:
+        """True for a URL that was given a token, and was searched but never tried without one."""
+        needs = self.origin.needs if self.origin and self.origin.kind == "url" else ()
+        modes = {mode for _, mode in self.tested_in}
+        return "authorization" in map(str.lower, needs) and bool(modes) and AUTH_MODE not in modes
 
 
 @dataclass(frozen=True)

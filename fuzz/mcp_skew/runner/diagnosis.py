@@ -48,6 +48,9 @@ def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarge
     ended = first.trace.ended
     if Truncated() in first.trace.events and not has_replied(first) and ended is None:
         return f"its reply to initialize is over the limit of {MAX_LINE >> 20} MiB"
+    requests = first.view.all_http if isinstance(first.view, ServerView) else []
+    if requests and requests[0].status >= 400 and first_reply(first) is ABSENT and first.target.is_url:
+        return f"it gave HTTP {requests[0].status} for initialize, with no JSON-RPC reply"
     if ended is None:
         got = show(first_reply(first))
         return f"it accepts neither initialize nor server/discover; initialize got {got}"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from hypothesis_mcp.case import Case, Http, Send
 from hypothesis_mcp.case.tokens import AUTHORIZATION
 from hypothesis_mcp.generate.server_auth import discovery, opening
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_03_26
@@ -23,27 +24,33 @@ _OTHER_CREDENTIALS = ", though it may take your other headers or the URL's query
 async def probe_protection(runner: CaseRunner, server: Url, wanted: Sequence[str]) -> Profile:
     """Raises NoSuchTransport if it serves a client that has no token, and DidNotStart if it refuses the user's."""
     given = {name.lower() for name, _ in server.headers}
-    case = discovery(LEGACY[-1])
-    played = await runner.play_alone(
-        replace(case, steps=(*case.steps, opening(case.revision))), timeout_fraction=1
-    )
-    view = played.view
-    assert isinstance(view, ServerView)
+    has_token, case = AUTHORIZATION.lower() in given, discovery(LEGACY[-1])
+    view = await _played(runner, replace(case, steps=(*case.steps, opening(case.revision))))
     found, first, last = Discovery.of(view), view.all_http[:1], view.all_http[-1:]
     if not first or first[0].succeeded or not (found.refusal or found.resource_metadata):
+        if first and first[0].status and not any(one.succeeded for one in view.all_http):
+            raise NoSuchTransport(
+                f"it gives HTTP {first[0].status} there, and not the 401 that asks for a token"
+            )
         has_others = given - {AUTHORIZATION.lower()} or urlsplit(server.url).query
         raise NoSuchTransport("it asks for no token" + _OTHER_CREDENTIALS * bool(has_others))
-    if last[0].status in (401, 403) and AUTHORIZATION.lower() in given:
+    takes_posts = last[0].status not in (404, 405)
+    if has_token and not takes_posts:
+        last = (await _played(runner, replace(case, steps=(Send(b"", http=Http("GET")),)))).all_http
+    refusal = next((one.status for one in last if one.status in (401, 403)), None)
+    if refusal and has_token:
         raise DidNotStart(
-            f"It gave HTTP {last[0].status} for the credentials in your Authorization header. "
+            f"It gave HTTP {refusal} for the credentials in your Authorization header. "
             "Give valid ones, or leave the header out to check only what needs none"
         )
     protection = Protection.OAUTH if found.is_oauth else Protection.OTHER
-    if last[0].status in (404, 405):
+    if not takes_posts:
         add_note(
             runner, "it takes no POST here, as over HTTP+SSE, and its endpoint for messages is not tested"
         )
-    elif last[0].status not in (401, 403):
+    elif refusal:
+        add_note(runner, "its guard was not tested within a session, which needs a token in --header")
+    else:
         with suppress(DidNotStart):
             return replace(await Negotiation(runner).profile(), protection=protection)
     # It will not say which revisions it speaks, so it is held to the one that asks least of what it has.
@@ -53,3 +60,9 @@ async def probe_protection(runner: CaseRunner, server: Url, wanted: Sequence[str
         runner, f"with no session it does not say what it speaks, so {' and '.join(revisions)} is assumed"
     )
     return Profile(dict.fromkeys(revisions, RevisionProfile()), protection=protection, is_admitted=False)
+
+
+async def _played(runner: CaseRunner, case: Case) -> ServerView:
+    view = (await runner.play_alone(case, timeout_fraction=1)).view
+    assert isinstance(view, ServerView)
+    return view

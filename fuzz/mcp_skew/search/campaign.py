@@ -233,7 +233,8 @@ def _summary(
         start.name, None, revisions, counts, tuple(notes), reasons, left_alone, start.origin
     )
     catalogs = (known.catalog for target in start.variants for known in target.profile.by_revision.values())
-    handlers = tuple(dict.fromkeys(where for catalog in catalogs for where in catalog.handler_at))
+    called = () if plan.mode == AUTH_MODE else catalogs
+    handlers = tuple(dict.fromkeys(where for catalog in called for where in catalog.handler_at))
     sdk = next((one.sdk for one in everyone if one.variant.target == start.name), None)
     family = next(map(lineage, start.variants), "")
     return replace(summary, tested_in=tested_in, handlers=handlers, sdk=sdk, family=family)

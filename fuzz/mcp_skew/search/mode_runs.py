@@ -55,7 +55,10 @@ def with_missing_modes(report: Report, modes: Sequence[str], who: str = "no targ
     lacking = all(f"mode {mode}" in one.not_verified for one in report.targets for mode in modes)
     if not (modes and report.targets and lacking) or report.budget_exhausted:
         return report
-    return replace(report, problems=(*report.problems, f"{who} the mode {' or '.join(modes)}"))
+    # Of a user's server, a note says why.
+    reasons = [f"{one.name}: {note}" for one in report.targets if one.origin for note in one.notes]
+    problem = "\n".join([f"{who} the mode {' or '.join(modes)}", *reasons])
+    return replace(report, problems=(*report.problems, problem))
 
 
 def first_modes(modes: Sequence[str]) -> list[str]:

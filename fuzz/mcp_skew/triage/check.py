@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Final
 
 from hypothesis_mcp.case import auth_steps
+from hypothesis_mcp.case.tokens import needs_no_credentials
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.profile import RevisionProfile
 from mcp_skew.model.report import Observation
@@ -133,6 +134,8 @@ def inapplicable(target: ProbedTarget, saved: SavedCase) -> str | None:
         return f"it is not reached over {case.transport}"
     if case.mode not in (DEFAULT_MODE, target.variant.mode) and not target.prepared.is_user_server:
         return f"the case is for the mode {case.mode}"
+    if not (target.profile.is_admitted or needs_no_credentials(case)):
+        return "the case needs a token that opens a session (see --header)"
     if not target.speaks(case):
         return f"it does not speak {case.revision}"
     known = target.profile.by_revision.get(case.revision) or RevisionProfile()

@@ -106,11 +106,14 @@ def _step_after_passing(report: Report, others: Sequence[Finding]) -> Step:
     if has_own_server(report):
         warnings = [one for one in warnings if one.owner is not Owner.SDK]
     if warnings and report.fail_on == Verdict.VIOLATION:
-        return Step(f"read the {counted(warnings)}. To fail on warnings too, add `--fail-on warning`.")
+        more = ", and raise --budget to test the rest" * report.budget_exhausted
+        return Step(f"read the {counted(warnings)}{more}. To fail on warnings too, add `--fail-on warning`.")
     if any(handler_table.untested_line(rows) for _, rows in handler_table.tables(report)):
         return Step("get every handler tested. The table of handlers says what each one needs.")
     if report.budget_exhausted:
         return Step("raise --budget, to test what there was no time for.")
+    if any(one.has_untested_guard for one in report.started):
+        return Step("run it again with `--mode auth`, to test what it does without a good token.")
     if report.baseline and report.baseline.stale and report.baseline.added is None:
         return Step("drop what is stale from the baseline, with --update-baseline.")
     return Step("nothing is required.")

@@ -9,6 +9,8 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.identity import Verdict
 from mcp_skew.model.ownership import Owner
 from mcp_skew.model.report import Report, TargetReport
+from mcp_skew.model.variant import AUTH_MODE
+from mcp_skew.oracle.rules import RULES
 from mcp_skew.report import handler_table
 from mcp_skew.report.details import more_budget
 from mcp_skew.report.outcome import Outcome, outcome_of
@@ -142,7 +144,13 @@ def _gaps(report: Report) -> Iterator[str]:
     rows = [row for _, own in handler_table.tables(report) for row in own]
     if untested := {row.where for row in rows if not row.succeeded}:
         yield f"{len(untested)} of {plural(len({row.where for row in rows}), 'handler')} never succeeded"
-    if rules := {rule for target in report.started for rule in target.not_verified}:
+    if any(one.has_untested_guard for one in report.started):
+        yield "authorization, which needs `--mode auth`"
+    rules = {rule for target in report.started for rule in target.not_verified}
+    if {mode for target in report.started for _, mode in target.tested_in} == {AUTH_MODE}:
+        yield "all that is not authorization"
+        rules = {name for name in rules if name in RULES and RULES[name].mode == AUTH_MODE}
+    if rules:
         yield f"{plural(len(rules), 'rule')} not verified" + " on some target" * (len(report.started) > 1)
     if unplayed := sum(target.counts.not_reached for target in report.targets):
         yield f"{plural(unplayed, 'case')} not reached"
