@@ -146,3 +146,15 @@ def test_a_job_may_run_over_by_a_share_of_its_time(monkeypatch, share, kept):
         pool = workers.Workers([executor], [0, 0], Queue())
         monkeypatch.setattr(workers, "run_job", lambda *_: time.sleep(2) or ("late", [], None))
         assert [result for _, result in pool.each(None, ["job"], "", deadline=time.monotonic() + 0.5)] == kept
+
+
+def test_no_job_is_lost_when_a_cluster_shrinks_as_they_are_handed_out(monkeypatch):
+    def jobs():
+        yield "first"
+        pool.executors = pool.executors[:1]
+        yield from ("second", "third")
+
+    monkeypatch.setattr(workers, "run_job", lambda _, job, __: (job, [], None))
+    with ThreadPoolExecutor(1) as executor:
+        pool = workers.Workers([executor] * 3, [0, 0], Queue())
+        assert {result for _, result in pool.each(None, jobs(), "")} == {"first", "second", "third"}

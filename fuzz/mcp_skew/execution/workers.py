@@ -127,7 +127,9 @@ class Workers:
 
     def submit(self, place: int, work: Callable[..., R], *arguments: object) -> Future[R]:
         self._employed.add(place)
-        return self.executors[place].submit(work, *arguments)
+        # A cluster may have shrunk since the place was chosen, and all its places share one executor.
+        executors = self.executors
+        return executors[place % len(executors)].submit(work, *arguments)
 
     def _unpacked(self, done: JobResult[R]) -> R:
         result, retries, loss = done
