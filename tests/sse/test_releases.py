@@ -15,9 +15,11 @@ from hypothesis_mcp.spec.schema import VENDORED
 from mcp_skew.cli import main
 from mcp_skew.model.variant import DEFAULT_MODE, Role, Transport, Variant
 from mcp_skew.runner.case_runner import CaseRunner
+from mcp_skew.runner.probe import probe
 from mcp_skew.search.plan import Plan
 from mcp_skew.search.startup import unprobed
 from mcp_skew.targets import parse_target, prepare
+from mcp_skew.targets.errors import DidNotStart
 
 pytestmark = pytest.mark.sdk
 
@@ -25,12 +27,23 @@ NPM = "npm:@modelcontextprotocol/"
 ECHO = messages.request(V2024_11_05, "tools/call", {"name": "echo", "arguments": {"text": "é"}})
 
 
-def play(target, role, case, mode=DEFAULT_MODE):
+def runner_of(target, role, mode):
     variant = Variant(target, role, Transport.SSE, mode)
-    with closing(
-        CaseRunner(unprobed(Plan((), timeout=20), variant, prepare(parse_target(target))))
-    ) as runner:
+    return closing(CaseRunner(unprobed(Plan((), timeout=20), variant, prepare(parse_target(target)))))
+
+
+def play(target, role, case, mode=DEFAULT_MODE):
+    with runner_of(target, role, mode) as runner:
         return anyio.run(runner.play_alone, case)
+
+
+def test_a_living_process_that_names_a_missing_endpoint_is_diagnosed_by_that():
+    cause = "^it names the endpoint /apimessages/, where a POST gets HTTP 404$"
+    with (
+        runner_of("mcp==1.10.1", Role.SERVER, "low-level") as runner,
+        pytest.raises(DidNotStart, match=cause),
+    ):
+        anyio.run(probe, runner)
 
 
 @pytest.mark.parametrize(

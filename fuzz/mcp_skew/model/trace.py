@@ -164,6 +164,8 @@ class Ended:
     """The line of the author's code that the traceback blames."""
     is_in_sdk: bool = False
     """True if the traceback shows that none of the author's code was running."""
+    obstacle: str = ""
+    """Why a process that is still alive could not be reached, if that is known."""
 
     def __str__(self) -> str:
         if self.how == "unreachable":

@@ -54,8 +54,9 @@ def diagnose(first: CaseResult, proposed: Iterable[str], prepared: PreparedTarge
     if ended is None:
         got = show(first_reply(first))
         return f"it accepts neither initialize nor server/discover; initialize got {got}"
-    if ended.how == "unreachable" and first.target.variant.transport is Transport.SSE:
-        return ended.stderr
+    obstacle = ended.stderr if ended.how == "unreachable" else ended.obstacle
+    if obstacle and first.target.variant.transport is Transport.SSE:
+        return obstacle
     cause = f"{ended} before its first reply" if ended.how == "exited" else _never_answered(first)
     if exception := last_exception(ended.stderr):
         cause += f": {exception}"

@@ -136,7 +136,9 @@ class ProcessLink:
         gone = self.output_ended or status is not None
         self._hung = not gone
         stderr = without_watcher(self.stderr.decode(errors="replace"))
-        return Ended("exited" if gone else "unresponsive", status, stderr)
+        if gone:
+            return Ended("exited", status, stderr)
+        return Ended("unresponsive", None, stderr, obstacle=seen.stderr * (seen.how == "unreachable"))
 
     async def close(self) -> None:
         self.poller.close()
