@@ -36,8 +36,8 @@ def installed(server: dict[str, Any], folder: Path) -> Path:
         ],
         "npm": [["npm", "install", "--prefix", folder, *packages]],
         "go": [["go", "install", *packages]],
-        # A debug build checks for overflow, and is quicker to make.
-        "cargo": [["cargo", "install", "--debug", "--root", folder, *packages]],
+        # A debug build checks for overflow, and is quicker to make. Newer dependencies may need a newer Rust.
+        "cargo": [["cargo", "install", "--debug", "--locked", "--root", folder, *packages]],
     }
     for step in () if program.exists() else steps[server["with"]]:
         subprocess.run(step, check=True, env=os.environ | {"GOBIN": str(programs)}, stdout=sys.stderr)
