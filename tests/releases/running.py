@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+from hypothesis_mcp.jsontext import get
 from mcp_skew.oracle.traits import Circumstance
 
 COMMAND = [sys.executable, "-m", "mcp_skew"]
@@ -21,8 +22,15 @@ def run(folder, *arguments):
 
 
 def repeatable(findings):
-    """A race need not be won in every run."""
-    return [f for f in findings if Circumstance.RACING_CANCEL.label not in f["summary"]]
+    """A race need not be won in every run. One that the rules lose may still show as a change."""
+
+    def is_race(finding):
+        steps = finding["case"]["steps"]
+        has_cancel = any(get(one, "send", "method") == "notifications/cancelled" for one in steps)
+        is_change = finding["verdict"] == "change" and "a crash or a hang" in finding["summary"]
+        return Circumstance.RACING_CANCEL.label in finding["summary"] or (is_change and has_cancel)
+
+    return [one for one in findings if not is_race(one)]
 
 
 def on(report, target, **wanted):
