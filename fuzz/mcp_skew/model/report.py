@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from hypothesis_mcp.case.tokens import AUTHORIZATION
 from mcp_skew.model.access import Loss
 from mcp_skew.model.finding import Failure, Finding, Line, Status
 from mcp_skew.model.handler_counts import HandlerCounts
@@ -144,7 +145,7 @@ class TargetReport:
         """True for a URL that was given a token, and was searched but never tried without one."""
         needs = self.origin.needs if self.origin and self.origin.kind == "url" else ()
         modes = {mode for _, mode in self.tested_in}
-        return "authorization" in map(str.lower, needs) and bool(modes) and AUTH_MODE not in modes
+        return AUTHORIZATION.lower() in map(str.lower, needs) and bool(modes) and AUTH_MODE not in modes
 
 
 @dataclass(frozen=True)
