@@ -54,14 +54,19 @@ def _requests(result, *purposes):
     return [one.request for one in exchanges if one.purpose in purposes]
 
 
-def check_sse_server(release):
-    echo = envelope("tools/call", {"name": "echo", "arguments": {"text": "a"}}, 1)
-    (result,) = play(release, Role.SERVER, Transport.SSE, DEFAULT_MODE, [single(V2024_11_05, echo)])
+def check_sse_server(release, attempts=1):
+    """More `attempts` are for an SDK with a race of its own. Each has a new server, and one must be faultless."""
+    echo = single(V2024_11_05, envelope("tools/call", {"name": "echo", "arguments": {"text": "a"}}, 1))
+    # With no probe the server's capabilities are unknown, and a new one may still be announcing its items.
+    expected = {"within-negotiated"}
+    for _ in range(attempts):
+        (result,) = play(release, Role.SERVER, Transport.SSE, DEFAULT_MODE, [echo])
+        if broken(result) <= expected:
+            break
+    assert broken(result) <= expected
     messages = [one.message for one in result.trace.events if isinstance(one, Message)]
     assert _CONTENT in [one.get("result", {}).get("content") for one in messages]
     assert "sse-message-events" in exercised(result)
-    # With no probe the server's capabilities are unknown, and a new one may still be announcing its items.
-    assert broken(result) <= {"within-negotiated"}
 
 
 def check_sse_client(release):

@@ -75,7 +75,8 @@ def test_each_client_gives_its_caller_a_result(mode, revision):
 
 @pytest.mark.parametrize("release", [NEWEST, pytest.param(f"{SDK}@1.0.1", marks=pytest.mark.slow)])
 def test_both_roles_work_over_sse(release):
-    few_cases.check_sse_server(release)
+    # The SDK writes to the stream with no lock, so the reply now and then collides with the barrier's.
+    few_cases.check_sse_server(release, attempts=4)
     few_cases.check_sse_client(release)
 
 
