@@ -423,6 +423,24 @@ def test_a_saved_change_describes_each_target_at_its_place():
     assert describe(old, "tools/call /content/*/text") == '/content/*/text is "a"'
 
 
+def asking_twice(first, second, cancelled):
+    cancel = notification("notifications/cancelled", requestId=cancelled)
+    requests = (envelope("roots/list", {"_meta": {"progressToken": id}}, id) for id in (first, second))
+    return on_stdio(CALL, *requests, cancel, saying())
+
+
+@pytest.mark.parametrize(("old", "new"), [((2, 3), (3, 4)), (("r-2", "r-3"), ("r-7", "r-8"))])
+def test_a_servers_count_of_its_own_requests_is_masked(old, new):
+    found = compared([asking_twice(*old, old[0])], [asking_twice(*new, new[0])])
+    assert found.differences == []
+    assert "messages /id" in found.varying
+
+
+def test_a_server_that_cancels_another_of_its_requests_differs_whatever_its_count():
+    (found,) = differences(asking_twice(2, 3, 2), asking_twice(7, 8, 8))
+    assert (found.grade, "/params/requestId" in found.title) == (BREAKING, True)
+
+
 def test_an_outcome_survives_pickling():
     one = on_stdio(CALL, LOG, saying())
     assert {pickle.loads(pickle.dumps(one))} == {one}

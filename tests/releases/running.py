@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 
@@ -31,11 +30,7 @@ def repeatable(findings):
         is_change = finding["verdict"] == "change" and "a crash or a hang" in finding["summary"]
         return Circumstance.RACING_CANCEL.label in finding["summary"] or (is_change and has_cancel)
 
-    def is_own_counter(finding):
-        """The ids of a server's requests depend on what its connection was sent before."""
-        return re.match(r"The server's .* has \d+ for /id instead of \d+$", finding["summary"])
-
-    return [one for one in findings if not (is_race(one) or is_own_counter(one))]
+    return [one for one in findings if not is_race(one)]
 
 
 def on(report, target, **wanted):
