@@ -216,3 +216,20 @@ def test_a_site_that_redirects_unknown_paths_to_its_login_is_not_taken_for_oauth
     with serving(answering(is_unknown, 302, guarded(issuers=None), Location="/login")) as server:
         status, found = run(server, "--mode", "auth")
     assert (status, found.keys()) == (0, {"auth-follows-specification"})
+
+
+@pytest.mark.parametrize(
+    ("modes", "is_noted", "rules"),
+    [
+        (["--mode=default"], True, set()),
+        (["--mode=default", "--mode=auth"], False, {"auth-resource-metadata"}),
+    ],
+)
+def test_the_reports_note_an_untested_guard_unless_one_run_has_both_modes(
+    run, tmp_path, modes, is_noted, rules
+):
+    with serving(guarded(issuers=[])) as server:
+        _, found = run(server, "--revision=2025-11-25", "--cases=0", "--budget=8", *SIGNED_IN, *modes)
+    assert {rule for rule in found if rule.startswith("auth-")} == rules
+    texts = [(tmp_path / f"report.{kind}").read_text() for kind in ("json", "md")]
+    assert ["without a good token was not tested" in text for text in texts] == [is_noted] * 2

@@ -8,6 +8,8 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Compared, Counts, Report, TargetReport
 from mcp_skew.model.variant import DEFAULT_MODE
 
+_UNTESTED_GUARD = "what it does without a good token was not tested (see --mode auth)"
+
 
 def combined(parts: Sequence[tuple[str, Report]], seed: int) -> Report:
     """Each report comes with its mode."""
@@ -43,7 +45,7 @@ def _target(parts: Sequence[tuple[str, TargetReport]]) -> TargetReport:
     causes = (
         part.cause for mode, part in parts if part.cause and (mode == DEFAULT_MODE or part is parts[0][1])
     )
-    return replace(
+    target = replace(
         parts[0][1],
         cause=next(causes, None),
         revisions=tuple(sorted({revision for _, part in parts for revision in part.revisions})),
@@ -55,6 +57,7 @@ def _target(parts: Sequence[tuple[str, TargetReport]]) -> TargetReport:
         family=max(part.family for _, part in parts),
         tested_in=tuple(dict.fromkeys(pair for _, part in parts for pair in part.tested_in)),
     )
+    return replace(target, notes=(*target.notes, _UNTESTED_GUARD)) if target.has_untested_guard else target
 
 
 def _failed_starts(parts: Sequence[tuple[str, TargetReport]]) -> Iterator[str]:
