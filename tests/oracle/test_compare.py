@@ -430,15 +430,22 @@ def asking_twice(first, second, cancelled):
 
 
 @pytest.mark.parametrize(("old", "new"), [((2, 3), (3, 4)), (("r-2", "r-3"), ("r-7", "r-8"))])
-def test_a_servers_count_of_its_own_requests_is_masked(old, new):
-    found = compared([asking_twice(*old, old[0])], [asking_twice(*new, new[0])])
-    assert found.differences == []
-    assert "messages /id" in found.varying
+def test_a_servers_count_of_its_own_requests_is_no_difference(old, new):
+    assert differences(asking_twice(*old, old[0]), asking_twice(*new, new[0])) == []
 
 
-def test_a_server_that_cancels_another_of_its_requests_differs_whatever_its_count():
-    (found,) = differences(asking_twice(2, 3, 2), asking_twice(7, 8, 8))
-    assert (found.grade, "/params/requestId" in found.title) == (BREAKING, True)
+@pytest.mark.parametrize("start", [1, 2, 100])
+def test_a_server_that_cancels_another_of_its_requests_differs_whatever_its_count(start):
+    olds = [asking_twice(n, n + 1, n) for n in (2, 4, 6)]
+    news = [asking_twice(n, n + 1, n + 1) for n in (start, start + 2, start + 4)]
+    (found,) = compared(olds, news).differences
+    assert found.grade is BREAKING
+    assert '"(the id of roots/list 2)" for /params/requestId' in found.title
+
+
+def test_a_cancellation_that_names_no_request_differs():
+    (found,) = differences(asking_twice(2, 3, 2), asking_twice(2, 3, "2"))
+    assert (found.grade, 'has "2" for /params/requestId' in found.title) == (BREAKING, True)
 
 
 def test_an_outcome_survives_pickling():

@@ -23,7 +23,6 @@ STATEMENT = "Two targets do different things with the same input. The grade says
 _MOST_DELTAS = 5_000
 _REFUSALS = (OutcomeKind.ERROR, OutcomeKind.TOOL_ERROR)
 _REPLY = (Part.RESULT, Part.ERROR, Part.LISTS)
-_NAMING_A_REQUEST = (("id",), ("params", "requestId"), ("params", "_meta", "progressToken"))
 
 
 class Relation(Enum):
@@ -44,7 +43,7 @@ class Relation(Enum):
 class Comparison:
     differences: list[Difference] = field(default_factory=list)
     varying: set[str] = field(default_factory=set)
-    """The keys of the places that were masked, as a target disagreed with itself or counts its requests there."""
+    """The keys of the places that were masked, as a target disagreed with itself there."""
     gained: frozenset[Fault] = frozenset()
     lost: frozenset[Fault] = frozenset()
     """What the rules condemn in every play of one target, and in no play of the other."""
@@ -193,7 +192,7 @@ def _add_parts(
             continue
         for delta in _deltas(part, old_data, new_data):
             site = Site(part, delta.path, turn, role)
-            if delta.effect is Effect.VARIES or _is_renumbered(site, delta, news[0]):
+            if delta.effect is Effect.VARIES:
                 found.varying.add((part is not Part.MESSAGES and site.place(depth=1)) or site.key)
             else:
                 seen.append((site, delta))
@@ -209,22 +208,6 @@ def _add_parts(
             else None
         )
         found.differences.append(replace(one, released_keys=(*one.released_keys, *keys), relisted=relisted))
-
-
-def _is_renumbered(site: Site, delta: Delta, new: Turn) -> bool:
-    """True if two servers name the same request of their own, each by an id of the same type.
-
-    Such an id is often a count, which depends on what earlier cases made the connection ask.
-    """
-    if (site.role, site.part) != ("server", Part.MESSAGES) or site.inner not in _NAMING_A_REQUEST:
-        return False
-    pairs = zip(_request_ids(site.turn), _request_ids(new), strict=False)
-    return type(delta.old) is type(delta.new) and (delta.old, delta.new) in pairs
-
-
-def _request_ids(connection: Turn) -> list[Json]:
-    by_method = connection.value(Part.MESSAGES)
-    return [one["id"] for method in sorted(by_method) for one in by_method[method] if "id" in one]
 
 
 @lru_cache(512)

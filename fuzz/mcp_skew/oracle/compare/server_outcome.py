@@ -19,6 +19,7 @@ from mcp_skew.oracle.compare.outcome import (
     ValidInput,
     labelled,
 )
+from mcp_skew.oracle.compare.sites import OWN_IDS
 from mcp_skew.oracle.exchange import Exchange
 from mcp_skew.oracle.expectations import EXPECTATIONS
 from mcp_skew.oracle.http_exchange import HeaderDefect, HttpExchange
@@ -28,6 +29,8 @@ from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.traits import InputDefect
 
 _FORM: Final = ("params", "requestedSchema")
+_ID_TYPES: Final = {int: "(an integer)", str: "(a string)"}
+_CANCELLED: Final = ("params", "requestId")
 _TOOLS_OWN: Final = {InputDefect.UNKNOWN_TOOL, InputDefect.BAD_ARGUMENTS}
 _ADJECTIVES: Final = {defect: f"a {defect.name.lower()}" for defect in HeaderDefect} | {
     HeaderDefect.ADDED: "an unexpected",
@@ -221,10 +224,11 @@ def _of_connection(
         return turn
     order = [(x.answered_at, f"the reply to {turns[x].name}") for x in view.exchanges if x.answered_at]
     messages: dict[str, list[Json]] = {}
+    names = _request_names(view)
     for one in view.initiated:
         method = one.method if isinstance(one.method, str) else show(one.method)
         route = {"stream": streams[one.stream].name} if one.stream in streams else {}
-        messages.setdefault(method, []).append(_without_form(one.message) | route)
+        messages.setdefault(method, []).append(_without_own_ids(_without_form(one.message), names) | route)
         order.append((one.at, method))
     unread = (line for line in view.lines if not isinstance(line.message, dict | list))
     other = [
@@ -238,6 +242,28 @@ def _of_connection(
     if view.after_eof:
         turn.parts[Part.AFTER_EOF] = "it exits" if view.after_eof.exited else "it keeps running"
     return turn
+
+
+def _request_names(view: ServerView) -> dict[bytes, str]:
+    """A name such as "ping 2" for each of the server's own requests, by its encoded id."""
+    names, seen = dict[bytes, str](), Counter[str]()
+    for one in (one for one in view.initiated if isinstance(one.method, str) and "id" in one.message):
+        seen[one.method] += 1
+        names.setdefault(encode(one.message["id"]), f"{one.method} {seen[one.method]}")
+    return names
+
+
+def _without_own_ids(message: Json, names: dict[bytes, str]) -> Json:
+    """A server often counts its requests, so their ids depend on what its connection was sent before.
+
+    What can be compared is the type of an id or a token, and which request a cancellation names.
+    """
+    for path in OWN_IDS if "id" in message else ():
+        if kind := _ID_TYPES.get(type(get(message, *path))):
+            message = put(message, path, kind)
+    cancelled = get(message, *_CANCELLED) if message["method"] == "notifications/cancelled" else ABSENT
+    name = cancelled is not ABSENT and names.get(encode(cancelled))
+    return put(message, _CANCELLED, f"(the id of {name})") if name else message
 
 
 def _lists(view: ServerView) -> Iterator[tuple[str, Json]]:

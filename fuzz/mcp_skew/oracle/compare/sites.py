@@ -10,6 +10,8 @@ from mcp_skew.oracle.compare.deltas import INSIDE
 from mcp_skew.oracle.compare.outcome import KEY, Part, Turn
 from mcp_skew.oracle.places import LISTED, general_pointer, place_of
 
+# What the sender of a request chooses, for its peer to hand back.
+OWN_IDS = (("id",), ("params", "_meta", "progressToken"))
 # Below these, the names of members are an author's own.
 _DATA = {"structuredContent", INSIDE, "data", "arguments", "experimental", "_meta", "metadata"}
 _RESERVED = "io.modelcontextprotocol/"
@@ -101,7 +103,7 @@ class Site:
 
     @property
     def is_opaque(self) -> bool:
-        is_own_id = self.part is Part.MESSAGES and self.topic != "response" and self.inner == ("id",)
+        is_own_id = self.part is Part.MESSAGES and self.topic != "response" and self.inner in OWN_IDS
         is_event_id = self.part is Part.HTTP and self.name == "id"
         if self.role == "client":
             return is_own_id or (self.part is Part.MESSAGES and self.name in ("progressToken", "requestId"))
