@@ -162,16 +162,58 @@ def test_a_request_may_be_refused_for_something_else_before_its_token(run, statu
 
 
 @pytest.mark.parametrize(("token", "status"), [(TOKEN, 0), ("wrong-1f2e3d4c", 2)])
-def test_a_token_is_tried_on_the_stream_of_a_server_that_takes_no_post(run, token, status):
-    behave = answering(lambda call: call.verb == "POST", 405, guarded())
+@pytest.mark.parametrize("for_posts", [400, 405])
+def test_a_token_is_tried_on_the_stream_of_a_server_that_takes_no_post(run, for_posts, token, status):
+    behave = answering(lambda call: call.verb == "POST", for_posts, guarded_stream())
     with serving(behave) as server:
         assert run(server, "--mode", "auth", "--header", f"Authorization: Bearer {token}") == (status, {})
+
+
+def guarded_stream():
+    def is_admitted_get(call):
+        return call.verb == "GET" and TOKEN in call.headers.get("authorization", "")
+
+    return answering(is_admitted_get, 200, guarded(), Content_Type="text/event-stream")
+
+
+@pytest.mark.parametrize(
+    ("verbs", "more", "is_condemned"),
+    [(["POST"], [], False), (["POST", "GET"], [], True), (["POST"], SIGNED_IN, True)],
+    ids=["it may be HTTP+SSE", "no GET gets further", "a token opens a session"],
+)
+def test_a_400_for_no_token_is_excused_only_where_it_may_be_for_any_post(run, verbs, more, is_condemned):
+    def is_chosen(call):
+        return call.verb in verbs and call.target == "/mcp" and "authorization" not in call.headers
+
+    with serving(answering(is_chosen, 400, guarded())) as server:
+        assert ("auth-token-required" in run(server, "--mode", "auth", *more)[1]) is is_condemned
+
+
+def test_a_good_token_that_opens_no_session_is_noted(run, capsys):
+    behave = answering(lambda call: TOKEN in call.headers.get("authorization", ""), 418, guarded())
+    with serving(behave) as server:
+        run(server, "--mode", "auth", *SIGNED_IN)
+    assert "not tested within a session, as none could be opened" in unwrapped(capsys.readouterr().out)
+
+
+def test_the_revision_without_authorization_is_named_as_the_reason_that_no_guard_is_tested(run, capsys):
+    with serving(guarded()) as server:
+        assert run(server, "--mode", "auth", "--revision=2024-11-05") == (2, {})
+    assert "2024-11-05 has no authorization" in unwrapped("".join(capsys.readouterr()))
+
+
+def test_the_verdict_says_so_if_a_server_that_was_given_a_token_asks_for_none(run, capsys):
+    with serving() as server:
+        run(server, "--revision=2025-11-25", "--cases=0", *SIGNED_IN, "--mode=default", "--mode=auth")
+    said = unwrapped(capsys.readouterr().out)
+    assert "Not fully tested: authorization (it has no mode auth: it asks for no token)" in said
+    assert "--mode auth" not in said
 
 
 def test_a_run_with_a_good_token_says_that_the_guard_is_untested_until_it_is(run, capsys):
     small, gap = (
         ["--revision=2025-11-25", "--budget=3", *SIGNED_IN],
-        "authorization, which needs `--mode auth`",
+        "authorization, which needs `run --mode auth`",
     )
     with serving(guarded()) as server:
         run(server, *small)
@@ -229,7 +271,7 @@ def test_the_reports_note_an_untested_guard_unless_one_run_has_both_modes(
     run, tmp_path, modes, is_noted, rules
 ):
     with serving(guarded(issuers=[])) as server:
-        _, found = run(server, "--revision=2025-11-25", "--cases=0", "--budget=8", *SIGNED_IN, *modes)
+        _, found = run(server, "--revision=2025-11-25", "--cases=0", *SIGNED_IN, *modes)
     assert {rule for rule in found if rule.startswith("auth-")} == rules
     texts = [(tmp_path / f"report.{kind}").read_text() for kind in ("json", "md")]
     assert ["without a good token was not tested" in text for text in texts] == [is_noted] * 2

@@ -48,6 +48,8 @@ class Profile:
     """Known only in the mode `auth`."""
     is_admitted: bool = True
     """False if the harness has no credentials that it takes."""
+    takes_posts: bool = True
+    """False in the mode `auth` for a URL that seems to be a stream of HTTP+SSE."""
     registers: bool = True
     """False for a client that has OAuth without dynamic registration, which is optional."""
     is_watched: bool = False

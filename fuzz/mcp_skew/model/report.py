@@ -141,11 +141,20 @@ class TargetReport:
     """It did not start because it answered 401."""
 
     @property
-    def has_untested_guard(self) -> bool:
-        """True for a URL that was given a token, and was searched but never tried without one."""
+    def was_given_token(self) -> bool:
         needs = self.origin.needs if self.origin and self.origin.kind == "url" else ()
+        return AUTHORIZATION.lower() in map(str.lower, needs)
+
+    @property
+    def why_no_guard_test(self) -> str | None:
+        """For a URL with a token, why the mode `auth` came to nothing though it was asked for."""
+        return self.not_verified.get(f"mode {AUTH_MODE}") if self.was_given_token else None
+
+    @property
+    def has_untested_guard(self) -> bool:
+        """True for a URL that was searched with a token, in a run that did not ask for the mode `auth`."""
         modes = {mode for _, mode in self.tested_in}
-        return AUTHORIZATION.lower() in map(str.lower, needs) and bool(modes) and AUTH_MODE not in modes
+        return self.was_given_token and bool(modes) and AUTH_MODE not in modes and not self.why_no_guard_test
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Find out whether a server behind a URL asks for a token, and whether the user's credentials get in."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -19,10 +18,16 @@ from mcp_skew.targets.errors import DidNotStart, NoSuchTransport
 from mcp_skew.targets.launch import Url
 
 _OTHER_CREDENTIALS = ", though it may take your other headers or the URL's query for credentials"
+_REFUSALS = (401, 403)
+_NO_POSTS = (404, 405)
 
 
 async def probe_protection(runner: CaseRunner, server: Url, wanted: Sequence[str]) -> Profile:
     """Raises NoSuchTransport if it serves a client that has no token, and DidNotStart if it refuses the user's."""
+    if wanted and max(wanted) < V2025_03_26:
+        raise NoSuchTransport(
+            f"{max(wanted)} has no authorization, so leave out --revision to test its guard"
+        )
     given = {name.lower() for name, _ in server.headers}
     has_token, case = AUTHORIZATION.lower() in given, discovery(LEGACY[-1])
     view = await _played(runner, replace(case, steps=(*case.steps, opening(case.revision))))
@@ -34,32 +39,37 @@ async def probe_protection(runner: CaseRunner, server: Url, wanted: Sequence[str
             )
         has_others = given - {AUTHORIZATION.lower()} or urlsplit(server.url).query
         raise NoSuchTransport("it asks for no token" + _OTHER_CREDENTIALS * bool(has_others))
-    takes_posts = last[0].status not in (404, 405)
-    if has_token and not takes_posts:
+    protection = Protection.OAUTH if found.is_oauth else Protection.OTHER
+    status, why_no_session = last[0].status, "which needs a token in --header"
+    if has_token and status not in (*_REFUSALS, *_NO_POSTS):
+        try:
+            return replace(await Negotiation(runner).profile(), protection=protection)
+        except DidNotStart as error:
+            why_no_session = f"as none could be opened: {str(error).splitlines()[0]}"
+    # A server of HTTP+SSE may answer any POST with 400. That is taken to be so only if a GET gets further.
+    has_stream = found.refusal is not None
+    if has_token and status in (400, *_NO_POSTS):
         last = (await _played(runner, replace(case, steps=(Send(b"", http=Http("GET")),)))).all_http
-    refusal = next((one.status for one in last if one.status in (401, 403)), None)
-    if refusal and has_token:
+        has_stream = any(one.succeeded for one in last)
+    if has_token and (refusal := next((one.status for one in last if one.status in _REFUSALS), None)):
         raise DidNotStart(
             f"It gave HTTP {refusal} for the credentials in your Authorization header. "
             "Give valid ones, or leave the header out to check only what needs none"
         )
-    protection = Protection.OAUTH if found.is_oauth else Protection.OTHER
-    if not takes_posts:
+    if takes_posts := not (status in _NO_POSTS or (status == 400 and has_stream)):
+        add_note(runner, f"its guard was not tested within a session, {why_no_session}")
+    else:
         add_note(
             runner, "it takes no POST here, as over HTTP+SSE, and its endpoint for messages is not tested"
         )
-    elif refusal:
-        add_note(runner, "its guard was not tested within a session, which needs a token in --header")
-    else:
-        with suppress(DidNotStart):
-            return replace(await Negotiation(runner).profile(), protection=protection)
     # It will not say which revisions it speaks, so it is held to the one that asks least of what it has.
     is_old = found.is_oauth and not (found.named or found.resource_metadata)
     revisions = [one for one in wanted if one >= V2025_03_26] or [V2025_03_26 if is_old else LEGACY[-1]]
     add_note(
         runner, f"with no session it does not say what it speaks, so {' and '.join(revisions)} is assumed"
     )
-    return Profile(dict.fromkeys(revisions, RevisionProfile()), protection=protection, is_admitted=False)
+    assumed = dict.fromkeys(revisions, RevisionProfile())
+    return Profile(assumed, protection=protection, is_admitted=False, takes_posts=takes_posts)
 
 
 async def _played(runner: CaseRunner, case: Case) -> ServerView:

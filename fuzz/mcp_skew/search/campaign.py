@@ -227,7 +227,7 @@ def _summary(
         reasons |= {f"extension {name}": "it is declared, and no rule checks it" for name in extensions}
         notes.append(f"extensions that it declares, and that are not checked: {', '.join(extensions)}")
     if plan.mode != DEFAULT_MODE and not start.variants:
-        reasons = {f"mode {plan.mode}": "a target lacks it"}
+        reasons = {f"mode {plan.mode}": (start.origin and start.why_no_mode) or "a target lacks it"}
     tested_in = tuple((transport, plan.mode) for transport in sorted(transports) if revisions)
     summary = TargetReport(
         start.name, None, revisions, counts, tuple(notes), reasons, left_alone, start.origin

@@ -8,7 +8,7 @@ from mcp_skew.model.finding import Finding
 from mcp_skew.model.report import Compared, Counts, Report, TargetReport
 from mcp_skew.model.variant import DEFAULT_MODE
 
-_UNTESTED_GUARD = "what it does without a good token was not tested (see --mode auth)"
+_UNTESTED_GUARD = "what it does without a good token was not tested (see run --mode auth)"
 
 
 def combined(parts: Sequence[tuple[str, Report]], seed: int) -> Report:

@@ -38,6 +38,8 @@ class StartResult:
     notes: tuple[str, ...] = ()
     origin: Origin | None = None
     starts: int = 0
+    why_no_mode: str | None = None
+    """The note that says so, if it lacks the plan's mode on some transport."""
 
 
 def name_of(target: Target | PreparedTarget) -> str:
@@ -207,7 +209,8 @@ async def start_target(worker: Worker, plan: Plan) -> StartResult:
                 # It has the mode, but only over a transport that was not asked for.
                 missing = [*plan.transports]
             over = f" over {' or '.join(missing)}" if missing else ""
-            result = replace(result, notes=(*result.notes, f"it has no mode {plan.mode}{over}{why}"))
+            note = f"it has no mode {plan.mode}{over}{why}"
+            result = replace(result, notes=(*result.notes, note), why_no_mode=note)
         return result
     except TargetError as error:
         await worker.release(everything=True)

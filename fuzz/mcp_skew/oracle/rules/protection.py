@@ -56,6 +56,8 @@ def _refused(
         return Skipped("the request may have been refused before its token was looked at")
     if http.status == 400 and http.sent(VERSION) and not view.profile.is_admitted:
         return Skipped("the server may not speak the revision that was assumed")
+    if http.status == 400 and not view.profile.takes_posts:
+        return Skipped("the server may refuse every POST to its stream, whatever the token")
     summary = f"A request with {shown.label} gets HTTP {http.status}"
     return Breach.of(http, summary, expected, f"{shown}: {http.status}")
 

@@ -145,7 +145,9 @@ def _gaps(report: Report) -> Iterator[str]:
     if untested := {row.where for row in rows if not row.succeeded}:
         yield f"{len(untested)} of {plural(len({row.where for row in rows}), 'handler')} never succeeded"
     if any(one.has_untested_guard for one in report.started):
-        yield "authorization, which needs `--mode auth`"
+        yield "authorization, which needs `run --mode auth`"
+    if why := next(filter(None, (one.why_no_guard_test for one in report.started)), None):
+        yield f"authorization ({why})"
     rules = {rule for target in report.started for rule in target.not_verified}
     if {mode for target in report.started for _, mode in target.tested_in} == {AUTH_MODE}:
         yield "all that is not authorization"
