@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from clients.target import runner_of
-from hypothesis_mcp.case import HangUp, Pause
+from hypothesis_mcp.case import HangUp, Pause, Send
 from hypothesis_mcp.case.calls import is_playable
 from hypothesis_mcp.generate.client_steps import call, case, connect, delivered, error, joined, log, reply
+from hypothesis_mcp.jsontext import encode
 from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
 from mcp_skew.model.trace import HttpResponse
 from mcp_skew.oracle.traits import ServerDefect
@@ -198,3 +199,12 @@ def test_a_client_may_end_a_session_whose_id_changes_but_not_drop_it(ending, rul
 def test_a_client_need_not_retry_if_the_fresh_list_asks_for_no_header(fault, rules):
     played = play(fault, NEW, "http", (TOOL, delivered(error(-32020), status=400)))
     assert [one.cause.rule for one in played.judgement.failures] == rules
+
+
+def test_an_output_schema_may_hold_a_number_that_is_too_large_for_a_float():
+    tool = GOOD_TOOL | {"outputSchema": {"type": "object", "properties": {"n": {"maximum": 7}}}}
+    listing = Send(encode(reply({"tools": [tool]})).replace(b"7", b"1e999"))
+    called = call("tools/call", name="a"), reply({"content": [], "structuredContent": {"n": 1}})
+    result = play("", OLD, "stdio", (call("tools/list"), listing, *called))
+    assert [one.method for one in result.view.valid_results] == ["tools/list", "tools/call"]
+    assert result.judgement.failures == []
