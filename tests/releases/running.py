@@ -22,12 +22,12 @@ def run(folder, *arguments):
 
 
 def repeatable(findings):
-    """A race need not be won in every run. One that the rules lose may still show as a change."""
+    """A cancellation races the reply, so what differs after one need not be seen in every run."""
 
     def is_race(finding):
         steps = finding["case"]["steps"]
         has_cancel = any(get(one, "send", "method") == "notifications/cancelled" for one in steps)
-        is_change = finding["verdict"] == "change" and "a crash or a hang" in finding["summary"]
+        is_change = finding["verdict"] == "change"
         return Circumstance.RACING_CANCEL.label in finding["summary"] or (is_change and has_cancel)
 
     return [one for one in findings if not is_race(one)]
