@@ -448,6 +448,23 @@ def test_a_cancellation_that_names_no_request_differs():
     assert (found.grade, 'has "2" for /params/requestId' in found.title) == (BREAKING, True)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "grade"),
+    [
+        ([saying()], [], COMPATIBLE),
+        ([saying()], [failure(1, 0)], COMPATIBLE),
+        ([saying()], [success(1, 7)], BREAKING),
+        ([failure(1, 0)], [], BREAKING),
+        ([failure(1, 0)], [failure(1, -32800)], BREAKING),
+    ],
+)
+def test_a_cancelled_request_may_lose_its_result_but_not_the_error_that_ends_it(old, new, grade):
+    cancel = notification("notifications/cancelled", requestId=1)
+    sides = (outcome(view_of_turns(V2025_11_25, [CALL], [cancel, *said])) for said in (old, new))
+    (found,) = differences(*sides)
+    assert (found.grade, "a cancelled request" in found.title) == (grade, True)
+
+
 def test_an_outcome_survives_pickling():
     one = on_stdio(CALL, LOG, saying())
     assert {pickle.loads(pickle.dumps(one))} == {one}

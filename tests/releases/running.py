@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 
-from hypothesis_mcp.jsontext import get
+from hypothesis_mcp.jsontext import ABSENT, get
 from mcp_skew.oracle.traits import Circumstance
 
 COMMAND = [sys.executable, "-m", "mcp_skew"]
@@ -26,9 +26,14 @@ def repeatable(findings):
 
     def is_race(finding):
         steps = finding["case"]["steps"]
-        has_cancel = any(get(one, "send", "method") == "notifications/cancelled" for one in steps)
+        # A request that waits for an answer from the client is held open, so its cancellation races nothing.
+        racing = [
+            get(one, "send", "id") for one in steps if one.get("wait") is False and "answers" not in one
+        ]
+        cancelled = (get(one, "send", "params", "requestId") for one in steps)
+        is_raced = any(id is not ABSENT and id in racing for id in cancelled)
         is_change = finding["verdict"] == "change"
-        return Circumstance.RACING_CANCEL.label in finding["summary"] or (is_change and has_cancel)
+        return Circumstance.RACING_CANCEL.label in finding["summary"] or (is_change and is_raced)
 
     return [one for one in findings if not is_race(one)]
 

@@ -6,7 +6,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, same
 from mcp_skew.model.identity import Grade
 from mcp_skew.model.web import Purpose
 from mcp_skew.oracle.compare.deltas import INSIDE, Delta, Effect
-from mcp_skew.oracle.compare.outcome import OutcomeKind, Part, Turn
+from mcp_skew.oracle.compare.outcome import OutcomeKind, Part, Setting, Turn
 from mcp_skew.oracle.compare.sites import Site
 from mcp_skew.oracle.wording import loses_cause, loses_description, words
 
@@ -27,6 +27,10 @@ _SILENT = (OutcomeKind.NO_REPLY, OutcomeKind.NO_RETURN, OutcomeKind.ENDED, Outco
 def of_kinds(old: Turn, new: Turn) -> Grade:
     """For a turn that ends in another way."""
     if old.kind in (*_SILENT, OutcomeKind.UNSUPPORTED) and new.kind not in _SILENT:
+        return Grade.COMPATIBLE
+    # The client has said that it wants no result. Whether one still comes depends on which message is quicker.
+    is_given_up = old.kind is OutcomeKind.RESULT and new.kind in (OutcomeKind.NO_REPLY, OutcomeKind.ERROR)
+    if is_given_up and Setting.CANCELLED in new.input.tokens:
         return Grade.COMPATIBLE
     # To serve what is still invalid is to lose a check, on which a peer may rely.
     if new.kind.is_success and not old.kind.is_success and new.input.is_valid:
