@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from types import NoneType
 from typing import Any, Final, NoReturn
@@ -72,6 +73,15 @@ def parse(data: bytes) -> Json:
         return decode(data)
     except NotJson:
         return ABSENT
+
+
+def finite(value: Json) -> Json:
+    """Clamp floats. 1e999 is valid JSON but parses as infinity, which no validator accepts."""
+    if isinstance(value, dict):
+        return {name: finite(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [finite(item) for item in value]
+    return max(-sys.float_info.max, min(value, sys.float_info.max)) if isinstance(value, float) else value
 
 
 def deeper_than(data: bytes, limit: int) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from hypothesis_mcp.case.messages import envelope
+from hypothesis_mcp.jsontext import parse
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.oracle.embedded import Gap, fit, notes_on_output_schemas
 from mcp_skew.oracle.rules import apply
@@ -131,3 +132,9 @@ def test_a_large_value_under_a_plain_schema_gets_its_details():
 def test_a_match_that_the_validator_gives_up_on_is_no_flaw():
     pattern = {"pattern": r"^(a*)*(?=b)\1$"}
     assert flawed(pattern, "a" * 40) == flawed({"anyOf": [pattern, False]}, "a" * 40) == ([], Gap.COST)
+
+
+def test_a_schema_with_a_number_that_is_too_large_for_a_float_is_applied_in_full():
+    schema = {"properties": {"n": {"minimum": 0, "maximum": parse(b"1e999")}}}
+    assert flawed(schema, {"n": 1e300}) == ([], None)
+    assert flawed(schema, {"n": -1}) == ([("n",)], None)

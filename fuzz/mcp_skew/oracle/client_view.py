@@ -18,7 +18,6 @@ from mcp_skew.model.profile import Profile
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call, calls_of
 from mcp_skew.oracle.embedded import fit
-from mcp_skew.oracle.pairing import finite
 from mcp_skew.oracle.reference_values import is_reference_address, is_reference_meta_key, is_reference_tool
 from mcp_skew.oracle.traits import ServerDefect, Topic
 from mcp_skew.reference.declaration import declaration
@@ -249,7 +248,7 @@ class ClientView:
         return next((tool for tool in reversed(tools) if get(tool, "name") == name), ABSENT)
 
     def output_schema(self, call: Call) -> Json:
-        return finite(get(self.listed(call), "outputSchema"))
+        return get(self.listed(call), "outputSchema")
 
     @cached_property
     def http_requests(self) -> list[SentRequest]:

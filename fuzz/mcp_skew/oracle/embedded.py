@@ -4,6 +4,7 @@ A part that cannot be applied, such as a dangling reference, is left out and the
 is never blamed for what is missing.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from urllib.parse import quote
 
 import jsonschema_rs
 
-from hypothesis_mcp.jsontext import Json, Path, decode, encode, get
+from hypothesis_mcp.jsontext import Json, Path, encode, finite, get
 from hypothesis_mcp.spec.schema import Flaw, flaw_of, flaws, without_surrogates
 from hypothesis_mcp.spec.shapes import properties, required
 from mcp_skew.model.profile import Profile
@@ -54,9 +55,14 @@ class _Compiled:
     is_monotonic: bool = True
 
 
+def _read(text: bytes) -> Json:
+    """A schema from its cache key. A number such as 1e999 is `Infinity` there, which `decode` would refuse."""
+    return finite(json.loads(text))
+
+
 @lru_cache(maxsize=1024)
 def _compiled(text: bytes) -> _Compiled:
-    schema = decode(text)
+    schema = _read(text)
     references, parts = References(schema), [one for _, one in subschemas(schema)]
     # Pointers lead through the names of patterns too, so references are settled before those are respelled.
     gaps = [gap for part in parts for gap in _settle_reference(part, references)]
@@ -149,14 +155,14 @@ def declared_path(schema: Subschema, path: Path) -> Path:
 @lru_cache(maxsize=1024)
 def _member_names(text: bytes) -> frozenset[str]:
     return frozenset(
-        name for _, one in subschemas(decode(text)) for name in (*properties(one), *required(one))
+        name for _, one in subschemas(_read(text)) for name in (*properties(one), *required(one))
     )
 
 
 @lru_cache(maxsize=1024)
 def dangling_references(text: bytes) -> list[tuple[Path, str]]:
     """Each reference into a schema, given as JSON, that leads to nothing there, with where it stands."""
-    references = References(schema := decode(text))
+    references = References(schema := _read(text))
     return [
         (path, one["$ref"]) for path, one in subschemas(schema) if references.is_dangling(one.get("$ref"))
     ]
@@ -165,7 +171,7 @@ def dangling_references(text: bytes) -> list[tuple[Path, str]]:
 @lru_cache(maxsize=1024)
 def dialect_flaws(text: bytes) -> list[Flaw] | None:
     """How a schema, given as JSON, breaks its meta-schema, formats aside. None if its dialect is unknown."""
-    schema = decode(text)
+    schema = _read(text)
     if not (known := _KNOWN_DIALECT.fullmatch(str(schema.get("$schema", _DEFAULT_DIALECT)))):
         return None
     return flaws(_meta_validator(known[1]), schema)

@@ -1,11 +1,10 @@
 """Walk a server's trace once: classify each input, and pair each response with the input that it answers."""
 
-import sys
 from collections.abc import Iterator
 
 from hypothesis_mcp.case import Http
 from hypothesis_mcp.case.tokens import is_about_tokens
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, parse, same
+from hypothesis_mcp.jsontext import ABSENT, Json, encode, finite, get, items, parse, same
 from hypothesis_mcp.spec import tasks_extension
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, V2025_03_26, VERSION_KEY, is_modern
 from hypothesis_mcp.spec.schema import Spec
@@ -299,12 +298,3 @@ def _issued(method: str | None, result: Json) -> Iterator[tuple[str, str]]:
     given += [("name", get(prompt, "name")) for prompt in items(result, "prompts")]
     given += [("inputResponses", method)] if "inputRequests" in result else []
     yield from ((member, value) for member, value in given if isinstance(value, str))
-
-
-def finite(value: Json) -> Json:
-    """Clamp floats. 1e999 is valid JSON but parses as infinity, which no validator accepts."""
-    if isinstance(value, dict):
-        return {name: finite(member) for name, member in value.items()}
-    if isinstance(value, list):
-        return [finite(item) for item in value]
-    return max(-sys.float_info.max, min(value, sys.float_info.max)) if isinstance(value, float) else value

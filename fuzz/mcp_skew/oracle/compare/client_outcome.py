@@ -5,14 +5,13 @@ from collections.abc import Collection
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.headers import LAST_EVENT
-from hypothesis_mcp.jsontext import ABSENT, Json, get, put
+from hypothesis_mcp.jsontext import ABSENT, Json, finite, get, put
 from mcp_skew.model.trace import ClientReported, HttpRequest, HttpResponse, Message
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.compare.drafts import Draft, header_values, spelling
 from mcp_skew.oracle.compare.outcome import CONNECTION, InputClass, OutcomeKind, Part, ValidInput, labelled
-from mcp_skew.oracle.pairing import finite
 
 _KINDS = {"error": OutcomeKind.RAISED, "unsupported": OutcomeKind.UNSUPPORTED}
 _BARRIER = "the next call"

@@ -6,8 +6,8 @@ from enum import Enum
 from itertools import chain, islice
 from typing import TypeVar
 
-from hypothesis_mcp.jsontext import ABSENT, Json, NotJson
-from mcp_skew.oracle.embedded import Fit, Gap, fit
+from hypothesis_mcp.jsontext import ABSENT, Json
+from mcp_skew.oracle.embedded import Fit, fit
 from mcp_skew.oracle.listings.arms import Arm, family, unused_name
 from mcp_skew.oracle.listings.differences import Difference, Site, Topic
 from mcp_skew.oracle.listings.limits import (
@@ -37,10 +37,7 @@ class Side(Enum):
 
 
 def _fit(schema: Json, value: Json) -> Fit:
-    try:
-        return fit(schema if isinstance(schema, dict) else {"allOf": [schema]}, value)
-    except NotJson:  # A number such as 1e999 is read as infinity, which cannot be written again.
-        return Fit([], Gap.UNUSABLE)
+    return fit(schema if isinstance(schema, dict) else {"allOf": [schema]}, value)
 
 
 class Witnesses:

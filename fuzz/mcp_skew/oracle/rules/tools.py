@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hypothesis_mcp.case.invented import is_never_issued
-from hypothesis_mcp.jsontext import Json, encode, get, items, parse
+from hypothesis_mcp.jsontext import Json, encode, finite, get, items, parse
 from hypothesis_mcp.spec.methods import declares
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from mcp_skew.oracle.content import blocks
 from mcp_skew.oracle.embedded import dangling_references, dialect_flaws
 from mcp_skew.oracle.header_marks import is_unsafe, mark_flaws, marked
 from mcp_skew.oracle.leniency import unforgivable
-from mcp_skew.oracle.pairing import finite
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, rule, show
 from mcp_skew.oracle.rules.clauses import MODERN, since
 from mcp_skew.oracle.rules.common import CAPABILITIES_KNOWN, MAY_EXIST, REVISION_KNOWN, UNUSUAL, listed
