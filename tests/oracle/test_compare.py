@@ -453,6 +453,7 @@ def test_a_cancellation_that_names_no_request_differs():
     [
         ([saying()], [], COMPATIBLE),
         ([saying()], [failure(1, 0)], COMPATIBLE),
+        ([saying()], [failing("cancelled")], COMPATIBLE),
         ([saying()], [success(1, 7)], BREAKING),
         ([failure(1, 0)], [], BREAKING),
         ([failure(1, 0)], [failure(1, -32800)], BREAKING),
@@ -463,6 +464,30 @@ def test_a_cancelled_request_may_lose_its_result_but_not_the_error_that_ends_it(
     sides = (outcome(view_of_turns(V2025_11_25, [CALL], [cancel, *said])) for said in (old, new))
     (found,) = differences(*sides)
     assert (found.grade, "a cancelled request" in found.title) == (grade, True)
+
+
+@pytest.mark.parametrize(
+    ("later", "grades"),
+    [(saying(), []), (saying("b"), [BREAKING]), (failure(1, -32800), [BREAKING])],
+)
+def test_giving_a_request_up_excuses_its_notifications_but_no_later_reply(later, grades):
+    def played(said, reply):
+        cancel = notification("notifications/cancelled", requestId=1)
+        turns = [CALL], [cancel, *said], [CALL | {"id": 2}, reply | {"id": 2}]
+        return outcome(view_of_turns(V2025_11_25, *turns))
+
+    found = differences(played([LOG, saying()], saying()), played([], later))
+    assert [one.grade for one in found] == [COMPATIBLE, *grades]
+
+
+def test_a_server_that_begins_to_repeat_its_own_token_differs():
+    def asking_with(*tokens):
+        pings = (envelope("ping", {"_meta": {"progressToken": one}}, id) for id, one in enumerate(tokens))
+        return on_stdio(CALL, *pings, saying())
+
+    (found,) = differences(asking_with(7, 8), asking_with(7, 7))
+    assert "an integer that was used before" in found.title
+    assert differences(asking_with(7, 7), asking_with(8, 8)) == []
 
 
 def test_an_outcome_survives_pickling():

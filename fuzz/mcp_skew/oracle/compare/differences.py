@@ -77,14 +77,18 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
     if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns
+    has_given_up = False
     for old_turns, new_turns in map(_with_tool_errors, turns) if role == "server" else turns:
         old, new = old_turns[0], new_turns[0]
         old_kinds, new_kinds = [one.token for one in old_turns], [one.token for one in new_turns]
         # All that follows a turn that ends in another way, or in another revision, is its consequence.
         if differ(old_kinds, new_kinds):
             found.differences.append(_of_kinds(old, new, role, is_alone=len(inputs) == 1))
-            return found
-        if len({*old_kinds, *new_kinds}) > 1:
+            if not grades.is_given_up(old, new):
+                return found
+            # Giving a request up explains the loss of its notifications, but no change to another reply.
+            has_given_up = True
+        elif len({*old_kinds, *new_kinds}) > 1:
             found.varying.add(f"how {old.input.label} ends")
         elif version := _of_version(old_turns, new_turns):
             found.differences.append(version)
@@ -96,7 +100,8 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
             one.kind is not OutcomeKind.OPEN for one in (*old_turns, *new_turns)
         ):
             return found
-    _add_parts(found, *connection, role, relation, is_concurrent=len(inputs) > 1)
+    if not has_given_up:
+        _add_parts(found, *connection, role, relation, is_concurrent=len(inputs) > 1)
     return found
 
 

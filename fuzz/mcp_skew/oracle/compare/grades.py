@@ -28,14 +28,18 @@ def of_kinds(old: Turn, new: Turn) -> Grade:
     """For a turn that ends in another way."""
     if old.kind in (*_SILENT, OutcomeKind.UNSUPPORTED) and new.kind not in _SILENT:
         return Grade.COMPATIBLE
-    # The client has said that it wants no result. Whether one still comes depends on which message is quicker.
-    is_given_up = old.kind is OutcomeKind.RESULT and new.kind in (OutcomeKind.NO_REPLY, OutcomeKind.ERROR)
-    if is_given_up and Setting.CANCELLED in new.input.tokens:
+    if is_given_up(old, new):
         return Grade.COMPATIBLE
     # To serve what is still invalid is to lose a check, on which a peer may rely.
     if new.kind.is_success and not old.kind.is_success and new.input.is_valid:
         return Grade.COMPATIBLE
     return Grade.BREAKING
+
+
+def is_given_up(old: Turn, new: Turn) -> bool:
+    """True if a cancelled request no longer gets its result, which may depend on which message is quicker."""
+    endings = (OutcomeKind.NO_REPLY, OutcomeKind.ERROR, OutcomeKind.TOOL_ERROR)
+    return Setting.CANCELLED in new.input.tokens and old.kind is OutcomeKind.RESULT and new.kind in endings
 
 
 def of_delta(site: Site, delta: Delta) -> Grade:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, items, put, same
+from hypothesis_mcp.jsontext import ABSENT, Json, Path, encode, get, items, put, same
 from hypothesis_mcp.spec.methods import LISTS, METHODS
 from hypothesis_mcp.spec.shapes import properties
 from mcp_skew.model.finding import SERVER
@@ -29,7 +29,7 @@ from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.traits import InputDefect
 
 _FORM: Final = ("params", "requestedSchema")
-_ID_TYPES: Final = {int: "(an integer)", str: "(a string)"}
+_ID_TYPES: Final = {int: "an integer", str: "a string"}
 _CANCELLED: Final = ("params", "requestId")
 _TOOLS_OWN: Final = {InputDefect.UNKNOWN_TOOL, InputDefect.BAD_ARGUMENTS}
 _ADJECTIVES: Final = {defect: f"a {defect.name.lower()}" for defect in HeaderDefect} | {
@@ -224,11 +224,12 @@ def _of_connection(
         return turn
     order = [(x.answered_at, f"the reply to {turns[x].name}") for x in view.exchanges if x.answered_at]
     messages: dict[str, list[Json]] = {}
-    names = _request_names(view)
+    names, used = _request_names(view), set[tuple[Path, bytes]]()
     for one in view.initiated:
         method = one.method if isinstance(one.method, str) else show(one.method)
         route = {"stream": streams[one.stream].name} if one.stream in streams else {}
-        messages.setdefault(method, []).append(_without_own_ids(_without_form(one.message), names) | route)
+        message = _without_own_ids(_without_form(one.message), names, used)
+        messages.setdefault(method, []).append(message | route)
         order.append((one.at, method))
     unread = (line for line in view.lines if not isinstance(line.message, dict | list))
     other = [
@@ -253,14 +254,17 @@ def _request_names(view: ServerView) -> dict[bytes, str]:
     return names
 
 
-def _without_own_ids(message: Json, names: dict[bytes, str]) -> Json:
+def _without_own_ids(message: Json, names: dict[bytes, str], used: set[tuple[Path, bytes]]) -> Json:
     """A server often counts its requests, so their ids depend on what its connection was sent before.
 
-    What can be compared is the type of an id or a token, and which request a cancellation names.
+    What can be compared is the type of an id or a token, whether it repeats one of those in `used`, to which
+    it is added, and which request a cancellation names.
     """
     for path in OWN_IDS if "id" in message else ():
-        if kind := _ID_TYPES.get(type(get(message, *path))):
-            message = put(message, path, kind)
+        if kind := _ID_TYPES.get(type(value := get(message, *path))):
+            key = path, encode(value)
+            message = put(message, path, f"({kind} that was used before)" if key in used else f"({kind})")
+            used.add(key)
     cancelled = get(message, *_CANCELLED) if message["method"] == "notifications/cancelled" else ABSENT
     name = cancelled is not ABSENT and names.get(encode(cancelled))
     return put(message, _CANCELLED, f"(the id of {name})") if name else message
