@@ -169,9 +169,13 @@ def test_a_token_is_tried_on_the_stream_of_a_server_that_takes_no_post(run, for_
         assert run(server, "--mode", "auth", "--header", f"Authorization: Bearer {token}") == (status, {})
 
 
+def has_good_token(call):
+    return TOKEN in call.headers.get("authorization", "")
+
+
 def guarded_stream():
     def is_admitted_get(call):
-        return call.verb == "GET" and TOKEN in call.headers.get("authorization", "")
+        return call.verb == "GET" and has_good_token(call)
 
     return answering(is_admitted_get, 200, guarded(), Content_Type="text/event-stream")
 
@@ -183,14 +187,41 @@ def guarded_stream():
 )
 def test_a_400_for_no_token_is_excused_only_where_it_may_be_for_any_post(run, verbs, more, is_condemned):
     def is_chosen(call):
-        return call.verb in verbs and call.target == "/mcp" and "authorization" not in call.headers
+        return call.verb in verbs and call.target == "/mcp" and not has_good_token(call)
 
     with serving(answering(is_chosen, 400, guarded())) as server:
         assert ("auth-token-required" in run(server, "--mode", "auth", *more)[1]) is is_condemned
 
 
+def test_a_400_for_no_token_is_not_excused_if_a_post_can_get_a_401(run):
+    def is_chosen(call):
+        return call.verb == "POST" and call.target == "/mcp" and "authorization" not in call.headers
+
+    with serving(answering(is_chosen, 400, guarded())) as server:
+        assert run(server, "--mode", "auth")[1].keys() == {"auth-token-required"}
+
+
+def test_a_page_is_not_taken_for_the_stream_of_a_server_that_takes_no_post(run):
+    page = answering(has_good_token, 200, guarded(), Content_Type="text/html")
+    with serving(answering(lambda call: call.verb == "POST", 400, page)) as server:
+        assert "auth-token-required" in run(server, "--mode", "auth", *SIGNED_IN)[1]
+
+
+def test_a_server_that_fails_on_a_good_token_is_not_said_to_have_refused_it(run, capsys):
+    with serving(answering(has_good_token, 500, guarded())) as server:
+        assert run(server, "--mode", "auth", *SIGNED_IN) == (2, {})
+    said = unwrapped("".join(capsys.readouterr()))
+    assert ("once it was sent yours" in said, "HTTP 401" in said) == (True, False)
+
+
+def test_a_server_that_refuses_with_403_is_not_said_to_ask_for_no_token(run, capsys):
+    with serving(answering(lambda call: not has_good_token(call), 403, guarded())) as server:
+        assert run(server, "--mode", "auth", *SIGNED_IN) == (2, {})
+    assert "it gives HTTP 403 there" in unwrapped("".join(capsys.readouterr()))
+
+
 def test_a_good_token_that_opens_no_session_is_noted(run, capsys):
-    behave = answering(lambda call: TOKEN in call.headers.get("authorization", ""), 418, guarded())
+    behave = answering(has_good_token, 418, guarded())
     with serving(behave) as server:
         run(server, "--mode", "auth", *SIGNED_IN)
     assert "not tested within a session, as none could be opened" in unwrapped(capsys.readouterr().out)
