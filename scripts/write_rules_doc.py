@@ -66,7 +66,8 @@ A tool's schema is applied offline, with formats and content types as annotation
 reads them. A part that cannot be applied is left out, and the rest still holds. Such a part is a reference that leads
 to nothing or out of the schema, or a pattern that the validator cannot read. A result that fits the rest counts as a
 skip of `output-schema`, and a note on the target names the tool. Where listing the errors would take too long, as with
-deeply nested unions, the finding says only that the result does not fit.
+deeply nested unions, the finding says only that the result does not fit. A number beyond a double, such as `1e999`,
+is read and quoted as the largest double, so a value that is exactly that large can be misjudged against such a bound.
 """
 
 
