@@ -14,6 +14,7 @@ from mcp_skew.reference import answers
 from mcp_skew.reference.arguments import has_unnamed_members
 
 UNCLEAR = "there is no telling which questions and answers are this call's"
+_ASKING = ("roots/list", "sampling/createMessage", "elicitation/create")
 
 
 class Question(NamedTuple):
@@ -90,9 +91,18 @@ def with_answers(view: ServerView, use: Use) -> Use:
     is_example = any(same(given, example) for example in use.item.get("answers", ()))
     if not (is_example or all(_is_plain_answer(view, ask, given[key]) for key, ask in asks.items())):
         return replace(use, excuse="the client's answer is one that a server may refuse or rewrite")
+    if _has_odd_extra_answer(view, use.exchange, given):
+        return replace(use, excuse="an answer that was not asked for is one that a server may refuse")
     if summary := answers.summary_of(name, given.get("answer")):
         return replace(use, answer=answers.said(summary))
     return replace(use, answer=answers.Repeated({key: (asks[key]["method"], given[key]) for key in asks}))
+
+
+def _has_odd_extra_answer(view: ServerView, call: Exchange, given: dict[str, Json]) -> bool:
+    sent = call.param("inputResponses")
+    extras = [one for one in sent.values() if one not in given.values()] if isinstance(sent, dict) else []
+    asks = [{"method": method, "params": {}} for method in _ASKING]
+    return not all(any(_is_plain_answer(view, ask, one) for ask in asks) for one in extras)
 
 
 def _is_plain_answer(view: ServerView, ask: Json, answer: Json) -> bool:
