@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from clients import model_client
 from clients.target import runner_of
 from hypothesis_mcp.case import HangUp, Pause, Send
-from hypothesis_mcp.case.calls import is_playable
+from hypothesis_mcp.case.calls import ECHO, is_playable
+from hypothesis_mcp.case.client_delivery import Spelling
 from hypothesis_mcp.generate.client_steps import call, case, connect, delivered, error, joined, log, reply
 from hypothesis_mcp.jsontext import encode
-from hypothesis_mcp.spec.revisions import V2025_11_25, V2026_07_28
+from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.trace import HttpResponse
 from mcp_skew.oracle.traits import ServerDefect
 from mcp_skew.transport.connection import run_virtual
@@ -21,6 +23,7 @@ MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 REDIRECT = {"status": 307, "location": "/mcp/"}
 MARKED = {"type": "object", "properties": {"a": {"type": "number", "x-mcp-header": "a"}}}
 BAD_TOOL, GOOD_TOOL = {"name": "a", "inputSchema": MARKED}, {"name": "a", "inputSchema": {"type": "object"}}
+STRICT_TOOL = GOOD_TOOL | {"outputSchema": {"type": "object", "required": ["a"]}}
 ROOTS_CHANGED = {"op": "notifications/roots/list_changed"}
 CANCEL = {"op": "cancel", "call": "a"}
 LATER = reply({"prompts": [], "cacheScope": 7})
@@ -208,3 +211,64 @@ def test_an_output_schema_may_hold_a_number_that_is_too_large_for_a_float():
     result = play("", OLD, "stdio", (call("tools/list"), listing, *called))
     assert [one.method for one in result.view.valid_results] == ["tools/list", "tools/call"]
     assert result.judgement.failures == []
+
+
+def broken(played):
+    return [one.cause.rule for one in played.judgement.failures]
+
+
+def test_a_keyword_of_2020_12_may_stand_beside_a_number_that_is_too_large_for_a_float():
+    schema = {"type": "object", "dependentRequired": {"n": ["m"]}, "properties": {"n": {"maximum": 7}}}
+    listing = Send(encode(reply({"tools": [GOOD_TOOL | {"outputSchema": schema}]})).replace(b"7", b"1e999"))
+    called = call("tools/call", name="a"), reply({"content": [], "structuredContent": {"n": 1}})
+    played = play("trusts_output", OLD, "stdio", (call("tools/list"), listing, *called))
+    assert broken(played) == ["client-default-dialect"]
+
+
+@pytest.mark.parametrize(
+    ("again", "page", "rules"),
+    [
+        ({}, [], []),
+        ({}, [STRICT_TOOL], ["client-validates-output"]),
+        ({"cursor": "b"}, [], ["client-validates-output"]),
+    ],
+    ids=["withdrawn", "listed again", "on an earlier page"],
+)
+def test_a_client_may_forget_the_schema_of_a_tool_that_is_no_longer_listed(again, page, rules):
+    lists = (
+        call("tools/list"),
+        reply({"tools": [STRICT_TOOL]}),
+        call("tools/list", **again),
+        reply({"tools": page}),
+    )
+    called = call("tools/call", name="a"), reply({"content": [], "structuredContent": {}})
+    assert broken(play("trusts_output", OLD, "stdio", (*lists, *called))) == rules
+
+
+@pytest.mark.parametrize(("tool", "rules"), [(STRICT_TOOL, []), (GOOD_TOOL, ["client-accepts-result"])])
+def test_a_client_may_apply_a_schema_that_it_read_in_a_listing_that_is_not_quite_json(tool, rules):
+    listing = Send(encode(reply({"tools": [tool], "extra": 7})).replace(b"7", b"NaN"))
+    steps = call("tools/list"), listing, call("tools/call", name="a"), FAILED
+    played = play("refuses_is_error", OLD, "stdio", steps)
+    assert [one.outcome["event"] for one in played.view.scripted] == ["result", "error"]
+    assert broken(played) == rules
+
+
+@pytest.mark.parametrize(("result", "rules"), [({}, []), ({"text": "a"}, ["client-accepts-result"])])
+def test_a_result_of_the_extensions_method_needs_its_text(result, rules, monkeypatch):
+    monkeypatch.setattr(model_client, "FEATURES", [*model_client.FEATURES, ECHO])
+    steps = call(ECHO), reply(result | {"isError": True})
+    assert broken(play("refuses_is_error", OLD, "stdio", steps)) == rules
+
+
+@pytest.mark.parametrize(
+    ("transport", "rule"), [("http", "client-reads-responses"), ("sse", "client-reads-events")]
+)
+def test_a_spelling_is_not_blamed_for_what_the_result_holds(transport, rule):
+    def rules(fault, spelling, **members):
+        steps = TOOL, delivered(reply({"content": []} | members), spellings=frozenset({spelling}))
+        return broken(play(fault, V2025_03_26, transport, steps))
+
+    later = {"isError": True, "structuredContent": []}
+    assert rules("refuses_is_error", Spelling.COMMENTS, **later) == ["client-ignores-later-members"]
+    assert rules("knows_no_cr", Spelling.CR) == [rule]

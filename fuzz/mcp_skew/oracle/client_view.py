@@ -226,19 +226,35 @@ class ClientView:
             if call.awaits_task:
                 continue  # Its caller gets the end of the task, and not the first reply.
             if result.get("resultType", "complete") == "complete":
-                # The schema lets every result have extra members, but the text wants a ping's to be empty.
-                extra = call.method == "ping" and result.keys() - {"_meta"}
-                excused = extra or call.hung_up or self._may_fail_validation(call, result)
-                found[call] = not excused and is_plain(self.schema, self.result_shape(call), result)
+                excused = call.hung_up or self._may_fail_validation(call, result)
+                found[call] = not excused and self.has_plain_result(call)
         return found
+
+    def has_plain_result(self, call: Call) -> bool:
+        """As `is_plain`, with what the method asks of its result beyond the schema."""
+        result = call.reply["result"]
+        # The schema lets every result have extra members, but the text wants a ping's to be empty.
+        if call.method == "ping" and result.keys() - {"_meta"}:
+            return False
+        if call.method == calls.ECHO and not isinstance(result.get("text"), str):
+            return False
+        return is_plain(self.schema, self.result_shape(call), result)
 
     def _may_fail_validation(self, call: Call, result: Json) -> bool:
         """False if the tool has no output schema, or is one of the reference's and its result fits."""
         if (schema := self.output_schema(call)) is ABSENT:
-            return False
+            return self._has_unread_schema(call)
         content = result.get("structuredContent", ABSENT)
         fits = result.get("isError") is True if content is ABSENT else not fit(schema, content).flaws
         return not (fits and is_reference_tool(self.listed(call)))
+
+    def _has_unread_schema(self, call: Call) -> bool:
+        """True if the client read an output schema for the tool in a listing that is not quite JSON."""
+        earlier = self.scripted[: self.scripted.index(call)]
+        unread = (one for one in earlier if ServerDefect.NOT_A_MESSAGE in self.defects_of[one])
+        tools = (tool for one in unread for tool in items(one.outcome, "value", "tools"))
+        name = get(call.asked, "params", "name") if call.op == "tools/call" else ABSENT
+        return any(get(tool, "name") == name and get(tool, "outputSchema") is not ABSENT for tool in tools)
 
     def listed(self, call: Call) -> Json:
         """The tool that a call names, as it was in the last listing that the client accepted."""
@@ -246,6 +262,21 @@ class ClientView:
         earlier = (one for one in self.calls[: self.calls.index(call)] if not one.ended_in("error"))
         tools = [tool for one in earlier for tool in items(one.reply, "result", "tools")]
         return next((tool for tool in reversed(tools) if get(tool, "name") == name), ABSENT)
+
+    def is_withdrawn(self, call: Call) -> bool:
+        """True if the call's tool was listed, but not since the list was last read from its start.
+
+        A client may then keep what it knew of the tool, or forget it.
+        """
+        if (tool := self.listed(call)) is ABSENT:
+            return False
+        earlier = (one for one in self.calls[: self.calls.index(call)] if not one.ended_in("error"))
+        for one in reversed([one for one in earlier if one.op == "tools/list" and one.reply is not ABSENT]):
+            if tool in items(one.reply, "result", "tools"):
+                return False
+            if get(one.asked, "params", "cursor") is ABSENT:
+                return True
+        return False
 
     def output_schema(self, call: Call) -> Json:
         return get(self.listed(call), "outputSchema")

@@ -7,7 +7,8 @@ from hypothesis_mcp.jsontext import ABSENT, Json, Path, get
 from hypothesis_mcp.spec.revisions import V2024_11_05, V2025_03_26
 from hypothesis_mcp.spec.schema import RevisionSchema
 from mcp_skew.oracle.client_calls import Call
-from mcp_skew.oracle.client_view import ClientView
+from mcp_skew.oracle.client_view import ClientView, is_plain
+from mcp_skew.oracle.embedded import fit
 from mcp_skew.oracle.places import general_pointer
 from mcp_skew.oracle.registry import Breach, Precondition, Skipped, show
 from mcp_skew.oracle.rules.common import client_rule
@@ -25,6 +26,25 @@ STAYED_OPEN = Precondition(lambda view: view.stayed_open, "the session was not o
 
 def hangs(view: ClientView, call: Call) -> bool:
     return call.outcome is ABSENT and view.trace.ended is not None and view.trace.ended.how == "unresponsive"
+
+
+def may_fail_in_any_spelling(view: ClientView, call: Call) -> bool:
+    """True if what a call's result holds may make the call fail, however it is delivered."""
+    is_final = call.reply["result"].get("resultType", "complete") == "complete"
+    if not (is_final and view.has_plain_result(call)) or _may_break_its_schema(view, call):
+        return True
+    return call.ended_in("error") and bool(view.later_members(call))
+
+
+def _may_break_its_schema(view: ClientView, call: Call) -> bool:
+    if (schema := view.output_schema(call)) is ABSENT:
+        return False
+    content = get(call.reply, "result", "structuredContent")
+    return (
+        content is ABSENT
+        or not is_plain(view.schema, {}, view.listed(call))
+        or bool(fit(schema, content).flaws)
+    )
 
 
 def is_lawful_call(schema: RevisionSchema, method: str, params: Json) -> bool:

@@ -119,7 +119,8 @@ def mirrors_headers(view: ClientView) -> Checks:
     An argument that is null or absent has no header.
     """
     tools = [tool for call in view.scripted if (tool := view.listed(call)) is not ABSENT]
-    catalog = Catalog([tool for tool in tools[-1:] if not view.defects and _may_be_mirrored(tool)])
+    is_known = not view.defects and not any(map(view.is_withdrawn, view.scripted))
+    catalog = Catalog([tool for tool in tools[-1:] if is_known and _may_be_mirrored(tool)])
     for sent, message in view.posts:
         if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
             continue

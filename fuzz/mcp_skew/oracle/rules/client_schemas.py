@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import jsonschema_rs
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same, walk
+from hypothesis_mcp.jsontext import ABSENT, Json, finite, get, put, same, walk
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2025_06_18, V2025_11_25
 from mcp_skew.model.trace import SchemaFetched
@@ -30,8 +30,8 @@ def _structured(view: ClientView) -> Iterator[tuple[Call, Json, Json]]:
     for call in view.scripted:
         shape, content = view.output_schema(call), get(call.reply, "result", "structuredContent")
         is_judged = isinstance(shape, dict) and content is not ABSENT and call.outcome is not ABSENT
-        if is_judged and not call.reply["result"].get("isError"):
-            yield call, shape, content
+        if is_judged and not call.reply["result"].get("isError") and not view.is_withdrawn(call):
+            yield call, finite(shape), finite(content)
 
 
 def _keywords(shape: Json) -> set[object]:
@@ -42,6 +42,9 @@ def _keywords(shape: Json) -> set[object]:
 @about("tools/list", requires=(VALID_SCRIPT,))
 def validates_output(view: ClientView) -> Checks:
     """Structured content that breaks the listed output schema ends in an error, and content that fits does not."""
+    for call in view.scripted:
+        if view.output_schema(call) is not ABSENT and view.is_withdrawn(call):
+            yield Skipped("the tool is no longer listed, so a client may have forgotten its schema")
     for call, shape, content in _structured(view):
         if not is_plain(view.schema, {}, {"outputSchema": shape}):
             yield Skipped("the output schema uses keywords that a client may not support")

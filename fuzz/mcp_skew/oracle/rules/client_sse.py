@@ -12,7 +12,7 @@ from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, OLD_TRANSPORT, OLD_TRANSPORT_DETAILS
-from mcp_skew.oracle.rules.client_common import hangs
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, may_fail_in_any_spelling
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule, in_words
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, ROBUSTNESS_WARNING
 from mcp_skew.oracle.traits import Topic
@@ -121,4 +121,9 @@ def reads_events(view: ClientView) -> Checks:
             observed = Absence.NO_REPLY if hangs(view, call) else show(view.trace.ended or call.outcome)
             summary = f"The client misses a reply that has {in_words(spellings)}"
             breach = Breach(call.method, summary, "a result", observed, traits=spellings)
-            yield PASS if call.ended_in("result") else breach
+            if call.ended_in("result"):
+                yield PASS
+            elif call.cancelled or call.timeout_ms:
+                yield Skipped("the call may have been given up before its reply was read")
+            else:
+                yield NOT_PLAIN if may_fail_in_any_spelling(view, call) else breach

@@ -18,11 +18,10 @@ from mcp_skew.model.trace import (
     SseEvent,
 )
 from mcp_skew.oracle.client_calls import Call, DeadEnd
-from mcp_skew.oracle.client_view import ClientView, first_change, is_plain
-from mcp_skew.oracle.embedded import fit
+from mcp_skew.oracle.client_view import ClientView, first_change
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, SENDING
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule, may_fail_in_any_spelling
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, in_words
 from mcp_skew.oracle.strengths import MUST, ROBUSTNESS_WARNING, SHOULD
 from mcp_skew.oracle.traits import Topic
@@ -37,11 +36,10 @@ _TIMER_SLACK_MS = 5
 def reads_responses(view: ClientView) -> Checks:
     """A result reaches the caller in each spelling that HTTP and server-sent events allow."""
     for call in (call for call in view.scripted if view.is_respelled(call) and call.op == "tools/call"):
-        result, shape = get(call.reply, "result"), view.result_shape(call)
+        result = get(call.reply, "result")
         if result is ABSENT or call.was_interrupted or call.hung_up or call.cancelled or call.timeout_ms:
             continue
-        is_final = result.get("resultType", "complete") == "complete"
-        if not (is_final and is_plain(view.schema, shape, result)) or _may_break_its_schema(view, call):
+        if may_fail_in_any_spelling(view, call):
             yield NOT_PLAIN
         elif call.outcome is ABSENT and not hangs(view, call):
             yield Skipped("the client ended")
@@ -51,17 +49,6 @@ def reads_responses(view: ClientView) -> Checks:
             summary = f"The client does not read a response with {in_words(call.spellings)}"
             observed = Absence.NO_REPLY if call.outcome is ABSENT else show(call.outcome)
             yield Breach(call.method, summary, show(result), observed, traits=call.spellings)
-
-
-def _may_break_its_schema(view: ClientView, call: Call) -> bool:
-    if (schema := view.output_schema(call)) is ABSENT:
-        return False
-    content = get(call.reply, "result", "structuredContent")
-    return (
-        content is ABSENT
-        or not is_plain(view.schema, {}, view.listed(call))
-        or bool(fit(schema, content).flaws)
-    )
 
 
 def _loses_content(view: ClientView, call: Call) -> bool:

@@ -143,7 +143,7 @@ def task_negotiated(view: ClientView) -> Checks:
     """Where the SDK decides, a tool is called as a task if it requires one, and not unless tool and server allow it."""
     has_tasks = declares(view.offered, "tasks.requests.tools.call")
     for call in (call for call in view.scripted if call.op == "tools/call" and call.requests):
-        if (tool := view.listed(call)) is ABSENT or len(call.requests) > 1:
+        if (tool := view.listed(call)) is ABSENT or len(call.requests) > 1 or view.is_withdrawn(call):
             continue
         support, request = get(tool, "execution", "taskSupport"), call.requests[0]
         is_task = get(request, "params", "task") is not ABSENT
