@@ -68,6 +68,8 @@ class Serving:
             name: one for name, one in params.items() if (name, self.fault) != ("maxTokens", "hides_limit")
         }
         self.host.report("asked", value={"method": method, "params": seen})
+        if self.fault == "answers_slowly":
+            await self.host.sleep(0.02)
         answers = self.told
         told = answers.get(method, {})
         if "hold" in told and not await self.hold(answers, id):

@@ -5,7 +5,8 @@ from functools import cache
 
 import pytest
 
-from hypothesis_mcp.case import Case, Send
+from hypothesis_mcp.case import Case, Http, Send
+from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.generate.scenes import Scenes
 from hypothesis_mcp.generate.sse import sweep_sse, to_sse
 from hypothesis_mcp.generate.sweep import sweep
@@ -95,3 +96,10 @@ def test_a_limit_on_the_size_of_a_body_is_counted_as_a_skip():
     long = Send.json({"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"_meta": {"a": "a" * 40_000}}})
     (judgement,) = judgements("limits_its_bodies", [Case(V2024_11_05, (long,), transport="sse")])
     assert (condemning(judgement), "sse-post-taken" in str(judgement.skips)) == ([], True)
+
+
+def test_the_reply_to_a_post_with_its_own_headers_is_waited_for():
+    nap = envelope("tools/call", {"name": "nap", "arguments": {"ms": 150}})
+    step = replace(Send.json(nap), http=Http("POST"))
+    (judgement,) = judgements("", [Case(V2024_11_05, (step,), transport="sse")])
+    assert (condemning(judgement), "request-answered" in judgement.exercised) == ([], True)

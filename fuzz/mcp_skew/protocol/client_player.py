@@ -68,6 +68,8 @@ class ClientPlayer(Player):
         self._callbacks = 0
         """How many reports have come that are no outcome."""
         self._unsent: list[tuple[Peer, bytes]] = []
+        self._unwaited: list[Json] = []
+        """The ids of the server's requests whose answers no step has waited for."""
         self._last_stream: Stream | None = None
         """The one that a hang-up would drop, if it is not the latest call's."""
 
@@ -116,7 +118,7 @@ class ClientPlayer(Player):
 
     def _steps(self, script: Script) -> Steps[bool]:
         """False if a call did not come to an end."""
-        server, last = self._server, None
+        server, last, self._unwaited = self._server, None, []
         while step := (yield from script.take()):
             if call := calls.call_of(step):
                 if not (yield from self._make_way()):
@@ -148,6 +150,9 @@ class ClientPlayer(Player):
         barrier = self._ask(calls.BARRIER)
         alive = yield from self._while_busy(lambda: barrier.ended, self.setup.client_timeout_ms)
         self.reusable &= get(barrier.outcome, "event") == "result"
+        if alive and self._unwaited:
+            # An answer has a POST of its own, which the barrier's may overtake.
+            yield from self._while_busy(lambda: all(id in server.answered for id in self._unwaited))
         if alive and _holds_answer(script.case):
             yield from self._listen(_GRACE)
         return alive
@@ -286,6 +291,8 @@ class ClientPlayer(Player):
             yield from self._listen(_BETWEEN_PIECES)
         self._unsent.append((peer, rest))
         if not step.wait:
+            if calls.is_request(message) and not is_modern(server.revision):
+                self._unwaited.append(message["id"])
             return
         self._flush()
         is_aside = stream is server.standalone or get(call.asked, "op") == calls.LISTEN

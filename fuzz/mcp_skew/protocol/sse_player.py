@@ -164,6 +164,9 @@ class SsePlayer(StdioPlayer):
             self._turn.pending.update(asked)
         self._client.start(request, self.now)
         yield from self._until(lambda: request.is_answered, waits.timeout)
+        if not step.http.to and (request.status or 0) // 100 == 2:
+            # The POST was taken, and the reply of a slow call may come after the barrier's.
+            self._turn.unwaited |= requests_in(step.message).keys() & self._turn.pending.keys()
         return (yield from self._barrier(waits.timeout))
 
     def _target(self, to: Destination | None) -> str | None:
