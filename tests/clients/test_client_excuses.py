@@ -9,8 +9,9 @@ from clients.target import runner_of
 from hypothesis_mcp.case import HangUp, Pause, Send
 from hypothesis_mcp.case.calls import ECHO, is_playable
 from hypothesis_mcp.case.client_delivery import Spelling
+from hypothesis_mcp.case.messages import envelope
 from hypothesis_mcp.generate.client_steps import call, case, connect, delivered, error, joined, log, reply
-from hypothesis_mcp.jsontext import encode
+from hypothesis_mcp.jsontext import ABSENT, encode, put
 from hypothesis_mcp.spec.revisions import V2025_03_26, V2025_11_25, V2026_07_28
 from mcp_skew.model.trace import HttpResponse
 from mcp_skew.oracle.traits import ServerDefect
@@ -272,3 +273,42 @@ def test_a_spelling_is_not_blamed_for_what_the_result_holds(transport, rule):
     later = {"isError": True, "structuredContent": []}
     assert rules("refuses_is_error", Spelling.COMMENTS, **later) == ["client-ignores-later-members"]
     assert rules("knows_no_cr", Spelling.CR) == [rule]
+
+
+@pytest.mark.parametrize(("kind", "rules"), [("text/html", []), (None, ["client-relists-tools"])])
+def test_a_header_mismatch_asks_for_a_retry_only_in_a_body_that_is_read(kind, rules):
+    assert (
+        broken(play("never_relists", NEW, "http", (TOOL, delivered(error(-32020), content_type=kind))))
+        == rules
+    )
+
+
+@pytest.mark.parametrize(("requested", "rules"), [("\ud800", []), ("a", ["client-stays-modern"])])
+def test_a_client_may_fall_back_after_a_version_error_that_it_need_not_be_able_to_read(requested, rules):
+    refusal = put(error(-32022), ("error", "data"), {"supported": [NEW], "requested": requested})
+    assert opened("always_falls_back", NEW, "stdio", refusal) == rules
+
+
+@pytest.mark.parametrize(("junk", "rules"), [((Send(b"}"),), []), ((), ["client-result-type-absent"])])
+def test_a_result_with_no_type_is_not_blamed_beside_what_is_no_message(junk, rules):
+    found = opened("wants_a_type", NEW, "stdio", error(-32601), call("prompts/list"), *junk)
+    assert found == ["client-survives", *rules]
+
+
+@pytest.mark.parametrize(("ending", "rules"), [((CLOSE,), []), ((), ["client-keeps-errors"])])
+def test_a_call_that_is_closed_may_end_in_another_error_than_the_servers(ending, rules):
+    steps = named(TOOL), joined(put(error(1), ("error", "data"), {})), *ending
+    assert broken(play("drops_empty_data", OLD, "stdio", steps)) == rules
+
+
+@pytest.mark.parametrize(("drop", "rules"), [((HangUp(),), []), ((), ["client-cancels-for-caller"])])
+def test_a_stream_that_the_server_has_dropped_need_not_be_closed(drop, rules):
+    progress = envelope("notifications/progress", {"progressToken": "$TOKEN:a", "progress": 1}, ABSENT)
+    steps = named(TOOL), call("prompts/list"), reply({"prompts": []} | MODERN), progress, *drop, CANCEL
+    assert broken(play("keeps_quiet", NEW, "http", steps)) == rules
+
+
+def test_an_answer_that_no_step_waits_for_may_come_after_the_last_call():
+    asking = joined(envelope("roots/list", {}, 1))
+    played = play("answers_slowly", OLD, "sse", (TOOL, joined(DONE), asking))
+    assert (broken(played), len(played.view.answers(asking.message))) == ([], 1)

@@ -370,6 +370,16 @@ def test_progress_stops_with_its_task(status, keys):
     assert [key for key, _ in found("progress-valid", D, *turns)] == keys
 
 
+@pytest.mark.parametrize(("other_id", "keys"), [(1, []), (2, ["late"])])
+def test_progress_may_follow_a_response_that_may_be_another_requests(other_id, keys):
+    progress = notification("notifications/progress", progressToken=1, progress=1)
+    turns = (
+        [call(D, _meta={"progressToken": 1})],
+        [request(D, "ping", {}, other_id), failure(1, -32602), progress],
+    )
+    assert [key for key, _ in found("progress-valid", D, *turns)] == keys
+
+
 def test_a_question_needs_a_tag_only_if_it_must_be_the_tasks():
     question = envelope("sampling/createMessage", {}, "q")
     tagged = envelope("sampling/createMessage", {"_meta": {RELATED_TASK_KEY: {"taskId": "t"}}}, "q")

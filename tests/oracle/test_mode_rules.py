@@ -146,6 +146,12 @@ def test_that_hang_is_the_same_fault_beside_another_request():
     }
 
 
+def test_that_hang_is_the_same_fault_before_a_get_that_comes_too_late():
+    case = first_to_break(faults.AsksOnlyOnGet, sweep_channels).case
+    late = replace(case, steps=(*case.steps, Send(b"", http=Http("GET"))))
+    assert broken(play(runner_for(faults.AsksOnlyOnGet("legacy-only")), late)).keys() == {"http-asks-unheard"}
+
+
 def test_that_hang_is_the_same_fault_after_a_get_that_was_refused():
     case = first_to_break(faults.AsksOnlyOnGet, sweep_channels).case
     refused = replace(case, steps=(Send(b"", http=Http("GET", ((SESSION, None),))), *case.steps))

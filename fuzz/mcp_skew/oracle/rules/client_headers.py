@@ -8,6 +8,7 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_06_18, VERSION_KEY
 from hypothesis_mcp.spec.tasks_extension import TASK_METHODS
 from mcp_skew.model.trace import HttpResponse
+from mcp_skew.oracle.client_calls import DeadEnd
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.header_marks import PRIMITIVE, is_unsafe, mark_flaws, marked
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
@@ -165,6 +166,8 @@ def relists_tools(view: ClientView) -> Checks:
             relisted = [tool for one in call.received for tool in items(one, "result", "tools")]
             if "tools/list" in methods and len(call.requests) > 1:
                 yield PASS
+            elif call.dead_end is DeadEnd.CONTENT_TYPE:
+                yield Skipped("the error came in a body that a client need not read")
             elif relisted and not any(list(marked(get(tool, "inputSchema"))) for tool in relisted):
                 yield Skipped("the fresh list asks for no header, so a retry would be the same request")
             else:

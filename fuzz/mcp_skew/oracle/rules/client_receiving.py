@@ -307,7 +307,10 @@ def result_type_absent(view: ClientView) -> Checks:
     for call in view.scripted[1:] if view.fell_back else ():
         if get(call.reply, "result") == calls.plain_result(call.method, LEGACY[-1]) and not view.trace.ended:
             refused, summary = call.ended_in("error"), "A result with no resultType is rejected"
-            yield Breach(call.method, summary, "a result", show(call.outcome)) if refused else PASS
+            if refused and view.defects_of[call]:
+                yield Skipped("the server also sent something that a client may refuse")
+            else:
+                yield Breach(call.method, summary, "a result", show(call.outcome)) if refused else PASS
 
 
 def _connects(view: ClientView) -> list[Call]:
@@ -359,4 +362,7 @@ def stays_modern(view: ClientView) -> Checks:
         if modern and all(modern) and isinstance(get(data, "requested"), str):
             summary = "The client falls back to initialize after a modern version error"
             breach = Breach("server/discover", summary, "a retry or an error", "initialize")
-            yield breach if has_initialize(call.sent) else PASS
+            if has_initialize(call.sent):
+                yield breach if is_plain(view.schema, {}, call.reply["error"]) else NOT_PLAIN
+            else:
+                yield PASS

@@ -1,5 +1,7 @@
 """Before 2026-07-28, what a request sets off travels on that request's stream."""
 
+import math
+
 from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.methods import METHODS, declares
@@ -21,10 +23,10 @@ class Misrouted(Token):
     QUESTION = "request", "A request that a call needs"
 
 
-def may_be_asked_unheard(view: ServerView) -> bool:
-    """True if the client can be asked something, and has opened no GET stream on which it could be."""
+def may_be_asked_unheard(view: ServerView, before: float = math.inf) -> bool:
+    """True if the client can be asked something, and has opened no GET stream for that before the given event."""
     gets = (http for http in view.all_http if http.verb == "GET" and not http.sent(LAST_EVENT))
-    listens = any(http.status < 400 for http in gets)
+    listens = any(http.status < 400 and http.at < before for http in gets)
     return not listens and any(declares(view.declared, METHODS[method].capability) for method in _ASKS)
 
 
@@ -86,10 +88,10 @@ def asks_unheard(view: ServerView) -> Checks:
 
     Such a stream is optional. A server that puts its question there waits for an answer that cannot come.
     """
-    if not may_be_asked_unheard(view):
-        return
     # With no session there is no stream to wait for, and `request-answered` judges the call.
     for http in (one for one in view.all_http if one.method == "tools/call" and one.sent(SESSION)):
+        if not may_be_asked_unheard(view, before=http.at):
+            continue
         for call in (x for x in http.exchanges if x.is_valid and x.traits <= {Circumstance.CONCURRENT}):
             if not view.is_silent(call):
                 yield not_silent(view, call)
