@@ -104,6 +104,11 @@ class Call:
         return get(self.asked, "call")
 
     @property
+    def tool(self) -> Json:
+        """The name of the tool that it calls, or ABSENT."""
+        return get(self.asked, "params", "name") if self.op == "tools/call" else ABSENT
+
+    @property
     def timeout_ms(self) -> int | None:
         """Its own, as opposed to the client's."""
         timeout: int | None = self.asked.get("timeout_ms") if self.op != calls.CONNECT else None

@@ -209,6 +209,10 @@ class ClientView:
         last = self.calls[-1]
         return bool(self.joined) and last.asked == calls.BARRIER and last.ended_in("result")
 
+    def may_be_cut_off(self, call: Call) -> bool:
+        """True for a call that goes on beside later ones, in a case that ends by closing the client."""
+        return call.name is not ABSENT and self.calls[-1].op == calls.CLOSE
+
     def is_respelled(self, call: Call) -> bool:
         """True if an HTTP response was written in an unusual way, which has a rule of its own."""
         return self.trace.setup.transport != "stdio" and bool(call.spellings)
@@ -253,15 +257,15 @@ class ClientView:
         earlier = self.scripted[: self.scripted.index(call)]
         unread = (one for one in earlier if ServerDefect.NOT_A_MESSAGE in self.defects_of[one])
         tools = (tool for one in unread for tool in items(one.outcome, "value", "tools"))
-        name = get(call.asked, "params", "name") if call.op == "tools/call" else ABSENT
-        return any(get(tool, "name") == name and get(tool, "outputSchema") is not ABSENT for tool in tools)
+        return any(
+            get(tool, "name") == call.tool and get(tool, "outputSchema") is not ABSENT for tool in tools
+        )
 
     def listed(self, call: Call) -> Json:
         """The tool that a call names, as it was in the last listing that the client accepted."""
-        name = get(call.asked, "params", "name") if call.op == "tools/call" else ABSENT
         earlier = (one for one in self.calls[: self.calls.index(call)] if not one.ended_in("error"))
         tools = [tool for one in earlier for tool in items(one.reply, "result", "tools")]
-        return next((tool for tool in reversed(tools) if get(tool, "name") == name), ABSENT)
+        return next((tool for tool in reversed(tools) if get(tool, "name") == call.tool), ABSENT)
 
     def is_withdrawn(self, call: Call) -> bool:
         """True if the call's tool was listed, but not since the list was last read from its start.
