@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
+from hypothesis_mcp.spec.methods import QUESTIONS
 from hypothesis_mcp.spec.revisions import V2025_06_18, is_modern
 from mcp_skew.oracle.client_view import is_plain
 from mcp_skew.oracle.embedded import fit
@@ -14,7 +15,6 @@ from mcp_skew.reference import answers
 from mcp_skew.reference.arguments import has_unnamed_members
 
 UNCLEAR = "there is no telling which questions and answers are this call's"
-_ASKING = ("roots/list", "sampling/createMessage", "elicitation/create")
 
 
 class Question(NamedTuple):
@@ -101,7 +101,7 @@ def with_answers(view: ServerView, use: Use) -> Use:
 def _has_odd_extra_answer(view: ServerView, call: Exchange, given: dict[str, Json]) -> bool:
     sent = call.param("inputResponses")
     extras = [one for one in sent.values() if one not in given.values()] if isinstance(sent, dict) else []
-    asks = [{"method": method, "params": {}} for method in _ASKING]
+    asks = [{"method": method, "params": {}} for method in QUESTIONS]
     return not all(any(_is_plain_answer(view, ask, one) for ask in asks) for one in extras)
 
 

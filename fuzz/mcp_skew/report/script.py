@@ -17,12 +17,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hypothesis_mcp.case import Case, HangUp, Http, Pause, Send, Step, edits, headers, messages
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, path_of, put
-from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.methods import METHODS, QUESTIONS, declares
 from hypothesis_mcp.spec.revisions import is_modern
 from mcp_skew.model.report import Origin
 
 _OWN_ID = 2_000_000_000
-_ASKED = ("roots/list", "sampling/createMessage", "elicitation/create")
 # By the name that the templates use each under.
 _MODULES = {"http": "http.client", "urllib": "urllib.parse"} | {
     name: name
@@ -135,7 +134,7 @@ def _conversation(case: Case) -> _Conversation:
     declared = [parse(case.capabilities), *(get(s.message, "params", "capabilities") for s in case.sends)]
     lawful = {
         method: messages.plain_answer(method)
-        for method in _ASKED
+        for method in QUESTIONS
         if any(isinstance(one, dict) and declares(one, METHODS[method].capability) for one in declared)
     }
     scripted = any(step.answers for step in case.sends)

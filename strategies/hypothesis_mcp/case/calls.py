@@ -7,7 +7,7 @@ from typing import Final
 from hypothesis_mcp.case import Case, Send, Step, messages
 from hypothesis_mcp.jsontext import ABSENT, Json, get, json_type
 from hypothesis_mcp.spec import tasks_extension
-from hypothesis_mcp.spec.methods import LISTS
+from hypothesis_mcp.spec.methods import LISTS, QUESTIONS
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, SUBSCRIPTION_KEY, V2025_11_25, is_modern
 
 ID: Final = "$ID"
@@ -127,7 +127,6 @@ _CONNECT_OPTIONS: dict[str, tuple[Json, ...] | type] = {
 }
 # A URI or a template such as real servers list: one with a host, or a URN.
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*://[A-Za-z0-9]|urn:[a-z0-9-]+:)[!-~]*")
-_SERVED = ("roots/list", "sampling/createMessage", "elicitation/create")
 # Release 0.1.0 did not ask a reference client to pass these on.
 _LATER_PARAMS = ("_meta", "task", "inputResponses", "requestState")
 
@@ -180,7 +179,7 @@ def _is_callable(call: dict[str, Json], index: int, count: int) -> bool:
         return False
     if call.get("cache", "use") not in ("use", "refresh", "bypass"):
         return False
-    if not all(method in _SERVED and _is_answer(one) for method, one in call.get("answers", {}).items()):
+    if not all(method in QUESTIONS and _is_answer(one) for method, one in call.get("answers", {}).items()):
         return False
     objects = (params.get(name, {}) for name in ("context", "_meta", "task"))
     return isinstance(params.get("cursor", ""), str) and all(isinstance(one, dict) for one in objects)

@@ -116,6 +116,9 @@ LISTS = {
 SUBJECTS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 """The methods that run an author's handler, each with the parameter that picks the handler."""
 
+QUESTIONS = ("roots/list", "sampling/createMessage", "elicitation/create")
+"""The methods with which a server asks a client for input."""
+
 LISTEN_FILTERS = {
     _N + "tools/list_changed": "toolsListChanged",
     _N + "prompts/list_changed": "promptsListChanged",

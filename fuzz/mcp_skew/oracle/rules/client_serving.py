@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.jsontext import ABSENT, Json, get, put, same
 from hypothesis_mcp.spec.clauses import Clause
-from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.methods import METHODS, QUESTIONS, declares
 from hypothesis_mcp.spec.revisions import CAPABILITIES_KEY, LEGACY, V2025_11_25, V2026_07_28
 from mcp_skew.model.variant import Role
 from mcp_skew.oracle.client_calls import Call
@@ -21,7 +21,7 @@ from mcp_skew.oracle.strengths import FIDELITY, IMPLIED_VIOLATION, JSON_RPC_VIOL
 from mcp_skew.oracle.traits import Topic
 from mcp_skew.oracle.zero_values import first_loss, kept
 
-_ROOTS, _SAMPLING, _ELICITATION = _SERVED = "roots/list", "sampling/createMessage", "elicitation/create"
+_ROOTS, _SAMPLING, _ELICITATION = QUESTIONS
 # A client may lack what these ask for, and say so.
 _REFUSABLE = {"tools", "toolChoice", "task", "url", "includeContext", "requestedSchema"}
 _OPEN_AND_VALID = (VALID_SCRIPT, STAYED_OPEN)
@@ -289,7 +289,7 @@ def drops_cancelled(view: ClientView) -> Checks:
 
 
 @client_rule("client-declares-features", MUST, "client/roots#capabilities", needs="a missing feature")
-@about(*_SERVED, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
+@about(*QUESTIONS, Topic.INPUT_REQUIRED, requires=_OPEN_AND_VALID)
 def declares_features(view: ClientView) -> Checks:
     """A client serves roots, sampling and elicitation only if it has declared them, from 2026-07-28 in the retry."""
     for asked in _undeclared(view):
@@ -312,7 +312,7 @@ def refuses_roots(view: ClientView) -> Checks:
 
 
 def _undeclared(view: ClientView) -> list[_Asked]:
-    served = (one for one in _outcomes(view) if one.method in _SERVED)
+    served = (one for one in _outcomes(view) if one.method in QUESTIONS)
     return [one for one in served if not _declares(view, METHODS[one.method].capability, one)]
 
 

@@ -4,7 +4,7 @@ import math
 
 from hypothesis_mcp.case.headers import LAST_EVENT, SESSION
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
-from hypothesis_mcp.spec.methods import METHODS, declares
+from hypothesis_mcp.spec.methods import METHODS, QUESTIONS, declares
 from hypothesis_mcp.spec.revisions import LEGACY
 from mcp_skew.model.identity import Token
 from mcp_skew.oracle.http_exchange import HttpExchange
@@ -14,8 +14,6 @@ from mcp_skew.oracle.rules.common import http_rule, not_silent
 from mcp_skew.oracle.server_view import ServerView
 from mcp_skew.oracle.strengths import ROBUSTNESS_WARNING, SHOULD
 from mcp_skew.oracle.traits import Circumstance, Topic
-
-_ASKS = ("sampling/createMessage", "elicitation/create", "roots/list")
 
 
 class Misrouted(Token):
@@ -27,7 +25,7 @@ def may_be_asked_unheard(view: ServerView, before: float = math.inf) -> bool:
     """True if the client can be asked something, and has opened no GET stream for that before the given event."""
     gets = (http for http in view.all_http if http.verb == "GET" and not http.sent(LAST_EVENT))
     listens = any(http.status < 400 and http.at < before for http in gets)
-    return not listens and any(declares(view.declared, METHODS[method].capability) for method in _ASKS)
+    return not listens and any(declares(view.declared, METHODS[method].capability) for method in QUESTIONS)
 
 
 def _reported_on(view: ServerView, message: Json) -> list[HttpExchange]:
@@ -41,7 +39,7 @@ def _waiting_on(view: ServerView, message: Json) -> list[HttpExchange]:
     """The only call of the case, if its tool is known to ask this, or ends only once the client has answered."""
     calls = [one for one in view.all_http if one.method == "tools/call" and one.is_request]
     # A call that is owed no reply may be served all the same.
-    if message["method"] not in _ASKS or len(calls) != 1 or len(view.sent("tools/call")) > 1:
+    if message["method"] not in QUESTIONS or len(calls) != 1 or len(view.sent("tools/call")) > 1:
         return []
     answers = (x for x in view.exchanges if x.kind == "response" and same(x.id, get(message, "id")))
     answered_at = calls[0].exchanges[0].answered_at
