@@ -3,10 +3,12 @@
 The recordings never change. The snapshot `rejudged.txt` lists each verdict that has changed since.
 """
 
+import pytest
+
 from golden import traces
 from golden.test_snapshots import matches
 from hypothesis_mcp.spec.schema import VENDORED
-from mcp_skew.model.trace import Setup, Trace
+from mcp_skew.model.trace import Ended, Setup, Trace
 from mcp_skew.oracle.rules import RULES, apply, view_of
 from mcp_skew.store import corpus
 from mcp_skew.transport.connection import ending_in
@@ -62,3 +64,17 @@ def test_every_failure_that_condemns_has_a_basis_that_fits_its_verdict():
     assert all((one.basis is not None) == one.cause.verdict.condemns for one in failures)
     assert {one.cause.verdict for one in failures if one.basis == "MUST"} <= {"crash", "violation"}
     assert {one.cause.verdict for one in failures if one.basis == "SHOULD"} == {"warning"}
+
+
+@pytest.mark.parametrize(
+    ("ended", "observed"),
+    [(Ended("exited", 1, ""), "it exited with status 1"), (Ended("unresponsive", None, ""), "no reply")],
+)
+def test_a_target_that_ends_at_any_point_can_be_judged(ended, observed):
+    seen = set()
+    for _, one in RECORDINGS:
+        events = [event for event in one.events if not isinstance(event, Ended)]
+        for kept in range(len(events), -1, -max(1, len(events) // 8)):
+            view = view_of(Trace(Setup.of(one.case), (*events[:kept], ended)), one.profile, VENDORED)
+            seen |= {(failure.cause.rule, failure.observed) for failure in apply(view).failures}
+    assert ("client-opens-stream", observed) in seen

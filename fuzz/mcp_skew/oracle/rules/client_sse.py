@@ -5,6 +5,7 @@ from functools import partial
 
 from hypothesis_mcp.case import calls
 from hypothesis_mcp.case.client_delivery import Spelling, SseHabit
+from hypothesis_mcp.jsontext import ABSENT
 from hypothesis_mcp.spec.clauses import Clause
 from hypothesis_mcp.spec.revisions import V2025_11_25
 from mcp_skew.model.trace import EndpointNamed, HttpRequest
@@ -36,11 +37,18 @@ def _posts(view: ClientView) -> Iterator[tuple[str, str]]:
             yield endpoint, event.target
 
 
+def _observed(view: ClientView, call: Call) -> str | Absence:
+    """How a call ended, or what became of the client if it never did."""
+    if hangs(view, call):
+        return Absence.NO_REPLY
+    return str(view.trace.ended) if call.outcome is ABSENT and view.trace.ended else show(call.outcome)
+
+
 def _first_failure(view: ClientView) -> tuple[Call, str | Absence] | None:
     """The first call that got no reply of the case's own, and still did not succeed."""
     for call in view.calls:
         if call.op != calls.CLOSE and not (call.ended_in("connected") or call.ended_in("result")):
-            return call, Absence.NO_REPLY if hangs(view, call) else show(view.trace.ended or call.outcome)
+            return call, _observed(view, call)
     return None
 
 
@@ -118,12 +126,13 @@ def reads_events(view: ClientView) -> Checks:
     for call in view.scripted:
         spellings = call.spellings & {*Spelling}
         if spellings and not call.hung_up and isinstance(call.reply, dict) and "result" in call.reply:
-            observed = Absence.NO_REPLY if hangs(view, call) else show(view.trace.ended or call.outcome)
             summary = f"The client misses a reply that has {in_words(spellings)}"
-            breach = Breach(call.method, summary, "a result", observed, traits=spellings)
+            breach = Breach(call.method, summary, "a result", _observed(view, call), traits=spellings)
             if call.ended_in("result"):
                 yield PASS
             elif call.cancelled or call.timeout_ms:
                 yield Skipped("the call may have been given up before its reply was read")
+            elif call.outcome is ABSENT and not hangs(view, call):
+                yield Skipped("the client ended")
             else:
                 yield NOT_PLAIN if may_fail_in_any_spelling(view, call) else breach
