@@ -218,6 +218,10 @@ def broken(played):
     return [one.cause.rule for one in played.judgement.failures]
 
 
+def skipped(played):
+    return [rule for rule, _ in played.judgement.skips]
+
+
 def test_a_keyword_of_2020_12_may_stand_beside_a_number_that_is_too_large_for_a_float():
     schema = {"type": "object", "dependentRequired": {"n": ["m"]}, "properties": {"n": {"maximum": 7}}}
     listing = Send(encode(reply({"tools": [GOOD_TOOL | {"outputSchema": schema}]})).replace(b"7", b"1e999"))
@@ -243,7 +247,39 @@ def test_a_client_may_forget_the_schema_of_a_tool_that_is_no_longer_listed(again
         reply({"tools": page}),
     )
     called = call("tools/call", name="a"), reply({"content": [], "structuredContent": {}})
-    assert broken(play("trusts_output", OLD, "stdio", (*lists, *called))) == rules
+    played = play("trusts_output", OLD, "stdio", (*lists, *called))
+    assert broken(played) == rules
+    assert ("client-validates-output" in skipped(played)) == (not rules)
+
+
+def mirroring(name):
+    schema = {"type": "object", "properties": {"a": {"type": "string", "x-mcp-header": "a"}}}
+    return {"name": name, "inputSchema": schema}
+
+
+def listing(*names):
+    return call("tools/list"), reply({"tools": [*map(mirroring, names)]} | MODERN)
+
+
+def calling(name):
+    return call("tools/call", name=name, arguments={"a": "b"})
+
+
+@pytest.mark.parametrize(
+    ("names", "rules"),
+    [("a", []), ("ab", ["client-mirrors-headers"]), ("ba", ["client-mirrors-headers"])],
+)
+def test_a_withdrawn_tool_excuses_the_headers_of_its_own_call_alone(names, rules):
+    steps = *listing("a", "b"), *listing("b"), *map(calling, names)
+    played = play("mirrors_nothing", NEW, "http", steps)
+    assert (broken(played), skipped(played).count("client-mirrors-headers")) == (rules, 1)
+
+
+def test_a_tool_is_withdrawn_by_a_list_that_the_client_reads_unasked():
+    steps = *listing("a"), calling("a"), error(-32020), calling("a")
+    played = play("", NEW, "http", steps)
+    assert (broken(played), skipped(played).count("client-mirrors-headers")) == ([], 2)
+    assert broken(play("mirrors_nothing", NEW, "http", steps)) == ["client-mirrors-headers"]
 
 
 @pytest.mark.parametrize(("tool", "rules"), [(STRICT_TOOL, []), (GOOD_TOOL, ["client-accepts-result"])])
@@ -295,10 +331,37 @@ def test_a_result_with_no_type_is_not_blamed_beside_what_is_no_message(junk, rul
     assert found == ["client-survives", *rules]
 
 
-@pytest.mark.parametrize(("ending", "rules"), [((CLOSE,), []), ((), ["client-keeps-errors"])])
-def test_a_call_that_is_closed_may_end_in_another_error_than_the_servers(ending, rules):
-    steps = named(TOOL), joined(put(error(1), ("error", "data"), {})), *ending
-    assert broken(play("drops_empty_data", OLD, "stdio", steps)) == rules
+EMPTY_DATA = put(error(1), ("error", "data"), {})
+
+
+@pytest.mark.parametrize(
+    ("steps", "rules"),
+    [
+        ((joined(EMPTY_DATA), CLOSE), []),
+        ((joined(EMPTY_DATA),), ["client-keeps-errors"]),
+        ((EMPTY_DATA, CLOSE), ["client-keeps-errors"]),
+    ],
+    ids=["closed in flight", "never closed", "closed once it has ended"],
+)
+def test_a_call_that_is_closed_may_end_in_another_error_than_the_servers(steps, rules):
+    assert broken(play("drops_empty_data", OLD, "stdio", (named(TOOL), *steps))) == rules
+
+
+@pytest.mark.parametrize(
+    "how", [{"content_type": "Application/JSON; a=b"}, {"content_type": "text/event-stream", "status": 200}]
+)
+def test_a_reply_is_never_labelled_with_the_other_framing(how):
+    steps = TOOL, delivered(EMPTY_DATA, **how)
+    assert broken(play("", OLD, "http", steps)) == []
+    assert broken(play("drops_empty_data", OLD, "http", steps)) == ["client-keeps-errors"]
+
+
+@pytest.mark.parametrize(("timeout", "rules"), [({"timeout_ms": 100}, []), ({}, ["client-reads-events"])])
+def test_a_call_that_may_time_out_is_not_blamed_for_a_spelling(timeout, rules):
+    steps = TOOL | timeout, delivered(DONE, spellings=frozenset({Spelling.CR}))
+    played = play("knows_no_cr", V2025_03_26, "sse", steps)
+    assert [rule for rule in broken(played) if rule == "client-reads-events"] == rules
+    assert ("client-reads-events" in skipped(played)) == (not rules)
 
 
 @pytest.mark.parametrize(("drop", "rules"), [((HangUp(),), []), ((), ["client-cancels-for-caller"])])

@@ -62,6 +62,8 @@ class Call:
     cancelled_late: bool = False
     was_answered_first: bool = False
     """True if its reply was on the way when the caller cancelled it."""
+    cut_off: bool = False
+    """True if the caller closed the client before the call had ended."""
     dropped: bool = False
     """True if its connection was dropped with nothing to resume from."""
     http_errors: list[int] = field(default_factory=list)
@@ -168,6 +170,15 @@ class Call:
     def reply(self) -> Json:
         """The first reply to the first request."""
         return next(iter(self.replies(self.requests[0])), ABSENT) if self.requests else ABSENT
+
+    @property
+    def tool_pages(self) -> list[tuple[Json, list[Json]]]:
+        """Each `tools/list` whose page the client accepted, with its tools. A client may also list unasked."""
+        if self.op == "tools/list" and self.ended_in("error"):
+            return []
+        asked = (one for one in self.sent if calls.is_request(one) and one["method"] == "tools/list")
+        pages = ((one, get(self.replies(one), 0, "result", "tools")) for one in asked)
+        return [(one, tools) for one, tools in pages if isinstance(tools, list)]
 
     @property
     def before_reply(self) -> list[Json]:
@@ -299,6 +310,8 @@ def calls_of(trace: model.Trace) -> list[Call]:
             call.was_answered_first = any(map(_is_reply, call.events))
         elif isinstance(event, model.ClientCalled):
             op = str(event.call["op"])
+            for call in running if op == calls.CLOSE else ():
+                call.cut_off = True
             waiting = [call for call in running if not any(map(_is_reply, call.events))]
             found.append(Call(event.call, op, calls.wire_method(op, trace.setup.revision), waiting))
             found[-1].is_confusable = found[-1].name in named or any(one.may_send(op) for one in running)

@@ -209,10 +209,6 @@ class ClientView:
         last = self.calls[-1]
         return bool(self.joined) and last.asked == calls.BARRIER and last.ended_in("result")
 
-    def may_be_cut_off(self, call: Call) -> bool:
-        """True for a call that goes on beside later ones, in a case that ends by closing the client."""
-        return call.name is not ABSENT and self.calls[-1].op == calls.CLOSE
-
     def is_respelled(self, call: Call) -> bool:
         """True if an HTTP response was written in an unusual way, which has a rule of its own."""
         return self.trace.setup.transport != "stdio" and bool(call.spellings)
@@ -274,11 +270,11 @@ class ClientView:
         """
         if (tool := self.listed(call)) is ABSENT:
             return False
-        earlier = (one for one in self.calls[: self.calls.index(call)] if not one.ended_in("error"))
-        for one in reversed([one for one in earlier if one.op == "tools/list" and one.reply is not ABSENT]):
-            if tool in items(one.reply, "result", "tools"):
+        pages = [page for one in self.calls[: self.calls.index(call)] for page in one.tool_pages]
+        for request, tools in reversed(pages):
+            if tool in tools:
                 return False
-            if get(one.asked, "params", "cursor") is ABSENT:
+            if get(request, "params", "cursor") is ABSENT:
                 return True
         return False
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Final
 
 from hypothesis_mcp.case import Http, Send
+from hypothesis_mcp.case.headers import JSON, SSE
 
 SSE_PATH: Final = "/a/sse"
 """Where a client opens its stream over HTTP+SSE. It has a folder, so that a relative endpoint has one too."""
@@ -104,10 +105,16 @@ class Delivery:
             return value if value is not None and re.fullmatch(pattern, value) else None
 
         status, retry = header("Status", "[0-9]{1,9}"), header("Retry", "[0-9]{1,4}")
+        content_type = header("Content-Type", "[ -~]+")
+        # No client can read events that are labelled as JSON, or JSON that is labelled as events.
+        wrong_type = JSON if not status else SSE if step.data and int(status) == 200 else None
+        is_mislabelled = (
+            content_type is not None and content_type.partition(";")[0].strip().lower() == wrong_type
+        )
         return cls(
             standalone=http.method == "GET",
             status=int(status) if status else None,
-            content_type=header("Content-Type", "[ -~]+"),
+            content_type=None if is_mislabelled else content_type,
             location=header("Location", "(/[a-z]+)+/?"),
             event_id=header("Event-Id", "[!-~]([ -~]*[!-~])?"),
             retry_ms=int(retry) if retry else None,

@@ -154,8 +154,9 @@ def keeps_errors(view: ClientView) -> Checks:
         is_only_cause = len(call.requests) == 1 and not view.defects_of[call] and not call.hung_up
         if error is ABSENT or call.op == calls.CONNECT or not call.ended_in("error") or not is_only_cause:
             continue
-        is_closed = view.may_be_cut_off(call)
-        may_end_first = call.cancelled or is_closed or call.timeout_ms or view.trace.setup.client_timeout_ms
+        may_end_first = (
+            call.cancelled or call.cut_off or call.timeout_ms or view.trace.setup.client_timeout_ms
+        )
         # An error that ends a subscription once it is open is no longer the outcome of a request.
         if may_end_first or (call.op == calls.LISTEN and call.before_reply):
             yield Skipped("the call may have ended in another way")

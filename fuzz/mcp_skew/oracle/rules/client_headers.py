@@ -14,7 +14,7 @@ from mcp_skew.oracle.header_marks import PRIMITIVE, is_unsafe, mark_flaws, marke
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
 from mcp_skew.oracle.rules.clauses import HTTP, MODERN, since
-from mcp_skew.oracle.rules.client_common import http_rule, media_types
+from mcp_skew.oracle.rules.client_common import WITHDRAWN, http_rule, media_types
 from mcp_skew.oracle.rules.common import VALID_SCRIPT
 from mcp_skew.oracle.strengths import MUST, SHOULD
 
@@ -119,12 +119,21 @@ def mirrors_headers(view: ClientView) -> Checks:
 
     An argument that is null or absent has no header.
     """
-    tools = [tool for call in view.scripted if (tool := view.listed(call)) is not ABSENT]
-    is_known = not view.defects and not any(map(view.is_withdrawn, view.scripted))
-    catalog = Catalog([tool for tool in tools[-1:] if is_known and _may_be_mirrored(tool)])
     for sent, message in view.posts:
         if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
             continue
+        call = next((one for one in view.scripted if message in one.requests), None)
+        tool = view.listed(call) if call and call.op == "tools/call" else ABSENT
+        is_known = tool is not ABSENT and not view.defects and _may_be_mirrored(tool)
+        # A retry may go by a list that the client has read in the meantime.
+        if (
+            call
+            and is_known
+            and (view.is_withdrawn(call) or (call.tool_pages and message != call.requests[0]))
+        ):
+            is_known = False
+            yield WITHDRAWN
+        catalog = Catalog([tool] * is_known)
         wanted = headers.standard_headers(view.revision, message, catalog)
         if message["method"] in TASK_METHODS:
             wanted = [pair for pair in wanted if pair[0] != headers.NAME]  # The extension has its own rule.

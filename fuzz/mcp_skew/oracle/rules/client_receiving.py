@@ -193,11 +193,17 @@ def _is_disturbed(view: ClientView, call: Call) -> bool:
         return is_plain(view.schema, view.schema.params(method), message["params"])
 
     may_time_out = view.trace.setup.client_timeout_ms or call.timeout_ms
-    is_closed = view.may_be_cut_off(call)
     # Another call's bad luck may take the whole session with it.
     is_shaken = call.name is not ABSENT and (view.defects or Topic.HUNG_UP in view.topics)
     has_failed_page = any("error" in reply for later in call.requests[1:] for reply in call.replies(later))
-    if may_time_out or call.cancelled or is_closed or is_shaken or has_failed_page or call.outcome is ABSENT:
+    if (
+        may_time_out
+        or call.cancelled
+        or call.cut_off
+        or is_shaken
+        or has_failed_page
+        or call.outcome is ABSENT
+    ):
         return True
     return not all(map(is_harmless, call.received))
 

@@ -14,7 +14,7 @@ from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, is_plain
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN, OUTPUT_SCHEMA, since
-from mcp_skew.oracle.rules.client_common import http_rule
+from mcp_skew.oracle.rules.client_common import WITHDRAWN, http_rule
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
 
@@ -30,7 +30,7 @@ def _structured(view: ClientView) -> Iterator[tuple[Call, Json, Json]]:
     for call in view.scripted:
         shape, content = view.output_schema(call), get(call.reply, "result", "structuredContent")
         is_judged = isinstance(shape, dict) and content is not ABSENT and call.outcome is not ABSENT
-        if is_judged and not call.reply["result"].get("isError") and not view.is_withdrawn(call):
+        if is_judged and not call.reply["result"].get("isError"):
             yield call, finite(shape), finite(content)
 
 
@@ -42,11 +42,10 @@ def _keywords(shape: Json) -> set[object]:
 @about("tools/list", requires=(VALID_SCRIPT,))
 def validates_output(view: ClientView) -> Checks:
     """Structured content that breaks the listed output schema ends in an error, and content that fits does not."""
-    for call in view.scripted:
-        if view.output_schema(call) is not ABSENT and view.is_withdrawn(call):
-            yield Skipped("the tool is no longer listed, so a client may have forgotten its schema")
     for call, shape, content in _structured(view):
-        if not is_plain(view.schema, {}, {"outputSchema": shape}):
+        if view.is_withdrawn(call):
+            yield WITHDRAWN
+        elif not is_plain(view.schema, {}, {"outputSchema": shape}):
             yield Skipped("the output schema uses keywords that a client may not support")
         elif view.schema.flaws(shape, content):
             returned, summary = call.ended_in("result"), "The client accepts invalid structuredContent"
@@ -80,7 +79,9 @@ def default_dialect(view: ClientView) -> Checks:
         if not keywords & _OF_2020_12 or keywords & _UNCERTAIN or not jsonschema_rs.meta.is_valid(shape):
             continue
         fits = not view.schema.flaws(shape, content)
-        if fits and call.ended_in("error") and _is_alone(view, call):
+        if view.is_withdrawn(call):
+            yield WITHDRAWN
+        elif fits and call.ended_in("error") and _is_alone(view, call):
             summary = "The client rejects structuredContent that is valid in JSON Schema 2020-12"
             yield Breach(call.method, summary, "a result", show(call.outcome))
         elif not fits and call.ended_in("result"):
@@ -118,6 +119,8 @@ def unknown_dialect(view: ClientView) -> Checks:
         ]
         if call.ended_in("error"):
             yield PASS
+        elif view.is_withdrawn(call):
+            yield WITHDRAWN
         elif not refused or not is_plain(view.schema, {}, {"outputSchema": bare}):
             yield Skipped("the client may not validate structured content at all")
         else:
@@ -136,6 +139,8 @@ def fetches_no_ref(view: ClientView) -> Checks:
             yield Breach(
                 call.method, "The client fetches a schema's $ref from the network", "no request", "a GET"
             )
+        elif view.is_withdrawn(call):
+            yield WITHDRAWN
         elif call.ended_in("result") and _needs_ref(view, call):
             summary = "The client accepts structuredContent whose schema it could not resolve"
             yield Breach(call.method, summary, "an error", show(call.outcome), "permissive", strength=SHOULD)

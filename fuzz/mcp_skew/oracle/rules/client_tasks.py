@@ -14,7 +14,7 @@ from mcp_skew.oracle.mirror import as_server
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Rule, Skipped, about, show
 from mcp_skew.oracle.rules import conversations, task_results, tasks
 from mcp_skew.oracle.rules.clauses import CANCELLATION
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, hangs
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, WITHDRAWN, hangs
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.rules.shapes import check_shape
 from mcp_skew.oracle.rules.task_requests import CANCELLED, check_task_cancellations
@@ -143,13 +143,15 @@ def task_negotiated(view: ClientView) -> Checks:
     """Where the SDK decides, a tool is called as a task if it requires one, and not unless tool and server allow it."""
     has_tasks = declares(view.offered, "tasks.requests.tools.call")
     for call in (call for call in view.scripted if call.op == "tools/call" and call.requests):
-        if (tool := view.listed(call)) is ABSENT or len(call.requests) > 1 or view.is_withdrawn(call):
+        if (tool := view.listed(call)) is ABSENT or len(call.requests) > 1:
             continue
         support, request = get(tool, "execution", "taskSupport"), call.requests[0]
         is_task = get(request, "params", "task") is not ABSENT
         is_allowed = has_tasks and support in ("optional", "required")
         if is_allowed if is_task else not (has_tasks and support == "required"):
             yield PASS
+        elif view.is_withdrawn(call):
+            yield WITHDRAWN
         elif "task" in call.asked["params"] or not (is_task or "wait" in call.asked):
             yield Skipped("the caller chose whether the call is a task")
         elif is_task:
