@@ -53,18 +53,27 @@ def test_a_cancelled_request_may_lose_its_result_but_not_the_error_that_ends_it(
     assert (found.grade, "a cancelled request" in found.title) == (grade, True)
 
 
-@pytest.mark.parametrize(
-    ("later", "grades"),
-    [(saying(), []), (saying("b"), [BREAKING]), (failure(1, -32800), [BREAKING])],
-)
-def test_giving_a_request_up_excuses_its_notifications_but_no_later_reply(later, grades):
-    def played(said, reply):
-        cancel = notification("notifications/cancelled", requestId=1)
-        turns = [CALL], [cancel, *said], [CALL | {"id": 2}, reply | {"id": 2}]
-        return outcome(view_of_turns(V2025_11_25, *turns))
+def cancelling(request, said, later):
+    cancel = notification("notifications/cancelled", requestId=1)
+    turns = [request], [cancel, *said], [CALL | {"id": 2}, later | {"id": 2}]
+    return outcome(view_of_turns(V2025_11_25, *turns))
 
-    found = differences(played([LOG, saying()], saying()), played([], later))
-    assert [one.grade for one in found] == [COMPATIBLE, *grades]
+
+@pytest.mark.parametrize(
+    ("request_", "later", "grades"),
+    [
+        (CALL, saying(), []),
+        (CALL, saying("b"), []),
+        (CALL, failure(1, -32800), [BREAKING]),
+        (envelope("ping"), saying("b"), [BREAKING]),
+    ],
+    ids=["the same", "an effect of the tool", "a refusal", "no tool to have an effect"],
+)
+def test_giving_a_request_up_excuses_only_what_it_could_have_done(request_, later, grades):
+    served = [LOG, saying() if request_ is CALL else success(1, {})]
+    lost = differences(cancelling(request_, served, saying()), cancelling(request_, [], later))
+    gained = differences(cancelling(request_, [], saying()), cancelling(request_, served, later))
+    assert [one.grade for one in lost] == [one.grade for one in gained] == [COMPATIBLE, *grades]
 
 
 def test_a_server_that_begins_to_repeat_its_own_token_differs():

@@ -77,30 +77,32 @@ def _compared(olds: Sequence[Outcome], news: Sequence[Outcome], relation: Relati
     if relation.crosses_transports and not all(old[0].input.is_transport_neutral for old, _ in turns):
         return found
     role, (connection, *inputs) = olds[0].role, turns
-    has_given_up = False
+    # The methods of the cancelled requests that only one side has carried out.
+    given_up = set[str | None]()
     for old_turns, new_turns in map(_with_tool_errors, turns) if role == "server" else turns:
         old, new = old_turns[0], new_turns[0]
         old_kinds, new_kinds = [one.token for one in old_turns], [one.token for one in new_turns]
         # All that follows a turn that ends in another way, or in another revision, is its consequence.
         if differ(old_kinds, new_kinds):
             found.differences.append(_of_kinds(old, new, role, is_alone=len(inputs) == 1))
-            if not grades.is_given_up(old, new):
+            if not (grades.is_given_up(old, new) or grades.is_given_up(new, old)):
                 return found
-            # Giving a request up explains the loss of its notifications, but no change to another reply.
-            has_given_up = True
+            given_up.add(old.method)
         elif len({*old_kinds, *new_kinds}) > 1:
             found.varying.add(f"how {old.input.label} ends")
         elif version := _of_version(old_turns, new_turns):
             found.differences.append(version)
             return found
-        elif old.name != CONNECTION:
+        # A tool may change what later replies hold, so after one is given up only their endings are compared.
+        elif old.name != CONNECTION and "tools/call" not in given_up:
             _add_parts(found, old_turns, new_turns, role, relation)
         # What a target does on its way down is a matter of timing.
         if old.name == CONNECTION and any(
             one.kind is not OutcomeKind.OPEN for one in (*old_turns, *new_turns)
         ):
             return found
-    if not has_given_up:
+    # There is no telling which of the server's own messages such a request set off.
+    if not given_up:
         _add_parts(found, *connection, role, relation, is_concurrent=len(inputs) > 1)
     return found
 
