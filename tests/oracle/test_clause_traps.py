@@ -380,6 +380,13 @@ def test_progress_may_follow_a_response_that_may_be_another_requests(other_id, k
     assert [key for key, _ in found("progress-valid", D, *turns)] == keys
 
 
+def test_progress_is_late_once_both_requests_with_an_id_are_answered():
+    progress = notification("notifications/progress", progressToken=1, progress=1)
+    replies = success(1, {}), success(1, {"content": []})
+    turns = [call(D, _meta={"progressToken": 1})], [request(D, "ping", {}, 1), *replies, progress]
+    assert [key for key, _ in found("progress-valid", D, *turns)] == ["late"]
+
+
 def test_a_question_needs_a_tag_only_if_it_must_be_the_tasks():
     question = envelope("sampling/createMessage", {}, "q")
     tagged = envelope("sampling/createMessage", {"_meta": {RELATED_TASK_KEY: {"taskId": "t"}}}, "q")

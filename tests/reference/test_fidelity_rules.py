@@ -417,11 +417,15 @@ def test_the_clients_answers_reach_the_handler_in_a_retry():
     assert said(text(lossy, 2)) == ["The client's answer to sampling/createMessage loses /stopReason"]
     assert said(Server(asked, id=2)) == ["The tool ask_both asks again for what it was given"]
 
-    def refused_with_a_root(uri):
-        extra = put(retry, ("params", "inputResponses", "extra"), {"roots": [{"uri": uri}]})
-        return summaries(first, asked, extra, error(2, -32602), revision=V2026_07_28)
+    def with_extra(answer, ending):
+        extra = put(retry, ("params", "inputResponses", "extra"), answer)
+        return summaries(first, asked, extra, ending, revision=V2026_07_28)
 
-    assert (refused_with_a_root("a"), refused_with_a_root("file:///a")) == ([], ["The tool ask_both fails"])
+    odd, refusal = {"roots": [{"uri": "a"}]}, error(2, -32602)
+    assert with_extra(odd, refusal) == []
+    assert with_extra(odd, text(lossy, 2)) == said(text(lossy, 2))
+    for plain in ({"roots": [{"uri": "file:///a"}]}, {"action": "accept", "content": {"z": "a"}}):
+        assert with_extra(plain, refusal) == ["The tool ask_both fails"]
 
 
 def test_a_listed_schema_may_spell_out_an_encoding_as_a_pattern():

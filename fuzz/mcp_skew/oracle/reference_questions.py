@@ -91,7 +91,8 @@ def with_answers(view: ServerView, use: Use) -> Use:
     is_example = any(same(given, example) for example in use.item.get("answers", ()))
     if not (is_example or all(_is_plain_answer(view, ask, given[key]) for key, ask in asks.items())):
         return replace(use, excuse="the client's answer is one that a server may refuse or rewrite")
-    if _has_odd_extra_answer(view, use.exchange, given):
+    is_served = use.exchange.result is not ABSENT and get(use.exchange.result, "isError") is not True
+    if not is_served and _has_odd_extra_answer(view, use.exchange, given):
         return replace(use, excuse="an answer that was not asked for is one that a server may refuse")
     if summary := answers.summary_of(name, given.get("answer")):
         return replace(use, answer=answers.said(summary))
@@ -101,8 +102,14 @@ def with_answers(view: ServerView, use: Use) -> Use:
 def _has_odd_extra_answer(view: ServerView, call: Exchange, given: dict[str, Json]) -> bool:
     sent = call.param("inputResponses")
     extras = [one for one in sent.values() if one not in given.values()] if isinstance(sent, dict) else []
-    asks = [{"method": method, "params": {}} for method in QUESTIONS]
-    return not all(any(_is_plain_answer(view, ask, one) for ask in asks) for one in extras)
+    return not all(any(_is_plain_answer(view, _asking_for(one, m), one) for m in QUESTIONS) for one in extras)
+
+
+def _asking_for(answer: Json, method: str) -> Json:
+    """A question whose form, if the answer fills one in, takes whatever it holds."""
+    if method != "elicitation/create" or not isinstance(content := get(answer, "content"), dict):
+        return {"method": method, "params": {}}
+    return {"method": method, "params": {"requestedSchema": {"properties": dict.fromkeys(content, True)}}}
 
 
 def _is_plain_answer(view: ServerView, ask: Json, answer: Json) -> bool:

@@ -111,7 +111,9 @@ def progress_valid(view: ServerView) -> Checks:
         live = [x for x in owners if x.is_open(one.at) or get(x.result, "task") is not ABSENT]
         if not owners:
             yield Breach.of(one, "Progress names a token that was not given", expected, "token")
-        elif not live and any(InputDefect.REUSED_ID in x.input.defects for x in owners):
+        elif not live and any(
+            x.is_open(one.at) and same(x.id, own.id) for x in view.exchanges for own in owners
+        ):
             yield Skipped("the response may have been for another request with the same id")
         elif not live and one.stream in (None, *(x.stream for x in owners)):
             yield Breach.of(one, "Progress comes after the response", expected, "late")
