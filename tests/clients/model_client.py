@@ -182,7 +182,8 @@ class Client(Session):
             result["tools"] = [
                 tool for tool in tools if self.fault == "lists_bad_tools" or self.may_keep(tool)
             ]
-            self.tools = {str(tool.get("name")): tool for tool in result["tools"]}
+            earlier = self.tools if "cursor" in params else {}
+            self.tools = earlier | {str(tool.get("name")): tool for tool in result["tools"]}
         schema = self.tools.get(params.get("name"), {}).get("outputSchema") if op == "tools/call" else None
         if (
             schema
@@ -261,5 +262,8 @@ async def main(host, fault):
             host.spawn(client.perform(order))
         else:
             await client.perform(order)
+    client.is_closed = True
+    if fault == "abandons_calls":
+        await host.sleep(0.01)
     await client.transport.close()
     host.report("closed")

@@ -34,6 +34,8 @@ def _member(value, *path):
 
 
 class Session:
+    is_closed = False
+
     def __init__(self, host, fault, settings):
         self.host, self.fault, self.options = host, fault, settings.get("options", {})
         self.version, self.id, self.pending, self.tools, self.cache = MODERN, 0, {}, {}, None
@@ -95,6 +97,10 @@ class Session:
         await self.host.until(
             lambda: request.is_over or order in self.cancelled, timeout_ms and timeout_ms / 1000
         )
+        if self.fault == "abandons_calls":
+            await self.host.sleep(0.002)
+            if self.is_closed:
+                raise Failed({"code": -32000, "message": "Connection closed"})
         self.pending.pop(key, None)
         self.done[order.get("call")] = request
         if not request.is_over:

@@ -250,6 +250,7 @@ def test_a_client_may_forget_the_schema_of_a_tool_that_is_no_longer_listed(again
     played = play("trusts_output", OLD, "stdio", (*lists, *called))
     assert broken(played) == rules
     assert ("client-validates-output" in skipped(played)) == (not rules)
+    assert broken(play("", OLD, "stdio", (*lists, *called))) == []
 
 
 def mirroring(name):
@@ -273,6 +274,25 @@ def test_a_withdrawn_tool_excuses_the_headers_of_its_own_call_alone(names, rules
     steps = *listing("a", "b"), *listing("b"), *map(calling, names)
     played = play("mirrors_nothing", NEW, "http", steps)
     assert (broken(played), skipped(played).count("client-mirrors-headers")) == (rules, 1)
+
+
+def test_a_client_need_not_know_a_tool_whose_list_is_on_its_way():
+    asked, listed = listing("a")
+    steps = named(asked), calling("a"), reply({"content": []} | MODERN), listed | {"id": "$ID:a"}
+    assert broken(play("", NEW, "http", steps)) == []
+    assert broken(play("mirrors_nothing", NEW, "http", (*steps, calling("a")))) == ["client-mirrors-headers"]
+
+
+def test_a_client_may_go_by_either_of_two_tools_with_one_name():
+    first = reply({"tools": [mirroring("a")], "nextCursor": "x"} | MODERN)
+    steps = call("tools/list"), first, reply({"tools": [GOOD_TOOL]} | MODERN), calling("a")
+    assert broken(play("", NEW, "http", steps)) == []
+
+
+@pytest.mark.parametrize(("value", "rules"), [({"x": 1}, []), (None, ["client-mirrors-headers"])])
+def test_a_header_may_hold_an_object_but_not_null(value, rules):
+    steps = *listing("a"), call("tools/call", name="a", arguments={"a": value})
+    assert broken(play("mirrors_null", NEW, "http", steps)) == rules
 
 
 def test_a_tool_is_withdrawn_by_a_list_that_the_client_reads_unasked():
@@ -307,16 +327,19 @@ def test_a_spelling_is_not_blamed_for_what_the_result_holds(transport, rule):
         return broken(play(fault, V2025_03_26, transport, steps))
 
     later = {"isError": True, "structuredContent": []}
-    assert rules("refuses_is_error", Spelling.COMMENTS, **later) == ["client-ignores-later-members"]
+    # With both there is no telling which is the cause, and each is found alone.
+    assert rules("refuses_is_error", Spelling.COMMENTS, **later) == []
+    assert "client-ignores-later-members" not in rules("knows_no_cr", Spelling.CR, **later)
+    steps = TOOL, reply({"content": []} | later)
+    assert broken(play("refuses_is_error", V2025_03_26, transport, steps)) == ["client-ignores-later-members"]
     assert rules("knows_no_cr", Spelling.CR) == [rule]
 
 
+@pytest.mark.parametrize("status", [None, 400])
 @pytest.mark.parametrize(("kind", "rules"), [("text/html", []), (None, ["client-relists-tools"])])
-def test_a_header_mismatch_asks_for_a_retry_only_in_a_body_that_is_read(kind, rules):
-    assert (
-        broken(play("never_relists", NEW, "http", (TOOL, delivered(error(-32020), content_type=kind))))
-        == rules
-    )
+def test_a_header_mismatch_asks_for_a_retry_only_in_a_body_that_is_read(status, kind, rules):
+    steps = TOOL, delivered(error(-32020), status=status, content_type=kind)
+    assert broken(play("never_relists", NEW, "http", steps)) == rules
 
 
 @pytest.mark.parametrize(("requested", "rules"), [("\ud800", []), ("a", ["client-stays-modern"])])
@@ -334,21 +357,37 @@ def test_a_result_with_no_type_is_not_blamed_beside_what_is_no_message(junk, rul
 EMPTY_DATA = put(error(1), ("error", "data"), {})
 
 
+def test_a_call_that_is_closed_may_end_in_another_error_than_the_servers():
+    steps = named(TOOL), joined(EMPTY_DATA), CLOSE
+    played = play("abandons_calls", OLD, "stdio", steps)
+    assert (broken(played), played.view.calls[0].outcome["code"]) == ([], -32000)
+    assert broken(play("drops_empty_data", OLD, "stdio", steps)) == ["client-keeps-errors"]
+
+
+@pytest.mark.parametrize(("first", "rules"), [(joined(FAILED), []), (FAILED, ["client-accepts-result"])])
+def test_a_close_excuses_no_call_that_had_ended(first, rules):
+    assert broken(play("refuses_is_error", OLD, "stdio", (named(TOOL), first, CLOSE))) == rules
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_call_that_is_closed_is_not_blamed_for_a_spelling(transport):
+    steps = named(TOOL), joined(delivered(DONE, spellings=frozenset({Spelling.COMMENTS}))), CLOSE
+    played = play("abandons_calls", V2025_03_26, transport, steps)
+    assert (broken(played), played.view.calls[0].outcome["event"]) == ([], "error")
+
+
+def test_a_list_that_is_sent_again_after_an_error_is_no_page_after_the_last():
+    played = play("", NEW, "stdio", (call("tools/list"), error(-32020)))
+    assert (broken(played), len(played.view.calls[0].requests) > 1) == ([], True)
+
+
 @pytest.mark.parametrize(
-    ("steps", "rules"),
+    "how",
     [
-        ((joined(EMPTY_DATA), CLOSE), []),
-        ((joined(EMPTY_DATA),), ["client-keeps-errors"]),
-        ((EMPTY_DATA, CLOSE), ["client-keeps-errors"]),
+        {"content_type": "Application/JSON; a=b"},
+        {"content_type": "application/json", "status": 0},
+        {"content_type": "text/event-stream", "status": 200},
     ],
-    ids=["closed in flight", "never closed", "closed once it has ended"],
-)
-def test_a_call_that_is_closed_may_end_in_another_error_than_the_servers(steps, rules):
-    assert broken(play("drops_empty_data", OLD, "stdio", (named(TOOL), *steps))) == rules
-
-
-@pytest.mark.parametrize(
-    "how", [{"content_type": "Application/JSON; a=b"}, {"content_type": "text/event-stream", "status": 200}]
 )
 def test_a_reply_is_never_labelled_with_the_other_framing(how):
     steps = TOOL, delivered(EMPTY_DATA, **how)
@@ -367,8 +406,15 @@ def test_a_call_that_may_time_out_is_not_blamed_for_a_spelling(timeout, rules):
 @pytest.mark.parametrize(("drop", "rules"), [((HangUp(),), []), ((), ["client-cancels-for-caller"])])
 def test_a_stream_that_the_server_has_dropped_need_not_be_closed(drop, rules):
     progress = envelope("notifications/progress", {"progressToken": "$TOKEN:a", "progress": 1}, ABSENT)
-    steps = named(TOOL), call("prompts/list"), reply({"prompts": []} | MODERN), progress, *drop, CANCEL
+    first = named(call("tools/call", progress=True))
+    steps = first, call("prompts/list"), reply({"prompts": []} | MODERN), progress, *drop, CANCEL
     assert broken(play("keeps_quiet", NEW, "http", steps)) == rules
+
+
+def test_dropping_another_calls_stream_excuses_no_cancellation():
+    steps = named(TOOL), call("prompts/list"), HangUp(), CANCEL
+    assert broken(play("keeps_quiet", NEW, "http", steps)) == ["client-cancels-for-caller"]
+    assert broken(play("", NEW, "http", steps)) == []
 
 
 def test_an_answer_that_no_step_waits_for_may_come_after_the_last_call():

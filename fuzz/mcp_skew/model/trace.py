@@ -108,6 +108,9 @@ class HungUp:
     """The harness closed its side of stdio, or on HTTP dropped one request's connection."""
 
     stream: int | None = None
+    """A client's stream is named here only if the client can resume it."""
+    lost_stream: int | None = None
+    """The stream of a client's that cannot be resumed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,8 @@ class Call:
     method: str
     beside: list["Call"] = field(default_factory=list)
     """The calls that were still waiting for their replies when it began."""
+    began_during_listing: bool = False
+    """True if a `tools/list` of the caller's had not ended when it began."""
     is_confusable: bool = False
     """True if an earlier call has its name, or was still running and may yet send a request like its own."""
     events: list[model.Event] = field(default_factory=list)
@@ -209,6 +211,13 @@ class Call:
             return None if any(map(_looks_answered, replies)) else DeadEnd.NO_REPLY
         return None if kind == SSE else DeadEnd.CONTENT_TYPE
 
+    @property
+    def has_foreign_body(self) -> bool:
+        """True if its last HTTP response has a type that a client need not read. A refusal is read only as JSON."""
+        if (response := self._last_response) is None:
+            return False
+        return _media_type(response) != JSON and not _is_stream(response)
+
     def _bodies(self) -> Iterator[tuple[model.Message, model.HttpResponse]]:
         """Each message of the server's that is a whole HTTP response, and so no event in a stream."""
         for said, response in pairwise(self.events):
@@ -315,13 +324,15 @@ def calls_of(trace: model.Trace) -> list[Call]:
             waiting = [call for call in running if not any(map(_is_reply, call.events))]
             found.append(Call(event.call, op, calls.wire_method(op, trace.setup.revision), waiting))
             found[-1].is_confusable = found[-1].name in named or any(one.may_send(op) for one in running)
+            found[-1].began_during_listing = any(one.op == "tools/list" for one in running)
             if found[-1].name is not ABSENT:
                 named[found[-1].name] = found[-1]
         elif found:
             next((call for call in reversed(named.values()) if call.claims(event)), found[-1]).add(event)
-            if isinstance(event, model.HungUp) and trace.setup.transport is not Transport.HTTP:
+            if isinstance(event, model.HungUp):
+                is_shared = trace.setup.transport is not Transport.HTTP
                 for call in running:
-                    call.dropped = True
+                    call.dropped |= is_shared or event.lost_stream in call.streams
     return found
 
 

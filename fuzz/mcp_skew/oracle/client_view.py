@@ -263,19 +263,20 @@ class ClientView:
         tools = [tool for one in earlier for tool in items(one.reply, "result", "tools")]
         return next((tool for tool in reversed(tools) if get(tool, "name") == call.tool), ABSENT)
 
-    def is_withdrawn(self, call: Call) -> bool:
-        """True if the call's tool was listed, but not since the list was last read from its start.
+    def may_not_know_tool(self, call: Call) -> bool:
+        """True if the call's tool was listed, but a client may or may not know what the list said of it.
 
-        A client may then keep what it knew of the tool, or forget it.
+        That is so while a list is on its way, if one listing has two tools of that name, and once the list has
+        been read from its start without the tool.
         """
         if (tool := self.listed(call)) is ABSENT:
             return False
-        pages = [page for one in self.calls[: self.calls.index(call)] for page in one.tool_pages]
-        for request, tools in reversed(pages):
-            if tool in tools:
-                return False
-            if get(request, "params", "cursor") is ABSENT:
-                return True
+        if call.began_during_listing:
+            return True
+        for pages in (one.tool_pages for one in reversed(self.calls[: self.calls.index(call)])):
+            namesakes = [one for _, tools in pages for one in tools if get(one, "name") == call.tool]
+            if namesakes or any(get(request, "params", "cursor") is ABSENT for request, _ in pages):
+                return namesakes != [tool]
         return False
 
     def output_schema(self, call: Call) -> Json:

@@ -368,7 +368,7 @@ class ClientPlayer(Player):
         if (peer := stream.peer) is None or self._hung_up:
             return
         may_come_back = peer.last_event_id is not None or stream is self._server.standalone
-        self._record(HungUp(peer.key if may_come_back else None))
+        self._record(HungUp(peer.key) if may_come_back else HungUp(lost_stream=peer.key))
         self._server.port.drop(peer)
         if may_come_back:
             yield from self._await_reconnection(stream, peer)

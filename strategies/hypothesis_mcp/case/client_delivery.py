@@ -105,15 +105,15 @@ class Delivery:
             return value if value is not None and re.fullmatch(pattern, value) else None
 
         status, retry = header("Status", "[0-9]{1,9}"), header("Retry", "[0-9]{1,4}")
-        content_type = header("Content-Type", "[ -~]+")
+        code, content_type = int(status) if status else None, header("Content-Type", "[ -~]+")
         # No client can read events that are labelled as JSON, or JSON that is labelled as events.
-        wrong_type = JSON if not status else SSE if step.data and int(status) == 200 else None
+        wrong_type = JSON if not code else SSE if step.data and code == 200 else None
         is_mislabelled = (
             content_type is not None and content_type.partition(";")[0].strip().lower() == wrong_type
         )
         return cls(
             standalone=http.method == "GET",
-            status=int(status) if status else None,
+            status=code,
             content_type=None if is_mislabelled else content_type,
             location=header("Location", "(/[a-z]+)+/?"),
             event_id=header("Event-Id", "[!-~]([ -~]*[!-~])?"),

@@ -60,9 +60,7 @@ def cancels_on_timeout(view: ClientView) -> Checks:
 def cancels_for_caller(view: ClientView) -> Checks:
     """When the caller cancels a call the server is told: from 2026-07-28 on HTTP, by closing the call's stream."""
     for call in (call for call in view.scripted if call.cancelled and call.requests):
-        # A connection that was dropped during a later call may have been this one's.
-        may_be_gone = call.hung_up or any(one.dropped and call in one.beside for one in view.scripted)
-        if view.trace.ended or may_be_gone or not call.ended_in("error") or call.was_answered_first:
+        if view.trace.ended or call.hung_up or not call.ended_in("error") or call.was_answered_first:
             yield Skipped("the call may have ended before the caller cancelled it")
         elif _is_cancelled(view, call):
             yield PASS

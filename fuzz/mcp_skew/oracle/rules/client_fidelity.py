@@ -126,7 +126,9 @@ def keeps_pages(view: ClientView) -> Checks:
         cursors, member = [get(page, "nextCursor") for page in pages], LISTS[call.op]
         sent = [get(item, "name") for page in pages for item in items(page, member)]
         got = [get(item, "name") for item in items(call.outcome, "value", member)]
-        if ABSENT in cursors[:-1]:
+        if ABSENT in pages[:-1]:
+            yield Skipped("a request that got no page was sent again")
+        elif ABSENT in cursors[:-1]:
             summary, clause = (
                 "The client asks for a page after the last",
                 Clause.on(view.revision, PAGINATION),
@@ -157,15 +159,17 @@ def keeps_errors(view: ClientView) -> Checks:
         may_end_first = (
             call.cancelled or call.cut_off or call.timeout_ms or view.trace.setup.client_timeout_ms
         )
+        # The text of an exception may say more than the server did.
+        text = str(call.outcome.get("error"))
+        has_words = error["message"] and text.endswith(error["message"])
+        is_servers = has_words and same(call.outcome.get("code"), error["code"])
         # An error that ends a subscription once it is open is no longer the outcome of a request.
-        if may_end_first or (call.op == calls.LISTEN and call.before_reply):
+        if (may_end_first and not is_servers) or (call.op == calls.LISTEN and call.before_reply):
             yield Skipped("the call may have ended in another way")
             continue
         if view.is_respelled(call) or not is_plain(view.schema, {}, error):
             yield NOT_PLAIN
             continue
-        # The text of an exception may say more than the server did.
-        text = str(call.outcome.get("error"))
         got = put(call.outcome, ("message",), error["message"] if error["message"] in text else text)
         if (error["code"], got.get("code")) == _NOT_FOUND and get(error, "data", "uri") is not ABSENT:
             yield Skipped("the SDK gives a missing resource one code on every revision")

@@ -8,13 +8,12 @@ from hypothesis_mcp.jsontext import ABSENT, Json, get, items
 from hypothesis_mcp.spec.revisions import LEGACY, V2025_06_18, VERSION_KEY
 from hypothesis_mcp.spec.tasks_extension import TASK_METHODS
 from mcp_skew.model.trace import HttpResponse
-from mcp_skew.oracle.client_calls import DeadEnd
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.header_marks import PRIMITIVE, is_unsafe, mark_flaws, marked
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules import clauses
 from mcp_skew.oracle.rules.clauses import HTTP, MODERN, since
-from mcp_skew.oracle.rules.client_common import WITHDRAWN, http_rule, media_types
+from mcp_skew.oracle.rules.client_common import TOOL_NOT_KNOWN, http_rule, media_types
 from mcp_skew.oracle.rules.common import VALID_SCRIPT
 from mcp_skew.oracle.strengths import MUST, SHOULD
 
@@ -122,23 +121,17 @@ def mirrors_headers(view: ClientView) -> Checks:
     for sent, message in view.posts:
         if not calls.is_request(message) or get(message, "params", "_meta", VERSION_KEY) is ABSENT:
             continue
-        call = next((one for one in view.scripted if message in one.requests), None)
-        tool = view.listed(call) if call and call.op == "tools/call" else ABSENT
-        is_known = tool is not ABSENT and not view.defects and _may_be_mirrored(tool)
-        # A retry may go by a list that the client has read in the meantime.
-        if (
-            call
-            and is_known
-            and (view.is_withdrawn(call) or (call.tool_pages and message != call.requests[0]))
-        ):
-            is_known = False
-            yield WITHDRAWN
-        catalog = Catalog([tool] * is_known)
+        tools, is_known = _tool_behind(view, message)
+        if not is_known:
+            yield TOOL_NOT_KNOWN
+        catalog = Catalog(tools if is_known else [])
         wanted = headers.standard_headers(view.revision, message, catalog)
         if message["method"] in TASK_METHODS:
             wanted = [pair for pair in wanted if pair[0] != headers.NAME]  # The extension has its own rule.
         mirrored = {name for name in sent if name.startswith(headers.PARAM.lower())}
-        if catalog.tools and (extra := mirrored - {name.lower() for name, _ in wanted}):
+        # The specification does not say what becomes of an object or an array in a marked argument.
+        odd = [name for name, value in _marked_values(message, catalog) if isinstance(value, dict | list)]
+        if catalog.tools and (extra := mirrored - {name.lower() for name in (*dict(wanted), *odd)}):
             summary = "An argument that is null or absent has a header"
             yield Breach(message["method"], summary, "no header", show(min(extra)), "no value")
         for name, value in wanted:
@@ -146,7 +139,7 @@ def mirrors_headers(view: ClientView) -> Checks:
                 got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
                 right = got is not None and headers.decoded(got) == headers.decoded(value)
                 summary = f"{name} does not match the body"
-                if name in _with_unsafe_integers(message, catalog):
+                if any(own == name and is_unsafe(one) for own, one in _marked_values(message, catalog)):
                     yield Skipped("no header may carry so large an integer")
                 else:
                     yield (
@@ -154,9 +147,20 @@ def mirrors_headers(view: ClientView) -> Checks:
                     )
 
 
-def _with_unsafe_integers(call: Json, catalog: Catalog) -> list[str]:
+def _tool_behind(view: ClientView, request: Json) -> tuple[list[Json], bool]:
+    """The listed tool whose marks a request has to mirror, if there is one, and whether the client must know it."""
+    call = next((one for one in view.scripted if one.op == "tools/call" and request in one.requests), None)
+    if call is None or (tool := view.listed(call)) is ABSENT or view.defects or not _may_be_mirrored(tool):
+        return [], True
+    # A retry may go by a list that the client has read in the meantime.
+    is_relisted = call.tool_pages and request != call.requests[0]
+    return [tool], not (is_relisted or view.may_not_know_tool(call))
+
+
+def _marked_values(call: Json, catalog: Catalog) -> list[tuple[str, Json]]:
+    """Each header that the tool asks for, with the argument that it mirrors."""
     marks = (mark for tool in catalog.tools for mark in headers.mirrored(get(tool, "inputSchema")))
-    return [name for name, path in marks if is_unsafe(get(call, "params", "arguments", *path))]
+    return [(name, get(call, "params", "arguments", *path)) for name, path in marks]
 
 
 @http_rule("client-relists-tools", SHOULD, HTTP + "client-behavior", MODERN, needs="a header mismatch")
@@ -175,7 +179,7 @@ def relists_tools(view: ClientView) -> Checks:
             relisted = [tool for one in call.received for tool in items(one, "result", "tools")]
             if "tools/list" in methods and len(call.requests) > 1:
                 yield PASS
-            elif call.dead_end is DeadEnd.CONTENT_TYPE:
+            elif call.has_foreign_body:
                 yield Skipped("the error came in a body that a client need not read")
             elif relisted and not any(list(marked(get(tool, "inputSchema"))) for tool in relisted):
                 yield Skipped("the fresh list asks for no header, so a retry would be the same request")

@@ -247,6 +247,8 @@ def ignores_later_members(view: ClientView) -> Checks:
             yield NOT_PLAIN
         elif _is_disturbed(view, call) or view.output_schema(call) is not ABSENT:
             yield _DISTURBED
+        elif call.ended_in("error") and view.is_respelled(call):
+            yield Skipped("the way in which the reply was written may be why it was not read")
         elif call.ended_in("error"):
             # An SDK reads the objects inside a result with one set of models, so they share a cause.
             own = sorted(str(path[0]) for path in paths if len(path) == 1)

@@ -14,7 +14,7 @@ from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView, is_plain
 from mcp_skew.oracle.registry import PASS, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import MODERN, OUTPUT_SCHEMA, since
-from mcp_skew.oracle.rules.client_common import WITHDRAWN, http_rule
+from mcp_skew.oracle.rules.client_common import TOOL_NOT_KNOWN, http_rule
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, MUST, SHOULD
 
@@ -43,8 +43,8 @@ def _keywords(shape: Json) -> set[object]:
 def validates_output(view: ClientView) -> Checks:
     """Structured content that breaks the listed output schema ends in an error, and content that fits does not."""
     for call, shape, content in _structured(view):
-        if view.is_withdrawn(call):
-            yield WITHDRAWN
+        if view.may_not_know_tool(call):
+            yield TOOL_NOT_KNOWN
         elif not is_plain(view.schema, {}, {"outputSchema": shape}):
             yield Skipped("the output schema uses keywords that a client may not support")
         elif view.schema.flaws(shape, content):
@@ -79,8 +79,8 @@ def default_dialect(view: ClientView) -> Checks:
         if not keywords & _OF_2020_12 or keywords & _UNCERTAIN or not jsonschema_rs.meta.is_valid(shape):
             continue
         fits = not view.schema.flaws(shape, content)
-        if view.is_withdrawn(call):
-            yield WITHDRAWN
+        if view.may_not_know_tool(call):
+            yield TOOL_NOT_KNOWN
         elif fits and call.ended_in("error") and _is_alone(view, call):
             summary = "The client rejects structuredContent that is valid in JSON Schema 2020-12"
             yield Breach(call.method, summary, "a result", show(call.outcome))
@@ -119,8 +119,8 @@ def unknown_dialect(view: ClientView) -> Checks:
         ]
         if call.ended_in("error"):
             yield PASS
-        elif view.is_withdrawn(call):
-            yield WITHDRAWN
+        elif view.may_not_know_tool(call):
+            yield TOOL_NOT_KNOWN
         elif not refused or not is_plain(view.schema, {}, {"outputSchema": bare}):
             yield Skipped("the client may not validate structured content at all")
         else:
@@ -139,8 +139,8 @@ def fetches_no_ref(view: ClientView) -> Checks:
             yield Breach(
                 call.method, "The client fetches a schema's $ref from the network", "no request", "a GET"
             )
-        elif view.is_withdrawn(call):
-            yield WITHDRAWN
+        elif view.may_not_know_tool(call):
+            yield TOOL_NOT_KNOWN
         elif call.ended_in("result") and _needs_ref(view, call):
             summary = "The client accepts structuredContent whose schema it could not resolve"
             yield Breach(call.method, summary, "an error", show(call.outcome), "permissive", strength=SHOULD)

@@ -130,7 +130,7 @@ def reads_events(view: ClientView) -> Checks:
             breach = Breach(call.method, summary, "a result", _observed(view, call), traits=spellings)
             if call.ended_in("result"):
                 yield PASS
-            elif call.cancelled or call.timeout_ms:
+            elif call.cancelled or call.cut_off or call.timeout_ms:
                 yield Skipped("the call may have been given up before its reply was read")
             elif call.outcome is ABSENT and not hangs(view, call):
                 yield Skipped("the client ended")

@@ -45,6 +45,8 @@ def reads_responses(view: ClientView) -> Checks:
             yield Skipped("the client ended")
         elif call.ended_in("result") and not _loses_content(view, call):
             yield PASS
+        elif call.cut_off and not call.ended_in("result"):
+            yield Skipped("the call may have been given up before its reply was read")
         else:
             summary = f"The client does not read a response with {in_words(call.spellings)}"
             observed = Absence.NO_REPLY if call.outcome is ABSENT else show(call.outcome)

@@ -14,7 +14,7 @@ from mcp_skew.oracle.mirror import as_server
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Rule, Skipped, about, show
 from mcp_skew.oracle.rules import conversations, task_results, tasks
 from mcp_skew.oracle.rules.clauses import CANCELLATION
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, WITHDRAWN, hangs
+from mcp_skew.oracle.rules.client_common import NOT_PLAIN, STAYED_OPEN, TOOL_NOT_KNOWN, hangs
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule
 from mcp_skew.oracle.rules.shapes import check_shape
 from mcp_skew.oracle.rules.task_requests import CANCELLED, check_task_cancellations
@@ -150,8 +150,8 @@ def task_negotiated(view: ClientView) -> Checks:
         is_allowed = has_tasks and support in ("optional", "required")
         if is_allowed if is_task else not (has_tasks and support == "required"):
             yield PASS
-        elif view.is_withdrawn(call):
-            yield WITHDRAWN
+        elif view.may_not_know_tool(call):
+            yield TOOL_NOT_KNOWN
         elif "task" in call.asked["params"] or not (is_task or "wait" in call.asked):
             yield Skipped("the caller chose whether the call is a task")
         elif is_task:
