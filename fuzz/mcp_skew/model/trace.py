@@ -108,9 +108,9 @@ class HungUp:
     """The harness closed its side of stdio, or on HTTP dropped one request's connection."""
 
     stream: int | None = None
-    """A client's stream is named here only if the client can resume it."""
+    """The stream that was dropped. If a client is being tested, it is given only if the client can resume it."""
     lost_stream: int | None = None
-    """The stream of a client's that cannot be resumed."""
+    """The stream that was dropped, if a client is being tested and cannot resume it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from hypothesis_mcp.case import calls
-from hypothesis_mcp.case.headers import JSON, LAST_EVENT, SSE
+from hypothesis_mcp.case.headers import JSON, LAST_EVENT, SSE, media_type_of
 from hypothesis_mcp.jsontext import ABSENT, Json, get, same
 from hypothesis_mcp.spec.revisions import SUBSCRIPTION_KEY
 from mcp_skew.model import trace as model
@@ -212,8 +212,8 @@ class Call:
         return None if kind == SSE else DeadEnd.CONTENT_TYPE
 
     @property
-    def has_foreign_body(self) -> bool:
-        """True if its last HTTP response has a type that a client need not read. A refusal is read only as JSON."""
+    def has_unreadable_body(self) -> bool:
+        """True if its last HTTP response is neither JSON nor an event stream with status 200."""
         if (response := self._last_response) is None:
             return False
         return _media_type(response) != JSON and not _is_stream(response)
@@ -292,7 +292,7 @@ class Call:
 
 
 def _media_type(response: model.HttpResponse) -> str:
-    return dict(response.headers).get("content-type", "").partition(";")[0].strip().lower()
+    return media_type_of(dict(response.headers).get("content-type"))
 
 
 def _is_stream(response: model.HttpResponse) -> bool:

@@ -9,7 +9,16 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Final
 
-from hypothesis_mcp.case.headers import NAME, PARAM, SESSION, SSE, decoded, is_wrapped, standard_headers
+from hypothesis_mcp.case.headers import (
+    NAME,
+    PARAM,
+    SESSION,
+    SSE,
+    decoded,
+    is_wrapped,
+    media_type_of,
+    standard_headers,
+)
 from hypothesis_mcp.case.tokens import METADATA, is_about_tokens
 from hypothesis_mcp.catalog import Catalog
 from hypothesis_mcp.jsontext import ABSENT, Json, get
@@ -143,7 +152,7 @@ class HttpExchange:
             case model.HttpResponse():
                 self.response, self.responded_at, self.status = event, at, event.status
                 self.succeeded = 200 <= event.status < 300
-                self.media_type = (self.header("content-type") or "").partition(";")[0].strip().lower()
+                self.media_type = media_type_of(self.header("content-type"))
                 self.is_sse = self.succeeded and self.media_type == SSE
             case model.HttpResponseEnd():
                 self.closed = event

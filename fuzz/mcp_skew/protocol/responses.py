@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from hypothesis_mcp.case import Send
-from hypothesis_mcp.case.headers import JSON, SSE
+from hypothesis_mcp.case.headers import JSON, SSE, media_type_of
 from hypothesis_mcp.jsontext import ABSENT, Json, encode, get, parse, same
 from hypothesis_mcp.spec.methods import LISTS, SUBJECTS
 from mcp_skew.model.trace import Event, Headers, HttpResponse, HttpResponseEnd, Message, SseEvent, Truncated
@@ -266,4 +266,4 @@ class ResponseReader:
 
 
 def _media_type(headers: Headers) -> str:
-    return (header(headers, "content-type") or "").partition(";")[0].strip().lower()
+    return media_type_of(header(headers, "content-type"))

@@ -8,7 +8,7 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from hypothesis_mcp.case import Http, edits
-from hypothesis_mcp.case.headers import CHUNKED, JSON, SSE
+from hypothesis_mcp.case.headers import CHUNKED, JSON, SSE, media_type_of
 from hypothesis_mcp.case.steps import Destination
 from mcp_skew.model.trace import Headers, HttpResponse, HttpResponseEnd
 from mcp_skew.protocol.actions import (
@@ -60,7 +60,7 @@ class Request:
     @property
     def is_stream(self) -> bool:
         kind = header(self.head.headers, "content-type") if self.head else None
-        return self.status == 200 and (kind or "").partition(";")[0].strip().lower() == SSE
+        return self.status == 200 and media_type_of(kind) == SSE
 
     @property
     def is_answered(self) -> bool:

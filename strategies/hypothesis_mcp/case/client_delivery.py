@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Final
 
 from hypothesis_mcp.case import Http, Send
-from hypothesis_mcp.case.headers import JSON, SSE
+from hypothesis_mcp.case.headers import JSON, SSE, media_type_of
 
 SSE_PATH: Final = "/a/sse"
 """Where a client opens its stream over HTTP+SSE. It has a folder, so that a relative endpoint has one too."""
@@ -108,13 +108,10 @@ class Delivery:
         code, content_type = int(status) if status else None, header("Content-Type", "[ -~]+")
         # No client can read events that are labelled as JSON, or JSON that is labelled as events.
         wrong_type = JSON if not code else SSE if step.data and code == 200 else None
-        is_mislabelled = (
-            content_type is not None and content_type.partition(";")[0].strip().lower() == wrong_type
-        )
         return cls(
             standalone=http.method == "GET",
             status=code,
-            content_type=None if is_mislabelled else content_type,
+            content_type=None if media_type_of(content_type) == wrong_type else content_type,
             location=header("Location", "(/[a-z]+)+/?"),
             event_id=header("Event-Id", "[!-~]([ -~]*[!-~])?"),
             retry_ms=int(retry) if retry else None,

@@ -28,6 +28,11 @@ _PLAIN = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 _PREFIX, _SUFFIX = "=?base64?", "?="
 
 
+def media_type_of(content_type: str | None) -> str:
+    """A Content-Type in lower case and without its parameters. Empty if there is none."""
+    return (content_type or "").partition(";")[0].strip().lower()
+
+
 def standard_headers(revision: str, message: Json, catalog: Catalog) -> list[tuple[str, str]]:
     """For a POST of any body, or of ABSENT for one that is not JSON. The session id is not among them."""
     headers = [("Content-Type", JSON), ("Accept", f"{JSON}, {SSE}")]

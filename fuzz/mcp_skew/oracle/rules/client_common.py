@@ -21,6 +21,7 @@ CONSUMED = ("resultType", "ttlMs", "cacheScope")
 """An SDK acts on these members of a result itself, so its caller need not see them."""
 
 NOT_PLAIN = Skipped("the message fits the schema, but a client may have a reason to reject it")
+GIVEN_UP = Skipped("the call may have been given up before its reply was read")
 TOOL_NOT_KNOWN = Skipped("the tool is listed twice, not yet or no longer, so a client may not know it")
 STAYED_OPEN = Precondition(lambda view: view.stayed_open, "the session was not open throughout")
 

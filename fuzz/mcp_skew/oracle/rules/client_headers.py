@@ -129,8 +129,9 @@ def mirrors_headers(view: ClientView) -> Checks:
         if message["method"] in TASK_METHODS:
             wanted = [pair for pair in wanted if pair[0] != headers.NAME]  # The extension has its own rule.
         mirrored = {name for name in sent if name.startswith(headers.PARAM.lower())}
+        values = _marked_values(message, catalog)
         # The specification does not say what becomes of an object or an array in a marked argument.
-        odd = [name for name, value in _marked_values(message, catalog) if isinstance(value, dict | list)]
+        odd = [name for name, value in values if isinstance(value, dict | list)]
         if catalog.tools and (extra := mirrored - {name.lower() for name in (*dict(wanted), *odd)}):
             summary = "An argument that is null or absent has a header"
             yield Breach(message["method"], summary, "no header", show(min(extra)), "no value")
@@ -139,7 +140,7 @@ def mirrors_headers(view: ClientView) -> Checks:
                 got, key = sent.get(name.lower()), headers.PARAM if name.startswith(headers.PARAM) else name
                 right = got is not None and headers.decoded(got) == headers.decoded(value)
                 summary = f"{name} does not match the body"
-                if any(own == name and is_unsafe(one) for own, one in _marked_values(message, catalog)):
+                if any(own == name and is_unsafe(one) for own, one in values):
                     yield Skipped("no header may carry so large an integer")
                 else:
                     yield (
@@ -179,7 +180,7 @@ def relists_tools(view: ClientView) -> Checks:
             relisted = [tool for one in call.received for tool in items(one, "result", "tools")]
             if "tools/list" in methods and len(call.requests) > 1:
                 yield PASS
-            elif call.has_foreign_body:
+            elif call.has_unreadable_body:
                 yield Skipped("the error came in a body that a client need not read")
             elif relisted and not any(list(marked(get(tool, "inputSchema"))) for tool in relisted):
                 yield Skipped("the fresh list asks for no header, so a retry would be the same request")

@@ -13,7 +13,7 @@ from mcp_skew.oracle.client_calls import Call
 from mcp_skew.oracle.client_view import ClientView
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, OLD_TRANSPORT, OLD_TRANSPORT_DETAILS
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, may_fail_in_any_spelling
+from mcp_skew.oracle.rules.client_common import GIVEN_UP, NOT_PLAIN, hangs, may_fail_in_any_spelling
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, client_rule, in_words
 from mcp_skew.oracle.strengths import IMPLIED_VIOLATION, IMPLIED_WARNING, MUST, ROBUSTNESS_WARNING
 from mcp_skew.oracle.traits import Topic
@@ -131,7 +131,7 @@ def reads_events(view: ClientView) -> Checks:
             if call.ended_in("result"):
                 yield PASS
             elif call.cancelled or call.cut_off or call.timeout_ms:
-                yield Skipped("the call may have been given up before its reply was read")
+                yield GIVEN_UP
             elif call.outcome is ABSENT and not hangs(view, call):
                 yield Skipped("the client ended")
             else:

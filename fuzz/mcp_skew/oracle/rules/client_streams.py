@@ -21,7 +21,13 @@ from mcp_skew.oracle.client_calls import Call, DeadEnd
 from mcp_skew.oracle.client_view import ClientView, first_change
 from mcp_skew.oracle.registry import PASS, Absence, Breach, Checks, Skipped, about, show
 from mcp_skew.oracle.rules.clauses import OLD_HTTP, SENDING
-from mcp_skew.oracle.rules.client_common import NOT_PLAIN, hangs, http_rule, may_fail_in_any_spelling
+from mcp_skew.oracle.rules.client_common import (
+    GIVEN_UP,
+    NOT_PLAIN,
+    hangs,
+    http_rule,
+    may_fail_in_any_spelling,
+)
 from mcp_skew.oracle.rules.common import VALID_SCRIPT, in_words
 from mcp_skew.oracle.strengths import MUST, ROBUSTNESS_WARNING, SHOULD
 from mcp_skew.oracle.traits import Topic
@@ -46,7 +52,7 @@ def reads_responses(view: ClientView) -> Checks:
         elif call.ended_in("result") and not _loses_content(view, call):
             yield PASS
         elif call.cut_off and not call.ended_in("result"):
-            yield Skipped("the call may have been given up before its reply was read")
+            yield GIVEN_UP
         else:
             summary = f"The client does not read a response with {in_words(call.spellings)}"
             observed = Absence.NO_REPLY if call.outcome is ABSENT else show(call.outcome)
